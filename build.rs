@@ -1,0 +1,239 @@
+//! Compiles `kernels/*.cu` with nvcc and embeds the results. Without nvcc the build is CPU only.
+
+use std::fmt::Write as _;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::{env, fs, thread};
+
+#[allow(dead_code, reason = "only the tables are used here")]
+#[path = "src/abi.rs"]
+mod abi;
+
+const ALL_SAMPLES: &[&str] = &["u8", "u16", "f16", "f32"];
+
+/// Each file with the sample types it is compiled for and the oldest cards it runs on. A module a
+/// type keeps small what one image has to load, or on a new card compile.
+const SOURCES: &[(&str, &[&str], u32)] = &[
+    ("blur_mma", &["u8"], 80),
+    ("blur_tile", ALL_SAMPLES, 75),
+    ("blur_shrink", ALL_SAMPLES, 75),
+    ("blur_enlarge", ALL_SAMPLES, 75),
+    ("blur_passes", ALL_SAMPLES, 75),
+    ("blur_finite", &["f16", "f32"], 75),
+    ("mask", ALL_SAMPLES, 75),
+    ("reduce", ALL_SAMPLES, 75),
+    ("sharpness", ALL_SAMPLES, 75),
+];
+const PTX_ARCHS: [u32; 2] = [75, 80];
+/// Machine code also runs on later cards of its generation: sm_80 on sm_86 and sm_89.
+const DEFAULT_CARDS: &str = "75,80,90,100,120";
+
+struct Module {
+    file: &'static str,
+    sample: &'static str,
+    oldest: u32,
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=kernels");
+    println!("cargo::rerun-if-changed=src/abi.rs");
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    println!("cargo::rustc-check-cfg=cfg(has_kernels)");
+    let (mut table, mut major) = (String::new(), 0);
+    match find_nvcc() {
+        Some(nvcc) => {
+            let version = run(Command::new(&nvcc).arg("--version"));
+            let release =
+                version.split("release ").nth(1).and_then(|rest| rest.split('.').next()?.parse().ok());
+            major = release.expect("nvcc --version names its release");
+            table = compile_all(&nvcc, &version, &out);
+            println!("cargo::rustc-cfg=has_kernels");
+        }
+        None => {
+            let advice = "nvcc was not found; run scripts/install-nvcc, or set NVCC";
+            assert!(setting("GPUBLUR_REQUIRE_NVCC").is_none_or(|value| value == "0"), "{advice}");
+            println!("cargo::warning=building for the CPU only: {advice}");
+        }
+    }
+    write(
+        &out.join("kernels.rs"),
+        format!("pub static NVCC_MAJOR: u32 = {major};\npub static EMBEDDED: &[Embedded] = &[\n{table}];\n"),
+    );
+}
+
+fn setting(name: &str) -> Option<String> {
+    println!("cargo::rerun-if-env-changed={name}");
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn write(path: &Path, contents: impl AsRef<[u8]>) {
+    fs::write(path, contents).unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
+}
+
+fn read(path: &Path) -> Vec<u8> {
+    fs::read(path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
+}
+
+fn find_nvcc() -> Option<PathBuf> {
+    if let Some(named) = setting("NVCC") {
+        return (named != "none").then(|| named.into());
+    }
+    let mut folders: Vec<PathBuf> = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(setting)
+        .map(|home| Path::new(&home).join("bin"))
+        .collect();
+    folders.extend(env::var_os("PATH").iter().flat_map(env::split_paths));
+    folders.extend(["/usr/local/cuda/bin", "/opt/cuda/bin", "/usr/lib/cuda/bin"].map(PathBuf::from));
+    let data =
+        setting("XDG_DATA_HOME").map(PathBuf::from).or(env::home_dir().map(|home| home.join(".local/share")));
+    let installed = data.map(|data| data.join("gpublur/cuda/nvidia/cu13/bin"));
+    folders.extend(installed.clone());
+
+    let name = format!("nvcc{}", env::consts::EXE_SUFFIX);
+    let found = folders.iter().map(|folder| folder.join(&name)).find(|path| path.is_file());
+    // Cargo reruns this script for as long as a watched file is missing, so the first build after
+    // scripts/install-nvcc picks the compiler up.
+    if let Some(watched) = found.clone().or(installed.map(|folder| folder.join(&name))) {
+        println!("cargo::rerun-if-changed={}", watched.display());
+    }
+    found
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?} failed (NVCC=none builds for the CPU only):\n{errors}");
+    errors.lines().for_each(|line| println!("cargo::warning={line}"));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// The cards to embed machine code for: those asked for, else the defaults that this nvcc knows.
+fn cards(nvcc: &Path) -> Vec<u32> {
+    let parse = |list: &str| -> Vec<u32> {
+        let number = |card: &str| card.trim_start_matches("sm_").parse().ok().filter(|&card| card >= 75);
+        list.split([',', ' '])
+            .filter(|card| !card.is_empty() && *card != "none")
+            .map(|card| {
+                number(card).unwrap_or_else(|| panic!("GPUBLUR_CUDA_ARCHS: {card} is not like 75 or 90"))
+            })
+            .collect()
+    };
+    if let Some(list) = setting("GPUBLUR_CUDA_ARCHS") {
+        return parse(&list);
+    }
+    let known = run(Command::new(nvcc).arg("--list-gpu-code"));
+    parse(DEFAULT_CARDS)
+        .into_iter()
+        .filter(|card| known.lines().any(|line| line == format!("sm_{card}")))
+        .collect()
+}
+
+fn header() -> String {
+    let mut text = String::from(
+        "#pragma once\nusing u8 = unsigned char;\nusing u16 = unsigned short;\nusing u32 = unsigned;\n\
+         using u64 = unsigned long long;\nusing i32 = int;\nusing f32 = float;\nusing f64 = double;\n",
+    );
+    for (name, value) in abi::CONSTANTS {
+        _ = writeln!(text, "constexpr int {name} = {value};");
+    }
+    for (name, size, fields) in abi::STRUCTS {
+        _ = writeln!(text, "struct {name} {{");
+        for (field, kind) in *fields {
+            _ = match kind.trim_matches(['[', ']']).split_once(';') {
+                Some((element, length)) => writeln!(text, "  {element} {field}[{length}];"),
+                None => writeln!(text, "  {kind} {field};"),
+            };
+        }
+        _ = writeln!(text, "}};\nstatic_assert(sizeof({name}) == {size});");
+    }
+    text
+}
+
+/// Returns the rows of the table of embedded code.
+fn compile_all(nvcc: &Path, version: &str, out: &Path) -> String {
+    let (header, cards) = (header(), cards(nvcc));
+    write(&out.join("abi.h"), &header);
+
+    let mut shared = DefaultHasher::new();
+    (version, &header, &cards, read(Path::new("build.rs"))).hash(&mut shared);
+    let mut common: Vec<_> =
+        fs::read_dir("kernels/common").expect("kernels/common").flatten().map(|e| e.path()).collect();
+    common.sort();
+    common.iter().for_each(|path| read(path).hash(&mut shared));
+
+    let modules = SOURCES.iter().flat_map(|&(file, samples, oldest)| {
+        samples.iter().map(move |&sample| Module { file, sample, oldest })
+    });
+    let (queue, rows) = (Mutex::new(modules), Mutex::new(Vec::new()));
+    let jobs = env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()).unwrap_or(1);
+    thread::scope(|scope| {
+        for _ in 0..jobs {
+            scope.spawn(|| {
+                let next = || queue.lock().unwrap().next();
+                while let Some(module) = next() {
+                    let row = compile_if_changed(nvcc, out, &module, &cards, shared.clone());
+                    rows.lock().unwrap().push(row);
+                }
+            });
+        }
+    });
+    let mut rows = rows.into_inner().unwrap();
+    rows.sort();
+    rows.concat()
+}
+
+fn compile_if_changed(
+    nvcc: &Path,
+    out: &Path,
+    module: &Module,
+    cards: &[u32],
+    mut inputs: DefaultHasher,
+) -> String {
+    let source = PathBuf::from(format!("kernels/{}.cu", module.file));
+    read(&source).hash(&mut inputs);
+    let stamp = format!("// {:x}\n", inputs.finish());
+    let stem = out.join(format!("{}_{}", module.file, module.sample));
+    let record = stem.with_extension("rs");
+    if let Some(rows) =
+        fs::read_to_string(&record).ok().and_then(|text| Some(text.strip_prefix(&stamp)?.to_owned()))
+    {
+        return rows;
+    }
+    _ = fs::remove_file(&record);
+
+    let mut rows = String::new();
+    let mut embed = |path: &Path, arch: u32, is_ptx: bool| {
+        let packed = format!("{}.z", path.display());
+        write(Path::new(&packed), miniz_oxide::deflate::compress_to_vec_zlib(&read(path), 6));
+        _ = writeln!(
+            rows,
+            "Embedded {{ file: {:?}, sample: {:?}, arch: {arch}, is_ptx: {is_ptx}, zlib: include_bytes!({packed:?}) }},",
+            module.file, module.sample
+        );
+    };
+    let ptx = |arch: u32| stem.with_extension(format!("{arch}.ptx"));
+    for arch in PTX_ARCHS.into_iter().filter(|&arch| arch >= module.oldest) {
+        run(Command::new(nvcc)
+            .args([
+                "-ptx",
+                "-std=c++17",
+                &format!("-arch=compute_{arch}"),
+                &format!("-DSAMPLE_TYPE={}", module.sample),
+            ])
+            .args([Path::new("-I"), out, &source, Path::new("-o"), &ptx(arch)]));
+        embed(&ptx(arch), arch, true);
+    }
+    for &card in cards.iter().filter(|&&card| card >= module.oldest) {
+        let cubin = stem.with_extension(format!("{card}.cubin"));
+        let arch = PTX_ARCHS.into_iter().rfind(|&arch| arch <= card).expect("cards start at the oldest PTX");
+        run(Command::new(nvcc)
+            .args(["-cubin", &format!("-arch=sm_{card}"), "-Xptxas=--warn-on-spills"])
+            .args([&ptx(arch), Path::new("-o"), &cubin]));
+        embed(&cubin, card, false);
+    }
+    write(&record, stamp + &rows);
+    rows
+}

@@ -1,0 +1,97 @@
+// A circular falloff: drawn as a grey image, multiplied into alpha, or flattened onto a colour.
+#include "common/access.cuh"
+
+// The distance to the rim is (reach² − d²) / (reach + d). Only that numerator needs f64, which most
+// cards run at a 64th of the rate; in f32 it would put a 16-bit hard edge tens of levels off.
+INLINE float falloff_at(const Falloff &falloff, double distance_squared) {
+  const float excess = falloff.reach * falloff.reach - distance_squared;
+  float distance;
+  asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(distance) : "f"(static_cast<float>(distance_squared)));
+  const float m =
+      __saturatef(__fdividef(excess, static_cast<float>(falloff.reach) + distance) * falloff.slope);
+  return falloff.invert ? 1 - m : m;
+}
+
+// IN channels become OUT: with alpha the image is cut, without it flattened; IN = 0 draws the mask.
+template <int IN, int OUT> INLINE void apply(const float *in, float m, const float *background, float *out) {
+  if constexpr (IN == 0) {
+    out[0] = m * full_scale<Sample>;
+  } else {
+    constexpr int COLOURS = IN > 2 ? 3 : 1;
+    // What is cut is gone, even a NaN.
+    const float alpha = m > 0 ? m * (has_alpha<IN> ? in[IN - 1] : full_scale<Sample>) : 0.f;
+    if constexpr (has_alpha<OUT>) {
+#pragma unroll
+      for (int c = 0; c < COLOURS; c++)
+        out[c] = vanishes<Sample>(alpha) ? 0.f : in[c];
+      out[OUT - 1] = alpha;
+    } else {
+      const float share = alpha / full_scale<Sample>;
+#pragma unroll
+      for (int c = 0; c < OUT; c++)
+        out[c] = share == 0 ? background[c] : fmaf(share, in[c % COLOURS], (1 - share) * background[c]);
+    }
+  }
+}
+
+template <int IN, int OUT> INLINE void mask(const MaskArgs &args) {
+  constexpr int READ_WORDS = (IN ? IN : 1) * sizeof(Sample);
+  const Position at = flat_position((args.target.width + MASK_RUN - 1) / MASK_RUN);
+  const int x = at.x * MASK_RUN, top = at.y * MASK_ROWS;
+  if (top >= args.target.height)
+    return;
+
+  u32 words[MASK_ROWS][READ_WORDS] = {};
+#pragma unroll
+  for (int r = 0; r < MASK_ROWS && IN > 0; r++) {
+    const u8 *row = row_of<u8>(args.source, args.top + min(top + r, args.target.height - 1));
+    if (args.left % MASK_RUN == 0) {
+      load_run(row, (args.left + x) / MASK_RUN, args.source.width * IN * sizeof(Sample), words[r]);
+    } else {
+      // A crop has moved the run off its alignment.
+#pragma unroll
+      for (int i = 0; i < MASK_RUN * IN; i++)
+        words[r][i * sizeof(Sample) / 4] |=
+            load_bits<Sample>(row, min((args.left + x) * IN + i, args.source.width * IN - 1))
+            << i * sizeof(Sample) % 4 * 8;
+    }
+  }
+
+  double dx[MASK_RUN];
+#pragma unroll
+  for (int i = 0; i < MASK_RUN; i++)
+    dx[i] = fma(static_cast<double>(args.left + x + i), args.falloff.step_x, args.falloff.start_x);
+
+#pragma unroll
+  for (int r = 0; r < MASK_ROWS; r++) {
+    const double dy = fma(static_cast<double>(args.top + top + r), args.falloff.step_y, args.falloff.start_y);
+    float out[MASK_RUN * OUT];
+#pragma unroll
+    for (int i = 0; i < MASK_RUN; i++) {
+      float in[4];
+#pragma unroll
+      for (int c = 0; c < IN; c++)
+        in[c] = sample_at<Sample>(words[r], i * IN + c);
+      apply<IN, OUT>(in, falloff_at(args.falloff, fma(dx[i], dx[i], dy * dy)), args.background,
+                     out + i * OUT);
+    }
+    u32 packed[OUT * sizeof(Sample)];
+    pack_run<Sample>(out, packed, [](const float *quad) { return pack<Sample>(quad); });
+    if (top + r < args.target.height)
+      store_run(row_of<u8>(args.target, top + r), at.x, args.target.width * OUT * sizeof(Sample), packed);
+  }
+}
+
+#define DEFINE(IN, OUT)                                                                                      \
+  KERNEL(2) mask_c##IN##_to_c##OUT(const __grid_constant__ MaskArgs args) { mask<IN, OUT>(args); }
+DEFINE(0, 1)
+DEFINE(1, 2)
+DEFINE(2, 2)
+DEFINE(3, 4)
+DEFINE(4, 4)
+DEFINE(1, 1)
+DEFINE(2, 1)
+DEFINE(1, 3)
+DEFINE(2, 3)
+DEFINE(3, 3)
+DEFINE(4, 3)

@@ -1,0 +1,217 @@
+//! What Rust and CUDA must agree on. `build.rs` includes this file and writes `abi.h` from it.
+
+macro_rules! shared_constants {
+    ($($(#[$doc:meta])* $name:ident = $value:expr;)*) => {
+        $($(#[$doc])* pub const $name: usize = $value;)*
+        #[allow(dead_code, reason = "build.rs reads it")]
+        pub const CONSTANTS: &[(&str, usize)] = &[$((stringify!($name), $name)),*];
+    };
+}
+
+/// A struct's name, its size, and its fields' names and types.
+#[allow(dead_code, reason = "build.rs reads it")]
+pub type Layout = (&'static str, usize, &'static [(&'static str, &'static str)]);
+
+macro_rules! shared_structs {
+    ($($(#[$doc:meta])* struct $name:ident { $($(#[$note:meta])* $field:ident: $type:ty,)* })*) => {
+        $($(#[$doc])* #[repr(C)] #[derive(Clone, Copy, Debug)]
+        pub struct $name { $($(#[$note])* pub $field: $type,)* })*
+        #[allow(dead_code, reason = "build.rs reads it")]
+        pub const STRUCTS: &[Layout] = &[$((
+            stringify!($name),
+            size_of::<$name>(),
+            &[$((stringify!($field), stringify!($type))),*],
+        )),*];
+    };
+}
+
+shared_constants! {
+    BLOCK_THREADS = 256;
+    /// Rows on the card start at multiples of this many bytes, so a 16-byte access never leaves one.
+    ROW_ALIGNMENT = 16;
+
+    EDGE_CLAMP = 0;
+    EDGE_MIRROR = 1;
+    EDGE_WRAP = 2;
+    EDGE_ZERO = 3;
+
+    /// A tile is four samples a thread wide, halo included.
+    TILE_SAMPLES = 4 * BLOCK_THREADS;
+    /// Outputs a thread sums at once along either axis; also the tile's height.
+    TILE_RUN = 8;
+    /// Beyond this the halo would take more than half of an RGBA tile.
+    TILE_MAX_RADIUS = 64;
+    TILE_MAX_TAPS = 2 * TILE_MAX_RADIUS + 1;
+
+    /// The side of one tensor-core product.
+    MMA_SIDE = 16;
+    MMA_MAX_RADIUS = 24;
+    /// Weights by offset, zero-padded so that a fragment can index past the radius.
+    MMA_TABLE = 128;
+    /// Powers of two that lift bytes, read as f16 subnormals (2⁻²⁴), back to their own scale.
+    MMA_ROW_SCALE = 1 << 14;
+    MMA_COLUMN_SCALE = 1 << 10;
+
+    /// Cells that one pixel's B-spline touches along an axis: a cubic.
+    SPLINE_ORDER = 4;
+    SPLINE_MAX_FACTOR = 8;
+    SPLINE_MAX_TAPS = SPLINE_ORDER * SPLINE_MAX_FACTOR;
+    ENLARGE_ROWS = 64;
+
+    /// Pixels a thread of the mask kernel takes from each of its rows.
+    MASK_RUN = 4;
+    MASK_ROWS = 4;
+
+    HISTOGRAM_BINS = 256;
+    /// Keeps a thread's 32-bit sums from overflowing.
+    REDUCE_MAX_PIXELS_A_THREAD = 1 << 15;
+    /// The distances in pixels at which sharpness measures fine and coarse contrast.
+    SHARPNESS_STEP = 2;
+    SHARPNESS_SPAN = 16;
+    SHARPNESS_TILE = 64;
+}
+
+shared_structs! {
+    /// An image in device memory.
+    struct Plane {
+        address: u64,
+        pitch: u32,
+        width: i32,
+        height: i32,
+    }
+
+    /// How stored samples become the numbers that are averaged.
+    struct Coding {
+        /// The last channel is alpha and weights the others.
+        alpha: i32,
+        /// Colour goes through the sRGB curve.
+        linear: i32,
+    }
+
+    struct TileArgs {
+        source: Plane,
+        target: Plane,
+        coding: Coding,
+        edge: i32,
+        /// Both are multiples of `TILE_RUN / 2`; the weights are zero-padded to match.
+        radius_x: i32,
+        radius_y: i32,
+        tile_width: i32,
+        tiles_across: i32,
+        weights_x: [f32; TILE_MAX_TAPS],
+        weights_y: [f32; TILE_MAX_TAPS],
+    }
+
+    struct MmaArgs {
+        source: Plane,
+        target: Plane,
+        edge: i32,
+        strips: i32,
+        segment_rows: i32,
+        /// f16 bits, centred on `MMA_TABLE / 2`.
+        weights_x: [u16; MMA_TABLE],
+        weights_y: [u16; MMA_TABLE],
+    }
+
+    /// For both shrinking and enlarging.
+    struct ResampleArgs {
+        source: Plane,
+        target: Plane,
+        coding: Coding,
+        edge: i32,
+        /// The filters' own: the first input of output 0.
+        offset_x: i32,
+        offset_y: i32,
+        /// Cells that one block of the shrink kernel makes in a row.
+        tile_width: i32,
+        tiles_across: i32,
+        weights: [f32; SPLINE_MAX_TAPS],
+    }
+
+    /// Output `i` is the sum over `k` of `weights[i % phases][k] * input[i * step / split + offset + k]`.
+    struct PassArgs {
+        source: Plane,
+        target: Plane,
+        weights: u64,
+        coding: Coding,
+        edge: i32,
+        taps: i32,
+        phases: i32,
+        step: i32,
+        split: i32,
+        offset: i32,
+        /// The output row that the target's row 0 stands for, in the pass along y.
+        first_row: i32,
+    }
+
+    struct FiniteArgs {
+        image: Plane,
+        values: Plane,
+        weights: Plane,
+    }
+
+    /// The mask at (x, y), in pixel indices, is `saturate((reach − |(x·step_x + start_x, y·step_y +
+    /// start_y)|) · slope)`.
+    struct Falloff {
+        start_x: f64,
+        start_y: f64,
+        step_x: f64,
+        step_y: f64,
+        reach: f64,
+        slope: f32,
+        invert: i32,
+    }
+
+    struct MaskArgs {
+        /// Unused when only the mask is drawn.
+        source: Plane,
+        target: Plane,
+        falloff: Falloff,
+        /// Where the target's top left lies in the source.
+        left: i32,
+        top: i32,
+        /// In the samples' own scale.
+        background: [f32; 3],
+    }
+
+    /// One channel's sums: integer samples fill the integer fields, floats the real ones.
+    struct Moments {
+        pixels: u64,
+        non_finite: u64,
+        sum: u64,
+        /// The sum of squares is `squares_low + (squares_high << 32)`, so it cannot overflow.
+        squares_low: u64,
+        squares_high: u64,
+        real_sum: f64,
+        real_squares: f64,
+        min: f32,
+        max: f32,
+    }
+
+    /// The sums behind sharpness.
+    struct Contrast {
+        fine: f64,
+        coarse: f64,
+        /// For the covariance of luma with its diagonal neighbour's.
+        count: f64,
+        luma: f64,
+        neighbour: f64,
+        product: f64,
+    }
+
+    struct ReduceArgs {
+        source: Plane,
+        /// One `Contrast` a block, or one `Moments` a block for each channel in turn.
+        partials: u64,
+        /// `HISTOGRAM_BINS` zeroed 64-bit counts a channel, where the kernel fills one.
+        histogram: u64,
+        opaque_only: i32,
+    }
+
+    /// Block `i` merges the `i`th run of `count` partial results into result `i`.
+    struct MergeArgs {
+        partials: u64,
+        result: u64,
+        count: i32,
+    }
+}

@@ -1,0 +1,81 @@
+//! The CPU back end: SIMD chosen at run time, on every core.
+
+mod blur;
+mod blur_finite;
+mod mask;
+mod pixel;
+mod reduce;
+mod sharpness;
+mod simd;
+mod weighted_sum;
+
+pub use simd::Isa;
+
+use super::Backend;
+use crate::abi::Contrast;
+use crate::error::Result;
+use crate::image::{Image, Shape};
+use crate::ops::blur_plan::Plan;
+use crate::ops::mask::MaskPlan;
+use crate::ops::reduce::{Reduce, Sums};
+use crate::sample::with_sample;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cpu {
+    pub isa: Isa,
+}
+
+impl std::fmt::Display for Cpu {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let threads = rayon::current_num_threads();
+        write!(f, "{}, {threads} thread{}", self.isa.name(), if threads == 1 { "" } else { "s" })
+    }
+}
+
+impl Backend for Cpu {
+    type Buffer = Image;
+
+    fn shape(buffer: &Image) -> Shape {
+        buffer.shape()
+    }
+
+    fn upload(&self, image: &Image) -> Result<Image> {
+        Ok(image.clone())
+    }
+
+    fn download(&self, buffer: &Image) -> Result<Image> {
+        Ok(buffer.clone())
+    }
+
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn blur(&self, source: &Image, plan: &Plan) -> Result<Image> {
+        blur::blur(self.isa, source, plan)
+    }
+
+    fn count_non_finite(&self, source: &Image) -> Result<u64> {
+        Ok(with_sample!(source.depth(), T => blur_finite::count::<T>(self.isa, source)))
+    }
+
+    fn split_finite(&self, source: &Image) -> Result<[Image; 2]> {
+        with_sample!(source.depth(), T => blur_finite::split::<T>(source))
+    }
+
+    fn merge_finite(&self, planes: &[Image; 2], shape: Shape) -> Result<Image> {
+        with_sample!(shape.depth, T => blur_finite::merge::<T>(planes, shape))
+    }
+
+    fn mask(&self, source: Option<&Image>, plan: &MaskPlan) -> Result<Image> {
+        with_sample!(plan.target.depth, T => mask::mask::<T>(self.isa, source, plan))
+    }
+
+    fn sums(&self, source: &Image, reduce: &Reduce) -> Result<Sums> {
+        Ok(reduce::sums(self.isa, source, reduce))
+    }
+
+    fn contrast(&self, source: &Image, reduce: &Reduce) -> Result<Contrast> {
+        Ok(with_sample!(source.depth(), T => sharpness::contrast::<T>(self.isa, source, reduce)))
+    }
+}

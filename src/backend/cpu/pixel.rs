@@ -1,0 +1,71 @@
+//! From stored samples to the numbers that are averaged, and back, a row at a time.
+
+use super::simd::{Isa, vectorized};
+use crate::image::Depth;
+use crate::ops::blur_plan::Coding;
+use crate::ops::srgb;
+use crate::sample::Sample;
+
+/// Colour, in linear light if asked, times alpha.
+pub fn decode<T: Sample>(isa: Isa, samples: &[T], channels: usize, coding: Coding, values: &mut [f32]) {
+    let values = &mut values[..samples.len()];
+    vectorized!(isa, T::widen(samples, values));
+    if coding.linear {
+        apply_curve(values, channels, T::DEPTH, srgb::fast_to_linear());
+    }
+    if coding.alpha {
+        vectorized!(isa, scale_colour(values, channels, |alpha| alpha, |alpha| alpha));
+    }
+}
+
+/// The inverse of `decode`; it works in `values`.
+pub fn encode<T: Sample>(isa: Isa, values: &mut [f32], channels: usize, coding: Coding, samples: &mut [T]) {
+    let values = &mut values[..samples.len()];
+    if coding.alpha {
+        let visible = |alpha: f32, value: f32| if alpha.abs() > T::VANISHING { value } else { 0.0 };
+        vectorized!(isa, scale_colour(values, channels, |a| visible(a, 1.0 / a), |a| visible(a, a)));
+    }
+    if coding.linear {
+        apply_curve(values, channels, T::DEPTH, srgb::fast_from_linear());
+    }
+    if T::DEPTH.is_float() {
+        limit(isa, values, if T::DEPTH == Depth::F16 { half::f16::MAX.to_f32() } else { f32::MAX });
+    }
+    vectorized!(isa, T::narrow(values, samples));
+}
+
+/// Rounding can carry a sum of the largest floats to infinity, and a zero weight would make that NaN.
+pub fn limit(isa: Isa, values: &mut [f32], largest: f32) {
+    vectorized!(isa, {
+        for value in values {
+            let at_least = if *value > -largest { *value } else { -largest };
+            *value = if at_least < largest { at_least } else { largest };
+        }
+    });
+}
+
+fn apply_curve(values: &mut [f32], channels: usize, depth: Depth, curve: impl Fn(f32) -> f32) {
+    let (colours, full) = (if channels > 2 { 3 } else { 1 }, depth.full_scale());
+    for value in values.chunks_exact_mut(channels).flat_map(|pixel| &mut pixel[..colours]) {
+        *value = curve(*value / full) * full;
+    }
+}
+
+#[inline(always)]
+fn scale_colour(
+    values: &mut [f32],
+    channels: usize,
+    factor: impl Fn(f32) -> f32,
+    alpha: impl Fn(f32) -> f32,
+) {
+    if channels == 2 {
+        for [y, a] in values.as_chunks_mut().0 {
+            (*y, *a) = (*y * factor(*a), alpha(*a));
+        }
+    } else {
+        for [r, g, b, a] in values.as_chunks_mut().0 {
+            let factor = factor(*a);
+            (*r, *g, *b, *a) = (*r * factor, *g * factor, *b * factor, alpha(*a));
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Minimum, maximum, sums and histogram of each channel; the twin of `kernels/reduce.cu`.
+
+use rayon::prelude::*;
+
+use super::simd::{Isa, vectorized};
+use crate::abi::{HISTOGRAM_BINS, Moments};
+use crate::image::{Depth, Image};
+use crate::ops::reduce::{Reduce, Sums};
+use crate::sample::Sample;
+
+/// Running sums kept side by side: whole vectors, and whole pixels whatever the channels.
+const LANES: usize = 48;
+/// Pixels to a partial result. It is fixed, so that float sums do not depend on the threads, and
+/// small enough for 32-bit sums.
+const PART: usize = LANES * 2048;
+
+const NO_MOMENTS: Moments = Moments {
+    pixels: 0,
+    non_finite: 0,
+    sum: 0,
+    squares_low: 0,
+    squares_high: 0,
+    real_sum: 0.0,
+    real_squares: 0.0,
+    min: f32::INFINITY,
+    max: f32::NEG_INFINITY,
+};
+
+fn merge(a: &mut Moments, b: &Moments) {
+    a.pixels += b.pixels;
+    a.non_finite += b.non_finite;
+    a.sum += b.sum;
+    a.squares_low += b.squares_low;
+    a.squares_high += b.squares_high;
+    a.real_sum += b.real_sum;
+    a.real_squares += b.real_squares;
+    a.min = a.min.min(b.min);
+    a.max = a.max.max(b.max);
+}
+
+pub fn sums(isa: Isa, source: &Image, reduce: &Reduce) -> Sums {
+    match source.depth() {
+        Depth::U8 => in_parts(source, reduce, |part: &[u8], bins| integers(isa, part, bins)),
+        Depth::U16 => in_parts(source, reduce, |part: &[u16], bins| integers(isa, part, bins)),
+        Depth::F16 => in_parts(source, reduce, |part: &[half::f16], bins| reals(isa, part, bins)),
+        Depth::F32 => in_parts(source, reduce, |part: &[f32], bins| reals(isa, part, bins)),
+    }
+}
+
+/// One histogram a channel, or none.
+type Bins = [[u64; HISTOGRAM_BINS]];
+
+fn in_parts<T: Sample + PartialEq>(
+    source: &Image,
+    reduce: &Reduce,
+    measure: impl Fn(&[T], &mut Bins) -> [Moments; LANES] + Sync,
+) -> Sums {
+    let channels = source.channels().count();
+    let nothing = || Sums {
+        channels: vec![NO_MOMENTS; channels],
+        histogram: vec![0; if reduce.histogram { channels * HISTOGRAM_BINS } else { 0 }],
+    };
+    let measure_part = |part: &[T]| {
+        let mut part = part;
+        let visible: Vec<T>;
+        if reduce.opaque_only && source.channels().has_alpha() {
+            visible = part
+                .chunks(channels)
+                .filter(|pixel| pixel[channels - 1] != T::zeroed())
+                .flatten()
+                .copied()
+                .collect();
+            part = &visible;
+        }
+        let mut sums = nothing();
+        sums.channels.iter_mut().for_each(|channel| channel.pixels = (part.len() / channels) as u64);
+        for (lane, moments) in measure(part, sums.histogram.as_chunks_mut().0).iter().enumerate() {
+            merge(&mut sums.channels[lane % channels], moments);
+        }
+        sums
+    };
+    let parts: Vec<Sums> = source.view().par_chunks(PART * channels).map(measure_part).collect();
+    parts.iter().fold(nothing(), |mut sums, part| {
+        sums.channels.iter_mut().zip(&part.channels).for_each(|(a, b)| merge(a, b));
+        sums.histogram.iter_mut().zip(&part.histogram).for_each(|(a, b)| *a += b);
+        sums
+    })
+}
+
+/// Calls `add(lane, sample)` for every sample, in loops of a fixed length that become vector code.
+#[inline(always)]
+fn by_lane<T: Copy>(samples: &[T], mut add: impl FnMut(usize, T)) {
+    let (rows, rest) = samples.as_chunks::<LANES>();
+    for row in rows {
+        for (lane, &sample) in row.iter().enumerate() {
+            add(lane, sample);
+        }
+    }
+    for (lane, &sample) in rest.iter().enumerate() {
+        add(lane, sample);
+    }
+}
+
+fn count_into<T: Copy>(bins: &mut Bins, samples: &[T], bin: impl Fn(T) -> Option<usize>) {
+    if bins.is_empty() {
+        return;
+    }
+    for pixel in samples.chunks_exact(bins.len()) {
+        for (bins, &sample) in bins.iter_mut().zip(pixel) {
+            if let Some(bin) = bin(sample) {
+                bins[bin % HISTOGRAM_BINS] += 1;
+            }
+        }
+    }
+}
+
+fn integers<T: Copy + Into<u32>>(isa: Isa, samples: &[T], bins: &mut Bins) -> [Moments; LANES] {
+    count_into(bins, samples, |sample| Some((sample.into() >> (8 * size_of::<T>() - 8)) as usize));
+    vectorized!(isa, {
+        let (mut least, mut most) = ([u32::MAX; LANES], [0; LANES]);
+        let (mut sums, mut squares) = ([0_u32; LANES], [0_u64; LANES]);
+        by_lane(samples, |lane, sample| {
+            let value: u32 = sample.into();
+            (least[lane], most[lane]) = (least[lane].min(value), most[lane].max(value));
+            sums[lane] += value;
+            squares[lane] += u64::from(value * value);
+        });
+        std::array::from_fn(|lane| match lane < samples.len() {
+            true => Moments {
+                sum: sums[lane].into(),
+                squares_low: squares[lane] & 0xffff_ffff,
+                squares_high: squares[lane] >> 32,
+                min: least[lane] as f32,
+                max: most[lane] as f32,
+                ..NO_MOMENTS
+            },
+            false => NO_MOMENTS,
+        })
+    })
+}
+
+fn reals<T: Sample>(isa: Isa, samples: &[T], bins: &mut Bins) -> [Moments; LANES] {
+    let mut values = vec![0.0; samples.len()];
+    T::widen(samples, &mut values);
+    let bin = |value: f32| ((value * HISTOGRAM_BINS as f32) as usize).min(HISTOGRAM_BINS - 1);
+    count_into(bins, &values, |value| value.is_finite().then(|| bin(value)));
+    vectorized!(isa, {
+        let (mut least, mut most) = ([NO_MOMENTS.min; LANES], [NO_MOMENTS.max; LANES]);
+        let (mut sums, mut squares, mut skipped) = ([0.0; LANES], [0.0; LANES], [0_u32; LANES]);
+        by_lane(&values, |lane, value| {
+            let finite = value.is_finite();
+            least[lane] = if finite & (value < least[lane]) { value } else { least[lane] };
+            most[lane] = if finite & (value > most[lane]) { value } else { most[lane] };
+            let wide = f64::from(if finite { value } else { 0.0 });
+            sums[lane] += wide;
+            squares[lane] += wide * wide;
+            skipped[lane] += u32::from(!finite);
+        });
+        std::array::from_fn(|lane| Moments {
+            non_finite: skipped[lane].into(),
+            real_sum: sums[lane],
+            real_squares: squares[lane],
+            min: least[lane],
+            max: most[lane],
+            ..NO_MOMENTS
+        })
+    })
+}

@@ -1,0 +1,45 @@
+//! The instruction set, chosen once.
+
+use pulp::Arch;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Isa(pub(super) Arch);
+
+impl Isa {
+    pub fn best() -> Self {
+        Self(Arch::new())
+    }
+
+    /// Every set that this processor runs, the best first.
+    pub fn all() -> Vec<Self> {
+        let mut all = vec![Self::best()];
+        #[cfg(target_arch = "x86_64")]
+        all.extend(pulp::x86::V3::try_new().map(|avx2| Self(Arch::V3(avx2))));
+        all.push(Self(Arch::Scalar));
+        all.dedup_by_key(|isa| isa.name());
+        all
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(_) => "AVX2",
+            #[cfg(target_arch = "aarch64")]
+            Arch::Neon(_) => "NEON",
+            _ => "portable",
+        }
+    }
+}
+
+/// Compiles `$body`, and what it inlines, once for each instruction set and runs the one for `$isa`.
+macro_rules! vectorized {
+    ($isa:expr, $body:expr) => {
+        $isa.0.dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(super) use vectorized;

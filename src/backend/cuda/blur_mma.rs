@@ -1,0 +1,76 @@
+//! Launches `kernels/blur_mma.cu`.
+
+use half::f16;
+
+use super::buffer::View;
+use super::lane::Lane;
+use crate::abi::{
+    BLOCK_THREADS, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs,
+};
+use crate::error::Result;
+use crate::image::Depth;
+use crate::ops::blur_plan::Pass;
+
+/// What starting a block costs, in steps: filling its pipeline, and its table of weights.
+const START_STEPS: usize = 2;
+
+/// Returns false, having done nothing, unless the card has the tensor cores and the pass is a
+/// small convolution of bytes. Linear light needs more digits than f16 has.
+pub fn try_run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<bool> {
+    let Some((radius, edge)) = pass.convolution().filter(|&(radius, _)| radius <= MMA_MAX_RADIUS) else {
+        return Ok(false);
+    };
+    if source.shape.depth != Depth::U8
+        || pass.read_as.linear
+        || lane.gpu.modules.code("blur_mma", "u8").is_none()
+    {
+        return Ok(false);
+    }
+    let channels = source.shape.channels.count();
+    let band = 1 + radius.max(1).div_ceil(MMA_SIDE / 2);
+    let kernel = lane.kernel("blur_mma", Depth::U8, &format!("blur_mma_c{channels}_k{band}"))?;
+    if kernel.resident_blocks == 0 {
+        return Ok(false);
+    }
+
+    // As the kernel's `Geometry` has it.
+    let groups = if band == 4 && channels < 3 { 2 / channels } else { 4 / channels };
+    let strips = target.shape.width.div_ceil(BLOCK_THREADS / 32 * groups * MMA_SIDE);
+    let steps = target.shape.height.div_ceil(MMA_SIDE);
+    // Long segments repeat less halo; short ones fill the last wave of blocks better.
+    let wave = lane.wave(&kernel);
+    let length = |waves: usize| steps.div_ceil((waves * wave / strips).max(1));
+    let cost = |&length: &usize| {
+        (strips * steps.div_ceil(length)).div_ceil(wave) * (length + band - 1 + START_STEPS)
+    };
+    let length = (1..=8).map(length).min_by_key(cost).expect("a range that is not empty");
+    let args = MmaArgs {
+        source: source.plane(),
+        target: target.plane(),
+        edge: edge as i32,
+        strips: strips as i32,
+        segment_rows: (length * MMA_SIDE) as i32,
+        weights_x: half_table(&pass.x.weights, MMA_ROW_SCALE),
+        weights_y: half_table(&pass.y.weights, MMA_COLUMN_SCALE),
+    };
+    // SAFETY: source and target are bytes of one shape, the strips are as wide as the kernel's, and
+    // it keeps every access inside the planes.
+    unsafe { lane.launch(&kernel, strips * steps.div_ceil(length), &args) }?;
+    Ok(true)
+}
+
+/// Rounds symmetric weights to f16 so that they still sum to `scale`: from the centre outwards,
+/// each passes its error on to the next, whose digits are finer.
+fn half_table(weights: &[f32], scale: usize) -> [u16; MMA_TABLE] {
+    let mut table = [0; MMA_TABLE];
+    let mut owed = 0.0;
+    for (offset, &weight) in weights[weights.len() / 2..].iter().enumerate() {
+        let copies = if offset == 0 { 1.0 } else { 2.0 };
+        let wanted = weight * scale as f32 + owed / copies;
+        let rounded = f16::from_f32(wanted.max(0.0));
+        owed = (wanted - rounded.to_f32()) * copies;
+        table[MMA_TABLE / 2 - offset] = rounded.to_bits();
+        table[MMA_TABLE / 2 + offset] = rounded.to_bits();
+    }
+    table
+}

@@ -1,0 +1,64 @@
+//! Launches `kernels/blur_passes.cu`, which takes any pass.
+
+use cudarc::driver::CudaSlice;
+
+use super::buffer::{self, Buffer, View};
+use super::lane::Lane;
+use crate::abi::PassArgs;
+use crate::error::Result;
+use crate::image::{Depth, Shape};
+use crate::ops::blur_plan::{Coding, Pass};
+use crate::ops::filter::Filter;
+
+/// The f32 rows between the two kernels. Few enough to stay in L2, enough to fill the card.
+const BAND_BYTES: usize = 12 << 20;
+
+pub fn run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<()> {
+    let channels = source.shape.channels.count();
+    let along_y = lane.kernel("blur_passes", source.shape.depth, &format!("blur_columns_c{channels}"))?;
+    let along_x = lane.kernel("blur_passes", target.shape.depth, &format!("blur_rows_c{channels}"))?;
+    let (weights_x, weights_y) =
+        (lane.stream.clone_htod(&pass.x.weights)?, lane.stream.clone_htod(&pass.y.weights)?);
+
+    let between = Shape { depth: Depth::F32, ..source.shape };
+    let band_rows = (BAND_BYTES / buffer::pitch(between)).clamp(1, target.shape.height);
+    let band = Buffer::new(lane, Shape { height: band_rows, ..between })?;
+    for top in (0..target.shape.height).step_by(band_rows) {
+        let rows = band_rows.min(target.shape.height - top);
+        let (band, target) = (band.view().rows(0, rows), target.rows(top, rows));
+        let args = PassArgs {
+            first_row: top as i32,
+            ..arguments(lane, pass.y, &weights_y, pass.read_as, source, band)
+        };
+        // SAFETY: the band is f32 rows as wide as the source, the weights are `phases` rows of `taps`,
+        // and the kernel brings every input row inside the source.
+        unsafe { lane.launch(&along_y, band.quad_blocks(), &args) }?;
+        let args = arguments(lane, pass.x, &weights_x, pass.write_as, band, target);
+        // SAFETY: the band and the target have the same rows; otherwise as above.
+        unsafe { lane.launch(&along_x, target.quad_blocks(), &args) }?;
+    }
+    Ok(())
+}
+
+fn arguments(
+    lane: &Lane,
+    filter: &Filter,
+    weights: &CudaSlice<f32>,
+    coding: Coding,
+    from: View,
+    to: View,
+) -> PassArgs {
+    PassArgs {
+        source: from.plane(),
+        target: to.plane(),
+        weights: lane.address(weights),
+        coding: coding.into(),
+        edge: filter.border as i32,
+        taps: filter.taps as i32,
+        phases: filter.phases() as i32,
+        step: filter.step as i32,
+        split: filter.split as i32,
+        offset: filter.offset as i32,
+        first_row: 0,
+    }
+}

@@ -1,0 +1,64 @@
+//! Launches `kernels/blur_shrink.cu` and `kernels/blur_enlarge.cu`.
+
+use super::buffer::View;
+use super::lane::Lane;
+use crate::abi::{ENLARGE_ROWS, ResampleArgs, SPLINE_MAX_TAPS, TILE_RUN, TILE_SAMPLES};
+use crate::error::Result;
+use crate::ops::blur_plan::{Coding, Pass};
+
+fn arguments(pass: &Pass, source: View, target: View, coding: Coding, tiles_across: usize) -> ResampleArgs {
+    let mut weights = [0.0; SPLINE_MAX_TAPS];
+    weights[..pass.x.weights.len()].copy_from_slice(&pass.x.weights);
+    ResampleArgs {
+        source: source.plane(),
+        target: target.plane(),
+        coding: coding.into(),
+        edge: pass.x.border as i32,
+        offset_x: pass.x.offset as i32,
+        offset_y: pass.y.offset as i32,
+        tile_width: 0,
+        tiles_across: tiles_across as i32,
+        weights,
+    }
+}
+
+fn is_fused(pass: &Pass) -> bool {
+    (pass.x.step, pass.x.split) == (pass.y.step, pass.y.split) && pass.x.weights.len() <= SPLINE_MAX_TAPS
+}
+
+/// Returns false, having done nothing, unless the pass shrinks both axes alike.
+pub fn try_shrink(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<bool> {
+    let (factor, channels) = (pass.x.step, source.shape.channels.count());
+    if factor == 1 || !is_fused(pass) {
+        return Ok(false);
+    }
+    let kernel =
+        lane.kernel("blur_shrink", source.shape.depth, &format!("blur_shrink_c{channels}_f{factor}"))?;
+    let reach = (TILE_RUN - factor + pass.x.taps).next_multiple_of(4);
+    let tile_width = ((TILE_SAMPLES / channels - reach) / TILE_RUN + 1) * TILE_RUN / factor;
+    let across = target.shape.width.div_ceil(tile_width);
+    let args = ResampleArgs {
+        tile_width: tile_width as i32,
+        ..arguments(pass, source, target, pass.read_as, across)
+    };
+    // SAFETY: the target is f32 cells of the source's channels, a tile's pixels fit `TILE_SAMPLES`,
+    // and the kernel keeps every access inside the planes.
+    unsafe { lane.launch(&kernel, across * target.shape.height.div_ceil(TILE_RUN), &args) }?;
+    Ok(true)
+}
+
+/// Returns false, having done nothing, unless the pass enlarges both axes alike.
+pub fn try_enlarge(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<bool> {
+    let (factor, channels) = (pass.x.split, source.shape.channels.count());
+    if factor == 1 || !is_fused(pass) {
+        return Ok(false);
+    }
+    let kernel =
+        lane.kernel("blur_enlarge", target.shape.depth, &format!("blur_enlarge_c{channels}_f{factor}"))?;
+    let across = target.shape.row_samples().div_ceil(TILE_SAMPLES);
+    let args = arguments(pass, source, target, pass.write_as, across);
+    // SAFETY: the source is the f32 cells that shrinking the target's shape gives, which include all
+    // four of every pixel, and the kernel keeps its stores inside the target.
+    unsafe { lane.launch(&kernel, across * target.shape.height.div_ceil(ENLARGE_ROWS), &args) }?;
+    Ok(true)
+}

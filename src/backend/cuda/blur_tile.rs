@@ -1,0 +1,47 @@
+//! Launches `kernels/blur_tile.cu`.
+
+use super::buffer::View;
+use super::lane::Lane;
+use crate::abi::{TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES, TileArgs};
+use crate::error::Result;
+use crate::ops::blur_plan::Pass;
+use crate::ops::filter::Filter;
+
+/// Returns false, having done nothing, unless the pass is a convolution that fits a tile.
+pub fn try_run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<bool> {
+    let Some((_, edge)) = pass.convolution().filter(|&(radius, _)| radius <= TILE_MAX_RADIUS) else {
+        return Ok(false);
+    };
+    let channels = source.shape.channels.count();
+    let kernel = lane.kernel("blur_tile", source.shape.depth, &format!("blur_tile_c{channels}"))?;
+    if kernel.resident_blocks == 0 {
+        return Ok(false);
+    }
+    let ((radius_x, weights_x), (radius_y, weights_y)) = (padded(pass.x), padded(pass.y));
+    let tile_width = (TILE_SAMPLES / channels - 2 * radius_x) / TILE_RUN * TILE_RUN;
+    let tiles_across = target.shape.width.div_ceil(tile_width);
+    let args = TileArgs {
+        source: source.plane(),
+        target: target.plane(),
+        coding: pass.read_as.into(),
+        edge: edge as i32,
+        radius_x: radius_x as i32,
+        radius_y: radius_y as i32,
+        tile_width: tile_width as i32,
+        tiles_across: tiles_across as i32,
+        weights_x,
+        weights_y,
+    };
+    // SAFETY: a convolution's source and target have one shape, the kernel's; a tile and its halo fit
+    // `TILE_SAMPLES`; and the kernel keeps every access inside the planes.
+    unsafe { lane.launch(&kernel, tiles_across * target.shape.height.div_ceil(TILE_RUN), &args) }?;
+    Ok(true)
+}
+
+/// The kernel takes its inputs in whole runs, half of one on either side at the least.
+fn padded(filter: &Filter) -> (usize, [f32; TILE_MAX_TAPS]) {
+    let radius = (filter.taps / 2).max(1).next_multiple_of(TILE_RUN / 2);
+    let mut weights = [0.0; TILE_MAX_TAPS];
+    weights[radius - filter.taps / 2..][..filter.taps].copy_from_slice(&filter.weights);
+    (radius, weights)
+}

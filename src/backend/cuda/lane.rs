@@ -1,0 +1,81 @@
+//! One thread's way onto the card: a stream, and the launches and small buffers on it.
+
+use std::sync::Arc;
+
+use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DeviceRepr, LaunchConfig, PushKernelArg};
+
+use super::device::Gpu;
+use super::modules::Kernel;
+use crate::abi::{self, BLOCK_THREADS};
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::Depth;
+
+macro_rules! shared_with_kernels {
+    ($($name:ident),*) => {$(
+        // SAFETY: it is `repr(C)` plain data, and the kernels' header is generated from it.
+        unsafe impl DeviceRepr for abi::$name {}
+    )*};
+}
+shared_with_kernels!(TileArgs, MmaArgs, ResampleArgs, PassArgs, FiniteArgs, MaskArgs, ReduceArgs, MergeArgs);
+shared_with_kernels!(Moments, Contrast);
+
+pub struct Lane {
+    pub(super) gpu: Arc<Gpu>,
+    pub(super) stream: Arc<CudaStream>,
+}
+
+impl Lane {
+    pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
+        Ok(Self { stream: gpu.context.new_stream()?, gpu })
+    }
+
+    pub(super) fn kernel(&self, file: &'static str, depth: Depth, name: &str) -> Result<Arc<Kernel>> {
+        self.gpu.modules.kernel(file, depth, name)
+    }
+
+    /// How many blocks of this kernel the whole card runs at once.
+    pub(super) fn wave(&self, kernel: &Kernel) -> usize {
+        (kernel.resident_blocks * self.gpu.multiprocessors).max(1)
+    }
+
+    /// Memory for a kernel to fill.
+    pub(super) fn allocate<T: DeviceRepr>(&self, len: usize) -> Result<CudaSlice<T>> {
+        // SAFETY: the memory is unset, but every `T` here is plain numbers, valid for any bits.
+        Ok(unsafe { self.stream.alloc(len) }?)
+    }
+
+    pub(super) fn address<T>(&self, memory: &CudaSlice<T>) -> u64 {
+        memory.device_ptr(&self.stream).0
+    }
+
+    /// Queues a kernel on a flat grid.
+    ///
+    /// # Safety
+    /// `A` must be the kernel's one parameter. Its addresses must be of memory that is live on this
+    /// stream, and as large as the kernel expects for these arguments and this many blocks.
+    pub(super) unsafe fn launch<A: DeviceRepr>(
+        &self,
+        kernel: &Kernel,
+        blocks: usize,
+        args: &A,
+    ) -> Result<()> {
+        let too_large =
+            |_| Error::new(ErrorKind::GpuMemory, "the image is too large for the card; use --cpu");
+        let config = LaunchConfig {
+            grid_dim: (i32::try_from(blocks).map_err(too_large)? as u32, 1, 1),
+            block_dim: (BLOCK_THREADS as u32, 1, 1),
+            shared_mem_bytes: 0,
+        };
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.stream.launch_builder(&kernel.function).arg(args).launch(config) }?;
+        Ok(())
+    }
+
+    /// The time that the card spends on what `work` queues, in seconds.
+    pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
+        let timed = Some(cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT);
+        let start = self.stream.record_event(timed)?;
+        work()?;
+        Ok(f64::from(start.elapsed_ms(&self.stream.record_event(timed)?)?) / 1e3)
+    }
+}

@@ -1,0 +1,273 @@
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, JoinHandle};
+use std::time::Instant;
+
+use crate::backend::cpu::{Cpu, Isa};
+use crate::backend::cuda::{Gpu, Lane, Unavailable};
+use crate::backend::{Backend, steps};
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::{Channels, Depth, Image, Shape};
+use crate::metadata::Metadata;
+use crate::ops::blur::Blur;
+use crate::ops::mask::{Mask, MaskPlan};
+use crate::ops::outcome::Outcome;
+use crate::ops::pipeline::{Pipeline, Step};
+use crate::ops::reduce::{Reduce, Statistics};
+
+/// Where the kernels run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// The GPU when one is usable, and the CPU otherwise.
+    #[default]
+    Auto,
+    /// The GPU, or an error. It never falls back.
+    Gpu,
+    /// The CPU. The driver is never loaded.
+    Cpu,
+}
+
+type Started = std::result::Result<Arc<Gpu>, Unavailable>;
+
+/// Runs operations on a device. Starting CUDA takes about 0.3 s, so make one and keep it; threads
+/// can share it.
+///
+/// ```
+/// use gpublur::{Blur, Channels, Device, Engine, Image, Samples};
+///
+/// let engine = Engine::new(Device::Auto);
+/// let image = Image::new(3, 1, Channels::Grey, Samples::U8(vec![0, 255, 0]))?;
+/// let blurred = engine.blur(&image, &Blur::gaussian(1.0)?)?;
+/// assert_eq!(blurred.samples(), &Samples::U8(vec![62, 102, 62]));
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+pub struct Engine {
+    device: Device,
+    gpu_index: usize,
+    pub(crate) cpu: Cpu,
+    started: Arc<OnceLock<Started>>,
+    starter: Option<JoinHandle<()>>,
+    idle_lanes: Mutex<Vec<Lane>>,
+    /// Why `Auto` gave the card up after it had started.
+    fault: OnceLock<Unavailable>,
+    warned: AtomicBool,
+}
+
+/// Where a pipeline's first buffer comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Start<'a> {
+    Image(&'a Image),
+    Drawing(&'a MaskPlan),
+}
+
+impl Engine {
+    /// An engine on the CPU or the first card. It returns at once: CUDA starts in the background,
+    /// and the first operation waits for it.
+    pub fn new(device: Device) -> Self {
+        Self::with_gpu_index(device, 0)
+    }
+
+    /// Like [`Engine::new`], on another card.
+    pub fn with_gpu_index(device: Device, gpu_index: usize) -> Self {
+        let started = Arc::new(OnceLock::new());
+        let cell = Arc::clone(&started);
+        let start = move || _ = cell.get_or_init(|| Gpu::start(gpu_index).map(Arc::new));
+        Self {
+            device,
+            gpu_index,
+            cpu: Cpu { isa: Isa::best() },
+            started,
+            // With no thread to spare, the first operation starts CUDA itself.
+            starter: (device != Device::Cpu).then(|| thread::Builder::new().spawn(start).ok()).flatten(),
+            idle_lanes: Mutex::default(),
+            fault: OnceLock::new(),
+            warned: AtomicBool::new(false),
+        }
+    }
+
+    /// Waits for the device, and says which it is and why, for people to read.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NoGpu`], with the cause, if [`Device::Gpu`] was asked for and none is usable.
+    pub fn describe(&self) -> Result<String> {
+        let cpu = format!("CPU ({})", self.cpu);
+        Ok(match (self.device, self.gpu()?) {
+            (Device::Auto, Some(gpu)) => format!("{}, because it is usable", gpu.name),
+            (_, Some(gpu)) => format!("{}, as asked", gpu.name),
+            (Device::Cpu, None) => format!("{cpu}, as asked"),
+            (_, None) => format!("{cpu}, because {}", self.unavailable().map_or("", |why| &why.reason)),
+        })
+    }
+
+    /// Blurs an image.
+    ///
+    /// # Errors
+    /// As for [`Engine::run`], which also returns the warnings.
+    pub fn blur(&self, image: &Image, blur: &Blur) -> Result<Image> {
+        self.apply(image, blur.clone())
+    }
+
+    /// Cuts an image to a mask.
+    ///
+    /// # Errors
+    /// As for [`Engine::run`].
+    pub fn mask(&self, image: &Image, mask: &Mask) -> Result<Image> {
+        self.apply(image, mask.clone())
+    }
+
+    /// Measures an image.
+    ///
+    /// # Errors
+    /// As for [`Engine::run`].
+    pub fn reduce(&self, image: &Image, reduce: &Reduce) -> Result<Statistics> {
+        Ok(self.measure(image, &Pipeline::new().then(reduce.clone()))?.statistics.remove(0))
+    }
+
+    /// Runs a pipeline and returns its image and its measurements.
+    ///
+    /// # Errors
+    /// If memory runs out, a crop leaves nothing, or [`Device::Gpu`] was asked for and fails.
+    pub fn run(&self, image: &Image, pipeline: &Pipeline) -> Result<Outcome> {
+        self.execute(Start::Image(image), &pipeline.steps, true)
+    }
+
+    /// Runs a pipeline for its measurements alone, so no pixels come back from the card.
+    ///
+    /// # Errors
+    /// As for [`Engine::run`].
+    pub fn measure(&self, image: &Image, pipeline: &Pipeline) -> Result<Outcome> {
+        self.execute(Start::Image(image), &pipeline.steps, false)
+    }
+
+    /// Draws a mask as a grey image of `[width, height]`, and runs `then` on it.
+    ///
+    /// # Errors
+    /// As for [`Engine::run`] and [`Image::new`].
+    pub fn draw(
+        &self,
+        mask: &Mask,
+        [width, height]: [usize; 2],
+        depth: Depth,
+        then: &Pipeline,
+    ) -> Result<Outcome> {
+        let plan = mask.plan_drawing(Shape::new(width, height, Channels::Grey, depth)?)?;
+        self.execute(Start::Drawing(&plan), &then.steps, true)
+    }
+
+    fn apply(&self, image: &Image, step: impl Into<Step>) -> Result<Image> {
+        Ok(self.run(image, &Pipeline::new().then(step))?.image.expect("`run` returns an image"))
+    }
+
+    fn execute(&self, start: Start, steps: &[Step], wants_image: bool) -> Result<Outcome> {
+        let mut warnings = Vec::new();
+        if let Some(outcome) =
+            self.on_gpu(&mut warnings, |lane, outcome| run_on(lane, start, steps, wants_image, outcome))?
+        {
+            return Ok(outcome);
+        }
+        let mut outcome = Outcome { warnings, ..Outcome::default() };
+        run_on(&self.cpu, start, steps, wants_image, &mut outcome)?;
+        Ok(outcome)
+    }
+
+    /// Runs `work` on a lane of the card. `None` leaves it to the CPU, with any cause in `warnings`.
+    pub(crate) fn on_gpu(
+        &self,
+        warnings: &mut Vec<String>,
+        work: impl FnOnce(&Lane, &mut Outcome) -> Result<()>,
+    ) -> Result<Option<Outcome>> {
+        let waiting = Instant::now();
+        let mut cause = None;
+        if let Some(gpu) = self.gpu()? {
+            let mut outcome = Outcome { on_gpu: true, ..Outcome::default() };
+            outcome.timings.push(("wait for CUDA", waiting.elapsed()));
+            let idle = self.idle_lanes.lock().unwrap().pop();
+            let result = idle.map_or_else(|| Lane::new(gpu.clone()), Ok).and_then(|lane| {
+                let result = work(&lane, &mut outcome);
+                self.idle_lanes.lock().unwrap().push(lane);
+                result
+            });
+            match (result, self.device) {
+                (Ok(()), _) => return Ok(Some(outcome)),
+                (Err(error), Device::Auto) if error.kind() == ErrorKind::GpuMemory => {
+                    cause = Some(error.to_string())
+                }
+                // A fault spoils the context for good.
+                (Err(error), Device::Auto) if error.kind() == ErrorKind::Gpu => {
+                    _ = self.fault.set(Unavailable::with_driver(error.to_string()));
+                }
+                (Err(error), _) => return Err(error),
+            }
+        }
+        let cause =
+            cause.or_else(|| self.unavailable().filter(|why| why.has_driver).map(|why| why.reason.clone()));
+        if let Some(cause) = cause.filter(|_| !self.warned.swap(true, Relaxed)) {
+            warnings.push(format!("using the CPU: {cause}"));
+        }
+        Ok(None)
+    }
+
+    /// The card, once it has started; `None` if the CPU is to do the work.
+    pub(crate) fn gpu(&self) -> Result<Option<&Arc<Gpu>>> {
+        if self.device == Device::Cpu || self.fault.get().is_some() {
+            return Ok(None);
+        }
+        match self.started.get_or_init(|| Gpu::start(self.gpu_index).map(Arc::new)) {
+            Ok(gpu) => Ok(Some(gpu)),
+            Err(_) if self.device == Device::Auto => Ok(None),
+            Err(why) => Err(Error::new(ErrorKind::NoGpu, format!("no usable GPU: {}", why.reason))),
+        }
+    }
+
+    fn unavailable(&self) -> Option<&Unavailable> {
+        self.fault.get().or_else(|| self.started.get()?.as_ref().err())
+    }
+}
+
+fn run_on<B: Backend>(
+    backend: &B,
+    start: Start,
+    steps: &[Step],
+    wants_image: bool,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let (buffer, metadata) = match start {
+        Start::Image(image) => {
+            (steps::timed(backend, outcome, "upload", |_| backend.upload(image))?, image.metadata().clone())
+        }
+        Start::Drawing(plan) => {
+            let metadata = Metadata { drawn_mask: true, ..Metadata::default() };
+            (steps::timed(backend, outcome, "mask", |_| backend.mask(None, plan))?, Arc::new(metadata))
+        }
+    };
+    let buffer = steps::run(backend, steps, buffer, outcome)?;
+    outcome.image = match start {
+        _ if !wants_image => None,
+        Start::Image(image) if !steps.iter().any(Step::changes_pixels) => Some(image.clone()),
+        _ => Some(
+            steps::timed(backend, outcome, "download", |_| backend.download(&buffer))?
+                .with_metadata(metadata),
+        ),
+    };
+    Ok(())
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // The driver crashes if the process exits while another thread is starting it.
+        if let Some(starter) = self.starter.take() {
+            _ = starter.join();
+        }
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine")
+            .field("device", &self.device)
+            .field("gpu_index", &self.gpu_index)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,101 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The kind of an [`Error`], for programs that treat them differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A parameter is out of range, or the request contradicts itself.
+    Usage,
+    /// A file could not be read or written.
+    Io,
+    /// The data is damaged, or is not an image.
+    Corrupt,
+    /// The data is sound, but gpublur cannot do this with it.
+    Unsupported,
+    /// The image is over the pixel limit, or there is no memory for it.
+    TooLarge,
+    /// The GPU was required and none is usable.
+    NoGpu,
+    /// The GPU has no room for the image.
+    GpuMemory,
+    /// The GPU failed while it was working.
+    Gpu,
+    /// Whoever was reading the output has stopped.
+    ClosedPipe,
+    /// The work was cancelled.
+    Interrupted,
+}
+
+/// What went wrong. Its text names the file, the cause and, where there is one, the remedy.
+#[derive(Clone, Debug)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    path: Option<PathBuf>,
+}
+
+impl Error {
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The file that the failure is about, if any.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), path: None }
+    }
+
+    pub(crate) fn usage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    pub(crate) fn out_of_memory(bytes: usize) -> Self {
+        Self::new(
+            ErrorKind::TooLarge,
+            format!("out of memory: could not get {} MB", bytes.div_ceil(1_000_000)),
+        )
+    }
+
+    pub(crate) fn io(action: &str, cause: &std::io::Error) -> Self {
+        let kind = if cause.kind() == std::io::ErrorKind::BrokenPipe {
+            ErrorKind::ClosedPipe
+        } else {
+            ErrorKind::Io
+        };
+        // The number, and the temporary file's name that may follow it, mean nothing to a user.
+        let text = cause.to_string();
+        let cause = text.split(" (os error").next().unwrap_or(&text);
+        Self::new(kind, format!("cannot {action}: {cause}"))
+    }
+
+    /// Names the file, unless one is named already.
+    pub(crate) fn about(mut self, path: &Path) -> Self {
+        if self.kind != ErrorKind::NoGpu {
+            self.path.get_or_insert_with(|| path.to_owned());
+        }
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.path {
+            Some(path) => write!(f, "{}: {}", path.display(), self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,36 @@
+//! Blurs, masks and measures images on an NVIDIA GPU, with a fast CPU fallback.
+//!
+//! ```
+//! use gpublur::{Blur, Channels, Device, Engine, Image, Pipeline, Reduce, Samples};
+//!
+//! let engine = Engine::new(Device::Auto);
+//! let image = Image::new(64, 64, Channels::Grey, Samples::U8(vec![200; 64 * 64]))?;
+//! let outcome = engine.run(&image, &Pipeline::new().then(Blur::gaussian(3.0)?).then(Reduce::new()))?;
+//! assert_eq!(outcome.statistics[0].channels[0].mean, Some(200.0));
+//! # Ok::<(), gpublur::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod abi;
+mod backend;
+#[doc(hidden)]
+pub mod diagnostics;
+mod engine;
+mod error;
+mod image;
+mod memory;
+mod metadata;
+mod ops;
+mod sample;
+
+pub use engine::{Device, Engine};
+pub use error::{Error, ErrorKind, Result};
+pub use image::{Channels, Depth, Image, Samples};
+pub use ops::blur::{Blur, Edge, Kernel};
+pub use ops::color::Color;
+pub use ops::length::Length;
+pub use ops::mask::Mask;
+pub use ops::outcome::Outcome;
+pub use ops::pipeline::{Pipeline, Step};
+pub use ops::reduce::{ChannelStatistics, Reduce, Statistics};

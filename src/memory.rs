@@ -1,0 +1,41 @@
+//! Large allocations that fail with an error rather than an abort.
+
+use bytemuck::Zeroable;
+
+use crate::error::{Error, Result};
+
+pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    let mut vec = bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::out_of_memory(len.saturating_mul(size_of::<T>())))?;
+    prefer_huge_pages(&mut vec);
+    Ok(vec)
+}
+
+pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
+    let mut vec = Vec::new();
+    vec.try_reserve_exact(capacity)
+        .map_err(|_| Error::out_of_memory(capacity.saturating_mul(size_of::<T>())))?;
+    prefer_huge_pages(vec.spare_capacity_mut());
+    Ok(vec)
+}
+
+/// For libraries that abort when an allocation fails: asks for the memory first, and lets it go.
+pub fn check_available(bytes: usize) -> Result<()> {
+    reserved::<u8>(bytes).map(|probe| drop(std::hint::black_box(probe)))
+}
+
+/// Faulting a fresh image in 4 KB at a time takes longer than blurring it.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages<T>(memory: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = memory.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    let whole = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies inside `memory`, and this advice never changes its contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages<T>(_: &mut [T]) {}

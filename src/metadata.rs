@@ -1,0 +1,52 @@
+//! What travels with an image besides its pixels. Nothing here can hold a second picture.
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Metadata {
+    pub colour: Colour,
+    /// Pixels an inch, along x and y.
+    pub resolution: Option<[f64; 2]>,
+    /// A TIFF structure rebuilt from harmless tags, with the orientation reset.
+    pub exif: Option<Vec<u8>>,
+    /// How the source was compressed, if with loss.
+    pub lossy: Option<Lossy>,
+    /// The source was Radiance HDR, so writing that again loses nothing more.
+    pub shared_exponent: bool,
+    pub windows: Option<Windows>,
+    /// The image is a mask that gpublur drew.
+    pub drawn_mask: bool,
+}
+
+pub const METRES_AN_INCH: f64 = 0.0254;
+
+impl Metadata {
+    /// From dots a unit, with so many units to an inch. Zero and nonsense mean that there is none.
+    pub fn set_resolution(&mut self, density: [f64; 2], units_an_inch: f64) {
+        let resolution = density.map(|dots| dots * units_an_inch);
+        self.resolution = resolution.iter().all(|dots| (0.01..1e6).contains(dots)).then_some(resolution);
+    }
+}
+
+/// Where an EXR's pixels lie, and the frame that is shown: each a corner and a size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Windows {
+    pub data: ([i32; 2], [usize; 2]),
+    pub display: ([i32; 2], [usize; 2]),
+}
+
+/// What it takes to show the samples as the right colours.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Colour {
+    pub icc: Option<Vec<u8>>,
+    /// PNG's `gAMA`, `cHRM`, `sRGB` and `cICP` chunks, as they stood.
+    pub png_chunks: Vec<([u8; 4], Vec<u8>)>,
+    /// EXR's red, green, blue and white, as CIE x and y.
+    pub chromaticities: Option<[[f32; 2]; 4]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Lossy {
+    /// On libjpeg's scale.
+    pub quality: Option<u8>,
+    /// Luma samples to a chroma sample, along x and y.
+    pub subsampling: Option<[u8; 2]>,
+}

@@ -1,0 +1,45 @@
+use std::str::FromStr;
+
+use super::srgb;
+use crate::error::{Error, Result};
+use crate::image::Depth;
+
+/// An opaque sRGB colour. It parses as in CSS (`white`, `#f80`, `rgb(255,136,0)`) or from `255,136,0`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Color([u8; 3]);
+
+impl Color {
+    /// A colour from its 8-bit red, green and blue.
+    pub const fn rgb(red: u8, green: u8, blue: u8) -> Self {
+        Self([red, green, blue])
+    }
+
+    pub(crate) fn is_grey(self) -> bool {
+        self.0 == [self.0[0]; 3]
+    }
+
+    /// In the scale of `depth`; float samples are linear light.
+    pub(crate) fn samples(self, depth: Depth) -> [f32; 3] {
+        self.0.map(|level| match depth.is_float() {
+            true => srgb::to_linear(f64::from(level) / 255.0) as f32,
+            false => f32::from(level) * (depth.full_scale() / 255.0),
+        })
+    }
+}
+
+impl FromStr for Color {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_bare_triple = text.contains(',') && !text.contains('(');
+        let css = if is_bare_triple { format!("rgb({text})") } else { text.to_owned() };
+        // The parser would saturate 300 to 255 and hide the slip.
+        let in_range = !is_bare_triple || text.split(',').all(|level| level.trim().parse::<u8>().is_ok());
+        match csscolorparser::parse(&css).map(|colour| colour.to_rgba8()) {
+            Ok([red, green, blue, 255]) if in_range => Ok(Self::rgb(red, green, blue)),
+            _ => Err(Error::usage(format!(
+                "'{text}' is not an opaque colour such as white, #ff8800 or 255,136,0"
+            ))),
+        }
+    }
+}

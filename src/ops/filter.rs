@@ -1,0 +1,164 @@
+//! Linear filters along one axis. Every blur, shrink and enlargement is a pair of them.
+
+use super::blur::Edge;
+use crate::abi::{self, SPLINE_ORDER};
+
+/// What a filter reads beyond the ends of its input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Border {
+    Clamp = abi::EDGE_CLAMP as isize,
+    Mirror = abi::EDGE_MIRROR as isize,
+    Wrap = abi::EDGE_WRAP as isize,
+    Zero = abi::EDGE_ZERO as isize,
+}
+
+impl From<Edge> for Border {
+    fn from(edge: Edge) -> Self {
+        match edge {
+            Edge::Clamp => Self::Clamp,
+            Edge::Mirror => Self::Mirror,
+            Edge::Wrap => Self::Wrap,
+        }
+    }
+}
+
+impl Border {
+    /// The distance at which the extended input repeats, if it does.
+    pub fn period(self, len: usize) -> Option<usize> {
+        match self {
+            Self::Mirror => Some(2 * len),
+            Self::Wrap => Some(len),
+            Self::Clamp | Self::Zero => None,
+        }
+    }
+
+    /// The index inside `0..len` that stands for `index`, or `None` for zero.
+    pub fn resolve(self, index: isize, len: usize) -> Option<usize> {
+        let nearest = index.clamp(0, len as isize - 1);
+        if index == nearest || self == Self::Clamp {
+            return Some(nearest as usize);
+        }
+        let period = self.period(len)?;
+        let index = index.rem_euclid(period as isize) as usize;
+        Some(index.min(2 * len - 1 - index))
+    }
+}
+
+/// Output `i` is the sum over `k` of `weights_for(i)[k] * input[first_input(i) + k]`.
+#[derive(Clone, Debug)]
+pub struct Filter {
+    pub inputs: usize,
+    pub outputs: usize,
+    pub border: Border,
+    /// Inputs to an output, when shrinking.
+    pub step: usize,
+    /// Outputs to an input, when enlarging.
+    pub split: usize,
+    pub offset: isize,
+    pub taps: usize,
+    /// One or more rows of `taps`; the outputs take them in turn.
+    pub weights: Vec<f32>,
+}
+
+impl Filter {
+    pub fn identity(len: usize) -> Self {
+        Self::convolution(len, Border::Clamp, &[1.0])
+    }
+
+    /// The same symmetric weights everywhere, given from the centre outwards and at any scale.
+    /// Those that reach further than the border rule can tell apart are folded in, which bounds
+    /// the work by the image's size.
+    pub fn convolution(len: usize, border: Border, half: &[f64]) -> Self {
+        let reach = half.len() as isize - 1;
+        let period = border.period(len).map(|period| period as isize);
+        let radius = reach.min(period.map_or(len as isize - 1, |period| period / 2));
+        let mut folded = vec![0.0; 2 * radius as usize + 1];
+        for offset in -reach..=reach {
+            let place = match period {
+                Some(period) if offset.abs() > radius => (offset + radius).rem_euclid(period) - radius,
+                _ => offset.clamp(-radius, radius),
+            };
+            folded[(place + radius) as usize] += half[offset.unsigned_abs()];
+        }
+        let total: f64 = folded.iter().sum();
+        // With an even period the two outermost taps are one pixel; sharing keeps the symmetry.
+        let pairs = folded.iter().zip(folded.iter().rev());
+        let weights: Vec<f32> = pairs.map(|(left, right)| ((left + right) / (2.0 * total)) as f32).collect();
+        Self {
+            inputs: len,
+            outputs: len,
+            border,
+            step: 1,
+            split: 1,
+            offset: -radius,
+            taps: weights.len(),
+            weights,
+        }
+    }
+
+    /// Averages with a B-spline into cells `factor` apart. The first and last cells lie wholly
+    /// outside the input, so clamping the cells is the same as clamping the input. `margin` more
+    /// cells are made on either side.
+    pub fn shrink(len: usize, border: Border, factor: usize, margin: usize) -> Self {
+        let taps = SPLINE_ORDER * factor;
+        Self {
+            inputs: len,
+            outputs: (len - 1).div_ceil(factor) + SPLINE_ORDER + 1 + 2 * margin,
+            border,
+            step: factor,
+            split: 1,
+            offset: -((taps + margin * factor) as isize),
+            taps,
+            weights: spline(factor).into_iter().map(|weight| weight as f32).collect(),
+        }
+    }
+
+    /// The transpose of a shrink, which interpolates its cells; of the identity, the identity.
+    pub fn transposed(&self) -> Self {
+        let factor = self.step;
+        if factor == 1 {
+            return self.clone();
+        }
+        let taps_of = |phase| {
+            (0..SPLINE_ORDER).rev().map(move |span| self.weights[span * factor + phase] * factor as f32)
+        };
+        Self {
+            inputs: self.outputs,
+            outputs: self.inputs,
+            border: Border::Clamp,
+            step: 1,
+            split: factor,
+            offset: 1 - self.offset / factor as isize - SPLINE_ORDER as isize,
+            taps: SPLINE_ORDER,
+            weights: (0..factor).flat_map(taps_of).collect(),
+        }
+    }
+
+    pub fn phases(&self) -> usize {
+        self.weights.len() / self.taps
+    }
+
+    pub fn first_input(&self, output: usize) -> isize {
+        (output * self.step / self.split) as isize + self.offset
+    }
+
+    pub fn weights_for(&self, output: usize) -> &[f32] {
+        &self.weights[output % self.phases() * self.taps..][..self.taps]
+    }
+
+    /// The radius, if this is a plain convolution.
+    pub fn radius(&self) -> Option<usize> {
+        let plain = self.step == 1 && self.phases() == 1 && self.offset == -((self.taps / 2) as isize);
+        plain.then_some(self.taps / 2)
+    }
+}
+
+/// A discrete cubic B-spline, `4 * factor` taps that sum to 1: four boxes as wide as a cell. The
+/// three taps that leaves go to more boxes, which damp the aliasing of small factors further.
+fn spline(factor: usize) -> Vec<f64> {
+    let spare: &[usize] = if factor == 2 { &[2, 2, 2] } else { &[4] };
+    [factor; SPLINE_ORDER].iter().chain(spare).fold(vec![1.0], |taps, &width| {
+        let under_box = |end: usize| &taps[(end + 1).saturating_sub(width)..taps.len().min(end + 1)];
+        (0..taps.len() + width - 1).map(|end| under_box(end).iter().sum::<f64>() / width as f64).collect()
+    })
+}

@@ -1,0 +1,171 @@
+use super::color::Color;
+use super::length::Length;
+use crate::abi::Falloff;
+use crate::error::{Error, Result};
+use crate::image::{Channels, Shape};
+
+/// A circular mask. With d the distance from a pixel's centre to the mask's, its value is
+/// clamp((radius − d) / feather, 0, 1).
+///
+/// On an image it multiplies alpha, adding that channel if need be, and clears the colour of what
+/// it cuts away. [`Engine::draw`](crate::Engine::draw) renders the mask itself.
+///
+/// ```
+/// use gpublur::{Length::Percent, Mask};
+///
+/// let avatar = Mask::circle(Percent(50.0), Percent(50.0), Percent(50.0))?.feather(0.0)?.crop(true);
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mask {
+    center: [Length; 2],
+    radius: Length,
+    feather: Length,
+    invert: bool,
+    crop: bool,
+    background: Option<Color>,
+    world: Option<World>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct World {
+    scale: [f64; 2],
+    origin: [f64; 2],
+}
+
+/// A mask resolved against one image.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MaskPlan {
+    pub falloff: Falloff,
+    /// Where the result's top left lies in the source.
+    pub left: usize,
+    pub top: usize,
+    pub target: Shape,
+    pub background: [f32; 3],
+}
+
+impl Mask {
+    /// A cone that falls from 1 at the centre to 0 at `radius`.
+    ///
+    /// # Errors
+    /// If a number is not finite, or the radius is negative.
+    pub fn circle(x: impl Into<Length>, y: impl Into<Length>, radius: impl Into<Length>) -> Result<Self> {
+        let center = [x.into().coordinate("the centre")?, y.into().coordinate("the centre")?];
+        let radius = radius.into().distance("the radius")?;
+        Ok(Self {
+            center,
+            radius,
+            feather: radius,
+            invert: false,
+            crop: false,
+            background: None,
+            world: None,
+        })
+    }
+
+    /// Sets the width of the fade inside the rim. 0 is a hard, anti-aliased edge.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn feather(self, width: impl Into<Length>) -> Result<Self> {
+        Ok(Self { feather: width.into().distance("the feather")?, ..self })
+    }
+
+    /// Keeps the outside instead.
+    #[must_use]
+    pub fn invert(self, invert: bool) -> Self {
+        Self { invert, ..self }
+    }
+
+    /// Trims the result to the circle.
+    #[must_use]
+    pub fn crop(self, crop: bool) -> Self {
+        Self { crop, ..self }
+    }
+
+    /// Flattens the result onto a colour, instead of leaving it transparent.
+    #[must_use]
+    pub fn background(self, color: Color) -> Self {
+        Self { background: Some(color), ..self }
+    }
+
+    /// Measures the centre, radius and feather in a world where the image is `scale` wide and high,
+    /// with its middle at `origin`. A negative scale turns that axis round.
+    ///
+    /// # Errors
+    /// If a number is not finite, or a scale is 0.
+    pub fn world(self, scale: [f64; 2], origin: [f64; 2]) -> Result<Self> {
+        for (scale, origin) in scale.into_iter().zip(origin) {
+            Length::Pixels(scale).coordinate("the scale")?;
+            Length::Pixels(origin).coordinate("the origin")?;
+            if scale.abs() < 1e-15 {
+                return Err(Error::usage("the scale cannot be 0"));
+            }
+        }
+        Ok(Self { world: Some(World { scale, origin }), ..self })
+    }
+
+    /// The plan for drawing the mask on a canvas of this shape.
+    pub(crate) fn plan_drawing(&self, canvas: Shape) -> Result<MaskPlan> {
+        let plan = self.plan(canvas)?;
+        Ok(MaskPlan { target: Shape { channels: Channels::Grey, ..plan.target }, ..plan })
+    }
+
+    pub(crate) fn plan(&self, source: Shape) -> Result<MaskPlan> {
+        let size = [source.width as f64, source.height as f64];
+        let World { scale, origin } =
+            self.world.unwrap_or(World { scale: size, origin: size.map(|side| side / 2.0) });
+        let pixel = [0, 1].map(|axis| scale[axis] / size[axis]);
+        // From the mask's centre to the centre of pixel 0.
+        let start = [0, 1].map(|axis| {
+            let edge = origin[axis] - scale[axis] / 2.0;
+            pixel[axis] / 2.0
+                - match self.center[axis] {
+                    Length::Pixels(position) => position - edge,
+                    share => share.resolve(scale[axis]),
+                }
+        });
+        let shorter_side = scale[0].abs().min(scale[1].abs());
+        let (radius, feather) = (self.radius.resolve(shorter_side), self.feather.resolve(shorter_side));
+        // A hard edge is a fade one pixel wide, astride the rim.
+        let pixel_side = (pixel[0] * pixel[1]).abs().sqrt();
+        let (reach, fade) =
+            if feather == 0.0 { (radius + pixel_side / 2.0, pixel_side) } else { (radius, feather) };
+
+        let span = |axis: usize| {
+            if !self.crop {
+                return 0..size[axis] as usize;
+            }
+            let (centre, half) = (0.5 - start[axis] / pixel[axis], radius / pixel[axis].abs());
+            // The slack keeps a rim that rounding nudged past a pixel's edge from adding a line.
+            let (first, end) = ((centre - half + 1e-9).floor(), (centre + half - 1e-9).ceil());
+            first.max(0.0) as usize..end.min(size[axis]).max(0.0) as usize
+        };
+        let (columns, rows) = (span(0), span(1));
+        if columns.is_empty() || rows.is_empty() {
+            return Err(Error::unsupported("--crop leaves nothing: the circle covers no part of the image"));
+        }
+
+        // In units that keep every square well inside the range of f32.
+        let unit = [reach, start[0], start[1], pixel_side].into_iter().fold(0.0, |most, v| v.abs().max(most));
+        let unit = unit.log2().round().exp2();
+        let falloff = Falloff {
+            start_x: start[0] / unit,
+            start_y: start[1] / unit,
+            step_x: pixel[0] / unit,
+            step_y: pixel[1] / unit,
+            reach: (reach / unit).max(1e-30),
+            slope: (unit / fade).min(1e30) as f32,
+            invert: self.invert.into(),
+        };
+        let tinted = self.background.is_some_and(|colour| !colour.is_grey());
+        let channels = Channels::new(source.channels.has_colour() || tinted, self.background.is_none());
+        Ok(MaskPlan {
+            falloff,
+            left: columns.start,
+            top: rows.start,
+            target: Shape { width: columns.len(), height: rows.len(), channels, depth: source.depth },
+            background: self.background.map_or([0.0; 3], |colour| colour.samples(source.depth)),
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! What each operation means, and how it is planned. No device is named here.
+
+pub mod blur;
+pub mod blur_plan;
+pub mod color;
+pub mod filter;
+pub mod length;
+pub mod mask;
+pub mod outcome;
+pub mod pipeline;
+pub mod reduce;
+pub mod srgb;

@@ -1,0 +1,142 @@
+use crate::abi::{Contrast, HISTOGRAM_BINS, Moments};
+use crate::image::{Depth, Shape};
+
+/// A measurement of the image, which it leaves as it is. It always finds each channel's minimum,
+/// maximum, sum, mean and deviation; the rest costs time and has to be asked for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reduce {
+    pub(crate) histogram: bool,
+    pub(crate) sharpness: bool,
+    pub(crate) opaque_only: bool,
+}
+
+impl Reduce {
+    /// The basic statistics, over every pixel.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also counts each channel into 256 bins.
+    #[must_use]
+    pub fn histogram(self, histogram: bool) -> Self {
+        Self { histogram, ..self }
+    }
+
+    /// Also rates how sharp the image is.
+    #[must_use]
+    pub fn sharpness(self, sharpness: bool) -> Self {
+        Self { sharpness, ..self }
+    }
+
+    /// Skips pixels whose alpha is 0.
+    #[must_use]
+    pub fn opaque_only(self, opaque_only: bool) -> Self {
+        Self { opaque_only, ..self }
+    }
+}
+
+/// What a [`Reduce`] found.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The image's width in pixels.
+    pub width: usize,
+    /// The image's height in pixels.
+    pub height: usize,
+    /// The type of the samples, in whose own scale the channels are reported.
+    pub depth: Depth,
+    /// The number of pixels that were counted.
+    pub count: u64,
+    /// Fine contrast as a share of all contrast: 0 for a flat image, and lower as blur grows.
+    /// `None` unless it was asked for, or if no 17×17 patch was counted.
+    pub sharpness: Option<f64>,
+    /// One entry a channel.
+    pub channels: Vec<ChannelStatistics>,
+}
+
+/// One channel's statistics, over its finite samples. Each is `None` if there were none.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ChannelStatistics {
+    /// `r`, `g`, `b`, `y` or `a`.
+    pub name: &'static str,
+    /// The smallest sample.
+    pub min: Option<f64>,
+    /// The largest sample.
+    pub max: Option<f64>,
+    /// The sum of the samples.
+    pub sum: Option<f64>,
+    /// For integer samples, the sum with no rounding at any size.
+    pub exact_sum: Option<u128>,
+    /// The mean.
+    pub mean: Option<f64>,
+    /// The population's standard deviation.
+    pub stddev: Option<f64>,
+    /// How many samples were NaN or infinite.
+    pub non_finite: u64,
+    /// If asked for, 256 counts over the integers' range, or over 0 to 1 with the rest in the end bins.
+    pub histogram: Option<Vec<u64>>,
+}
+
+/// What a device hands back from its pass over the samples.
+#[derive(Clone, Debug)]
+pub(crate) struct Sums {
+    pub channels: Vec<Moments>,
+    /// `HISTOGRAM_BINS` counts a channel, or none.
+    pub histogram: Vec<u64>,
+}
+
+impl Statistics {
+    pub(crate) fn new(shape: Shape, sums: &Sums, contrast: Option<Contrast>) -> Self {
+        let mut histograms = sums.histogram.chunks(HISTOGRAM_BINS);
+        let channels = shape.channels.names().iter().zip(&sums.channels).map(|(name, moments)| {
+            ChannelStatistics::new(name, moments, shape.depth, histograms.next().map(<[u64]>::to_vec))
+        });
+        Self {
+            width: shape.width,
+            height: shape.height,
+            depth: shape.depth,
+            count: sums.channels[0].pixels,
+            sharpness: contrast.filter(|contrast| contrast.count > 0.0).map(sharpness),
+            channels: channels.collect(),
+        }
+    }
+}
+
+impl ChannelStatistics {
+    fn new(name: &'static str, moments: &Moments, depth: Depth, histogram: Option<Vec<u64>>) -> Self {
+        let count = moments.pixels - moments.non_finite;
+        let n = count as f64;
+        let (sum, variance) = if depth.is_float() {
+            (moments.real_sum, moments.real_squares / n - (moments.real_sum / n).powi(2))
+        } else {
+            // In integers, so that nothing cancels; 128 bits hold this for up to 2⁴⁸ pixels.
+            let squares = u128::from(moments.squares_low) + (u128::from(moments.squares_high) << 32);
+            let spread = u128::from(count) * squares - u128::from(moments.sum).pow(2);
+            (moments.sum as f64, spread as f64 / (n * n))
+        };
+        let flat = moments.min == moments.max;
+        let counted = |value: f64| (count > 0).then_some(value);
+        Self {
+            name,
+            min: counted(moments.min.into()),
+            max: counted(moments.max.into()),
+            sum: counted(sum),
+            exact_sum: (count > 0 && !depth.is_float()).then_some(moments.sum.into()),
+            mean: counted(if flat { moments.min.into() } else { sum / n }),
+            stddev: counted(if flat { 0.0 } else { variance.max(0.0).sqrt() }),
+            non_finite: moments.non_finite,
+            histogram,
+        }
+    }
+}
+
+/// A ratio of contrasts, so exposure cancels. The covariance keeps it falling under heavy blur,
+/// where rounding to whole levels is all the fine and much of the coarse contrast that is left.
+fn sharpness(sums: Contrast) -> f64 {
+    let covariance = sums.product - sums.luma * sums.neighbour / sums.count;
+    let whole = sums.coarse.max(0.0) + covariance.max(0.0);
+    let ratio = if sums.fine > 0.0 { (sums.fine / whole).sqrt().min(1.0) } else { 0.0 };
+    // The devices sum in different orders; this many digits they share.
+    (ratio * 1e4).round() / 1e4
+}

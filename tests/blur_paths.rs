@@ -1,0 +1,131 @@
+//! The seams of the blur: tile borders, changes of algorithm, and the inputs that each finds hardest.
+
+use gpublur::{Blur, Channels, Depth, Edge, Engine};
+
+use crate::support::picture::Picture;
+use crate::support::reference::{Case, gaussian};
+use crate::support::{CHANNELS, EDGES};
+
+/// The σ at which the plan or the kernel changes: tensor-core bands, then each shrink.
+const BYTE_CROSSOVERS: [f64; 6] = [8.5 / 3.7, 16.5 / 3.7, 6.4, 12.8, 70.58, 102.63];
+const DEEP_CROSSOVERS: [f64; 4] = [4.2, 10.4, 28.8, 55.72];
+
+fn both_sides() -> impl Iterator<Item = (Depth, f64)> {
+    let deep =
+        [Depth::U16, Depth::F32].into_iter().flat_map(|depth| DEEP_CROSSOVERS.map(|sigma| (depth, sigma)));
+    let all = BYTE_CROSSOVERS.map(|sigma| (Depth::U8, sigma)).into_iter().chain(deep);
+    all.flat_map(|(depth, sigma)| [(depth, sigma * 0.999), (depth, sigma * 1.001)])
+}
+
+/// The image that drives the error at its centre as far as it can go: white wherever the
+/// engine's weight for that pixel is too large, and black (for floats, −1) elsewhere.
+fn worst_case(engine: &Engine, depth: Depth, sigma: f64, len: usize) -> Picture {
+    // Row y of a diagonal line, blurred along x, shows the weights that pixel y gives. Sixteen bits
+    // resolve them through the deep plan, which shrinks as the 8-bit one does at a larger σ.
+    let line = Picture::paint([len, len], Channels::Grey, Depth::F32, |x, y, _| f64::from(x == y));
+    let along_x = Blur::new(gpublur::Kernel::Gaussian, sigma, 0.0).unwrap();
+    let response = Picture::of(&engine.blur(&line.image(), &along_x).unwrap());
+    let mut exact = vec![0.0; len];
+    gaussian(sigma, Edge::Clamp).matrix(0, len)[len / 2]
+        .iter()
+        .for_each(|&(input, weight)| exact[input] += weight);
+    let used: Vec<f64> = (0..len).map(|input| response.pixel(len / 2, input)[0]).collect();
+    let low = if depth == Depth::F32 { -1.0 } else { 0.0 };
+    Picture::paint([len, len], Channels::Grey, depth, |x, y, _| {
+        if used[x] * used[y] > exact[x] * exact[y] { 1.0 } else { low }
+    })
+}
+
+on_both_back_ends! {
+    fn sizes_round_each_tile_match(engines) {
+        // Tensor-core strips, the tile kernel's width at σ 1, the shrink's, and the CPU's.
+        let widths = |channels: usize| [128 * (4 / channels), (1024 / channels - 16) / 8 * 8, 1024 / channels / 8 * 8 - 24, 1536 / channels];
+        for channels in CHANNELS {
+            for (index, width) in widths(channels.count()).into_iter().flat_map(|w| [w - 1, w, w + 1]).enumerate() {
+                let height = [7, 8, 9, 15, 16, 17, 31, 32, 33, 1, 2, 19][index];
+                for (depth, sigma) in [(Depth::U8, 1.0), (Depth::U8, 3.0), (Depth::U8, 6.0), (Depth::U8, 7.0), (Depth::U16, 1.0), (Depth::F32, 4.5)] {
+                    gaussian(sigma, EDGES[index % 3]).check(engines, &Picture::blocks([width, height], channels, depth, 3));
+                }
+            }
+        }
+        for height in [127, 128, 129, 257] {
+            gaussian(1.5, Edge::Mirror).check(engines, &Picture::noise([5, height], Channels::Rgb, Depth::U8, 1));
+        }
+    }
+
+    fn images_of_many_tiles_match(engines) {
+        for channels in CHANNELS {
+            for (index, (depth, sigma)) in [(Depth::U8, 2.0), (Depth::U8, 6.0), (Depth::U8, 14.0), (Depth::F16, 7.0)].into_iter().enumerate() {
+                let picture = Picture::blocks([2310 / channels.count(), 290], channels, depth, 9);
+                gaussian(sigma, EDGES[(index + channels.count()) % 3]).check(engines, &picture);
+            }
+        }
+    }
+
+    fn an_image_much_larger_than_the_blur_is_extended_by_its_edge_rule(engines) {
+        for (channels, depth, radii) in [(Channels::Rgb, Depth::U8, [7.0; 2]), (Channels::Rgba, Depth::F32, [4.5, 6.0]), (Channels::Grey, Depth::U8, [1.0, 20.0]), (Channels::Grey, Depth::U8, [14.0; 2])] {
+            let picture = Picture::blocks(radii.map(|sigma: f64| (75.0 * sigma) as usize + 1), channels, depth, 13);
+            for edge in [Edge::Mirror, Edge::Wrap] {
+                Case { radii, ..gaussian(0.0, edge) }.check(engines, &picture);
+            }
+        }
+    }
+
+    fn very_tall_and_very_wide_images_fit_the_grid(engines) {
+        for size in [[2, 600_000], [600_000, 2]] {
+            for depth in [Depth::U8, Depth::U16] {
+                gaussian(1.0, Edge::Clamp).check(engines, &Picture::noise(size, Channels::Grey, depth, 3));
+            }
+        }
+    }
+
+    fn both_sides_of_each_crossover_match(engines) {
+        for (index, (depth, sigma)) in both_sides().enumerate() {
+            let ramp = Picture::paint([256, 1], Channels::Grey, depth, |x, _, _| x as f64 / 255.0);
+            let blocks = Picture::blocks([203, 150], CHANNELS[index / 2 % 4], depth, sigma as usize);
+            let noise = Picture::noise([77, 66], Channels::Rgba, depth, 5);
+            for edge in EDGES {
+                [&ramp, &blocks, &noise].into_iter().for_each(|picture| gaussian(sigma, edge).check(engines, picture));
+            }
+        }
+    }
+
+    fn worst_case_patterns_stay_within_tolerance(engines) {
+        for (depth, sigma) in both_sides().filter(|&(_, sigma)| sigma < 30.0) {
+            let (case, len) = (gaussian(sigma, Edge::Clamp), (11.0 * sigma) as usize);
+            case.check(engines, &worst_case(&engines[0], depth, sigma, len));
+            // Stripes at a shrink's own spacing alias into a flat error, and a white frame round a
+            // black square is all tail.
+            for period in [2, 4, 8] {
+                let stripes = |x: usize, y: usize, _| f64::from((x % period < period / 2) ^ (y % period < period / 2 && x > len / 2));
+                case.check(engines, &Picture::paint([len, len], Channels::Grey, depth, stripes));
+            }
+            let cut = (sigma * if depth == Depth::U8 { 3.7 } else { 4.7 }) as usize;
+            let frame = |x: usize, y: usize, _| f64::from(x.abs_diff(len / 2).max(y.abs_diff(len / 2)) > cut);
+            case.check(engines, &Picture::paint([len, len], Channels::Grey, depth, frame));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_offsets_pass_four_gigabytes() {
+    let (width, height) = (40_000, 27_500);
+    let mut samples = vec![200_u8; width * height * 4];
+    samples[(height - 1) * width * 4..].chunks_mut(4).for_each(|pixel| pixel[0] = 0);
+    let image = gpublur::Image::new(width, height, Channels::Rgba, gpublur::Samples::U8(samples)).unwrap();
+    let column =
+        Picture::paint(
+            [1, 200],
+            Channels::Grey,
+            Depth::U8,
+            |_, y, _| if y < 199 { 200.0 / 255.0 } else { 0.0 },
+        );
+    for case in [gaussian(3.0, Edge::Clamp), gaussian(20.0, Edge::Clamp)] {
+        let result = crate::support::GPU[0].blur(&image, &case.blur()).unwrap().into_samples();
+        let gpublur::Samples::U8(result) = result else { panic!("the depth changed") };
+        for (y, wanted) in (height - 200..).zip(case.exact(&column)) {
+            assert!((f64::from(result[((y + 1) * width - 1) * 4]) - wanted).abs() < 1.0, "row {y}");
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Every test, in one executable that can be carried to a GPU host. Those that need a GPU are
+//! ignored unless asked for, and then a missing GPU fails them.
+
+#[macro_use]
+mod support;
+
+mod blur;
+mod blur_paths;
+mod chain;
+mod mask;
+mod reduce;
