@@ -28,6 +28,11 @@ pub fn cpu(engine: &Engine) -> String {
     engine.cpu.to_string()
 }
 
+/// Whether a panic on this thread will be reported as a damaged file.
+pub fn is_decoding() -> bool {
+    crate::codec::DECODING.get()
+}
+
 /// A CPU engine for each instruction set that this processor runs, the best first.
 pub fn cpu_engines() -> Vec<Engine> {
     let on = |isa| {

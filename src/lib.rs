@@ -14,6 +14,8 @@
 
 mod abi;
 mod backend;
+mod batch;
+mod codec;
 #[doc(hidden)]
 pub mod diagnostics;
 mod engine;
@@ -24,6 +26,9 @@ mod metadata;
 mod ops;
 mod sample;
 
+pub use batch::{Batch, FileReport, Status, Worklist, abandon_outputs};
+pub use codec::format::Format;
+pub use codec::options::{Compression, FileOptions, KeepMetadata};
 pub use engine::{Device, Engine};
 pub use error::{Error, ErrorKind, Result};
 pub use image::{Channels, Depth, Image, Samples};

@@ -1,0 +1,214 @@
+//! One file's way from its bytes to its output.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::input::{self, Input};
+use super::{is_standard_stream, output};
+use crate::codec::fit::{self, Fitted};
+use crate::codec::format::Format;
+use crate::codec::options::FileOptions;
+use crate::codec::{self, Decoded};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::image::Image;
+use crate::ops::mask::Mask;
+use crate::ops::outcome::Outcome;
+use crate::ops::pipeline::Pipeline;
+
+impl FileOptions {
+    /// Reads an image file, or `-` for standard input. Its orientation is applied, and its metadata
+    /// stays with it through every operation.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is damaged or unsupported, or is over the pixel limit.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Image> {
+        let path = path.as_ref();
+        let decoded =
+            Input::read(path, self).and_then(|input| codec::decode(&input.bytes, input.format, self));
+        Ok(decoded.map_err(|error| error.about(input::name(path)))?.image)
+    }
+
+    /// Like [`FileOptions::open`], from memory. TGA has no signature, so [`FileOptions::format`] must name it.
+    ///
+    /// # Errors
+    /// As for [`FileOptions::open`].
+    pub fn decode(&self, bytes: &[u8]) -> Result<Image> {
+        Ok(codec::decode(bytes, Format::sniff(bytes, self.format)?, self)?.image)
+    }
+
+    /// Writes an image, whole or not at all, or `-` for standard output. The format is the one that
+    /// was set, else the extension's, else PNG. Returns a warning for each loss that it forced.
+    ///
+    /// # Errors
+    /// If the extension is not an image format's, or the file cannot be written.
+    pub fn save(&self, image: &Image, path: impl AsRef<Path>) -> Result<Vec<String>> {
+        let target = Target::named(path.as_ref(), self)?;
+        let format = target.format.unwrap_or(Format::Png);
+        let Fitted { image, losses, notes } =
+            fit::fit(image, format, self).map_err(|error| target.blame(error))?;
+        target.write(self, |out| codec::encode(&image, format, self, out))?;
+        Ok([losses, notes].concat())
+    }
+
+    /// Like [`FileOptions::save`], to memory.
+    ///
+    /// # Errors
+    /// If the image is too large for the format.
+    pub fn encode(&self, image: &Image, format: Format) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        codec::encode(&fit::fit(image, format, self)?.image, format, self, &mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl Mask {
+    /// Whether these are the bytes of a PNG file that was saved from [`Engine::draw`].
+    pub fn is_drawing(file: &[u8]) -> bool {
+        codec::png::is_drawn_mask(file)
+    }
+}
+
+impl Engine {
+    /// Reads `input`, runs the pipeline and writes `output`; with no output it only measures.
+    /// Either may be `-`. The two may be one file, unless that would lose part of it.
+    ///
+    /// # Errors
+    /// As for [`FileOptions::open`], [`Engine::run`] and [`FileOptions::save`].
+    pub fn run_file(
+        &self,
+        input: &Path,
+        output: Option<&Path>,
+        pipeline: &Pipeline,
+        options: &FileOptions,
+    ) -> Result<Outcome> {
+        let target = output.map(|path| Target::named(path, options)).transpose()?;
+        Job { engine: self, pipeline, options }.run(input, target)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub path: &'a Path,
+    /// `None` takes the input's.
+    pub format: Option<Format>,
+    /// Make the folders above it, once there is something to write.
+    pub makes_folders: bool,
+}
+
+impl<'a> Target<'a> {
+    fn named(path: &'a Path, options: &FileOptions) -> Result<Self> {
+        let mut target = Self { path, format: options.format, makes_folders: false };
+        if let (None, Some(extension)) = (options.format, path.extension()) {
+            target.format = Some(extension.to_string_lossy().parse().map_err(|error| target.blame(error))?);
+        }
+        output::check(path, options.no_clobber).map_err(|error| target.blame(error))?;
+        Ok(target)
+    }
+
+    fn blame(self, error: Error) -> Error {
+        error.about(output::name(self.path))
+    }
+
+    pub fn write(
+        self,
+        options: &FileOptions,
+        contents: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        let folders =
+            self.path.parent().filter(|_| self.makes_folders).map_or(Ok(()), std::fs::create_dir_all);
+        let made = folders.map_err(|error| Error::io("make its folder", &error));
+        made.and_then(|()| output::write(self.path, options.no_clobber, contents))
+            .map_err(|error| self.blame(error))
+    }
+
+    fn replaces(self, input: &Path) -> bool {
+        let real = |path: &Path| path.canonicalize().ok().filter(|_| !is_standard_stream(path));
+        real(self.path).is_some_and(|own| Some(own) == real(input))
+    }
+}
+
+/// Notes the time of each stage.
+pub struct Stopwatch {
+    last: Instant,
+    pub laps: Vec<(&'static str, Duration)>,
+}
+
+impl Stopwatch {
+    fn start() -> Self {
+        Self { last: Instant::now(), laps: Vec::new() }
+    }
+
+    pub fn lap(&mut self, stage: &'static str) {
+        self.laps.push((stage, std::mem::replace(&mut self.last, Instant::now()).elapsed()));
+    }
+
+    /// Takes over stages that the engine timed itself.
+    pub fn absorb(&mut self, outcome: &mut Outcome) {
+        self.laps.append(&mut outcome.timings);
+        self.last = Instant::now();
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub engine: &'a Engine,
+    pub pipeline: &'a Pipeline,
+    pub options: &'a FileOptions,
+}
+
+impl Job<'_> {
+    pub fn run(self, path: &Path, target: Option<Target>) -> Result<Outcome> {
+        let mut watch = Stopwatch::start();
+        let result = Input::read(path, self.options).and_then(|input| {
+            watch.lap("read");
+            self.through_host(input, path, target, &mut watch)
+        });
+        result
+            .map(|outcome| Outcome { timings: watch.laps, ..outcome })
+            .map_err(|error| error.about(input::name(path)))
+    }
+
+    /// Each form of the image is dropped as soon as the next exists.
+    fn through_host(
+        self,
+        input: Input,
+        path: &Path,
+        target: Option<Target>,
+        watch: &mut Stopwatch,
+    ) -> Result<Outcome> {
+        let Input { bytes, format: input_format } = input;
+        let Decoded { image, frames, mut losses } = codec::decode(&bytes, input_format, self.options)?;
+        drop(bytes);
+        watch.lap("decode");
+        let run = if target.is_some() { Engine::run } else { Engine::measure };
+        let mut outcome = run(self.engine, &image, self.pipeline)?;
+        drop(image);
+        watch.absorb(&mut outcome);
+
+        if let (Some(target), Some(image)) = (target, outcome.image.take()) {
+            let format = target.format.unwrap_or(input_format);
+            let fitted = fit::fit(&image, format, self.options).map_err(|error| target.blame(error))?;
+            drop(image);
+            losses.extend(fitted.losses);
+            if target.replaces(path) {
+                let changed = (format.family() != input_format.family())
+                    .then(|| format!("this {input_format} would become {format}"));
+                let cut = (frames > 1).then(|| "its other frames would be lost".to_owned());
+                if let Some(harm) =
+                    changed.or(cut).or(losses.first().map(|loss| format!("that would lose data ({loss})")))
+                {
+                    return Err(Error::unsupported(format!(
+                        "not replacing the input: {harm}; name another output"
+                    )));
+                }
+            }
+            losses.extend(fitted.notes);
+            target.write(self.options, |out| codec::encode(&fitted.image, format, self.options, out))?;
+            watch.lap("encode and write");
+        }
+        outcome.warnings.extend(losses);
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,81 @@
+//! Finds the images under a folder.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use super::input;
+use crate::codec::format::Format;
+use crate::error::{Error, ErrorKind};
+
+pub struct Found {
+    pub path: PathBuf,
+    /// Its place under the output folder.
+    pub relative: PathBuf,
+    /// Set for a folder that could not be listed.
+    pub error: Option<Error>,
+}
+
+#[derive(Default)]
+pub struct Finds {
+    pub files: Vec<Found>,
+    /// Hidden entries, links to folders, and files that are not images.
+    pub skipped: usize,
+}
+
+impl Finds {
+    /// A file that was named is taken whatever it looks like. `avoided` is a real path.
+    pub fn add(&mut self, path: &Path, avoided: Option<&Path>) {
+        if !path.is_dir() {
+            let relative = path.file_name().map_or(path.as_os_str(), OsStr::new).into();
+            return self.files.push(Found { path: path.to_owned(), relative, error: None });
+        }
+        let mut walk = WalkDir::new(path).min_depth(1).sort_by_file_name().into_iter();
+        while let Some(entry) = walk.next() {
+            let found = |file: &Path, error| Found {
+                path: file.to_owned(),
+                relative: file.strip_prefix(path).unwrap_or(file).to_owned(),
+                error,
+            };
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let folder = error.path().unwrap_or(path).to_owned();
+                    let cause = error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into());
+                    self.files.push(found(&folder, Some(Error::io("list", &cause).about(&folder))));
+                    continue;
+                }
+            };
+            let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            if entry.file_type().is_dir() {
+                if hidden
+                    || avoided
+                        .is_some_and(|avoided| entry.path().canonicalize().is_ok_and(|real| real == avoided))
+                {
+                    self.skipped += usize::from(hidden);
+                    walk.skip_current_dir();
+                }
+            } else if !hidden && is_image(&entry) {
+                self.files.push(found(entry.path(), None));
+            } else {
+                self.skipped += 1;
+            }
+        }
+    }
+}
+
+/// By its name, so that a broken one is reported; failing that, by its first bytes.
+fn is_image(entry: &walkdir::DirEntry) -> bool {
+    let path = entry.path();
+    let named = Format::of_path(path).is_some();
+    // A pipe or a device would block the reader.
+    match if entry.file_type().is_file() { Ok(true) } else { path.metadata().map(|target| target.is_file()) }
+    {
+        Ok(true) => {
+            named || input::sniff(path).map_or_else(|error| error.kind() == ErrorKind::Unsupported, |_| true)
+        }
+        Ok(false) => false,
+        Err(_) => named,
+    }
+}

@@ -1,0 +1,128 @@
+//! Runs a worklist. Each thread takes a file all the way, on a stream of its own, so one file's
+//! reading, another's kernels and a third's encoding overlap with no queue of pixels between them.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
+use std::thread;
+
+use super::budget::Budget;
+use super::file::{Job, Target};
+use crate::codec::options::FileOptions;
+use crate::engine::Engine;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ops::outcome::Outcome;
+use crate::ops::pipeline::Pipeline;
+
+/// Where one file of a batch stands.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Status {
+    /// It is still to be done.
+    Pending,
+    /// It was done.
+    Done(Outcome),
+    /// Its output is no older than it is, and the batch resumes.
+    UpToDate,
+    /// Its output exists, and the batch does not clobber.
+    Kept,
+    /// It could not be done. The others are not affected.
+    Failed(Error),
+}
+
+/// One file of a batch.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileReport {
+    /// The file that is read.
+    pub input: PathBuf,
+    /// The file that is written, unless the batch only measures.
+    pub output: Option<PathBuf>,
+    /// Where it stands.
+    pub status: Status,
+}
+
+/// The files that a [`Batch`](crate::Batch) found.
+#[derive(Clone, Debug)]
+pub struct Worklist {
+    pub(super) files: Vec<FileReport>,
+    pub(super) skipped: usize,
+    pub(super) options: FileOptions,
+}
+
+impl Worklist {
+    /// The files, in order, as they stand before any work.
+    pub fn files(&self) -> &[FileReport] {
+        &self.files
+    }
+
+    /// How many entries of the folders were hidden or were not images.
+    pub fn skipped(&self) -> usize {
+        self.skipped
+    }
+
+    /// Does the work on as many cores as rayon's pool has, and calls `report` for each file, in
+    /// order. If that breaks, the files under way are finished and no others are begun.
+    ///
+    /// # Errors
+    /// Only if the engine requires a GPU and has none. A file's own failure is in its report.
+    pub fn run(
+        &self,
+        engine: &Engine,
+        pipeline: &Pipeline,
+        mut report: impl FnMut(FileReport) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let job = Job { engine, pipeline, options: &self.options };
+        let workers = rayon::current_num_threads().min(self.files.len());
+        let (next, budget) = (AtomicUsize::new(0), Budget::default());
+        thread::scope(|scope| {
+            // Dropped on every way out, which is what stops the workers.
+            let (sender, finished) = mpsc::sync_channel(workers);
+            for _ in 0..workers {
+                let (sender, next, budget) = (sender.clone(), &next, &budget);
+                let work = move || {
+                    let mut tasks = std::iter::from_fn(|| {
+                        Some(next.fetch_add(1, Relaxed)).filter(|&index| index < self.files.len())
+                    });
+                    _ = tasks.try_for_each(|index| {
+                        sender.send((index, self.process(job, budget, index))).map_err(drop)
+                    });
+                };
+                thread::Builder::new()
+                    .spawn_scoped(scope, work)
+                    .map_err(|error| Error::io("start a thread", &error))?;
+            }
+            drop(sender);
+
+            let (mut early, mut due) = (BTreeMap::new(), 0);
+            for (index, status) in finished {
+                early.insert(index, status);
+                while let Some(status) = early.remove(&due) {
+                    if let Status::Failed(error) = &status
+                        && error.kind() == ErrorKind::NoGpu
+                    {
+                        return Err(error.clone());
+                    }
+                    if report(FileReport { status, ..self.files[due].clone() }).is_break() {
+                        return Ok(());
+                    }
+                    due += 1;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn process(&self, job: Job, budget: &Budget, index: usize) -> Status {
+        let FileReport { input, output, status } = &self.files[index];
+        if !matches!(status, Status::Pending) {
+            return status.clone();
+        }
+        let _lease = budget.admit(input);
+        let target =
+            output.as_deref().map(|path| Target { path, format: self.options.format, makes_folders: true });
+        job.run(input, target).map_or_else(Status::Failed, Status::Done)
+    }
+}

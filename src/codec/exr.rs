@@ -1,0 +1,166 @@
+//! OpenEXR. Its colour is premultiplied, and half floats stay half floats.
+
+use std::io::{self, Cursor, Write};
+
+use exr::block::reader::ChunksReader;
+use exr::block::writer::ChunksWriter;
+use exr::block::{self, UncompressedBlock};
+use exr::math::Vec2;
+use exr::meta::attribute::{ChannelDescription, Chromaticities, IntegerBounds, LineOrder, SampleType};
+use exr::meta::{BlockDescription, header::Header};
+use exr::prelude::Compression;
+use half::f16;
+
+use super::format::Format;
+use super::options::FileOptions;
+use super::{Stored, corrupt, samples, unsupported};
+use crate::error::{Error, Result};
+use crate::image::{Channels, Depth, Image, Shape};
+use crate::memory;
+use crate::metadata::Windows;
+
+fn exr_error(error: exr::error::Error) -> Error {
+    match error {
+        exr::error::Error::NotSupported(what) => unsupported(Format::Exr, what),
+        error => corrupt(Format::Exr, error),
+    }
+}
+
+/// The file's channels that make the picture, in the order of a pixel's samples.
+fn picture_channels(list: &[ChannelDescription]) -> Result<Vec<usize>> {
+    let names: Vec<String> = list.iter().map(|channel| channel.name.to_string().to_uppercase()).collect();
+    let find = |name: &str| names.iter().position(|candidate| candidate == name);
+    let with_alpha = |layer: &str, colours: &[&str]| {
+        let colours: Option<Vec<_>> =
+            colours.iter().map(|colour| find(&format!("{layer}{colour}"))).collect();
+        Some(colours?.into_iter().chain(find(&format!("{layer}A"))).collect())
+    };
+    // Renderers put everything in named layers, as in `Combined.R`.
+    let mut layers = std::iter::once("").chain(names.iter().filter_map(|name| name.strip_suffix('R')));
+    layers
+        .find_map(|layer| with_alpha(layer, &["R", "G", "B"]))
+        .or_else(|| with_alpha("", &["Y"]))
+        .or_else(|| (list.len() == 1).then(|| vec![0]))
+        .ok_or_else(|| unsupported(Format::Exr, format!("only the channels {}", names.join(", "))))
+}
+
+pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
+    let reader = block::read(Cursor::new(bytes), false).map_err(exr_error)?;
+    let frames = reader.headers().len();
+    let part = options.pick_frame(frames)?;
+    let header = reader.headers()[part].clone();
+    let list = &header.channels.list;
+    let picked = picture_channels(list)?;
+    let all_half = picked.iter().all(|&channel| list[channel].sample_type == SampleType::F16);
+    let channels = Channels::new(picked.len() > 2, picked.len() % 2 == 0);
+    let Vec2(width, height) = header.layer_size;
+    let shape = Shape::new(width, height, channels, if all_half { Depth::F16 } else { Depth::F32 })?
+        .within(options.max_pixels)?;
+    memory::check_available(shape.bytes().saturating_add(header.max_block_byte_size().saturating_mul(4)))?;
+
+    let wanted =
+        reader.filter_chunks(false, |_, tile, block| block.layer == part && tile.level_index == Vec2(0, 0));
+    let image = Image::filled(shape, |pixels: &mut [u8]| {
+        let mut filled = 0;
+        let place = |_: &_, block: UncompressedBlock| {
+            for line in block.lines(&header.channels) {
+                let Some(channel) = picked.iter().position(|&channel| channel == line.location.channel)
+                else {
+                    continue;
+                };
+                let Vec2(x, y) = line.location.position;
+                let row = &mut pixels[y * shape.row_bytes()..][..shape.row_bytes()];
+                let targets = row
+                    .chunks_mut(shape.depth.bytes())
+                    .skip(x * picked.len() + channel)
+                    .step_by(picked.len());
+                let kind = list[line.location.channel].sample_type;
+                for (target, source) in targets.zip(line.value.chunks(kind.bytes_per_sample())) {
+                    match kind {
+                        SampleType::F16 if !all_half => target.copy_from_slice(
+                            &bytemuck::pod_read_unaligned::<f16>(source).to_f32().to_ne_bytes(),
+                        ),
+                        SampleType::U32 => target.copy_from_slice(
+                            &(bytemuck::pod_read_unaligned::<u32>(source) as f32).to_ne_bytes(),
+                        ),
+                        _ => target.copy_from_slice(source),
+                    }
+                }
+                filled += line.location.sample_count;
+            }
+            Ok(())
+        };
+        wanted.and_then(|chunks| chunks.decompress_parallel(false, place)).map_err(exr_error)?;
+        if filled == shape.samples() { Ok(()) } else { Err(corrupt(format, "some of its rows are missing")) }
+    })?;
+
+    let mut losses = Vec::new();
+    if list.len() > picked.len() {
+        losses.push(format!("{} channels besides colour and alpha were dropped", list.len() - picked.len()));
+    }
+    let mut stored = Stored { frames, ..Stored::new(samples::unpremultiplied(image, &mut losses)?) };
+    let (shared, Vec2(left, top)) = (&header.shared_attributes, header.own_attributes.layer_position);
+    stored.losses = losses;
+    stored.metadata.colour.chromaticities =
+        shared.chromaticities.map(|c| [c.red, c.green, c.blue, c.white].map(|Vec2(x, y)| [x, y]));
+    let IntegerBounds { position, size } = shared.display_window;
+    stored.metadata.windows = Some(Windows {
+        data: ([left, top], [width, height]),
+        display: ([position.0, position.1], [size.0, size.1]),
+    });
+    Ok(stored)
+}
+
+pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
+    let (metadata, shape, image) = (image.metadata(), image.shape(), samples::premultiplied(image)?);
+    let kind = if shape.depth == Depth::F16 { SampleType::F16 } else { SampleType::F32 };
+    // The format wants its channels in alphabetical order.
+    let mut channels: Vec<_> =
+        shape.channels.names().iter().map(|name| name.to_uppercase()).zip(0..).collect();
+    channels.sort();
+    let list = channels.iter().map(|(name, _)| ChannelDescription::named(name.as_str(), kind)).collect();
+    let mut header = Header::new("".into(), (shape.width, shape.height), list).with_encoding(
+        Compression::ZIP16,
+        BlockDescription::ScanLines,
+        LineOrder::Increasing,
+    );
+    header.own_attributes.layer_name = None;
+    header.shared_attributes.chromaticities = metadata.colour.chromaticities.map(|points| {
+        let [red, green, blue, white] = points.map(|[x, y]| Vec2(x, y));
+        Chromaticities { red, green, blue, white }
+    });
+    // After a crop the old windows no longer say where the pixels belong.
+    if let Some(Windows { data, display }) =
+        metadata.windows.filter(|windows| windows.data.1 == [shape.width, shape.height])
+    {
+        header.own_attributes.layer_position = Vec2(data.0[0], data.0[1]);
+        header.shared_attributes.display_window =
+            IntegerBounds::new((display.0[0], display.0[1]), (display.1[0], display.1[1]));
+    }
+
+    let mut file = Cursor::new(memory::reserved(shape.bytes() + shape.height * 2 + 4096)?);
+    block::write(&mut file, [header].into_iter().collect(), true, |meta, writer| {
+        let mut blocks = meta.enumerate_ordered_header_block_indices().map(|(place, index)| {
+            let block = UncompressedBlock::from_lines(&meta.headers[0].channels, index, |line| {
+                let row =
+                    &image.view::<u8>()[line.location.position.1 * shape.row_bytes()..][..shape.row_bytes()];
+                let sources = row
+                    .chunks(shape.depth.bytes())
+                    .skip(channels[line.location.channel].1)
+                    .step_by(channels.len());
+                line.value
+                    .chunks_mut(shape.depth.bytes())
+                    .zip(sources)
+                    .for_each(|(target, source)| target.copy_from_slice(source));
+            });
+            (place, block)
+        });
+        let Some(mut compressor) = writer.parallel_blocks_compressor(&meta) else {
+            let mut compressor = writer.sequential_blocks_compressor(&meta);
+            return blocks.try_for_each(|(place, block)| compressor.compress_block(place, block));
+        };
+        blocks.try_for_each(|(place, block)| compressor.add_block_to_compression_queue(place, block))
+    })
+    .map_err(io::Error::other)?;
+    out.write_all(file.get_ref())
+}

@@ -1,0 +1,64 @@
+use zune_core::bytestream::ZCursor;
+use zune_core::colorspace::ColorSpace;
+use zune_core::options::DecoderOptions;
+use zune_jpeg::JpegDecoder;
+
+use super::header::Header;
+use super::markers::EOI;
+use crate::codec::format::Format;
+use crate::codec::options::FileOptions;
+use crate::codec::{Stored, corrupt, icc};
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::{Channels, Image, Shape};
+use crate::memory;
+
+/// Every coefficient of every component in a scan of its own, twice over.
+const MAX_SCANS: usize = 512;
+
+pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
+    let Header { shape, mut metadata, orientation, is_simple, may_stop_short, end, .. } =
+        Header::read(bytes, options)?;
+    // With several scans the decoder holds every coefficient, in 16 bits.
+    memory::check_available(if is_simple { 0 } else { 3 * shape.bytes() })?;
+    let truncated = || corrupt(format, "it is truncated");
+    let ended_with = |filler: &[u8]| {
+        let body = &bytes[..end.map_or(bytes.len(), |end| end - 2)];
+        let is_damage = |error: &Error| error.kind() == ErrorKind::Corrupt;
+        decode_whole(&[body, filler, &[0xff, EOI]].concat(), shape)
+            .map_err(|error| if is_damage(&error) { truncated() } else { error })
+    };
+    // Strict mode is what refuses data that ends early, but it also wants the end marker.
+    let mut image = end.map_or_else(|| ended_with(&[]), |end| decode_whole(&bytes[..end], shape))?;
+    // It lets a progressive scan run on into zeros. One that is whole never reads what follows it.
+    if may_stop_short && ended_with(&[0xa5; 64])?.samples() != image.samples() {
+        return Err(truncated());
+    }
+    let mut losses = Vec::new();
+    if shape.channels == Channels::Rgba {
+        image = icc::cmyk_to_rgb(&image, metadata.colour.icc.take(), &mut losses)?;
+    }
+    Ok(Stored { image, metadata, orientation, frames: 1, losses })
+}
+
+fn decode_whole(bytes: &[u8], shape: Shape) -> Result<Image> {
+    let colours = match shape.channels {
+        Channels::Grey => ColorSpace::Luma,
+        Channels::Rgb => ColorSpace::RGB,
+        _ => ColorSpace::CMYK,
+    };
+    let settings = DecoderOptions::default()
+        .set_strict_mode(true)
+        .set_max_width(shape.width)
+        .set_max_height(shape.height)
+        .jpeg_set_max_scans(MAX_SCANS)
+        .jpeg_set_out_colorspace(colours);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), settings);
+    Image::filled(shape, |pixels| {
+        decoder.decode_into(pixels).map_err(|error| corrupt(Format::Jpeg, error))?;
+        // Adobe stores ink inverted, and every program has followed.
+        if colours == ColorSpace::CMYK {
+            pixels.iter_mut().for_each(|ink| *ink = !*ink);
+        }
+        Ok(())
+    })
+}

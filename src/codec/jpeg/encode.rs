@@ -1,0 +1,136 @@
+//! Encodes strips in parallel, each as a JPEG of its own, and joins their coded data with restart
+//! markers. Where they are cut depends only on the image, so the bytes do not depend on the threads.
+
+use std::io::{self, Write};
+
+use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
+use rayon::prelude::*;
+
+use super::markers::{self, APP0, APP1, APP2, DRI, EOI, RST0, SOI, SOS, segment};
+use super::{DEFAULT_QUALITY, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
+use crate::codec::options::FileOptions;
+use crate::image::{Channels, Image};
+use crate::metadata::Metadata;
+
+/// With the widest rows, still fewer blocks than a restart interval can count.
+const STRIP_PIXELS: usize = 1 << 18;
+/// Strips encoded before any is written, which bounds the memory.
+const STRIPS_AT_ONCE: usize = 256;
+const MAX_SEGMENT_DATA: usize = u16::MAX as usize - 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    pub quality: u8,
+    /// Luma samples to a chroma sample, along x and y.
+    pub subsampling: [u8; 2],
+}
+
+impl Settings {
+    pub fn new(metadata: &Metadata, channels: Channels, options: &FileOptions) -> Self {
+        let source = metadata.lossy.unwrap_or_default();
+        let subsampling = match source.subsampling {
+            _ if channels == Channels::Grey => [1, 1],
+            None => [2, 2],
+            Some(usual @ ([1 | 2 | 4, 1 | 2] | [1, 4])) => usual,
+            Some(odd) => odd.map(|factor| factor.clamp(1, 2)),
+        };
+        Self { quality: options.quality.or(source.quality).unwrap_or(DEFAULT_QUALITY), subsampling }
+    }
+}
+
+pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
+    let shape = image.shape();
+    let Settings { quality, subsampling } = Settings::new(image.metadata(), shape.channels, options);
+    let [block_width, block_height] = subsampling.map(|factor| 8 * usize::from(factor));
+    let rows =
+        (STRIP_PIXELS / shape.width.next_multiple_of(block_width)).max(1).next_multiple_of(block_height);
+    let encode_strip = |pixels: &&[u8]| {
+        let layout = if shape.channels == Channels::Grey { PixelFormat::Grayscale } else { PixelFormat::Rgb };
+        let subsampling = match subsampling {
+            [1, 1] => Subsampling::S444,
+            [2, 1] => Subsampling::S422,
+            [1, 2] => Subsampling::S440,
+            [4, 1] => Subsampling::S411,
+            [1, 4] => Subsampling::S441,
+            [4, 2] => Subsampling::S410,
+            _ => Subsampling::S420,
+        };
+        let encoder = Encoder::new(pixels, shape.width, pixels.len() / shape.row_bytes(), layout);
+        encoder
+            .quality(quality)
+            .force_baseline(true)
+            .subsampling(subsampling)
+            .encode()
+            .map_err(io::Error::other)
+    };
+
+    let strips: Vec<&[u8]> = image.view().chunks(rows * shape.row_bytes()).collect();
+    let mut index = 0;
+    for batch in strips.chunks(STRIPS_AT_ONCE) {
+        for strip in batch.par_iter().map(encode_strip).collect::<io::Result<Vec<_>>>()? {
+            if index == 0 {
+                let interval =
+                    (strips.len() > 1).then_some(shape.width.div_ceil(block_width) * (rows / block_height));
+                write_header(&strip, image.metadata(), Some(shape.height), interval, out)?;
+            } else {
+                out.write_all(&[0xff, RST0 + ((index - 1) % 8) as u8])?;
+            }
+            out.write_all(&strip[coded_data_start(&strip)?..strip.len() - 2])?;
+            index += 1;
+        }
+    }
+    out.write_all(&[0xff, EOI])
+}
+
+/// Writes another encoder's whole file with this metadata in place of its own.
+pub fn write_with_metadata(jpeg: &[u8], metadata: &Metadata, out: &mut dyn Write) -> io::Result<()> {
+    write_header(jpeg, metadata, None, None, out)?;
+    out.write_all(&jpeg[coded_data_start(jpeg)?..])
+}
+
+fn coded_data_start(jpeg: &[u8]) -> io::Result<usize> {
+    let scan = markers::segments(jpeg).find(|segment| segment.marker == SOS);
+    scan.map(|scan| scan.end).ok_or_else(|| io::Error::other("the JPEG encoder made no scan"))
+}
+
+fn write_header(
+    jpeg: &[u8],
+    metadata: &Metadata,
+    height: Option<usize>,
+    restart_interval: Option<usize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let density =
+        metadata.resolution.unwrap_or([1.0; 2]).map(|dots| (dots.round() as u16).max(1).to_be_bytes());
+    let version_and_unit = [1, 1, metadata.resolution.is_some().into()];
+    out.write_all(&[0xff, SOI])?;
+    out.write_all(&segment(APP0, &[JFIF_PREFIX, &version_and_unit, density.as_flattened(), &[0, 0]]))?;
+    if let Some(exif) =
+        metadata.exif.as_ref().filter(|exif| EXIF_PREFIX.len() + exif.len() <= MAX_SEGMENT_DATA)
+    {
+        out.write_all(&segment(APP1, &[EXIF_PREFIX, exif]))?;
+    }
+    let parts =
+        metadata.colour.icc.as_deref().unwrap_or_default().chunks(MAX_SEGMENT_DATA - ICC_PREFIX.len() - 2);
+    let count = u8::try_from(parts.len())
+        .map_err(|_| io::Error::other("the colour profile is too large for JPEG"))?;
+    for (number, part) in (1..=count).zip(parts) {
+        out.write_all(&segment(APP2, &[ICC_PREFIX, &[number, count], part]))?;
+    }
+
+    for own in markers::segments(jpeg).filter(|own| !markers::is_annotation(own.marker)) {
+        if let Some(interval) = restart_interval.filter(|_| own.marker == SOS) {
+            out.write_all(&segment(DRI, &[&(interval as u16).to_be_bytes()]))?;
+        }
+        out.write_all(&match height.filter(|_| markers::is_frame_header(own.marker)) {
+            Some(height) => {
+                segment(own.marker, &[&own.data[..1], &(height as u16).to_be_bytes(), &own.data[3..]])
+            }
+            None => segment(own.marker, &[own.data]),
+        })?;
+        if own.marker == SOS {
+            break;
+        }
+    }
+    Ok(())
+}

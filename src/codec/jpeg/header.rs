@@ -1,0 +1,174 @@
+//! All that can be known of a JPEG without decoding it.
+
+use super::markers::{self, APP0, APP1, APP2, APP14, DQT, EOI, SOF0, SOF1, SOS};
+use super::{EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
+use crate::codec::format::Format;
+use crate::codec::options::FileOptions;
+use crate::codec::orientation::Orientation;
+use crate::codec::{corrupt, exif, unsupported};
+use crate::error::Result;
+use crate::image::{Channels, Depth, Shape};
+use crate::metadata::{Lossy, Metadata};
+
+/// The standard's luminance table (Annex K), in the zigzag order in which files hold it.
+const STANDARD_LUMA: [u8; 64] = [
+    16, 11, 12, 14, 12, 10, 16, 14, 13, 14, 18, 17, 16, 19, 24, 40, 26, 24, 22, 22, 24, 49, 35, 37, 29, 40,
+    58, 51, 61, 60, 57, 51, 56, 55, 64, 72, 92, 78, 64, 68, 87, 69, 55, 56, 80, 109, 81, 87, 95, 98, 103,
+    104, 103, 62, 77, 113, 121, 112, 100, 120, 92, 101, 103, 99,
+];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Component {
+    pub id: u8,
+    pub sampling: [u8; 2],
+    table: u8,
+    /// A bit for each coefficient whose last bit some scan has brought.
+    finished: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Header {
+    /// As stored. Four components stand as RGBA.
+    pub shape: Shape,
+    pub components: Vec<Component>,
+    pub metadata: Metadata,
+    pub orientation: Orientation,
+    /// Adobe's colour transform: 0 for none, 1 for YCbCr, 2 for YCCK.
+    pub transform: Option<u8>,
+    /// Baseline Huffman coding in one scan.
+    pub is_simple: bool,
+    /// Progressive, with signs that its last scan may have been cut.
+    pub may_stop_short: bool,
+    /// Just past the end marker, if there is one.
+    pub end: Option<usize>,
+}
+
+impl Header {
+    pub fn read(bytes: &[u8], options: &FileOptions) -> Result<Self> {
+        options.pick_frame(1)?;
+        let truncated = || corrupt(Format::Jpeg, "it is truncated");
+        let frame = markers::segments(bytes)
+            .find(|segment| markers::is_frame_header(segment.marker))
+            .ok_or_else(truncated)?;
+        let (shape, mut components) = read_frame(frame.marker, frame.data)?;
+        let shape = shape.within(options.max_pixels)?;
+        let progressive = frame.marker & 3 == 2;
+
+        let (mut metadata, mut profile_parts) = (Metadata::default(), Vec::new());
+        let (mut exif, mut transform, mut quality, mut end, mut scans) = (None, None, None, None, 0);
+        for segment in markers::segments(bytes) {
+            let after = |prefix: &[u8]| segment.data.strip_prefix(prefix);
+            match segment.marker {
+                APP0 => {
+                    if let Some(&[_, _, unit @ (1 | 2), x0, x1, y0, y1, ..]) = after(JFIF_PREFIX) {
+                        let density = [[x0, x1], [y0, y1]].map(|dots| u16::from_be_bytes(dots).into());
+                        metadata.set_resolution(density, exif::units_an_inch(Some(u32::from(unit) + 1)));
+                    }
+                }
+                APP1 => exif = exif.or(after(EXIF_PREFIX)),
+                APP2 => profile_parts.extend(after(ICC_PREFIX).and_then(<[u8]>::split_first_chunk::<2>)),
+                APP14 => transform = transform.or(after(b"Adobe").and_then(|data| data.get(6).copied())),
+                DQT => quality = quality.or(estimate_quality(segment.data, components[0].table)),
+                SOS => {
+                    scans += 1;
+                    note_scan(segment.data, progressive, &mut components);
+                }
+                EOI => end = Some(segment.end),
+                _ => {}
+            }
+        }
+        // A progressive file may leave detail out by design, but then it says that it has ended.
+        // Arithmetic data decodes to something wherever it stops, so it must say so too.
+        let finished = components.iter().all(|component| component.finished == u64::MAX);
+        let arithmetic = frame.marker & 8 != 0;
+        if scans == 0 || !if end.is_some() { finished || progressive } else { finished && !arithmetic } {
+            return Err(truncated());
+        }
+        let may_stop_short = progressive && !arithmetic && !(finished && end.is_some());
+
+        profile_parts.sort_by_key(|&(&[number, _], _)| number);
+        profile_parts.dedup_by_key(|&mut (&[number, _], _)| number);
+        if profile_parts.first().is_some_and(|&(&[_, count], _)| usize::from(count) == profile_parts.len()) {
+            metadata.colour.icc = Some(profile_parts.iter().flat_map(|(_, part)| *part).copied().collect());
+        }
+        let subsampling = match components[..] {
+            [luma, blue, red, ..] => {
+                Some([0, 1].map(|axis| luma.sampling[axis] / blue.sampling[axis].max(red.sampling[axis])))
+            }
+            _ => None,
+        };
+        metadata.lossy = Some(Lossy { quality, subsampling });
+        let orientation = exif.map_or(Orientation::UPRIGHT, |exif| exif::absorb(exif, &mut metadata));
+        let is_simple = matches!(frame.marker, SOF0 | SOF1) && scans == 1;
+        Ok(Self { shape, components, metadata, orientation, transform, is_simple, may_stop_short, end })
+    }
+}
+
+fn read_frame(marker: u8, data: &[u8]) -> Result<(Shape, Vec<Component>)> {
+    let broken = || corrupt(Format::Jpeg, "its frame header is damaged");
+    let (&[precision, h0, h1, w0, w1, count], rest) = data.split_first_chunk().ok_or_else(broken)?;
+    let [width, height] = [[w0, w1], [h0, h1]].map(|side| usize::from(u16::from_be_bytes(side)));
+    let refuse = |what: &str| Err(unsupported(Format::Jpeg, what));
+    let channels = match count {
+        _ if marker & 3 == 3 => return refuse("lossless coding"),
+        _ if marker & 4 != 0 => return refuse("hierarchical coding"),
+        _ if precision != 8 => return refuse(&format!("{precision}-bit samples")),
+        _ if height == 0 => return refuse("its height in a DNL marker"),
+        1 => Channels::Grey,
+        3 => Channels::Rgb,
+        4 => Channels::Rgba,
+        _ => return refuse(&format!("{count} components")),
+    };
+    let component = |&[id, sampling, table]: &[u8; 3]| Component {
+        id,
+        sampling: [sampling >> 4, sampling & 15],
+        table,
+        finished: 0,
+    };
+    let components: Vec<Component> = rest.as_chunks().0.iter().map(component).collect();
+    let sound = |component: &Component| component.sampling.iter().all(|factor| (1..=4).contains(factor));
+    if components.len() != channels.count() || !components.iter().all(sound) {
+        return Err(broken());
+    }
+    Ok((Shape::new(width, height, channels, Depth::U8)?, components))
+}
+
+fn note_scan(data: &[u8], progressive: bool, components: &mut [Component]) {
+    let [_, selectors @ .., first, last, bits] = data else { return };
+    let brought = match progressive {
+        true if bits & 15 != 0 => 0,
+        true => (*first..=*last.min(&63)).fold(0, |mask, coefficient| mask | 1 << coefficient),
+        false => u64::MAX,
+    };
+    for component in
+        components.iter_mut().filter(|component| selectors.iter().step_by(2).any(|&id| id == component.id))
+    {
+        component.finished |= brought;
+    }
+}
+
+/// The quality at which libjpeg's table is nearest to the one with this number, if it is here.
+fn estimate_quality(mut tables: &[u8], wanted: u8) -> Option<u8> {
+    loop {
+        let (&kind, rest) = tables.split_first()?;
+        let entry_bytes = if kind >> 4 == 0 { 1 } else { 2 };
+        let (table, rest) = rest.split_at_checked(64 * entry_bytes)?;
+        tables = rest;
+        if kind & 15 != wanted {
+            continue;
+        }
+        let distance = |&quality: &u8| -> u32 {
+            let scale = if quality < 50 { 5000 / u32::from(quality) } else { 200 - 2 * u32::from(quality) };
+            let steps = table
+                .chunks(entry_bytes)
+                .map(|entry| entry.iter().fold(0, |step, &byte| step << 8 | u32::from(byte)));
+            steps
+                .zip(STANDARD_LUMA)
+                .map(|(step, standard)| {
+                    step.min(255).abs_diff(((u32::from(standard) * scale + 50) / 100).clamp(1, 255))
+                })
+                .sum()
+        };
+        return (1..=100).rev().min_by_key(distance);
+    }
+}

@@ -1,0 +1,56 @@
+//! Walks a JPEG's segments without decoding them.
+
+pub const SOF0: u8 = 0xc0;
+pub const SOF1: u8 = 0xc1;
+pub const RST0: u8 = 0xd0;
+pub const SOI: u8 = 0xd8;
+pub const EOI: u8 = 0xd9;
+pub const SOS: u8 = 0xda;
+pub const DQT: u8 = 0xdb;
+pub const DRI: u8 = 0xdd;
+pub const APP0: u8 = 0xe0;
+pub const APP1: u8 = 0xe1;
+pub const APP2: u8 = 0xe2;
+pub const APP14: u8 = 0xee;
+
+pub fn is_frame_header(marker: u8) -> bool {
+    matches!(marker, 0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf)
+}
+
+/// Application data and comments.
+pub fn is_annotation(marker: u8) -> bool {
+    matches!(marker, 0xe0..=0xef | 0xfe)
+}
+
+pub struct Segment<'a> {
+    pub marker: u8,
+    /// What follows the length.
+    pub data: &'a [u8],
+    /// Where in the file it ends; for a scan, where the coded data begins.
+    pub end: usize,
+}
+
+/// The segments up to and with the end marker, or up to the first that is cut short. Coded data,
+/// restart markers and stray bytes between segments are passed over.
+pub fn segments(bytes: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+    let mut position = Some(2);
+    std::iter::from_fn(move || {
+        let from = position.take()?;
+        let starts_segment =
+            |&at: &usize| !matches!(bytes.get(at + 1), None | Some(0 | 1 | 0xd0..=SOI | 0xff));
+        let start = memchr::memchr_iter(0xff, bytes.get(from..)?).map(|at| from + at).find(starts_segment)?;
+        let marker = bytes[start + 1];
+        if marker == EOI {
+            return Some(Segment { marker, data: &[], end: start + 2 });
+        }
+        let end = start + 2 + usize::from(u16::from_be_bytes(*bytes[start + 2..].first_chunk()?));
+        let data = bytes.get(start + 4..end)?;
+        position = Some(end);
+        Some(Segment { marker, data, end })
+    })
+}
+
+pub fn segment(marker: u8, parts: &[&[u8]]) -> Vec<u8> {
+    let data = parts.concat();
+    [&[0xff, marker], &(data.len() as u16 + 2).to_be_bytes(), &data[..]].concat()
+}

@@ -1,0 +1,143 @@
+use super::format::Format;
+use crate::error::{Error, Result};
+use crate::ops::color::Color;
+
+/// How hard the PNG encoder works.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compression {
+    /// About as fast as reading the file.
+    #[default]
+    Fast,
+    /// Many times slower, for a smaller file.
+    Small,
+}
+
+/// Which of the input's metadata reaches the output. Thumbnails, previews, maker notes, gain maps
+/// and trailing data never do: they show the picture as it was.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeepMetadata {
+    /// The colour profile, gamma, resolution and EXIF.
+    #[default]
+    All,
+    /// Only what it takes to show the right colours.
+    Color,
+    /// Nothing.
+    None,
+}
+
+/// How image files are read and written.
+///
+/// ```no_run
+/// use gpublur::{Blur, Device, Engine, FileOptions};
+///
+/// let files = FileOptions::new().quality(85)?;
+/// let blurred = Engine::new(Device::Auto).blur(&files.open("in.png")?, &Blur::gaussian(3.0)?)?;
+/// files.save(&blurred, "out.jpg")?;
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileOptions {
+    pub(crate) format: Option<Format>,
+    pub(crate) quality: Option<u8>,
+    pub(crate) compression: Compression,
+    pub(crate) metadata: KeepMetadata,
+    pub(crate) background: Color,
+    pub(crate) max_pixels: u64,
+    pub(crate) frame: Option<usize>,
+    pub(crate) no_clobber: bool,
+}
+
+impl Default for FileOptions {
+    fn default() -> Self {
+        Self {
+            format: None,
+            quality: None,
+            compression: Compression::default(),
+            metadata: KeepMetadata::default(),
+            background: Color::rgb(255, 255, 255),
+            max_pixels: Self::DEFAULT_MAX_PIXELS,
+            frame: None,
+            no_clobber: false,
+        }
+    }
+}
+
+impl FileOptions {
+    /// The limit on an image's pixels unless [`FileOptions::max_pixels`] sets another.
+    pub const DEFAULT_MAX_PIXELS: u64 = 1 << 30;
+
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Writes this format, whatever the output's extension.
+    #[must_use]
+    pub fn format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Sets the JPEG quality, and makes WebP lossy. The default is the input JPEG's own, else 90.
+    ///
+    /// # Errors
+    /// If it is not from 1 to 100.
+    pub fn quality(self, quality: u8) -> Result<Self> {
+        if !(1..=100).contains(&quality) {
+            return Err(Error::usage(format!("the quality must be from 1 to 100, not {quality}")));
+        }
+        Ok(Self { quality: Some(quality), ..self })
+    }
+
+    /// Sets how hard the PNG encoder works.
+    #[must_use]
+    pub fn compression(self, compression: Compression) -> Self {
+        Self { compression, ..self }
+    }
+
+    /// Sets which metadata is written.
+    #[must_use]
+    pub fn metadata(self, metadata: KeepMetadata) -> Self {
+        Self { metadata, ..self }
+    }
+
+    /// Sets the colour under an image whose output format has no alpha; white by default.
+    #[must_use]
+    pub fn background(self, background: Color) -> Self {
+        Self { background, ..self }
+    }
+
+    /// Refuses, from its header, an image with more pixels than this.
+    #[must_use]
+    pub fn max_pixels(self, max_pixels: u64) -> Self {
+        Self { max_pixels, ..self }
+    }
+
+    /// Reads this frame of an animation or page of a stack, counting from 0.
+    #[must_use]
+    pub fn frame(self, frame: usize) -> Self {
+        Self { frame: Some(frame), ..self }
+    }
+
+    /// Never replaces an existing file.
+    #[must_use]
+    pub fn no_clobber(self, no_clobber: bool) -> Self {
+        Self { no_clobber, ..self }
+    }
+
+    /// The frame to read from a file that has this many.
+    pub(crate) fn pick_frame(&self, frames: usize) -> Result<usize> {
+        let last = frames.saturating_sub(1);
+        match self.frame {
+            None if frames <= 1 => Ok(0),
+            Some(frame) if frame <= last => Ok(frame),
+            None => Err(Error::unsupported(format!(
+                "it has {frames} frames; pick one with --frame, from 0 to {last}"
+            ))),
+            Some(frame) => {
+                Err(Error::unsupported(format!("it has no frame {frame}; --frame can be 0 to {last}")))
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! EXIF's eight orientations.
+
+use rayon::prelude::*;
+
+use crate::error::Result;
+use crate::image::{Image, Shape};
+use crate::metadata::Metadata;
+
+/// How to find a displayed pixel in the stored image: swap x and y, then flip either.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Orientation {
+    pub transpose: bool,
+    pub flip_x: bool,
+    pub flip_y: bool,
+}
+
+impl Orientation {
+    pub const UPRIGHT: Self = Self::from_tag(1);
+
+    pub const fn from_tag(tag: u32) -> Self {
+        Self {
+            transpose: matches!(tag, 5..=8),
+            flip_x: matches!(tag, 2 | 3 | 7 | 8),
+            flip_y: matches!(tag, 3 | 4 | 6 | 7),
+        }
+    }
+
+    pub fn displayed(self, stored: Shape) -> Shape {
+        if self.transpose { Shape { width: stored.height, height: stored.width, ..stored } } else { stored }
+    }
+
+    pub fn turn_resolution(self, metadata: &mut Metadata) {
+        if let Some(resolution) = metadata.resolution.as_mut().filter(|_| self.transpose) {
+            resolution.reverse();
+        }
+    }
+
+    pub fn apply(self, stored: Image) -> Result<Image> {
+        if self == Self::UPRIGHT {
+            return Ok(stored);
+        }
+        match stored.shape().pixel_bytes() {
+            1 => self.gather::<1>(&stored),
+            2 => self.gather::<2>(&stored),
+            3 => self.gather::<3>(&stored),
+            4 => self.gather::<4>(&stored),
+            6 => self.gather::<6>(&stored),
+            8 => self.gather::<8>(&stored),
+            12 => self.gather::<12>(&stored),
+            _ => self.gather::<16>(&stored),
+        }
+    }
+
+    fn gather<const BYTES: usize>(self, stored: &Image) -> Result<Image> {
+        // In squares, so that a transposition uses all of each cache line that it reads.
+        const SIDE: usize = 32;
+        let (source, shape) = (stored.view::<[u8; BYTES]>(), self.displayed(stored.shape()));
+        let flip = |at: usize, len: usize, flipped: bool| if flipped { len - 1 - at } else { at };
+        Image::filled(shape, |pixels: &mut [[u8; BYTES]]| {
+            pixels.par_chunks_mut(SIDE * shape.width).enumerate().for_each(|(band, rows)| {
+                for left in (0..shape.width).step_by(SIDE) {
+                    for (y, row) in (band * SIDE..).zip(rows.chunks_mut(shape.width)) {
+                        for (x, pixel) in (left..).zip(row[left..].iter_mut().take(SIDE)) {
+                            let (x, y) = if self.transpose { (y, x) } else { (x, y) };
+                            let (x, y) =
+                                (flip(x, stored.width(), self.flip_x), flip(y, stored.height(), self.flip_y));
+                            *pixel = source[y * stored.width() + x];
+                        }
+                    }
+                }
+            });
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! Filters and compresses strips of rows in parallel. Where they are cut depends only on the
+//! image, so the bytes are the same for any number of threads.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+use zlib_rs::adler32::{adler32, adler32_combine};
+
+use super::{MASK_MARK, SIGNATURE};
+use crate::codec::deflate::{self, Literals};
+use crate::codec::options::{Compression, FileOptions};
+use crate::codec::samples;
+use crate::image::{Depth, Image};
+use crate::metadata::METRES_AN_INCH;
+
+/// Small enough for the second-level cache, large enough to repay a Huffman table.
+const STRIP_BYTES: usize = 256 << 10;
+/// Strips compressed before any is written, which bounds the memory.
+const STRIPS_AT_ONCE: usize = 256;
+
+#[derive(Clone, Copy)]
+enum Filter {
+    None,
+    Sub,
+    Up,
+    Average,
+    Paeth,
+}
+
+fn write_chunk(out: &mut dyn Write, name: &[u8; 4], data: &[u8]) -> io::Result<()> {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(name);
+    crc.update(data);
+    [&(data.len() as u32).to_be_bytes(), name, data, &crc.finalize().to_be_bytes()]
+        .iter()
+        .try_for_each(|part| out.write_all(part))
+}
+
+pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
+    write_header(image, out)?;
+    let rows = (STRIP_BYTES / image.shape().row_bytes()).max(1);
+    let tops: Vec<usize> = (0..image.height()).step_by(rows).collect();
+    let mut checksum = 1;
+    for tops in tops.chunks(STRIPS_AT_ONCE) {
+        let strips: Vec<Strip> = tops
+            .par_iter()
+            .map(|&top| Strip::new(image, top..image.height().min(top + rows), options.compression))
+            .collect();
+        for (&top, strip) in tops.iter().zip(strips) {
+            checksum = adler32_combine(checksum, strip.checksum, strip.filtered_bytes as u64);
+            let mut piece =
+                if top == 0 { [&deflate::ZLIB_HEADER, &strip.piece[..]].concat() } else { strip.piece };
+            if top + rows >= image.height() {
+                piece.extend(deflate::END.into_iter().chain(checksum.to_be_bytes()));
+            }
+            write_chunk(out, b"IDAT", &piece)?;
+        }
+    }
+    write_chunk(out, b"IEND", &[])
+}
+
+fn write_header(image: &Image, out: &mut dyn Write) -> io::Result<()> {
+    let (shape, metadata) = (image.shape(), image.metadata());
+    let size = [shape.width, shape.height].map(|side| (side as u32).to_be_bytes());
+    let kind = [8 * shape.depth.bytes() as u8, [0, 4, 2, 6][shape.channels.count() - 1], 0, 0, 0];
+    out.write_all(SIGNATURE)?;
+    write_chunk(out, b"IHDR", &[size.as_flattened(), &kind].concat())?;
+    if let Some(profile) = &metadata.colour.icc {
+        write_chunk(out, b"iCCP", &[b"ICC profile\0\0", &deflate::zlib(profile)[..]].concat())?;
+    }
+    for (name, data) in &metadata.colour.png_chunks {
+        write_chunk(out, name, data)?;
+    }
+    if let Some(resolution) = metadata.resolution {
+        let density = resolution.map(|dots| ((dots / METRES_AN_INCH).round() as u32).to_be_bytes());
+        write_chunk(out, b"pHYs", &[density.as_flattened(), &[1]].concat())?;
+    }
+    if let Some(exif) = &metadata.exif {
+        write_chunk(out, b"eXIf", exif)?;
+    }
+    if metadata.drawn_mask {
+        write_chunk(out, b"tEXt", MASK_MARK)?;
+    }
+    Ok(())
+}
+
+struct Strip {
+    piece: Vec<u8>,
+    checksum: u32,
+    filtered_bytes: usize,
+}
+
+impl Strip {
+    fn new(image: &Image, rows: std::ops::Range<usize>, compression: Compression) -> Self {
+        let (row_bytes, first) = (image.shape().row_bytes(), rows.start.saturating_sub(1));
+        let mut bytes = Cow::Borrowed(&image.view::<u8>()[first * row_bytes..rows.end * row_bytes]);
+        if image.depth() == Depth::U16 {
+            samples::swap_big_endian(bytes.to_mut());
+        }
+        let zeros = vec![0; if rows.start == 0 { row_bytes } else { 0 }];
+        let compressed = |filter: Filter| {
+            let mut filtered = vec![0; rows.len() * (row_bytes + 1)];
+            let row = |y: usize| &bytes[(y - first) * row_bytes..][..row_bytes];
+            for (y, line) in rows.clone().zip(filtered.chunks_mut(row_bytes + 1)) {
+                filter.apply(
+                    row(y),
+                    if y == 0 { &zeros } else { row(y - 1) },
+                    image.shape().pixel_bytes(),
+                    line,
+                );
+            }
+            Self {
+                piece: compress(&filtered, compression),
+                checksum: adler32(1, &filtered),
+                filtered_bytes: filtered.len(),
+            }
+        };
+        let filters: &[Filter] = match compression {
+            Compression::Fast => &[Filter::Paeth],
+            Compression::Small => &[Filter::Paeth, Filter::Average, Filter::Up, Filter::Sub, Filter::None],
+        };
+        filters
+            .iter()
+            .copied()
+            .map(compressed)
+            .min_by_key(|strip| strip.piece.len())
+            .expect("there is a filter")
+    }
+}
+
+/// A code takes a bit a byte at the least, so flat content needs matches; a photo has none worth the search.
+fn compress(filtered: &[u8], compression: Compression) -> Vec<u8> {
+    let literals = Literals::new(filtered);
+    let (words, _) = filtered.as_chunks::<16>();
+    let flat = words.iter().filter(|&&word| word == [0; 16]).count();
+    let level = match compression {
+        Compression::Small => Some(6),
+        Compression::Fast if flat * 8 >= words.len() || filtered.len() < STRIP_BYTES / 16 => Some(2),
+        Compression::Fast => None,
+    };
+    let matched = level.map(|level| deflate::with_matches(filtered, level));
+    matched.filter(|piece| piece.len() < literals.size()).unwrap_or_else(|| literals.encode())
+}
+
+impl Filter {
+    /// `line` gets the filter's number, then the row less its prediction.
+    fn apply(self, row: &[u8], above: &[u8], pixel_bytes: usize, line: &mut [u8]) {
+        line[0] = self as u8;
+        let rows = Rows { row, above, pixel_bytes };
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || match self {
+                Self::None => rows.subtract(&mut line[1..], |_, _, _| 0),
+                Self::Sub => rows.subtract(&mut line[1..], |left, _, _| left),
+                Self::Up => rows.subtract(&mut line[1..], |_, up, _| up),
+                Self::Average => rows.subtract(&mut line[1..], |left, up, _| left.midpoint(up)),
+                Self::Paeth => rows.subtract(&mut line[1..], paeth),
+            },
+        );
+    }
+}
+
+struct Rows<'a> {
+    row: &'a [u8],
+    above: &'a [u8],
+    pixel_bytes: usize,
+}
+
+impl Rows<'_> {
+    #[inline(always)]
+    fn subtract(&self, residuals: &mut [u8], predict: impl Fn(u8, u8, u8) -> u8) {
+        let (first, rest) = residuals.split_at_mut(self.pixel_bytes);
+        for (index, residual) in first.iter_mut().enumerate() {
+            *residual = self.row[index].wrapping_sub(predict(0, self.above[index], 0));
+        }
+        let (own, up) =
+            (&self.row[self.pixel_bytes..][..rest.len()], &self.above[self.pixel_bytes..][..rest.len()]);
+        let (left, corner) = (&self.row[..rest.len()], &self.above[..rest.len()]);
+        for index in 0..rest.len() {
+            rest[index] = own[index].wrapping_sub(predict(left[index], up[index], corner[index]));
+        }
+    }
+}
+
+#[inline(always)]
+fn paeth(left: u8, up: u8, corner: u8) -> u8 {
+    let (across, down) = (i16::from(up) - i16::from(corner), i16::from(left) - i16::from(corner));
+    let (to_left, to_up, to_corner) = (across.abs(), down.abs(), (across + down).abs());
+    let other = if to_up <= to_corner { up } else { corner };
+    if (to_left <= to_up) & (to_left <= to_corner) { left } else { other }
+}
