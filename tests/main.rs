@@ -7,5 +7,7 @@ mod support;
 mod blur;
 mod blur_paths;
 mod chain;
+mod cli;
+mod files;
 mod mask;
 mod reduce;

@@ -1,5 +1,7 @@
 pub mod picture;
 pub mod reference;
+#[macro_use]
+pub mod sandbox;
 
 use std::sync::LazyLock;
 

@@ -1,0 +1,134 @@
+//! `gpublur bench`: the time of each kernel beside that of a plain copy.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use gpublur::Length::Percent;
+use gpublur::{Blur, Channels, Depth, Edge, Mask, Reduce, Step, diagnostics};
+use serde_json::json;
+
+use crate::options::DeviceOptions;
+use crate::values::{self, DepthName, EdgeName};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The size of the test image
+    #[arg(long, value_name = "WxH", default_value = "7680x4320", value_parser = values::size)]
+    size: [usize; 2],
+    /// The pixel layouts to time
+    #[arg(long, value_delimiter = ',', default_value = "rgb,rgba")]
+    channels: Vec<ChannelsName>,
+    /// The sample types to time
+    #[arg(long, value_delimiter = ',', default_value = "8")]
+    depth: Vec<DepthName>,
+    /// The operations to time
+    #[arg(long, value_delimiter = ',', default_value = "blur,mask,reduce,histogram,sharpness")]
+    op: Vec<Operation>,
+    /// The blur radii to time, each by itself
+    #[arg(long, visible_alias = "sigma", value_delimiter = ',', default_value = "1,3,10,25,100", value_parser = values::radius)]
+    radius: Vec<f64>,
+    /// The blur's edge rule
+    #[arg(long, default_value = "clamp")]
+    edge: EdgeName,
+    /// Time an image of one colour, not one with the gradients and grain of a photo
+    #[arg(long)]
+    flat: bool,
+    /// Print a JSON line for each measurement
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    device: DeviceOptions,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ChannelsName {
+    #[value(alias = "gray")]
+    Grey,
+    #[value(alias = "gray-alpha")]
+    GreyAlpha,
+    Rgb,
+    Rgba,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Operation {
+    Blur,
+    Mask,
+    Reduce,
+    Histogram,
+    Sharpness,
+}
+
+/// A row of the table: the operation's name, its radius, and its step; the copy has none.
+type Row = (String, Option<f64>, Option<Step>);
+
+fn rows(options: &Options) -> Result<Vec<Row>> {
+    let mut rows = vec![("copy".to_owned(), None, None)];
+    for operation in &options.op {
+        let mut add = |radius, step: Step| rows.push((values::name(operation), radius, Some(step)));
+        match operation {
+            Operation::Blur => {
+                for &radius in &options.radius {
+                    add(Some(radius), Blur::gaussian(radius)?.edge(Edge::from(options.edge)).into());
+                }
+            }
+            Operation::Mask => add(None, Mask::circle(Percent(50.0), Percent(50.0), Percent(80.0))?.into()),
+            Operation::Reduce => add(None, Reduce::new().into()),
+            Operation::Histogram => add(None, Reduce::new().histogram(true).into()),
+            Operation::Sharpness => add(None, Reduce::new().sharpness(true).into()),
+        }
+    }
+    Ok(rows)
+}
+
+/// Soft waves with grain on them, in alpha too, so that weighting by it has work to do.
+pub fn photo_like(x: usize, y: usize, channel: usize) -> f32 {
+    let wave = |at: usize, length: usize| ((at % length) as f32 / length as f32 - 0.5).abs();
+    let hash = (x as u32 ^ (y as u32) << 13 ^ (channel as u32) << 28).wrapping_mul(0x9e37_79b1);
+    let grain = ((hash ^ hash >> 15).wrapping_mul(0x85eb_ca6b) >> 16) as f32 / 65535.0;
+    0.8 * (wave(x + y / 3, 701 + 90 * channel) + wave(y, 433 + 50 * channel)) + 0.2 * grain
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let engine = options.device.start()?;
+    let device = engine.describe()?;
+    let rows = rows(options)?;
+    let steps: Vec<_> = rows.iter().map(|(_, _, step)| step.clone()).collect();
+    let ([width, height], mut out) = (options.size, io::stdout().lock());
+    if !options.json {
+        writeln!(out, "{width}×{height} on {device}\n")?;
+        writeln!(out, "{:<16}{:<14}{:>10}{:>9}{:>8}", "pixels", "operation", "time, µs", "Gpx/s", "× copy")?;
+    }
+    for (depth, layout) in
+        options.depth.iter().flat_map(|depth| options.channels.iter().map(move |layout| (depth, layout)))
+    {
+        let channels = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba][*layout as usize];
+        let level = |x, y, channel| if options.flat { 0.5 } else { photo_like(x, y, channel) };
+        let timings = diagnostics::time(
+            engine,
+            &diagnostics::paint(options.size, channels, Depth::from(*depth), level)?,
+            &steps,
+        )?;
+        for ((name, radius, _), timing) in rows.iter().zip(&timings) {
+            let (micros, ratio) = (timing.seconds * 1e6, timing.seconds / timings[0].seconds);
+            let rate = (width * height) as f64 / timing.seconds / 1e9;
+            let (layout, depth) = (values::name(layout), values::name(depth));
+            if options.json {
+                let line = json!({
+                    "device": device, "width": width, "height": height, "channels": layout, "depth": depth,
+                    "op": name, "radius": radius, "microseconds": micros, "gigapixels_per_second": rate,
+                    "ratio_to_copy": ratio, "device_bytes": timing.device_bytes,
+                });
+                writeln!(out, "{line}")?;
+            } else {
+                let operation = radius.map_or(name.clone(), |radius| format!("{name} σ {radius}"));
+                writeln!(
+                    out,
+                    "{:<16}{operation:<14}{micros:>10.1}{rate:>9.2}{ratio:>8.2}",
+                    format!("{layout} {depth}")
+                )?;
+            }
+        }
+    }
+    Ok(())
+}

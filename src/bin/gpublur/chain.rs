@@ -1,0 +1,167 @@
+//! The command line's grammar: steps joined by `--then`, each a blur unless it names a command.
+
+use std::ffi::OsString;
+use std::fmt;
+
+use anyhow::Result;
+use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
+
+use crate::options::RunOptions;
+use crate::steps::{BlurOptions, MaskOptions, ReduceOptions};
+use crate::{bench, devices, verify};
+
+const EXAMPLES: &str = "\
+Examples:
+  gpublur in.png out.png --radius 3
+  gpublur photos/ blurred/ --radius 3
+  gpublur mask in.jpg avatar.png --center 50%,50% --radius 50% --feather 0 --crop
+  gpublur reduce photos/ --sort sharpness
+  gpublur in.png out.png --radius 3 --then mask --center 50%,50% --radius 40% --then reduce --json";
+
+const START_UP: &str = "\
+CUDA takes about 0.3 s to start and stop. To pay that once, give a whole folder to one call; for one \
+small file, --cpu is quicker.
+
+Exit status: 0 done; 1 a file failed; 2 wrong usage; 3 --gpu with no usable GPU; 130 interrupted.";
+
+/// Blur, mask and measure images on an NVIDIA GPU, with a fast CPU fallback.
+#[derive(Parser)]
+#[command(name = "gpublur", version, propagate_version = true, arg_required_else_help = true)]
+#[command(override_usage = "gpublur IN OUT --radius R [OPTIONS]\n       gpublur COMMAND [OPTIONS]")]
+#[command(after_help = format!("{EXAMPLES}\n\n`gpublur blur --help` lists a blur's options. {START_UP}"))]
+struct Line {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Blur an image or a folder of them; the default command
+    #[command(override_usage = "gpublur [blur] IN OUT --radius R [OPTIONS]", after_help = START_UP)]
+    Blur(BlurOptions),
+    /// Cut an image to a circle, or with no input draw the mask itself
+    #[command(override_usage = "gpublur mask [IN OUT] --center X,Y --radius R [OPTIONS]")]
+    Mask(MaskOptions),
+    /// Measure images: minimum, maximum, sum, mean, deviation, histogram and sharpness
+    #[command(visible_alias = "stats", override_usage = "gpublur reduce IN... [OPTIONS]")]
+    Reduce(ReduceOptions),
+    /// Show the cards and the CPU, or why no card can be used
+    Devices(devices::Options),
+    /// Check this machine's GPU against its CPU
+    Verify(verify::Options),
+    /// Time the kernels
+    Bench(bench::Options),
+}
+
+/// Wrong usage that the parser cannot see.
+#[derive(Debug)]
+pub struct Usage(String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+pub fn usage(message: impl Into<String>) -> anyhow::Error {
+    Usage(message.into()).into()
+}
+
+#[derive(Default)]
+struct Step {
+    command: Option<OsString>,
+    words: Vec<OsString>,
+    has_path: bool,
+}
+
+/// The option that `word` ends with, and whether the next word is its value.
+fn find_option<'a>(word: &str, options: &[&'a Arg]) -> Option<(&'a Arg, bool)> {
+    let takes_value = |option: &Arg| option.get_action().takes_values();
+    if let Some(long) = word.strip_prefix("--") {
+        let name = long.split('=').next()?;
+        let is_named = |option: &&&Arg| {
+            option.get_long() == Some(name) || option.get_all_aliases().is_some_and(|all| all.contains(&name))
+        };
+        return options
+            .iter()
+            .find(is_named)
+            .map(|&option| (option, takes_value(option) && !long.contains('=')));
+    }
+    // Short flags can be run together, up to one that takes a value.
+    let mut letters = word.strip_prefix('-')?.chars();
+    loop {
+        let letter = letters.next()?;
+        let option = *options.iter().find(|option| option.get_short() == Some(letter))?;
+        if takes_value(option) || letters.as_str().is_empty() {
+            return Some((option, takes_value(option) && letters.as_str().is_empty()));
+        }
+    }
+}
+
+/// Splits at `--then`, picks out each step's command, and moves the run's options to the first step.
+fn split(words: Vec<OsString>) -> Vec<Step> {
+    let (grammar, run) = (Line::command(), RunOptions::augment_args(clap::Command::new("run")));
+    let options: Vec<&Arg> = grammar.get_subcommands().flat_map(clap::Command::get_arguments).collect();
+    let (mut steps, mut moved) = (vec![Step::default()], Vec::new());
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        let (is_first, text) = (steps.len() == 1, word.to_string_lossy().into_owned());
+        let step = steps.last_mut().expect("there is a first step");
+        if text == "--then" {
+            steps.push(Step::default());
+        } else if text == "--" {
+            step.words.extend([word].into_iter().chain(words.by_ref()));
+        } else if text.starts_with('-') && text != "-" {
+            let option = find_option(&text, &options);
+            let value = option.filter(|&(_, value_follows)| value_follows).and_then(|_| words.next());
+            let is_for_run = option
+                .is_some_and(|(option, _)| run.get_arguments().any(|own| own.get_id() == option.get_id()));
+            if is_for_run && !is_first { &mut moved } else { &mut step.words }
+                .extend([word].into_iter().chain(value));
+        } else if step.command.is_none()
+            && !step.has_path
+            && (text == "help" || grammar.find_subcommand(&text).is_some())
+        {
+            step.command = Some(word);
+        } else {
+            step.has_path = true;
+            step.words.push(word);
+        }
+    }
+    steps[0].words.splice(0..0, moved);
+    steps
+}
+
+/// One command for each step. The first holds the paths and the options of the whole run.
+pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
+    if words.iter().all(|word| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag)) {
+        Line::try_parse_from([OsString::from("gpublur")].into_iter().chain(words.clone()))?;
+    }
+    let steps = split(words);
+    if steps.len() > 1 && steps.iter().any(|step| step.command.is_none() && step.words.is_empty()) {
+        return Err(usage(
+            "--then needs a step on each side, such as `--then mask --center 50%,50% --radius 40%`",
+        ));
+    }
+    if let Some(step) = steps[1..].iter().find(|step| step.has_path) {
+        let words: Vec<_> =
+            step.command.iter().chain(&step.words).map(|word| word.to_string_lossy()).collect();
+        return Err(usage(format!(
+            "--then {}: a step is blur, mask or reduce, and paths come in the first",
+            words.join(" ")
+        )));
+    }
+    let is_chain = steps.len() > 1;
+    let parse_step = |step: Step| {
+        let start = [OsString::from("gpublur"), step.command.unwrap_or("blur".into())];
+        match Line::try_parse_from(start.into_iter().chain(step.words))?.command {
+            Command::Devices(_) | Command::Verify(_) | Command::Bench(_) if is_chain => {
+                Err(usage("--then joins only blur, mask and reduce"))
+            }
+            command => Ok(command),
+        }
+    };
+    steps.into_iter().map(parse_step).collect()
+}

@@ -1,0 +1,46 @@
+//! Messages on standard error. None of them can fail the run.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use gpublur::Outcome;
+
+use crate::options::Verbosity;
+
+fn line(text: impl Display) {
+    // In one write, so that lines from parallel runs do not mix.
+    _ = io::stderr().write_all(format!("gpublur: {text}\n").as_bytes());
+}
+
+pub fn error(text: impl Display) {
+    line(format_args!("error: {text}"));
+}
+
+impl Verbosity {
+    pub fn is_interactive(self) -> bool {
+        !self.quiet && io::stderr().is_terminal()
+    }
+
+    pub fn say(self, text: impl Display) {
+        if !self.quiet {
+            line(text);
+        }
+    }
+
+    pub fn warn(self, file: &Path, warnings: &[String]) {
+        warnings.iter().for_each(|warning| self.say(format_args!("warning: {}: {warning}", file.display())));
+    }
+
+    /// The warnings, and with `-v` the time of each stage.
+    pub fn tell(self, file: &Path, outcome: &Outcome) {
+        self.warn(file, &outcome.warnings);
+        if self.verbose {
+            let stages = outcome
+                .timings
+                .iter()
+                .map(|(stage, time)| format!("{stage} {:.1} ms", time.as_secs_f64() * 1e3));
+            line(format_args!("{}: {}", file.display(), stages.collect::<Vec<_>>().join(", ")));
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The `gpublur` command.
+
+mod bench;
+mod chain;
+mod console;
+mod devices;
+mod folder;
+mod job;
+mod options;
+mod plot;
+mod process;
+mod report;
+mod steps;
+mod values;
+mod verify;
+
+use std::io;
+
+use anyhow::Result;
+use gpublur::ErrorKind;
+
+use chain::{Command, Usage};
+
+const FILE_FAILED: i32 = 1;
+const WRONG_USAGE: i32 = 2;
+const NO_GPU: i32 = 3;
+
+fn main() {
+    process::prepare();
+    let status = match run() {
+        Ok(true) => 0,
+        Ok(false) => FILE_FAILED,
+        Err(error) => explain(&error),
+    };
+    process::exit(status);
+}
+
+/// Returns whether everything succeeded; what did not has been reported.
+fn run() -> Result<bool> {
+    let mut commands = chain::parse(std::env::args_os().skip(1).collect())?;
+    match commands.remove(0) {
+        Command::Devices(options) => devices::run(&options).map(|()| true),
+        Command::Verify(options) => verify::run(&options),
+        Command::Bench(options) => bench::run(&options).map(|()| true),
+        first => job::run(first, commands),
+    }
+}
+
+/// Prints the error, and returns the exit status that goes with it.
+fn explain(error: &anyhow::Error) -> i32 {
+    if let Some(parsing) = error.downcast_ref::<clap::Error>() {
+        _ = parsing.print();
+        return parsing.exit_code();
+    }
+    let kind = error.downcast_ref().map(gpublur::Error::kind);
+    let io_kind = error.downcast_ref().map(io::Error::kind);
+    if kind == Some(ErrorKind::ClosedPipe) || io_kind == Some(io::ErrorKind::BrokenPipe) {
+        return 0;
+    }
+    console::error(format_args!("{error:#}"));
+    match kind {
+        Some(ErrorKind::NoGpu) => NO_GPU,
+        Some(ErrorKind::Usage) => WRONG_USAGE,
+        _ if error.is::<Usage>() => WRONG_USAGE,
+        _ => FILE_FAILED,
+    }
+}

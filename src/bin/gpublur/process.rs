@@ -1,0 +1,70 @@
+//! The process's start and end: signals, threads and the environment.
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, Result};
+
+/// Must run before any other thread exists.
+pub fn prepare() {
+    #[cfg(unix)]
+    // SAFETY: ignoring a signal installs no code. A write past the size limit then fails, like any other.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+    // A decoder's panic is caught and reported as a damaged file; one of our own is a bug to report.
+    let default = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !gpublur::diagnostics::is_decoding() {
+            default(panic);
+        }
+    }));
+}
+
+/// Halves the time to make a CUDA context, at no cost to work on one stream.
+/// Must run before any other thread exists.
+pub fn use_one_cuda_connection() {
+    const NAME: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
+    if std::env::var_os(NAME).is_none() {
+        // SAFETY: there is no other thread yet to read the environment.
+        unsafe { std::env::set_var(NAME, "1") };
+    }
+}
+
+pub fn start_threads(count: Option<NonZeroUsize>) -> Result<()> {
+    #[cfg(unix)]
+    {
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+        // One that the parent ignores, as `nohup` does, stays ignored.
+        let is_heeded = |&signal: &i32| {
+            // SAFETY: a zeroed `sigaction` is valid, and with no new action the call only reads.
+            unsafe {
+                let mut current: libc::sigaction = std::mem::zeroed();
+                libc::sigaction(signal, std::ptr::null(), &mut current) != 0
+                    || current.sa_sigaction != libc::SIG_IGN
+            }
+        };
+        let mut signals =
+            signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(is_heeded))?;
+        std::thread::Builder::new().spawn(move || {
+            if let Some(signal) = signals.forever().next() {
+                gpublur::abandon_outputs();
+                exit_now(128 + signal);
+            }
+        })?;
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, NonZeroUsize::get));
+    pool.build_global().context("cannot start the threads; try fewer with -j")
+}
+
+pub fn exit(status: i32) -> ! {
+    _ = io::stdout().flush();
+    exit_now(status)
+}
+
+/// Skips the exit handlers: the driver's take tens of milliseconds to free what the kernel frees
+/// anyway, and crash if another thread is still starting it.
+fn exit_now(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions, and every output has been closed or removed.
+    unsafe { libc::_exit(status) }
+}

@@ -1,0 +1,168 @@
+//! Each step's own options, and the operation that they describe.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use gpublur::{Blur, Color, Length, Mask, Reduce};
+
+use crate::chain::usage;
+use crate::options::RunOptions;
+use crate::values::{self, DepthName, EdgeName, KernelName};
+
+/// What every step can have besides its own options.
+#[derive(Args)]
+pub struct Common {
+    /// IN and OUT: files, folders, or - for standard input or output
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Flatten onto this colour, such as black or #ff8800: a mask always, else only for a format with no alpha [default: white]
+    #[arg(long, value_name = "COLOR")]
+    pub background: Option<Color>,
+    /// Go on with another step, with one decode, one upload and one download for them all
+    #[arg(long, value_name = "STEP", hide_possible_values = true)]
+    then: Option<String>,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+#[derive(Args)]
+pub struct BlurOptions {
+    /// The Gaussian's standard deviation in pixels, as in CSS blur(). 2,5 is two radii, x and y, not 2.5
+    #[arg(short, long, visible_alias = "sigma", value_name = "R", value_parser = values::radii, allow_hyphen_values = true)]
+    radius: [f64; 2],
+    /// What lies beyond the border
+    #[arg(long, default_value = "clamp", ignore_case = true)]
+    edge: EdgeName,
+    /// The shape of the weights; box and binomial take whole radii
+    #[arg(long, default_value = "gaussian", ignore_case = true)]
+    kernel: KernelName,
+    /// Blur in linear light, so that bright and dark mix as they do in a lens
+    #[arg(long)]
+    linear: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl BlurOptions {
+    pub fn operation(&self) -> Result<Blur> {
+        let blur = Blur::new(self.kernel.into(), self.radius[0], self.radius[1]);
+        Ok(blur
+            .map_err(|error| usage(format!("--radius: {error}")))?
+            .edge(self.edge.into())
+            .linear(self.linear))
+    }
+}
+
+#[derive(Args)]
+pub struct MaskOptions {
+    /// The circle's centre, in pixels from the top left or in % of the size
+    #[arg(short, long, alias = "centre", value_name = "X,Y", value_parser = values::point, allow_hyphen_values = true)]
+    center: [Length; 2],
+    /// Its radius, in pixels or in % of the shorter side
+    #[arg(short, long, value_name = "R", value_parser = values::distance, allow_hyphen_values = true)]
+    radius: Length,
+    /// The width of the fade inside the rim; 0 is a hard, anti-aliased edge [default: the radius]
+    #[arg(long, value_name = "F", value_parser = values::distance, allow_hyphen_values = true)]
+    feather: Option<Length>,
+    /// Keep the outside instead
+    #[arg(long)]
+    invert: bool,
+    /// Trim the result to the circle
+    #[arg(long)]
+    crop: bool,
+    /// Use world coordinates, in which the image is this wide and high
+    #[arg(long, value_name = "SX,SY", value_parser = values::numbers, allow_hyphen_values = true)]
+    scale: Option<[f64; 2]>,
+    /// The world position of the image's middle [default: 0,0]
+    #[arg(long, value_name = "OX,OY", value_parser = values::numbers, allow_hyphen_values = true, requires = "scale")]
+    origin: Option<[f64; 2]>,
+    /// With no input: the size to draw [default: twice the centre, enlarged to hold the circle]
+    #[arg(long, value_name = "WxH", value_parser = values::size, allow_hyphen_values = true)]
+    pub size: Option<[usize; 2]>,
+    /// With no input: the sample type to draw [default: 8]
+    #[arg(long, ignore_case = true)]
+    pub depth: Option<DepthName>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl MaskOptions {
+    /// `background` is the one that another kind of step gave for the whole run.
+    pub fn operation(&self, background: Option<Color>) -> Result<Mask> {
+        let mut mask =
+            Mask::circle(self.center[0], self.center[1], self.radius)?.invert(self.invert).crop(self.crop);
+        mask = self.feather.into_iter().try_fold(mask, Mask::feather)?;
+        if let Some(scale) = self.scale {
+            mask = mask
+                .world(scale, self.origin.unwrap_or_default())
+                .map_err(|error| usage(format!("--scale: {error}")))?;
+        }
+        Ok(self.common.background.or(background).into_iter().fold(mask, Mask::background))
+    }
+
+    pub fn canvas(&self) -> Result<[usize; 2]> {
+        match (self.size, self.center, self.radius) {
+            (Some(size), ..) => Ok(size),
+            (None, [Length::Pixels(x), Length::Pixels(y)], radius)
+                if x > 0.0 && y > 0.0 && self.scale.is_none() =>
+            {
+                let side = |centre: f64| match radius {
+                    Length::Pixels(radius) => centre + centre.max(radius),
+                    _ => 2.0 * centre,
+                };
+                Ok([x, y].map(|centre| side(centre).ceil() as usize))
+            }
+            _ => Err(usage("give --size WxH: only a positive --center in pixels implies a size")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Statistic {
+    Min,
+    Max,
+    Sum,
+    Mean,
+    Stddev,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SortKey {
+    /// The softest first
+    Sharpness,
+}
+
+#[derive(Args)]
+pub struct ReduceOptions {
+    /// Print a JSON line for each image
+    #[arg(long, group = "style")]
+    pub json: bool,
+    /// Print CSV with a header, a row for each channel
+    #[arg(long, group = "style")]
+    pub csv: bool,
+    /// Print only this number for each channel, space-separated, for $(...)
+    #[arg(long, group = "style", value_delimiter = ',', ignore_case = true)]
+    pub op: Vec<Statistic>,
+    /// Add 256 counts a channel to the JSON, or bar charts to the table
+    #[arg(long, conflicts_with_all = ["csv", "op"])]
+    pub histogram: bool,
+    /// Draw one image's histogram into this file
+    #[arg(long, value_name = "FILE.png")]
+    pub plot: Option<PathBuf>,
+    /// Skip pixels whose alpha is 0
+    #[arg(long)]
+    opaque: bool,
+    /// Print the images in this order
+    #[arg(long, value_name = "KEY", ignore_case = true)]
+    pub sort: Option<SortKey>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl ReduceOptions {
+    pub fn operation(&self) -> Reduce {
+        let reduce = Reduce::new().opaque_only(self.opaque).histogram(self.histogram || self.plot.is_some());
+        reduce.sharpness(self.op.is_empty() || self.sort.is_some())
+    }
+}

@@ -1,0 +1,8 @@
+//! The real binary.
+
+mod blur;
+mod device;
+mod folders;
+mod mask;
+mod outputs;
+mod reduce;

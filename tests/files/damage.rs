@@ -1,0 +1,108 @@
+//! Damaged files are errors: never grey pixels, and never a panic.
+
+use gpublur::{Channels, Depth, FileOptions, Format};
+use libjpeg_turbo_rs::{Encoder, PixelFormat};
+use tiff::encoder::colortype;
+use tiff::tags::Tag;
+
+use super::{FORMATS, decode, encode, forms, frames, metadata, try_decode};
+use crate::support::picture::{Picture, random};
+use crate::support::sandbox::SAMPLE;
+
+fn noise() -> Picture {
+    Picture::noise([24, 20], Channels::Rgb, Depth::U8, 1)
+}
+
+/// Each way that a JPEG's scans can be laid out.
+fn jpegs() -> Vec<Vec<u8>> {
+    let pixels: Vec<u8> = noise().values.iter().map(|&value| value as u8).collect();
+    let encoder = || Encoder::new(&pixels, 24, 20, PixelFormat::Rgb);
+    [encoder(), encoder().progressive(true), encoder().restart_blocks(1), encoder().arithmetic(true)]
+        .map(|encoder| encoder.encode().unwrap())
+        .into()
+}
+
+/// Small files that claim 60,000 by 60,000 pixels.
+pub fn huge_headers() -> Vec<(&'static str, Vec<u8>)> {
+    let patched = |format, at: usize, size: &[u8]| {
+        let mut file = encode(&noise().image(), format);
+        file[at..at + size.len()].copy_from_slice(size);
+        file
+    };
+    let mut png = patched(Format::Png, 16, b"\0\0\xea\x60\0\0\xea\x60");
+    let checksum = crc32fast::hash(&png[12..29]);
+    png[29..33].copy_from_slice(&checksum.to_be_bytes());
+    let frame =
+        encode(&noise().image(), Format::Jpeg).windows(2).position(|pair| pair == b"\xff\xc0").unwrap();
+    let sides = [Tag::ImageWidth, Tag::ImageLength, Tag::RowsPerStrip].map(|tag| (tag, &[60_000][..]));
+    vec![
+        ("huge.png", png),
+        ("huge.jpg", patched(Format::Jpeg, frame + 5, b"\xea\x60\xea\x60")),
+        ("huge.gif", patched(Format::Gif, 6, b"\x60\xea\x60\xea")),
+        ("huge.bmp", patched(Format::Bmp, 18, b"\x60\xea\0\0\x60\xea\0\0")),
+        ("huge.tga", patched(Format::Tga, 12, b"\x60\xea\x60\xea")),
+        ("huge.tif", forms::tiff_with::<colortype::Gray8>(&[0], &sides)),
+        ("huge.ppm", b"P6 60000 60000 255\n".to_vec()),
+        ("huge.hdr", b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 60000 +X 60000\n".to_vec()),
+    ]
+}
+
+#[test]
+fn a_file_cut_anywhere_is_refused_or_whole() {
+    let lossy_webp = FileOptions::new().quality(80).unwrap().encode(&noise().image(), Format::WebP).unwrap();
+    for file in
+        FORMATS.map(|format| encode(&noise().image(), format)).into_iter().chain(jpegs()).chain([lossy_webp])
+    {
+        let whole = decode(&file);
+        for len in 0..file.len() {
+            let is_wrong = try_decode(&file[..len]).is_ok_and(|image| Picture::of(&image) != whole);
+            assert!(!is_wrong, "{len} of {} bytes that start {:x?}", file.len(), &file[..4]);
+        }
+    }
+}
+
+#[test]
+fn a_jpeg_may_lack_its_end_marker_or_run_on_past_it() {
+    for file in jpegs().into_iter().take(3) {
+        assert!(
+            decode(&file[..file.len() - 2]) == decode(&file)
+                && decode(&[&file, SAMPLE].concat()) == decode(&file)
+        );
+    }
+    let cut_then_ended = [&SAMPLE[..SAMPLE.len() / 2], b"\xff\xd9"].concat();
+    assert!(try_decode(&cut_then_ended).is_err());
+}
+
+#[test]
+fn mutated_files_are_errors_or_images_that_can_be_written() {
+    let camera = metadata::camera_jpeg(&noise(), 6, &[0; 130]);
+    let tagged = FORMATS.map(|format| encode(&try_decode(&camera).unwrap(), format));
+    let others = [camera, frames::animated_gif(), frames::animated_png(), frames::stack()];
+    let (mut refused, mut read) = (0, 0);
+    for (seed, file) in tagged.into_iter().chain(others).chain(jpegs()).enumerate() {
+        for round in 0..300 {
+            let chance = |draw: usize| random(seed as u64, round * 8 + draw);
+            let mut mutated = file.clone();
+            for change in 0..1 + round % 3 {
+                // Headers are at the start, or in a TIFF at the end.
+                let place = (chance(2 * change).powi(3) * file.len() as f64) as usize;
+                mutated[if round % 4 == 0 { file.len() - 1 - place } else { place }] =
+                    (chance(2 * change + 1) * 256.0) as u8;
+            }
+            match FileOptions::new().format(Format::Tga).max_pixels(1 << 16).frame(0).decode(&mutated) {
+                Ok(image) => {
+                    read += 1;
+                    assert_eq!(
+                        try_decode(&encode(&image, [Format::Png, Format::Tiff][round % 2])).unwrap().width(),
+                        image.width()
+                    );
+                }
+                Err(error) => {
+                    refused += 1;
+                    assert!(!error.to_string().contains("gave up"), "a panic on file {seed}, round {round}");
+                }
+            }
+        }
+    }
+    assert!(refused > 1000 && read > 1000, "{refused} refused, {read} read");
+}
