@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex};
 
 use crate::codec::format::Format;
 
-/// About thirty 12-megapixel photos, which keeps the card's JPEG decoder fed.
+/// About thirty 12-megapixel photos.
 const BYTES_IN_FLIGHT: u64 = 3 << 30;
 
 #[derive(Default)]

@@ -111,11 +111,7 @@ impl<'a> Target<'a> {
         error.about(output::name(self.path))
     }
 
-    pub fn write(
-        self,
-        options: &FileOptions,
-        contents: impl FnOnce(&mut dyn Write) -> Result<()>,
-    ) -> Result<()> {
+    fn write(self, options: &FileOptions, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let folders =
             self.path.parent().filter(|_| self.makes_folders).map_or(Ok(()), std::fs::create_dir_all);
         let made = folders.map_err(|error| Error::io("make its folder", &error));
@@ -130,9 +126,9 @@ impl<'a> Target<'a> {
 }
 
 /// Notes the time of each stage.
-pub struct Stopwatch {
+struct Stopwatch {
     last: Instant,
-    pub laps: Vec<(&'static str, Duration)>,
+    laps: Vec<(&'static str, Duration)>,
 }
 
 impl Stopwatch {
@@ -140,12 +136,12 @@ impl Stopwatch {
         Self { last: Instant::now(), laps: Vec::new() }
     }
 
-    pub fn lap(&mut self, stage: &'static str) {
+    fn lap(&mut self, stage: &'static str) {
         self.laps.push((stage, std::mem::replace(&mut self.last, Instant::now()).elapsed()));
     }
 
     /// Takes over stages that the engine timed itself.
-    pub fn absorb(&mut self, outcome: &mut Outcome) {
+    fn absorb(&mut self, outcome: &mut Outcome) {
         self.laps.append(&mut outcome.timings);
         self.last = Instant::now();
     }

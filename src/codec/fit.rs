@@ -105,7 +105,7 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions) -> Result<Fitte
 }
 
 /// What of `metadata` is wanted, and still true of pixels with these channels.
-pub fn fit_metadata(
+fn fit_metadata(
     metadata: &Metadata,
     channels: Channels,
     format: Format,

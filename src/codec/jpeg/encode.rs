@@ -19,7 +19,7 @@ const STRIPS_AT_ONCE: usize = 256;
 const MAX_SEGMENT_DATA: usize = u16::MAX as usize - 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Settings {
+struct Settings {
     pub quality: u8,
     /// Luma samples to a chroma sample, along x and y.
     pub subsampling: [u8; 2],
@@ -71,7 +71,7 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
             if index == 0 {
                 let interval =
                     (strips.len() > 1).then_some(shape.width.div_ceil(block_width) * (rows / block_height));
-                write_header(&strip, image.metadata(), Some(shape.height), interval, out)?;
+                write_header(&strip, image.metadata(), shape.height, interval, out)?;
             } else {
                 out.write_all(&[0xff, RST0 + ((index - 1) % 8) as u8])?;
             }
@@ -82,12 +82,6 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
     out.write_all(&[0xff, EOI])
 }
 
-/// Writes another encoder's whole file with this metadata in place of its own.
-pub fn write_with_metadata(jpeg: &[u8], metadata: &Metadata, out: &mut dyn Write) -> io::Result<()> {
-    write_header(jpeg, metadata, None, None, out)?;
-    out.write_all(&jpeg[coded_data_start(jpeg)?..])
-}
-
 fn coded_data_start(jpeg: &[u8]) -> io::Result<usize> {
     let scan = markers::segments(jpeg).find(|segment| segment.marker == SOS);
     scan.map(|scan| scan.end).ok_or_else(|| io::Error::other("the JPEG encoder made no scan"))
@@ -96,7 +90,7 @@ fn coded_data_start(jpeg: &[u8]) -> io::Result<usize> {
 fn write_header(
     jpeg: &[u8],
     metadata: &Metadata,
-    height: Option<usize>,
+    height: usize,
     restart_interval: Option<usize>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -122,11 +116,9 @@ fn write_header(
         if let Some(interval) = restart_interval.filter(|_| own.marker == SOS) {
             out.write_all(&segment(DRI, &[&(interval as u16).to_be_bytes()]))?;
         }
-        out.write_all(&match height.filter(|_| markers::is_frame_header(own.marker)) {
-            Some(height) => {
-                segment(own.marker, &[&own.data[..1], &(height as u16).to_be_bytes(), &own.data[3..]])
-            }
-            None => segment(own.marker, &[own.data]),
+        out.write_all(&match markers::is_frame_header(own.marker) {
+            true => segment(own.marker, &[&own.data[..1], &(height as u16).to_be_bytes(), &own.data[3..]]),
+            false => segment(own.marker, &[own.data]),
         })?;
         if own.marker == SOS {
             break;

@@ -1,6 +1,6 @@
 //! All that can be known of a JPEG without decoding it.
 
-use super::markers::{self, APP0, APP1, APP2, APP14, DQT, EOI, SOF0, SOF1, SOS};
+use super::markers::{self, APP0, APP1, APP2, DQT, EOI, SOF0, SOF1, SOS};
 use super::{EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
@@ -18,9 +18,9 @@ const STANDARD_LUMA: [u8; 64] = [
 ];
 
 #[derive(Clone, Copy, Debug)]
-pub struct Component {
-    pub id: u8,
-    pub sampling: [u8; 2],
+struct Component {
+    id: u8,
+    sampling: [u8; 2],
     table: u8,
     /// A bit for each coefficient whose last bit some scan has brought.
     finished: u64,
@@ -30,11 +30,8 @@ pub struct Component {
 pub struct Header {
     /// As stored. Four components stand as RGBA.
     pub shape: Shape,
-    pub components: Vec<Component>,
     pub metadata: Metadata,
     pub orientation: Orientation,
-    /// Adobe's colour transform: 0 for none, 1 for YCbCr, 2 for YCCK.
-    pub transform: Option<u8>,
     /// Baseline Huffman coding in one scan.
     pub is_simple: bool,
     /// Progressive, with signs that its last scan may have been cut.
@@ -55,7 +52,7 @@ impl Header {
         let progressive = frame.marker & 3 == 2;
 
         let (mut metadata, mut profile_parts) = (Metadata::default(), Vec::new());
-        let (mut exif, mut transform, mut quality, mut end, mut scans) = (None, None, None, None, 0);
+        let (mut exif, mut quality, mut end, mut scans) = (None, None, None, 0);
         for segment in markers::segments(bytes) {
             let after = |prefix: &[u8]| segment.data.strip_prefix(prefix);
             match segment.marker {
@@ -67,7 +64,6 @@ impl Header {
                 }
                 APP1 => exif = exif.or(after(EXIF_PREFIX)),
                 APP2 => profile_parts.extend(after(ICC_PREFIX).and_then(<[u8]>::split_first_chunk::<2>)),
-                APP14 => transform = transform.or(after(b"Adobe").and_then(|data| data.get(6).copied())),
                 DQT => quality = quality.or(estimate_quality(segment.data, components[0].table)),
                 SOS => {
                     scans += 1;
@@ -100,7 +96,7 @@ impl Header {
         metadata.lossy = Some(Lossy { quality, subsampling });
         let orientation = exif.map_or(Orientation::UPRIGHT, |exif| exif::absorb(exif, &mut metadata));
         let is_simple = matches!(frame.marker, SOF0 | SOF1) && scans == 1;
-        Ok(Self { shape, components, metadata, orientation, transform, is_simple, may_stop_short, end })
+        Ok(Self { shape, metadata, orientation, is_simple, may_stop_short, end })
     }
 }
 

@@ -11,7 +11,6 @@ pub const DRI: u8 = 0xdd;
 pub const APP0: u8 = 0xe0;
 pub const APP1: u8 = 0xe1;
 pub const APP2: u8 = 0xe2;
-pub const APP14: u8 = 0xee;
 
 pub fn is_frame_header(marker: u8) -> bool {
     matches!(marker, 0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf)

@@ -1,4 +1,4 @@
-//! JPEG. The header is read here, for every decoder, and written here, for every encoder.
+//! JPEG. Libraries do the coding; the segments round it are read and written here.
 
 mod decode;
 mod encode;

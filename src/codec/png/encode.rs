@@ -136,7 +136,7 @@ fn compress(filtered: &[u8], compression: Compression) -> Vec<u8> {
     let flat = words.iter().filter(|&&word| word == [0; 16]).count();
     let level = match compression {
         Compression::Small => Some(6),
-        Compression::Fast if flat * 8 >= words.len() || filtered.len() < STRIP_BYTES / 16 => Some(2),
+        Compression::Fast if flat * 4 >= words.len() || filtered.len() < STRIP_BYTES / 16 => Some(2),
         Compression::Fast => None,
     };
     let matched = level.map(|level| deflate::with_matches(filtered, level));

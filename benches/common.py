@@ -1,0 +1,66 @@
+"""What the side-by-side benchmarks share: their inputs, their clock and their tables."""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+Pixels = NDArray[np.uint8]
+
+
+def tiled(photo: Path, width: int, height: int) -> Pixels:
+    """The photo, repeated from the top left until it fills this size."""
+    pixels = np.asarray(Image.open(photo).convert("RGB"))
+    repeats = (-(-height // pixels.shape[0]), -(-width // pixels.shape[1]), 1)
+    return np.ascontiguousarray(np.tile(pixels, repeats)[:height, :width])
+
+
+def median_seconds(work: Callable[..., object], *arguments: object, runs: int = 5) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        work(*arguments)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def run(*command: object) -> str:
+    words = [str(word) for word in command]
+    return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def bench(gpublur: Path, options: str) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in run(gpublur, "bench", "--json", *options.split()).splitlines()]
+
+
+def blur_with(gpublur: Path, pixels: Pixels, sigma: float, device: str) -> Pixels:
+    """Through the real binary, by way of a PAM file on its standard input."""
+    height, width, count = pixels.shape
+    kind = "RGB_ALPHA" if count == 4 else "RGB"
+    header = f"P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {count}\nMAXVAL 255\nTUPLTYPE {kind}\nENDHDR\n"
+    command = [str(gpublur), "-", "-", "--radius", str(sigma), device]
+    result = subprocess.run(
+        command, input=header.encode() + pixels.tobytes(), check=True, capture_output=True
+    )
+    return np.frombuffer(result.stdout[-pixels.size :], np.uint8).reshape(pixels.shape)
+
+
+def check_alike(name: str, ours: Pixels, theirs: Pixels, levels: int, border: int = 0) -> None:
+    """A time counts only if the two did the same work. Peers round twice and cut their kernels."""
+    inside = (slice(border, -border or None),) * 2
+    apart = int(np.abs(ours[inside].astype(np.int16) - theirs[inside]).max())
+    if apart > levels:
+        raise SystemExit(f"{name} is {apart} levels from gpublur")
+
+
+def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+    print()
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)

@@ -1,0 +1,92 @@
+"""One file to one file, gpublur's whole process beside libvips and OpenCV on all cores.
+
+Usage: benches/files.py PATH/TO/gpublur PHOTO SCRATCH
+SCRATCH should be in memory, such as /dev/shm. The peers' start-up is left out.
+Needs a GPU, pyvips, OpenCV and Pillow.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pyvips
+from common import Pixels, median_seconds, print_table, run, tiled
+from PIL import Image, ImageDraw
+
+CASES = [
+    ("photo.png", 3),
+    ("photo.png", 25),
+    ("screen.png", 3),
+    ("photo.jpg", 3),
+    ("photo.jpg", 25),
+    ("photo.ppm", 25),
+]
+QUALITY = 90
+LEAST_PSNR = 40
+
+
+def screenshot() -> Image.Image:
+    """Windows of text on a plain desktop."""
+    screen = Image.new("RGB", (3840, 2160), (40, 70, 110))
+    draw, lines = ImageDraw.Draw(screen), Path(__file__).read_text().splitlines()
+    for left, paper, ink in [(100, "white", "black"), (1980, "#1e1e1e", "#9cdcfe")]:
+        draw.rectangle((left, 120, left + 1760, 2040), fill=paper)
+        draw.multiline_text((left + 30, 150), "\n".join(lines[:60]), fill=ink, font_size=26)
+    return screen
+
+
+def libvips(source: Path, target: Path, sigma: float) -> None:
+    # Its default cuts the Gaussian at a fifth of its height.
+    image = pyvips.Image.new_from_file(source, access="sequential").gaussblur(sigma, min_ampl=0.01)
+    image.write_to_file(target, **({"Q": QUALITY, "subsample_mode": "on"} if target.suffix == ".jpg" else {}))
+
+
+def opencv(source: Path, target: Path, sigma: float) -> None:
+    blurred = cv2.GaussianBlur(read(source), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+    cv2.imwrite(str(target), blurred, [cv2.IMWRITE_JPEG_QUALITY, QUALITY] if target.suffix == ".jpg" else [])
+
+
+def read(path: Path) -> Pixels:
+    return np.asarray(cv2.imread(str(path)))
+
+
+def measure(gpublur: Path, source: Path, sigma: float) -> list[object]:
+    targets = {name: source.with_stem(name) for name in ("cpu", "gpu", "libvips", "opencv")}
+    command = (gpublur, source, "--radius", sigma, "--quality", QUALITY)
+    seconds = {
+        name: median_seconds(run, *command, targets[name], f"--{name}", runs=7) for name in ("cpu", "gpu")
+    }
+    for peer in (libvips, opencv):
+        seconds[peer.__name__] = median_seconds(peer, source, targets[peer.__name__], sigma)
+    for name, target in targets.items():
+        if (psnr := cv2.PSNR(read(targets["cpu"]), read(target))) < LEAST_PSNR:
+            raise SystemExit(f"{name} is only {psnr:.1f} dB from gpublur on {source.name} at σ {sigma}")
+    speed = min(seconds["libvips"], seconds["opencv"]) / seconds["cpu"]
+    size = targets["cpu"].stat().st_size / targets["opencv"].stat().st_size
+    return [
+        source.name,
+        sigma,
+        *(f"{1e3 * time:.0f}" for time in seconds.values()),
+        f"{speed:.1f}×",
+        f"{size:.2f}",
+    ]
+
+
+def main(gpublur: Path, photo: Path, scratch: Path) -> None:
+    pyvips.cache_set_max(0)
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        folder = Path(name)
+        Image.fromarray(tiled(photo, 4000, 3000)).save(folder / "photo.jpg", quality=92)
+        Image.fromarray(tiled(photo, 3840, 2160)).save(folder / "photo.png", compress_level=3)
+        Image.fromarray(tiled(photo, 3840, 2160)).save(folder / "photo.ppm")
+        screenshot().save(folder / "screen.png")
+        rows = [measure(gpublur, folder / source, sigma) for source, sigma in CASES]
+    print(f"libvips {pyvips.version(0)}.{pyvips.version(1)}, OpenCV {cv2.__version__}")
+    header = ["file", "σ", "--cpu, ms", "--gpu, ms", "libvips", "OpenCV", "--cpu against the faster"]
+    print_table([*header, "size against OpenCV's"], rows)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,16 @@
+//! Decodes whatever libFuzzer makes of the seeds, and writes its pixels and metadata back out.
+//! Any panic is a finding, even one that the library would have turned into an error.
+
+#![no_main]
+
+use gpublur::{FileOptions, Format, Mask};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    Mask::is_drawing(bytes);
+    let options = FileOptions::new().max_pixels(1 << 13).frame(0);
+    if let Ok(image) = options.decode(bytes) {
+        let format = [Format::Png, Format::Jpeg, Format::Tiff][bytes.len() % 3];
+        let again = options.decode(&options.encode(&image, format).unwrap()).unwrap();
+        assert_eq!((again.width(), again.height()), (image.width(), image.height()));
+    }
+});
