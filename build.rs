@@ -231,6 +231,8 @@ fn compile_if_changed(
         let arch = PTX_ARCHS.into_iter().rfind(|&arch| arch <= card).expect("cards start at the oldest PTX");
         run(Command::new(nvcc)
             .args(["-cubin", &format!("-arch=sm_{card}"), "-Xptxas=--warn-on-spills"])
+            // At the default level, the widest tensor-core kernel spills one register on this card.
+            .args(((module.file, card) == ("blur_mma", 80)).then_some("-Xptxas=--register-usage-level=3"))
             .args([&ptx(arch), Path::new("-o"), &cubin]));
         embed(&cubin, card, false);
     }

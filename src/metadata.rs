@@ -43,6 +43,21 @@ pub struct Colour {
     pub chromaticities: Option<[[f32; 2]; 4]>,
 }
 
+impl Colour {
+    /// Whether PNG's chunks say that the samples are not the sRGB that other formats assume.
+    pub fn chunks_deny_srgb(&self) -> bool {
+        let chunk = |wanted: &[u8; 4]| {
+            self.png_chunks.iter().find(|(name, _)| name == wanted).map(|(_, data)| &data[..])
+        };
+        let gamma = chunk(b"gAMA").and_then(<[u8]>::first_chunk).map(|gamma| u32::from_be_bytes(*gamma));
+        match chunk(b"cICP") {
+            Some(code_points) => !code_points.starts_with(&[1, 13]),
+            // sRGB's gamma is 1 / 2.2, here times 100,000.
+            None => chunk(b"sRGB").is_none() && gamma.is_some_and(|gamma| gamma.abs_diff(45_455) > 1000),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Lossy {
     /// On libjpeg's scale.

@@ -64,7 +64,10 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions) -> Result<Fitte
             from.depth
         ));
     } else if depth != from.depth && !depth.is_float() {
-        losses.push(format!("{format} cannot hold {} samples, so they became {depth}", from.depth));
+        let clipped = from.depth.is_float()
+            && samples::any_pixel(image, |pixel| !pixel.iter().all(|value| (0.0..=1.0).contains(value)));
+        let more = if clipped { ", and those outside 0 to 1 were clipped" } else { "" };
+        losses.push(format!("{format} cannot hold {} samples, so they became {depth}{more}", from.depth));
     }
     let flattens = from.channels.has_alpha() && !channels.has_alpha();
     if flattens && !samples::is_opaque(image) {
@@ -124,9 +127,12 @@ fn fit_metadata(
         matches!(format, Format::Png | Format::Jpeg | Format::WebP | Format::Tiff | Format::Gif);
     kept.colour.icc =
         kept.colour.icc.filter(|_| holds_profile).and_then(|profile| icc::for_channels(&profile, channels));
-    if keep != KeepMetadata::None && metadata.colour.icc.is_some() && kept.colour.icc.is_none() {
+    let loses_profile = metadata.colour.icc.is_some() && kept.colour.icc.is_none();
+    let loses_curve =
+        format != Format::Png && metadata.colour.icc.is_none() && metadata.colour.chunks_deny_srgb();
+    if keep != KeepMetadata::None && (loses_profile || loses_curve) {
         notes.push(format!(
-            "the colour profile does not fit this {format} and was dropped; colours may shift"
+            "the colour profile or gamma does not fit this {format} and was dropped; colours may shift"
         ));
     }
     kept

@@ -46,7 +46,7 @@ const EXTENSIONS: &[(Format, &[&str])] = &[
     (Format::Tiff, &["tif", "tiff"]),
     (Format::Gif, &["gif"]),
     (Format::Bmp, &["bmp"]),
-    (Format::Pnm, &["pnm", "pbm"]),
+    (Format::Pnm, &["pnm"]),
     (Format::Pgm, &["pgm"]),
     (Format::Ppm, &["ppm"]),
     (Format::Pam, &["pam"]),
@@ -97,7 +97,7 @@ impl Format {
             _ if at(0, b"#?RADIANCE") || at(0, b"#?RGBE") => Self::Hdr,
             _ if named == Some(Self::Tga) => Self::Tga,
             _ => {
-                let known = "PNG, JPEG, WebP, TIFF, GIF, BMP, PNM, QOI, TGA, EXR and HDR";
+                let known = "PNG, JPEG, WebP, TIFF, GIF, BMP, PNM, QOI, EXR, HDR, and TGA named .tga";
                 return Err(Error::new(ErrorKind::Corrupt, format!("not an image; gpublur reads {known}")));
             }
         })

@@ -30,6 +30,7 @@ pub fn for_channels(profile: &[u8], channels: Channels) -> Option<Vec<u8>> {
 /// Converts four channels of ink to sRGB: through the profile if there is one that can be used,
 /// which is then spent, else by plain multiplication.
 pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<String>) -> Result<Image> {
+    losses.push("its CMYK inks were converted to RGB".into());
     let transform = profile.and_then(|profile| {
         let parsed =
             ColorProfile::new_from_slice(&profile).ok().filter(|_| profile.get(16..20) == Some(b"CMYK"));

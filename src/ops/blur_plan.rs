@@ -21,18 +21,20 @@ const MAX_MARGIN_SHARE: f64 = 12.0;
 struct Accuracy {
     /// Weights stop this many σ from the centre.
     cut: f64,
+    /// The same for cells, which no f16 rounding follows.
+    cell_cut: f64,
     /// The least σ, in cells, at which a shrink by 2, by 4 and by more stays within the bound.
     least_sigma: [f64; 3],
 }
 
 impl Accuracy {
-    /// Worst cases of 0.11 and 0.18 of a level. Halving never pays at this depth.
-    const BYTE: Self = Self { cut: 3.7, least_sigma: [f64::INFINITY, 1.6, 1.6] };
+    /// Worst cases of 0.11, 0.24 and 0.18 of a level. Halving never pays at this depth.
+    const BYTE: Self = Self { cut: 3.7, cell_cut: 3.5, least_sigma: [f64::INFINITY, 1.6, 1.6] };
     /// Worst cases of 5e-6 and 1.9e-5 of the range.
-    const DEEP: Self = Self { cut: 4.7, least_sigma: [2.1, 2.6, 3.6] };
+    const DEEP: Self = Self { cut: 4.7, cell_cut: 4.7, least_sigma: [2.1, 2.6, 3.6] };
     /// For results that are magnified afterwards: 13 times by the sRGB curve near black, up to
     /// 100 times by renormalising round NaN.
-    const FINE: Self = Self { cut: 5.5, least_sigma: [4.2, 6.0, 10.0] };
+    const FINE: Self = Self { cut: 5.5, cell_cut: 5.5, least_sigma: [4.2, 6.0, 10.0] };
 
     fn radius(self, sigma: f64) -> usize {
         (self.cut * sigma - 0.5).ceil().max(0.0) as usize
@@ -249,7 +251,8 @@ impl Axis {
     }
 
     fn remainder(&self, accuracy: Accuracy) -> Filter {
-        let radius = accuracy.radius(self.sigma());
+        let cut = if self.spacing > 1.0 { accuracy.cell_cut } else { accuracy.cut };
+        let radius = Accuracy { cut, ..accuracy }.radius(self.sigma());
         if radius == 0 {
             return Filter::identity(self.cells);
         }

@@ -40,6 +40,8 @@ fn an_image_is_cut_cropped_or_flattened() {
     assert_eq!((&*cut.label(), cut.pixel(0, 0)), ("30×30 Rgba 8-bit", &[0.0; 4][..]));
     sandbox.ok("mask in.png flat.png --center 20,15 --radius 5 --background #ff8800");
     assert_eq!(sandbox.open("flat.png").pixel(0, 0), [255.0, 136.0, 0.0]);
+    sandbox.ok("in.png kept.png --radius 1 --background black --then mask --center 20,15 --radius 5");
+    assert_eq!(sandbox.open("kept.png").channels, Channels::Rgba);
     sandbox.run("mask in.png flat.ppm --center 20,15 --radius 5").expect(0, &["warning", "no alpha"]);
     assert_eq!(sandbox.open("flat.ppm").pixel(0, 0), [255.0; 3]);
 }
@@ -58,6 +60,8 @@ fn wrong_usage_exits_2_and_names_the_option() {
         ("--center 1e9,1e9 --radius 1", "--max-pixels"),
         ("--center 5,5 --radius 1 --size 4x4 --scale 0,1", "--scale"),
         ("--center 5,5 --radius 1 --background 300,0,0", "--background"),
+        ("--center 5,5 --radius 1 --background red", "--background"),
+        ("--center 5,5 --radius 1 --format jpg", "--format"),
         ("--center 5,5 --radius 1 in.png", "-o in.png"),
         ("--center 5,5 --radius 1 in.png out.png --size 4x4", "--size"),
     ] {

@@ -39,6 +39,25 @@ fn the_input_is_not_replaced_by_less_than_it_was() {
 }
 
 #[test]
+fn a_report_or_a_plot_never_replaces_another_of_the_runs_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("set/bare", SAMPLE);
+    sandbox.write("list", "set/bare");
+    for line in [
+        "set/bare out.png --report ./set/bare",
+        "set out --report set/bare",
+        "--files-from list --out-dir out --report list",
+        "in.png both --report both",
+        "in.png out.png --then reduce --plot ./out.png",
+    ] {
+        sandbox.run(&format!("--radius 1 {line}")).expect(2, &["--report"]);
+    }
+    sandbox.run("in.png out.png --radius 1 --no-clobber --report list").expect(1, &["list", "exists"]);
+    assert_eq!(sandbox.list("."), ["in.png", "list", "set/bare"]);
+    assert!(sandbox.read("set/bare") == SAMPLE && sandbox.read("list") == b"set/bare");
+}
+
+#[test]
 fn permissions_are_a_new_files_or_the_replaced_ones() {
     let sandbox = Sandbox::new();
     let mode = || fs::metadata(sandbox.path("out.png")).unwrap().mode() & 0o777;

@@ -8,7 +8,7 @@ use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
 use super::{FORMATS, contains, decode, encode, psnr, try_decode};
 use crate::support::picture::Picture;
-use crate::support::sandbox::SAMPLE;
+use crate::support::sandbox::{SAMPLE, Sandbox};
 
 const SECRET: &[u8] = b"the unblurred picture";
 
@@ -117,6 +117,21 @@ fn png_gamma_is_carried() {
     encoder.set_source_gamma(png::ScaledFloat::from_scaled(100_000));
     encoder.write_header().unwrap().write_image_data(&[9]).unwrap();
     assert!(contains(&encode(&try_decode(&file).unwrap(), Format::Png), b"gAMA\0\x01\x86\xa0"));
+    let warnings =
+        FileOptions::new().save(&try_decode(&file).unwrap(), Sandbox::new().path("a.jpg")).unwrap();
+    assert!(warnings[0].contains("gamma"));
+}
+
+#[test]
+fn a_tiff_keeps_a_scale_that_has_no_unit() {
+    let mut file = Cursor::new(Vec::new());
+    let mut encoder = tiff::encoder::TiffEncoder::new(&mut file).unwrap();
+    let mut page = encoder.new_image::<tiff::encoder::colortype::Gray8>(1, 1).unwrap();
+    page.resolution(tiff::tags::ResolutionUnit::None, tiff::encoder::Rational { n: 5, d: 2 });
+    page.encoder().write_tag(tiff::tags::Tag::ImageDescription, "unit=um").unwrap();
+    page.write_data(&[0]).unwrap();
+    let exif = exif_of(&encode(&try_decode(file.get_ref()).unwrap(), Format::Tiff)).unwrap();
+    assert_eq!(exif.get_field(Tag::XResolution, In::PRIMARY).unwrap().display_value().to_string(), "2.5");
 }
 
 /// The picture as a camera would store it under each orientation tag.

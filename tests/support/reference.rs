@@ -97,7 +97,7 @@ impl Case {
         result
     }
 
-    /// Blurs on each engine, and holds the results to the contract's tolerances.
+    /// Blurs on each engine, and holds the results to the documented tolerances.
     pub fn check(self, engines: &[Engine], picture: &Picture) {
         let exact = self.exact(picture);
         for engine in engines {

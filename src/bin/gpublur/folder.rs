@@ -1,6 +1,5 @@
 //! Runs a job over its files, with progress, a log and a closing summary.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::ops::ControlFlow;
@@ -8,39 +7,40 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use gpublur::{Batch, ErrorKind, Status};
+use gpublur::{Batch, ErrorKind, Format, Status};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use crate::chain::usage;
-use crate::job::{Job, is_standard_output};
+use crate::job::{Job, is_same_file, is_standard_output};
+use crate::options::RunOptions;
 use crate::{console, process};
 
 /// The file that `--report` names.
 struct Log(Option<Box<dyn Write>>);
 
 impl Log {
-    fn create(path: Option<&Path>) -> Result<Self> {
-        let open = |path: &Path| -> Result<Box<dyn Write>> {
-            if is_standard_output(path) {
-                return Ok(Box::new(io::stdout()));
-            }
-            // A forgotten file name makes the first input the report.
-            if path
-                .extension()
-                .and_then(OsStr::to_str)
-                .is_some_and(|extension| extension.parse::<gpublur::Format>().is_ok())
-            {
-                return Err(usage(format!(
-                    "--report {}: that is an image's name, and the report is JSON",
-                    path.display()
-                )));
-            }
-            Ok(Box::new(
-                File::create(path).with_context(|| format!("{}: cannot write the report", path.display()))?,
-            ))
-        };
-        Ok(Self(path.map(open).transpose()?))
+    /// `files` are the run's inputs, none of which it may replace.
+    fn create<'a>(run: &'a RunOptions, files: impl Iterator<Item = &'a Path>) -> Result<Self> {
+        let Some(path) = &run.folders.report else { return Ok(Self(None)) };
+        if is_standard_output(path) {
+            return Ok(Self(Some(Box::new(io::stdout()))));
+        }
+        // A forgotten file name makes the first input the report.
+        let names_an_image =
+            path.extension().is_some_and(|extension| extension.to_string_lossy().parse::<Format>().is_ok());
+        let mut used = files.chain(run.folders.files_from.as_deref());
+        if names_an_image || (path.is_file() && used.any(|file| is_same_file(file, path))) {
+            return Err(usage(format!(
+                "--report {}: that names an image or an input, and the report is JSON",
+                path.display()
+            )));
+        }
+        let file =
+            if run.files.no_clobber && path.is_file() { File::create_new(path) } else { File::create(path) };
+        Ok(Self(Some(Box::new(
+            file.with_context(|| format!("{}: cannot write the report", path.display()))?,
+        ))))
     }
 
     fn add(&mut self, input: &Path, output: Option<&Path>, status: &Status) -> io::Result<()> {
@@ -65,14 +65,14 @@ fn list_work(input: &Path, output: Option<&Path>) -> io::Result<()> {
 
 pub fn run_one(job: &mut Job, input: &Path, output: Option<&Path>) -> Result<bool> {
     let (start, run) = (Instant::now(), job.run);
-    job.check_standard_output(output)?;
+    job.check_outputs(output)?;
     if run.folders.resume || run.folders.shard.is_some() {
         return Err(usage("--resume and --shard are for folders, or for files with --out-dir"));
     }
     if run.folders.dry_run {
         return Ok(list_work(input, output).map(|()| true)?);
     }
-    let mut log = Log::create(run.folders.report.as_deref())?;
+    let mut log = Log::create(run, [input].into_iter())?;
     process::use_one_cuda_connection();
     let engine = run.device.start()?;
     let result = engine.run_file(input, output, &job.pipeline(), &job.files);
@@ -113,7 +113,7 @@ fn read_list(path: &Path, null: bool) -> Result<Vec<PathBuf>> {
         .map(|name| name.strip_suffix(b"\r").filter(|_| !null).unwrap_or(name))
         .filter(|name| !name.is_empty());
     #[cfg(unix)]
-    let to_path = |name| <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).into();
+    let to_path = |name| <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).into();
     #[cfg(not(unix))]
     let to_path = |name| String::from_utf8_lossy(name).into_owned().into();
     Ok(names.map(to_path).collect())
@@ -147,7 +147,7 @@ impl Tally {
 pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<bool> {
     let (start, run) = (Instant::now(), job.run);
     let (folders, verbosity) = (&run.folders, run.verbosity);
-    job.check_standard_output(None)?;
+    job.check_outputs(None)?;
     let listed = folders.files_from.as_deref().map(|list| read_list(list, folders.null)).transpose()?;
     let mut batch = Batch::new(inputs.iter().chain(listed.iter().flatten()))
         .options(job.files.clone())
@@ -168,7 +168,7 @@ pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<
             .map(|()| true)?);
     };
 
-    let mut log = Log::create(folders.report.as_deref())?;
+    let mut log = Log::create(run, work.files().iter().map(|file| &*file.input))?;
     let bar = if verbosity.is_interactive() {
         ProgressBar::new(pending.count() as u64)
     } else {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use gpublur::{Depth, Engine, FileOptions, Mask, Outcome, Pipeline, Step};
+use gpublur::{Depth, Engine, FileOptions, Format, Mask, Outcome, Pipeline, Step};
 
 use crate::chain::{Command, usage};
 use crate::options::RunOptions;
@@ -43,6 +43,12 @@ fn common(command: &Command) -> &Common {
 
 pub fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-") || path == Path::new("/dev/stdout")
+}
+
+/// Whether or not it exists yet.
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    real(a) == real(b)
 }
 
 pub fn run(first: Command, rest: Vec<Command>) -> Result<bool> {
@@ -115,18 +121,11 @@ fn form(commands: &[Command]) -> Result<Form<'_>> {
 
 impl<'a> Job<'a> {
     fn new(commands: &'a [Command]) -> Result<Self> {
-        let backgrounds = |of_masks: bool| {
-            commands
-                .iter()
-                .filter(|command| matches!(command, Command::Mask(_)) == of_masks)
-                .filter_map(|command| common(command).background)
-                .next_back()
-        };
         let (mut steps, mut reporters) = (Vec::new(), Vec::new());
         for command in commands {
             match command {
                 Command::Blur(blur) => steps.push(blur.operation()?.into()),
-                Command::Mask(mask) => steps.push(mask.operation(backgrounds(false))?.into()),
+                Command::Mask(mask) => steps.push(mask.operation()?.into()),
                 Command::Reduce(reduce) => {
                     steps.push(reduce.operation().into());
                     reporters.push(Reporter::new(reduce, common(&commands[0]).run.files.no_clobber));
@@ -135,27 +134,30 @@ impl<'a> Job<'a> {
             }
         }
         let run = &common(&commands[0]).run;
-        Ok(Self {
-            steps,
-            reporters,
-            files: run.files.settings(backgrounds(false).or(backgrounds(true)))?,
-            run,
-        })
+        let background = commands.iter().rev().find_map(|command| common(command).background);
+        Ok(Self { steps, reporters, files: run.files.settings(background)?, run })
     }
 
     pub fn pipeline(&self) -> Pipeline {
         self.steps.iter().cloned().fold(Pipeline::new(), Pipeline::then)
     }
 
-    /// Standard output takes one thing only.
-    pub fn check_standard_output(&self, image: Option<&Path>) -> Result<()> {
+    /// Each file, and standard output, takes one thing only.
+    pub fn check_outputs(&self, image: Option<&Path>) -> Result<()> {
         let plots = self.reporters.iter().filter_map(Reporter::plot);
-        let users = image
-            .into_iter()
-            .chain(self.run.folders.report.as_deref())
-            .chain(plots)
-            .filter(|path| is_standard_output(path));
-        if users.count() + usize::from(!self.reporters.is_empty()) > 1 {
+        let outputs: Vec<&Path> =
+            image.into_iter().chain(self.run.folders.report.as_deref()).chain(plots).collect();
+        let repeats = |index: usize| outputs[..index].iter().any(|other| is_same_file(other, outputs[index]));
+        if let Some(shared) =
+            (0..outputs.len()).find(|&index| repeats(index) && !is_standard_output(outputs[index]))
+        {
+            return Err(usage(format!(
+                "{}: OUT, --report and --plot each need a file of their own",
+                outputs[shared].display()
+            )));
+        }
+        let printed = outputs.iter().filter(|path| is_standard_output(path)).count();
+        if printed + usize::from(!self.reporters.is_empty()) > 1 {
             return Err(usage(
                 "an image and a report cannot both go to standard output; name a file for one",
             ));
@@ -187,8 +189,14 @@ impl<'a> Job<'a> {
                 "a mask of {width}×{height} is over --max-pixels; check --size and --center"
             )));
         }
+        if options.common.background.is_some() {
+            return Err(usage("--background needs an image to flatten; a drawn mask has no alpha"));
+        }
+        if run.files.output.is_none() && run.files.format.is_some_and(|format| format != Format::Png) {
+            return Err(usage(format!("--format needs -o: the default output is {DEFAULT_MASK}")));
+        }
         let output = run.files.output.as_deref().unwrap_or(Path::new(DEFAULT_MASK));
-        self.check_standard_output(Some(output))?;
+        self.check_outputs(Some(output))?;
         let is_free = || match std::fs::read(output) {
             Ok(file) => Mask::is_drawing(&file),
             Err(error) => error.kind() == io::ErrorKind::NotFound,

@@ -64,7 +64,7 @@ pub struct FileFlags {
     pub output: Option<PathBuf>,
     /// The output's format, such as png, jpg, webp, tif or exr [default: its extension, else the input's]
     #[arg(long)]
-    format: Option<Format>,
+    pub format: Option<Format>,
     /// JPEG quality, 1 to 100; makes WebP lossy [default: the input JPEG's own, else 90]
     #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: Option<u8>,

@@ -3,10 +3,12 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gpublur::{ChannelStatistics, Depth, FileOptions, Statistics};
 use serde_json::{Value, json};
 
+use crate::chain::usage;
+use crate::job::is_same_file;
 use crate::steps::{ReduceOptions, Statistic};
 use crate::{plot, values};
 
@@ -33,11 +35,8 @@ impl<'a> Reporter<'a> {
 
     pub fn add(&mut self, path: &Path, statistics: Statistics) -> Result<()> {
         if let Some(file) = self.plot() {
-            if file.canonicalize().is_ok_and(|file| path.canonicalize().is_ok_and(|input| input == file)) {
-                return Err(crate::chain::usage(format!(
-                    "--plot {}: that would replace the input",
-                    file.display()
-                )));
+            if is_same_file(file, path) {
+                return Err(usage(format!("--plot {}: that would replace the input", file.display())));
             }
             FileOptions::new().no_clobber(self.no_clobber).save(&plot::draw(&statistics)?, file)?;
         }
@@ -70,7 +69,7 @@ impl<'a> Reporter<'a> {
             numbers.map(|number| plain(&number).unwrap_or("null".into())).collect::<Vec<_>>().join(" ") + "\n"
         };
         self.printed += 1;
-        Ok(io::stdout().write_all(text.as_bytes())?)
+        io::stdout().write_all(text.as_bytes()).context("standard output: cannot write")
     }
 }
 

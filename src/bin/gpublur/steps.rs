@@ -16,7 +16,7 @@ pub struct Common {
     /// IN and OUT: files, folders, or - for standard input or output
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Flatten onto this colour, such as black or #ff8800: a mask always, else only for a format with no alpha [default: white]
+    /// Flatten onto this colour, such as black or #ff8800: in a mask step always, else only for a format with no alpha [default: white]
     #[arg(long, value_name = "COLOR")]
     pub background: Option<Color>,
     /// Go on with another step, with one decode, one upload and one download for them all
@@ -88,8 +88,7 @@ pub struct MaskOptions {
 }
 
 impl MaskOptions {
-    /// `background` is the one that another kind of step gave for the whole run.
-    pub fn operation(&self, background: Option<Color>) -> Result<Mask> {
+    pub fn operation(&self) -> Result<Mask> {
         let mut mask =
             Mask::circle(self.center[0], self.center[1], self.radius)?.invert(self.invert).crop(self.crop);
         mask = self.feather.into_iter().try_fold(mask, Mask::feather)?;
@@ -98,7 +97,7 @@ impl MaskOptions {
                 .world(scale, self.origin.unwrap_or_default())
                 .map_err(|error| usage(format!("--scale: {error}")))?;
         }
-        Ok(self.common.background.or(background).into_iter().fold(mask, Mask::background))
+        Ok(self.common.background.into_iter().fold(mask, Mask::background))
     }
 
     pub fn canvas(&self) -> Result<[usize; 2]> {

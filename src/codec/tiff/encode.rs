@@ -52,13 +52,18 @@ fn write<K: TiffKind>(image: &Image, file: &mut Cursor<Vec<u8>>) -> TiffResult<(
     if let Some(profile) = &metadata.colour.icc {
         write_bytes(&mut page, Tag::IccProfile, Type::UNDEFINED, profile)?;
     }
-    let [x, y] = metadata
-        .resolution
-        .unwrap_or([1.0; 2])
-        .map(|dots| Rational { n: (dots * 1e3).round() as u32, d: 1000 });
-    page.write_tag(Tag::XResolution, x)?;
-    page.write_tag(Tag::YResolution, y)?;
-    page.write_tag(Tag::ResolutionUnit, 1 + u16::from(metadata.resolution.is_some()))?;
+    // A resolution with no unit is in the EXIF alone; ImageJ keeps its scale that way.
+    let has_own =
+        exif.as_ref().is_some_and(|exif| exif.get_field(exif::Tag::XResolution, exif::In::PRIMARY).is_some());
+    if metadata.resolution.is_some() || !has_own {
+        let [x, y] = metadata
+            .resolution
+            .unwrap_or([1.0; 2])
+            .map(|dots| Rational { n: (dots * 1e3).round() as u32, d: 1000 });
+        page.write_tag(Tag::XResolution, x)?;
+        page.write_tag(Tag::YResolution, y)?;
+        page.write_tag(Tag::ResolutionUnit, 1 + u16::from(metadata.resolution.is_some()))?;
+    }
     write_layout(&mut page, shape)?;
 
     let rows = (STRIP_BYTES / shape.row_bytes()).max(1);
