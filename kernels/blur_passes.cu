@@ -42,6 +42,7 @@ template <int C> INLINE void filter_columns(const PassArgs &args) {
     for (int i = 0; i < 4; i++)
       totals[i] += sums[i];
   }
+  column.restore_order(totals);
   row_of<Quad<f32>>(args.target, at.y)[at.x] = encode<f32, C>(totals, {});
 }
 

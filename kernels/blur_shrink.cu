@@ -52,8 +52,8 @@ template <int C, int F> INLINE void shrink(const ResampleArgs &args) {
         }
       });
     };
-    column.template for_each_load<SPANS, (sizeof(Sample) < 4)>(top * F + args.offset_y, 1, F, F, add_phase);
-    tile.write_column<Sample>(sums);
+    column.template for_each_load<SPANS, LOADS_AHEAD>(top * F + args.offset_y, 1, F, F, add_phase);
+    tile.write_column(column, sums);
   }
   __syncthreads();
 

@@ -51,8 +51,8 @@ template <int C> INLINE void blur_tile(const TileArgs &args) {
       add_run(args.weights_y, args.radius_y, run * TILE_RUN, inputs, sums);
     };
     const int runs = 2 * args.radius_y / TILE_RUN + 1;
-    column.template for_each_load<TILE_RUN, true>(top - args.radius_y, TILE_RUN, runs, 1, add_rows);
-    tile.write_column<Sample>(sums);
+    column.template for_each_load<TILE_RUN, LOADS_AHEAD>(top - args.radius_y, TILE_RUN, runs, 1, add_rows);
+    tile.write_column(column, sums);
   }
   __syncthreads();
 

@@ -90,6 +90,7 @@ template <class T, int C> class QuadColumn {
   const int edge;
   // Decided for the warp, so that a warp at the border takes one path and not both.
   bool whole;
+  bool shuffled;
   int samples[4];
 
 public:
@@ -107,8 +108,22 @@ public:
         sample = x < 0 ? -1 : x * C + channel;
       }
     }
-    // An RGBA quad is one pixel, so it stays whole wherever the edge rule sends it.
-    whole = __all_sync(__activemask(), inside || (C == 4 && samples[0] >= 0));
+    // Clamping nearly always sends all four to one quad, which is then loaded like any other.
+    const int strays = (samples[0] ^ samples[1]) | (samples[0] ^ samples[2]) | (samples[0] ^ samples[3]);
+    whole = __all_sync(__activemask(), samples[0] >= 0 && static_cast<u32>(strays) < 4);
+    shuffled = whole && !inside;
+  }
+
+  // Call this on the sums of what `load` gave. A quad that stands in beyond the border has its
+  // samples out of order, and it is cheaper to put them right after the filter than before.
+  INLINE void restore_order(float (&sums)[4]) const {
+    if (C == 4 || !shuffled)
+      return;
+    const float loaded[4] = {sums[0], sums[1], sums[2], sums[3]};
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+      sums[i] = samples[i] & 2 ? (samples[i] & 1 ? loaded[3] : loaded[2])
+                               : (samples[i] & 1 ? loaded[1] : loaded[0]);
   }
 
   // Rows `first`, `first + stride` and so on, all in flight at once.
@@ -174,7 +189,7 @@ private:
           __funnelshift_rc(quad.words[i], i + 1 < sizeof(T) ? quad.words[i + 1] : bits, 8 * sizeof(T));
   }
 
-  INLINE Plane column() const { return {plane.address + samples[0] * sizeof(T), plane.pitch}; }
+  INLINE Plane column() const { return {plane.address + (samples[0] & ~3) * sizeof(T), plane.pitch}; }
 };
 
 // Has the block ask for a patch of the image, one line of the L2 cache a thread, long before its

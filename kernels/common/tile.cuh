@@ -2,13 +2,20 @@
 #pragma once
 #include "access.cuh"
 
+// Whether a vertical pass keeps its next loads in flight. With f32 there are no registers for them.
+constexpr bool LOADS_AHEAD = sizeof(Sample) < 4;
+
 // The vertical pass writes a quad a thread along each row. The horizontal pass reads with eight
 // neighbouring lanes on eight different rows; a 16-byte access is served eight lanes at a time,
 // so one quad of padding a row puts each of them in banks of its own.
 struct Tile {
   float4 quads[TILE_RUN][TILE_SAMPLES / 4 + 1];
 
-  template <class T> INLINE void write_column(const float (&sums)[TILE_RUN][4]) {
+  template <class T, int C>
+  INLINE void write_column(const QuadColumn<T, C> &column, float (&sums)[TILE_RUN][4]) {
+#pragma unroll
+    for (float (&row)[4] : sums)
+      column.restore_order(row);
 #pragma unroll
     for (int y = 0; y < TILE_RUN; y++)
       quads[y][threadIdx.x] = {kept_finite<T>(sums[y][0]), kept_finite<T>(sums[y][1]),
