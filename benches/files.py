@@ -53,25 +53,23 @@ def read(path: Path) -> Pixels:
 
 
 def measure(gpublur: Path, source: Path, sigma: float) -> list[object]:
-    targets = {name: source.with_stem(name) for name in ("cpu", "gpu", "libvips", "opencv")}
-    command = (gpublur, source, "--radius", sigma, "--quality", QUALITY)
-    seconds = {
-        name: median_seconds(run, *command, targets[name], f"--{name}", runs=7) for name in ("cpu", "gpu")
-    }
-    for peer in (libvips, opencv):
-        seconds[peer.__name__] = median_seconds(peer, source, targets[peer.__name__], sigma)
-    for name, target in targets.items():
-        if (psnr := cv2.PSNR(read(targets["cpu"]), read(target))) < LEAST_PSNR:
+    # libvips's wheel is built without PPM.
+    peers = [opencv] if source.suffix == ".ppm" else [libvips, opencv]
+    command, seconds = (gpublur, source, "--radius", sigma, "--quality", QUALITY), {}
+    for device in ("cpu", "gpu"):
+        seconds[device] = median_seconds(run, *command, source.with_stem(device), f"--{device}")
+    for peer in peers:
+        seconds[peer.__name__] = median_seconds(peer, source, source.with_stem(peer.__name__), sigma)
+    for name in seconds:
+        if (psnr := cv2.PSNR(read(source.with_stem("cpu")), read(source.with_stem(name)))) < LEAST_PSNR:
             raise SystemExit(f"{name} is only {psnr:.1f} dB from gpublur on {source.name} at σ {sigma}")
-    speed = min(seconds["libvips"], seconds["opencv"]) / seconds["cpu"]
-    size = targets["cpu"].stat().st_size / targets["opencv"].stat().st_size
-    return [
-        source.name,
-        sigma,
-        *(f"{1e3 * time:.0f}" for time in seconds.values()),
-        f"{speed:.1f}×",
-        f"{size:.2f}",
-    ]
+    speed = min(seconds[peer.__name__] for peer in peers) / seconds["cpu"]
+    size = source.with_stem("cpu").stat().st_size / source.with_stem("opencv").stat().st_size
+    times = (
+        f"{1e3 * seconds[name]:.0f}" if name in seconds else ""
+        for name in ("cpu", "gpu", "libvips", "opencv")
+    )
+    return [source.name, sigma, *times, f"{speed:.1f}×", f"{size:.2f}"]
 
 
 def main(gpublur: Path, photo: Path, scratch: Path) -> None:

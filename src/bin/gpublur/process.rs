@@ -12,6 +12,14 @@ pub fn prepare() {
     unsafe {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
+    // glibc would learn to serve images from its heap, and then zero each on one thread. Fresh
+    // pages are zeroed by whichever thread first touches them, and go back when the image does.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: these only tune the allocator, and no other thread is using it yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
     // A decoder's panic is caught and reported as a damaged file; one of our own is a bug to report.
     let default = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
