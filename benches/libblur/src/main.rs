@@ -20,9 +20,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut target = BlurImageMut::alloc(width, height, FastBlurChannels::Channels3);
     let mut times = Vec::new();
     for _ in 0..5 {
-        let (shape, edge) = (GaussianBlurParams::new_from_sigma(sigma.parse()?), EdgeMode2D::new(EdgeMode::Clamp));
+        let (shape, edge) =
+            (GaussianBlurParams::new_from_sigma(sigma.parse()?), EdgeMode2D::new(EdgeMode::Clamp));
         let start = Instant::now();
-        libblur::gaussian_blur(&source, &mut target, shape, edge, ThreadingPolicy::Single, ConvolutionMode::Exact)?;
+        libblur::gaussian_blur(
+            &source,
+            &mut target,
+            shape,
+            edge,
+            ThreadingPolicy::Single,
+            ConvolutionMode::Exact,
+        )?;
         times.push(start.elapsed());
     }
     std::fs::write(output, target.data.borrow())?;
