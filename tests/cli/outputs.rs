@@ -9,7 +9,7 @@ use std::os::unix::process::CommandExt;
 use gpublur::{Channels, Depth};
 
 use crate::support::picture::Picture;
-use crate::support::sandbox::{Ran, SAMPLE, Sandbox, binary};
+use crate::support::sandbox::{Ran, SAMPLE, Sandbox};
 
 #[test]
 fn writing_over_the_input_blurs_it() {
@@ -99,7 +99,8 @@ fn a_full_disk_or_a_closed_folder_leaves_the_old_file_whole() {
     sandbox.run("photo.jpg nowhere/new.png --radius 1").expect(1, &["nowhere/new.png", "does not exist"]);
 
     // Root may write anywhere, so it runs a copy of the binary as nobody.
-    fs::copy(binary(), sandbox.path("gpublur")).unwrap();
+    // Copied by another process: a descriptor open here could leak into a fork and keep it busy.
+    sandbox.shell("cp $GPUBLUR gpublur").expect(0, &[]);
     for (name, mode) in [(".", 0o755), ("out/old.png", 0o666), ("out", 0o555)] {
         fs::set_permissions(sandbox.path(name), Permissions::from_mode(mode)).unwrap();
     }
