@@ -85,6 +85,15 @@ impl Depth {
         matches!(self, Self::F16 | Self::F32)
     }
 
+    /// The largest finite sample.
+    pub(crate) fn largest(self) -> f32 {
+        match self {
+            Self::U8 | Self::U16 => self.full_scale(),
+            Self::F16 => half::f16::MAX.to_f32(),
+            Self::F32 => f32::MAX,
+        }
+    }
+
     pub(crate) fn full_scale(self) -> f32 {
         match self {
             Self::U8 => 255.0,

@@ -24,7 +24,7 @@ pub fn check_available(bytes: usize) -> Result<()> {
     reserved::<u8>(bytes).map(|probe| drop(std::hint::black_box(probe)))
 }
 
-/// Faulting a fresh image in 4 KB at a time takes longer than blurring it.
+/// A fresh image would otherwise cost a page fault for every 4 KB.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages<T>(memory: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;

@@ -156,25 +156,14 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     pub fn run(self, path: &Path, target: Option<Target>) -> Result<Outcome> {
-        let mut watch = Stopwatch::start();
-        let result = Input::read(path, self.options).and_then(|input| {
-            watch.lap("read");
-            self.through_host(input, path, target, &mut watch)
-        });
-        result
-            .map(|outcome| Outcome { timings: watch.laps, ..outcome })
-            .map_err(|error| error.about(input::name(path)))
+        self.stages(path, target).map_err(|error| error.about(input::name(path)))
     }
 
     /// Each form of the image is dropped as soon as the next exists.
-    fn through_host(
-        self,
-        input: Input,
-        path: &Path,
-        target: Option<Target>,
-        watch: &mut Stopwatch,
-    ) -> Result<Outcome> {
-        let Input { bytes, format: input_format } = input;
+    fn stages(self, path: &Path, target: Option<Target>) -> Result<Outcome> {
+        let mut watch = Stopwatch::start();
+        let Input { bytes, format: input_format } = Input::read(path, self.options)?;
+        watch.lap("read");
         let Decoded { image, frames, mut losses } = codec::decode(&bytes, input_format, self.options)?;
         drop(bytes);
         watch.lap("decode");
@@ -205,6 +194,6 @@ impl Job<'_> {
             watch.lap("encode and write");
         }
         outcome.warnings.extend(losses);
-        Ok(outcome)
+        Ok(Outcome { timings: watch.laps, ..outcome })
     }
 }

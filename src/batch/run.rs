@@ -67,7 +67,8 @@ impl Worklist {
     /// order. If that breaks, the files under way are finished and no others are begun.
     ///
     /// # Errors
-    /// Only if the engine requires a GPU and has none. A file's own failure is in its report.
+    /// If the engine requires a GPU and has none, or a thread cannot be started. A file's own
+    /// failure is in its report.
     pub fn run(
         &self,
         engine: &Engine,

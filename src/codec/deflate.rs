@@ -31,8 +31,8 @@ const MAX_CODE_BITS: u8 = 14;
 const END_OF_BLOCK: usize = 256;
 const SYMBOLS: usize = 257;
 
-/// One Huffman block with no matches. On a filtered photo there are none to find, and this is
-/// four times as fast as zlib's own Huffman-only mode.
+/// One Huffman block with no matches. On a filtered photo there are few to find, and its size is
+/// known before it is made.
 pub struct Literals<'a> {
     data: &'a [u8],
     lengths: [u8; SYMBOLS],

@@ -82,13 +82,13 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions) -> Result<Fitte
     // Integers are sRGB and floats are linear light; a mask's values are neither.
     let curved = from.depth.is_float() != depth.is_float() && !image.metadata().drawn_mask;
     let ground = options.background.samples(from.depth).map(|level| level / from.depth.full_scale());
-    let (to_linear, from_linear) = (srgb::fast_to_linear(), srgb::fast_from_linear());
+    let curves = curved.then(|| (srgb::fast_to_linear(), srgb::fast_from_linear()));
     let change = |[colour @ .., alpha]: &mut [f32; 4]| {
         for (value, ground) in colour.iter_mut().zip(ground) {
             if flattens {
                 *value = *alpha * *value + (1.0 - *alpha) * ground;
             }
-            if curved {
+            if let Some((to_linear, from_linear)) = &curves {
                 *value = if depth.is_float() { to_linear(*value) } else { from_linear(*value) };
             }
         }

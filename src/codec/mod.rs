@@ -7,9 +7,9 @@ pub mod fit;
 pub mod format;
 mod gif;
 mod icc;
-pub mod jpeg;
+mod jpeg;
 pub mod options;
-pub mod orientation;
+mod orientation;
 mod plain;
 pub mod png;
 mod samples;
@@ -115,8 +115,15 @@ fn corrupt(format: Format, cause: impl Display) -> Error {
     let cause = cause.to_string();
     let ends_early =
         ["end of file", "fill whole buffer", "Exhausted"].iter().any(|sign| cause.contains(sign));
-    let cause = if ends_early { "it is truncated" } else { cause.trim().trim_matches('"') };
+    if ends_early {
+        return truncated(format);
+    }
+    let cause = cause.trim().trim_matches('"');
     Error::new(ErrorKind::Corrupt, format!("not a valid {format} file: {cause}"))
+}
+
+fn truncated(format: Format) -> Error {
+    corrupt(format, "it is truncated")
 }
 
 fn unsupported(format: Format, what: impl Display) -> Error {

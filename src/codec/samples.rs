@@ -77,7 +77,7 @@ pub fn unpremultiplied(image: Image, losses: &mut Vec<String>) -> Result<Image> 
     if image.depth().is_float() && any_pixel(&image, glows) {
         losses.push("light in fully transparent pixels was dropped".into());
     }
-    let largest = if image.depth() == Depth::F16 { half::f16::MAX.to_f32() } else { f32::MAX };
+    let largest = image.depth().largest();
     convert(&image, image.channels(), image.depth(), &|[colour @ .., alpha]| {
         for value in colour.iter_mut().filter(|value| value.is_finite() && alpha.is_finite()) {
             *value = if *alpha == 0.0 { 0.0 } else { (*value / *alpha).clamp(-largest, largest) };

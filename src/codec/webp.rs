@@ -7,7 +7,7 @@ use image_webp::{ColorType, WebPDecoder, WebPEncoder};
 use super::format::Format;
 use super::jpeg::DEFAULT_QUALITY;
 use super::options::FileOptions;
-use super::{Stored, corrupt};
+use super::{Stored, corrupt, truncated};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -23,7 +23,7 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
     let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(broken)?;
     // Lossy data that ends early would decode, as grey.
     if (u32::from_le_bytes(bytes.as_chunks().0[1]) as usize) > bytes.len() - 7 {
-        return Err(corrupt(format, "it is truncated"));
+        return Err(truncated(format));
     }
     decoder.set_memory_limit(bytes.len().max(options.max_pixels.saturating_mul(4) as usize));
     let (width, height) = decoder.dimensions();

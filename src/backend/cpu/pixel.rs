@@ -29,7 +29,7 @@ pub fn encode<T: Sample>(isa: Isa, values: &mut [f32], channels: usize, coding: 
         apply_curve(values, channels, T::DEPTH, srgb::fast_from_linear());
     }
     if T::DEPTH.is_float() {
-        limit(isa, values, if T::DEPTH == Depth::F16 { half::f16::MAX.to_f32() } else { f32::MAX });
+        limit(isa, values, T::DEPTH.largest());
     }
     vectorized!(isa, T::narrow(values, samples));
 }

@@ -8,7 +8,7 @@ use gpublur::{Blur, Channels, Depth, Edge, Mask, Reduce, Step, diagnostics};
 use serde_json::json;
 
 use crate::options::DeviceOptions;
-use crate::values::{self, DepthName, EdgeName};
+use crate::values::{self, ChannelsName, DepthName, EdgeName};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -38,16 +38,6 @@ pub struct Options {
     json: bool,
     #[command(flatten)]
     device: DeviceOptions,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum ChannelsName {
-    #[value(alias = "gray")]
-    Grey,
-    #[value(alias = "gray-alpha")]
-    GreyAlpha,
-    Rgb,
-    Rgba,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -102,7 +92,7 @@ pub fn run(options: &Options) -> Result<()> {
     for (depth, layout) in
         options.depth.iter().flat_map(|depth| options.channels.iter().map(move |layout| (depth, layout)))
     {
-        let channels = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba][*layout as usize];
+        let channels = Channels::from(*layout);
         let level = |x, y, channel| if options.flat { 0.5 } else { photo_like(x, y, channel) };
         let timings = diagnostics::time(
             engine,

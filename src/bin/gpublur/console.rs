@@ -28,13 +28,11 @@ impl Verbosity {
         }
     }
 
-    pub fn warn(self, file: &Path, warnings: &[String]) {
-        warnings.iter().for_each(|warning| self.say(format_args!("warning: {}: {warning}", file.display())));
-    }
-
     /// The warnings, and with `-v` the time of each stage.
     pub fn tell(self, file: &Path, outcome: &Outcome) {
-        self.warn(file, &outcome.warnings);
+        for warning in &outcome.warnings {
+            self.say(format_args!("warning: {}: {warning}", file.display()));
+        }
         if self.verbose {
             let stages = outcome
                 .timings

@@ -58,7 +58,7 @@ impl Log {
     }
 }
 
-fn list_work(input: &Path, output: Option<&Path>) -> io::Result<()> {
+pub fn list_work(input: &Path, output: Option<&Path>) -> io::Result<()> {
     let arrow = output.map(|output| format!(" -> {}", output.display())).unwrap_or_default();
     writeln!(io::stdout(), "{}{arrow}", input.display())
 }

@@ -51,10 +51,9 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
     real(a) == real(b)
 }
 
-pub fn run(first: Command, rest: Vec<Command>) -> Result<bool> {
-    let commands: Vec<Command> = [first].into_iter().chain(rest).collect();
-    let mut job = Job::new(&commands)?;
-    let form = form(&commands)?;
+pub fn run(commands: &[Command]) -> Result<bool> {
+    let mut job = Job::new(commands)?;
+    let form = form(commands)?;
     let draws = matches!(form, Form::Drawing(_));
     let shapes_a_drawing = |command: &Command| matches!(command, Command::Mask(mask) if mask.size.is_some() || mask.depth.is_some());
     if commands.iter().skip(draws.into()).any(shapes_a_drawing) {
@@ -121,6 +120,7 @@ fn form(commands: &[Command]) -> Result<Form<'_>> {
 
 impl<'a> Job<'a> {
     fn new(commands: &'a [Command]) -> Result<Self> {
+        let run = &common(&commands[0]).run;
         let (mut steps, mut reporters) = (Vec::new(), Vec::new());
         for command in commands {
             match command {
@@ -128,12 +128,11 @@ impl<'a> Job<'a> {
                 Command::Mask(mask) => steps.push(mask.operation()?.into()),
                 Command::Reduce(reduce) => {
                     steps.push(reduce.operation().into());
-                    reporters.push(Reporter::new(reduce, common(&commands[0]).run.files.no_clobber));
+                    reporters.push(Reporter::new(reduce, run.files.no_clobber));
                 }
                 _ => {}
             }
         }
-        let run = &common(&commands[0]).run;
         let background = commands.iter().rev().find_map(|command| common(command).background);
         Ok(Self { steps, reporters, files: run.files.settings(background)?, run })
     }
@@ -205,7 +204,7 @@ impl<'a> Job<'a> {
             bail!("{DEFAULT_MASK}: it exists and gpublur did not draw it; name an output with -o");
         }
         if run.folders.dry_run {
-            return Ok(io::Write::write_fmt(&mut io::stdout(), format_args!("{}\n", output.display()))?);
+            return Ok(folder::list_work(output, None)?);
         }
 
         process::use_one_cuda_connection();

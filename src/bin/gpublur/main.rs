@@ -37,12 +37,12 @@ fn main() {
 
 /// Returns whether everything succeeded; what did not has been reported.
 fn run() -> Result<bool> {
-    let mut commands = chain::parse(std::env::args_os().skip(1).collect())?;
-    match commands.remove(0) {
-        Command::Devices(options) => devices::run(&options).map(|()| true),
-        Command::Verify(options) => verify::run(&options),
-        Command::Bench(options) => bench::run(&options).map(|()| true),
-        first => job::run(first, commands),
+    let commands = chain::parse(std::env::args_os().skip(1).collect())?;
+    match &commands[0] {
+        Command::Devices(options) => devices::run(options).map(|()| true),
+        Command::Verify(options) => verify::run(options),
+        Command::Bench(options) => bench::run(options).map(|()| true),
+        _ => job::run(&commands),
     }
 }
 

@@ -70,8 +70,8 @@ pub fn exit(status: i32) -> ! {
     exit_now(status)
 }
 
-/// Skips the exit handlers: the driver's take tens of milliseconds to free what the kernel frees
-/// anyway, and crash if another thread is still starting it.
+/// Skips the exit handlers: the driver's only free what the kernel frees anyway, and would race
+/// with a thread that is still starting it.
 fn exit_now(status: i32) -> ! {
     // SAFETY: `_exit` has no preconditions, and every output has been closed or removed.
     unsafe { libc::_exit(status) }

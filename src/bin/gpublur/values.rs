@@ -1,7 +1,7 @@
 //! Parsers for option values. clap puts the option's name in front of their errors.
 
 use clap::ValueEnum;
-use gpublur::{Blur, Compression, Depth, Device, Edge, KeepMetadata, Kernel, Length, Mask};
+use gpublur::{Blur, Channels, Compression, Depth, Device, Edge, KeepMetadata, Kernel, Length, Mask};
 
 type Parsed<T> = Result<T, String>;
 
@@ -42,6 +42,13 @@ names!(DepthName for Depth {
     #[value(name = "16")] U16,
     F16,
     F32,
+});
+
+names!(ChannelsName for Channels {
+    #[value(alias = "gray")] Grey,
+    #[value(alias = "gray-alpha")] GreyAlpha,
+    Rgb,
+    Rgba,
 });
 
 names!(DeviceName for Device { Auto, Gpu, Cpu, });

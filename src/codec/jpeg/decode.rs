@@ -7,7 +7,7 @@ use super::header::Header;
 use super::markers::EOI;
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
-use crate::codec::{Stored, corrupt, icc};
+use crate::codec::{Stored, corrupt, icc, truncated};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Image, Shape};
 use crate::memory;
@@ -20,18 +20,17 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
         Header::read(bytes, options)?;
     // With several scans the decoder holds every coefficient, in 16 bits.
     memory::check_available(if is_simple { 0 } else { 3 * shape.bytes() })?;
-    let truncated = || corrupt(format, "it is truncated");
     let ended_with = |filler: &[u8]| {
         let body = &bytes[..end.map_or(bytes.len(), |end| end - 2)];
         let is_damage = |error: &Error| error.kind() == ErrorKind::Corrupt;
         decode_whole(&[body, filler, &[0xff, EOI]].concat(), shape)
-            .map_err(|error| if is_damage(&error) { truncated() } else { error })
+            .map_err(|error| if is_damage(&error) { truncated(format) } else { error })
     };
     // Strict mode is what refuses data that ends early, but it also wants the end marker.
     let mut image = end.map_or_else(|| ended_with(&[]), |end| decode_whole(&bytes[..end], shape))?;
     // It lets a progressive scan run on into zeros. One that is whole never reads what follows it.
     if may_stop_short && ended_with(&[0xa5; 64])?.samples() != image.samples() {
-        return Err(truncated());
+        return Err(truncated(format));
     }
     let mut losses = Vec::new();
     if shape.channels == Channels::Rgba {

@@ -18,29 +18,16 @@ const STRIP_PIXELS: usize = 1 << 18;
 const STRIPS_AT_ONCE: usize = 256;
 const MAX_SEGMENT_DATA: usize = u16::MAX as usize - 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Settings {
-    pub quality: u8,
-    /// Luma samples to a chroma sample, along x and y.
-    pub subsampling: [u8; 2],
-}
-
-impl Settings {
-    pub fn new(metadata: &Metadata, channels: Channels, options: &FileOptions) -> Self {
-        let source = metadata.lossy.unwrap_or_default();
-        let subsampling = match source.subsampling {
-            _ if channels == Channels::Grey => [1, 1],
-            None => [2, 2],
-            Some(usual @ ([1 | 2 | 4, 1 | 2] | [1, 4])) => usual,
-            Some(odd) => odd.map(|factor| factor.clamp(1, 2)),
-        };
-        Self { quality: options.quality.or(source.quality).unwrap_or(DEFAULT_QUALITY), subsampling }
-    }
-}
-
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     let shape = image.shape();
-    let Settings { quality, subsampling } = Settings::new(image.metadata(), shape.channels, options);
+    let source = image.metadata().lossy.unwrap_or_default();
+    let quality = options.quality.or(source.quality).unwrap_or(DEFAULT_QUALITY);
+    let subsampling = match source.subsampling {
+        _ if shape.channels == Channels::Grey => [1, 1],
+        None => [2, 2],
+        Some(usual @ ([1 | 2 | 4, 1 | 2] | [1, 4])) => usual,
+        Some(odd) => odd.map(|factor| factor.clamp(1, 2)),
+    };
     let [block_width, block_height] = subsampling.map(|factor| 8 * usize::from(factor));
     let rows =
         (STRIP_PIXELS / shape.width.next_multiple_of(block_width)).max(1).next_multiple_of(block_height);

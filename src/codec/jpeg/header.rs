@@ -5,7 +5,7 @@ use super::{EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
 use crate::codec::orientation::Orientation;
-use crate::codec::{corrupt, exif, unsupported};
+use crate::codec::{corrupt, exif, truncated, unsupported};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Shape};
 use crate::metadata::{Lossy, Metadata};
@@ -43,10 +43,9 @@ pub struct Header {
 impl Header {
     pub fn read(bytes: &[u8], options: &FileOptions) -> Result<Self> {
         options.pick_frame(1)?;
-        let truncated = || corrupt(Format::Jpeg, "it is truncated");
         let frame = markers::segments(bytes)
             .find(|segment| markers::is_frame_header(segment.marker))
-            .ok_or_else(truncated)?;
+            .ok_or_else(|| truncated(Format::Jpeg))?;
         let (shape, mut components) = read_frame(frame.marker, frame.data)?;
         let shape = shape.within(options.max_pixels)?;
         let progressive = frame.marker & 3 == 2;
@@ -64,7 +63,7 @@ impl Header {
                 }
                 APP1 => exif = exif.or(after(EXIF_PREFIX)),
                 APP2 => profile_parts.extend(after(ICC_PREFIX).and_then(<[u8]>::split_first_chunk::<2>)),
-                DQT => quality = quality.or(estimate_quality(segment.data, components[0].table)),
+                DQT => quality = quality.or_else(|| estimate_quality(segment.data, components[0].table)),
                 SOS => {
                     scans += 1;
                     note_scan(segment.data, progressive, &mut components);
@@ -77,8 +76,9 @@ impl Header {
         // Arithmetic data decodes to something wherever it stops, so it must say so too.
         let finished = components.iter().all(|component| component.finished == u64::MAX);
         let arithmetic = frame.marker & 8 != 0;
-        if scans == 0 || !if end.is_some() { finished || progressive } else { finished && !arithmetic } {
-            return Err(truncated());
+        let is_whole = if end.is_some() { finished || progressive } else { finished && !arithmetic };
+        if scans == 0 || !is_whole {
+            return Err(truncated(Format::Jpeg));
         }
         let may_stop_short = progressive && !arithmetic && !(finished && end.is_some());
 

@@ -8,7 +8,7 @@ use super::directory::Directory;
 use crate::codec::format::{CAMERA_RAW, Format, refusal};
 use crate::codec::options::FileOptions;
 use crate::codec::orientation::Orientation;
-use crate::codec::{Stored, corrupt, exif, icc, samples, unsupported};
+use crate::codec::{Stored, corrupt, exif, icc, samples, truncated, unsupported};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -71,9 +71,7 @@ fn is_palette(page: Directory) -> bool {
 }
 
 pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
-    let all = Directory::all(bytes)
-        .filter(|all| !all.is_empty())
-        .ok_or_else(|| corrupt(format, "it is truncated"))?;
+    let all = Directory::all(bytes).filter(|all| !all.is_empty()).ok_or_else(|| truncated(format))?;
     if all[0].is_camera_raw() {
         return Err(refusal(CAMERA_RAW));
     }
@@ -226,7 +224,7 @@ fn check_extent(decoder: &mut Decoder<Patched>, file_bytes: usize) -> Result<()>
         let [offsets, counts] = [offsets, counts].map(|tag| decoder.get_tag_u64_vec(tag).unwrap_or_default());
         if offsets.iter().zip(counts).any(|(offset, count)| offset.saturating_add(count) > file_bytes as u64)
         {
-            return Err(corrupt(Format::Tiff, "it is truncated"));
+            return Err(truncated(Format::Tiff));
         }
     }
     Ok(())
