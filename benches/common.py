@@ -1,6 +1,7 @@
 """What the side-by-side benchmarks share: their inputs, their clock and their tables."""
 
 import json
+import shutil
 import statistics
 import subprocess
 import time
@@ -20,6 +21,26 @@ def tiled(photo: Path, width: int, height: int) -> Pixels:
     pixels = np.asarray(Image.open(photo).convert("RGB"))
     repeats = (-(-height // pixels.shape[0]), -(-width // pixels.shape[1]), 1)
     return np.ascontiguousarray(np.tile(pixels, repeats)[:height, :width])
+
+
+def originals(photos: Sequence[Path], scratch: Path, kind: str) -> list[Path]:
+    """A 12-megapixel JPEG or a 4K PNG from each photo."""
+    size = (4000, 3000) if kind == "jpg" else (3840, 2160)
+    files = [scratch / f"{index}.{kind}" for index in range(len(photos))]
+    for photo, file in zip(photos, files, strict=True):
+        Image.fromarray(tiled(photo, *size)).save(file, quality=92, compress_level=3)
+    return files
+
+
+def folder_of(sources: Sequence[Path], count: int) -> Path:
+    """A fresh folder beside the sources, with this many links to them in turn."""
+    folder = sources[0].with_name("in")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for index in range(count):
+        source = sources[index % len(sources)]
+        (folder / f"{index:06}{source.suffix}").hardlink_to(source)
+    return folder
 
 
 def median_seconds(work: Callable[..., object], *arguments: object, runs: int = 5) -> float:

@@ -9,10 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-import cv2
-import numpy as np
-import pyvips
-from common import Pixels, median_seconds, print_table, run, tiled
+from common import median_seconds, print_table, run, tiled
+from peers import QUALITY, VERSIONS, check_psnr, libvips, opencv
 from PIL import Image, ImageDraw
 
 CASES = [
@@ -23,8 +21,6 @@ CASES = [
     ("photo.jpg", 25),
     ("photo.ppm", 25),
 ]
-QUALITY = 90
-LEAST_PSNR = 40
 
 
 def screenshot() -> Image.Image:
@@ -37,21 +33,6 @@ def screenshot() -> Image.Image:
     return screen
 
 
-def libvips(source: Path, target: Path, sigma: float) -> None:
-    # Its default cuts the Gaussian at a fifth of its height.
-    image = pyvips.Image.new_from_file(source, access="sequential").gaussblur(sigma, min_ampl=0.01)
-    image.write_to_file(target, **({"Q": QUALITY, "subsample_mode": "on"} if target.suffix == ".jpg" else {}))
-
-
-def opencv(source: Path, target: Path, sigma: float) -> None:
-    blurred = cv2.GaussianBlur(read(source), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
-    cv2.imwrite(str(target), blurred, [cv2.IMWRITE_JPEG_QUALITY, QUALITY] if target.suffix == ".jpg" else [])
-
-
-def read(path: Path) -> Pixels:
-    return np.asarray(cv2.imread(str(path)))
-
-
 def measure(gpublur: Path, source: Path, sigma: float) -> list[object]:
     # libvips's wheel is built without PPM.
     peers = [opencv] if source.suffix == ".ppm" else [libvips, opencv]
@@ -61,8 +42,7 @@ def measure(gpublur: Path, source: Path, sigma: float) -> list[object]:
     for peer in peers:
         seconds[peer.__name__] = median_seconds(peer, source, source.with_stem(peer.__name__), sigma)
     for name in seconds:
-        if (psnr := cv2.PSNR(read(source.with_stem("cpu")), read(source.with_stem(name)))) < LEAST_PSNR:
-            raise SystemExit(f"{name} is only {psnr:.1f} dB from gpublur on {source.name} at σ {sigma}")
+        check_psnr(source.with_stem("cpu"), source.with_stem(name))
     speed = min(seconds[peer.__name__] for peer in peers) / seconds["cpu"]
     size = source.with_stem("cpu").stat().st_size / source.with_stem("opencv").stat().st_size
     times = (
@@ -73,7 +53,6 @@ def measure(gpublur: Path, source: Path, sigma: float) -> list[object]:
 
 
 def main(gpublur: Path, photo: Path, scratch: Path) -> None:
-    pyvips.cache_set_max(0)
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
         Image.fromarray(tiled(photo, 4000, 3000)).save(folder / "photo.jpg", quality=92)
@@ -81,7 +60,7 @@ def main(gpublur: Path, photo: Path, scratch: Path) -> None:
         Image.fromarray(tiled(photo, 3840, 2160)).save(folder / "photo.ppm")
         screenshot().save(folder / "screen.png")
         rows = [measure(gpublur, folder / source, sigma) for source, sigma in CASES]
-    print(f"libvips {pyvips.version(0)}.{pyvips.version(1)}, OpenCV {cv2.__version__}")
+    print(VERSIONS)
     header = ["file", "σ", "--cpu, ms", "--gpu, ms", "libvips", "OpenCV", "--cpu against the faster"]
     print_table([*header, "size against OpenCV's"], rows)
 

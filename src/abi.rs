@@ -62,6 +62,18 @@ shared_constants! {
     MASK_RUN = 4;
     MASK_ROWS = 4;
 
+    /// A warp wide, so that it reads one row and writes another.
+    PLANES_TILE = 32;
+
+    /// One thread in this many walks a piece. Their loads are scattered, and a full warp's would
+    /// queue for one multiprocessor's cache while the others stood idle.
+    SCAN_SPREAD = 8;
+    /// A Huffman table is indexed by this many bits of a 16-bit window, or, for windows from
+    /// `SCAN_LONG_CODES` up, in its second half by as many of the last.
+    SCAN_SHORT_BITS = 11;
+    SCAN_TABLE = 2 << SCAN_SHORT_BITS;
+    SCAN_LONG_CODES = (1 << 16) - SCAN_TABLE / 2;
+
     HISTOGRAM_BINS = 256;
     /// Keeps a thread's 32-bit sums from overflowing.
     REDUCE_MAX_PIXELS_A_THREAD = 1 << 15;
@@ -172,6 +184,47 @@ shared_structs! {
         top: i32,
         /// In the samples' own scale.
         background: [f32; 3],
+    }
+
+    /// A JPEG's components as stored, and how to find a displayed pixel in them.
+    struct PlanesArgs {
+        luma: Plane,
+        blue: Plane,
+        red: Plane,
+        target: Plane,
+        /// 1 where a chroma sample stands for two pixels.
+        halved_x: i32,
+        halved_y: i32,
+        transpose: i32,
+        flip_x: i32,
+        flip_y: i32,
+    }
+
+    /// Bit positions in a JPEG scan.
+    struct ScanPiece {
+        run_up: u32,
+        start: u32,
+        end: u32,
+    }
+
+    /// Where a piece's first symbol was taken to start, and what follows from that.
+    struct ScanWalk {
+        first_bit: u32,
+        first_coefficient: u32,
+        end_bit: u32,
+        end_coefficient: u32,
+        blocks: u32,
+        is_sound: u32,
+    }
+
+    struct ScanArgs {
+        coded: u64,
+        tables: u64,
+        pieces: u64,
+        walks: u64,
+        count: u32,
+        luma_blocks: u32,
+        mcu_blocks: u32,
     }
 
     /// One channel's sums: integer samples fill the integer fields, floats the real ones.

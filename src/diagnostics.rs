@@ -23,6 +23,27 @@ pub fn cards() -> std::result::Result<Vec<Card>, String> {
     cuda::cards().map_err(|why| why.reason)
 }
 
+/// nvJPEG's version and place, and its decoder on this engine's card; or why it is not used.
+pub fn nvjpeg(engine: &Engine) -> String {
+    let Some(library) = cuda::nvjpeg::library() else {
+        return "not found, so JPEGs are decoded and encoded on the CPU; scripts/install-nvcc or \
+                `pip install nvidia-nvjpeg` fetches it"
+            .into();
+    };
+    let state = match engine.nvjpeg().map(|nvjpeg| nvjpeg.has_hardware_decoder()) {
+        Some(true) => "with the hardware decoder",
+        Some(false) => "with the GPU Huffman decoder",
+        None => "but it does not start on this card",
+    };
+    format!("{}, {state}", library.description)
+}
+
+/// Whether nvJPEG would be given this file.
+pub fn suits_nvjpeg(file: &[u8]) -> bool {
+    crate::codec::jpeg::Baseline::read(file.to_vec(), &Default::default())
+        .is_some_and(|(_, scan)| scan.is_whole(&[]))
+}
+
 /// The instruction set and the number of threads.
 pub fn cpu(engine: &Engine) -> String {
     engine.cpu.to_string()

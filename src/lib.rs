@@ -24,6 +24,7 @@ mod image;
 mod memory;
 mod metadata;
 mod ops;
+mod pool;
 mod sample;
 
 pub use batch::{Batch, FileReport, Status, Worklist, abandon_outputs};

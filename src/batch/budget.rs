@@ -22,9 +22,9 @@ pub struct Lease<'a> {
 }
 
 impl Budget {
-    /// Waits for room for this file. One that is larger than the whole budget runs alone.
-    pub fn admit(&self, path: &Path) -> Lease<'_> {
-        let bytes = estimate(path).min(BYTES_IN_FLIGHT);
+    /// Waits for room for a file. One that is larger than the whole budget runs alone.
+    pub fn admit(&self, bytes: u64) -> Lease<'_> {
+        let bytes = bytes.min(BYTES_IN_FLIGHT);
         let _turn = self.turn.lock().unwrap();
         *self
             .freed
@@ -41,16 +41,34 @@ impl Drop for Lease<'_> {
     }
 }
 
-/// The file, and its pixels before and after, at the deepest that its kind usually holds.
-fn estimate(path: &Path) -> u64 {
-    // A pipe can be read only once.
-    let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { return 0 };
-    let pixel_bytes = match Format::of_path(path) {
-        Some(Format::Jpeg) => 4,
-        Some(Format::Tiff | Format::Exr | Format::Hdr) => 16,
-        _ => 8,
-    };
-    let pixels =
-        imagesize::size(path).map_or(0, |size| (size.width as u64).saturating_mul(size.height as u64));
-    file.len().saturating_add(pixels.saturating_mul(2 * pixel_bytes))
+/// What a file's length and header tell; zero where they cannot be read.
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    bytes: u64,
+    pub pixels: u64,
+}
+
+impl Size {
+    pub fn of(path: &Path) -> Self {
+        // A pipe can be read only once.
+        let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { return Self::default() };
+        let pixels =
+            imagesize::size(path).map_or(0, |size| (size.width as u64).saturating_mul(size.height as u64));
+        Self { bytes: file.len(), pixels }
+    }
+
+    /// The file, and its pixels before and after, at the deepest that its kind usually holds.
+    pub fn on_host(self, path: &Path) -> u64 {
+        let pixel_bytes = match Format::of_path(path) {
+            Some(Format::Jpeg) => 4,
+            Some(Format::Tiff | Format::Exr | Format::Hdr) => 16,
+            _ => 8,
+        };
+        self.bytes.saturating_add(self.pixels.saturating_mul(2 * pixel_bytes))
+    }
+
+    /// A JPEG and its planes.
+    pub fn on_card(self) -> u64 {
+        self.bytes + 3 * self.pixels
+    }
 }

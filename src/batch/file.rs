@@ -107,11 +107,15 @@ impl<'a> Target<'a> {
         Ok(target)
     }
 
-    fn blame(self, error: Error) -> Error {
+    pub fn blame(self, error: Error) -> Error {
         error.about(output::name(self.path))
     }
 
-    fn write(self, options: &FileOptions, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    pub fn write(
+        self,
+        options: &FileOptions,
+        contents: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
         let folders =
             self.path.parent().filter(|_| self.makes_folders).map_or(Ok(()), std::fs::create_dir_all);
         let made = folders.map_err(|error| Error::io("make its folder", &error));
@@ -126,25 +130,34 @@ impl<'a> Target<'a> {
 }
 
 /// Notes the time of each stage.
-struct Stopwatch {
+pub struct Stopwatch {
     last: Instant,
     laps: Vec<(&'static str, Duration)>,
 }
 
 impl Stopwatch {
-    fn start() -> Self {
+    pub fn start() -> Self {
         Self { last: Instant::now(), laps: Vec::new() }
     }
 
-    fn lap(&mut self, stage: &'static str) {
+    pub fn lap(&mut self, stage: &'static str) {
         self.laps.push((stage, std::mem::replace(&mut self.last, Instant::now()).elapsed()));
     }
 
     /// Takes over stages that the engine timed itself.
-    fn absorb(&mut self, outcome: &mut Outcome) {
+    pub fn absorb(&mut self, outcome: &mut Outcome) {
         self.laps.append(&mut outcome.timings);
         self.last = Instant::now();
     }
+}
+
+/// What an image was read from.
+pub struct Source<'a> {
+    pub path: &'a Path,
+    pub format: Format,
+    pub frames: usize,
+    /// What the file holds and the image does not.
+    pub losses: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -161,17 +174,29 @@ impl Job<'_> {
 
     /// Each form of the image is dropped as soon as the next exists.
     fn stages(self, path: &Path, target: Option<Target>) -> Result<Outcome> {
+        self.engine.check_fault()?;
         let mut watch = Stopwatch::start();
         let Input { bytes, format: input_format } = Input::read(path, self.options)?;
         watch.lap("read");
-        let Decoded { image, frames, mut losses } = codec::decode(&bytes, input_format, self.options)?;
+        let Decoded { image, frames, losses } = codec::decode(&bytes, input_format, self.options)?;
         drop(bytes);
         watch.lap("decode");
         let run = if target.is_some() { Engine::run } else { Engine::measure };
         let mut outcome = run(self.engine, &image, self.pipeline)?;
         drop(image);
         watch.absorb(&mut outcome);
+        self.deliver(Source { path, format: input_format, frames, losses }, target, outcome, watch)
+    }
 
+    /// Writes the outcome's image, if it has one.
+    pub fn deliver(
+        self,
+        source: Source,
+        target: Option<Target>,
+        mut outcome: Outcome,
+        mut watch: Stopwatch,
+    ) -> Result<Outcome> {
+        let Source { path, format: input_format, frames, mut losses } = source;
         if let (Some(target), Some(image)) = (target, outcome.image.take()) {
             let format = target.format.unwrap_or(input_format);
             let fitted = fit::fit(&image, format, self.options).map_err(|error| target.blame(error))?;

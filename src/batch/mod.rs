@@ -4,6 +4,7 @@ mod budget;
 mod file;
 mod find;
 mod input;
+mod on_card;
 mod output;
 mod plan;
 mod run;

@@ -1,20 +1,23 @@
 //! Runs a worklist. Each thread takes a file all the way, on a stream of its own, so one file's
 //! reading, another's kernels and a third's encoding overlap with no queue of pixels between them.
+//! The bytes in flight and the threads that are computing are both bounded.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
 
-use super::budget::Budget;
+use super::budget::{Budget, Size};
 use super::file::{Job, Target};
+use super::on_card;
 use crate::codec::options::FileOptions;
-use crate::engine::Engine;
+use crate::engine::{Device, Engine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Pipeline;
+use crate::pool::Pool;
 
 /// Where one file of a batch stands.
 #[derive(Clone, Debug)]
@@ -76,19 +79,26 @@ impl Worklist {
         mut report: impl FnMut(FileReport) -> ControlFlow<()>,
     ) -> Result<()> {
         let job = Job { engine, pipeline, options: &self.options };
-        let workers = rayon::current_num_threads().min(self.files.len());
-        let (next, budget) = (AtomicUsize::new(0), Budget::default());
+        let pending = self.files.iter().filter(|file| matches!(file.status, Status::Pending));
+        let on_card = match engine.device {
+            Device::Cpu => None,
+            _ => on_card::Share::of(pending.map(|file| &*file.input))?,
+        };
+        let cores = rayon::current_num_threads();
+        let workers = self.files.len().min(cores + on_card.map_or(0, |_| on_card::WAITING_THREADS));
+        let (next, limits) =
+            (AtomicUsize::new(0), Limits { bytes: Budget::default(), cores: Pool::new(cores), on_card });
         thread::scope(|scope| {
             // Dropped on every way out, which is what stops the workers.
             let (sender, finished) = mpsc::sync_channel(workers);
             for _ in 0..workers {
-                let (sender, next, budget) = (sender.clone(), &next, &budget);
+                let (sender, next, limits) = (sender.clone(), &next, &limits);
                 let work = move || {
                     let mut tasks = std::iter::from_fn(|| {
                         Some(next.fetch_add(1, Relaxed)).filter(|&index| index < self.files.len())
                     });
                     _ = tasks.try_for_each(|index| {
-                        sender.send((index, self.process(job, budget, index))).map_err(drop)
+                        sender.send((index, self.process(job, limits, index))).map_err(drop)
                     });
                 };
                 thread::Builder::new()
@@ -116,14 +126,36 @@ impl Worklist {
         })
     }
 
-    fn process(&self, job: Job, budget: &Budget, index: usize) -> Status {
+    fn process(&self, job: Job, limits: &Limits, index: usize) -> Status {
         let FileReport { input, output, status } = &self.files[index];
         if !matches!(status, Status::Pending) {
             return status.clone();
         }
-        let _lease = budget.admit(input);
         let target =
             output.as_deref().map(|path| Target { path, format: self.options.format, makes_folders: true });
-        job.run(input, target).map_or_else(Status::Failed, Status::Done)
+        limits.run(job, input, target).map_or_else(Status::Failed, Status::Done)
+    }
+}
+
+/// What the threads share out.
+struct Limits {
+    bytes: Budget,
+    cores: Pool<()>,
+    on_card: Option<on_card::Share>,
+}
+
+impl Limits {
+    fn run(&self, job: Job, input: &Path, target: Option<Target>) -> Result<Outcome> {
+        let size = Size::of(input);
+        if self.on_card.is_some_and(|share| share.takes(input, size)) {
+            let bytes = if job.pixels_come_back(target) { size.on_host(input) } else { size.on_card() };
+            let _lease = self.bytes.admit(bytes);
+            if let Some(outcome) = job.run_on_card(input, target, &self.cores)? {
+                return Ok(outcome);
+            }
+        }
+        let _lease = self.bytes.admit(size.on_host(input));
+        let _core = self.cores.take(|| Ok(()))?;
+        job.run(input, target)
     }
 }

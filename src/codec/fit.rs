@@ -107,6 +107,18 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions) -> Result<Fitte
     Ok(Fitted { image: fitted.with_metadata(metadata), losses, notes })
 }
 
+/// The metadata for pixels that the format holds as they are.
+pub fn unchanged(
+    shape: Shape,
+    metadata: &Metadata,
+    format: Format,
+    options: &FileOptions,
+    notes: &mut Vec<String>,
+) -> Result<Metadata> {
+    check_size(shape, format)?;
+    Ok(fit_metadata(metadata, shape.channels, format, false, options.metadata, notes))
+}
+
 /// What of `metadata` is wanted, and still true of pixels with these channels.
 fn fit_metadata(
     metadata: &Metadata,

@@ -7,7 +7,7 @@ pub mod fit;
 pub mod format;
 mod gif;
 mod icc;
-mod jpeg;
+pub mod jpeg;
 pub mod options;
 mod orientation;
 mod plain;
@@ -99,10 +99,12 @@ pub fn encode(image: &Image, format: Format, options: &FileOptions, out: &mut dy
         Format::Exr => exr::encode(image, out),
         _ => plain::encode(image, format, out),
     }
-    .map_err(|error| match error.downcast::<Error>() {
-        Ok(error) => error,
-        Err(error) => Error::io("write", &error),
-    })
+    .map_err(write_error)
+}
+
+/// An encoder's own error, or the one that it met in writing.
+pub fn write_error(error: io::Error) -> Error {
+    error.downcast().unwrap_or_else(|error| Error::io("write", &error))
 }
 
 impl From<Error> for io::Error {

@@ -23,7 +23,7 @@ pub struct Mask {
     feather: Length,
     invert: bool,
     crop: bool,
-    background: Option<Color>,
+    pub(crate) background: Option<Color>,
     world: Option<World>,
 }
 

@@ -22,6 +22,10 @@ impl Step {
             Self::Reduce(_) => false,
         }
     }
+
+    pub(crate) fn adds_alpha(&self) -> bool {
+        matches!(self, Self::Mask(mask) if mask.background.is_none())
+    }
 }
 
 macro_rules! into_step {

@@ -2,7 +2,9 @@
 
 mod blur;
 mod device;
+mod faults;
 mod folders;
 mod mask;
+mod nvjpeg;
 mod outputs;
 mod reduce;

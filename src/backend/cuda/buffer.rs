@@ -1,15 +1,13 @@
-//! Images in device memory, and their way there and back.
+//! Images in device memory.
 
 use std::marker::PhantomData;
-use std::sync::atomic::Ordering::Relaxed;
 
 use cudarc::driver::CudaSlice;
-use cudarc::driver::sys::{self, CUmemorytype};
 
 use super::lane::Lane;
 use crate::abi::{BLOCK_THREADS, Plane, ROW_ALIGNMENT};
 use crate::error::Result;
-use crate::image::{Image, Shape};
+use crate::image::Shape;
 
 /// Rows padded to `ROW_ALIGNMENT`. Dropping it frees it in stream order, after the work that uses it.
 pub struct Buffer {
@@ -73,59 +71,5 @@ impl View<'_> {
     /// The blocks of a kernel that has a thread for every four samples.
     pub fn quad_blocks(self) -> usize {
         (self.shape.row_samples().div_ceil(4) * self.shape.height).div_ceil(BLOCK_THREADS)
-    }
-}
-
-pub fn upload(lane: &Lane, image: &Image) -> Result<Buffer> {
-    let buffer = Buffer::new(lane, image.shape())?;
-    let copy = sys::CUDA_MEMCPY2D {
-        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
-        srcHost: image.view::<u8>().as_ptr().cast(),
-        srcPitch: buffer.shape.row_bytes(),
-        ..within_device(&buffer)
-    };
-    // SAFETY: both sides hold an image of this shape at the pitch given, and the wait below ends
-    // the copy before `image` is released.
-    unsafe { sys::cuMemcpy2DAsync_v2(&copy, lane.stream.cu_stream()) }.result()?;
-    lane.stream.synchronize()?;
-    lane.gpu.uploads.fetch_add(1, Relaxed);
-    Ok(buffer)
-}
-
-pub fn download(lane: &Lane, buffer: &Buffer) -> Result<Image> {
-    lane.gpu.context.bind_to_thread()?;
-    lane.gpu.downloads.fetch_add(1, Relaxed);
-    Image::filled(buffer.shape, |bytes: &mut [u8]| {
-        let copy = sys::CUDA_MEMCPY2D {
-            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
-            dstHost: bytes.as_mut_ptr().cast(),
-            dstPitch: buffer.shape.row_bytes(),
-            ..within_device(buffer)
-        };
-        // SAFETY: as in `upload`.
-        unsafe { sys::cuMemcpy2DAsync_v2(&copy, lane.stream.cu_stream()) }.result()?;
-        Ok(lane.stream.synchronize()?)
-    })
-}
-
-/// A copy from the buffer to itself, for the caller to replace one side of.
-fn within_device(buffer: &Buffer) -> sys::CUDA_MEMCPY2D {
-    sys::CUDA_MEMCPY2D {
-        srcXInBytes: 0,
-        srcY: 0,
-        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_DEVICE,
-        srcHost: std::ptr::null(),
-        srcDevice: buffer.address,
-        srcArray: std::ptr::null_mut(),
-        srcPitch: pitch(buffer.shape),
-        dstXInBytes: 0,
-        dstY: 0,
-        dstMemoryType: CUmemorytype::CU_MEMORYTYPE_DEVICE,
-        dstHost: std::ptr::null_mut(),
-        dstDevice: buffer.address,
-        dstArray: std::ptr::null_mut(),
-        dstPitch: pitch(buffer.shape),
-        WidthInBytes: buffer.shape.row_bytes(),
-        Height: buffer.shape.height,
     }
 }

@@ -57,8 +57,7 @@ fn explain(error: DriverError) -> String {
 
 /// Loads the driver and returns the number of cards, which is at least one.
 pub fn start_driver() -> Result<usize, Unavailable> {
-    // SAFETY: this only loads NVIDIA's library, whose initialisers are sound to run at any time.
-    if !unsafe { sys::is_culib_present() } {
+    if !has_driver() {
         let reason = "no NVIDIA driver was found (libcuda); install one, or in a container pass the GPU in";
         return Err(Unavailable { reason: reason.into(), has_driver: false });
     }
@@ -83,6 +82,16 @@ pub fn start_driver() -> Result<usize, Unavailable> {
         0 => Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE).into()),
         count => Ok(count as usize),
     }
+}
+
+/// The newest CUDA that the driver runs, if there is a driver.
+pub fn driver_major() -> Option<u32> {
+    has_driver().then(driver_version)?.ok().map(|version| version / 1000)
+}
+
+fn has_driver() -> bool {
+    // SAFETY: this only loads NVIDIA's library, whose initialisers are sound to run at any time.
+    unsafe { sys::is_culib_present() }
 }
 
 fn driver_version() -> Result<u32, DriverError> {

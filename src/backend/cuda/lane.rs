@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use cudarc::driver::sys::CUevent_flags;
 use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DeviceRepr, LaunchConfig, PushKernelArg};
 
 use super::device::Gpu;
 use super::modules::Kernel;
+use super::transfer::Staging;
 use crate::abi::{self, BLOCK_THREADS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Depth;
@@ -17,16 +19,17 @@ macro_rules! shared_with_kernels {
     )*};
 }
 shared_with_kernels!(TileArgs, MmaArgs, ResampleArgs, PassArgs, FiniteArgs, MaskArgs, ReduceArgs, MergeArgs);
-shared_with_kernels!(Moments, Contrast);
+shared_with_kernels!(PlanesArgs, ScanArgs, ScanPiece, ScanWalk, Moments, Contrast);
 
 pub struct Lane {
     pub(super) gpu: Arc<Gpu>,
     pub(super) stream: Arc<CudaStream>,
+    pub(super) staging: Staging,
 }
 
 impl Lane {
     pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
-        Ok(Self { stream: gpu.context.new_stream()?, gpu })
+        Ok(Self { stream: gpu.context.new_stream()?, staging: Staging::default(), gpu })
     }
 
     pub(super) fn kernel(&self, file: &'static str, depth: Depth, name: &str) -> Result<Arc<Kernel>> {
@@ -71,9 +74,14 @@ impl Lane {
         Ok(())
     }
 
+    /// For a long wait: the stream's own would spin on a core that has other work.
+    pub(super) fn sleep_until_done(&self) -> Result<()> {
+        Ok(self.stream.record_event(Some(CUevent_flags::CU_EVENT_BLOCKING_SYNC))?.synchronize()?)
+    }
+
     /// The time that the card spends on what `work` queues, in seconds.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
-        let timed = Some(cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT);
+        let timed = Some(CUevent_flags::CU_EVENT_DEFAULT);
         let start = self.stream.record_event(timed)?;
         work()?;
         Ok(f64::from(start.elapsed_ms(&self.stream.record_event(timed)?)?) / 1e3)

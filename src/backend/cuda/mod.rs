@@ -10,15 +10,20 @@ mod blur_tile;
 mod buffer;
 mod device;
 mod inspect;
+mod jpeg_planes;
+mod jpeg_scan;
 mod lane;
 mod mask;
 mod modules;
+pub mod nvjpeg;
 mod reduce;
 mod sharpness;
+mod transfer;
 
 pub use buffer::Buffer;
 pub use device::{Gpu, Unavailable};
 pub use inspect::{Card, KernelResources, cards};
+pub use jpeg_planes::Planes;
 pub use lane::Lane;
 
 use super::Backend;
@@ -37,11 +42,11 @@ impl Backend for Lane {
     }
 
     fn upload(&self, image: &Image) -> Result<Buffer> {
-        buffer::upload(self, image)
+        transfer::upload(self, image)
     }
 
     fn download(&self, buffer: &Buffer) -> Result<Image> {
-        buffer::download(self, buffer)
+        transfer::download(self, buffer)
     }
 
     fn finish(&self) -> Result<()> {

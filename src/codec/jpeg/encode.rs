@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::markers::{self, APP0, APP1, APP2, DRI, EOI, RST0, SOI, SOS, segment};
 use super::{DEFAULT_QUALITY, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
 use crate::codec::options::FileOptions;
-use crate::image::{Channels, Image};
+use crate::image::{Channels, Image, Shape};
 use crate::metadata::Metadata;
 
 /// With the widest rows, still fewer blocks than a restart interval can count.
@@ -18,16 +18,36 @@ const STRIP_PIXELS: usize = 1 << 18;
 const STRIPS_AT_ONCE: usize = 256;
 const MAX_SEGMENT_DATA: usize = u16::MAX as usize - 2;
 
+/// What any encoder is to do with an image.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub quality: u8,
+    /// Luma samples to a chroma sample, along x and y.
+    pub subsampling: [u8; 2],
+}
+
+impl Settings {
+    pub fn new(shape: Shape, metadata: &Metadata, options: &FileOptions) -> Self {
+        let source = metadata.lossy.unwrap_or_default();
+        let subsampling = match source.subsampling {
+            _ if shape.channels == Channels::Grey => [1, 1],
+            None => [2, 2],
+            Some(usual @ ([1 | 2 | 4, 1 | 2] | [1, 4])) => usual,
+            Some(odd) => odd.map(|factor| factor.clamp(1, 2)),
+        };
+        Self { quality: options.quality.or(source.quality).unwrap_or(DEFAULT_QUALITY), subsampling }
+    }
+}
+
+/// Writes another encoder's file with this metadata in place of its own.
+pub fn write_with_metadata(jpeg: &[u8], metadata: &Metadata, out: &mut dyn Write) -> io::Result<()> {
+    write_header(jpeg, metadata, None, out)?;
+    out.write_all(&jpeg[coded_data_start(jpeg)?..])
+}
+
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     let shape = image.shape();
-    let source = image.metadata().lossy.unwrap_or_default();
-    let quality = options.quality.or(source.quality).unwrap_or(DEFAULT_QUALITY);
-    let subsampling = match source.subsampling {
-        _ if shape.channels == Channels::Grey => [1, 1],
-        None => [2, 2],
-        Some(usual @ ([1 | 2 | 4, 1 | 2] | [1, 4])) => usual,
-        Some(odd) => odd.map(|factor| factor.clamp(1, 2)),
-    };
+    let Settings { quality, subsampling } = Settings::new(shape, image.metadata(), options);
     let [block_width, block_height] = subsampling.map(|factor| 8 * usize::from(factor));
     let rows =
         (STRIP_PIXELS / shape.width.next_multiple_of(block_width)).max(1).next_multiple_of(block_height);
@@ -56,9 +76,9 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
     for batch in strips.chunks(STRIPS_AT_ONCE) {
         for strip in batch.par_iter().map(encode_strip).collect::<io::Result<Vec<_>>>()? {
             if index == 0 {
-                let interval =
-                    (strips.len() > 1).then_some(shape.width.div_ceil(block_width) * (rows / block_height));
-                write_header(&strip, image.metadata(), shape.height, interval, out)?;
+                let restart_interval = shape.width.div_ceil(block_width) * (rows / block_height);
+                let joined = (strips.len() > 1).then_some(Joined { height: shape.height, restart_interval });
+                write_header(&strip, image.metadata(), joined, out)?;
             } else {
                 out.write_all(&[0xff, RST0 + ((index - 1) % 8) as u8])?;
             }
@@ -74,11 +94,17 @@ fn coded_data_start(jpeg: &[u8]) -> io::Result<usize> {
     scan.map(|scan| scan.end).ok_or_else(|| io::Error::other("the JPEG encoder made no scan"))
 }
 
+/// What the first strip's header must say to stand for them all.
+#[derive(Clone, Copy)]
+struct Joined {
+    height: usize,
+    restart_interval: usize,
+}
+
 fn write_header(
     jpeg: &[u8],
     metadata: &Metadata,
-    height: usize,
-    restart_interval: Option<usize>,
+    joined: Option<Joined>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let density =
@@ -100,12 +126,14 @@ fn write_header(
     }
 
     for own in markers::segments(jpeg).filter(|own| !markers::is_annotation(own.marker)) {
-        if let Some(interval) = restart_interval.filter(|_| own.marker == SOS) {
-            out.write_all(&segment(DRI, &[&(interval as u16).to_be_bytes()]))?;
+        if let Some(joined) = joined.filter(|_| own.marker == SOS) {
+            out.write_all(&segment(DRI, &[&(joined.restart_interval as u16).to_be_bytes()]))?;
         }
-        out.write_all(&match markers::is_frame_header(own.marker) {
-            true => segment(own.marker, &[&own.data[..1], &(height as u16).to_be_bytes(), &own.data[3..]]),
-            false => segment(own.marker, &[own.data]),
+        out.write_all(&match joined.filter(|_| markers::is_frame_header(own.marker)) {
+            Some(Joined { height, .. }) => {
+                segment(own.marker, &[&own.data[..1], &(height as u16).to_be_bytes(), &own.data[3..]])
+            }
+            None => segment(own.marker, &[own.data]),
         })?;
         if own.marker == SOS {
             break;

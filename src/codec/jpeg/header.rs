@@ -18,9 +18,9 @@ const STANDARD_LUMA: [u8; 64] = [
 ];
 
 #[derive(Clone, Copy, Debug)]
-struct Component {
-    id: u8,
-    sampling: [u8; 2],
+pub struct Component {
+    pub id: u8,
+    pub sampling: [u8; 2],
     table: u8,
     /// A bit for each coefficient whose last bit some scan has brought.
     finished: u64,
@@ -30,6 +30,7 @@ struct Component {
 pub struct Header {
     /// As stored. Four components stand as RGBA.
     pub shape: Shape,
+    pub components: Vec<Component>,
     pub metadata: Metadata,
     pub orientation: Orientation,
     /// Baseline Huffman coding in one scan.
@@ -96,7 +97,7 @@ impl Header {
         metadata.lossy = Some(Lossy { quality, subsampling });
         let orientation = exif.map_or(Orientation::UPRIGHT, |exif| exif::absorb(exif, &mut metadata));
         let is_simple = matches!(frame.marker, SOF0 | SOF1) && scans == 1;
-        Ok(Self { shape, metadata, orientation, is_simple, may_stop_short, end })
+        Ok(Self { shape, components, metadata, orientation, is_simple, may_stop_short, end })
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub const SOF0: u8 = 0xc0;
 pub const SOF1: u8 = 0xc1;
+pub const DHT: u8 = 0xc4;
 pub const RST0: u8 = 0xd0;
 pub const SOI: u8 = 0xd8;
 pub const EOI: u8 = 0xd9;
@@ -11,6 +12,7 @@ pub const DRI: u8 = 0xdd;
 pub const APP0: u8 = 0xe0;
 pub const APP1: u8 = 0xe1;
 pub const APP2: u8 = 0xe2;
+pub const APP14: u8 = 0xee;
 
 pub fn is_frame_header(marker: u8) -> bool {
     matches!(marker, 0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf)

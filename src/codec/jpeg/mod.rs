@@ -1,12 +1,16 @@
 //! JPEG. Libraries do the coding; the segments round it are read and written here.
 
+mod baseline;
 mod decode;
 mod encode;
 mod header;
 mod markers;
+mod scan;
 
+pub use baseline::Baseline;
 pub use decode::decode;
-pub use encode::encode;
+pub use encode::{Settings, encode, write_with_metadata};
+pub use scan::Scan;
 
 pub const DEFAULT_QUALITY: u8 = 90;
 

@@ -1,10 +1,15 @@
+pub mod jpeg;
+
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
+pub use jpeg::NvJpegUse;
+
 use crate::backend::cpu::{Cpu, Isa};
+use crate::backend::cuda::nvjpeg::NvJpeg;
 use crate::backend::cuda::{Gpu, Lane, Unavailable};
 use crate::backend::{Backend, steps};
 use crate::error::{Error, ErrorKind, Result};
@@ -15,6 +20,7 @@ use crate::ops::mask::{Mask, MaskPlan};
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::{Pipeline, Step};
 use crate::ops::reduce::{Reduce, Statistics};
+use crate::pool::Pool;
 
 /// Where the kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +34,9 @@ pub enum Device {
     /// The CPU. The driver is never loaded.
     Cpu,
 }
+
+/// Images on the card at once. More threads than this take turns.
+const LANES: usize = 16;
 
 type Started = std::result::Result<Arc<Gpu>, Unavailable>;
 
@@ -44,13 +53,14 @@ type Started = std::result::Result<Arc<Gpu>, Unavailable>;
 /// # Ok::<(), gpublur::Error>(())
 /// ```
 pub struct Engine {
-    device: Device,
+    pub(crate) device: Device,
     gpu_index: usize,
     pub(crate) cpu: Cpu,
     started: Arc<OnceLock<Started>>,
     starter: Option<JoinHandle<()>>,
-    idle_lanes: Mutex<Vec<Lane>>,
-    /// Why `Auto` gave the card up after it had started.
+    lanes: Pool<Lane>,
+    nvjpeg: OnceLock<Option<NvJpeg>>,
+    /// Why the card was given up after it had started.
     fault: OnceLock<Unavailable>,
     warned: AtomicBool,
 }
@@ -81,7 +91,8 @@ impl Engine {
             started,
             // With no thread to spare, the first operation starts CUDA itself.
             starter: (device != Device::Cpu).then(|| thread::Builder::new().spawn(start).ok()).flatten(),
-            idle_lanes: Mutex::default(),
+            lanes: Pool::new(LANES),
+            nvjpeg: OnceLock::new(),
             fault: OnceLock::new(),
             warned: AtomicBool::new(false),
         }
@@ -183,20 +194,17 @@ impl Engine {
         if let Some(gpu) = self.gpu()? {
             let mut outcome = Outcome { on_gpu: true, ..Outcome::default() };
             outcome.timings.push(("wait for CUDA", waiting.elapsed()));
-            let idle = self.idle_lanes.lock().unwrap().pop();
-            let result = idle.map_or_else(|| Lane::new(gpu.clone()), Ok).and_then(|lane| {
-                let result = work(&lane, &mut outcome);
-                self.idle_lanes.lock().unwrap().push(lane);
-                result
-            });
+            let result =
+                self.lanes.take(|| Lane::new(gpu.clone())).and_then(|lane| work(&lane, &mut outcome));
             match (result, self.device) {
                 (Ok(()), _) => return Ok(Some(outcome)),
                 (Err(error), Device::Auto) if error.kind() == ErrorKind::GpuMemory => {
                     cause = Some(error.to_string())
                 }
                 // A fault spoils the context for good.
-                (Err(error), Device::Auto) if error.kind() == ErrorKind::Gpu => {
+                (Err(error), _) if error.kind() == ErrorKind::Gpu => {
                     _ = self.fault.set(Unavailable::with_driver(error.to_string()));
+                    self.check_fault()?;
                 }
                 (Err(error), _) => return Err(error),
             }
@@ -211,6 +219,7 @@ impl Engine {
 
     /// The card, once it has started; `None` if the CPU is to do the work.
     pub(crate) fn gpu(&self) -> Result<Option<&Arc<Gpu>>> {
+        self.check_fault()?;
         if self.device == Device::Cpu || self.fault.get().is_some() {
             return Ok(None);
         }
@@ -218,6 +227,14 @@ impl Engine {
             Ok(gpu) => Ok(Some(gpu)),
             Err(_) if self.device == Device::Auto => Ok(None),
             Err(why) => Err(Error::new(ErrorKind::NoGpu, format!("no usable GPU: {}", why.reason))),
+        }
+    }
+
+    /// Fails, without waiting, if the card is required and has failed.
+    pub(crate) fn check_fault(&self) -> Result<()> {
+        match (self.device, self.fault.get()) {
+            (Device::Gpu, Some(fault)) => Err(Error::new(ErrorKind::Gpu, &fault.reason)),
+            _ => Ok(()),
         }
     }
 

@@ -1,0 +1,143 @@
+"""Folders: gpublur's whole process beside libvips and OpenCV with a process a core.
+
+Usage: benches/folders.py PATH/TO/gpublur SCRATCH PHOTO...
+SCRATCH should be in memory, such as /dev/shm. The peers' start-up is left out, and they and --cpu
+are timed on fewer files, as their rates do not depend on the number.
+Needs a GPU, nvidia-smi, pyvips, OpenCV and Pillow.
+"""
+
+import multiprocessing
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from multiprocessing.pool import Pool
+from pathlib import Path
+
+from common import folder_of, originals, print_table, run
+from peers import QUALITY, VERSIONS, check_psnr, libvips, opencv, use_one_thread
+from PIL import Image
+
+CORES = len(os.sched_getaffinity(0))
+# The kind, σ, the peers' files, and each of gpublur's runs as its files, device and GPUBLUR_NVJPEG.
+CASES = [
+    ("jpg", 3, 160, [(2000, "gpu", "auto"), (2000, "gpu", "huffman"), (256, "cpu", "auto")]),
+    ("jpg", 25, 48, [(2000, "gpu", "auto"), (256, "cpu", "auto")]),
+    ("png", 3, 48, [(256, "gpu", "auto"), (256, "cpu", "auto")]),
+]
+
+
+def timed(gpublur: Path, folder: Path, options: str, nvjpeg: str = "auto", runs: int = 3) -> float:
+    """The median seconds of runs into an empty folder, which keeps the last one's outputs."""
+    seconds, out = [], folder.with_name("out")
+    for _ in range(runs):
+        shutil.rmtree(out, ignore_errors=True)
+        start = time.perf_counter()
+        run("env", f"GPUBLUR_NVJPEG={nvjpeg}", gpublur, *options.split(), folder, out, "--quality", QUALITY)
+        seconds.append(time.perf_counter() - start)
+    assert len(os.listdir(out)) == len(os.listdir(folder))
+    return statistics.median(seconds)
+
+
+def peer_rates(pool: Pool, folder: Path, sigma: float) -> dict[Path, float]:
+    """Files a second, by the folder that holds each peer's outputs."""
+    rates = {}
+    for peer in (libvips, opencv):
+        out = folder.with_name(peer.__name__)
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir()
+        jobs = [(file, out / file.name, sigma) for file in folder.iterdir()]
+        start = time.perf_counter()
+        pool.starmap(peer, jobs, 1)
+        rates[out] = len(jobs) / (time.perf_counter() - start)
+    return rates
+
+
+def speed(gpublur: Path, sources: dict[str, list[Path]]) -> None:
+    rows = []
+    os.environ["VIPS_CONCURRENCY"] = "1"
+    with multiprocessing.get_context("spawn").Pool(CORES, use_one_thread) as pool:
+        pool.map(time.sleep, [1.5] * CORES, 1)
+        for kind, sigma, peer_files, runs in CASES:
+            peers = peer_rates(pool, folder_of(sources[kind], peer_files), sigma)
+            for files, device, nvjpeg in runs:
+                folder = folder_of(sources[kind], files)
+                repeats = 3 if (device, nvjpeg) == ("gpu", "auto") else 1
+                rate = files / timed(gpublur, folder, f"--radius {sigma} --{device}", nvjpeg, repeats)
+                for theirs in (file for out in peers for file in sorted(out.iterdir())[: len(sources[kind])]):
+                    check_psnr(folder.with_name("out") / theirs.name, theirs)
+                route = f"--{device}" + ("" if nvjpeg == "auto" else f", {nvjpeg}")
+                figures = [f"{figure:.1f}" for figure in (rate, *peers.values())]
+                rows.append([f"{files} {kind}", sigma, route, *figures, f"{rate / max(peers.values()):.1f}×"])
+    print_table(["files", "σ", "route", "files a second", "libvips", "OpenCV", "against the faster"], rows)
+
+
+def peaks(gpublur: Path, folder: Path) -> list[object]:
+    shutil.rmtree(folder.with_name("out"), ignore_errors=True)
+    query = [
+        "nvidia-smi",
+        "--query-gpu=memory.used",
+        "--format=csv,noheader,nounits",
+        "-i",
+        "0",
+        "-lms",
+        "20",
+    ]
+    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as watcher:
+        start = time.perf_counter()
+        with subprocess.Popen([gpublur, folder, folder.with_name("out"), "--radius", "3", "--gpu"]) as ours:
+            # The kernel's own figure for a child starts from this process's size.
+            host = 0
+            while ours.poll() is None:
+                lines = Path(f"/proc/{ours.pid}/status").read_text().splitlines()
+                host = max([host, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))])
+                time.sleep(0.02)
+        seconds = time.perf_counter() - start
+        watcher.terminate()
+        card = max(map(int, watcher.communicate()[0].split()))
+    assert ours.returncode == 0
+    return [
+        len(os.listdir(folder.with_name("out"))),
+        f"{seconds:.1f}",
+        round(host / 976.6),
+        round(card * 1.0486),
+    ]
+
+
+def memory(gpublur: Path, jpegs: Sequence[Path], small: Sequence[Path]) -> None:
+    jobs = [("12 MP", jpegs, 200), ("12 MP", jpegs, 2000), ("64×48", small, 100_000)]
+    rows = [[name, *peaks(gpublur, folder_of(sources, files))] for name, sources, files in jobs]
+    print_table(["JPEGs", "files", "seconds", "host, MB", "card, MB"], rows)
+
+
+def resized(jpegs: Sequence[Path], width: int) -> list[Path]:
+    copies = [jpeg.with_stem(f"{jpeg.stem}-{width}") for jpeg in jpegs]
+    for jpeg, copy in zip(jpegs, copies, strict=True):
+        Image.open(jpeg).resize((width, width * 3 // 4)).save(copy, quality=92)
+    return copies
+
+
+def break_even(gpublur: Path, jpegs: Sequence[Path]) -> None:
+    rows = []
+    for width, files in [(4000, 40), (4000, 120), (1000, 2000), (500, 8000)]:
+        folder = folder_of(jpegs if width == 4000 else resized(jpegs, width), files)
+        seconds = (timed(gpublur, folder, "--radius 3 --gpu", nvjpeg, 1) for nvjpeg in ("never", "always"))
+        rows.append([f"{files} of {width}×{width * 3 // 4}", *(f"{time:.2f}" for time in seconds)])
+    print_table(["JPEGs", "CPU codecs, s", "nvJPEG, s"], rows)
+
+
+def main(gpublur: Path, scratch: Path, *photos: Path) -> None:
+    print(f"{VERSIONS}, {CORES} cores")
+    with tempfile.TemporaryDirectory(dir=scratch) as name:
+        sources = {kind: originals(photos, Path(name), kind) for kind in ("jpg", "png")}
+        speed(gpublur, sources)
+        memory(gpublur, sources["jpg"], resized(sources["jpg"], 64))
+        break_even(gpublur, sources["jpg"])
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,36 @@
+"""libvips and OpenCV doing gpublur's main job, file to file."""
+
+import os
+from pathlib import Path
+
+import cv2
+import pyvips
+
+QUALITY = 90
+LEAST_PSNR = 40
+VERSIONS = f"libvips {pyvips.version(0)}.{pyvips.version(1)}, OpenCV {cv2.__version__}"
+
+pyvips.cache_set_max(0)
+
+
+def libvips(source: Path, target: Path, sigma: float) -> None:
+    # Its default cuts the Gaussian at a fifth of its height.
+    image = pyvips.Image.new_from_file(source, access="sequential").gaussblur(sigma, min_ampl=0.01)
+    image.write_to_file(target, **({"Q": QUALITY, "subsample_mode": "on"} if target.suffix == ".jpg" else {}))
+
+
+def opencv(source: Path, target: Path, sigma: float) -> None:
+    blurred = cv2.GaussianBlur(cv2.imread(str(source)), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+    cv2.imwrite(str(target), blurred, [cv2.IMWRITE_JPEG_QUALITY, QUALITY] if target.suffix == ".jpg" else [])
+
+
+def use_one_thread() -> None:
+    """For a pool with a process a core, which is their fastest way through a folder."""
+    assert os.environ["VIPS_CONCURRENCY"] == "1", "libvips reads this as it is imported"
+    cv2.setNumThreads(1)
+
+
+def check_psnr(ours: Path, theirs: Path) -> None:
+    """A time counts only if the two did the same work."""
+    if (psnr := cv2.PSNR(cv2.imread(str(ours)), cv2.imread(str(theirs)))) < LEAST_PSNR:
+        raise SystemExit(f"{theirs} is only {psnr:.1f} dB from {ours}")

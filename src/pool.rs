@@ -1,0 +1,58 @@
+//! A bounded number of things that threads take turns with.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Condvar, Mutex};
+
+use crate::error::Result;
+
+/// Each thing is made when it is first needed. A pool of `()` is a semaphore.
+pub struct Pool<T> {
+    /// `None` is the room for one that has not been made yet; those lie at the bottom.
+    idle: Mutex<Vec<Option<T>>>,
+    returned: Condvar,
+}
+
+pub struct Taken<'a, T> {
+    pool: &'a Pool<T>,
+    thing: Option<T>,
+}
+
+impl<T> Pool<T> {
+    pub fn new(limit: usize) -> Self {
+        Self { idle: Mutex::new((0..limit).map(|_| None).collect()), returned: Condvar::new() }
+    }
+
+    /// Waits until one is idle.
+    pub fn take(&self, make: impl FnOnce() -> Result<T>) -> Result<Taken<'_, T>> {
+        let thing =
+            self.returned.wait_while(self.idle.lock().unwrap(), |idle| idle.is_empty()).unwrap().pop();
+        let mut taken = Taken { pool: self, thing: thing.flatten() };
+        if taken.thing.is_none() {
+            taken.thing = Some(make()?);
+        }
+        Ok(taken)
+    }
+}
+
+impl<T> Drop for Taken<'_, T> {
+    fn drop(&mut self) {
+        let mut idle = self.pool.idle.lock().unwrap();
+        let place = if self.thing.is_some() { idle.len() } else { 0 };
+        idle.insert(place, self.thing.take());
+        self.pool.returned.notify_one();
+    }
+}
+
+impl<T> Deref for Taken<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.thing.as_ref().expect("`take` made it")
+    }
+}
+
+impl<T> DerefMut for Taken<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.thing.as_mut().expect("`take` made it")
+    }
+}
