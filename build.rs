@@ -22,6 +22,8 @@ const SOURCES: &[(&str, &[&str], u32)] = &[
     ("blur_enlarge", ALL_SAMPLES, 75),
     ("blur_passes", ALL_SAMPLES, 75),
     ("blur_finite", &["f16", "f32"], 75),
+    ("coverage", &["u16"], 75),
+    ("region", ALL_SAMPLES, 75),
     ("jpeg_planes", &["u8"], 75),
     ("jpeg_scan", &["u8"], 75),
     ("mask", ALL_SAMPLES, 75),

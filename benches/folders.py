@@ -6,8 +6,10 @@ are timed on fewer files, as their rates do not depend on the number.
 Needs a GPU, nvidia-smi, pyvips, OpenCV and Pillow.
 """
 
+import json
 import multiprocessing
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -18,7 +20,7 @@ from collections.abc import Sequence
 from multiprocessing.pool import Pool
 from pathlib import Path
 
-from common import folder_of, originals, print_table, run
+from common import folder_of, median_seconds, originals, print_table, run
 from peers import QUALITY, VERSIONS, check_psnr, libvips, opencv, use_one_thread
 from PIL import Image
 
@@ -29,6 +31,8 @@ CASES = [
     ("jpg", 25, 48, [(2000, "gpu", "auto"), (256, "cpu", "auto")]),
     ("png", 3, 48, [(256, "gpu", "auto"), (256, "cpu", "auto")]),
 ]
+# The ranges of a box's x, y, width and height.
+BOX = [(0, 3600), (0, 2600), (60, 400), (60, 400)]
 
 
 def timed(gpublur: Path, folder: Path, options: str, nvjpeg: str = "auto", runs: int = 3) -> float:
@@ -114,6 +118,45 @@ def memory(gpublur: Path, jpegs: Sequence[Path], small: Sequence[Path]) -> None:
     print_table(["JPEGs", "files", "seconds", "host, MB", "card, MB"], rows)
 
 
+def redaction(gpublur: Path, jpegs: Sequence[Path]) -> None:
+    """Labels for 50,000 images, of which the folder has the first 2,000."""
+    folder, labels, chance = folder_of(jpegs, 2000), jpegs[0].with_name("coco.json"), random.Random(1)
+    images = [
+        {"id": index, "file_name": f"{index:06}.jpg", "width": 4000, "height": 3000}
+        for index in range(50_000)
+    ]
+    annotations = [
+        {
+            "id": index,
+            "image_id": index // 20,
+            "category_id": 1,
+            "bbox": [round(chance.uniform(*span), 2) for span in BOX],
+        }
+        for index in range(1_000_000)
+    ]
+    labels.write_text(json.dumps({"images": images, "annotations": annotations}))
+    loading = median_seconds(
+        run, gpublur, "redact", jpegs[0], "-o", "-", "--dry-run", "--boxes", labels, runs=1
+    )
+    print(f"\nA million COCO annotations, {labels.stat().st_size / 1e6:.0f} MB, load in {loading:.1f} s")
+
+    labels.write_text(json.dumps({"images": images[:2000], "annotations": annotations[:40_000]}))
+    blur, rows = timed(gpublur, folder, "--radius 3 --gpu"), []
+    for style in ("fill", "pixelate", "blur"):
+        seconds = timed(
+            gpublur,
+            folder,
+            f"redact --gpu --style {style} --boxes {labels}",
+            runs=3 if style == "fill" else 1,
+        )
+        if style == "fill":
+            x, y, width, height = json.loads(labels.read_text())["annotations"][0]["bbox"]
+            pixels = Image.open(folder.with_name("out") / "000000.jpg").convert("L")
+            assert pixels.crop((x + 16, y + 16, x + width - 16, y + height - 16)).getextrema() == (0, 0)
+        rows.append([style, f"{2000 / seconds:.0f}", f"{blur / seconds:.0%}"])
+    print_table(["redact, 20 boxes a file", "files a second", "of the blur's rate"], rows)
+
+
 def resized(jpegs: Sequence[Path], width: int) -> list[Path]:
     copies = [jpeg.with_stem(f"{jpeg.stem}-{width}") for jpeg in jpegs]
     for jpeg, copy in zip(jpegs, copies, strict=True):
@@ -135,6 +178,7 @@ def main(gpublur: Path, scratch: Path, *photos: Path) -> None:
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         sources = {kind: originals(photos, Path(name), kind) for kind in ("jpg", "png")}
         speed(gpublur, sources)
+        redaction(gpublur, sources["jpg"])
         memory(gpublur, sources["jpg"], resized(sources["jpg"], 64))
         break_even(gpublur, sources["jpg"])
 

@@ -91,7 +91,23 @@ template <int C, class Visit> INLINE void for_each_run(const Plane &source, Visi
   }
 }
 
-template <int C, bool HISTOGRAM> INLINE void reduce(const ReduceArgs &args) {
+// Calls `visit(words, 1)` for this thread's share of the pixels that are at least half covered.
+template <int C, class Visit> INLINE void for_each_covered(const ReduceArgs &args, Visit visit) {
+  const u64 width = args.source.width, stride = static_cast<u64>(gridDim.x) * BLOCK_THREADS;
+  for (u64 i = blockIdx.x * BLOCK_THREADS + threadIdx.x; i < width * args.source.height; i += stride) {
+    const int x = i % width, y = i / width;
+    if (row_of<u16>(args.coverage, y)[x] < HALF_COVERED)
+      continue;
+    u32 words[RUN_WORDS<C>] = {};
+#pragma unroll
+    for (int c = 0; c < C; c++)
+      words[c * sizeof(Sample) / 4] |= load_bits<Sample>(row_of<u8>(args.source, y), x * C + c)
+                                       << c * sizeof(Sample) % 4 * 8;
+    visit(words, 1);
+  }
+}
+
+template <int C, bool HISTOGRAM, bool REGION = false> INLINE void reduce(const ReduceArgs &args) {
   using Channel = Running<Sample>;
   // The hardware merges a warp's increments of one word, so a flat image is no slower than a photo.
   __shared__ u32 bins[HISTOGRAM ? C : 1][HISTOGRAM_BINS];
@@ -106,7 +122,7 @@ template <int C, bool HISTOGRAM> INLINE void reduce(const ReduceArgs &args) {
   Channel channels[C];
   u32 counted = 0;
   const bool opaque_only = has_alpha<C> && args.opaque_only;
-  for_each_run<C>(args.source, [&](const u32 *words, int pixels) {
+  const auto add_run = [&](const u32 *words, int pixels) {
     const auto add_pixel = [&](int x) {
       counted++;
 #pragma unroll
@@ -126,7 +142,11 @@ template <int C, bool HISTOGRAM> INLINE void reduce(const ReduceArgs &args) {
         if (x < pixels && !(opaque_only && Channel::read(words, x * C + C - 1) == 0))
           add_pixel(x);
     }
-  });
+  };
+  if constexpr (REGION)
+    for_each_covered<C>(args, add_run);
+  else
+    for_each_run<C>(args.source, add_run);
 
 #pragma unroll
   for (int c = 0; c < C; c++) {
@@ -138,7 +158,7 @@ template <int C, bool HISTOGRAM> INLINE void reduce(const ReduceArgs &args) {
 
   // The reduction's barrier has ordered the increments before these reads.
 #pragma unroll
-  for (int c = 0; c < C && HISTOGRAM; c++)
+  for (int c = 0; c < C && HISTOGRAM && args.histogram; c++)
     if (const u32 count = bins[c][threadIdx.x])
       atomicAdd(reinterpret_cast<u64 *>(args.histogram) + c * HISTOGRAM_BINS + threadIdx.x, u64{count});
 }
@@ -147,7 +167,8 @@ template <int C, bool HISTOGRAM> INLINE void reduce(const ReduceArgs &args) {
   KERNEL(REAL ? 2 : 4) reduce_c##C(const __grid_constant__ ReduceArgs args) { reduce<C, false>(args); }      \
   KERNEL(REAL ? 2 : 4) reduce_histogram_c##C(const __grid_constant__ ReduceArgs args) {                      \
     reduce<C, true>(args);                                                                                   \
-  }
+  }                                                                                                          \
+  KERNEL(2) reduce_region_c##C(const __grid_constant__ ReduceArgs args) { reduce<C, true, true>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)
 
 KERNEL(1) reduce_merge(const __grid_constant__ MergeArgs args) { merge_partials(args, no_moments()); }

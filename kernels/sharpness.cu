@@ -12,6 +12,8 @@ INLINE void merge(Contrast &a, const Contrast &b) {
 template <int C> INLINE float luma_at(const ReduceArgs &args, int x, int y) {
   if (x >= args.source.width || y >= args.source.height)
     return nanf("");
+  if (args.coverage.address && row_of<u16>(args.coverage, y)[x] < HALF_COVERED)
+    return nanf("");
   const Sample *pixel = row_of<Sample>(args.source, y) + x * C;
   const auto channel = [&](int c) { return static_cast<float>(pixel[c]); };
   if (has_alpha<C> && args.opaque_only && channel(C - 1) == 0)

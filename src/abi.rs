@@ -62,6 +62,12 @@ shared_constants! {
     MASK_RUN = 4;
     MASK_ROWS = 4;
 
+    OUTLINE_BOX = 0;
+    OUTLINE_ELLIPSE = 1;
+    OUTLINE_POLYGON = 2;
+    /// The least 16-bit coverage at which a pixel is measured.
+    HALF_COVERED = 1 << 15;
+
     /// A warp wide, so that it reads one row and writes another.
     PLANES_TILE = 32;
 
@@ -186,6 +192,54 @@ shared_structs! {
         background: [f32; 3],
     }
 
+    /// A shape by its bounds in the image.
+    struct OutlineArgs {
+        left: f64,
+        top: f64,
+        right: f64,
+        bottom: f64,
+        pad: f64,
+        kind: u32,
+        first_side: u32,
+        sides: u32,
+    }
+
+    struct CoverArgs {
+        coverage: Plane,
+        outlines: u64,
+        /// Two points each.
+        sides: u64,
+        count: i32,
+        /// Where the window lies in the image.
+        left: i32,
+        top: i32,
+        /// The coverage holds a mask already.
+        has_mask: i32,
+        invert: i32,
+        is_hard: i32,
+    }
+
+    struct SpreadArgs {
+        coverage: Plane,
+        distances: Plane,
+        least: u32,
+        solid: f32,
+        fade: f32,
+    }
+
+    /// Every plane is one window's.
+    struct RegionArgs {
+        image: Plane,
+        coverage: Plane,
+        values: Plane,
+        weights: Plane,
+        coding: Coding,
+        channels: i32,
+        /// 1 or `channels`; or 0, for `colour` to stand in for the quotient.
+        weight_channels: i32,
+        colour: [f32; 4],
+    }
+
     /// A JPEG's components as stored, and how to find a displayed pixel in them.
     struct PlanesArgs {
         luma: Plane,
@@ -254,6 +308,8 @@ shared_structs! {
 
     struct ReduceArgs {
         source: Plane,
+        /// Of the source's size, or at address 0 for every pixel to count.
+        coverage: Plane,
         /// One `Contrast` a block, or one `Moments` a block for each channel in turn.
         partials: u64,
         /// `HISTOGRAM_BINS` zeroed 64-bit counts a channel, where the kernel fills one.

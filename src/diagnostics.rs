@@ -44,6 +44,11 @@ pub fn suits_nvjpeg(file: &[u8]) -> bool {
         .is_some_and(|(_, scan)| scan.is_whole(&[]))
 }
 
+/// Whether these bytes are a sound label file of any kind.
+pub fn labels_parse(bytes: &[u8]) -> bool {
+    crate::labels::parses(bytes)
+}
+
 /// The instruction set and the number of threads.
 pub fn cpu(engine: &Engine) -> String {
     engine.cpu.to_string()
@@ -128,8 +133,9 @@ pub fn time(engine: &Engine, image: &Image, steps: &[Option<Step>]) -> Result<Ve
             None => input.duplicate(&lane).map(drop),
             Some(Step::Blur(blur)) => steps::blur(&lane, input, blur, &mut Vec::new()).map(drop),
             Some(Step::Mask(mask)) => lane.mask(Some(input), &mask.plan(input.shape)?).map(drop),
-            Some(Step::Reduce(reduce)) if reduce.sharpness => lane.contrast(input, reduce).map(drop),
-            Some(Step::Reduce(reduce)) => lane.queue_sums(input, reduce).map(drop),
+            Some(Step::Reduce(reduce)) if reduce.sharpness => lane.contrast(input, None, reduce).map(drop),
+            Some(Step::Reduce(reduce)) => lane.queue_sums(input, None, reduce).map(drop),
+            Some(_) => Err(Error::usage("this step works in place, and is not timed alone")),
         };
         lane.finish()?;
         gpu.take_peak_bytes()?;

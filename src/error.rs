@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The image is over the pixel limit, or there is no memory for it.
     TooLarge,
+    /// The labels or masks have no entry for this file.
+    Unlabelled,
     /// The GPU was required and none is usable.
     NoGpu,
     /// The GPU has no room for the image.

@@ -304,6 +304,20 @@ impl Image {
         bytemuck::cast_slice(self.samples.bytes())
     }
 
+    pub(crate) fn row<T: Pod>(&self, y: usize) -> &[T] {
+        &self.view()[y * self.shape.row_samples()..][..self.shape.row_samples()]
+    }
+
+    /// Copies the samples first if a clone shares them.
+    pub(crate) fn view_mut<T: Pod>(&mut self) -> Result<&mut [T]> {
+        if Arc::get_mut(&mut self.samples).is_none() {
+            let mut own = Samples::zeroed(self.shape)?;
+            own.bytes_mut().copy_from_slice(self.samples.bytes());
+            self.samples = Arc::new(own);
+        }
+        Ok(bytemuck::cast_slice_mut(Arc::make_mut(&mut self.samples).bytes_mut()))
+    }
+
     pub(crate) fn metadata(&self) -> &Arc<Metadata> {
         &self.metadata
     }

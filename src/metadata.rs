@@ -14,6 +14,8 @@ pub struct Metadata {
     pub windows: Option<Windows>,
     /// The image is a mask that gpublur drew.
     pub drawn_mask: bool,
+    /// Something in it was hidden, so where and by whom it was taken should be too.
+    pub redacted: bool,
 }
 
 pub const METRES_AN_INCH: f64 = 0.0254;

@@ -11,3 +11,4 @@ mod cli;
 mod files;
 mod mask;
 mod reduce;
+mod region;

@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use super::Backend;
+use super::{Backend, regions};
 use crate::error::Result;
 use crate::ops::blur::Blur;
 use crate::ops::blur_plan::Plan;
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Step;
-use crate::ops::reduce::{Reduce, Statistics};
+use crate::ops::reduce::{Reduce, Statistics, Sums};
 
 /// Runs `work`, waits for the device and notes the time under `stage`.
 pub fn timed<B: Backend, T>(
@@ -34,6 +34,15 @@ pub fn run<B: Backend>(
     for step in steps {
         match step {
             Step::Blur(_) if !step.changes_pixels() => {}
+            Step::Blur(op @ Blur { region: Some(region), .. }) => {
+                timed(backend, outcome, "blur", |outcome| {
+                    let is_finite = check_finite(backend, &buffer, &mut outcome.warnings)?;
+                    regions::blur(backend, &mut buffer, op, region, is_finite)
+                })?
+            }
+            Step::Redact(op) => {
+                timed(backend, outcome, "redact", |_| regions::redact(backend, &mut buffer, op))?
+            }
             Step::Blur(op) => {
                 buffer = timed(backend, outcome, "blur", |outcome| {
                     blur(backend, &buffer, op, &mut outcome.warnings)
@@ -52,6 +61,16 @@ pub fn run<B: Backend>(
     Ok(buffer)
 }
 
+/// Warns of any NaN or infinite samples.
+fn check_finite<B: Backend>(backend: &B, source: &B::Buffer, warnings: &mut Vec<String>) -> Result<bool> {
+    let non_finite = if B::shape(source).depth.is_float() { backend.count_non_finite(source)? } else { 0 };
+    if non_finite > 0 {
+        let noun = if non_finite == 1 { "sample was" } else { "samples were" };
+        warnings.push(format!("{non_finite} NaN or infinite {noun} left out of the blur"));
+    }
+    Ok(non_finite == 0)
+}
+
 pub fn blur<B: Backend>(
     backend: &B,
     source: &B::Buffer,
@@ -59,18 +78,21 @@ pub fn blur<B: Backend>(
     warnings: &mut Vec<String>,
 ) -> Result<B::Buffer> {
     let shape = B::shape(source);
-    let non_finite = if shape.depth.is_float() { backend.count_non_finite(source)? } else { 0 };
-    if non_finite == 0 {
+    if check_finite(backend, source, warnings)? {
         return backend.blur(source, &Plan::new(blur, shape));
     }
-    let noun = if non_finite == 1 { "sample was" } else { "samples were" };
-    warnings.push(format!("{non_finite} NaN or infinite {noun} left out of the blur"));
     let plan = Plan::weighted(blur, shape);
     let [values, weights] = backend.split_finite(source)?.map(|plane| backend.blur(&plane, &plan));
     backend.merge_finite(&[values?, weights?], shape)
 }
 
 fn reduce<B: Backend>(backend: &B, source: &B::Buffer, reduce: &Reduce) -> Result<Statistics> {
-    let contrast = reduce.sharpness.then(|| backend.contrast(source, reduce)).transpose()?;
-    Ok(Statistics::new(B::shape(source), &backend.sums(source, reduce)?, contrast))
+    let shape = B::shape(source);
+    let part =
+        match reduce.region.as_ref().map(|region| regions::cover_all(backend, region, shape)).transpose()? {
+            Some(None) => return Ok(Statistics::new(shape, &Sums::of_nothing(shape, reduce), None)),
+            part => part.flatten(),
+        };
+    let contrast = reduce.sharpness.then(|| backend.contrast(source, part.as_ref(), reduce)).transpose()?;
+    Ok(Statistics::new(shape, &backend.sums(source, part.as_ref(), reduce)?, contrast))
 }

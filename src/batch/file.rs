@@ -10,12 +10,13 @@ use crate::codec::fit::{self, Fitted};
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
 use crate::codec::{self, Decoded};
-use crate::engine::Engine;
+use crate::engine::{Engine, Start};
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::ops::mask::Mask;
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Pipeline;
+use crate::ops::region::Subject;
 
 impl FileOptions {
     /// Reads an image file, or `-` for standard input. Its orientation is applied, and its metadata
@@ -84,7 +85,8 @@ impl Engine {
         options: &FileOptions,
     ) -> Result<Outcome> {
         let target = output.map(|path| Target::named(path, options)).transpose()?;
-        Job { engine: self, pipeline, options }.run(input, target)
+        let subject = Subject { path: input, relative: input.file_name().map_or(input, Path::new) };
+        Job { engine: self, pipeline, options }.on(subject, |job| job.run(input, target))
     }
 }
 
@@ -168,6 +170,18 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// Calls `run` with the pipeline that has this file's own labels and masks.
+    pub fn on(self, subject: Subject, run: impl FnOnce(Job) -> Result<Outcome>) -> Result<Outcome> {
+        let mut warnings = Vec::new();
+        let own = self
+            .pipeline
+            .for_file(subject, &mut warnings)
+            .map_err(|error| error.about(input::name(subject.path)))?;
+        let mut outcome = run(Job { pipeline: &own, ..self })?;
+        outcome.warnings.extend(warnings);
+        Ok(outcome)
+    }
+
     pub fn run(self, path: &Path, target: Option<Target>) -> Result<Outcome> {
         self.stages(path, target).map_err(|error| error.about(input::name(path)))
     }
@@ -181,9 +195,7 @@ impl Job<'_> {
         let Decoded { image, frames, losses } = codec::decode(&bytes, input_format, self.options)?;
         drop(bytes);
         watch.lap("decode");
-        let run = if target.is_some() { Engine::run } else { Engine::measure };
-        let mut outcome = run(self.engine, &image, self.pipeline)?;
-        drop(image);
+        let mut outcome = self.engine.execute(Start::Image(image), self.pipeline, target.is_some())?;
         watch.absorb(&mut outcome);
         self.deliver(Source { path, format: input_format, frames, losses }, target, outcome, watch)
     }

@@ -10,7 +10,7 @@ use crate::codec::format::Format;
 use crate::codec::jpeg::{self, Baseline};
 use crate::codec::{self, fit};
 use crate::engine::{self, NvJpegUse};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Step;
 use crate::pool::Pool;
@@ -62,20 +62,6 @@ fn is_jpeg(path: &Path) -> bool {
 }
 
 impl Job<'_> {
-    /// `None` leaves the file to the CPU's codecs, which also find and name what is wrong with it or
-    /// with the card. One of `cores` is held for the work that is the processor's.
-    pub fn run_on_card(
-        self,
-        path: &Path,
-        target: Option<Target>,
-        cores: &Pool<()>,
-    ) -> Result<Option<Outcome>> {
-        match self.card_stages(path, target, cores) {
-            Err(error) if matches!(error.kind(), ErrorKind::Gpu | ErrorKind::GpuMemory) => Ok(None),
-            result => result.map_err(|error| error.about(path)),
-        }
-    }
-
     /// Whether the output is one that the CPU will have to encode.
     pub fn pixels_come_back(self, target: Option<Target>) -> bool {
         target.is_some_and(|target| {
@@ -84,16 +70,25 @@ impl Job<'_> {
         })
     }
 
-    fn card_stages(self, path: &Path, target: Option<Target>, cores: &Pool<()>) -> Result<Option<Outcome>> {
-        let Some(nvjpeg) = self.engine.nvjpeg() else { return Ok(None) };
+    /// A file that is not for nvJPEG fails as if the card had. One of `cores` is held for the work
+    /// that is the processor's.
+    pub fn run_on_card(self, path: &Path, target: Option<Target>, cores: &Pool<()>) -> Result<Outcome> {
+        self.card_stages(path, target, cores).map_err(|error| error.about(path))
+    }
+
+    fn card_stages(self, path: &Path, target: Option<Target>, cores: &Pool<()>) -> Result<Outcome> {
+        let declined = || Error::new(ErrorKind::Gpu, "nvJPEG does not take it");
+        let nvjpeg = self.engine.nvjpeg().ok_or_else(declined)?;
         let core = cores.take(|| Ok(()))?;
         let mut watch = Stopwatch::start();
-        let Input { bytes, format: Format::Jpeg } = Input::read(path, self.options)? else { return Ok(None) };
+        let Input { bytes, format: Format::Jpeg } = Input::read(path, self.options)? else {
+            return Err(declined());
+        };
         watch.lap("read");
-        let Some((jpeg, scan)) = Baseline::read(bytes, self.options) else { return Ok(None) };
+        let Some((jpeg, scan)) = Baseline::read(bytes, self.options) else { return Err(declined()) };
         watch.lap("parse");
         if !nvjpeg.is_whole(scan)? {
-            return Ok(None);
+            return Err(declined());
         }
         watch.lap("check");
         drop(core);
@@ -101,16 +96,15 @@ impl Job<'_> {
         let (planes, decoder) = nvjpeg.decode(&jpeg)?;
         watch.lap(decoder);
 
-        let steps = &self.pipeline.steps;
         let format = target.map(|target| target.format.unwrap_or(Format::Jpeg));
         let _core = self.pixels_come_back(target).then(|| cores.take(|| Ok(()))).transpose()?;
         let output = format.map(|format| (format, self.options));
-        let (mut outcome, encoded) = engine::jpeg::finish(nvjpeg, (planes, &jpeg), steps, output)?;
+        let (mut outcome, encoded) = engine::jpeg::finish(nvjpeg, (planes, &jpeg), self.pipeline, output)?;
         watch.absorb(&mut outcome);
         if let (Some(target), Some(encoded)) = (target, encoded) {
             let metadata = fit::unchanged(
                 encoded.shape,
-                &jpeg.metadata,
+                &self.pipeline.carry(&jpeg.metadata),
                 Format::Jpeg,
                 self.options,
                 &mut outcome.warnings,
@@ -122,6 +116,6 @@ impl Job<'_> {
             watch.lap("write");
         }
         let source = Source { path, format: Format::Jpeg, frames: 1, losses: Vec::new() };
-        self.deliver(source, target, outcome, watch).map(Some)
+        self.deliver(source, target, outcome, watch)
     }
 }

@@ -10,6 +10,8 @@ use super::{is_standard_stream, output};
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
 use crate::error::{Error, Result};
+use crate::ops::pipeline::Pipeline;
+use crate::ops::region::Subject;
 
 #[derive(Clone, Debug)]
 enum Destination {
@@ -24,8 +26,8 @@ enum Destination {
 /// use std::ops::ControlFlow;
 /// use gpublur::{Batch, Blur, Device, Engine, Pipeline};
 ///
-/// let work = Batch::new(["photos"]).out_dir("blurred").plan()?;
-/// work.run(&Engine::new(Device::Auto), &Pipeline::new().then(Blur::gaussian(3.0)?), |file| {
+/// let work = Batch::new(["photos"]).out_dir("blurred").plan(&Pipeline::new().then(Blur::gaussian(3.0)?))?;
+/// work.run(&Engine::new(Device::Auto), |file| {
 ///     println!("{}: {:?}", file.input.display(), file.status);
 ///     ControlFlow::Continue(())
 /// })?;
@@ -71,7 +73,7 @@ impl Batch {
         Self { options, ..self }
     }
 
-    /// Skips each file whose output is no older than it is.
+    /// Skips each file whose output is no older than it, its labels and its mask are.
     #[must_use]
     pub fn resume(self, resume: bool) -> Self {
         Self { resume, ..self }
@@ -93,7 +95,7 @@ impl Batch {
     ///
     /// # Errors
     /// If two inputs share an output, or an output would replace an input without [`Batch::in_place`].
-    pub fn plan(&self) -> Result<Worklist> {
+    pub fn plan(&self, pipeline: &Pipeline) -> Result<Worklist> {
         let real_folder = self.check_destination()?;
         let mut finds = Finds::default();
         self.inputs.iter().for_each(|input| finds.add(input, real_folder.as_deref()));
@@ -106,18 +108,28 @@ impl Batch {
             .into_iter()
             .zip(outputs)
             .filter(|(found, _)| share_of(&found.relative, self.shard[1]) == self.shard[0]);
-        let files = own.map(|(Found { path: input, error, .. }, output)| {
+        let files = own.map(|(Found { path: input, relative, error }, output)| {
             let status = match (error, &output) {
                 (Some(error), _) => Status::Failed(error),
-                (None, Some(output)) if self.resume && is_up_to_date(&input, output) => Status::UpToDate,
+                (None, Some(output))
+                    if self.resume
+                        && is_up_to_date(Subject { path: &input, relative: &relative }, output, pipeline) =>
+                {
+                    Status::UpToDate
+                }
                 (None, Some(output)) if self.options.no_clobber && output::would_clobber(output) => {
                     Status::Kept
                 }
                 _ => Status::Pending,
             };
-            FileReport { input, output, status }
+            FileReport { input, output, status, relative }
         });
-        Ok(Worklist { files: files.collect(), skipped: finds.skipped, options: self.options.clone() })
+        Ok(Worklist {
+            files: files.collect(),
+            skipped: finds.skipped,
+            pipeline: pipeline.clone(),
+            options: self.options.clone(),
+        })
     }
 
     /// Returns the output folder's real path, if it exists.
@@ -197,10 +209,13 @@ impl Batch {
     }
 }
 
-fn is_up_to_date(input: &Path, output: &Path) -> bool {
-    let modified =
-        |path| fs::metadata(path).ok().filter(|file| file.is_file() && file.len() > 0)?.modified().ok();
-    modified(output).zip(modified(input)).is_some_and(|(output, input)| output >= input)
+fn is_up_to_date(input: Subject, output: &Path, pipeline: &Pipeline) -> bool {
+    let written = fs::metadata(output).ok().filter(|file| file.is_file() && file.len() > 0);
+    let Some(written) = written.and_then(|file| file.modified().ok()) else { return false };
+    let is_older = |source: PathBuf| {
+        fs::metadata(source).and_then(|file| file.modified()).is_ok_and(|time| time <= written)
+    };
+    is_older(input.path.to_owned()) && pipeline.sources(input).all(|source| source.is_some_and(is_older))
 }
 
 /// Running shards rely on this never changing.

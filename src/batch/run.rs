@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
@@ -17,6 +17,7 @@ use crate::engine::{Device, Engine};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Pipeline;
+use crate::ops::region::Subject;
 use crate::pool::Pool;
 
 /// Where one file of a batch stands.
@@ -45,6 +46,7 @@ pub struct FileReport {
     pub output: Option<PathBuf>,
     /// Where it stands.
     pub status: Status,
+    pub(super) relative: PathBuf,
 }
 
 /// The files that a [`Batch`](crate::Batch) found.
@@ -52,6 +54,7 @@ pub struct FileReport {
 pub struct Worklist {
     pub(super) files: Vec<FileReport>,
     pub(super) skipped: usize,
+    pub(super) pipeline: Pipeline,
     pub(super) options: FileOptions,
 }
 
@@ -72,13 +75,8 @@ impl Worklist {
     /// # Errors
     /// If the engine requires a GPU and has none, or a thread cannot be started. A file's own
     /// failure is in its report.
-    pub fn run(
-        &self,
-        engine: &Engine,
-        pipeline: &Pipeline,
-        mut report: impl FnMut(FileReport) -> ControlFlow<()>,
-    ) -> Result<()> {
-        let job = Job { engine, pipeline, options: &self.options };
+    pub fn run(&self, engine: &Engine, mut report: impl FnMut(FileReport) -> ControlFlow<()>) -> Result<()> {
+        let job = Job { engine, pipeline: &self.pipeline, options: &self.options };
         let pending = self.files.iter().filter(|file| matches!(file.status, Status::Pending));
         let on_card = match engine.device {
             Device::Cpu => None,
@@ -127,13 +125,13 @@ impl Worklist {
     }
 
     fn process(&self, job: Job, limits: &Limits, index: usize) -> Status {
-        let FileReport { input, output, status } = &self.files[index];
+        let FileReport { input, output, status, relative } = &self.files[index];
         if !matches!(status, Status::Pending) {
             return status.clone();
         }
         let target =
             output.as_deref().map(|path| Target { path, format: self.options.format, makes_folders: true });
-        limits.run(job, input, target).map_or_else(Status::Failed, Status::Done)
+        limits.run(job, Subject { path: input, relative }, target).map_or_else(Status::Failed, Status::Done)
     }
 }
 
@@ -145,17 +143,21 @@ struct Limits {
 }
 
 impl Limits {
-    fn run(&self, job: Job, input: &Path, target: Option<Target>) -> Result<Outcome> {
-        let size = Size::of(input);
-        if self.on_card.is_some_and(|share| share.takes(input, size)) {
+    fn run(&self, job: Job, subject: Subject, target: Option<Target>) -> Result<Outcome> {
+        let (input, size) = (subject.path, Size::of(subject.path));
+        let on_card = self.on_card.is_some_and(|share| share.takes(input, size));
+        let regions = job.pipeline.region_bytes(size.pixels);
+        if on_card {
             let bytes = if job.pixels_come_back(target) { size.on_host(input) } else { size.on_card() };
-            let _lease = self.bytes.admit(bytes);
-            if let Some(outcome) = job.run_on_card(input, target, &self.cores)? {
-                return Ok(outcome);
+            let _lease = self.bytes.admit(bytes + regions);
+            match job.on(subject, |job| job.run_on_card(input, target, &self.cores)) {
+                // The CPU's codecs also find and name what is wrong with the file or with the card.
+                Err(error) if matches!(error.kind(), ErrorKind::Gpu | ErrorKind::GpuMemory) => {}
+                result => return result,
             }
         }
-        let _lease = self.bytes.admit(size.on_host(input));
+        let _lease = self.bytes.admit(size.on_host(input).saturating_add(regions));
         let _core = self.cores.take(|| Ok(()))?;
-        job.run(input, target)
+        job.on(subject, |job| job.run(input, target))
     }
 }

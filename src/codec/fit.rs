@@ -6,6 +6,7 @@ use super::{gif, icc, samples};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::metadata::{Colour, Metadata};
+use crate::ops::color::luma;
 use crate::ops::srgb;
 
 pub struct Fitted {
@@ -93,7 +94,7 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions) -> Result<Fitte
             }
         }
         if to_grey {
-            colour[0] = 0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2];
+            colour[0] = luma(*colour);
         }
     };
     let mut fitted = image.clone();
@@ -125,9 +126,10 @@ fn fit_metadata(
     channels: Channels,
     format: Format,
     curved: bool,
-    keep: KeepMetadata,
+    keep: Option<KeepMetadata>,
     notes: &mut Vec<String>,
 ) -> Metadata {
+    let keep = keep.unwrap_or(if metadata.redacted { KeepMetadata::Color } else { KeepMetadata::All });
     let mut kept = metadata.clone();
     if keep != KeepMetadata::All {
         (kept.exif, kept.resolution) = (None, None);

@@ -12,7 +12,7 @@ pub mod options;
 mod orientation;
 mod plain;
 pub mod png;
-mod samples;
+pub mod samples;
 mod tiff;
 mod webp;
 

@@ -15,11 +15,10 @@ pub enum Compression {
 
 /// Which of the input's metadata reaches the output. Thumbnails, previews, maker notes, gain maps
 /// and trailing data never do: they show the picture as it was.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum KeepMetadata {
     /// The colour profile, gamma, resolution and EXIF.
-    #[default]
     All,
     /// Only what it takes to show the right colours.
     Color,
@@ -42,7 +41,7 @@ pub struct FileOptions {
     pub(crate) format: Option<Format>,
     pub(crate) quality: Option<u8>,
     pub(crate) compression: Compression,
-    pub(crate) metadata: KeepMetadata,
+    pub(crate) metadata: Option<KeepMetadata>,
     pub(crate) background: Color,
     pub(crate) max_pixels: u64,
     pub(crate) frame: Option<usize>,
@@ -55,7 +54,7 @@ impl Default for FileOptions {
             format: None,
             quality: None,
             compression: Compression::default(),
-            metadata: KeepMetadata::default(),
+            metadata: None,
             background: Color::rgb(255, 255, 255),
             max_pixels: Self::DEFAULT_MAX_PIXELS,
             frame: None,
@@ -96,10 +95,10 @@ impl FileOptions {
         Self { compression, ..self }
     }
 
-    /// Sets which metadata is written.
+    /// Sets which metadata is written. The default is all, or for a redacted image the colour's.
     #[must_use]
     pub fn metadata(self, metadata: KeepMetadata) -> Self {
-        Self { metadata, ..self }
+        Self { metadata: Some(metadata), ..self }
     }
 
     /// Sets the colour under an image whose output format has no alpha; white by default.

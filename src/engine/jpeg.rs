@@ -1,7 +1,5 @@
 //! A JPEG's way through the card, where its pixels need never reach the host.
 
-use std::sync::Arc;
-
 use super::Engine;
 use crate::backend::cuda::Planes;
 use crate::backend::cuda::nvjpeg::{self, NvJpeg};
@@ -12,7 +10,7 @@ use crate::codec::options::FileOptions;
 use crate::error::{Error, Result};
 use crate::image::Shape;
 use crate::ops::outcome::Outcome;
-use crate::ops::pipeline::Step;
+use crate::ops::pipeline::Pipeline;
 
 /// What `GPUBLUR_NVJPEG` asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,14 +59,14 @@ impl Engine {
 pub fn finish(
     nvjpeg: &NvJpeg,
     (planes, jpeg): (Planes, &Baseline),
-    steps: &[Step],
+    pipeline: &Pipeline,
     output: Option<(Format, &FileOptions)>,
 ) -> Result<(Outcome, Option<Encoded>)> {
     let mut outcome = Outcome { on_gpu: true, ..Outcome::default() };
     let mut encoder = nvjpeg.encoder()?;
     let buffer =
         steps::timed(&encoder.lane, &mut outcome, "colour", |_| planes.assemble(&encoder.lane, jpeg))?;
-    let buffer = steps::run(&encoder.lane, steps, buffer, &mut outcome)?;
+    let buffer = steps::run(&encoder.lane, &pipeline.steps, buffer, &mut outcome)?;
     let Some((format, options)) = output else { return Ok((outcome, None)) };
 
     let start = std::time::Instant::now();
@@ -78,6 +76,6 @@ pub fn finish(
         return Ok((outcome, Some(Encoded { shape: buffer.shape, bytes })));
     }
     let image = steps::timed(&encoder.lane, &mut outcome, "download", |_| encoder.lane.download(&buffer))?;
-    outcome.image = Some(image.with_metadata(Arc::new(jpeg.metadata.clone())));
+    outcome.image = Some(image.with_metadata(pipeline.carry(&jpeg.metadata)));
     Ok((outcome, None))
 }

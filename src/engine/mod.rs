@@ -19,6 +19,7 @@ use crate::ops::blur::Blur;
 use crate::ops::mask::{Mask, MaskPlan};
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::{Pipeline, Step};
+use crate::ops::redact::Redact;
 use crate::ops::reduce::{Reduce, Statistics};
 use crate::pool::Pool;
 
@@ -66,9 +67,10 @@ pub struct Engine {
 }
 
 /// Where a pipeline's first buffer comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Start<'a> {
-    Image(&'a Image),
+    /// If no clone shares it, the CPU can work on it in place.
+    Image(Image),
     Drawing(&'a MaskPlan),
 }
 
@@ -128,6 +130,14 @@ impl Engine {
         self.apply(image, mask.clone())
     }
 
+    /// Hides a part of an image.
+    ///
+    /// # Errors
+    /// As for [`Engine::run`].
+    pub fn redact(&self, image: &Image, redact: &Redact) -> Result<Image> {
+        self.apply(image, redact.clone())
+    }
+
     /// Measures an image.
     ///
     /// # Errors
@@ -139,9 +149,9 @@ impl Engine {
     /// Runs a pipeline and returns its image and its measurements.
     ///
     /// # Errors
-    /// If memory runs out, a crop leaves nothing, or [`Device::Gpu`] was asked for and fails.
+    /// If memory runs out, a crop leaves nothing, a region does not fit the image, or [`Device::Gpu`] was asked for and fails.
     pub fn run(&self, image: &Image, pipeline: &Pipeline) -> Result<Outcome> {
-        self.execute(Start::Image(image), &pipeline.steps, true)
+        self.execute(Start::Image(image.clone()), pipeline, true)
     }
 
     /// Runs a pipeline for its measurements alone, so no pixels come back from the card.
@@ -149,7 +159,7 @@ impl Engine {
     /// # Errors
     /// As for [`Engine::run`].
     pub fn measure(&self, image: &Image, pipeline: &Pipeline) -> Result<Outcome> {
-        self.execute(Start::Image(image), &pipeline.steps, false)
+        self.execute(Start::Image(image.clone()), pipeline, false)
     }
 
     /// Draws a mask as a grey image of `[width, height]`, and runs `then` on it.
@@ -164,22 +174,22 @@ impl Engine {
         then: &Pipeline,
     ) -> Result<Outcome> {
         let plan = mask.plan_drawing(Shape::new(width, height, Channels::Grey, depth)?)?;
-        self.execute(Start::Drawing(&plan), &then.steps, true)
+        self.execute(Start::Drawing(&plan), then, true)
     }
 
     fn apply(&self, image: &Image, step: impl Into<Step>) -> Result<Image> {
         Ok(self.run(image, &Pipeline::new().then(step))?.image.expect("`run` returns an image"))
     }
 
-    fn execute(&self, start: Start, steps: &[Step], wants_image: bool) -> Result<Outcome> {
+    pub(crate) fn execute(&self, start: Start, pipeline: &Pipeline, wants_image: bool) -> Result<Outcome> {
         let mut warnings = Vec::new();
-        if let Some(outcome) =
-            self.on_gpu(&mut warnings, |lane, outcome| run_on(lane, start, steps, wants_image, outcome))?
-        {
+        if let Some(outcome) = self.on_gpu(&mut warnings, |lane, outcome| {
+            run_on(lane, start.clone(), pipeline, wants_image, outcome)
+        })? {
             return Ok(outcome);
         }
         let mut outcome = Outcome { warnings, ..Outcome::default() };
-        run_on(&self.cpu, start, steps, wants_image, &mut outcome)?;
+        run_on(&self.cpu, start, pipeline, wants_image, &mut outcome)?;
         Ok(outcome)
     }
 
@@ -246,28 +256,29 @@ impl Engine {
 fn run_on<B: Backend>(
     backend: &B,
     start: Start,
-    steps: &[Step],
+    pipeline: &Pipeline,
     wants_image: bool,
     outcome: &mut Outcome,
 ) -> Result<()> {
     let (buffer, metadata) = match start {
         Start::Image(image) => {
-            (steps::timed(backend, outcome, "upload", |_| backend.upload(image))?, image.metadata().clone())
+            let changes = pipeline.steps.iter().any(Step::changes_pixels);
+            outcome.image = (wants_image && !changes).then(|| image.clone());
+            (
+                steps::timed(backend, outcome, "upload", |_| backend.upload(&image))?,
+                pipeline.carry(image.metadata()),
+            )
         }
         Start::Drawing(plan) => {
             let metadata = Metadata { drawn_mask: true, ..Metadata::default() };
             (steps::timed(backend, outcome, "mask", |_| backend.mask(None, plan))?, Arc::new(metadata))
         }
     };
-    let buffer = steps::run(backend, steps, buffer, outcome)?;
-    outcome.image = match start {
-        _ if !wants_image => None,
-        Start::Image(image) if !steps.iter().any(Step::changes_pixels) => Some(image.clone()),
-        _ => Some(
-            steps::timed(backend, outcome, "download", |_| backend.download(&buffer))?
-                .with_metadata(metadata),
-        ),
-    };
+    let buffer = steps::run(backend, &pipeline.steps, buffer, outcome)?;
+    if wants_image && outcome.image.is_none() {
+        let image = steps::timed(backend, outcome, "download", |_| backend.download(&buffer))?;
+        outcome.image = Some(image.with_metadata(metadata));
+    }
     Ok(())
 }
 

@@ -1,6 +1,8 @@
+use super::patch::Grouping;
+use super::region::Region;
 use crate::error::{Error, Result};
 
-const MAX_RADIUS: f64 = 10_000.0;
+pub const MAX_RADIUS: f64 = 10_000.0;
 
 /// What a blur sees beyond the image's border. Each rule holds at any distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,12 +39,13 @@ pub enum Kernel {
 /// assert!(Blur::gaussian(-1.0).is_err());
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Blur {
     pub(crate) kernel: Kernel,
     pub(crate) radii: [f64; 2],
     pub(crate) edge: Edge,
     pub(crate) linear: bool,
+    pub(crate) region: Option<Region>,
 }
 
 impl Blur {
@@ -67,7 +70,7 @@ impl Blur {
                 return Err(Error::usage(format!("box and binomial kernels take whole radii, not {radius}")));
             }
         }
-        Ok(Self { kernel, radii: [radius_x, radius_y], edge: Edge::default(), linear: false })
+        Ok(Self { kernel, radii: [radius_x, radius_y], edge: Edge::default(), linear: false, region: None })
     }
 
     /// Sets the edge rule; [`Edge::Clamp`] by default.
@@ -80,5 +83,20 @@ impl Blur {
     #[must_use]
     pub fn linear(self, linear: bool) -> Self {
         Self { linear, ..self }
+    }
+
+    /// Blurs only there, and takes in nothing from outside, so the sharp part casts no halo.
+    #[must_use]
+    pub fn region(self, region: Region) -> Self {
+        Self { region: Some(region), ..self }
+    }
+
+    /// Shapes within the blur's reach of each other are blurred together.
+    pub(crate) fn grouping(&self) -> Grouping {
+        let radii_in_reach = if self.kernel == Kernel::Gaussian { 6.0 } else { 1.0 };
+        let reach = self.radii.map(|radius| (radii_in_reach * radius / 2.0) as usize + 1);
+        // Clamping a clear border takes in nothing; a reflection or a copy has to be out of reach.
+        let margin = if self.edge == Edge::Clamp { [1; 2] } else { reach };
+        Grouping::Near { reach, margin, wraps: self.edge == Edge::Wrap }
     }
 }

@@ -76,6 +76,12 @@ pub struct Pass<'a> {
     pub target: Shape,
 }
 
+impl Coding {
+    pub fn new(shape: Shape, linear: bool) -> Self {
+        Self { alpha: shape.channels.has_alpha(), linear: linear && !shape.depth.is_float() }
+    }
+}
+
 impl From<Coding> for abi::Coding {
     fn from(coding: Coding) -> Self {
         Self { alpha: coding.alpha.into(), linear: coding.linear.into() }
@@ -93,21 +99,25 @@ impl Pass<'_> {
 
 impl Plan {
     pub fn new(blur: &Blur, shape: Shape) -> Self {
-        let linear = blur.linear && !shape.depth.is_float();
-        let accuracy = match (shape.depth, linear) {
+        let coding = Coding::new(shape, blur.linear);
+        let accuracy = match (shape.depth, coding.linear) {
             (Depth::U8, false) => Accuracy::BYTE,
             (Depth::U16, true) => Accuracy::FINE,
             _ => Accuracy::DEEP,
         };
-        Self {
-            stages: stages(blur, shape, accuracy),
-            coding: Coding { alpha: shape.channels.has_alpha(), linear },
-        }
+        Self { stages: stages(blur, shape, accuracy), coding }
     }
 
     /// For f32 planes of values and of weights, one of which will be divided by the other.
     pub fn weighted(blur: &Blur, shape: Shape) -> Self {
-        Self { stages: stages(blur, shape, Accuracy::FINE), coding: Coding::default() }
+        let accuracy = if shape.depth == Depth::U8 { Accuracy::DEEP } else { Accuracy::FINE };
+        Self { stages: stages(blur, shape, accuracy), coding: Coding::default() }
+    }
+
+    /// For such planes: the mean of each square of this side, counted from the top left.
+    pub fn mosaic(shape: Shape, side: usize) -> Self {
+        let [(x, back_x), (y, back_y)] = [shape.width, shape.height].map(|len| Filter::squares(len, side));
+        Self { stages: vec![Stage { x, y }, Stage { x: back_x, y: back_y }], coding: Coding::default() }
     }
 
     pub fn passes(&self, image: Shape) -> impl Iterator<Item = Pass<'_>> {

@@ -2,7 +2,7 @@ use std::str::FromStr;
 
 use super::srgb;
 use crate::error::{Error, Result};
-use crate::image::Depth;
+use crate::image::{Depth, Shape};
 
 /// An opaque sRGB colour. It parses as in CSS (`white`, `#f80`, `rgb(255,136,0)`) or from `255,136,0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,17 @@ impl Color {
         self.0 == [self.0[0]; 3]
     }
 
+    /// As an opaque pixel of this type, with its colour times its alpha.
+    pub(crate) fn weighted(self, pixel: Shape) -> [f32; 4] {
+        let (colour, full) = (self.samples(pixel.depth), pixel.depth.full_scale());
+        let alpha = if pixel.channels.has_alpha() { full } else { 1.0 };
+        let [r, g, b] = colour.map(|level| level * alpha);
+        match pixel.channels.has_colour() {
+            true => [r, g, b, full],
+            false => [if self.is_grey() { r } else { luma([r, g, b]) }, full, 0.0, 0.0],
+        }
+    }
+
     /// In the scale of `depth`; float samples are linear light.
     pub(crate) fn samples(self, depth: Depth) -> [f32; 3] {
         self.0.map(|level| match depth.is_float() {
@@ -25,6 +36,11 @@ impl Color {
             false => f32::from(level) * (depth.full_scale() / 255.0),
         })
     }
+}
+
+#[inline(always)]
+pub fn luma([red, green, blue]: [f32; 3]) -> f32 {
+    0.299 * red + 0.587 * green + 0.114 * blue
 }
 
 impl FromStr for Color {

@@ -113,6 +113,16 @@ impl Filter {
         }
     }
 
+    /// The mean of each run of `side` inputs, and the filter that repeats it over the run.
+    pub fn squares(len: usize, side: usize) -> (Self, Self) {
+        let (cells, same) = (len.div_ceil(side), Self::identity(len));
+        let weights = vec![1.0 / side as f32; side];
+        (
+            Self { outputs: cells, border: Border::Zero, step: side, taps: side, weights, ..same.clone() },
+            Self { inputs: cells, split: side, weights: vec![1.0; side], ..same },
+        )
+    }
+
     /// The transpose of a shrink, which interpolates its cells; of the identity, the identity.
     pub fn transposed(&self) -> Self {
         let factor = self.step;

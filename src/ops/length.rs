@@ -44,6 +44,12 @@ impl Length {
     }
 }
 
+impl Default for Length {
+    fn default() -> Self {
+        Self::Pixels(0.0)
+    }
+}
+
 impl From<f64> for Length {
     fn from(pixels: f64) -> Self {
         Self::Pixels(pixels)

@@ -16,7 +16,7 @@ use crate::image::{Channels, Shape};
 /// let avatar = Mask::circle(Percent(50.0), Percent(50.0), Percent(50.0))?.feather(0.0)?.crop(true);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Mask {
     center: [Length; 2],
     radius: Length,

@@ -1,15 +1,24 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use super::blur::Blur;
 use super::mask::Mask;
+use super::redact::Redact;
 use super::reduce::Reduce;
+use super::region::{Region, Subject};
+use crate::error::Result;
+use crate::metadata::Metadata;
 
 /// One operation of a [`Pipeline`]. Each converts into it, so it seldom has to be named.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Step {
     /// Blurs the image.
     Blur(Blur),
     /// Cuts the image to a circle.
     Mask(Mask),
+    /// Hides a part of the image.
+    Redact(Redact),
     /// Measures the image as it is at this point.
     Reduce(Reduce),
 }
@@ -18,8 +27,25 @@ impl Step {
     pub(crate) fn changes_pixels(&self) -> bool {
         match self {
             Self::Blur(blur) => blur.radii != [0.0; 2],
-            Self::Mask(_) => true,
+            Self::Mask(_) | Self::Redact(_) => true,
             Self::Reduce(_) => false,
+        }
+    }
+
+    fn region(&self) -> Option<&Region> {
+        match self {
+            Self::Blur(Blur { region, .. }) | Self::Reduce(Reduce { region, .. }) => region.as_ref(),
+            Self::Redact(redact) => Some(&redact.region),
+            Self::Mask(_) => None,
+        }
+    }
+
+    fn with_region(self, region: Region) -> Self {
+        match self {
+            Self::Blur(blur) => blur.region(region).into(),
+            Self::Redact(redact) => Redact { region, ..redact }.into(),
+            Self::Reduce(reduce) => reduce.region(region).into(),
+            Self::Mask(_) => self,
         }
     }
 
@@ -37,7 +63,7 @@ macro_rules! into_step {
         }
     )*};
 }
-into_step!(Blur, Mask, Reduce);
+into_step!(Blur, Mask, Redact, Reduce);
 
 /// Steps that run one after another, with one upload before them and one download after.
 ///
@@ -50,7 +76,7 @@ into_step!(Blur, Mask, Reduce);
 ///     Pipeline::new().then(Blur::gaussian(3.0)?).then(Mask::circle(64.0, 64.0, 60.0)?).then(Reduce::new());
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Pipeline {
     pub(crate) steps: Vec<Step>,
 }
@@ -66,5 +92,38 @@ impl Pipeline {
     pub fn then(mut self, step: impl Into<Step>) -> Self {
         self.steps.push(step.into());
         self
+    }
+
+    /// With this file's labels and masks looked up.
+    pub(crate) fn for_file(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<Self> {
+        let own = |step: &Step| match step.region() {
+            Some(region) => Ok(step.clone().with_region(region.for_file(subject, warnings)?)),
+            None => Ok(step.clone()),
+        };
+        Ok(Self { steps: self.steps.iter().map(own).collect::<Result<_>>()? })
+    }
+
+    /// The label and mask files that this file's result depends on; `None` for one that is missing.
+    pub(crate) fn sources(&self, subject: Subject) -> impl Iterator<Item = Option<PathBuf>> {
+        self.steps.iter().filter_map(Step::region).flat_map(move |region| {
+            let sources = region.lookups.iter().map(move |lookup| lookup.source(subject));
+            sources.filter(|source| source.is_some() || !region.skips_unlabelled)
+        })
+    }
+
+    /// About the most memory that masks and the planes of a region's blur take, on an image this large.
+    pub(crate) fn region_bytes(&self, pixels: u64) -> u64 {
+        let bytes_a_pixel = |step: &Step| match (step, step.region()) {
+            (Step::Blur(_), Some(region)) if region.invert => 32,
+            (_, Some(region)) if region.invert || region.lookups.iter().any(|lookup| lookup.has_masks()) => 8,
+            _ => 0,
+        };
+        pixels.saturating_mul(self.steps.iter().map(bytes_a_pixel).max().unwrap_or(0))
+    }
+
+    /// The result's metadata.
+    pub(crate) fn carry(&self, metadata: &Metadata) -> Arc<Metadata> {
+        let redacted = metadata.redacted || self.steps.iter().any(|step| matches!(step, Step::Redact(_)));
+        Arc::new(Metadata { redacted, ..metadata.clone() })
     }
 }

@@ -1,13 +1,15 @@
+use super::region::Region;
 use crate::abi::{Contrast, HISTOGRAM_BINS, Moments};
 use crate::image::{Depth, Shape};
 
 /// A measurement of the image, which it leaves as it is. It always finds each channel's minimum,
 /// maximum, sum, mean and deviation; the rest costs time and has to be asked for.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Reduce {
     pub(crate) histogram: bool,
     pub(crate) sharpness: bool,
     pub(crate) opaque_only: bool,
+    pub(crate) region: Option<Region>,
 }
 
 impl Reduce {
@@ -32,6 +34,12 @@ impl Reduce {
     #[must_use]
     pub fn opaque_only(self, opaque_only: bool) -> Self {
         Self { opaque_only, ..self }
+    }
+
+    /// Counts only the pixels that the region covers at least half of.
+    #[must_use]
+    pub fn region(self, region: Region) -> Self {
+        Self { region: Some(region), ..self }
     }
 }
 
@@ -84,6 +92,26 @@ pub(crate) struct Sums {
     pub channels: Vec<Moments>,
     /// `HISTOGRAM_BINS` counts a channel, or none.
     pub histogram: Vec<u64>,
+}
+
+pub(crate) const NO_MOMENTS: Moments = Moments {
+    pixels: 0,
+    non_finite: 0,
+    sum: 0,
+    squares_low: 0,
+    squares_high: 0,
+    real_sum: 0.0,
+    real_squares: 0.0,
+    min: f32::INFINITY,
+    max: f32::NEG_INFINITY,
+};
+
+impl Sums {
+    pub fn of_nothing(shape: Shape, reduce: &Reduce) -> Self {
+        let channels = shape.channels.count();
+        let bins = if reduce.histogram { channels * HISTOGRAM_BINS } else { 0 };
+        Self { channels: vec![NO_MOMENTS; channels], histogram: vec![0; bins] }
+    }
 }
 
 impl Statistics {

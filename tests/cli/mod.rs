@@ -7,4 +7,5 @@ mod folders;
 mod mask;
 mod nvjpeg;
 mod outputs;
+mod redact;
 mod reduce;

@@ -34,7 +34,7 @@ pub fn camera_exif(orientation: u16) -> Vec<u8> {
 }
 
 /// Long enough to need two JPEG segments.
-fn profile() -> Vec<u8> {
+pub fn profile() -> Vec<u8> {
     let mut profile: Vec<u8> = (0..70_000).map(|index| (index % 251) as u8).collect();
     profile[16..20].copy_from_slice(b"RGB ");
     profile

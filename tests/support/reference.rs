@@ -120,7 +120,7 @@ fn from_linear(v: f64) -> f64 {
     if v <= 0.0031308 { 12.92 * v } else { 1.055 * v.powf(1.0 / 2.4) - 0.055 }
 }
 
-fn compare(source: &Picture, result: &Picture, exact: &[f64]) -> Result<(), String> {
+pub fn compare(source: &Picture, result: &Picture, exact: &[f64]) -> Result<(), String> {
     let (count, full) = (source.channels.count(), full_scale(source.depth));
     let magnitude =
         source.values.iter().filter(|value| value.is_finite()).fold(0.0, |most, v| v.abs().max(most));

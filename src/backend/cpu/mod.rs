@@ -2,21 +2,24 @@
 
 mod blur;
 mod blur_finite;
+mod coverage;
 mod mask;
 mod pixel;
 mod reduce;
+mod region;
 mod sharpness;
 mod simd;
 mod weighted_sum;
 
 pub use simd::Isa;
 
-use super::Backend;
+use super::{Backend, Covered, Paint};
 use crate::abi::Contrast;
 use crate::error::Result;
-use crate::image::{Image, Shape};
-use crate::ops::blur_plan::Plan;
+use crate::image::{Channels, Image, Shape};
+use crate::ops::blur_plan::{Coding, Plan};
 use crate::ops::mask::MaskPlan;
+use crate::ops::patch::{Patch, Spread};
 use crate::ops::reduce::{Reduce, Sums};
 use crate::sample::with_sample;
 
@@ -71,11 +74,39 @@ impl Backend for Cpu {
         with_sample!(plan.target.depth, T => mask::mask::<T>(self.isa, source, plan))
     }
 
-    fn sums(&self, source: &Image, reduce: &Reduce) -> Result<Sums> {
-        Ok(reduce::sums(self.isa, source, reduce))
+    fn cover(&self, patch: &Patch, mask: Option<Image>) -> Result<Image> {
+        coverage::cover(patch, mask)
     }
 
-    fn contrast(&self, source: &Image, reduce: &Reduce) -> Result<Contrast> {
-        Ok(with_sample!(source.depth(), T => sharpness::contrast::<T>(self.isa, source, reduce)))
+    fn spread(&self, coverage: &mut Image, spread: Spread) -> Result<()> {
+        coverage::spread(coverage, spread)
+    }
+
+    fn split(
+        &self,
+        image: &Image,
+        part: &Covered<Image>,
+        coding: Coding,
+        weights: Channels,
+    ) -> Result<[Image; 2]> {
+        with_sample!(image.depth(), T => region::split::<T>(self.isa, image, part, coding, weights))
+    }
+
+    fn mix(
+        &self,
+        image: &mut Image,
+        part: &Covered<Image>,
+        coding: Coding,
+        paint: Paint<Image>,
+    ) -> Result<()> {
+        with_sample!(image.depth(), T => region::mix::<T>(self.isa, image, part, coding, paint))
+    }
+
+    fn sums(&self, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Result<Sums> {
+        Ok(reduce::sums(self.isa, source, part, reduce))
+    }
+
+    fn contrast(&self, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Result<Contrast> {
+        Ok(with_sample!(source.depth(), T => sharpness::contrast::<T>(self.isa, source, part, reduce)))
     }
 }

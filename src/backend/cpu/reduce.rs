@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::simd::{Isa, vectorized};
-use crate::abi::{HISTOGRAM_BINS, Moments};
+use crate::abi::{HALF_COVERED, HISTOGRAM_BINS, Moments};
+use crate::backend::Covered;
 use crate::image::{Depth, Image};
-use crate::ops::reduce::{Reduce, Sums};
+use crate::ops::reduce::{NO_MOMENTS, Reduce, Sums};
 use crate::sample::Sample;
 
 /// Running sums kept side by side: whole vectors, and whole pixels whatever the channels.
@@ -13,18 +14,6 @@ const LANES: usize = 48;
 /// Pixels to a partial result. It is fixed, so that float sums do not depend on the threads, and
 /// small enough for 32-bit sums.
 const PART: usize = LANES * 2048;
-
-const NO_MOMENTS: Moments = Moments {
-    pixels: 0,
-    non_finite: 0,
-    sum: 0,
-    squares_low: 0,
-    squares_high: 0,
-    real_sum: 0.0,
-    real_squares: 0.0,
-    min: f32::INFINITY,
-    max: f32::NEG_INFINITY,
-};
 
 fn merge(a: &mut Moments, b: &Moments) {
     a.pixels += b.pixels;
@@ -38,12 +27,12 @@ fn merge(a: &mut Moments, b: &Moments) {
     a.max = a.max.max(b.max);
 }
 
-pub fn sums(isa: Isa, source: &Image, reduce: &Reduce) -> Sums {
+pub fn sums(isa: Isa, source: &Image, covered: Option<&Covered<Image>>, reduce: &Reduce) -> Sums {
     match source.depth() {
-        Depth::U8 => in_parts(source, reduce, |part: &[u8], bins| integers(isa, part, bins)),
-        Depth::U16 => in_parts(source, reduce, |part: &[u16], bins| integers(isa, part, bins)),
-        Depth::F16 => in_parts(source, reduce, |part: &[half::f16], bins| reals(isa, part, bins)),
-        Depth::F32 => in_parts(source, reduce, |part: &[f32], bins| reals(isa, part, bins)),
+        Depth::U8 => in_parts(source, covered, reduce, |part: &[u8], bins| integers(isa, part, bins)),
+        Depth::U16 => in_parts(source, covered, reduce, |part: &[u16], bins| integers(isa, part, bins)),
+        Depth::F16 => in_parts(source, covered, reduce, |part: &[half::f16], bins| reals(isa, part, bins)),
+        Depth::F32 => in_parts(source, covered, reduce, |part: &[f32], bins| reals(isa, part, bins)),
     }
 }
 
@@ -52,25 +41,29 @@ type Bins = [[u64; HISTOGRAM_BINS]];
 
 fn in_parts<T: Sample + PartialEq>(
     source: &Image,
+    covered: Option<&Covered<Image>>,
     reduce: &Reduce,
     measure: impl Fn(&[T], &mut Bins) -> [Moments; LANES] + Sync,
 ) -> Sums {
     let channels = source.channels().count();
-    let nothing = || Sums {
-        channels: vec![NO_MOMENTS; channels],
-        histogram: vec![0; if reduce.histogram { channels * HISTOGRAM_BINS } else { 0 }],
-    };
-    let measure_part = |part: &[T]| {
+    let nothing = || Sums::of_nothing(source.shape(), reduce);
+    let skips_clear = reduce.opaque_only && source.channels().has_alpha();
+    let measure_part = |part: &[T], coverage: Option<&[u16]>| {
         let mut part = part;
-        let visible: Vec<T>;
-        if reduce.opaque_only && source.channels().has_alpha() {
-            visible = part
+        let counts = |&(x, pixel): &(usize, &[T])| {
+            coverage.is_none_or(|coverage| usize::from(coverage[x]) >= HALF_COVERED)
+                && !(skips_clear && pixel[channels - 1] == T::zeroed())
+        };
+        let counted: Vec<T>;
+        if skips_clear || coverage.is_some() {
+            counted = part
                 .chunks(channels)
-                .filter(|pixel| pixel[channels - 1] != T::zeroed())
-                .flatten()
+                .enumerate()
+                .filter(counts)
+                .flat_map(|(_, pixel)| pixel)
                 .copied()
                 .collect();
-            part = &visible;
+            part = &counted;
         }
         let mut sums = nothing();
         sums.channels.iter_mut().for_each(|channel| channel.pixels = (part.len() / channels) as u64);
@@ -79,7 +72,18 @@ fn in_parts<T: Sample + PartialEq>(
         }
         sums
     };
-    let parts: Vec<Sums> = source.view().par_chunks(PART * channels).map(measure_part).collect();
+    let parts: Vec<Sums> = match covered {
+        None => source.view().par_chunks(PART * channels).map(|part| measure_part(part, None)).collect(),
+        Some(Covered { window, coverage }) => {
+            let measure_row = |y| {
+                let row =
+                    &source.row(window.start[1] + y)[window.start[0] * channels..window.end[0] * channels];
+                let parts = row.chunks(PART * channels).zip(coverage.row(y).chunks(PART));
+                parts.map(|(part, coverage)| measure_part(part, Some(coverage)))
+            };
+            (0..coverage.height()).into_par_iter().flat_map_iter(measure_row).collect()
+        }
+    };
     parts.iter().fold(nothing(), |mut sums, part| {
         sums.channels.iter_mut().zip(&part.channels).for_each(|(a, b)| merge(a, b));
         sums.histogram.iter_mut().zip(&part.histogram).for_each(|(a, b)| *a += b);

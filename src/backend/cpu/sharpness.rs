@@ -3,8 +3,11 @@
 use rayon::prelude::*;
 
 use super::simd::{Isa, vectorized};
-use crate::abi::{Contrast, SHARPNESS_SPAN, SHARPNESS_STEP};
+use crate::abi::{Contrast, HALF_COVERED, SHARPNESS_SPAN, SHARPNESS_STEP};
+use crate::backend::Covered;
 use crate::image::Image;
+use crate::ops::color;
+use crate::ops::patch::Window;
 use crate::ops::reduce::Reduce;
 use crate::sample::Sample;
 
@@ -13,13 +16,26 @@ const TILE_WIDTH: usize = 16 * LANES;
 const TILE_HEIGHT: usize = 128;
 const PITCH: usize = TILE_WIDTH + SHARPNESS_SPAN;
 
-pub fn contrast<T: Sample>(isa: Isa, source: &Image, reduce: &Reduce) -> Contrast {
-    let across = source.width().div_ceil(TILE_WIDTH);
-    let tiles: Vec<[f64; 6]> = (0..across * source.height().div_ceil(TILE_HEIGHT))
+pub fn contrast<T: Sample>(
+    isa: Isa,
+    source: &Image,
+    part: Option<&Covered<Image>>,
+    reduce: &Reduce,
+) -> Contrast {
+    let window = part.map_or(Window::whole(source.shape()), |part| part.window);
+    let (across, down) = (window.size()[0].div_ceil(TILE_WIDTH), window.size()[1].div_ceil(TILE_HEIGHT));
+    let tiles: Vec<[f64; 6]> = (0..across * down)
         .into_par_iter()
         .map(|tile| {
             let (left, top) = (tile % across * TILE_WIDTH, tile / across * TILE_HEIGHT);
-            vectorized!(isa, tile_sums(&luma::<T>(source, reduce, left, top)))
+            let rest = Window { start: [window.start[0] + left, window.start[1] + top], ..window };
+            let mut luma = vectorized!(isa, luma::<T>(source, reduce, rest));
+            for (y, row) in (top..).zip(luma.chunks_mut(PITCH)) {
+                let coverage = part.map_or(&[][..], |part| &part.coverage.row::<u16>(y)[left..]);
+                let outside = row.iter_mut().zip(coverage).filter(|&(_, &m)| usize::from(m) < HALF_COVERED);
+                outside.for_each(|(luma, _)| *luma = f32::NAN);
+            }
+            vectorized!(isa, tile_sums(&luma))
         })
         .collect();
     let [fine, coarse, count, luma, neighbour, product] =
@@ -27,14 +43,14 @@ pub fn contrast<T: Sample>(isa: Isa, source: &Image, reduce: &Reduce) -> Contras
     Contrast { fine, coarse, count, luma, neighbour, product }
 }
 
-/// A tile with its halo. NaN where a pixel does not count, which drops every product it is part of.
+/// A window's first tile, with its halo. NaN where a pixel does not count, which drops every product it is part of.
 #[inline(always)]
-fn luma<T: Sample>(source: &Image, reduce: &Reduce, left: usize, top: usize) -> Vec<f32> {
+fn luma<T: Sample>(source: &Image, reduce: &Reduce, window: Window) -> Vec<f32> {
+    let ([left, top], size) = (window.start, window.size());
     let channels = source.channels().count();
-    let width = PITCH.min(source.width() - left);
-    let mut luma = vec![f32::NAN; PITCH * (TILE_HEIGHT + SHARPNESS_SPAN).min(source.height() - top)];
+    let width = PITCH.min(size[0]);
+    let mut luma = vec![f32::NAN; PITCH * (TILE_HEIGHT + SHARPNESS_SPAN).min(size[1])];
     let mut values = vec![0.0; width * channels];
-    let of_colour = |r: f32, g: f32, b: f32| 0.299 * r + 0.587 * g + 0.114 * b;
     let seen = |luma: f32, alpha: f32| if reduce.opaque_only && alpha == 0.0 { f32::NAN } else { luma };
     for (y, row) in (top..).zip(luma.chunks_mut(PITCH)) {
         T::widen(&source.view()[(y * source.width() + left) * channels..][..values.len()], &mut values);
@@ -42,10 +58,10 @@ fn luma<T: Sample>(source: &Image, reduce: &Reduce, left: usize, top: usize) -> 
         match channels {
             1 => row.zip(&values).for_each(|(luma, &y)| *luma = y),
             2 => row.zip(values.as_chunks().0).for_each(|(luma, &[y, a])| *luma = seen(y, a)),
-            3 => row.zip(values.as_chunks().0).for_each(|(luma, &[r, g, b])| *luma = of_colour(r, g, b)),
+            3 => row.zip(values.as_chunks().0).for_each(|(luma, &rgb)| *luma = color::luma(rgb)),
             _ => row
                 .zip(values.as_chunks().0)
-                .for_each(|(luma, &[r, g, b, a])| *luma = seen(of_colour(r, g, b), a)),
+                .for_each(|(luma, &[r, g, b, a])| *luma = seen(color::luma([r, g, b]), a)),
         }
     }
     luma

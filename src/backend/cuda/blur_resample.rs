@@ -2,7 +2,7 @@
 
 use super::buffer::View;
 use super::lane::Lane;
-use crate::abi::{ENLARGE_ROWS, ResampleArgs, SPLINE_MAX_TAPS, TILE_RUN, TILE_SAMPLES};
+use crate::abi::{ENLARGE_ROWS, ResampleArgs, SPLINE_MAX_TAPS, SPLINE_ORDER, TILE_RUN, TILE_SAMPLES};
 use crate::error::Result;
 use crate::ops::blur_plan::{Coding, Pass};
 
@@ -23,7 +23,9 @@ fn arguments(pass: &Pass, source: View, target: View, coding: Coding, tiles_acro
 }
 
 fn is_fused(pass: &Pass) -> bool {
-    (pass.x.step, pass.x.split) == (pass.y.step, pass.y.split) && pass.x.weights.len() <= SPLINE_MAX_TAPS
+    let (factors, weights) = ((pass.x.step, pass.x.split), pass.x.weights.len());
+    let is_spline = weights == SPLINE_ORDER * factors.0 * factors.1;
+    is_spline && weights <= SPLINE_MAX_TAPS && factors == (pass.y.step, pass.y.split)
 }
 
 /// Returns false, having done nothing, unless the pass shrinks both axes alike.

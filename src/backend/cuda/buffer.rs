@@ -6,8 +6,10 @@ use cudarc::driver::CudaSlice;
 
 use super::lane::Lane;
 use crate::abi::{BLOCK_THREADS, Plane, ROW_ALIGNMENT};
+use crate::backend::Covered;
 use crate::error::Result;
 use crate::image::Shape;
+use crate::ops::patch::Window;
 
 /// Rows padded to `ROW_ALIGNMENT`. Dropping it frees it in stream order, after the work that uses it.
 pub struct Buffer {
@@ -41,6 +43,15 @@ impl Buffer {
     /// The same memory as another image, if that fits.
     pub(super) fn reuse_as(&self, shape: Shape) -> Option<View<'_>> {
         (pitch(shape) * shape.height <= self.memory.len()).then_some(View { shape, ..self.view() })
+    }
+
+    /// The part's window of this image, whose rows are not aligned, and its coverage.
+    pub(super) fn covered_planes(&self, part: &Covered<Self>) -> [Plane; 2] {
+        let (Window { start: [left, top], end }, coverage) = (part.window, part.coverage.view().plane());
+        assert!(end[0] <= self.shape.width && part.coverage.shape == part.window.coverage_shape());
+        let rows = self.view().rows(top, end[1] - top).plane();
+        let address = rows.address + (left * self.shape.pixel_bytes()) as u64;
+        [Plane { address, width: coverage.width, ..rows }, coverage]
     }
 
     /// A device-to-device copy: the floor under any kernel that reads and writes an image.

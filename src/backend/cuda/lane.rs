@@ -19,6 +19,7 @@ macro_rules! shared_with_kernels {
     )*};
 }
 shared_with_kernels!(TileArgs, MmaArgs, ResampleArgs, PassArgs, FiniteArgs, MaskArgs, ReduceArgs, MergeArgs);
+shared_with_kernels!(OutlineArgs, CoverArgs, SpreadArgs, RegionArgs);
 shared_with_kernels!(PlanesArgs, ScanArgs, ScanPiece, ScanWalk, Moments, Contrast);
 
 pub struct Lane {
@@ -49,6 +50,15 @@ impl Lane {
 
     pub(super) fn address<T>(&self, memory: &CudaSlice<T>) -> u64 {
         memory.device_ptr(&self.stream).0
+    }
+
+    pub(super) fn address_or_null<T>(&self, memory: Option<&CudaSlice<T>>) -> u64 {
+        memory.map_or(0, |memory| self.address(memory))
+    }
+
+    /// `None` for an empty one, which the driver has no address for.
+    pub(super) fn upload_table<T: DeviceRepr>(&self, table: &[T]) -> Result<Option<CudaSlice<T>>> {
+        Ok((!table.is_empty()).then(|| self.stream.clone_htod(table)).transpose()?)
     }
 
     /// Queues a kernel on a flat grid.

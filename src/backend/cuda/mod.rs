@@ -8,6 +8,7 @@ mod blur_passes;
 mod blur_resample;
 mod blur_tile;
 mod buffer;
+mod coverage;
 mod device;
 mod inspect;
 mod jpeg_planes;
@@ -17,6 +18,7 @@ mod mask;
 mod modules;
 pub mod nvjpeg;
 mod reduce;
+mod region;
 mod sharpness;
 mod transfer;
 
@@ -26,12 +28,13 @@ pub use inspect::{Card, KernelResources, cards};
 pub use jpeg_planes::Planes;
 pub use lane::Lane;
 
-use super::Backend;
+use super::{Backend, Covered, Paint};
 use crate::abi::Contrast;
 use crate::error::Result;
-use crate::image::{Image, Shape};
-use crate::ops::blur_plan::Plan;
+use crate::image::{Channels, Image, Shape};
+use crate::ops::blur_plan::{Coding, Plan};
 use crate::ops::mask::MaskPlan;
+use crate::ops::patch::{Patch, Spread};
 use crate::ops::reduce::{Reduce, Sums};
 
 impl Backend for Lane {
@@ -73,11 +76,39 @@ impl Backend for Lane {
         mask::mask(self, source, plan)
     }
 
-    fn sums(&self, source: &Buffer, reduce: &Reduce) -> Result<Sums> {
-        reduce::sums(self, source, reduce)
+    fn cover(&self, patch: &Patch, mask: Option<Buffer>) -> Result<Buffer> {
+        coverage::cover(self, patch, mask)
     }
 
-    fn contrast(&self, source: &Buffer, reduce: &Reduce) -> Result<Contrast> {
-        sharpness::contrast(self, source, reduce)
+    fn spread(&self, coverage: &mut Buffer, spread: Spread) -> Result<()> {
+        coverage::spread(self, coverage, spread)
+    }
+
+    fn split(
+        &self,
+        image: &Buffer,
+        part: &Covered<Buffer>,
+        coding: Coding,
+        weights: Channels,
+    ) -> Result<[Buffer; 2]> {
+        region::split(self, image, part, coding, weights)
+    }
+
+    fn mix(
+        &self,
+        image: &mut Buffer,
+        part: &Covered<Buffer>,
+        coding: Coding,
+        paint: Paint<Buffer>,
+    ) -> Result<()> {
+        region::mix(self, image, part, coding, paint)
+    }
+
+    fn sums(&self, source: &Buffer, part: Option<&Covered<Buffer>>, reduce: &Reduce) -> Result<Sums> {
+        reduce::sums(self, source, part, reduce)
+    }
+
+    fn contrast(&self, source: &Buffer, part: Option<&Covered<Buffer>>, reduce: &Reduce) -> Result<Contrast> {
+        sharpness::contrast(self, source, part, reduce)
     }
 }

@@ -8,6 +8,7 @@ use super::modules::Kernel;
 use crate::abi::{
     BLOCK_THREADS, HISTOGRAM_BINS, MergeArgs, Moments, Plane, REDUCE_MAX_PIXELS_A_THREAD, ReduceArgs,
 };
+use crate::backend::Covered;
 use crate::error::Result;
 use crate::ops::reduce::{Reduce, Sums};
 
@@ -19,19 +20,27 @@ pub struct PendingSums {
 
 impl Lane {
     /// Queues the kernels and does not wait, so that they can be timed apart from the read.
-    pub fn queue_sums(&self, source: &Buffer, reduce: &Reduce) -> Result<PendingSums> {
+    pub fn queue_sums(
+        &self,
+        source: &Buffer,
+        part: Option<&Covered<Buffer>>,
+        reduce: &Reduce,
+    ) -> Result<PendingSums> {
         let (shape, channels) = (source.shape, source.shape.channels.count());
-        let name = format!("reduce{}_c{channels}", if reduce.histogram { "_histogram" } else { "" });
+        let variant = match part {
+            Some(_) => "_region",
+            None if reduce.histogram => "_histogram",
+            None => "",
+        };
+        let name = format!("reduce{variant}_c{channels}");
         let kernel = self.kernel("reduce", shape.depth, &name)?;
         let blocks = blocks(self, &kernel, source);
         let partials = self.allocate::<Moments>(channels * blocks)?;
         let histogram =
             reduce.histogram.then(|| self.stream.alloc_zeros(channels * HISTOGRAM_BINS)).transpose()?;
         let args = ReduceArgs {
-            source: source.view().plane(),
-            partials: self.address(&partials),
-            histogram: histogram.as_ref().map_or(0, |bins| self.address(bins)),
-            opaque_only: reduce.opaque_only.into(),
+            histogram: self.address_or_null(histogram.as_ref()),
+            ..arguments(source, part, reduce, self.address(&partials))
         };
         // SAFETY: there is a partial for each block and channel, and bins if this kernel fills them.
         unsafe { self.launch(&kernel, blocks, &args) }?;
@@ -41,8 +50,20 @@ impl Lane {
     }
 }
 
-pub fn sums(lane: &Lane, source: &Buffer, reduce: &Reduce) -> Result<Sums> {
-    let pending = lane.queue_sums(source, reduce)?;
+pub fn arguments(
+    source: &Buffer,
+    part: Option<&Covered<Buffer>>,
+    reduce: &Reduce,
+    partials: u64,
+) -> ReduceArgs {
+    let whole = source.view().plane();
+    let [source, coverage] =
+        part.map_or([whole, Plane { address: 0, ..whole }], |part| source.covered_planes(part));
+    ReduceArgs { source, coverage, partials, histogram: 0, opaque_only: reduce.opaque_only.into() }
+}
+
+pub fn sums(lane: &Lane, source: &Buffer, part: Option<&Covered<Buffer>>, reduce: &Reduce) -> Result<Sums> {
+    let pending = lane.queue_sums(source, part, reduce)?;
     let histogram = pending.histogram.map(|bins| lane.stream.clone_dtoh(&bins)).transpose()?;
     Ok(Sums {
         channels: lane.stream.clone_dtoh(&pending.channels)?,
@@ -54,7 +75,8 @@ pub fn count_non_finite(lane: &Lane, source: &Buffer) -> Result<u64> {
     let kernel = lane.kernel("reduce", source.shape.depth, "count_non_finite")?;
     let count = lane.stream.alloc_zeros::<u64>(1)?;
     let samples = Plane { width: source.shape.row_samples() as i32, ..source.view().plane() };
-    let args = ReduceArgs { source: samples, partials: lane.address(&count), histogram: 0, opaque_only: 0 };
+    let args =
+        ReduceArgs { source: samples, ..arguments(source, None, &Reduce::new(), lane.address(&count)) };
     // SAFETY: the kernel reads the plane as one channel, and adds to the one count.
     unsafe { lane.launch(&kernel, blocks(lane, &kernel, source), &args) }?;
     Ok(lane.stream.clone_dtoh(&count)?[0])

@@ -80,6 +80,7 @@ pub fn photo_like(x: usize, y: usize, channel: usize) -> f32 {
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    options.device.start_threads()?;
     let engine = options.device.start()?;
     let device = engine.describe()?;
     let rows = rows(options)?;

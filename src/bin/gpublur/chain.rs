@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
 
 use crate::options::RunOptions;
-use crate::steps::{BlurOptions, MaskOptions, ReduceOptions};
+use crate::steps::{BlurOptions, MaskOptions, RedactOptions, ReduceOptions};
 use crate::{bench, devices, verify};
 
 const EXAMPLES: &str = "\
@@ -15,6 +15,7 @@ Examples:
   gpublur in.png out.png --radius 3
   gpublur photos/ blurred/ --radius 3
   gpublur mask in.jpg avatar.png --center 50%,50% --radius 50% --feather 0 --crop
+  gpublur redact photos/ safe/ --boxes labels/ --pad 10%
   gpublur reduce photos/ --sort sharpness
   gpublur in.png out.png --radius 3 --then mask --center 50%,50% --radius 40% --then reduce --json";
 
@@ -45,6 +46,9 @@ pub enum Command {
     /// Measure images: minimum, maximum, sum, mean, deviation, histogram and sharpness
     #[command(visible_alias = "stats", override_usage = "gpublur reduce IN... [OPTIONS]")]
     Reduce(ReduceOptions),
+    /// Hide parts of images for good: by shapes, masks or a detector's labels
+    #[command(override_usage = "gpublur redact IN OUT REGION [OPTIONS]")]
+    Redact(RedactOptions),
     /// Show the cards and the CPU, or why no card can be used
     Devices(devices::Options),
     /// Check this machine's GPU against its CPU
@@ -149,7 +153,7 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
         let words: Vec<_> =
             step.command.iter().chain(&step.words).map(|word| word.to_string_lossy()).collect();
         return Err(usage(format!(
-            "--then {}: a step is blur, mask or reduce, and paths come in the first",
+            "--then {}: a step is blur, mask, redact or reduce, and paths come in the first",
             words.join(" ")
         )));
     }
@@ -158,7 +162,7 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
         let start = [OsString::from("gpublur"), step.command.unwrap_or("blur".into())];
         match Line::try_parse_from(start.into_iter().chain(step.words))?.command {
             Command::Devices(_) | Command::Verify(_) | Command::Bench(_) if is_chain => {
-                Err(usage("--then joins only blur, mask and reduce"))
+                Err(usage("--then joins only blur, mask, redact and reduce"))
             }
             command => Ok(command),
         }

@@ -12,9 +12,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
 use crate::chain::usage;
+use crate::console;
 use crate::job::{Job, is_same_file, is_standard_output};
 use crate::options::RunOptions;
-use crate::{console, process};
 
 /// The file that `--report` names.
 struct Log(Option<Box<dyn Write>>);
@@ -73,7 +73,6 @@ pub fn run_one(job: &mut Job, input: &Path, output: Option<&Path>) -> Result<boo
         return Ok(list_work(input, output).map(|()| true)?);
     }
     let mut log = Log::create(run, [input].into_iter())?;
-    process::use_one_cuda_connection();
     let engine = run.device.start()?;
     let result = engine.run_file(input, output, &job.pipeline(), &job.files);
     log.add(input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
@@ -156,7 +155,7 @@ pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<
     batch = folders.shard.into_iter().try_fold(batch, |batch, [index, count]| batch.shard(index, count))?;
     // CUDA starts while the folders are read.
     let engine = (!folders.dry_run).then(|| run.device.start()).transpose()?;
-    let work = batch.plan()?;
+    let work = batch.plan(&job.pipeline())?;
     if work.files().len() > 1 && job.reporters.iter().any(|reporter| reporter.plot().is_some()) {
         return Err(usage("--plot draws one image's histogram; give one input"));
     }
@@ -182,7 +181,7 @@ pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<
             .with_key("rate", rate),
     );
     let (mut tally, mut trouble) = (Tally::default(), None);
-    let result = work.run(engine, &job.pipeline(), |file| {
+    let result = work.run(engine, |file| {
         let mut result =
             log.add(&file.input, file.output.as_deref(), &file.status).map_err(anyhow::Error::from);
         bar.inc(matches!(file.status, Status::Done(_) | Status::Failed(_)).into());

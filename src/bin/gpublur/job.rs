@@ -36,6 +36,7 @@ fn common(command: &Command) -> &Common {
     match command {
         Command::Blur(options) => &options.common,
         Command::Mask(options) => &options.common,
+        Command::Redact(options) => &options.common,
         Command::Reduce(options) => &options.common,
         _ => unreachable!("the other commands are not steps"),
     }
@@ -52,8 +53,13 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 }
 
 pub fn run(commands: &[Command]) -> Result<bool> {
-    let mut job = Job::new(commands)?;
     let form = form(commands)?;
+    if !matches!(form, Form::Many(..)) {
+        process::use_one_cuda_connection();
+    }
+    // Reading a mask already needs them.
+    common(&commands[0]).run.device.start_threads()?;
+    let mut job = Job::new(commands)?;
     let draws = matches!(form, Form::Drawing(_));
     let shapes_a_drawing = |command: &Command| matches!(command, Command::Mask(mask) if mask.size.is_some() || mask.depth.is_some());
     if commands.iter().skip(draws.into()).any(shapes_a_drawing) {
@@ -126,8 +132,9 @@ impl<'a> Job<'a> {
             match command {
                 Command::Blur(blur) => steps.push(blur.operation()?.into()),
                 Command::Mask(mask) => steps.push(mask.operation()?.into()),
+                Command::Redact(redact) => steps.push(redact.operation()?.into()),
                 Command::Reduce(reduce) => {
-                    steps.push(reduce.operation().into());
+                    steps.push(reduce.operation()?.into());
                     reporters.push(Reporter::new(reduce, run.files.no_clobber));
                 }
                 _ => {}
@@ -207,7 +214,6 @@ impl<'a> Job<'a> {
             return Ok(folder::list_work(output, None)?);
         }
 
-        process::use_one_cuda_connection();
         let engine = run.device.start()?;
         let Step::Mask(mask) = self.steps.remove(0) else { unreachable!("a drawing starts with its mask") };
         let mut outcome = engine.draw(

@@ -9,6 +9,7 @@ mod job;
 mod options;
 mod plot;
 mod process;
+mod region;
 mod report;
 mod steps;
 mod values;

@@ -40,7 +40,11 @@ pub struct DeviceOptions {
 }
 
 impl DeviceOptions {
-    /// Starts the threads and the device. The engine lasts until the process ends, which is the
+    pub fn start_threads(&self) -> Result<()> {
+        crate::process::start_threads(self.threads)
+    }
+
+    /// Starts the device. The engine lasts until the process ends, which is the
     /// quickest way to stop CUDA.
     pub fn start(&self) -> Result<&'static Engine> {
         let device = match std::env::var_os("GPUBLUR_DEVICE").filter(|name| !name.is_empty()) {
@@ -50,9 +54,7 @@ impl DeviceOptions {
             Some(name) => DeviceName::from_str(&name.to_string_lossy(), true)
                 .map_err(|_| usage(format!("GPUBLUR_DEVICE must be auto, gpu or cpu, not {name:?}")))?,
         };
-        let engine = Box::leak(Box::new(Engine::with_gpu_index(device.into(), self.gpu_index)));
-        crate::process::start_threads(self.threads)?;
-        Ok(engine)
+        Ok(Box::leak(Box::new(Engine::with_gpu_index(device.into(), self.gpu_index))))
     }
 }
 
@@ -71,9 +73,9 @@ pub struct FileFlags {
     /// How hard to compress PNG
     #[arg(long, default_value = "fast", ignore_case = true)]
     compression: CompressionName,
-    /// What to carry over. Thumbnails and previews, which show the original, never are
-    #[arg(long, default_value = "keep", ignore_case = true)]
-    metadata: MetadataName,
+    /// What to carry over. Thumbnails and previews, which show the original, never are [default: keep; after redact, color]
+    #[arg(long, ignore_case = true)]
+    metadata: Option<MetadataName>,
     /// Read this frame of an animation or page of a stack, from 0
     #[arg(long, value_name = "N")]
     frame: Option<usize>,
@@ -89,10 +91,10 @@ impl FileFlags {
     pub fn settings(&self, background: Option<Color>) -> Result<FileOptions> {
         let mut options = FileOptions::new()
             .compression(self.compression.into())
-            .metadata(self.metadata.into())
             .max_pixels(self.max_pixels)
             .no_clobber(self.no_clobber);
         options = self.format.into_iter().fold(options, FileOptions::format);
+        options = self.metadata.map(Into::into).into_iter().fold(options, FileOptions::metadata);
         options = self.frame.into_iter().fold(options, FileOptions::frame);
         options = background.into_iter().fold(options, FileOptions::background);
         Ok(self.quality.into_iter().try_fold(options, FileOptions::quality)?)

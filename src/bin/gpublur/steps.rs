@@ -4,14 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gpublur::{Blur, Color, Length, Mask, Reduce};
+use gpublur::{Blur, Color, Length, Mask, Redact, Reduce};
 
 use crate::chain::usage;
 use crate::options::RunOptions;
-use crate::values::{self, DepthName, EdgeName, KernelName};
+use crate::region::{RegionOptions, SHAPE_OPTIONS};
+use crate::values::{self, DepthName, EdgeName, KernelName, StyleName};
 
 /// What every step can have besides its own options.
 #[derive(Args)]
+#[command(next_help_heading = None::<&str>)]
 pub struct Common {
     /// IN and OUT: files, folders, or - for standard input or output
     #[arg(value_name = "PATH")]
@@ -41,16 +43,45 @@ pub struct BlurOptions {
     #[arg(long)]
     linear: bool,
     #[command(flatten)]
+    region: RegionOptions,
+    #[command(flatten)]
     pub common: Common,
 }
 
 impl BlurOptions {
     pub fn operation(&self) -> Result<Blur> {
         let blur = Blur::new(self.kernel.into(), self.radius[0], self.radius[1]);
-        Ok(blur
-            .map_err(|error| usage(format!("--radius: {error}")))?
-            .edge(self.edge.into())
-            .linear(self.linear))
+        let blur = blur.map_err(|error| usage(format!("--radius: {error}")))?;
+        Ok(self
+            .region
+            .region()?
+            .into_iter()
+            .fold(blur.edge(self.edge.into()).linear(self.linear), Blur::region))
+    }
+}
+
+#[derive(Args)]
+pub struct RedactOptions {
+    /// What takes the region's place. Only a fill is safe for text, which can be recovered from the others
+    #[arg(long, default_value = "fill", ignore_case = true)]
+    style: StyleName,
+    /// The colour of a fill [default: black]
+    #[arg(long, alias = "colour", value_name = "COLOR")]
+    color: Option<Color>,
+    #[command(flatten)]
+    region: RegionOptions,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl RedactOptions {
+    pub fn operation(&self) -> Result<Redact> {
+        if self.color.is_some() && !matches!(self.style, StyleName::Fill) {
+            return Err(usage("--color is for --style fill"));
+        }
+        let region =
+            self.region.region()?.ok_or_else(|| usage(format!("redact needs a region: {SHAPE_OPTIONS}")))?;
+        Ok(self.color.into_iter().fold(Redact::new(region).style(self.style.into()), Redact::color))
     }
 }
 
@@ -156,12 +187,15 @@ pub struct ReduceOptions {
     #[arg(long, value_name = "KEY", ignore_case = true)]
     pub sort: Option<SortKey>,
     #[command(flatten)]
+    region: RegionOptions,
+    #[command(flatten)]
     pub common: Common,
 }
 
 impl ReduceOptions {
-    pub fn operation(&self) -> Reduce {
+    pub fn operation(&self) -> Result<Reduce> {
         let reduce = Reduce::new().opaque_only(self.opaque).histogram(self.histogram || self.plot.is_some());
-        reduce.sharpness(self.op.is_empty() || self.sort.is_some())
+        let reduce = reduce.sharpness(self.op.is_empty() || self.sort.is_some());
+        Ok(self.region.region()?.into_iter().fold(reduce, Reduce::region))
     }
 }

@@ -1,7 +1,7 @@
 //! Parsers for option values. clap puts the option's name in front of their errors.
 
 use clap::ValueEnum;
-use gpublur::{Blur, Channels, Compression, Depth, Device, Edge, KeepMetadata, Kernel, Length, Mask};
+use gpublur::{Blur, Channels, Compression, Depth, Device, Edge, KeepMetadata, Kernel, Length, Mask, Style};
 
 type Parsed<T> = Result<T, String>;
 
@@ -35,6 +35,15 @@ names!(KernelName for Kernel {
     Box,
     /// Row 2R of Pascal's triangle: radius 1 is 1-2-1
     Binomial,
+});
+
+names!(StyleName for Style {
+    /// One colour; nothing is left
+    Fill,
+    /// Eight squares across each shape; text under them can be recovered
+    #[value(alias = "pixellate")] Pixelate,
+    /// A blur sized to each shape; text under it can be recovered
+    Blur,
 });
 
 names!(DepthName for Depth {
@@ -78,7 +87,7 @@ fn coordinate(text: &str) -> Parsed<Length> {
     text.parse().map_err(|error: gpublur::Error| error.to_string())
 }
 
-fn number(text: &str) -> Parsed<f64> {
+pub fn number(text: &str) -> Parsed<f64> {
     match coordinate(text) {
         Ok(Length::Pixels(number)) => Ok(number),
         _ => Err(format!("'{}' is not a plain number", text.trim())),
@@ -92,6 +101,24 @@ pub fn radius(text: &str) -> Parsed<f64> {
 
 pub fn radii(text: &str) -> Parsed<[f64; 2]> {
     if text.contains(',') { pair(text, "RX,RY", radius) } else { radius(text).map(|radius| [radius; 2]) }
+}
+
+fn list(text: &str) -> Parsed<Vec<Length>> {
+    text.split(',').map(coordinate).collect()
+}
+
+pub fn lengths<const N: usize>(text: &str) -> Parsed<[Length; N]> {
+    list(text)?.try_into().map_err(|given: Vec<_>| format!("expected {N} values, not {}", given.len()))
+}
+
+#[derive(Clone)]
+pub struct Corners(pub Vec<[Length; 2]>);
+
+pub fn corners(text: &str) -> Parsed<Corners> {
+    match list(text)?.as_chunks() {
+        (corners, []) => Ok(Corners(corners.to_vec())),
+        _ => Err("expected an x and a y for each corner".into()),
+    }
 }
 
 pub fn point(text: &str) -> Parsed<[Length; 2]> {

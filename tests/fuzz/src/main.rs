@@ -1,12 +1,15 @@
-//! Decodes whatever libFuzzer makes of the seeds, and writes its pixels and metadata back out.
+//! Decodes whatever libFuzzer makes of the seeds, as labels and as an image, and writes its pixels
+//! and metadata back out.
 //! Any panic is a finding, even one that the library would have turned into an error.
 
 #![no_main]
 
-use gpublur::{FileOptions, Format, Mask};
+use gpublur::{FileOptions, Format, Mask, diagnostics};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     Mask::is_drawing(bytes);
+    diagnostics::labels_parse(bytes);
+    diagnostics::suits_nvjpeg(bytes);
     let options = FileOptions::new().max_pixels(1 << 13).frame(0);
     if let Ok(image) = options.decode(bytes) {
         let format = [Format::Png, Format::Jpeg, Format::Tiff][bytes.len() % 3];

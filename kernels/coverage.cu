@@ -1,0 +1,115 @@
+// How much of each pixel of a window a region covers, as 16-bit grey. Shapes are worked in f64, so
+// that which pixels they touch is the same as on the CPU at any size of image.
+#include "common/access.cuh"
+
+constexpr u32 WHOLE = 0xffff;
+
+INLINE u32 partly(double share) { return fmin(fmax(share * WHOLE + 0.5, 1.), WHOLE - 1.); }
+
+INLINE u32 ellipse_coverage(const OutlineArgs &shape, double x, double y) {
+  const double rx = (shape.right - shape.left) / 2, ry = (shape.bottom - shape.top) / 2;
+  const double dx = fabs(x - (shape.left + shape.right) / 2), dy = fabs(y - (shape.top + shape.bottom) / 2);
+  const auto norm = [&](double further) {
+    const double u = fmax(dx + further, 0.) / rx, v = fmax(dy + further, 0.) / ry;
+    return __dadd_rn(__dmul_rn(u, u), __dmul_rn(v, v));
+  };
+  if (norm(0.5) <= 1)
+    return WHOLE;
+  if (norm(-0.5) >= 1)
+    return 0;
+  // The distance to the rim, by one step of Newton's method.
+  const double own = sqrt(norm(0)), slope = hypot(dx / (rx * rx), dy / (ry * ry));
+  return partly(slope > 0 ? 0.5 - (own - 1) * own / slope : 1);
+}
+
+INLINE u32 polygon_coverage(const OutlineArgs &shape, const double2 *ends, double x, double y) {
+  double nearest = INFINITY;
+  int winding = 0;
+  bool is_crossed = false;
+  for (u32 i = shape.first_side; i < shape.first_side + shape.sides; i++) {
+    const double2 from = ends[2 * i], to = ends[2 * i + 1];
+    if (y <= fmin(from.y, to.y) - shape.pad - 1 || y >= fmax(from.y, to.y) + shape.pad + 1)
+      continue;
+    const double dx = to.x - from.x, dy = to.y - from.y, px = x - from.x, py = y - from.y;
+    const double cross = __dmul_rn(dx, py) - __dmul_rn(dy, px);
+    if ((from.y <= y) != (to.y <= y) && (cross > 0) == (dy > 0))
+      winding += dy > 0 ? 1 : -1;
+    is_crossed |= fabs(px - dx / 2) < 0.5 + fabs(dx) / 2 && fabs(py - dy / 2) < 0.5 + fabs(dy) / 2 &&
+                  fabs(cross) < (fabs(dx) + fabs(dy)) / 2;
+    const double along = fmin(fmax((px * dx + py * dy) / fmax(dx * dx + dy * dy, DBL_MIN), 0.), 1.);
+    nearest = fmin(nearest, (px - along * dx) * (px - along * dx) + (py - along * dy) * (py - along * dy));
+  }
+  const double beyond = (winding ? -sqrt(nearest) : sqrt(nearest)) - shape.pad;
+  if (fabs(beyond) < M_SQRT1_2 && (shape.pad > 0 || is_crossed))
+    return partly(0.5 - beyond);
+  return beyond < 0 ? WHOLE : 0;
+}
+
+KERNEL(2) cover(const __grid_constant__ CoverArgs args) {
+  const Position at = flat_position(args.coverage.width);
+  if (at.y >= args.coverage.height)
+    return;
+  u16 &stored = row_of<u16>(args.coverage, at.y)[at.x];
+  u32 m = args.has_mask ? stored : 0;
+  const double x = args.left + at.x + 0.5, y = args.top + at.y + 0.5;
+  for (int i = 0; i < args.count && m < WHOLE; i++) {
+    const OutlineArgs &shape = reinterpret_cast<const OutlineArgs *>(args.outlines)[i];
+    const double across = fmin(shape.right, x + 0.5) - fmax(shape.left, x - 0.5);
+    const double down = fmin(shape.bottom, y + 0.5) - fmax(shape.top, y - 0.5);
+    if (across <= 0 || down <= 0)
+      continue;
+    if (shape.kind == OUTLINE_BOX)
+      m = max(m, across * down == 1 ? WHOLE : partly(across * down));
+    else if (shape.kind == OUTLINE_ELLIPSE)
+      m = max(m, ellipse_coverage(shape, x, y));
+    else
+      m = max(m, polygon_coverage(shape, reinterpret_cast<const double2 *>(args.sides), x, y));
+  }
+  m = args.invert ? WHOLE - m : m;
+  stored = args.is_hard && m > 0 ? WHOLE : m;
+}
+
+// A Euclidean distance transform in two passes. First, a thread a column: the rows to the nearest seed.
+KERNEL(4) spread_columns(const __grid_constant__ SpreadArgs args) {
+  const int x = blockIdx.x * BLOCK_THREADS + threadIdx.x;
+  if (x >= args.coverage.width)
+    return;
+  // Each sweep loads a run of rows before it needs them, as no other work hides the latency.
+  constexpr int RUN = 16;
+  const int height = args.coverage.height;
+  const auto sweep = [&](const Plane &source, int first, int step, auto next) {
+    u32 distance = WHOLE;
+    for (int done = 0; done < height; done += RUN) {
+      u32 loaded[RUN];
+#pragma unroll
+      for (int i = 0; i < RUN; i++)
+        loaded[i] = row_of<u16>(source, first + step * min(done + i, height - 1))[x];
+#pragma unroll
+      for (int i = 0; i < RUN; i++)
+        if (done + i < height)
+          row_of<u16>(args.distances, first + step * (done + i))[x] = distance =
+              next(loaded[i], distance + 1);
+    }
+  };
+  sweep(args.coverage, 0, 1, [&](u32 m, u32 further) { return m >= args.least ? 0 : min(further, WHOLE); });
+  sweep(args.distances, height - 1, -1, [](u32 from_above, u32 further) { return min(from_above, further); });
+}
+
+// Then a thread a pixel: outwards along the row, for as long as a nearer seed could lie there.
+KERNEL(4) spread_rows(const __grid_constant__ SpreadArgs args) {
+  const Position at = flat_position(args.coverage.width);
+  if (at.y >= args.coverage.height)
+    return;
+  const u16 *distances = row_of<u16>(args.distances, at.y);
+  const float reach = args.solid + args.fade;
+  float nearest = INFINITY;
+  const int last = args.coverage.width - 1;
+  for (int step = 0; step <= max(at.x, last - at.x) && step < reach && 1.f * step * step < nearest; step++) {
+    const float down = min(distances[max(at.x - step, 0)], distances[min(at.x + step, last)]);
+    if (down < WHOLE)
+      nearest = fminf(nearest, down * down + 1.f * step * step);
+  }
+  u16 &stored = row_of<u16>(args.coverage, at.y)[at.x];
+  stored =
+      max(u32{stored}, __float2uint_rn(__saturatef(1 - (sqrtf(nearest) - args.solid) / args.fade) * WHOLE));
+}

@@ -1,0 +1,65 @@
+//! Launches `kernels/region.cu`.
+
+use super::buffer::Buffer;
+use super::lane::Lane;
+use crate::abi::{BLOCK_THREADS, RegionArgs};
+use crate::backend::{Covered, Paint};
+use crate::error::Result;
+use crate::image::{Channels, Depth};
+use crate::ops::blur_plan::Coding;
+
+pub fn split(
+    lane: &Lane,
+    image: &Buffer,
+    part: &Covered<Buffer>,
+    coding: Coding,
+    weights: Channels,
+) -> Result<[Buffer; 2]> {
+    let plane = |channels| Buffer::new(lane, part.window.shape(channels, Depth::F32));
+    let planes = [plane(image.shape.channels)?, plane(weights)?];
+    launch(lane, "region_split", image, part, coding, Paint::Quotient(&planes))?;
+    Ok(planes)
+}
+
+pub fn mix(
+    lane: &Lane,
+    image: &mut Buffer,
+    part: &Covered<Buffer>,
+    coding: Coding,
+    paint: Paint<Buffer>,
+) -> Result<()> {
+    launch(lane, "region_mix", image, part, coding, paint)
+}
+
+fn launch(
+    lane: &Lane,
+    name: &str,
+    image: &Buffer,
+    part: &Covered<Buffer>,
+    coding: Coding,
+    paint: Paint<Buffer>,
+) -> Result<()> {
+    let [image_plane, coverage] = image.covered_planes(part);
+    let mut args = RegionArgs {
+        image: image_plane,
+        coverage,
+        values: coverage,
+        weights: coverage,
+        coding: coding.into(),
+        channels: image.shape.channels.count() as i32,
+        weight_channels: 0,
+        colour: [0.0; 4],
+    };
+    match paint {
+        Paint::Colour(colour) => args.colour = colour,
+        Paint::Quotient([values, weights]) => {
+            assert_eq!(values.shape, part.window.shape(image.shape.channels, Depth::F32));
+            assert_eq!(weights.shape, part.window.shape(weights.shape.channels, Depth::F32));
+            (args.values, args.weights) = (values.view().plane(), weights.view().plane());
+            args.weight_channels = weights.shape.channels.count() as i32;
+        }
+    }
+    let blocks = part.coverage.shape.pixels().div_ceil(BLOCK_THREADS);
+    // SAFETY: every plane is the window's size, and each thread touches one pixel of each.
+    unsafe { lane.launch(&*lane.kernel("region", image.shape.depth, name)?, blocks, &args) }
+}

@@ -1,0 +1,78 @@
+//! Mask images: one for every input, or a folder of them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::index::Index;
+use crate::codec::format::Format;
+use crate::codec::options::FileOptions;
+use crate::codec::samples;
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::Image;
+use crate::ops::patch::coverage_of;
+use crate::ops::region::{Lookup, Region, Subject};
+
+#[derive(Debug)]
+struct Loaded {
+    coverage: Image,
+    is_opaque: bool,
+}
+
+#[derive(Debug)]
+struct Masks {
+    files: Index<PathBuf>,
+    /// A single file is read once.
+    common: Option<Arc<Loaded>>,
+}
+
+fn load(path: &Path) -> Result<Arc<Loaded>> {
+    let mask = FileOptions::new().open(path)?;
+    let is_opaque = mask.channels().has_alpha() && samples::is_opaque(&mask);
+    Ok(Arc::new(Loaded { coverage: coverage_of(&mask)?, is_opaque }))
+}
+
+impl Region {
+    /// Sets each file's [mask](Region::mask) from this image file, or from the one in this folder
+    /// that has its relative path and stem. As for [`Region::labels`], that needs a file's name.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or the folder listed.
+    pub fn mask_files(mut self, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        self.lookups.push(Arc::new(if path.is_dir() {
+            let files = Index::folder(path, |file| Format::of_path(file).map(|_| file.to_owned()));
+            Masks { files: files.map_err(|error| error.about(path))?, common: None }
+        } else {
+            Masks { files: Index::common(path, path.to_owned()), common: Some(load(path)?) }
+        }));
+        Ok(self)
+    }
+}
+
+impl Lookup for Masks {
+    fn add_to(&self, region: &mut Region, subject: Subject, warnings: &mut Vec<String>) -> Result<()> {
+        let path = self.files.find(subject, warnings)?;
+        let name = format!("the mask {}", path.display());
+        let loaded = self.common.clone().map_or_else(|| load(path), Ok);
+        let loaded = loaded.map_err(|error| Error::new(error.kind(), format!("its mask {error}")))?;
+        if loaded.is_opaque {
+            warnings.push(format!(
+                "{name} covers everything, as its alpha is opaque; to use its grey, save it without alpha"
+            ));
+        }
+        if loaded.coverage.view::<u16>().iter().all(|&m| m == 0) {
+            let message = format!("{name} is empty; --unlabelled copy lets such a file through");
+            return Err(Error::new(ErrorKind::Unlabelled, message));
+        }
+        region.set_mask(loaded.coverage.clone(), name);
+        Ok(())
+    }
+
+    fn source(&self, subject: Subject) -> Option<PathBuf> {
+        self.files.find(subject, &mut Vec::new()).ok().cloned()
+    }
+
+    fn has_masks(&self) -> bool {
+        true
+    }
+}

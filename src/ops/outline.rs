@@ -1,0 +1,198 @@
+//! A shape in pixels, and how much of each pixel it covers. The twin of `kernels/coverage.cu`.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+use std::fmt;
+
+use super::length::Length;
+use super::patch::Window;
+use super::region::Figure;
+use crate::abi;
+use crate::image::Shape;
+
+/// Coverage is 0 only for a pixel that a shape does not touch, and this only for one wholly inside it.
+pub const WHOLE: u16 = u16::MAX;
+
+type Point = [f64; 2];
+pub type Side = [Point; 2];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Box = abi::OUTLINE_BOX as isize,
+    Ellipse = abi::OUTLINE_ELLIPSE as isize,
+    Polygon = abi::OUTLINE_POLYGON as isize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub kind: Kind,
+    /// The corners of its bounds, padding included.
+    pub min: Point,
+    pub max: Point,
+    /// A polygon's, and how far beyond them it reaches.
+    pub sides: Vec<Side>,
+    pub pad: f64,
+}
+
+impl Outline {
+    pub fn new(figure: &Figure, image: Shape, pad: Length) -> Self {
+        let whole = [image.width as f64, image.height as f64];
+        let point = |numbers: &[Length]| [0, 1].map(|axis| numbers[axis].resolve(whole[axis]));
+        let from_corner = |numbers: &[Length; 4]| {
+            let (corner, size) = (point(numbers), point(&numbers[2..]));
+            [corner, [corner[0] + size[0], corner[1] + size[1]]]
+        };
+        let mut sides = Vec::new();
+        let (kind, [min, max]) = match figure {
+            Figure::Box(numbers) => (Kind::Box, from_corner(numbers)),
+            Figure::Ellipse(numbers) => (Kind::Ellipse, from_corner(numbers)),
+            Figure::Circle(numbers) => {
+                let radius = numbers[2].resolve(whole[0].min(whole[1]));
+                (Kind::Ellipse, [-radius, radius].map(|offset| point(numbers).map(|centre| centre + offset)))
+            }
+            Figure::Polygon(corners) => {
+                let corners: Vec<Point> = corners.iter().map(|corner| point(corner).map(snapped)).collect();
+                sides.extend(
+                    corners.iter().zip(corners.iter().cycle().skip(1)).map(|(&from, &to)| [from, to]),
+                );
+                let extreme = |pick: fn(f64, f64) -> f64| {
+                    [0, 1].map(|axis| corners.iter().map(|corner| corner[axis]).fold(f64::NAN, pick))
+                };
+                (Kind::Polygon, [extreme(f64::min), extreme(f64::max)])
+            }
+        };
+        let mut pads = [0, 1].map(|axis| pad.resolve(max[axis] - min[axis]));
+        if kind == Kind::Polygon {
+            pads = [pads[0].min(pads[1]); 2];
+        }
+        let [min, max] = [(min, -1.0), (max, 1.0)]
+            .map(|(corner, sign)| [0, 1].map(|axis| snapped(corner[axis] + sign * pads[axis])));
+        Self { kind, min, max, sides, pad: pads[0] }
+    }
+
+    /// Its bounds within the image, if it touches a pixel.
+    pub fn window(&self, image: Shape) -> Option<Window> {
+        let size = [image.width as f64, image.height as f64];
+        let half = size.map(|side| side / 2.0);
+        let touches = match self.kind {
+            Kind::Box => true,
+            Kind::Ellipse => self.ellipse_norm(half, half.map(|half| -half)) < 1.0,
+            Kind::Polygon => {
+                let reach = half.map(|half| half + self.pad);
+                self.sides.iter().any(|side| crosses(side, half, reach)) || winds_round(&self.sides, half)
+            }
+        };
+        let start = [0, 1].map(|axis| self.min[axis].floor().clamp(0.0, size[axis]) as usize);
+        let end = [0, 1].map(|axis| self.max[axis].ceil().clamp(0.0, size[axis]) as usize);
+        let has_area = (0..2).all(|axis| start[axis] < end[axis] && self.min[axis] < self.max[axis]);
+        (touches && has_area).then_some(Window { start, end })
+    }
+
+    /// Raises `row`, which starts at pixel (`left`, `y`), to this shape's coverage.
+    pub fn cover_row(&self, left: usize, y: usize, row: &mut [u16]) {
+        let (left, y) = (left as f64, y as f64 + 0.5);
+        let overlap =
+            |axis: usize, centre: f64| self.max[axis].min(centre + 0.5) - self.min[axis].max(centre - 0.5);
+        if overlap(1, y) <= 0.0 {
+            return;
+        }
+        let reach = self.pad + 1.0;
+        let is_near = |[from, to]: &&Side| from[1].min(to[1]) - reach < y && y < from[1].max(to[1]) + reach;
+        let sides: Vec<Side> = self.sides.iter().filter(is_near).copied().collect();
+        let [first, end] =
+            [self.min[0].floor(), self.max[0].ceil()].map(|x| ((x - left) as usize).min(row.len()));
+        for (index, coverage) in (first..).zip(&mut row[first..end]) {
+            let centre = [left + index as f64 + 0.5, y];
+            *coverage = (*coverage).max(match self.kind {
+                Kind::Box => match overlap(0, centre[0]) * overlap(1, y) {
+                    1.0 => WHOLE,
+                    area => partly(area),
+                },
+                Kind::Ellipse => self.ellipse_coverage(centre),
+                Kind::Polygon => polygon_coverage(&sides, self.pad, centre),
+            });
+        }
+    }
+
+    /// A point's offsets from the ellipse's centre, each made `further`, and the radii.
+    fn ellipse_axes(&self, point: Point, further: Point) -> [(f64, f64); 2] {
+        [0, 1].map(|axis| {
+            let offset = (point[axis] - (self.min[axis] + self.max[axis]) / 2.0).abs();
+            ((offset + further[axis]).max(0.0), (self.max[axis] - self.min[axis]) / 2.0)
+        })
+    }
+
+    /// Below 1 inside the ellipse.
+    fn ellipse_norm(&self, point: Point, further: Point) -> f64 {
+        self.ellipse_axes(point, further).map(|(offset, radius)| (offset / radius).powi(2)).iter().sum()
+    }
+
+    fn ellipse_coverage(&self, centre: Point) -> u16 {
+        if self.ellipse_norm(centre, [0.5; 2]) <= 1.0 {
+            return WHOLE;
+        } else if self.ellipse_norm(centre, [-0.5; 2]) >= 1.0 {
+            return 0;
+        }
+        // The distance to the rim, by one step of Newton's method.
+        let [dx, dy] = self.ellipse_axes(centre, [0.0; 2]).map(|(offset, radius)| offset / (radius * radius));
+        let (norm, slope) = (self.ellipse_norm(centre, [0.0; 2]).sqrt(), dx.hypot(dy));
+        partly(if slope > 0.0 { 0.5 - (norm - 1.0) * norm / slope } else { 1.0 })
+    }
+}
+
+impl fmt::Display for Outline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [left, top, right, bottom] =
+            [self.min[0], self.min[1], self.max[0], self.max[1]].map(|at| (at * 100.0).round() / 100.0);
+        write!(f, "the {} from {left},{top} to {right},{bottom}", format!("{:?}", self.kind).to_lowercase())
+    }
+}
+
+/// Keeps a share that rounding carried past a pixel's edge from touching the next pixel.
+fn snapped(coordinate: f64) -> f64 {
+    const GRID: f64 = (1 << 20) as f64;
+    (coordinate * GRID).round() / GRID
+}
+
+fn partly(share: f64) -> u16 {
+    (share * f64::from(WHOLE) + 0.5).clamp(1.0, f64::from(WHOLE - 1)) as u16
+}
+
+/// The side as a vector, and the point as seen from its start.
+fn seen_from([from, to]: &Side, point: Point) -> [f64; 4] {
+    [to[0] - from[0], to[1] - from[1], point[0] - from[0], point[1] - from[1]]
+}
+
+/// Whether a side passes through the inside of a rectangle.
+fn crosses(side: &Side, centre: Point, half: Point) -> bool {
+    let [dx, dy, x, y] = seen_from(side, centre);
+    (x - dx / 2.0).abs() < half[0] + dx.abs() / 2.0
+        && (y - dy / 2.0).abs() < half[1] + dy.abs() / 2.0
+        && (dx * y - dy * x).abs() < half[1] * dx.abs() + half[0] * dy.abs()
+}
+
+fn winds_round(sides: &[Side], point: Point) -> bool {
+    let turn = |side: &Side| {
+        let [dx, dy, x, y] = seen_from(side, point);
+        let passes =
+            (side[0][1] <= point[1]) != (side[1][1] <= point[1]) && (dx * y - dy * x > 0.0) == (dy > 0.0);
+        if passes { dy.signum() } else { 0.0 }
+    };
+    sides.iter().map(turn).sum::<f64>() != 0.0
+}
+
+fn polygon_coverage(sides: &[Side], pad: f64, centre: Point) -> u16 {
+    let squared_distance = |side: &Side| {
+        let [dx, dy, x, y] = seen_from(side, centre);
+        let along = ((x * dx + y * dy) / (dx * dx + dy * dy).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+        (x - along * dx).powi(2) + (y - along * dy).powi(2)
+    };
+    let distance = sides.iter().map(squared_distance).fold(f64::INFINITY, f64::min).sqrt();
+    let beyond = if winds_round(sides, centre) { -distance } else { distance } - pad;
+    let on_rim = beyond.abs() < FRAC_1_SQRT_2
+        && (pad > 0.0 || sides.iter().any(|side| crosses(side, centre, [0.5; 2])));
+    match on_rim {
+        true => partly(0.5 - beyond),
+        false if beyond < 0.0 => WHOLE,
+        false => 0,
+    }
+}

@@ -1,0 +1,59 @@
+use super::color::Color;
+use super::region::Region;
+
+/// What a [`Redact`] puts in a region's place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Style {
+    /// One opaque colour. Nothing of what was there is left.
+    #[default]
+    Fill,
+    /// Eight squares along each shape's longer side. Text under them can be recovered.
+    Pixelate,
+    /// A blur as wide as one such square. Text under it can be recovered.
+    Blur,
+}
+
+/// Hides every pixel that a region touches. The image is then saved with its colour profile and
+/// no other metadata, unless [`FileOptions::metadata`](crate::FileOptions::metadata) says otherwise.
+///
+/// ```
+/// use gpublur::{Channels, Device, Engine, Image, Redact, Region, Samples};
+///
+/// let image = Image::new(4, 1, Channels::Grey, Samples::U8(vec![10, 20, 30, 40]))?;
+/// let redact = Redact::new(Region::new().rectangle(1.5, 0.0, 1.0, 1.0)?);
+/// let hidden = Engine::new(Device::Auto).redact(&image, &redact)?;
+/// assert_eq!(hidden.samples(), &Samples::U8(vec![10, 0, 0, 40]));
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Redact {
+    pub(crate) region: Region,
+    pub(crate) style: Style,
+    pub(crate) color: Color,
+}
+
+impl Redact {
+    /// Fills the region with black.
+    pub fn new(region: Region) -> Self {
+        Self { region, style: Style::Fill, color: Color::rgb(0, 0, 0) }
+    }
+
+    /// Sets the style.
+    #[must_use]
+    pub fn style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
+    /// Sets the colour of a fill. A grey image takes its luma.
+    #[must_use]
+    pub fn color(self, color: Color) -> Self {
+        Self { color, ..self }
+    }
+
+    /// The side of a square, or σ, for a shape whose longer side is this long.
+    pub(crate) fn grain(&self, longer_side: usize) -> usize {
+        // The rest of an image is a scene, not one face.
+        longer_side.div_ceil(if self.region.invert { 32 } else { 8 }).max(2)
+    }
+}

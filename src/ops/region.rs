@@ -1,0 +1,178 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::length::Length;
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::Image;
+
+/// A shape as it was given, before the image's size is known.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Figure {
+    /// Left, top, width and height.
+    Box([Length; 4]),
+    /// The one that fills such a box.
+    Ellipse([Length; 4]),
+    Circle([Length; 3]),
+    Polygon(Vec<[Length; 2]>),
+}
+
+/// An input, as labels and masks name it.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub path: &'a Path,
+    /// Its place under the input folder, or its bare name.
+    pub relative: &'a Path,
+}
+
+/// Shapes or masks that differ from file to file.
+pub(crate) trait Lookup: fmt::Debug + Send + Sync {
+    /// Adds this file's to the region, or fails with [`ErrorKind::Unlabelled`].
+    fn add_to(&self, region: &mut Region, subject: Subject, warnings: &mut Vec<String>) -> Result<()>;
+    /// The file that they would come from.
+    fn source(&self, subject: Subject) -> Option<PathBuf>;
+    fn has_masks(&self) -> bool;
+}
+
+/// A part of an image: the union of shapes, a mask and a detector's labels.
+///
+/// A shape that touches no pixel of an image is an error, so that nothing is missed in silence.
+///
+/// ```
+/// use gpublur::{Blur, Length, Region};
+///
+/// let subject = Region::new().ellipse(120.0, 40.0, 200.0, 260.0)?.pad(Length::Percent(10.0))?;
+/// let soft_background = Blur::gaussian(12.0)?.region(subject.invert(true).feather(20.0)?);
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    /// Each with the place in a label file that it came from, if any.
+    pub(crate) figures: Vec<(Figure, Option<String>)>,
+    pub(crate) mask: Option<Image>,
+    pub(crate) pad: Length,
+    pub(crate) feather: Length,
+    pub(crate) invert: bool,
+    pub(crate) lookups: Vec<Arc<dyn Lookup>>,
+    pub(crate) skips_unlabelled: bool,
+    /// Sizes that the image must have, each with what says so.
+    pub(crate) sizes: Vec<([usize; 2], String)>,
+}
+
+impl Region {
+    /// A region with nothing in it yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a box by its top left corner and its size.
+    ///
+    /// # Errors
+    /// If a number is not finite, or a side is not above 0.
+    pub fn rectangle<L: Into<Length>>(self, x: L, y: L, width: L, height: L) -> Result<Self> {
+        Ok(self.with(Figure::Box(checked([x, y, width, height], "a box")?)))
+    }
+
+    /// Adds the ellipse that fills such a box.
+    ///
+    /// # Errors
+    /// As for [`Region::rectangle`].
+    pub fn ellipse<L: Into<Length>>(self, x: L, y: L, width: L, height: L) -> Result<Self> {
+        Ok(self.with(Figure::Ellipse(checked([x, y, width, height], "an ellipse")?)))
+    }
+
+    /// Adds a circle by its centre and radius.
+    ///
+    /// # Errors
+    /// As for [`Region::rectangle`].
+    pub fn circle<L: Into<Length>>(self, x: L, y: L, radius: L) -> Result<Self> {
+        Ok(self.with(Figure::Circle(checked([x, y, radius], "a circle")?)))
+    }
+
+    /// Adds all that these corners wind round.
+    ///
+    /// # Errors
+    /// If there are fewer than three, or a number is not finite.
+    pub fn polygon<L: Into<Length>>(self, corners: impl IntoIterator<Item = [L; 2]>) -> Result<Self> {
+        let corners =
+            corners.into_iter().map(|corner| checked(corner, "a polygon")).collect::<Result<Vec<_>>>()?;
+        if corners.len() < 3 {
+            return Err(Error::usage("a polygon needs three corners or more"));
+        }
+        Ok(self.with(Figure::Polygon(corners)))
+    }
+
+    /// Sets a mask of the image's own size: its alpha, or if it has none its grey.
+    #[must_use]
+    pub fn mask(mut self, mask: Image) -> Self {
+        self.set_mask(mask, "the mask".into());
+        self
+    }
+
+    /// Grows each shape on every side. A share is of the shape's own width and height, or for a
+    /// polygon or a mask of the shorter of the two.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn pad(self, distance: impl Into<Length>) -> Result<Self> {
+        Ok(Self { pad: distance.into().distance("the padding")?, ..self })
+    }
+
+    /// Fades outwards over this distance, so that the region itself stays wholly covered.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn feather(self, distance: impl Into<Length>) -> Result<Self> {
+        Ok(Self { feather: distance.into().distance("the feather")?, ..self })
+    }
+
+    /// Takes the rest of the image instead, after padding and before feathering.
+    #[must_use]
+    pub fn invert(self, invert: bool) -> Self {
+        Self { invert, ..self }
+    }
+
+    /// Takes a file that the labels or masks have no entry for as having nothing in it. By
+    /// default it fails with [`ErrorKind::Unlabelled`].
+    #[must_use]
+    pub fn skip_unlabelled(self, skips_unlabelled: bool) -> Self {
+        Self { skips_unlabelled, ..self }
+    }
+
+    fn with(mut self, figure: Figure) -> Self {
+        self.figures.push((figure, None));
+        self
+    }
+
+    pub(crate) fn set_mask(&mut self, mask: Image, name: String) {
+        self.sizes.push(([mask.width(), mask.height()], name));
+        self.mask = Some(mask);
+    }
+
+    /// With this file's labels and mask looked up.
+    pub(crate) fn for_file(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<Self> {
+        let (mut own, mut is_unlabelled) = (Self { lookups: Vec::new(), ..self.clone() }, false);
+        for lookup in &self.lookups {
+            match lookup.add_to(&mut own, subject, warnings) {
+                Err(error) if error.kind() == ErrorKind::Unlabelled && self.skips_unlabelled => {
+                    is_unlabelled = true
+                }
+                result => result?,
+            }
+        }
+        // It is to pass through as it is, and the rest of nothing would be everything.
+        own.invert &= !(is_unlabelled && own.figures.is_empty() && own.mask.is_none());
+        Ok(own)
+    }
+}
+
+/// Two coordinates, then any sizes.
+fn checked<const N: usize>(numbers: [impl Into<Length>; N], name: &str) -> Result<[Length; N]> {
+    let numbers = numbers.map(Into::into);
+    for (index, number) in numbers.into_iter().enumerate() {
+        if number.coordinate(&format!("each number of {name}"))?.resolve(1.0) <= 0.0 && index >= 2 {
+            return Err(Error::usage(format!("the size of {name} must be above 0")));
+        }
+    }
+    Ok(numbers)
+}
