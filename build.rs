@@ -24,6 +24,7 @@ const SOURCES: &[(&str, &[&str], u32)] = &[
     ("blur_finite", &["f16", "f32"], 75),
     ("coverage", &["u16"], 75),
     ("region", ALL_SAMPLES, 75),
+    ("jpeg_idct", &["u8"], 75),
     ("jpeg_planes", &["u8"], 75),
     ("jpeg_scan", &["u8"], 75),
     ("mask", ALL_SAMPLES, 75),

@@ -27,7 +27,7 @@ from PIL import Image
 CORES = len(os.sched_getaffinity(0))
 # The kind, σ, the peers' files, and each of gpublur's runs as its files, device and GPUBLUR_NVJPEG.
 CASES = [
-    ("jpg", 3, 160, [(2000, "gpu", "auto"), (2000, "gpu", "huffman"), (256, "cpu", "auto")]),
+    ("jpg", 3, 160, [(2000, "gpu", "auto"), (2000, "gpu", "hardware"), (256, "cpu", "auto")]),
     ("jpg", 25, 48, [(2000, "gpu", "auto"), (256, "cpu", "auto")]),
     ("png", 3, 48, [(256, "gpu", "auto"), (256, "cpu", "auto")]),
 ]
@@ -166,7 +166,7 @@ def resized(jpegs: Sequence[Path], width: int) -> list[Path]:
 
 def break_even(gpublur: Path, jpegs: Sequence[Path]) -> None:
     rows = []
-    for width, files in [(4000, 40), (4000, 120), (1000, 2000), (500, 8000)]:
+    for width, files in [(4000, 20), (4000, 60), (1000, 2000), (500, 8000)]:
         folder = folder_of(jpegs if width == 4000 else resized(jpegs, width), files)
         seconds = (timed(gpublur, folder, "--radius 3 --gpu", nvjpeg, 1) for nvjpeg in ("never", "always"))
         rows.append([f"{files} of {width}×{width * 3 // 4}", *(f"{time:.2f}" for time in seconds)])

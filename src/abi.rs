@@ -261,24 +261,50 @@ shared_structs! {
         end: u32,
     }
 
-    /// Where a piece's first symbol was taken to start, and what follows from that.
+    struct ScanPlace {
+        bit: u32,
+        /// The coefficient of the MCU that starts there.
+        coefficient: u32,
+        /// The blocks before it, and each component's last DC value.
+        block: u32,
+        dc: [i32; 3],
+    }
+
+    /// Where a piece's first symbol was taken to start, and its end, counted from there.
     struct ScanWalk {
         first_bit: u32,
         first_coefficient: u32,
-        end_bit: u32,
-        end_coefficient: u32,
-        blocks: u32,
+        end: ScanPlace,
         is_sound: u32,
+    }
+
+    /// A piece whose start is known.
+    struct ScanRun {
+        start: ScanPlace,
+        end: u32,
     }
 
     struct ScanArgs {
         coded: u64,
         tables: u64,
         pieces: u64,
-        walks: u64,
+        results: u64,
         count: u32,
         luma_blocks: u32,
         mcu_blocks: u32,
+    }
+
+    struct IdctArgs {
+        coefficients: u64,
+        target: Plane,
+        /// This component's blocks in an MCU, and how many come before them.
+        across: i32,
+        down: i32,
+        first_block: i32,
+        mcu_blocks: i32,
+        mcus_across: i32,
+        /// Its quantisation table.
+        steps: [f32; 64],
     }
 
     /// One channel's sums: integer samples fill the integer fields, floats the real ones.

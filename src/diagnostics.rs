@@ -9,6 +9,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use crate::backend::cpu::Isa;
+use crate::backend::cuda::nvjpeg::NvJpeg;
 use crate::backend::cuda::{self, Gpu, Lane};
 pub use crate::backend::cuda::{Card, KernelResources};
 use crate::backend::{Backend, steps};
@@ -23,25 +24,28 @@ pub fn cards() -> std::result::Result<Vec<Card>, String> {
     cuda::cards().map_err(|why| why.reason)
 }
 
-/// nvJPEG's version and place, and its decoder on this engine's card; or why it is not used.
+/// nvJPEG's version and place, and what it finds on this engine's card; or why it is not used.
 pub fn nvjpeg(engine: &Engine) -> String {
     let Some(library) = cuda::nvjpeg::library() else {
         return "not found, so JPEGs are decoded and encoded on the CPU; scripts/install-nvcc or \
                 `pip install nvidia-nvjpeg` fetches it"
             .into();
     };
-    let state = match engine.nvjpeg().map(|nvjpeg| nvjpeg.has_hardware_decoder()) {
-        Some(true) => "with the hardware decoder",
-        Some(false) => "with the GPU Huffman decoder",
-        None => "but it does not start on this card",
+    let state = match card(engine)
+        .and_then(|gpu| NvJpeg::start(gpu.clone(), true))
+        .map(|nvjpeg| nvjpeg.has_hardware_decoder())
+    {
+        Ok(true) => "with a hardware decoder",
+        Ok(false) => "with no hardware decoder",
+        Err(_) => "but it does not start on this card",
     };
     format!("{}, {state}", library.description)
 }
 
-/// Whether nvJPEG would be given this file.
-pub fn suits_nvjpeg(file: &[u8]) -> bool {
+/// Whether the card would decode this JPEG.
+pub fn suits_the_card(file: &[u8]) -> bool {
     crate::codec::jpeg::Baseline::read(file.to_vec(), &Default::default())
-        .is_some_and(|(_, scan)| scan.is_whole(&[]))
+        .is_some_and(|(_, scan)| scan.runs(&[]).is_some())
 }
 
 /// Whether these bytes are a sound label file of any kind.

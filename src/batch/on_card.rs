@@ -16,25 +16,24 @@ use crate::ops::pipeline::Step;
 use crate::pool::Pool;
 
 /// nvJPEG repays its start on this many pixels.
-const BREAK_EVEN_PIXELS: u64 = 1_000_000_000;
+const BREAK_EVEN_PIXELS: u64 = 500_000_000;
 /// A smaller photo takes the CPU less time than it takes to hand it over.
-const LEAST_PIXELS: u64 = 100_000;
+const LEAST_PIXELS: u64 = 500_000;
 /// The encoder keeps 14 bytes a pixel of the largest photo that it has seen.
 const MOST_PIXELS: u64 = 1 << 26;
-
-/// Threads that are waiting for a batch to be decoded, or for their own to begin.
-pub const WAITING_THREADS: usize = 56;
 
 /// Which files go to nvJPEG. It follows from the files alone, so a job gives the same bytes each time.
 #[derive(Clone, Copy)]
 pub struct Share {
     least_pixels: u64,
+    /// Besides one a core: those that wait for the card.
+    pub waiting_threads: usize,
 }
 
 impl Share {
     /// `None` if the CPU's codecs would be done sooner.
     pub fn of<'a>(files: impl Iterator<Item = &'a Path>) -> Result<Option<Self>> {
-        let share = Self { least_pixels: LEAST_PIXELS };
+        let share = Self { least_pixels: LEAST_PIXELS, waiting_threads: 4 };
         let mut total = 0;
         let mut sizes = files.filter(|path| is_jpeg(path)).map(Size::of).filter(|&size| share.fits(size));
         let pays = |size: Size| {
@@ -43,7 +42,9 @@ impl Share {
         };
         Ok(match NvJpegUse::from_env()? {
             NvJpegUse::Auto => sizes.any(pays).then_some(share),
-            NvJpegUse::Always | NvJpegUse::Huffman => Some(Self { least_pixels: 1 }),
+            NvJpegUse::Always => Some(Self { least_pixels: 1, ..share }),
+            // One batch is decoded while the next gathers.
+            NvJpegUse::Hardware => Some(Self { least_pixels: 1, waiting_threads: 56 }),
             NvJpegUse::Never => None,
         })
     }
@@ -87,13 +88,9 @@ impl Job<'_> {
         watch.lap("read");
         let Some((jpeg, scan)) = Baseline::read(bytes, self.options) else { return Err(declined()) };
         watch.lap("parse");
-        if !nvjpeg.is_whole(scan)? {
-            return Err(declined());
-        }
-        watch.lap("check");
         drop(core);
         let jpeg = Arc::new(jpeg);
-        let (planes, decoder) = nvjpeg.decode(&jpeg)?;
+        let (planes, decoder) = nvjpeg.decode(&jpeg, scan)?.ok_or_else(declined)?;
         watch.lap(decoder);
 
         let format = target.map(|target| target.format.unwrap_or(Format::Jpeg));

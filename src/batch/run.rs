@@ -83,7 +83,7 @@ impl Worklist {
             _ => on_card::Share::of(pending.map(|file| &*file.input))?,
         };
         let cores = rayon::current_num_threads();
-        let workers = self.files.len().min(cores + on_card.map_or(0, |_| on_card::WAITING_THREADS));
+        let workers = self.files.len().min(cores + on_card.map_or(0, |share| share.waiting_threads));
         let (next, limits) =
             (AtomicUsize::new(0), Limits { bytes: Budget::default(), cores: Pool::new(cores), on_card });
         thread::scope(|scope| {

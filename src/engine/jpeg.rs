@@ -18,8 +18,8 @@ pub enum NvJpegUse {
     /// For a job that is large enough to repay its start.
     Auto,
     Always,
-    /// Always, and as on a card with no hardware decoder.
-    Huffman,
+    /// Always, and with the hardware decoder if the card has one.
+    Hardware,
     Never,
 }
 
@@ -29,10 +29,10 @@ impl NvJpegUse {
         match &*value.to_string_lossy().to_lowercase() {
             "" | "auto" => Ok(Self::Auto),
             "always" => Ok(Self::Always),
-            "huffman" => Ok(Self::Huffman),
+            "hardware" => Ok(Self::Hardware),
             "never" => Ok(Self::Never),
             _ => Err(Error::usage(format!(
-                "GPUBLUR_NVJPEG must be auto, always, huffman or never, not {value:?}"
+                "GPUBLUR_NVJPEG must be auto, always, hardware or never, not {value:?}"
             ))),
         }
     }
@@ -50,7 +50,7 @@ impl Engine {
         // Loading it needs no context, so that is done while the card starts.
         (self.device != super::Device::Cpu).then(nvjpeg::library)??;
         let gpu = self.gpu().ok()??;
-        let try_hardware = || !matches!(NvJpegUse::from_env(), Ok(NvJpegUse::Huffman));
+        let try_hardware = || matches!(NvJpegUse::from_env(), Ok(NvJpegUse::Hardware));
         self.nvjpeg.get_or_init(|| NvJpeg::start(gpu.clone(), try_hardware()).ok()).as_ref()
     }
 }

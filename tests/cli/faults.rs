@@ -30,7 +30,7 @@ fn loses_no_file(trouble: &str, cause: &str) {
     sandbox.write("driver/shim.c", SHIM);
     // Linked to the driver, so that every other function is found there.
     sandbox.shell("cc -shared -fPIC driver/shim.c -o driver/libcuda.so -Wl,--no-as-needed $(ldconfig -p | awk '/libcuda.so.1 / { print $NF; exit }')").expect(0, &[]);
-    for codecs in ["always", "never"] {
+    for codecs in ["always", "hardware", "never"] {
         let run = |options: &str| {
             let mut command = sandbox.command(&format!("set {codecs}/{options} --radius 2 --report -"));
             command.env("LD_LIBRARY_PATH", sandbox.path("driver")).env("TROUBLE", trouble);

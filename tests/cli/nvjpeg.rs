@@ -1,6 +1,6 @@
 //! JPEGs through nvJPEG come out as they do through the CPU's codecs.
 
-use gpublur::diagnostics::suits_nvjpeg;
+use gpublur::diagnostics::suits_the_card;
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
 use crate::files::metadata::camera_exif;
@@ -58,14 +58,14 @@ fn ended_at(file: &[u8], len: usize) -> Vec<u8> {
 fn only_whole_ordinary_scans_are_left_to_the_card() {
     let photo = decode(SAMPLE);
     for file in ordinary(&photo, [41, 35]) {
-        assert!(suits_nvjpeg(&file) && suits_nvjpeg(&[&file, SAMPLE].concat()));
+        assert!(suits_the_card(&file) && suits_the_card(&[&file, SAMPLE].concat()));
         for len in 0..file.len() - 2 {
-            assert!(!suits_nvjpeg(&ended_at(&file, len)), "{len} of {} bytes", file.len());
+            assert!(!suits_the_card(&ended_at(&file, len)), "{len} of {} bytes", file.len());
         }
     }
-    assert!(suits_nvjpeg(SAMPLE));
+    assert!(suits_the_card(SAMPLE));
     for (index, file) in unusual(&photo).iter().enumerate() {
-        assert!(try_decode(file).is_ok() && !suits_nvjpeg(file), "file {index}");
+        assert!(try_decode(file).is_ok() && !suits_the_card(file), "file {index}");
     }
 }
 
@@ -82,7 +82,7 @@ fn no_damage_that_the_cpu_refuses_is_left_to_the_card() {
                 0 => damaged[place] = (chance(1) * 256.0) as u8,
                 _ => _ = damaged.drain(place..file.len().min(place + 1 + (chance(1) * 20.0) as usize)),
             }
-            if suits_nvjpeg(&damaged) {
+            if suits_the_card(&damaged) {
                 taken += 1;
                 try_decode(&damaged).unwrap_or_else(|error| panic!("file {seed}, round {round}: {error}"));
             }
@@ -177,16 +177,16 @@ fn matches_the_cpu_route(setting: &str, decoder: &str) {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_huffman_decoding_matches_the_cpu_route() {
-    matches_the_cpu_route("huffman", "nvJPEG Huffman decode");
+    matches_the_cpu_route("always", "GPU Huffman decode");
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_own_best_decoder_matches_the_cpu_route() {
-    let has_hardware = Sandbox::on("gpu").ok("devices").text().contains("with the hardware decoder");
+fn gpu_hardware_decoding_matches_the_cpu_route() {
+    let has_hardware = Sandbox::on("gpu").ok("devices").text().contains("with a hardware decoder");
     matches_the_cpu_route(
-        "always",
-        if has_hardware { "nvJPEG hardware decode" } else { "nvJPEG Huffman decode" },
+        "hardware",
+        if has_hardware { "nvJPEG hardware decode" } else { "GPU Huffman decode" },
     );
 }
 

@@ -20,7 +20,7 @@ macro_rules! shared_with_kernels {
 }
 shared_with_kernels!(TileArgs, MmaArgs, ResampleArgs, PassArgs, FiniteArgs, MaskArgs, ReduceArgs, MergeArgs);
 shared_with_kernels!(OutlineArgs, CoverArgs, SpreadArgs, RegionArgs);
-shared_with_kernels!(PlanesArgs, ScanArgs, ScanPiece, ScanWalk, Moments, Contrast);
+shared_with_kernels!(PlanesArgs, ScanArgs, ScanPiece, ScanWalk, ScanRun, IdctArgs, Moments, Contrast);
 
 pub struct Lane {
     pub(super) gpu: Arc<Gpu>,

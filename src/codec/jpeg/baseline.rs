@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::header::{Component, Header};
-use super::markers::{self, APP14, DHT, DRI, SOS};
+use super::header::{self, Component, Header};
+use super::markers::{self, APP14, DHT, DQT, DRI, SOS};
 use super::scan::{self, Scan};
 use crate::codec::options::FileOptions;
 use crate::codec::orientation::Orientation;
@@ -18,6 +18,8 @@ pub struct Baseline {
     pub shape: Shape,
     /// Luma samples to a chroma sample, along x and y.
     pub subsampling: [usize; 2],
+    /// Each component's quantisation table.
+    pub steps: Vec<[f32; 64]>,
     pub orientation: Orientation,
     /// For the image as it is displayed.
     pub metadata: Metadata,
@@ -39,10 +41,27 @@ impl Baseline {
             }
             _ => return None,
         };
-        let mcus = shape.width.div_ceil(8 * subsampling[0]) * shape.height.div_ceil(8 * subsampling[1]);
-        let scan = read_scan(&bytes, &components, mcus)?;
+        let steps_of = |component: &Component| {
+            let before_scan = markers::segments(&bytes).take_while(|segment| segment.marker != SOS);
+            let tables = before_scan.filter(|segment| segment.marker == DQT);
+            tables
+                .filter_map(|segment| header::steps(segment.data, component.table))
+                .last()
+                .map(|steps| steps.map(f32::from))
+        };
+        let steps = components.iter().map(steps_of).collect::<Option<_>>()?;
         orientation.turn_resolution(&mut metadata);
-        Some((Self { bytes, shape, subsampling, orientation, metadata }, scan))
+        let jpeg = Self { bytes, shape, subsampling, steps, orientation, metadata };
+        let scan = read_scan(&jpeg.bytes, &components, jpeg.mcus().iter().product())?;
+        Some((jpeg, scan))
+    }
+
+    /// Across and down.
+    pub fn mcus(&self) -> [usize; 2] {
+        [
+            self.shape.width.div_ceil(8 * self.subsampling[0]),
+            self.shape.height.div_ceil(8 * self.subsampling[1]),
+        ]
     }
 }
 

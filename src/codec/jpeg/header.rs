@@ -21,7 +21,7 @@ const STANDARD_LUMA: [u8; 64] = [
 pub struct Component {
     pub id: u8,
     pub sampling: [u8; 2],
-    table: u8,
+    pub table: u8,
     /// A bit for each coefficient whose last bit some scan has brought.
     finished: u64,
 }
@@ -64,7 +64,10 @@ impl Header {
                 }
                 APP1 => exif = exif.or(after(EXIF_PREFIX)),
                 APP2 => profile_parts.extend(after(ICC_PREFIX).and_then(<[u8]>::split_first_chunk::<2>)),
-                DQT => quality = quality.or_else(|| estimate_quality(segment.data, components[0].table)),
+                DQT => {
+                    quality =
+                        quality.or_else(|| steps(segment.data, components[0].table).map(estimate_quality))
+                }
                 SOS => {
                     scans += 1;
                     note_scan(segment.data, progressive, &mut components);
@@ -144,28 +147,30 @@ fn note_scan(data: &[u8], progressive: bool, components: &mut [Component]) {
     }
 }
 
-/// The quality at which libjpeg's table is nearest to the one with this number, if it is here.
-fn estimate_quality(mut tables: &[u8], wanted: u8) -> Option<u8> {
+/// The quantisation table with this number, if this DQT segment has it.
+pub fn steps(mut tables: &[u8], wanted: u8) -> Option<[u16; 64]> {
     loop {
         let (&kind, rest) = tables.split_first()?;
         let entry_bytes = if kind >> 4 == 0 { 1 } else { 2 };
-        let (table, rest) = rest.split_at_checked(64 * entry_bytes)?;
-        tables = rest;
-        if kind & 15 != wanted {
-            continue;
+        let table;
+        (table, tables) = rest.split_at_checked(64 * entry_bytes)?;
+        if kind & 15 == wanted {
+            let entry = |index: usize| &table[index * entry_bytes..][..entry_bytes];
+            return Some(std::array::from_fn(|index| {
+                entry(index).iter().fold(0, |step, &byte| step << 8 | u16::from(byte))
+            }));
         }
-        let distance = |&quality: &u8| -> u32 {
-            let scale = if quality < 50 { 5000 / u32::from(quality) } else { 200 - 2 * u32::from(quality) };
-            let steps = table
-                .chunks(entry_bytes)
-                .map(|entry| entry.iter().fold(0, |step, &byte| step << 8 | u32::from(byte)));
-            steps
-                .zip(STANDARD_LUMA)
-                .map(|(step, standard)| {
-                    step.min(255).abs_diff(((u32::from(standard) * scale + 50) / 100).clamp(1, 255))
-                })
-                .sum()
-        };
-        return (1..=100).rev().min_by_key(distance);
     }
+}
+
+/// The quality at which libjpeg's table is nearest to this one.
+fn estimate_quality(steps: [u16; 64]) -> u8 {
+    let distance = |&quality: &u8| -> u32 {
+        let scale = if quality < 50 { 5000 / u32::from(quality) } else { 200 - 2 * u32::from(quality) };
+        let apart = |(step, standard): (u16, u8)| {
+            u32::from(step.min(255)).abs_diff(((u32::from(standard) * scale + 50) / 100).clamp(1, 255))
+        };
+        steps.into_iter().zip(STANDARD_LUMA).map(apart).sum()
+    };
+    (1..=100).rev().min_by_key(distance).expect("there are qualities")
 }

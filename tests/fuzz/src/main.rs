@@ -9,7 +9,7 @@ use gpublur::{FileOptions, Format, Mask, diagnostics};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     Mask::is_drawing(bytes);
     diagnostics::labels_parse(bytes);
-    diagnostics::suits_nvjpeg(bytes);
+    diagnostics::suits_the_card(bytes);
     let options = FileOptions::new().max_pixels(1 << 13).frame(0);
     if let Ok(image) = options.decode(bytes) {
         let format = [Format::Png, Format::Jpeg, Format::Tiff][bytes.len() % 3];

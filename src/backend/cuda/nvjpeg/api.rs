@@ -10,7 +10,6 @@ use crate::backend::cuda::Buffer;
 use crate::error::{Error, ErrorKind, Result};
 
 pub const BACKEND_DEFAULT: c_int = 0;
-pub const BACKEND_GPU_HYBRID: c_int = 2;
 pub const BACKEND_HARDWARE: c_int = 3;
 pub const OUTPUT_UNCHANGED: c_int = 0;
 pub const INPUT_RGBI: c_int = 5;
@@ -78,30 +77,10 @@ functions! {
     nvjpegCreateEx(backend: c_int, device_allocator: Raw, pinned_allocator: Raw, flags: c_uint, handle: *mut Raw);
     nvjpegDestroy(handle: Raw);
 
-    nvjpegJpegStreamCreate(handle: Raw, parsed: *mut Raw);
-    nvjpegJpegStreamDestroy(parsed: Raw);
-    nvjpegJpegStreamParse(handle: Raw, data: *const u8, length: usize, save_metadata: c_int, save_stream: c_int, parsed: Raw);
-
     nvjpegJpegStateCreate(handle: Raw, state: *mut Raw);
     nvjpegJpegStateDestroy(state: Raw);
     nvjpegDecodeBatchedInitialize(handle: Raw, state: Raw, batch_size: c_int, threads: c_int, format: c_int);
     nvjpegDecodeBatched(handle: Raw, state: Raw, data: *const *const u8, lengths: *const usize, targets: *mut Picture, stream: CUstream);
-
-    nvjpegDecoderCreate(handle: Raw, backend: c_int, decoder: *mut Raw);
-    nvjpegDecoderDestroy(decoder: Raw);
-    nvjpegDecoderStateCreate(handle: Raw, decoder: Raw, state: *mut Raw);
-    nvjpegBufferPinnedCreate(handle: Raw, allocator: Raw, buffer: *mut Raw);
-    nvjpegBufferPinnedDestroy(buffer: Raw);
-    nvjpegBufferDeviceCreate(handle: Raw, allocator: Raw, buffer: *mut Raw);
-    nvjpegBufferDeviceDestroy(buffer: Raw);
-    nvjpegStateAttachPinnedBuffer(state: Raw, buffer: Raw);
-    nvjpegStateAttachDeviceBuffer(state: Raw, buffer: Raw);
-    nvjpegDecodeParamsCreate(handle: Raw, settings: *mut Raw);
-    nvjpegDecodeParamsDestroy(settings: Raw);
-    nvjpegDecodeParamsSetOutputFormat(settings: Raw, format: c_int);
-    nvjpegDecodeJpegHost(handle: Raw, decoder: Raw, state: Raw, settings: Raw, parsed: Raw);
-    nvjpegDecodeJpegTransferToDevice(handle: Raw, decoder: Raw, state: Raw, parsed: Raw, stream: CUstream);
-    nvjpegDecodeJpegDevice(handle: Raw, decoder: Raw, state: Raw, target: *mut Picture, stream: CUstream);
 
     nvjpegEncoderStateCreate(handle: Raw, state: *mut Raw, stream: CUstream);
     nvjpegEncoderStateDestroy(state: Raw);

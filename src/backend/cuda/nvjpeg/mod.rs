@@ -1,9 +1,9 @@
-//! JPEG on the card, through NVIDIA's nvJPEG, which is loaded at run time.
+//! JPEG on the card. NVIDIA's nvJPEG, which is loaded at run time, encodes, and on request drives
+//! the hardware decoder.
 
 mod api;
 mod encoder;
 mod hardware;
-mod huffman;
 mod library;
 
 use std::ptr::null_mut;
@@ -12,8 +12,9 @@ use std::sync::Arc;
 pub use encoder::Encoder;
 pub use library::library;
 
+use super::jpeg_decode::WholeScan;
 use super::jpeg_planes::Planes;
-use super::{Gpu, Lane, jpeg_scan};
+use super::{Gpu, Lane};
 use crate::codec::jpeg::{Baseline, Scan};
 use crate::error::{Error, ErrorKind, Result};
 use crate::pool::{Pool, Taken};
@@ -21,9 +22,8 @@ use api::{Api, Owned, Raw};
 
 /// Each holds 14 bytes a pixel on the card, and more of them do not encode faster.
 const ENCODERS: usize = 4;
-/// With the encoders and the hardware decoder, a stream for each of the driver's eight queues.
-const CHECKERS: usize = 3;
-const HUFFMAN_DECODERS: usize = 12;
+/// Each spends most of its time waiting for a copy or for the slowest thread of a kernel.
+const DECODERS: usize = 6;
 
 /// nvJPEG on one card. Whatever is made from it keeps it alive.
 struct Handle {
@@ -49,8 +49,7 @@ impl Handle {
 
 pub struct NvJpeg {
     hardware: Option<hardware::Queue>,
-    huffman: Pool<huffman::Decoder>,
-    checkers: Pool<Lane>,
+    decoders: Pool<Lane>,
     encoders: Pool<Encoder>,
     handle: Arc<Handle>,
 }
@@ -71,8 +70,7 @@ impl NvJpeg {
         let owned = with_hardware.map_or_else(|| create(api::BACKEND_DEFAULT), Ok)?;
         Ok(Self {
             hardware,
-            huffman: Pool::new(HUFFMAN_DECODERS),
-            checkers: Pool::new(CHECKERS),
+            decoders: Pool::new(DECODERS),
             encoders: Pool::new(ENCODERS),
             handle: Arc::new(Handle { api, owned, gpu }),
         })
@@ -82,20 +80,17 @@ impl NvJpeg {
         self.hardware.is_some()
     }
 
-    /// Only a file whose scan is whole may be decoded.
-    pub fn is_whole(&self, scan: Scan) -> Result<bool> {
-        let walks = jpeg_scan::walk(&*self.checkers.take(|| self.handle.lane())?, &scan)?;
-        Ok(scan.is_whole(&walks))
-    }
-
-    /// Also names the decoder. Which one it is depends on the file alone, as their rounding differs.
-    pub fn decode(&self, jpeg: &Arc<Baseline>) -> Result<(Planes, &'static str)> {
-        let queue = self.hardware.as_ref().filter(|_| hardware::takes(jpeg.shape));
-        if let Some(Ok(planes)) = queue.map(|queue| queue.decode(&self.handle, jpeg)) {
-            return Ok((planes, "nvJPEG hardware decode"));
-        }
-        let planes = self.huffman.take(|| huffman::Decoder::new(&self.handle))?.decode(jpeg)?;
-        Ok((planes, "nvJPEG Huffman decode"))
+    /// Also names the decoder; `None` if the scan is not whole. Which decoder it is depends on the
+    /// file alone, as their rounding differs.
+    pub fn decode(&self, jpeg: &Arc<Baseline>, scan: Scan) -> Result<Option<(Planes, &'static str)>> {
+        let lane = self.decoders.take(|| self.handle.lane())?;
+        let Some(whole) = WholeScan::check(&lane, &scan)? else { return Ok(None) };
+        let Some(queue) = self.hardware.as_ref().filter(|_| hardware::takes(jpeg.shape)) else {
+            return Ok(Some((whole.decode(jpeg)?, "GPU Huffman decode")));
+        };
+        drop(whole);
+        drop((lane, scan));
+        Ok(Some((queue.decode(&self.handle, jpeg)?, "nvJPEG hardware decode")))
     }
 
     /// An image stays on its encoder's lane from its planes on, which bounds how many are on the card.
