@@ -24,6 +24,9 @@ const SOURCES: &[(&str, &[&str], u32)] = &[
     ("blur_finite", &["f16", "f32"], 75),
     ("coverage", &["u16"], 75),
     ("region", ALL_SAMPLES, 75),
+    ("volume", ALL_SAMPLES, 75),
+    ("particles", ALL_SAMPLES, 75),
+    ("voxelize", &["u8"], 75),
     ("jpeg_idct", &["u8"], 75),
     ("jpeg_planes", &["u8"], 75),
     ("jpeg_scan", &["u8"], 75),
@@ -31,6 +34,8 @@ const SOURCES: &[(&str, &[&str], u32)] = &[
     ("reduce", ALL_SAMPLES, 75),
     ("sharpness", ALL_SAMPLES, 75),
 ];
+/// These give the CPU's results to the last bit, so each product is rounded before it is added.
+const UNFUSED: [&str; 3] = ["coverage", "particles", "voxelize"];
 const PTX_ARCHS: [u32; 2] = [75, 80];
 /// Machine code also runs on later cards of its generation: sm_80 on sm_86 and sm_89.
 const DEFAULT_CARDS: &str = "75,80,90,100,120";
@@ -228,6 +233,7 @@ fn compile_if_changed(
                 &format!("-arch=compute_{arch}"),
                 &format!("-DSAMPLE_TYPE={}", module.sample),
             ])
+            .args(UNFUSED.contains(&module.file).then_some("--fmad=false"))
             .args([Path::new("-I"), out, &source, Path::new("-o"), &ptx(arch)]));
         embed(&ptx(arch), arch, true);
     }

@@ -11,7 +11,7 @@ INLINE u32 ellipse_coverage(const OutlineArgs &shape, double x, double y) {
   const double dx = fabs(x - (shape.left + shape.right) / 2), dy = fabs(y - (shape.top + shape.bottom) / 2);
   const auto norm = [&](double further) {
     const double u = fmax(dx + further, 0.) / rx, v = fmax(dy + further, 0.) / ry;
-    return __dadd_rn(__dmul_rn(u, u), __dmul_rn(v, v));
+    return u * u + v * v;
   };
   if (norm(0.5) <= 1)
     return WHOLE;
@@ -31,7 +31,7 @@ INLINE u32 polygon_coverage(const OutlineArgs &shape, const double2 *ends, doubl
     if (y <= fmin(from.y, to.y) - shape.pad - 1 || y >= fmax(from.y, to.y) + shape.pad + 1)
       continue;
     const double dx = to.x - from.x, dy = to.y - from.y, px = x - from.x, py = y - from.y;
-    const double cross = __dmul_rn(dx, py) - __dmul_rn(dy, px);
+    const double cross = dx * py - dy * px;
     if ((from.y <= y) != (to.y <= y) && (cross > 0) == (dy > 0))
       winding += dy > 0 ? 1 : -1;
     is_crossed |= fabs(px - dx / 2) < 0.5 + fabs(dx) / 2 && fabs(py - dy / 2) < 0.5 + fabs(dy) / 2 &&

@@ -68,6 +68,20 @@ shared_constants! {
     /// The least 16-bit coverage at which a pixel is measured.
     HALF_COVERED = 1 << 15;
 
+    /// Frames that a thread sums at once along z, and inputs that it loads at once.
+    VOLUME_RUN = 8;
+    VOLUME_IN_FLIGHT = 4;
+
+    /// The whole numbers for white, and for the weight of an opaque particle.
+    DUST_LEVELS = 1020;
+    DUST_WEIGHT = 255;
+
+    /// The side of a bin in voxels, and the shape of the block that takes it. Most triangles of a
+    /// fine mesh lie over a few columns only.
+    VOXEL_BIN = 16;
+    VOXEL_SIDE = 2;
+    VOXEL_LAYERS = BLOCK_THREADS / (VOXEL_SIDE * VOXEL_SIDE);
+
     /// A warp wide, so that it reads one row and writes another.
     PLANES_TILE = 32;
 
@@ -238,6 +252,97 @@ shared_structs! {
         /// 1 or `channels`; or 0, for `colour` to stand in for the quotient.
         weight_channels: i32,
         colour: [f32; 4],
+    }
+
+    /// An input frame, and its weight in each output of a run.
+    struct VolumeTap {
+        weights: [f32; VOLUME_RUN],
+        address: u64,
+        /// Keeps the next one's weights aligned.
+        padding: u64,
+    }
+
+    struct VolumeArgs {
+        /// The frames' shape; their addresses are in the table.
+        frame: Plane,
+        values: Plane,
+        /// At address 0 if every sample is finite.
+        weights: Plane,
+        table: u64,
+        coding: Coding,
+        edge: i32,
+        /// Pixels before each frame in the mosaic, and from one frame to the next.
+        margin: i32,
+        pitch: i32,
+        frames: i32,
+        taps: i32,
+        /// Sum 1 for each finite sample, not its value.
+        counts_samples: i32,
+    }
+
+    /// In pixels and frames.
+    struct Particle {
+        x: f32,
+        y: f32,
+        vx: f32,
+        vy: f32,
+        /// Until it comes loose, and from then until it is gone.
+        wait: i32,
+        life: i32,
+    }
+
+    /// What moves the dust, in pixels and frames.
+    struct Weather {
+        seed: u32,
+        last_frame: i32,
+        /// The window that has particles.
+        left: i32,
+        top: i32,
+        width: i32,
+        height: i32,
+        gravity: f32,
+        wind: f32,
+        /// The scale of a particle's first speed.
+        scatter: f32,
+        /// Eddies to a pixel.
+        grain: f32,
+    }
+
+    struct ParticleArgs {
+        current: u64,
+        next: u64,
+        /// Four zeroed 32-bit sums for each pixel of the source.
+        sums: u64,
+        coverage: Plane,
+        source: Plane,
+        target: Plane,
+        weather: Weather,
+        channels: i32,
+    }
+
+    /// Where a bin's list of triangles lies.
+    struct Bin {
+        start: u64,
+        count: u32,
+    }
+
+    struct VoxelArgs {
+        triangles: u64,
+        bins: u64,
+        /// The length of all the lists, and the lists; those are at address 0 until it is known.
+        total: u64,
+        lists: u64,
+        /// The slices one below another.
+        slab: Plane,
+        /// Each column's crossings below the slab.
+        counts: Plane,
+        count: u32,
+        size: [i32; 3],
+        first_slice: i32,
+        /// A voxel is 2 to this power of the corners' steps.
+        unit_bits: i32,
+        surface: i32,
+        counted_bits: u32,
     }
 
     /// A JPEG's components as stored, and how to find a displayed pixel in them.

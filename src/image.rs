@@ -226,6 +226,12 @@ impl Shape {
     }
 }
 
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}×{} {} {:?}", self.width, self.height, self.depth, self.channels)
+    }
+}
+
 /// An image in host memory. Clones are cheap: they share their samples.
 ///
 /// ```
@@ -306,6 +312,14 @@ impl Image {
 
     pub(crate) fn row<T: Pod>(&self, y: usize) -> &[T] {
         &self.view()[y * self.shape.row_samples()..][..self.shape.row_samples()]
+    }
+
+    /// A copy of some rows.
+    pub(crate) fn rows(&self, first: usize, count: usize) -> Result<Self> {
+        Self::filled(Shape { height: count, ..self.shape }, |bytes: &mut [u8]| {
+            bytes.copy_from_slice(&self.view()[first * self.shape.row_bytes()..][..bytes.len()]);
+            Ok(())
+        })
     }
 
     /// Copies the samples first if a clone shares them.

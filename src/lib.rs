@@ -27,6 +27,7 @@ mod metadata;
 mod ops;
 mod pool;
 mod sample;
+mod stream;
 
 pub use batch::{Batch, FileReport, Status, Worklist, abandon_outputs};
 pub use codec::format::Format;
@@ -40,7 +41,9 @@ pub use ops::color::Color;
 pub use ops::length::Length;
 pub use ops::mask::Mask;
 pub use ops::outcome::Outcome;
+pub use ops::particles::Particles;
 pub use ops::pipeline::{Pipeline, Step};
 pub use ops::redact::{Redact, Style};
 pub use ops::reduce::{ChannelStatistics, Reduce, Statistics};
 pub use ops::region::Region;
+pub use ops::voxelize::Voxelize;

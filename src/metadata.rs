@@ -12,10 +12,21 @@ pub struct Metadata {
     /// The source was Radiance HDR, so writing that again loses nothing more.
     pub shared_exponent: bool,
     pub windows: Option<Windows>,
-    /// The image is a mask that gpublur drew.
+    pub timing: Option<Timing>,
+    /// Its samples are coverage, not light.
+    pub is_mask: bool,
+    /// It is the mask that gpublur drew, and may replace.
     pub drawn_mask: bool,
     /// Something in it was hidden, so where and by whom it was taken should be too.
     pub redacted: bool,
+}
+
+/// A frame's place in an animation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Timing {
+    pub delay: std::time::Duration,
+    /// How often the whole is shown; 0 is for ever.
+    pub plays: u32,
 }
 
 pub const METRES_AN_INCH: f64 = 0.0254;

@@ -27,7 +27,9 @@ on_both_back_ends! {
             let last = engine.blur(&engine.mask(&soft, &mask).unwrap(), &second).unwrap();
             let outcome = engine.run(&image, &chain()).unwrap();
             assert_eq!(outcome.image.unwrap().samples(), last.samples());
-            assert_eq!(outcome.statistics, [soft, last].map(|image| engine.reduce(&image, &Reduce::new()).unwrap()));
+            let alone = [soft, last].map(|image| engine.reduce(&image, &Reduce::new()).unwrap().channels);
+            let found: Vec<_> = outcome.statistics.into_iter().map(|statistics| (statistics.step, statistics.channels)).collect();
+            assert_eq!(found, (0..).zip(alone).collect::<Vec<_>>());
         }
     }
 }

@@ -20,7 +20,10 @@ import numpy as np
 import OpenEXR
 import pyvips
 import tifffile
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, ImageSequence
+
+# It would answer for a file of the same name that has since been replaced.
+pyvips.cache_set_max(0)
 
 GPUBLUR = sys.argv[1]
 SUFFIXES = {".png", ".jpg", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".exr", ".hdr"}
@@ -44,8 +47,8 @@ def as_rgba(pixels):
     return np.dstack([np.broadcast_to(weighted, (*alpha.shape[:2], 3)), alpha])
 
 
-def read_exr(path):
-    channels = OpenEXR.File(str(path), separate_channels=True).channels()
+def read_exr(path, part):
+    channels = OpenEXR.File(str(path), separate_channels=True).channels(part)
     names = "RGB" if "R" in channels else [next(n for n in channels if n != "A")]
     pixels = as_rgba(np.dstack([channels[name].pixels for name in names]))
     if "A" in channels:
@@ -87,7 +90,7 @@ def read_tiff(path, frame):
 
 def read_independently(path, frame=0):
     if path.suffix == ".exr":
-        return read_exr(path)
+        return read_exr(path, frame)
     if path.suffix == ".hdr":
         return as_rgba(cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[..., ::-1])
     if path.suffix == ".png":
@@ -122,21 +125,58 @@ def difference(ours, theirs, lossy):
 def check_decoder(path, scratch):
     out = scratch / "decoded.tif"
     result = copy(path, out)
-    several = re.search(r"it has (\d+) frames", result.stderr)
-    frame = int(several[1]) - 1 if several else 0
-    if several:
-        result = copy(path, out, "--frame", str(frame))
     refused = result.returncode == 1 and path.name in result.stderr and "gave up" not in result.stderr
     if path.parent.name == "invalid":
         return None if refused else "an invalid file was not refused"
     if result.returncode:
         return None if refused and EXOTIC.search(result.stderr) else result.stderr.strip()
     lossy = path.suffix == ".jpg" or "jpeg" in path.name or b"VP8 " in path.read_bytes()
-    ours, theirs = as_rgba(tifffile.imread(out)), read_independently(path, frame)
-    # Where no frame has drawn, a browser shows what is behind; libvips drops alpha and shows black.
-    if path.suffix == ".gif" and theirs[..., 3].all():
-        ours[..., 3] = 1
-    return difference(ours, theirs, lossy)
+    with tifffile.TiffFile(out) as file:
+        pages = [page.asarray() for page in file.pages]
+    for frame, page in enumerate(pages):
+        ours, theirs = as_rgba(page), read_independently(path, frame)
+        # Where no frame has drawn, a browser shows what is behind; libvips drops alpha and shows black.
+        if path.suffix == ".gif" and theirs[..., 3].all():
+            ours[..., 3] = 1
+        if fault := difference(ours, theirs, lossy):
+            return f"frame {frame}: {fault}"
+    if path.suffix in (".gif", ".webp"):
+        return check_animation(path, pages, scratch)
+    if path.suffix in (".tif", ".tiff"):
+        with tifffile.TiffFile(path) as file:
+            wanted = sum(not (page.is_reduced or page.is_mask) for page in file.pages)
+        return None if len(pages) == max(wanted, 1) else f"{len(pages)} pages, not {wanted}"
+    return None
+
+
+def schedule(path):
+    """How often it plays, 0 being for ever, and each frame's delay."""
+    image, delays = Image.open(path), []
+    for frame in ImageSequence.Iterator(image):
+        frame.load()
+        delays.append(round(frame.info.get("duration", 0)))
+    # A GIF counts the repeats after the first time.
+    loop = image.info.get("loop")
+    return 1 if loop is None else loop + (image.format == "GIF" and loop > 0), delays
+
+
+def check_animation(path, pages, scratch):
+    """Through each format that animates, and back by another decoder."""
+    if len(pages) != Image.open(path).n_frames:
+        return f"{len(pages)} frames, not {Image.open(path).n_frames}"
+    for suffix in (".png", ".webp", ".gif") if len(pages) > 1 else ():
+        out = scratch / f"animated{suffix}"
+        result = copy(path, out)
+        plays, delays = schedule(out)
+        wanted_plays, wanted_delays = schedule(path)
+        if plays != wanted_plays or not np.allclose(delays, wanted_delays, 0, 10 * (suffix == ".gif")):
+            return f"as {suffix} it plays {plays, delays}, not {wanted_plays, wanted_delays}"
+        is_lossy = result.stderr or b"VP8 " in out.read_bytes()
+        for frame, page in enumerate([] if is_lossy else pages):
+            theirs = read_with_pillow(out, frame) if suffix != ".gif" else read_independently(out, frame)
+            if fault := difference(as_rgba(page), theirs, False):
+                return f"frame {frame} as {suffix}: {fault}"
+    return None
 
 
 def check_encoder(suffix, has_alpha, scratch):

@@ -10,5 +10,8 @@ mod chain;
 mod cli;
 mod files;
 mod mask;
+mod particles;
 mod reduce;
 mod region;
+mod volume;
+mod voxelize;

@@ -2,16 +2,19 @@
 
 pub mod cpu;
 pub mod cuda;
+pub mod frames;
 mod regions;
 pub mod steps;
 
-use crate::abi::Contrast;
+use crate::abi::{Contrast, Weather};
 use crate::error::Result;
 use crate::image::{Channels, Image, Shape};
 use crate::ops::blur_plan::{Coding, Plan};
 use crate::ops::mask::MaskPlan;
 use crate::ops::patch::{Patch, Spread, Window};
 use crate::ops::reduce::{Reduce, Sums};
+use crate::ops::volume::Slab;
+use crate::ops::voxelize::Grid;
 
 /// A window of an image, and how much of each of its pixels a region covers, as 16-bit grey.
 pub struct Covered<Buffer> {
@@ -34,9 +37,26 @@ impl<Buffer> Clone for Paint<'_, Buffer> {
 
 impl<Buffer> Copy for Paint<'_, Buffer> {}
 
+/// Particles in two buffers: a step reads one and writes the other.
+pub struct Swarm<Particles> {
+    pub weather: Weather,
+    pub current: Particles,
+    pub next: Particles,
+}
+
+impl<Particles> Swarm<Particles> {
+    pub fn advance(&mut self, backend: &impl Backend<Particles = Particles>) -> Result<()> {
+        backend.step(self)?;
+        std::mem::swap(&mut self.current, &mut self.next);
+        Ok(())
+    }
+}
+
 /// A device. Its buffers stay on it; only `upload` and `download` move pixels.
 pub trait Backend {
-    type Buffer;
+    type Buffer: 'static;
+    type Particles: 'static;
+    type Triangles: 'static;
 
     fn shape(buffer: &Self::Buffer) -> Shape;
     fn upload(&self, image: &Image) -> Result<Self::Buffer>;
@@ -74,6 +94,31 @@ pub trait Backend {
         coding: Coding,
         paint: Paint<Self::Buffer>,
     ) -> Result<()>;
+
+    /// The slab's mosaic, from its input frames; or of 1 for each finite sample.
+    fn blend(&self, frames: &[&Self::Buffer], slab: &Slab, counts_samples: bool) -> Result<Self::Buffer>;
+    /// The slab's frames, from such mosaics once they are blurred.
+    fn cut(
+        &self,
+        values: &Self::Buffer,
+        weights: Option<&Self::Buffer>,
+        slab: &Slab,
+    ) -> Result<Vec<Self::Buffer>>;
+
+    fn seed(&self, weather: Weather, coverage: &Self::Buffer) -> Result<Swarm<Self::Particles>>;
+    fn step(&self, swarm: &mut Swarm<Self::Particles>) -> Result<()>;
+    fn draw(&self, swarm: &Swarm<Self::Particles>, source: &Self::Buffer) -> Result<Self::Buffer>;
+
+    fn upload_triangles(&self, grid: &Grid) -> Result<Self::Triangles>;
+    /// The slices from `first` on, one below another. `counts` carries each column from slab to slab.
+    fn voxelize(
+        &self,
+        grid: &Grid,
+        triangles: &Self::Triangles,
+        first: usize,
+        counts: &mut Self::Buffer,
+    ) -> Result<Self::Buffer>;
+    fn rows(&self, source: &Self::Buffer, first: usize, count: usize) -> Result<Self::Buffer>;
 
     /// With no part, over the whole image.
     fn sums(

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{Backend, regions};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ops::blur::Blur;
 use crate::ops::blur_plan::Plan;
 use crate::ops::outcome::Outcome;
@@ -48,6 +48,9 @@ pub fn run<B: Backend>(
                     blur(backend, &buffer, op, &mut outcome.warnings)
                 })?;
             }
+            Step::Particles(_) => {
+                return Err(Error::usage("particles make frames; use `run_file` or a `Batch`"));
+            }
             Step::Mask(op) => {
                 let plan = op.plan(B::shape(&buffer))?;
                 buffer = timed(backend, outcome, "mask", |_| backend.mask(Some(&buffer), &plan))?;
@@ -62,7 +65,7 @@ pub fn run<B: Backend>(
 }
 
 /// Warns of any NaN or infinite samples.
-fn check_finite<B: Backend>(backend: &B, source: &B::Buffer, warnings: &mut Vec<String>) -> Result<bool> {
+pub fn check_finite<B: Backend>(backend: &B, source: &B::Buffer, warnings: &mut Vec<String>) -> Result<bool> {
     let non_finite = if B::shape(source).depth.is_float() { backend.count_non_finite(source)? } else { 0 };
     if non_finite > 0 {
         let noun = if non_finite == 1 { "sample was" } else { "samples were" };
@@ -90,9 +93,9 @@ fn reduce<B: Backend>(backend: &B, source: &B::Buffer, reduce: &Reduce) -> Resul
     let shape = B::shape(source);
     let part =
         match reduce.region.as_ref().map(|region| regions::cover_all(backend, region, shape)).transpose()? {
-            Some(None) => return Ok(Statistics::new(shape, &Sums::of_nothing(shape, reduce), None)),
+            Some(None) => return Ok(Statistics::new(reduce, shape, &Sums::of_nothing(shape, reduce), None)),
             part => part.flatten(),
         };
     let contrast = reduce.sharpness.then(|| backend.contrast(source, part.as_ref(), reduce)).transpose()?;
-    Ok(Statistics::new(shape, &backend.sums(source, part.as_ref(), reduce)?, contrast))
+    Ok(Statistics::new(reduce, shape, &backend.sums(source, part.as_ref(), reduce)?, contrast))
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::input::{self, Input};
-use super::{is_standard_stream, output};
+use super::{frames, is_standard_stream, output};
 use crate::codec::fit::{self, Fitted};
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
-use crate::codec::{self, Decoded};
+use crate::codec::{self, Decoded, SeekWrite};
 use crate::engine::{Engine, Start};
 use crate::error::{Error, Result};
 use crate::image::Image;
@@ -23,11 +23,12 @@ impl FileOptions {
     /// stays with it through every operation.
     ///
     /// # Errors
-    /// If the file cannot be read, is damaged or unsupported, or is over the pixel limit.
+    /// If the file cannot be read, is damaged or unsupported, is over the pixel limit, or has
+    /// several frames and [`FileOptions::frame`] picks none.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Image> {
         let path = path.as_ref();
         let decoded =
-            Input::read(path, self).and_then(|input| codec::decode(&input.bytes, input.format, self));
+            Input::read(path, self).and_then(|input| codec::decode(input.bytes(), input.format, self));
         Ok(decoded.map_err(|error| error.about(input::name(path)))?.image)
     }
 
@@ -75,6 +76,9 @@ impl Engine {
     /// Reads `input`, runs the pipeline and writes `output`; with no output it only measures.
     /// Either may be `-`. The two may be one file, unless that would lose part of it.
     ///
+    /// Every frame of an animation or a stack is processed, a few at a time. An output name with
+    /// `%d` or `%04d` in it makes a file of each.
+    ///
     /// # Errors
     /// As for [`FileOptions::open`], [`Engine::run`] and [`FileOptions::save`].
     pub fn run_file(
@@ -85,8 +89,7 @@ impl Engine {
         options: &FileOptions,
     ) -> Result<Outcome> {
         let target = output.map(|path| Target::named(path, options)).transpose()?;
-        let subject = Subject { path: input, relative: input.file_name().map_or(input, Path::new) };
-        Job { engine: self, pipeline, options }.on(subject, |job| job.run(input, target))
+        Job { engine: self, pipeline, options }.on(input::subject(input), |job| job.run(input, target))
     }
 }
 
@@ -97,11 +100,18 @@ pub struct Target<'a> {
     pub format: Option<Format>,
     /// Make the folders above it, once there is something to write.
     pub makes_folders: bool,
+    /// Its name has a place for each frame's number.
+    pub is_pattern: bool,
 }
 
 impl<'a> Target<'a> {
-    fn named(path: &'a Path, options: &FileOptions) -> Result<Self> {
-        let mut target = Self { path, format: options.format, makes_folders: false };
+    pub fn named(path: &'a Path, options: &FileOptions) -> Result<Self> {
+        let mut target = Self {
+            path,
+            format: options.format,
+            makes_folders: false,
+            is_pattern: frames::numbered(path, 0).is_some(),
+        };
         if let (None, Some(extension)) = (options.format, path.extension()) {
             target.format = Some(extension.to_string_lossy().parse().map_err(|error| target.blame(error))?);
         }
@@ -118,11 +128,24 @@ impl<'a> Target<'a> {
         options: &FileOptions,
         contents: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
-        let folders =
-            self.path.parent().filter(|_| self.makes_folders).map_or(Ok(()), std::fs::create_dir_all);
-        let made = folders.map_err(|error| Error::io("make its folder", &error));
-        made.and_then(|()| output::write(self.path, options.no_clobber, contents))
+        self.make_folders()
+            .and_then(|()| output::write(self.path, options.no_clobber, contents))
             .map_err(|error| self.blame(error))
+    }
+
+    pub fn write_seekable(
+        self,
+        options: &FileOptions,
+        contents: impl FnOnce(&mut dyn SeekWrite) -> Result<()>,
+    ) -> Result<()> {
+        self.make_folders()
+            .and_then(|()| output::write_seekable(self.path, options.no_clobber, contents))
+            .map_err(|error| self.blame(error))
+    }
+
+    fn make_folders(self) -> Result<()> {
+        let folder = self.path.parent().filter(|_| self.makes_folders);
+        folder.map_or(Ok(()), std::fs::create_dir_all).map_err(|error| Error::io("make its folder", &error))
     }
 
     fn replaces(self, input: &Path) -> bool {
@@ -156,10 +179,40 @@ impl Stopwatch {
 /// What an image was read from.
 pub struct Source<'a> {
     pub path: &'a Path,
-    pub format: Format,
-    pub frames: usize,
+    /// `None` for a mesh.
+    pub format: Option<Format>,
+    /// One frame was picked from several.
+    pub is_cut: bool,
     /// What the file holds and the image does not.
     pub losses: Vec<String>,
+}
+
+impl Source<'_> {
+    /// Refuses an output that is the input's own file and would hold less than it does.
+    pub fn check_replacing(
+        &self,
+        target: Target,
+        format: Format,
+        drops_frames: bool,
+        losses: &[String],
+    ) -> Result<()> {
+        let changed = match self.format {
+            Some(own) => {
+                (own.family() != format.family()).then(|| format!("this {own} would become {format}"))
+            }
+            None => Some(format!("this mesh would become {format}")),
+        };
+        let cut = (self.is_cut || drops_frames).then(|| "its other frames would be lost".to_owned());
+        let lost =
+            self.losses.iter().chain(losses).next().map(|loss| format!("that would lose data ({loss})"));
+        match changed.or(cut).or(lost).filter(|_| target.replaces(self.path)) {
+            Some(harm) => {
+                Err(Error::unsupported(format!("not replacing the input: {harm}; name another output"))
+                    .about(self.path))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -190,14 +243,21 @@ impl Job<'_> {
     fn stages(self, path: &Path, target: Option<Target>) -> Result<Outcome> {
         self.engine.check_fault()?;
         let mut watch = Stopwatch::start();
-        let Input { bytes, format: input_format } = Input::read(path, self.options)?;
+        let input = Input::read(path, self.options)?;
         watch.lap("read");
-        let Decoded { image, frames, losses } = codec::decode(&bytes, input_format, self.options)?;
-        drop(bytes);
+        let (format, mut frames) = (input.format, codec::open(input.bytes(), input.format, self.options)?);
+        let (total, is_one) = (frames.total, frames.total == 1 || self.options.frame.is_some());
+        if !is_one || self.pipeline.makes_frames() || target.is_some_and(|target| target.is_pattern) {
+            drop(frames);
+            return self.run_sequence(path, &input, total, target);
+        }
+        let Decoded { image, losses } = frames.get(self.options.pick_frame(total)?)?;
+        drop(frames);
+        drop(input);
         watch.lap("decode");
         let mut outcome = self.engine.execute(Start::Image(image), self.pipeline, target.is_some())?;
         watch.absorb(&mut outcome);
-        self.deliver(Source { path, format: input_format, frames, losses }, target, outcome, watch)
+        self.deliver(Source { path, format: Some(format), is_cut: total > 1, losses }, target, outcome, watch)
     }
 
     /// Writes the outcome's image, if it has one.
@@ -208,29 +268,16 @@ impl Job<'_> {
         mut outcome: Outcome,
         mut watch: Stopwatch,
     ) -> Result<Outcome> {
-        let Source { path, format: input_format, frames, mut losses } = source;
+        outcome.warnings.extend_from_slice(&source.losses);
         if let (Some(target), Some(image)) = (target, outcome.image.take()) {
-            let format = target.format.unwrap_or(input_format);
+            let format = target.format.or(source.format).expect("an image has a format");
             let fitted = fit::fit(&image, format, self.options).map_err(|error| target.blame(error))?;
             drop(image);
-            losses.extend(fitted.losses);
-            if target.replaces(path) {
-                let changed = (format.family() != input_format.family())
-                    .then(|| format!("this {input_format} would become {format}"));
-                let cut = (frames > 1).then(|| "its other frames would be lost".to_owned());
-                if let Some(harm) =
-                    changed.or(cut).or(losses.first().map(|loss| format!("that would lose data ({loss})")))
-                {
-                    return Err(Error::unsupported(format!(
-                        "not replacing the input: {harm}; name another output"
-                    )));
-                }
-            }
-            losses.extend(fitted.notes);
+            source.check_replacing(target, format, false, &fitted.losses)?;
             target.write(self.options, |out| codec::encode(&fitted.image, format, self.options, out))?;
+            outcome.warnings.extend(fitted.losses.into_iter().chain(fitted.notes));
             watch.lap("encode and write");
         }
-        outcome.warnings.extend(losses);
         Ok(Outcome { timings: watch.laps, ..outcome })
     }
 }

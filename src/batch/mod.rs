@@ -3,6 +3,7 @@
 mod budget;
 mod file;
 mod find;
+mod frames;
 mod input;
 mod on_card;
 mod output;

@@ -82,11 +82,13 @@ impl Job<'_> {
         let nvjpeg = self.engine.nvjpeg().ok_or_else(declined)?;
         let core = cores.take(|| Ok(()))?;
         let mut watch = Stopwatch::start();
-        let Input { bytes, format: Format::Jpeg } = Input::read(path, self.options)? else {
+        let input = Some(Input::read(path, self.options)?)
+            .filter(|input| input.format == Format::Jpeg)
+            .ok_or_else(declined)?;
+        watch.lap("read");
+        let Some((jpeg, scan)) = Baseline::read(input.into_bytes(), self.options) else {
             return Err(declined());
         };
-        watch.lap("read");
-        let Some((jpeg, scan)) = Baseline::read(bytes, self.options) else { return Err(declined()) };
         watch.lap("parse");
         drop(core);
         let jpeg = Arc::new(jpeg);
@@ -112,7 +114,7 @@ impl Job<'_> {
             })?;
             watch.lap("write");
         }
-        let source = Source { path, format: Format::Jpeg, frames: 1, losses: Vec::new() };
+        let source = Source { path, format: Some(Format::Jpeg), is_cut: false, losses: Vec::new() };
         self.deliver(source, target, outcome, watch)
     }
 }

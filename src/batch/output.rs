@@ -1,13 +1,14 @@
 //! Outputs that appear whole or not at all: written beside their place, then renamed into it.
 
 use std::fs::{self, File, Metadata, OpenOptions};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::NamedTempFile;
 
 use super::is_standard_stream;
+use crate::codec::SeekWrite;
 use crate::error::{Error, ErrorKind, Result};
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -73,19 +74,52 @@ pub fn write(
     no_clobber: bool,
     contents: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
+    write_to(path, no_clobber, |sink| match sink {
+        Sink::File(file) => fill(file, |out| contents(out)),
+        Sink::Stream(stream) => fill(stream, |out| contents(out)),
+    })
+}
+
+/// For contents that go back over what they wrote. A pipe gets them by way of a temporary file.
+pub fn write_seekable(
+    path: &Path,
+    no_clobber: bool,
+    contents: impl FnOnce(&mut dyn SeekWrite) -> Result<()>,
+) -> Result<()> {
+    write_to(path, no_clobber, |sink| match sink {
+        Sink::File(file) => fill(file, |out| contents(out)),
+        Sink::Stream(stream) => {
+            let mut spool =
+                tempfile::tempfile().map_err(|error| Error::io("make a temporary file", &error))?;
+            fill(&spool, |out| contents(out))?;
+            spool
+                .rewind()
+                .and_then(|()| io::copy(&mut spool, stream))
+                .and_then(|_| stream.flush())
+                .map_err(cannot_write)
+        }
+    })
+}
+
+enum Sink<'a> {
+    File(&'a File),
+    Stream(&'a mut dyn Write),
+}
+
+fn write_to(path: &Path, no_clobber: bool, contents: impl FnOnce(Sink) -> Result<()>) -> Result<()> {
     if is_standard_stream(path) {
-        return fill(io::stdout().lock(), contents);
+        return contents(Sink::Stream(&mut io::stdout().lock()));
     }
     let existing = fs::metadata(path).ok();
     let place = follow_links(path).filter(|_| existing.as_ref().is_none_or(Metadata::is_file));
     // A device or a pipe cannot be replaced. Nor is a file that its owner made read-only.
     let open = || OpenOptions::new().append(place.is_none()).write(true).open(path).map_err(cannot_write);
     let Some(place) = &place else {
-        let stream = open()?;
+        let mut stream = open()?;
         return if stream.is_terminal() {
             Err(Error::usage("it is a terminal"))
         } else {
-            fill(stream, contents)
+            contents(Sink::Stream(&mut stream))
         };
     };
     if existing.is_some() {
@@ -93,7 +127,7 @@ pub fn write(
     }
 
     let (_listed, temporary) = create_beside(place, existing.as_ref())?;
-    fill(temporary.as_file(), contents)?;
+    contents(Sink::File(temporary.as_file()))?;
     if existing.is_some() {
         // Or a power cut could leave the new name on data that never reached the disk.
         temporary.as_file().sync_data().map_err(cannot_write)?;
@@ -105,7 +139,7 @@ pub fn write(
     }
 }
 
-fn fill(sink: impl Write, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+fn fill<W: Write>(sink: W, contents: impl FnOnce(&mut BufWriter<W>) -> Result<()>) -> Result<()> {
     let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, sink);
     contents(&mut buffered)?;
     buffered.flush().map_err(cannot_write)

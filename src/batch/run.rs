@@ -80,6 +80,7 @@ impl Worklist {
         let pending = self.files.iter().filter(|file| matches!(file.status, Status::Pending));
         let on_card = match engine.device {
             Device::Cpu => None,
+            _ if self.pipeline.makes_frames() => None,
             _ => on_card::Share::of(pending.map(|file| &*file.input))?,
         };
         let cores = rayon::current_num_threads();
@@ -129,8 +130,12 @@ impl Worklist {
         if !matches!(status, Status::Pending) {
             return status.clone();
         }
-        let target =
-            output.as_deref().map(|path| Target { path, format: self.options.format, makes_folders: true });
+        let target = output.as_deref().map(|path| Target {
+            path,
+            format: self.options.format,
+            makes_folders: true,
+            is_pattern: false,
+        });
         limits.run(job, Subject { path: input, relative }, target).map_or_else(Status::Failed, Status::Done)
     }
 }
@@ -146,17 +151,17 @@ impl Limits {
     fn run(&self, job: Job, subject: Subject, target: Option<Target>) -> Result<Outcome> {
         let (input, size) = (subject.path, Size::of(subject.path));
         let on_card = self.on_card.is_some_and(|share| share.takes(input, size));
-        let regions = job.pipeline.region_bytes(size.pixels);
+        let working = job.pipeline.working_bytes(size.pixels);
         if on_card {
             let bytes = if job.pixels_come_back(target) { size.on_host(input) } else { size.on_card() };
-            let _lease = self.bytes.admit(bytes + regions);
+            let _lease = self.bytes.admit(bytes + working);
             match job.on(subject, |job| job.run_on_card(input, target, &self.cores)) {
                 // The CPU's codecs also find and name what is wrong with the file or with the card.
                 Err(error) if matches!(error.kind(), ErrorKind::Gpu | ErrorKind::GpuMemory) => {}
                 result => return result,
             }
         }
-        let _lease = self.bytes.admit(size.on_host(input).saturating_add(regions));
+        let _lease = self.bytes.admit(size.on_host(input).saturating_add(working));
         let _core = self.cores.take(|| Ok(()))?;
         job.on(subject, |job| job.run(input, target))
     }

@@ -13,7 +13,7 @@ use half::f16;
 
 use super::format::Format;
 use super::options::FileOptions;
-use super::{Stored, corrupt, samples, unsupported};
+use super::{Frames, Stored, corrupt, samples, unsupported};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -44,10 +44,13 @@ fn picture_channels(list: &[ChannelDescription]) -> Result<Vec<usize>> {
         .ok_or_else(|| unsupported(Format::Exr, format!("only the channels {}", names.join(", "))))
 }
 
-pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Frames<'a>> {
+    let parts = block::read(Cursor::new(bytes), false).map_err(exr_error)?.headers().len();
+    Ok(Frames::new(format, parts, move |part| decode(bytes, format, part, options)))
+}
+
+fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> Result<Stored> {
     let reader = block::read(Cursor::new(bytes), false).map_err(exr_error)?;
-    let frames = reader.headers().len();
-    let part = options.pick_frame(frames)?;
     let header = reader.headers()[part].clone();
     let list = &header.channels.list;
     let picked = picture_channels(list)?;
@@ -98,7 +101,7 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
     if list.len() > picked.len() {
         losses.push(format!("{} channels besides colour and alpha were dropped", list.len() - picked.len()));
     }
-    let mut stored = Stored { frames, ..Stored::new(samples::unpremultiplied(image, &mut losses)?) };
+    let mut stored = Stored::new(samples::unpremultiplied(image, &mut losses)?);
     let (shared, Vec2(left, top)) = (&header.shared_attributes, header.own_attributes.layer_position);
     stored.losses = losses;
     stored.metadata.colour.chromaticities =

@@ -81,7 +81,7 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions) -> Result<Fitte
     }
 
     // Integers are sRGB and floats are linear light; a mask's values are neither.
-    let curved = from.depth.is_float() != depth.is_float() && !image.metadata().drawn_mask;
+    let curved = from.depth.is_float() != depth.is_float() && !image.metadata().is_mask;
     let ground = options.background.samples(from.depth).map(|level| level / from.depth.full_scale());
     let curves = curved.then(|| (srgb::fast_to_linear(), srgb::fast_from_linear()));
     let change = |[colour @ .., alpha]: &mut [f32; 4]| {

@@ -3,23 +3,26 @@
 use std::collections::HashSet;
 use std::io::{self, Cursor, Write};
 
+use gif::{DisposalMethod, Repeat};
+use image::AnimationDecoder;
 use image::codecs::gif::GifDecoder;
-use image::{AnimationDecoder, Frames};
 
 use super::format::Format;
 use super::options::FileOptions;
 use super::plain::image_error;
-use super::{Stored, corrupt, samples};
+use super::{Frames, Stored, animation, corrupt, samples};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Image, Samples, Shape};
 use crate::memory;
+use crate::metadata::Timing;
 use crate::ops::color::Color;
+use crate::stream::Stream;
 
 const PALETTE_SIZE: usize = 256;
 /// The quantiser learns from every tenth pixel, its authors' advice.
 const QUANTISER_SPEED: i32 = 10;
 
-pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<Frames<'a>> {
     let mut settings = gif::DecodeOptions::new();
     settings.skip_frame_decoding(true);
     let mut survey = settings.read_info(bytes).map_err(|error| corrupt(format, error))?;
@@ -27,38 +30,43 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
         Shape::new(width.into(), height.into(), Channels::Rgba, Depth::U8)?.within(options.max_pixels)
     };
     let canvas = sized(survey.width(), survey.height())?;
-    let (mut frames, mut largest) = (0, canvas.bytes());
+    let (mut total, mut largest, mut clears) = (0, canvas.bytes(), None);
     while let Some(frame) = survey.next_frame_info().map_err(|error| corrupt(format, error))? {
         largest = largest.max(sized(frame.width.max(1), frame.height.max(1))?.bytes());
-        frames += 1;
+        total += 1;
+        if frame.dispose == DisposalMethod::Background
+            || (frame.dispose == DisposalMethod::Previous && total == 1)
+        {
+            clears.get_or_insert(total);
+        }
     }
     memory::check_available(4 * largest)?;
     let decoder = GifDecoder::new(Cursor::new(bytes)).map_err(|error| image_error(format, error))?;
-    let mut image = composed_frame(decoder.into_frames(), options.pick_frame(frames)?, format)?;
-    if samples::is_opaque(&image) {
-        image = samples::convert(&image, Channels::Rgb, Depth::U8, &|_| ())?;
-    }
-    let mut stored = Stored { frames, ..Stored::new(image) };
-    stored.metadata.colour.icc = survey.icc_profile().map(<[u8]>::to_vec);
-    Ok(stored)
-}
-
-/// A frame of an animation as it is shown, over the ones before it.
-pub fn composed_frame(mut frames: Frames, index: usize, format: Format) -> Result<Image> {
-    let mut next = || {
-        frames
-            .next()
-            .ok_or_else(|| corrupt(format, "a frame is missing"))?
-            .map_err(|error| image_error(format, error))
+    let plays = match survey.repeat() {
+        Repeat::Infinite => 0,
+        Repeat::Finite(repeats) => u32::from(repeats) + 1,
     };
-    (0..index).try_for_each(|_| next().map(drop))?;
-    let pixels = next()?.into_buffer();
-    Image::new(
-        pixels.width() as usize,
-        pixels.height() as usize,
-        Channels::Rgba,
-        Samples::U8(pixels.into_raw()),
-    )
+    let profile = survey.icc_profile().map(<[u8]>::to_vec);
+    // Every frame gets alpha if any may need it: the first, or one after a part is cleared.
+    let (mut frames, mut has_alpha) =
+        (decoder.into_frames(), clears.filter(|&after| after < total).map(|_| true));
+    Ok(Frames::in_turn(format, total, move || {
+        let frame = frames.next().ok_or_else(|| corrupt(format, "a frame is missing"))?;
+        let frame = frame.map_err(|error| image_error(format, error))?;
+        let timing = Timing { delay: frame.delay().into(), plays };
+        let mut image = Image::new(
+            canvas.width,
+            canvas.height,
+            Channels::Rgba,
+            Samples::U8(frame.into_buffer().into_raw()),
+        )?;
+        if !*has_alpha.get_or_insert_with(|| !samples::is_opaque(&image)) {
+            image = samples::convert(&image, Channels::Rgb, Depth::U8, &|_| ())?;
+        }
+        let mut stored = Stored::new(image);
+        (stored.metadata.colour.icc, stored.metadata.timing) = (profile.clone(), Some(timing));
+        Ok(stored)
+    }))
 }
 
 /// A GIF's pixel is shown or it is not.
@@ -91,18 +99,44 @@ pub fn fit(
     Ok(image)
 }
 
-pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
-    let (width, height) = (image.width() as u16, image.height() as u16);
-    memory::check_available(10 * image.shape().pixels())?;
-    let frame = match image.channels().has_alpha() {
-        true => gif::Frame::from_rgba_speed(width, height, &mut image.view().to_vec(), QUANTISER_SPEED),
-        false => gif::Frame::from_rgb_speed(width, height, image.view(), QUANTISER_SPEED),
+pub fn encode(frames: &mut Stream<Image>, out: &mut dyn Write) -> io::Result<()> {
+    let failed = |error| match error {
+        gif::EncodingError::Io(error) => error,
+        error => io::Error::other(error),
     };
-    let mut encoder = gif::Encoder::new(Vec::new(), width, height, &[]).map_err(io::Error::other)?;
-    if let Some(profile) = &image.metadata().colour.icc {
-        let application = gif::Extension::Application.into();
-        encoder.write_raw_extension(application, &[b"ICCRGBG1012", profile]).map_err(io::Error::other)?;
+    let (first, is_animated) = (frames.pull()?, frames.total > 1);
+    let (width, height) = (first.width() as u16, first.height() as u16);
+    memory::check_available(10 * first.shape().pixels())?;
+    let mut encoder = gif::Encoder::new(out, width, height, &[]).map_err(failed)?;
+    if is_animated {
+        let repeats = animation::timing(&first).plays.checked_sub(1);
+        encoder
+            .set_repeat(
+                repeats.map_or(Repeat::Infinite, |repeats| Repeat::Finite(repeats.min(0xffff) as u16)),
+            )
+            .map_err(failed)?;
     }
-    encoder.write_frame(&frame).map_err(io::Error::other)?;
-    out.write_all(&encoder.into_inner().map_err(io::Error::other)?)
+    if let Some(profile) = &first.metadata().colour.icc {
+        encoder
+            .write_raw_extension(gif::Extension::Application.into(), &[b"ICCRGBG1012", profile])
+            .map_err(failed)?;
+    }
+    let compress = |image: &Image| {
+        let mut frame = match image.channels().has_alpha() {
+            // Or what has become clear would show the frame before.
+            true => gif::Frame {
+                dispose: DisposalMethod::Background,
+                ..gif::Frame::from_rgba_speed(width, height, &mut image.view().to_vec(), QUANTISER_SPEED)
+            },
+            false => gif::Frame::from_rgb_speed(width, height, image.view(), QUANTISER_SPEED),
+        };
+        frame.make_lzw_pre_encoded();
+        Ok(frame)
+    };
+    let mut clock = animation::Clock::default();
+    animation::write_each(Format::Gif, first, frames, compress, |image, frame| {
+        let delay = if is_animated { clock.ticks(image, 100.0).min(0xffff) as u16 } else { 0 };
+        encoder.write_lzw_pre_encoded_frame(&gif::Frame { delay, ..frame }).map_err(failed)
+    })?;
+    encoder.into_inner().map(drop).map_err(failed)
 }

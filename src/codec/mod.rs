@@ -1,5 +1,6 @@
 //! Files to images and back. Content decides the format; nothing is lost without a word.
 
+mod animation;
 mod deflate;
 mod exif;
 mod exr;
@@ -8,6 +9,7 @@ pub mod format;
 mod gif;
 mod icc;
 pub mod jpeg;
+pub mod mesh;
 pub mod options;
 mod orientation;
 mod plain;
@@ -24,6 +26,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
 use crate::metadata::Metadata;
+use crate::stream::Stream;
+pub use animation::SeekWrite;
 use format::Format;
 use options::FileOptions;
 use orientation::Orientation;
@@ -36,8 +40,6 @@ thread_local! {
 /// An image as it is displayed, with its metadata.
 pub struct Decoded {
     pub image: Image,
-    /// How many frames or pages the file has.
-    pub frames: usize,
     /// What the file holds and the image does not.
     pub losses: Vec<String>,
 }
@@ -47,19 +49,12 @@ pub struct Stored {
     image: Image,
     metadata: Metadata,
     orientation: Orientation,
-    frames: usize,
     losses: Vec<String>,
 }
 
 impl Stored {
     fn new(image: Image) -> Self {
-        Self {
-            image,
-            metadata: Metadata::default(),
-            orientation: Orientation::UPRIGHT,
-            frames: 1,
-            losses: Vec::new(),
-        }
+        Self { image, metadata: Metadata::default(), orientation: Orientation::UPRIGHT, losses: Vec::new() }
     }
 
     fn with_exif(mut self, exif: Option<&[u8]>) -> Self {
@@ -68,24 +63,75 @@ impl Stored {
     }
 }
 
-pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Decoded> {
-    let decode = match format {
-        Format::Png => png::decode,
-        Format::Jpeg => jpeg::decode,
-        Format::WebP => webp::decode,
-        Format::Tiff => tiff::decode,
-        Format::Gif => gif::decode,
-        Format::Exr => exr::decode,
-        _ => plain::decode,
-    };
-    // The decoders are other people's code on anyone's data; one file must not end a whole run.
+/// A file's frames or pages, each decoded when it is asked for.
+pub struct Frames<'a> {
+    pub total: usize,
+    format: Format,
+    read: Box<dyn FnMut(usize) -> Result<Stored> + 'a>,
+}
+
+impl<'a> Frames<'a> {
+    fn new(format: Format, total: usize, read: impl FnMut(usize) -> Result<Stored> + 'a) -> Self {
+        Self { total, format, read: Box::new(read) }
+    }
+
+    /// For frames that build on each other: `next` is called for every one up to the one wanted.
+    fn in_turn(format: Format, total: usize, mut next: impl FnMut() -> Result<Stored> + 'a) -> Self {
+        let mut done = 0;
+        Self::new(format, total, move |index| {
+            (std::mem::replace(&mut done, index + 1)..index).try_for_each(|_| next().map(drop))?;
+            next()
+        })
+    }
+
+    /// The indices must rise.
+    pub fn get(&mut self, index: usize) -> Result<Decoded> {
+        let Stored { image, mut metadata, orientation, losses } =
+            guarded(self.format, || (self.read)(index))?;
+        orientation.turn_resolution(&mut metadata);
+        Ok(Decoded { image: orientation.apply(image)?.with_metadata(metadata), losses })
+    }
+}
+
+/// The decoders are other people's code on anyone's data; one file must not end a whole run.
+fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_decoding = DECODING.replace(true);
-    let stored = catch_unwind(AssertUnwindSafe(|| decode(bytes, format, options)));
+    let result = catch_unwind(AssertUnwindSafe(decode));
     DECODING.set(was_decoding);
-    let Stored { image, mut metadata, orientation, frames, losses } =
-        stored.unwrap_or_else(|_| Err(corrupt(format, "its decoder gave up")))?;
-    orientation.turn_resolution(&mut metadata);
-    Ok(Decoded { image: orientation.apply(image)?.with_metadata(metadata), frames, losses })
+    result.unwrap_or_else(|_| Err(corrupt(format, "its decoder gave up")))
+}
+
+/// There is at least one frame.
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Frames<'a>> {
+    let frames = guarded(format, || match format {
+        Format::Png => png::open(bytes, format, options),
+        Format::WebP => webp::open(bytes, format, options),
+        Format::Tiff => tiff::open(bytes, format, options),
+        Format::Gif => gif::open(bytes, format, options),
+        Format::Exr => exr::open(bytes, format, options),
+        Format::Jpeg => Ok(Frames::new(format, 1, move |_| jpeg::decode(bytes, format, options))),
+        _ => plain::open(bytes, format, options),
+    })?;
+    if frames.total == 0 { Err(corrupt(format, "it has no frames")) } else { Ok(frames) }
+}
+
+/// The one frame that the file has, or that the options pick.
+pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Decoded> {
+    let mut frames = open(bytes, format, options)?;
+    frames.get(options.pick_frame(frames.total)?)
+}
+
+type SequenceEncoder = fn(&mut Stream<Image>, &FileOptions, &mut dyn SeekWrite) -> io::Result<()>;
+
+/// For a format that holds several frames. Each must have been through [`fit::fit`].
+pub fn sequence_encoder(format: Format) -> Option<SequenceEncoder> {
+    match format {
+        Format::Png => Some(|frames, options, out| png::encode_frames(frames, options, out)),
+        Format::Gif => Some(|frames, _, out| gif::encode(frames, out)),
+        Format::WebP => Some(webp::encode_frames),
+        Format::Tiff => Some(|frames, _, out| tiff::encode_pages(frames, out)),
+        _ => None,
+    }
 }
 
 /// `image` must have been through [`fit::fit`] for this format.
@@ -95,7 +141,7 @@ pub fn encode(image: &Image, format: Format, options: &FileOptions, out: &mut dy
         Format::Jpeg => jpeg::encode(image, options, out),
         Format::WebP => webp::encode(image, options, out),
         Format::Tiff => tiff::encode(image, out),
-        Format::Gif => gif::encode(image, out),
+        Format::Gif => gif::encode(&mut Stream::new(1, |_| Ok(image.clone())), out),
         Format::Exr => exr::encode(image, out),
         _ => plain::encode(image, format, out),
     }

@@ -8,7 +8,7 @@ use image::{ColorType, ImageDecoder, ImageEncoder, ImageError, ImageFormat, Imag
 
 use super::format::Format;
 use super::options::FileOptions;
-use super::{Stored, corrupt, samples, unsupported};
+use super::{Frames, Stored, corrupt, samples, unsupported};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -41,8 +41,24 @@ pub fn image_error(format: Format, error: ImageError) -> Error {
     }
 }
 
-pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
-    options.pick_frame(1)?;
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Frames<'a>> {
+    // Netpbm images may follow each other, and only decoding one tells where the next starts.
+    let (first, mut rest) = decode(bytes, format, options)?;
+    let (mut first, mut starts) = (Some(first), vec![bytes]);
+    while format.family() == Format::Pnm
+        && Format::sniff(rest, None).is_ok_and(|next| next.family() == Format::Pnm)
+    {
+        starts.push(rest);
+        (_, rest) = decode(rest, format, options)?;
+    }
+    Ok(Frames::new(format, starts.len(), move |index| match first.take() {
+        Some(first) if index == 0 => Ok(first),
+        _ => Ok(decode(starts[index], format, options)?.0),
+    }))
+}
+
+/// The image, and what follows it.
+fn decode<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<(Stored, &'a [u8])> {
     let kind = match format {
         Format::Bmp => ImageFormat::Bmp,
         Format::Qoi => ImageFormat::Qoi,
@@ -72,14 +88,7 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
         let density = [0, 1].map(|axis| i32::from_le_bytes(density.as_chunks().0[axis]).into());
         stored.metadata.set_resolution(density, METRES_AN_INCH);
     }
-    let rest = bytes.get(cursor.position() as usize..).unwrap_or_default().trim_ascii_start();
-    if kind == ImageFormat::Pnm && Format::sniff(rest, None).is_ok_and(|next| next.family() == Format::Pnm) {
-        if options.frame.is_none() {
-            return Err(Error::unsupported("it holds several images; --frame 0 takes the first"));
-        }
-        stored.frames = 2;
-    }
-    Ok(stored)
+    Ok((stored, bytes.get(cursor.position() as usize..).unwrap_or_default().trim_ascii_start()))
 }
 
 pub fn encode(image: &Image, format: Format, out: &mut dyn Write) -> io::Result<()> {

@@ -1,25 +1,27 @@
 //! WebP: safe Rust to read and for lossless output, libwebp for lossy output.
 
-use std::io::{self, Cursor, Write};
+use std::io::{self, Cursor, SeekFrom, Write};
+use std::time::Duration;
 
-use image_webp::{ColorType, WebPDecoder, WebPEncoder};
+use image_webp::{ColorType, LoopCount, WebPDecoder, WebPEncoder};
 
 use super::format::Format;
 use super::jpeg::DEFAULT_QUALITY;
 use super::options::FileOptions;
-use super::{Stored, corrupt, truncated};
+use super::{Frames, SeekWrite, Stored, animation, corrupt, truncated};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
-use crate::metadata::Lossy;
+use crate::metadata::{Lossy, Metadata, Timing};
+use crate::stream::Stream;
 
 /// `RIFF`, the length and `WEBP`.
 const FILE_HEADER: usize = 12;
 /// The chunk that announces alpha and metadata, with its own header.
 const EXTENDED_CHUNK: usize = 18;
 
-pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
-    let broken = |error| corrupt(format, error);
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<Frames<'a>> {
+    let broken = move |error| corrupt(format, error);
     let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(broken)?;
     // Lossy data that ends early would decode, as grey.
     if (u32::from_le_bytes(bytes.as_chunks().0[1]) as usize) > bytes.len() - 7 {
@@ -30,60 +32,116 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
     let channels = Channels::new(true, decoder.has_alpha());
     let shape =
         Shape::new(width as usize, height as usize, channels, Depth::U8)?.within(options.max_pixels)?;
-    let frames = if decoder.is_animated() { decoder.num_frames() as usize } else { 1 };
-    let frame = options.pick_frame(frames)?;
     memory::check_available(shape.bytes() + 8 * shape.pixels())?;
-    let image = Image::filled(shape, |pixels| match decoder.is_animated() {
-        true => {
+    let mut metadata = Metadata { lossy: decoder.is_lossy().then(Lossy::default), ..Metadata::default() };
+    metadata.colour.icc = decoder.icc_profile().map_err(broken)?;
+    let exif = decoder.exif_metadata().map_err(broken)?;
+    let plays = if let LoopCount::Times(plays) = decoder.loop_count() { plays.get().into() } else { 0 };
+    let total = if decoder.is_animated() { decoder.num_frames() as usize } else { 1 };
+    Ok(Frames::in_turn(format, total, move || {
+        let image = Image::filled(shape, |pixels| {
+            if !decoder.is_animated() {
+                return decoder.read_image(pixels).map_err(broken);
+            }
             // As browsers do, whatever colour the file suggests.
             decoder.set_background_color([0; 4]).map_err(broken)?;
-            (0..=frame).try_for_each(|_| decoder.read_frame(pixels).map(drop)).map_err(broken)
-        }
-        false => decoder.read_image(pixels).map_err(broken),
-    })?;
-    let mut stored = Stored { frames, ..Stored::new(image) };
-    stored.metadata.colour.icc = decoder.icc_profile().map_err(broken)?;
-    stored.metadata.lossy = decoder.is_lossy().then(Lossy::default);
-    Ok(stored.with_exif(decoder.exif_metadata().map_err(broken)?.as_deref()))
+            let delay = Duration::from_millis(decoder.read_frame(pixels).map_err(broken)?.into());
+            metadata.timing = Some(Timing { delay, plays });
+            Ok(())
+        })?;
+        Ok(Stored { metadata: metadata.clone(), ..Stored::new(image) }.with_exif(exif.as_deref()))
+    }))
 }
 
-pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
+fn chunk(name: &[u8; 4], data: &[u8]) -> Vec<u8> {
+    [name, &(data.len() as u32).to_le_bytes(), data, &[0][..data.len() % 2]].concat()
+}
+
+fn three_bytes_each(numbers: &[usize]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| number.min(&0xff_ffff).to_le_bytes().into_iter().take(3)).collect()
+}
+
+/// A whole file, with no metadata.
+fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
     let (width, height, alpha) = (image.width() as u32, image.height() as u32, image.channels().has_alpha());
-    let metadata = image.metadata();
     memory::check_available(12 * image.shape().pixels())?;
-    let mut bare = Vec::new();
-    if let Some(quality) =
-        options.quality.or(metadata.lossy.map(|lossy| lossy.quality.unwrap_or(DEFAULT_QUALITY)))
-    {
+    let own_quality = image.metadata().lossy.map(|lossy| lossy.quality.unwrap_or(DEFAULT_QUALITY));
+    if let Some(quality) = options.quality.or(own_quality) {
         let layout = if alpha { webp::PixelLayout::Rgba } else { webp::PixelLayout::Rgb };
         let encoded =
             webp::Encoder::new(image.view(), layout, width, height).encode_simple(false, quality.into());
-        bare.extend_from_slice(
-            &encoded.map_err(|error| io::Error::other(format!("libwebp failed: {error:?}")))?,
-        );
-    } else {
-        let colour = if alpha { ColorType::Rgba8 } else { ColorType::Rgb8 };
-        WebPEncoder::new(&mut bare).encode(image.view(), width, height, colour).map_err(io::Error::other)?;
+        return Ok(encoded.map_err(|error| io::Error::other(format!("libwebp failed: {error:?}")))?.to_vec());
     }
-    let (profile, exif) = (metadata.colour.icc.as_deref(), metadata.exif.as_deref());
-    if profile.is_none() && exif.is_none() {
+    let (mut file, colour) = (Vec::new(), if alpha { ColorType::Rgba8 } else { ColorType::Rgb8 });
+    WebPEncoder::new(&mut file).encode(image.view(), width, height, colour).map_err(io::Error::other)?;
+    Ok(file)
+}
+
+/// The chunks of such a file that hold its pixels.
+fn picture(file: &[u8]) -> &[u8] {
+    let chunks = &file[FILE_HEADER..];
+    if chunks.starts_with(b"VP8X") { &chunks[EXTENDED_CHUNK..] } else { chunks }
+}
+
+/// What comes before the pixels, but for the file's length, and what comes after them.
+fn wrapping(image: &Image, is_animated: bool) -> [Vec<u8>; 2] {
+    let (profile, exif) = (image.metadata().colour.icc.as_deref(), image.metadata().exif.as_deref());
+    let features =
+        [(profile.is_some(), 5), (image.channels().has_alpha(), 4), (exif.is_some(), 3), (is_animated, 1)];
+    let flags = features.iter().map(|&(has, bit)| u8::from(has) << bit).sum();
+    let canvas = [vec![flags, 0, 0, 0], three_bytes_each(&[image.width() - 1, image.height() - 1])].concat();
+    let profile = profile.map(|profile| chunk(b"ICCP", profile)).unwrap_or_default();
+    [
+        [b"WEBP", &chunk(b"VP8X", &canvas)[..], &profile].concat(),
+        exif.map(|exif| chunk(b"EXIF", exif)).unwrap_or_default(),
+    ]
+}
+
+pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
+    let bare = compress(image, options)?;
+    if image.metadata().colour.icc.is_none() && image.metadata().exif.is_none() {
         return out.write_all(&bare);
     }
+    let [before, after] = wrapping(image, false);
+    out.write_all(&chunk(b"RIFF", &[&before, picture(&bare), &after].concat()))
+}
 
-    let chunk = |name: &[u8; 4], data: &[u8]| {
-        [name, &(data.len() as u32).to_le_bytes(), data, &[0][..data.len() % 2]].concat()
-    };
-    let flags = u8::from(profile.is_some()) << 5 | u8::from(alpha) << 4 | u8::from(exif.is_some()) << 3;
-    let canvas =
-        [&[flags, 0, 0, 0], &(width - 1).to_le_bytes()[..3], &(height - 1).to_le_bytes()[..3]].concat();
-    let before =
-        [chunk(b"VP8X", &canvas), profile.map(|profile| chunk(b"ICCP", profile)).unwrap_or_default()]
-            .concat();
-    let picture = &bare[FILE_HEADER..];
-    let picture = if picture.starts_with(b"VP8X") { &picture[EXTENDED_CHUNK..] } else { picture };
-    let after = exif.map(|exif| chunk(b"EXIF", exif)).unwrap_or_default();
-    let length = (4 + before.len() + picture.len() + after.len()) as u32;
-    [b"RIFF", &length.to_le_bytes(), b"WEBP", &before[..], picture, &after]
-        .iter()
-        .try_for_each(|part| out.write_all(part))
+pub fn encode_frames(
+    frames: &mut Stream<Image>,
+    options: &FileOptions,
+    out: &mut dyn SeekWrite,
+) -> io::Result<()> {
+    const REPLACES_THE_FRAME_BEFORE: u8 = 0b10;
+    let first = frames.pull()?;
+    let ([before, after], plays) =
+        (wrapping(&first, true), animation::timing(&first).plays.min(0xffff) as u16);
+    out.write_all(
+        &[b"RIFF\0\0\0\0", &before[..], &chunk(b"ANIM", &[&[0; 4], &plays.to_le_bytes()[..]].concat())]
+            .concat(),
+    )?;
+    let mut clock = animation::Clock::default();
+    animation::write_each(
+        Format::WebP,
+        first,
+        frames,
+        |frame| compress(frame, options),
+        |frame, bare| {
+            let place = three_bytes_each(&[
+                0,
+                0,
+                frame.width() - 1,
+                frame.height() - 1,
+                clock.ticks(frame, 1e3) as usize,
+            ]);
+            out.write_all(&chunk(
+                b"ANMF",
+                &[&place[..], &[REPLACES_THE_FRAME_BEFORE], picture(&bare)].concat(),
+            ))
+        },
+    )?;
+    out.write_all(&after)?;
+    let length = u32::try_from(out.stream_position()? - 8)
+        .map_err(|_| io::Error::other("a WebP holds 4 GB at most"))?;
+    out.seek(SeekFrom::Start(4))?;
+    out.write_all(&length.to_le_bytes())
 }

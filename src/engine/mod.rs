@@ -1,3 +1,4 @@
+pub mod frames;
 pub mod jpeg;
 
 use std::fmt;
@@ -182,19 +183,30 @@ impl Engine {
     }
 
     pub(crate) fn execute(&self, start: Start, pipeline: &Pipeline, wants_image: bool) -> Result<Outcome> {
-        let mut warnings = Vec::new();
-        if let Some(outcome) = self.on_gpu(&mut warnings, |lane, outcome| {
-            run_on(lane, start.clone(), pipeline, wants_image, outcome)
-        })? {
-            return Ok(outcome);
+        // The card's copy is gone by the time that the CPU gets its own.
+        let for_card = start.clone();
+        self.on_either(
+            |lane, outcome| run_on(lane, for_card, pipeline, wants_image, outcome),
+            |cpu, outcome| run_on(cpu, start, pipeline, wants_image, outcome),
+        )
+    }
+
+    /// The same work for either device.
+    fn on_either(
+        &self,
+        on_gpu: impl FnOnce(&Lane, &mut Outcome) -> Result<()>,
+        on_cpu: impl FnOnce(&Cpu, &mut Outcome) -> Result<()>,
+    ) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        match self.on_gpu(&mut outcome.warnings, on_gpu)? {
+            Some(on_gpu) => outcome = on_gpu,
+            None => on_cpu(&self.cpu, &mut outcome)?,
         }
-        let mut outcome = Outcome { warnings, ..Outcome::default() };
-        run_on(&self.cpu, start, pipeline, wants_image, &mut outcome)?;
         Ok(outcome)
     }
 
     /// Runs `work` on a lane of the card. `None` leaves it to the CPU, with any cause in `warnings`.
-    pub(crate) fn on_gpu(
+    fn on_gpu(
         &self,
         warnings: &mut Vec<String>,
         work: impl FnOnce(&Lane, &mut Outcome) -> Result<()>,
@@ -270,7 +282,7 @@ fn run_on<B: Backend>(
             )
         }
         Start::Drawing(plan) => {
-            let metadata = Metadata { drawn_mask: true, ..Metadata::default() };
+            let metadata = Metadata { is_mask: true, drawn_mask: true, ..Metadata::default() };
             (steps::timed(backend, outcome, "mask", |_| backend.mask(None, plan))?, Arc::new(metadata))
         }
     };

@@ -43,6 +43,7 @@ pub enum Kernel {
 pub struct Blur {
     pub(crate) kernel: Kernel,
     pub(crate) radii: [f64; 2],
+    pub(crate) radius_z: f64,
     pub(crate) edge: Edge,
     pub(crate) linear: bool,
     pub(crate) region: Option<Region>,
@@ -70,7 +71,22 @@ impl Blur {
                 return Err(Error::usage(format!("box and binomial kernels take whole radii, not {radius}")));
             }
         }
-        Ok(Self { kernel, radii: [radius_x, radius_y], edge: Edge::default(), linear: false, region: None })
+        Ok(Self {
+            kernel,
+            radii: [radius_x, radius_y],
+            radius_z: 0.0,
+            edge: Edge::default(),
+            linear: false,
+            region: None,
+        })
+    }
+
+    /// Also blurs across the frames of an animation or a stack, with this radius in frames.
+    ///
+    /// # Errors
+    /// As for [`Blur::new`].
+    pub fn radius_z(self, radius_z: f64) -> Result<Self> {
+        Self::new(self.kernel, radius_z, radius_z).map(|_| Self { radius_z, ..self })
     }
 
     /// Sets the edge rule; [`Edge::Clamp`] by default.
@@ -91,10 +107,15 @@ impl Blur {
         Self { region: Some(region), ..self }
     }
 
+    /// The pixels along x and y beyond which its weights are of no account.
+    pub(crate) fn reach(&self) -> [usize; 2] {
+        let radii_in_reach = if self.kernel == Kernel::Gaussian { 6.0 } else { 1.0 };
+        self.radii.map(|radius| (radii_in_reach * radius).ceil() as usize)
+    }
+
     /// Shapes within the blur's reach of each other are blurred together.
     pub(crate) fn grouping(&self) -> Grouping {
-        let radii_in_reach = if self.kernel == Kernel::Gaussian { 6.0 } else { 1.0 };
-        let reach = self.radii.map(|radius| (radii_in_reach * radius / 2.0) as usize + 1);
+        let reach = self.reach().map(|reach| reach / 2 + 1);
         // Clamping a clear border takes in nothing; a reflection or a copy has to be out of reach.
         let margin = if self.edge == Edge::Clamp { [1; 2] } else { reach };
         Grouping::Near { reach, margin, wraps: self.edge == Edge::Wrap }

@@ -139,14 +139,24 @@ impl Plan {
 fn stages(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<Stage> {
     let border = Border::from(blur.edge);
     let [x, y] = [(shape.width, blur.radii[0]), (shape.height, blur.radii[1])];
-    let direct = |weights: &dyn Fn(f64) -> Vec<f64>| {
-        let [x, y] = [x, y].map(|(len, radius)| Filter::convolution(len, border, &weights(radius)));
-        vec![Stage { x, y }]
-    };
+    if blur.kernel == Kernel::Gaussian {
+        return pyramid([x, y].map(|(len, sigma)| Axis::new(len, border, sigma)), accuracy);
+    }
+    let [x, y] = [x, y].map(|(len, radius)| direct(blur, radius, len, accuracy));
+    vec![Stage { x, y }]
+}
+
+/// The filter across this many frames.
+pub fn along_z(blur: &Blur, frames: usize) -> Filter {
+    direct(blur, blur.radius_z, frames, if blur.linear { Accuracy::FINE } else { Accuracy::DEEP })
+}
+
+fn direct(blur: &Blur, radius: f64, len: usize, accuracy: Accuracy) -> Filter {
+    let border = Border::from(blur.edge);
     match blur.kernel {
-        Kernel::Gaussian => pyramid([x, y].map(|(len, sigma)| Axis::new(len, border, sigma)), accuracy),
-        Kernel::Box => direct(&|radius| vec![1.0; radius as usize + 1]),
-        Kernel::Binomial => direct(&|radius| binomial(radius, accuracy)),
+        Kernel::Gaussian => Axis::new(len, border, radius).remainder(accuracy),
+        Kernel::Box => Filter::convolution(len, border, &vec![1.0; radius as usize + 1]),
+        Kernel::Binomial => Filter::convolution(len, border, &binomial(radius, accuracy)),
     }
 }
 

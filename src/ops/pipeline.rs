@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use super::blur::Blur;
 use super::mask::Mask;
+use super::particles::Particles;
 use super::redact::Redact;
 use super::reduce::Reduce;
 use super::region::{Region, Subject};
@@ -19,6 +20,8 @@ pub enum Step {
     Mask(Mask),
     /// Hides a part of the image.
     Redact(Redact),
+    /// Dissolves the image into the frames of an animation.
+    Particles(Particles),
     /// Measures the image as it is at this point.
     Reduce(Reduce),
 }
@@ -27,14 +30,16 @@ impl Step {
     pub(crate) fn changes_pixels(&self) -> bool {
         match self {
             Self::Blur(blur) => blur.radii != [0.0; 2],
-            Self::Mask(_) | Self::Redact(_) => true,
+            Self::Mask(_) | Self::Redact(_) | Self::Particles(_) => true,
             Self::Reduce(_) => false,
         }
     }
 
     fn region(&self) -> Option<&Region> {
         match self {
-            Self::Blur(Blur { region, .. }) | Self::Reduce(Reduce { region, .. }) => region.as_ref(),
+            Self::Blur(Blur { region, .. })
+            | Self::Reduce(Reduce { region, .. })
+            | Self::Particles(Particles { region, .. }) => region.as_ref(),
             Self::Redact(redact) => Some(&redact.region),
             Self::Mask(_) => None,
         }
@@ -45,6 +50,7 @@ impl Step {
             Self::Blur(blur) => blur.region(region).into(),
             Self::Redact(redact) => Redact { region, ..redact }.into(),
             Self::Reduce(reduce) => reduce.region(region).into(),
+            Self::Particles(particles) => particles.region(region).into(),
             Self::Mask(_) => self,
         }
     }
@@ -63,7 +69,7 @@ macro_rules! into_step {
         }
     )*};
 }
-into_step!(Blur, Mask, Redact, Reduce);
+into_step!(Blur, Mask, Particles, Redact, Reduce);
 
 /// Steps that run one after another, with one upload before them and one download after.
 ///
@@ -90,8 +96,16 @@ impl Pipeline {
     /// Adds a step at the end.
     #[must_use]
     pub fn then(mut self, step: impl Into<Step>) -> Self {
-        self.steps.push(step.into());
+        let mut step = step.into();
+        if let Step::Reduce(reduce) = &mut step {
+            reduce.number = self.steps.iter().filter(|step| matches!(step, Step::Reduce(_))).count();
+        }
+        self.steps.push(step);
         self
+    }
+
+    pub(crate) fn makes_frames(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Particles(_)))
     }
 
     /// With this file's labels and masks looked up.
@@ -111,9 +125,10 @@ impl Pipeline {
         })
     }
 
-    /// About the most memory that masks and the planes of a region's blur take, on an image this large.
-    pub(crate) fn region_bytes(&self, pixels: u64) -> u64 {
+    /// About the most memory that masks, particles and the planes of a region's blur take, on an image this large.
+    pub(crate) fn working_bytes(&self, pixels: u64) -> u64 {
         let bytes_a_pixel = |step: &Step| match (step, step.region()) {
+            (Step::Particles(_), _) => 80,
             (Step::Blur(_), Some(region)) if region.invert => 32,
             (_, Some(region)) if region.invert || region.lookups.iter().any(|lookup| lookup.has_masks()) => 8,
             _ => 0,

@@ -10,6 +10,8 @@ pub struct Reduce {
     pub(crate) sharpness: bool,
     pub(crate) opaque_only: bool,
     pub(crate) region: Option<Region>,
+    /// Among its pipeline's.
+    pub(crate) number: usize,
 }
 
 impl Reduce {
@@ -47,6 +49,10 @@ impl Reduce {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Statistics {
+    /// Which frame of an animation or a stack this is, from 0.
+    pub frame: Option<usize>,
+    /// Which of the pipeline's [`Reduce`] steps found it, from 0.
+    pub step: usize,
     /// The image's width in pixels.
     pub width: usize,
     /// The image's height in pixels.
@@ -115,12 +121,14 @@ impl Sums {
 }
 
 impl Statistics {
-    pub(crate) fn new(shape: Shape, sums: &Sums, contrast: Option<Contrast>) -> Self {
+    pub(crate) fn new(reduce: &Reduce, shape: Shape, sums: &Sums, contrast: Option<Contrast>) -> Self {
         let mut histograms = sums.histogram.chunks(HISTOGRAM_BINS);
         let channels = shape.channels.names().iter().zip(&sums.channels).map(|(name, moments)| {
             ChannelStatistics::new(name, moments, shape.depth, histograms.next().map(<[u64]>::to_vec))
         });
         Self {
+            frame: None,
+            step: reduce.number,
             width: shape.width,
             height: shape.height,
             depth: shape.depth,

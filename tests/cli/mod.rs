@@ -4,6 +4,7 @@ mod blur;
 mod device;
 mod faults;
 mod folders;
+mod frames;
 mod mask;
 mod nvjpeg;
 mod outputs;

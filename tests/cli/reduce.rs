@@ -28,8 +28,8 @@ fn each_style_prints_the_numbers() {
     assert_eq!(sandbox.ok("reduce two.png two.png --op max --opaque").text(), "10 255\n10 255\n");
     assert_eq!(
         sandbox.ok("reduce two.png --csv").text(),
-        "path,width,height,count,sharpness,channel,min,max,sum,mean,stddev,non_finite\n\
-         two.png,2,1,2,,y,10,30,40,20,10,0\ntwo.png,2,1,2,,a,0,255,255,127.5,127.5,0\n"
+        "path,width,height,count,sharpness,channel,min,max,sum,mean,stddev,non_finite,frame\n\
+         two.png,2,1,2,,y,10,30,40,20,10,0,\ntwo.png,2,1,2,,a,0,255,255,127.5,127.5,0,\n"
     );
     let table = sandbox.ok("reduce two.png --histogram");
     assert!(

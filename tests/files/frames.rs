@@ -2,8 +2,9 @@
 
 use std::io::Cursor;
 
-use gpublur::FileOptions;
+use gpublur::{FileOptions, Samples};
 use tiff::encoder::{TiffEncoder, colortype};
+use tiff::tags::Tag;
 
 use crate::support::picture::Picture;
 
@@ -44,8 +45,14 @@ pub fn stack() -> Vec<u8> {
 }
 
 #[test]
-fn several_frames_are_refused_unless_one_is_picked() {
-    for file in [animated_gif(), animated_png(), animated_webp(), stack()] {
+fn one_image_of_several_frames_has_to_be_picked() {
+    for file in [
+        animated_gif(),
+        animated_png(),
+        animated_webp(),
+        stack(),
+        b"P5 1 1 255\n\x0aP5 1 1 255\n\xc8".to_vec(),
+    ] {
         assert!(
             FileOptions::new()
                 .decode(&file)
@@ -61,7 +68,50 @@ fn several_frames_are_refused_unless_one_is_picked() {
         }
         assert!(FileOptions::new().frame(2).decode(&file).unwrap_err().to_string().contains("no frame 2"));
     }
-    assert!(
-        FileOptions::new().decode(b"P5 1 1 255\nAP5 1 1 255\nB").unwrap_err().to_string().contains("--frame")
-    );
+}
+
+/// Every frame of a file, by its number.
+pub fn all_frames(file: &[u8]) -> Vec<Picture> {
+    (0..)
+        .map_while(|frame| FileOptions::new().frame(frame).decode(file).ok())
+        .map(|image| Picture::of(&image))
+        .collect()
+}
+
+/// Pages of any type and size.
+pub fn stack_of(pages: &[Picture]) -> Vec<u8> {
+    let mut file = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut file).unwrap();
+    for page in pages {
+        let (bytes, bits, kind): (Vec<u8>, u16, u16) = match page.image().into_samples() {
+            Samples::U8(samples) => (samples, 8, 1),
+            Samples::U16(samples) => (bytemuck::cast_slice(&samples).to_vec(), 16, 1),
+            Samples::F16(samples) => (bytemuck::cast_slice(&samples).to_vec(), 16, 3),
+            Samples::F32(samples) => (bytemuck::cast_slice(&samples).to_vec(), 32, 3),
+            other => panic!("{other:?} are new"),
+        };
+        let (mut directory, count) = (encoder.image_directory().unwrap(), page.channels.count());
+        let offset = directory.write_data(&bytes[..]).unwrap() as usize;
+        let numbers = [
+            (Tag::ImageWidth, page.width),
+            (Tag::ImageLength, page.height),
+            (Tag::RowsPerStrip, page.height),
+            (Tag::StripOffsets, offset),
+            (Tag::StripByteCounts, bytes.len()),
+        ];
+        numbers.into_iter().for_each(|(tag, number)| directory.write_tag(tag, number as u32).unwrap());
+        let lists = [
+            (Tag::SamplesPerPixel, vec![count as u16]),
+            (Tag::BitsPerSample, vec![bits; count]),
+            (Tag::SampleFormat, vec![kind; count]),
+            (Tag::PhotometricInterpretation, vec![1 + u16::from(count > 2)]),
+            (Tag::ExtraSamples, vec![2; 1 - count % 2]),
+        ];
+        lists
+            .iter()
+            .filter(|(_, list)| !list.is_empty())
+            .for_each(|(tag, list)| directory.write_tag(*tag, &list[..]).unwrap());
+        directory.finish().unwrap();
+    }
+    file.into_inner()
 }

@@ -3,9 +3,10 @@ pub mod reference;
 #[macro_use]
 pub mod sandbox;
 
+use std::path::Path;
 use std::sync::LazyLock;
 
-use gpublur::{Channels, Depth, Device, Edge, Engine};
+use gpublur::{Channels, Depth, Device, Edge, Engine, FileOptions, Outcome, Pipeline, Step};
 
 pub const CHANNELS: [Channels; 4] = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba];
 pub const DEPTHS: [Depth; 4] = [Depth::U8, Depth::U16, Depth::F16, Depth::F32];
@@ -45,4 +46,26 @@ pub fn seeded_runner(cases: u32) -> proptest::test_runner::TestRunner {
     use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
     let config = Config { cases, failure_persistence: None, max_shrink_iters: 64, ..Config::default() };
     TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
+}
+
+/// The frames that `run` writes to the TIFF that it is given, from a file that holds `input`.
+pub fn through_files(
+    input: &[u8],
+    run: impl FnOnce(&Path, &Path) -> gpublur::Result<Outcome>,
+) -> gpublur::Result<(Vec<picture::Picture>, Outcome)> {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, target] = ["in", "out.tif"].map(|name| folder.path().join(name));
+    std::fs::write(&source, input).unwrap();
+    let outcome = run(&source, &target)?;
+    Ok((crate::files::frames::all_frames(&std::fs::read(target).unwrap()), outcome))
+}
+
+/// The frames that one step makes of a file.
+pub fn frames_of(engine: &Engine, input: &[u8], step: impl Into<Step>) -> Vec<picture::Picture> {
+    let pipeline = Pipeline::new().then(step);
+    through_files(input, |source, target| {
+        engine.run_file(source, Some(target), &pipeline, &FileOptions::new())
+    })
+    .unwrap()
+    .0
 }

@@ -8,7 +8,7 @@ use crate::image::{Depth, Image, Shape};
 use crate::sample::Sample;
 
 /// With less than this share of the weight left, the result is NaN.
-const LEAST_WEIGHT: f32 = 0.01;
+pub const LEAST_WEIGHT: f32 = 0.01;
 /// Whole pixels, whatever the channels.
 const RUN: usize = 12 * 256;
 

@@ -4,23 +4,28 @@ mod blur;
 mod blur_finite;
 mod coverage;
 mod mask;
+mod particles;
 mod pixel;
 mod reduce;
 mod region;
 mod sharpness;
 mod simd;
+mod volume;
+mod voxelize;
 mod weighted_sum;
 
 pub use simd::Isa;
 
-use super::{Backend, Covered, Paint};
-use crate::abi::Contrast;
+use super::{Backend, Covered, Paint, Swarm};
+use crate::abi::{Contrast, Particle, Weather};
 use crate::error::Result;
 use crate::image::{Channels, Image, Shape};
 use crate::ops::blur_plan::{Coding, Plan};
 use crate::ops::mask::MaskPlan;
 use crate::ops::patch::{Patch, Spread};
 use crate::ops::reduce::{Reduce, Sums};
+use crate::ops::volume::Slab;
+use crate::ops::voxelize::Grid;
 use crate::sample::with_sample;
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +42,9 @@ impl std::fmt::Display for Cpu {
 
 impl Backend for Cpu {
     type Buffer = Image;
+    type Particles = Vec<Particle>;
+    /// The grid has them already.
+    type Triangles = ();
 
     fn shape(buffer: &Image) -> Shape {
         buffer.shape()
@@ -100,6 +108,39 @@ impl Backend for Cpu {
         paint: Paint<Image>,
     ) -> Result<()> {
         with_sample!(image.depth(), T => region::mix::<T>(self.isa, image, part, coding, paint))
+    }
+
+    fn blend(&self, frames: &[&Image], slab: &Slab, counts_samples: bool) -> Result<Image> {
+        with_sample!(slab.frame.depth, T => volume::blend::<T>(self.isa, frames, slab, counts_samples))
+    }
+
+    fn cut(&self, values: &Image, weights: Option<&Image>, slab: &Slab) -> Result<Vec<Image>> {
+        with_sample!(slab.frame.depth, T => volume::cut::<T>(self.isa, values, weights, slab))
+    }
+
+    fn seed(&self, weather: Weather, coverage: &Image) -> Result<Swarm<Self::Particles>> {
+        particles::seed(weather, coverage)
+    }
+
+    fn step(&self, swarm: &mut Swarm<Self::Particles>) -> Result<()> {
+        particles::step(self.isa, swarm);
+        Ok(())
+    }
+
+    fn draw(&self, swarm: &Swarm<Self::Particles>, source: &Image) -> Result<Image> {
+        with_sample!(source.depth(), T => particles::draw::<T>(swarm, source))
+    }
+
+    fn upload_triangles(&self, _: &Grid) -> Result<()> {
+        Ok(())
+    }
+
+    fn voxelize(&self, grid: &Grid, (): &(), first: usize, counts: &mut Image) -> Result<Image> {
+        voxelize::slab(grid, first, counts)
+    }
+
+    fn rows(&self, source: &Image, first: usize, count: usize) -> Result<Image> {
+        source.rows(first, count)
     }
 
     fn sums(&self, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Result<Sums> {

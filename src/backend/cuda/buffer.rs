@@ -36,6 +36,12 @@ impl Buffer {
         Ok(Self { address: lane.address(&memory), memory, shape })
     }
 
+    pub(super) fn zeroed(lane: &Lane, shape: Shape) -> Result<Self> {
+        let mut buffer = Self::new(lane, shape)?;
+        lane.stream.memset_zeros(&mut buffer.memory)?;
+        Ok(buffer)
+    }
+
     pub(super) fn view(&self) -> View<'_> {
         View { address: self.address, shape: self.shape, buffer: PhantomData }
     }
@@ -54,10 +60,10 @@ impl Buffer {
         [Plane { address, width: coverage.width, ..rows }, coverage]
     }
 
-    /// A device-to-device copy: the floor under any kernel that reads and writes an image.
-    pub fn duplicate(&self, lane: &Lane) -> Result<Self> {
-        let mut copy = Self::new(lane, self.shape)?;
-        lane.stream.memcpy_dtod(&self.memory, &mut copy.memory)?;
+    pub(super) fn copy_rows(&self, lane: &Lane, first: usize, count: usize) -> Result<Self> {
+        let (mut copy, pitch) = (Self::new(lane, Shape { height: count, ..self.shape })?, pitch(self.shape));
+        lane.stream
+            .memcpy_dtod(&self.memory.slice(first * pitch..(first + count) * pitch), &mut copy.memory)?;
         Ok(copy)
     }
 }

@@ -19,6 +19,7 @@ macro_rules! shared_with_kernels {
     )*};
 }
 shared_with_kernels!(TileArgs, MmaArgs, ResampleArgs, PassArgs, FiniteArgs, MaskArgs, ReduceArgs, MergeArgs);
+shared_with_kernels!(VolumeTap, VolumeArgs, Particle, ParticleArgs, VoxelArgs);
 shared_with_kernels!(OutlineArgs, CoverArgs, SpreadArgs, RegionArgs);
 shared_with_kernels!(PlanesArgs, ScanArgs, ScanPiece, ScanWalk, ScanRun, IdctArgs, Moments, Contrast);
 
@@ -72,11 +73,24 @@ impl Lane {
         blocks: usize,
         args: &A,
     ) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch_shaped(kernel, blocks, [BLOCK_THREADS, 1, 1], args) }
+    }
+
+    /// # Safety
+    /// As for [`Lane::launch`], and the kernel must expect blocks of this shape.
+    pub(super) unsafe fn launch_shaped<A: DeviceRepr>(
+        &self,
+        kernel: &Kernel,
+        blocks: usize,
+        block: [usize; 3],
+        args: &A,
+    ) -> Result<()> {
         let too_large =
             |_| Error::new(ErrorKind::GpuMemory, "the image is too large for the card; use --cpu");
         let config = LaunchConfig {
             grid_dim: (i32::try_from(blocks).map_err(too_large)? as u32, 1, 1),
-            block_dim: (BLOCK_THREADS as u32, 1, 1),
+            block_dim: block.map(|threads| threads as u32).into(),
             shared_mem_bytes: 0,
         };
         // SAFETY: the caller vouches for the arguments.

@@ -17,28 +17,38 @@ mod lane;
 mod mask;
 mod modules;
 pub mod nvjpeg;
+mod particles;
 mod reduce;
 mod region;
 mod sharpness;
 mod transfer;
+mod volume;
+mod voxelize;
+
+use cudarc::driver::CudaSlice;
 
 pub use buffer::Buffer;
 pub use device::{Gpu, Unavailable};
 pub use inspect::{Card, KernelResources, cards};
 pub use jpeg_planes::Planes;
 pub use lane::Lane;
+pub use particles::download_particles;
 
-use super::{Backend, Covered, Paint};
-use crate::abi::Contrast;
+use super::{Backend, Covered, Paint, Swarm};
+use crate::abi::{Contrast, Particle, Weather};
 use crate::error::Result;
 use crate::image::{Channels, Image, Shape};
 use crate::ops::blur_plan::{Coding, Plan};
 use crate::ops::mask::MaskPlan;
 use crate::ops::patch::{Patch, Spread};
 use crate::ops::reduce::{Reduce, Sums};
+use crate::ops::volume::Slab;
+use crate::ops::voxelize::Grid;
 
 impl Backend for Lane {
     type Buffer = Buffer;
+    type Particles = CudaSlice<Particle>;
+    type Triangles = CudaSlice<i32>;
 
     fn shape(buffer: &Buffer) -> Shape {
         buffer.shape
@@ -102,6 +112,44 @@ impl Backend for Lane {
         paint: Paint<Buffer>,
     ) -> Result<()> {
         region::mix(self, image, part, coding, paint)
+    }
+
+    fn blend(&self, frames: &[&Buffer], slab: &Slab, counts_samples: bool) -> Result<Buffer> {
+        volume::blend(self, frames, slab, counts_samples)
+    }
+
+    fn cut(&self, values: &Buffer, weights: Option<&Buffer>, slab: &Slab) -> Result<Vec<Buffer>> {
+        volume::cut(self, values, weights, slab)
+    }
+
+    fn seed(&self, weather: Weather, coverage: &Buffer) -> Result<Swarm<Self::Particles>> {
+        particles::seed(self, weather, coverage)
+    }
+
+    fn step(&self, swarm: &mut Swarm<Self::Particles>) -> Result<()> {
+        particles::step(self, swarm)
+    }
+
+    fn draw(&self, swarm: &Swarm<Self::Particles>, source: &Buffer) -> Result<Buffer> {
+        particles::draw(self, swarm, source)
+    }
+
+    fn upload_triangles(&self, grid: &Grid) -> Result<Self::Triangles> {
+        Ok(self.stream.clone_htod(grid.triangles.as_flattened().as_flattened())?)
+    }
+
+    fn voxelize(
+        &self,
+        grid: &Grid,
+        triangles: &Self::Triangles,
+        first: usize,
+        counts: &mut Buffer,
+    ) -> Result<Buffer> {
+        voxelize::slab(self, grid, triangles, first, counts)
+    }
+
+    fn rows(&self, source: &Buffer, first: usize, count: usize) -> Result<Buffer> {
+        source.copy_rows(self, first, count)
     }
 
     fn sums(&self, source: &Buffer, part: Option<&Covered<Buffer>>, reduce: &Reduce) -> Result<Sums> {

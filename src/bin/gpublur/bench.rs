@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use gpublur::Length::Percent;
-use gpublur::{Blur, Channels, Depth, Edge, Mask, Reduce, Step, diagnostics};
+use gpublur::diagnostics::Work;
+use gpublur::{Blur, Channels, Depth, Edge, Mask, Reduce, Step, Voxelize, diagnostics};
 use serde_json::json;
 
 use crate::options::DeviceOptions;
@@ -47,6 +48,12 @@ enum Operation {
     Reduce,
     Histogram,
     Sharpness,
+    /// A blur along all three axes, of as many frames as the image is wide
+    Volume,
+    /// A step of a particle a pixel, without and with drawing them
+    Particles,
+    /// A sphere of a million triangles, as many voxels across as the image is wide
+    Voxelize,
 }
 
 /// A row of the table: the operation's name, its radius, and its step; the copy has none.
@@ -66,9 +73,59 @@ fn rows(options: &Options) -> Result<Vec<Row>> {
             Operation::Reduce => add(None, Reduce::new().into()),
             Operation::Histogram => add(None, Reduce::new().histogram(true).into()),
             Operation::Sharpness => add(None, Reduce::new().sharpness(true).into()),
+            Operation::Volume | Operation::Particles | Operation::Voxelize => {}
         }
     }
     Ok(rows)
+}
+
+/// The same for the operations on sequences.
+fn sequence_rows(options: &Options) -> Result<Vec<(String, Option<f64>, Work)>> {
+    let mut rows = Vec::new();
+    for operation in &options.op {
+        let mut add =
+            |suffix: &str, radius, work| rows.push((values::name(operation) + suffix, radius, work));
+        match operation {
+            Operation::Volume => {
+                for &radius in &options.radius {
+                    add(
+                        "",
+                        Some(radius),
+                        Work::Volume(Blur::gaussian(radius)?.radius_z(radius)?.edge(options.edge.into())),
+                    );
+                }
+            }
+            Operation::Particles => [("", false), (" drawn", true)]
+                .into_iter()
+                .for_each(|(suffix, draws)| add(suffix, None, Work::Particles(draws))),
+            Operation::Voxelize => {
+                for (suffix, surface) in [("", false), (" surface", true)] {
+                    add(
+                        suffix,
+                        None,
+                        Work::Voxelize(Voxelize::new(options.size[0])?.surface(surface), sphere()),
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(rows)
+}
+
+fn sphere() -> Vec<[[f32; 3]; 3]> {
+    const RINGS: usize = 500;
+    let corner = |ring: usize, around: usize| {
+        let [down, round] =
+            [ring, around % (2 * RINGS)].map(|step| std::f64::consts::PI * step as f64 / RINGS as f64);
+        [down.sin() * round.cos(), down.sin() * round.sin(), down.cos()].map(|at| at as f32)
+    };
+    let quad = |index: usize| {
+        let [a, b, c, d] =
+            [[0, 0], [1, 0], [1, 1], [0, 1]].map(|[down, on]| corner(index / (2 * RINGS) + down, index + on));
+        [[a, b, c], [a, c, d]]
+    };
+    (0..2 * RINGS * RINGS).flat_map(quad).collect()
 }
 
 /// Soft waves with grain on them, in alpha too, so that weighting by it has work to do.
@@ -83,24 +140,28 @@ pub fn run(options: &Options) -> Result<()> {
     options.device.start_threads()?;
     let engine = options.device.start()?;
     let device = engine.describe()?;
-    let rows = rows(options)?;
+    let (rows, sequence_rows) = (rows(options)?, sequence_rows(options)?);
     let steps: Vec<_> = rows.iter().map(|(_, _, step)| step.clone()).collect();
     let ([width, height], mut out) = (options.size, io::stdout().lock());
     if !options.json {
         writeln!(out, "{width}×{height} on {device}\n")?;
-        writeln!(out, "{:<16}{:<14}{:>10}{:>9}{:>8}", "pixels", "operation", "time, µs", "Gpx/s", "× copy")?;
+        writeln!(out, "{:<16}{:<18}{:>10}{:>9}{:>8}", "pixels", "operation", "time, µs", "Gpx/s", "× copy")?;
     }
     for (depth, layout) in
         options.depth.iter().flat_map(|depth| options.channels.iter().map(move |layout| (depth, layout)))
     {
         let channels = Channels::from(*layout);
         let level = |x, y, channel| if options.flat { 0.5 } else { photo_like(x, y, channel) };
-        let timings = diagnostics::time(
-            engine,
-            &diagnostics::paint(options.size, channels, Depth::from(*depth), level)?,
-            &steps,
-        )?;
-        for ((name, radius, _), timing) in rows.iter().zip(&timings) {
+        let image = diagnostics::paint(options.size, channels, Depth::from(*depth), level)?;
+        let mut timings = diagnostics::time(engine, &image, &steps)?;
+        for (.., work) in &sequence_rows {
+            timings.push(diagnostics::time_frames(engine, &image, work)?);
+        }
+        let names = rows
+            .iter()
+            .map(|(name, radius, _)| (name, radius))
+            .chain(sequence_rows.iter().map(|(name, radius, _)| (name, radius)));
+        for ((name, radius), timing) in names.zip(&timings) {
             let (micros, ratio) = (timing.seconds * 1e6, timing.seconds / timings[0].seconds);
             let rate = (width * height) as f64 / timing.seconds / 1e9;
             let (layout, depth) = (values::name(layout), values::name(depth));
@@ -115,7 +176,7 @@ pub fn run(options: &Options) -> Result<()> {
                 let operation = radius.map_or(name.clone(), |radius| format!("{name} σ {radius}"));
                 writeln!(
                     out,
-                    "{:<16}{operation:<14}{micros:>10.1}{rate:>9.2}{ratio:>8.2}",
+                    "{:<16}{operation:<18}{micros:>10.1}{rate:>9.2}{ratio:>8.2}",
                     format!("{layout} {depth}")
                 )?;
             }

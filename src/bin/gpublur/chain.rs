@@ -7,7 +7,9 @@ use anyhow::Result;
 use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
 
 use crate::options::RunOptions;
-use crate::steps::{BlurOptions, MaskOptions, RedactOptions, ReduceOptions};
+use crate::steps::{
+    BlurOptions, MaskOptions, ParticlesOptions, RedactOptions, ReduceOptions, VoxelizeOptions,
+};
 use crate::{bench, devices, verify};
 
 const EXAMPLES: &str = "\
@@ -49,6 +51,12 @@ pub enum Command {
     /// Hide parts of images for good: by shapes, masks or a detector's labels
     #[command(override_usage = "gpublur redact IN OUT REGION [OPTIONS]")]
     Redact(RedactOptions),
+    /// Dissolve an image, or a region of it, into dust; OUT is a .gif, .webp, .png or frame_%04d.png
+    #[command(override_usage = "gpublur particles IN OUT [REGION] [OPTIONS]")]
+    Particles(ParticlesOptions),
+    /// Slice an STL or OBJ mesh into masks, from low z to high; OUT is a .tif or slice_%04d.png
+    #[command(override_usage = "gpublur voxelize MESH OUT --resolution N [OPTIONS]")]
+    Voxelize(VoxelizeOptions),
     /// Show the cards and the CPU, or why no card can be used
     Devices(devices::Options),
     /// Check this machine's GPU against its CPU
@@ -153,7 +161,7 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
         let words: Vec<_> =
             step.command.iter().chain(&step.words).map(|word| word.to_string_lossy()).collect();
         return Err(usage(format!(
-            "--then {}: a step is blur, mask, redact or reduce, and paths come in the first",
+            "--then {}: a step is blur, mask, redact, particles or reduce, and paths come in the first",
             words.join(" ")
         )));
     }
@@ -162,7 +170,7 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
         let start = [OsString::from("gpublur"), step.command.unwrap_or("blur".into())];
         match Line::try_parse_from(start.into_iter().chain(step.words))?.command {
             Command::Devices(_) | Command::Verify(_) | Command::Bench(_) if is_chain => {
-                Err(usage("--then joins only blur, mask, redact and reduce"))
+                Err(usage("--then joins only the commands that work on images"))
             }
             command => Ok(command),
         }

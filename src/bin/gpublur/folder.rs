@@ -74,7 +74,10 @@ pub fn run_one(job: &mut Job, input: &Path, output: Option<&Path>) -> Result<boo
     }
     let mut log = Log::create(run, [input].into_iter())?;
     let engine = run.device.start()?;
-    let result = engine.run_file(input, output, &job.pipeline(), &job.files);
+    let result = match &job.voxelize {
+        Some(voxelize) => engine.voxelize_file(input, output, voxelize, &job.pipeline(), &job.files),
+        None => engine.run_file(input, output, &job.pipeline(), &job.files),
+    };
     log.add(input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
     let outcome = result?;
     let device = if outcome.on_gpu { "GPU" } else { "CPU" };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use gpublur::{Depth, Engine, FileOptions, Format, Mask, Outcome, Pipeline, Step};
+use gpublur::{Depth, Engine, FileOptions, Format, Mask, Outcome, Pipeline, Step, Voxelize};
 
 use crate::chain::{Command, usage};
 use crate::options::RunOptions;
@@ -17,6 +17,8 @@ use crate::{folder, process};
 const DEFAULT_MASK: &str = "mask.png";
 
 pub struct Job<'a> {
+    /// Set if the input is a mesh.
+    pub voxelize: Option<Voxelize>,
     pub steps: Vec<Step>,
     /// One for each reduce step.
     pub reporters: Vec<Reporter<'a>>,
@@ -37,6 +39,8 @@ fn common(command: &Command) -> &Common {
         Command::Blur(options) => &options.common,
         Command::Mask(options) => &options.common,
         Command::Redact(options) => &options.common,
+        Command::Particles(options) => &options.common,
+        Command::Voxelize(options) => &options.common,
         Command::Reduce(options) => &options.common,
         _ => unreachable!("the other commands are not steps"),
     }
@@ -68,6 +72,9 @@ pub fn run(commands: &[Command]) -> Result<bool> {
     match form {
         Form::Drawing(mask) => job.draw(mask).map(|()| true),
         Form::One(input, output) => folder::run_one(&mut job, input, output),
+        Form::Many(..) if job.voxelize.is_some() => {
+            Err(usage("voxelize takes one mesh and one output, such as slices.tif or slices/%04d.png"))
+        }
         Form::Many(inputs, out_dir) => folder::run(&mut job, inputs, out_dir),
     }
 }
@@ -127,12 +134,17 @@ fn form(commands: &[Command]) -> Result<Form<'_>> {
 impl<'a> Job<'a> {
     fn new(commands: &'a [Command]) -> Result<Self> {
         let run = &common(&commands[0]).run;
-        let (mut steps, mut reporters) = (Vec::new(), Vec::new());
-        for command in commands {
+        let (mut steps, mut reporters, mut voxelize) = (Vec::new(), Vec::new(), None);
+        for (index, command) in commands.iter().enumerate() {
             match command {
                 Command::Blur(blur) => steps.push(blur.operation()?.into()),
                 Command::Mask(mask) => steps.push(mask.operation()?.into()),
                 Command::Redact(redact) => steps.push(redact.operation()?.into()),
+                Command::Particles(particles) => steps.push(particles.operation()?.into()),
+                Command::Voxelize(_) if index > 0 => {
+                    return Err(usage("voxelize reads a mesh, so it must be the first step"));
+                }
+                Command::Voxelize(options) => voxelize = Some(options.operation()?),
                 Command::Reduce(reduce) => {
                     steps.push(reduce.operation()?.into());
                     reporters.push(Reporter::new(reduce, run.files.no_clobber));
@@ -141,7 +153,7 @@ impl<'a> Job<'a> {
             }
         }
         let background = commands.iter().rev().find_map(|command| common(command).background);
-        Ok(Self { steps, reporters, files: run.files.settings(background)?, run })
+        Ok(Self { voxelize, steps, reporters, files: run.files.settings(background)?, run })
     }
 
     pub fn pipeline(&self) -> Pipeline {
@@ -174,10 +186,10 @@ impl<'a> Job<'a> {
     /// Passes on one image's warnings and measurements.
     pub fn deliver(&mut self, path: &Path, outcome: Outcome) -> Result<()> {
         self.run.verbosity.tell(path, &outcome);
-        self.reporters
-            .iter_mut()
-            .zip(outcome.statistics)
-            .try_for_each(|(reporter, statistics)| reporter.add(path, statistics))
+        outcome
+            .statistics
+            .into_iter()
+            .try_for_each(|statistics| self.reporters[statistics.step].add(path, statistics))
     }
 
     pub fn finish(&mut self, engine: &Engine) -> Result<()> {

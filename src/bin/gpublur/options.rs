@@ -76,7 +76,7 @@ pub struct FileFlags {
     /// What to carry over. Thumbnails and previews, which show the original, never are [default: keep; after redact, color]
     #[arg(long, ignore_case = true)]
     metadata: Option<MetadataName>,
-    /// Read this frame of an animation or page of a stack, from 0
+    /// Take only this frame of an animation or page of a stack, from 0
     #[arg(long, value_name = "N")]
     frame: Option<usize>,
     /// Refuse an image with more pixels than this

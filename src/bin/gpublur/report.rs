@@ -14,7 +14,7 @@ use crate::{plot, values};
 
 const STATISTICS: [Statistic; 5] =
     [Statistic::Min, Statistic::Max, Statistic::Sum, Statistic::Mean, Statistic::Stddev];
-const CSV_HEADER: &str = "path,width,height,count,sharpness,channel,min,max,sum,mean,stddev,non_finite";
+const CSV_HEADER: &str = "path,width,height,count,sharpness,channel,min,max,sum,mean,stddev,non_finite,frame";
 
 pub struct Reporter<'a> {
     options: &'a ReduceOptions,
@@ -35,7 +35,9 @@ impl<'a> Reporter<'a> {
 
     pub fn add(&mut self, path: &Path, statistics: Statistics) -> Result<()> {
         if let Some(file) = self.plot() {
-            if is_same_file(file, path) {
+            if statistics.frame.is_some() {
+                return Err(usage("--plot draws one image's histogram; pick one with --frame"));
+            } else if is_same_file(file, path) {
                 return Err(usage(format!("--plot {}: that would replace the input", file.display())));
             }
             FileOptions::new().no_clobber(self.no_clobber).save(&plot::draw(&statistics)?, file)?;
@@ -110,10 +112,14 @@ fn as_json(path: &str, statistics: &Statistics, histogram: bool) -> Value {
         object
     });
     let Statistics { width, height, count, sharpness, .. } = statistics;
-    json!({
+    let mut object = json!({
         "path": path, "width": width, "height": height, "count": count, "sharpness": sharpness,
         "channels": channels.collect::<Vec<_>>(),
-    })
+    });
+    if let Some(frame) = statistics.frame {
+        object["frame"] = json!(frame);
+    }
+    object
 }
 
 fn as_csv(path: &str, statistics: &Statistics, with_header: bool) -> Result<String> {
@@ -131,8 +137,14 @@ fn as_csv(path: &str, statistics: &Statistics, with_header: bool) -> Result<Stri
         let image = [json!(width), json!(height), json!(count), json!(sharpness)].map(cell);
         let own = STATISTICS.map(|statistic| cell(number(channel, statistic, depth)));
         writer.write_record(
-            [&[path.clone()][..], &image, &[channel.name.into()], &own, &[channel.non_finite.to_string()]]
-                .concat(),
+            [
+                &[path.clone()][..],
+                &image,
+                &[channel.name.into()],
+                &own,
+                &[channel.non_finite.to_string(), cell(json!(statistics.frame))],
+            ]
+            .concat(),
         )?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
@@ -141,8 +153,9 @@ fn as_csv(path: &str, statistics: &Statistics, with_header: bool) -> Result<Stri
 fn as_table(path: &str, statistics: &Statistics, histogram: bool) -> String {
     let Statistics { width, height, count, depth, .. } = *statistics;
     let sharpness = statistics.sharpness.map_or("-".into(), |sharpness| format!("{sharpness:.4}"));
+    let frame = statistics.frame.map(|frame| format!(", frame {frame}")).unwrap_or_default();
     let mut text =
-        format!("{path}: {width}×{height}, {depth}, {count} pixels counted, sharpness {sharpness}\n");
+        format!("{path}{frame}: {width}×{height}, {depth}, {count} pixels counted, sharpness {sharpness}\n");
 
     let cell = |number: Value| match number.as_f64().filter(|_| number.is_f64()) {
         Some(real) if real != 0.0 && !(1e-2..1e9).contains(&real.abs()) => format!("{real:.3e}"),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gpublur::{Blur, Color, Length, Mask, Redact, Reduce};
+use gpublur::{Blur, Color, Length, Mask, Particles, Redact, Reduce, Voxelize};
 
 use crate::chain::usage;
 use crate::options::RunOptions;
@@ -33,6 +33,9 @@ pub struct BlurOptions {
     /// The Gaussian's standard deviation in pixels, as in CSS blur(). 2,5 is two radii, x and y, not 2.5
     #[arg(short, long, visible_alias = "sigma", value_name = "R", value_parser = values::radii, allow_hyphen_values = true)]
     radius: [f64; 2],
+    /// Also blur across the frames of an animation or a stack, with this radius in frames
+    #[arg(long, visible_alias = "sigma-z", value_name = "R", default_value = "0", value_parser = values::radius, allow_hyphen_values = true)]
+    radius_z: f64,
     /// What lies beyond the border
     #[arg(long, default_value = "clamp", ignore_case = true)]
     edge: EdgeName,
@@ -52,6 +55,7 @@ impl BlurOptions {
     pub fn operation(&self) -> Result<Blur> {
         let blur = Blur::new(self.kernel.into(), self.radius[0], self.radius[1]);
         let blur = blur.map_err(|error| usage(format!("--radius: {error}")))?;
+        let blur = blur.radius_z(self.radius_z).map_err(|error| usage(format!("--radius-z: {error}")))?;
         Ok(self
             .region
             .region()?
@@ -82,6 +86,57 @@ impl RedactOptions {
         let region =
             self.region.region()?.ok_or_else(|| usage(format!("redact needs a region: {SHAPE_OPTIONS}")))?;
         Ok(self.color.into_iter().fold(Redact::new(region).style(self.style.into()), Redact::color))
+    }
+}
+
+#[derive(Args)]
+pub struct ParticlesOptions {
+    /// The number of frames
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    frames: usize,
+    /// The same seed gives the same animation
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// Frames a second [default: 25]
+    #[arg(long, value_name = "N")]
+    fps: Option<f64>,
+    /// Acceleration downwards, in pixels or in % of the shorter side, a second squared [default: -35%]
+    #[arg(long, value_name = "G", allow_hyphen_values = true)]
+    gravity: Option<Length>,
+    /// Acceleration to the right, likewise; it brings eddies [default: 70%]
+    #[arg(long, value_name = "W", allow_hyphen_values = true)]
+    wind: Option<Length>,
+    #[command(flatten)]
+    region: RegionOptions,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl ParticlesOptions {
+    pub fn operation(&self) -> Result<Particles> {
+        let mut particles = Particles::new(self.frames)?.seed(self.seed);
+        particles = self.fps.into_iter().try_fold(particles, Particles::fps)?;
+        particles = self.gravity.into_iter().try_fold(particles, Particles::gravity)?;
+        particles = self.wind.into_iter().try_fold(particles, Particles::wind)?;
+        Ok(self.region.region()?.into_iter().fold(particles, Particles::region))
+    }
+}
+
+#[derive(Args)]
+pub struct VoxelizeOptions {
+    /// Voxels along the mesh's longest side
+    #[arg(long, value_name = "N")]
+    resolution: usize,
+    /// Mark the voxels that a triangle touches, not those whose centre is inside
+    #[arg(long)]
+    surface: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl VoxelizeOptions {
+    pub fn operation(&self) -> Result<Voxelize> {
+        Ok(Voxelize::new(self.resolution)?.surface(self.surface))
     }
 }
 

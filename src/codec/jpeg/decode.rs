@@ -36,7 +36,7 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
     if shape.channels == Channels::Rgba {
         image = icc::cmyk_to_rgb(&image, metadata.colour.icc.take(), &mut losses)?;
     }
-    Ok(Stored { image, metadata, orientation, frames: 1, losses })
+    Ok(Stored { image, metadata, orientation, losses })
 }
 
 fn decode_whole(bytes: &[u8], shape: Shape) -> Result<Image> {

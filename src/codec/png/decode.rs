@@ -1,18 +1,15 @@
 use std::io::Cursor;
 
-use image::AnimationDecoder;
-use image::codecs::png::PngDecoder;
-use png::{BitDepth, ColorType, DecodeOptions, Decoder, Limits, Transformations};
+use png::{BitDepth, ColorType, DecodeOptions, Decoder, Info, Limits, Transformations};
 
-use super::{COLOUR_CHUNKS, MASK_MARK, SIGNATURE};
+use super::{COLOUR_CHUNKS, MASK_MARK, SIGNATURE, animation};
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
-use crate::codec::plain::image_error;
-use crate::codec::{Stored, corrupt, gif, samples, unsupported};
+use crate::codec::{Frames, Stored, corrupt, samples};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
-use crate::metadata::METRES_AN_INCH;
+use crate::metadata::{METRES_AN_INCH, Metadata, Timing};
 
 /// What the decoder may hold besides its rows; it bounds a profile that unpacks without end.
 const MAX_CHUNK_BYTES: usize = 64 << 20;
@@ -34,8 +31,8 @@ pub fn is_drawn_mask(bytes: &[u8]) -> bool {
     chunks(bytes).any(|chunk| chunk == (b"tEXt", MASK_MARK))
 }
 
-pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
-    let broken = |error| corrupt(format, error);
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<Frames<'a>> {
+    let broken = move |error| corrupt(format, error);
     let mut settings = DecodeOptions::default();
     settings.set_ignore_adler32(false);
     settings.set_ignore_text_chunk(true);
@@ -53,40 +50,69 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
         Shape { channels, depth: if bits == BitDepth::Sixteen { Depth::U16 } else { Depth::U8 }, ..size };
     memory::check_available(shape.bytes() + 8 * shape.row_bytes())?;
 
-    let frames = reader.info().animation_control.map_or(1, |animation| animation.num_frames as usize);
-    let frame = options.pick_frame(frames)?;
+    let metadata = read_metadata(bytes, reader.info());
+    let exif = find(bytes, b"eXIf");
+    let animation = reader.info().animation_control.filter(|animation| animation.num_frames > 0);
+    let total = animation.map_or(1, |animation| animation.num_frames as usize);
     // An animation's still picture is its first frame, unless it is a poster outside it.
-    let image = if frame == 0 && (frames == 1 || reader.info().frame_control.is_some()) {
-        Image::filled(shape, |pixels| {
-            reader.next_frame(pixels).and_then(|_| reader.finish()).map_err(broken)?;
+    let mut is_next_ready = animation.is_none() || reader.info().frame_control.is_some();
+    let may_clear = |(name, data): (&[u8; 4], &[u8])| {
+        name == b"fcTL" && data.get(24).is_some_and(|&dispose| dispose != 0)
+    };
+    let has_gaps = total > 1 && !channels.has_alpha() && (!is_next_ready || chunks(bytes).any(may_clear));
+    let canvas_shape =
+        Shape { channels: Channels::new(channels.has_colour(), channels.has_alpha() || has_gaps), ..shape };
+    let (mut canvas, mut left) = (None, total);
+
+    Ok(Frames::in_turn(format, total, move || {
+        if !std::mem::take(&mut is_next_ready) {
+            reader.next_frame_info().map_err(broken)?;
+        }
+        left -= 1;
+        let control = reader.info().frame_control.filter(|_| animation.is_some());
+        let mut image = Image::filled(shape, |pixels| {
+            reader.next_frame(pixels).map_err(broken)?;
             if shape.depth == Depth::U16 {
                 samples::swap_big_endian(pixels);
             }
-            Ok(())
-        })?
-    } else if shape.depth == Depth::U8 {
-        memory::check_available(16 * shape.pixels())?;
-        let animation = PngDecoder::new(Cursor::new(bytes)).and_then(PngDecoder::apng);
-        let image = gif::composed_frame(
-            animation.map_err(|error| image_error(format, error))?.into_frames(),
-            frame,
-            format,
-        )?;
-        let alpha = channels.has_alpha() || !samples::is_opaque(&image);
-        samples::convert(&image, Channels::new(channels.has_colour(), alpha), Depth::U8, &|_| ())?
-    } else {
-        return Err(unsupported(format, "16-bit animation"));
-    };
+            if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
+        })?;
+        if let Some(control) = &control {
+            // A smaller frame is packed at the start of the buffer.
+            let patch = Image::filled(
+                Shape { width: control.width as usize, height: control.height as usize, ..shape },
+                |bytes: &mut [u8]| {
+                    bytes.copy_from_slice(&image.view()[..bytes.len()]);
+                    Ok(())
+                },
+            )?;
+            let blank =
+                canvas.take().map_or_else(|| Image::filled(canvas_shape, |_: &mut [u8]| Ok(())), Ok)?;
+            image = animation::compose(canvas.insert(blank), patch, control)?;
+        }
+        let timing = control
+            .zip(animation)
+            .map(|(control, whole)| Timing { delay: animation::delay(&control), plays: whole.num_plays });
+        Ok(Stored { metadata: Metadata { timing, ..metadata.clone() }, ..Stored::new(image) }.with_exif(exif))
+    }))
+}
 
-    let mut stored = Stored { frames, ..Stored::new(image) };
-    stored.metadata.colour.icc = reader.info().icc_profile.as_deref().map(<[u8]>::to_vec);
-    if let Some(density) = reader.info().pixel_dims.filter(|density| density.unit == png::Unit::Meter) {
-        stored.metadata.set_resolution([density.xppu, density.yppu].map(f64::from), METRES_AN_INCH);
+fn find<'a>(bytes: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
+    chunks(bytes)
+        .take_while(|(name, _)| *name != b"fdAT")
+        .find(|(name, _)| *name == wanted)
+        .map(|(_, data)| data)
+}
+
+fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {
+    let mut metadata = Metadata::default();
+    metadata.colour.icc = info.icc_profile.as_deref().map(<[u8]>::to_vec);
+    if let Some(density) = info.pixel_dims.filter(|density| density.unit == png::Unit::Meter) {
+        metadata.set_resolution([density.xppu, density.yppu].map(f64::from), METRES_AN_INCH);
     }
-    let find = |wanted| chunks(bytes).find(|(name, _)| *name == wanted).map(|(_, data)| data);
-    let kept = COLOUR_CHUNKS
-        .iter()
-        .filter_map(|&(name, len)| Some((*name, find(name).filter(|data| data.len() == len)?.to_vec())));
-    stored.metadata.colour.png_chunks = kept.collect();
-    Ok(stored.with_exif(find(b"eXIf")))
+    let kept = COLOUR_CHUNKS.iter().filter_map(|&(name, len)| {
+        Some((*name, find(bytes, name).filter(|data| data.len() == len)?.to_vec()))
+    });
+    metadata.colour.png_chunks = kept.collect();
+    metadata
 }

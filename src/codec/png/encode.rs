@@ -28,7 +28,7 @@ enum Filter {
     Paeth,
 }
 
-fn write_chunk(out: &mut dyn Write, name: &[u8; 4], data: &[u8]) -> io::Result<()> {
+pub fn write_chunk(out: &mut dyn Write, name: &[u8; 4], data: &[u8]) -> io::Result<()> {
     let mut crc = crc32fast::Hasher::new();
     crc.update(name);
     crc.update(data);
@@ -39,6 +39,16 @@ fn write_chunk(out: &mut dyn Write, name: &[u8; 4], data: &[u8]) -> io::Result<(
 
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     write_header(image, out)?;
+    compress_rows(image, options, |piece| write_chunk(out, b"IDAT", &piece))?;
+    write_chunk(out, b"IEND", &[])
+}
+
+/// Hands over the pieces of one zlib stream.
+pub fn compress_rows(
+    image: &Image,
+    options: &FileOptions,
+    mut write: impl FnMut(Vec<u8>) -> io::Result<()>,
+) -> io::Result<()> {
     let rows = (STRIP_BYTES / image.shape().row_bytes()).max(1);
     let tops: Vec<usize> = (0..image.height()).step_by(rows).collect();
     let mut checksum = 1;
@@ -54,13 +64,13 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
             if top + rows >= image.height() {
                 piece.extend(deflate::END.into_iter().chain(checksum.to_be_bytes()));
             }
-            write_chunk(out, b"IDAT", &piece)?;
+            write(piece)?;
         }
     }
-    write_chunk(out, b"IEND", &[])
+    Ok(())
 }
 
-fn write_header(image: &Image, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_header(image: &Image, out: &mut dyn Write) -> io::Result<()> {
     let (shape, metadata) = (image.shape(), image.metadata());
     let size = [shape.width, shape.height].map(|side| (side as u32).to_be_bytes());
     let kind = [8 * shape.depth.bytes() as u8, [0, 4, 2, 6][shape.channels.count() - 1], 0, 0, 0];

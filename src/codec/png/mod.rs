@@ -1,9 +1,11 @@
 //! PNG.
 
+mod animation;
 mod decode;
 mod encode;
 
-pub use decode::{decode, is_drawn_mask};
+pub use animation::encode_frames;
+pub use decode::{is_drawn_mask, open};
 pub use encode::encode;
 
 const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";

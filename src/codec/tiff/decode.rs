@@ -8,11 +8,12 @@ use super::directory::Directory;
 use crate::codec::format::{CAMERA_RAW, Format, refusal};
 use crate::codec::options::FileOptions;
 use crate::codec::orientation::Orientation;
-use crate::codec::{Stored, corrupt, exif, icc, samples, truncated, unsupported};
+use crate::codec::{Frames, Stored, corrupt, exif, icc, samples, truncated, unsupported};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
 
+const MAX_STACK_EXIF: usize = 4 << 20;
 const BLACK_IS_ZERO: u64 = 1;
 const PALETTE: u64 = 3;
 const SIGNED: u16 = 2;
@@ -70,7 +71,7 @@ fn is_palette(page: Directory) -> bool {
     page.value(Tag::PhotometricInterpretation) == Some(PALETTE)
 }
 
-pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Frames<'a>> {
     let all = Directory::all(bytes).filter(|all| !all.is_empty()).ok_or_else(|| truncated(format))?;
     if all[0].is_camera_raw() {
         return Err(refusal(CAMERA_RAW));
@@ -79,9 +80,22 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
     if pages.is_empty() {
         pages.push(all[0]);
     }
-    let page = pages[options.pick_frame(pages.len())?];
+    // A TIFF is its own EXIF block, but the reader wants a copy. Of a stack, it gets only the start.
+    let described =
+        if pages.len() > 1 { bytes.len().min(all[0].offset + MAX_STACK_EXIF) } else { bytes.len() };
+    Ok(Frames::new(format, pages.len(), move |index| {
+        decode(
+            bytes,
+            pages[index],
+            (pages[index].offset == all[0].offset).then(|| &bytes[..described]),
+            options,
+        )
+    }))
+}
+
+fn decode(bytes: &[u8], page: Directory, exif: Option<&[u8]>, options: &FileOptions) -> Result<Stored> {
     if matches!(page.value(Tag::Compression), Some(2..=4)) {
-        return Err(unsupported(format, "fax compression"));
+        return Err(unsupported(Format::Tiff, "fax compression"));
     }
     let mut limits = Limits::default();
     (limits.intermediate_buffer_size, limits.ifd_value_size) = (bytes.len(), bytes.len());
@@ -102,7 +116,7 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
         _ => {}
     }
 
-    let mut stored = Stored { frames: pages.len(), losses, ..Stored::new(image) };
+    let mut stored = Stored { losses, ..Stored::new(image) };
     stored.metadata.colour.icc = profile;
     let mut density = |tag| {
         decoder
@@ -116,7 +130,6 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
             exif::units_an_inch(page.value(Tag::ResolutionUnit).map(|unit| unit as u32)),
         );
     }
-    // A TIFF is its own EXIF block, but the reader wants a copy of it all.
     let described = [
         Tag::ExifDirectory,
         Tag::GpsDirectory,
@@ -125,9 +138,9 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Sto
         Tag::Make,
         Tag::ImageDescription,
     ];
-    if page.offset == all[0].offset && described.into_iter().any(|tag| page.value(tag).is_some()) {
-        memory::check_available(bytes.len())?;
-        stored = stored.with_exif(Some(bytes));
+    if let Some(exif) = exif.filter(|_| described.into_iter().any(|tag| page.value(tag).is_some())) {
+        memory::check_available(exif.len())?;
+        stored = stored.with_exif(Some(exif));
     }
     stored.orientation = Orientation::from_tag(page.value(Tag::Orientation).unwrap_or(1) as u32);
     Ok(stored)

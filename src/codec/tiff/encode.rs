@@ -6,32 +6,61 @@ use exif::{Context, Exif, Value};
 use rayon::prelude::*;
 use tiff::encoder::{DirectoryEncoder, Rational, TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard};
 use tiff::tags::{Tag, Type};
-use tiff::{Directory, TiffResult};
+use tiff::{Directory, TiffError, TiffResult};
 
-use crate::codec::deflate;
+use crate::codec::{SeekWrite, deflate};
+use crate::error::Result;
 use crate::image::{Depth, Image, Shape};
 use crate::memory;
+use crate::stream::Stream;
 
 const STRIP_BYTES: usize = 256 << 10;
 /// Strips held beside the file at once.
 const STRIPS_AT_ONCE: usize = 128;
 const DEFLATE: u16 = 8;
 
-pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
+fn worst_case(image: &Image) -> usize {
     let profile_bytes = image.metadata().colour.icc.as_ref().map_or(0, Vec::len);
-    let worst_case = image.shape().bytes() / 64 * 65 + profile_bytes + (1 << 17);
-    let mut file = Cursor::new(memory::reserved(worst_case)?);
-    match u32::try_from(worst_case) {
-        Ok(_) => write::<TiffKindStandard>(image, &mut file),
-        Err(_) => write::<TiffKindBig>(image, &mut file),
-    }
-    .map_err(io::Error::other)?;
+    let exif_bytes = image.metadata().exif.as_ref().map_or(0, |exif| 2 * exif.len());
+    image.shape().bytes() / 64 * 65 + profile_bytes + exif_bytes + 4096
+}
+
+pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
+    let mut file = Cursor::new(memory::reserved(worst_case(image))?);
+    encode_pages(&mut Stream::new(1, |_| Ok(image.clone())), &mut file)?;
     out.write_all(file.get_ref())
 }
 
-fn write<K: TiffKind>(image: &Image, file: &mut Cursor<Vec<u8>>) -> TiffResult<()> {
+/// A BigTIFF, if pages like the first could come to 4 GB.
+pub fn encode_pages(pages: &mut Stream<Image>, out: &mut dyn SeekWrite) -> io::Result<()> {
+    let first = pages.pull()?;
+    let write = match u32::try_from(worst_case(&first).saturating_mul(pages.total)) {
+        Ok(_) => write_pages::<TiffKindStandard>,
+        Err(_) => write_pages::<TiffKindBig>,
+    };
+    write(&mut [Ok(first)].into_iter().chain(pages), out)
+}
+
+fn write_pages<K: TiffKind>(
+    pages: &mut dyn Iterator<Item = Result<Image>>,
+    out: &mut dyn SeekWrite,
+) -> io::Result<()> {
+    let failed = |error| match error {
+        TiffError::IoError(error) => error,
+        error => io::Error::other(error),
+    };
+    let mut encoder = TiffEncoder::<_, K>::new_generic(out).map_err(failed)?;
+    for page in pages {
+        write_page(&page?, &mut encoder).map_err(failed)?;
+    }
+    Ok(())
+}
+
+fn write_page<W: Write + Seek, K: TiffKind>(
+    image: &Image,
+    encoder: &mut TiffEncoder<W, K>,
+) -> TiffResult<()> {
     let (shape, metadata) = (image.shape(), image.metadata());
-    let mut encoder = TiffEncoder::<_, K>::new_generic(file)?;
     let exif = metadata.exif.as_deref().and_then(crate::codec::exif::parse);
     let mut links = Vec::new();
     for (context, tag) in [(Context::Exif, Tag::ExifDirectory), (Context::Gps, Tag::GpsDirectory)] {

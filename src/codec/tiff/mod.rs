@@ -4,5 +4,5 @@ mod decode;
 mod directory;
 mod encode;
 
-pub use decode::decode;
-pub use encode::encode;
+pub use decode::open;
+pub use encode::{encode, encode_pages};

@@ -2,21 +2,24 @@
 //!
 //! Not part of the library's stable interface: anything here may change in any release.
 
+mod timing;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
 use rayon::prelude::*;
+pub use timing::{Timing, Work, time, time_frames};
 
+use crate::abi::Particle;
 use crate::backend::cpu::Isa;
 use crate::backend::cuda::nvjpeg::NvJpeg;
 use crate::backend::cuda::{self, Gpu, Lane};
 pub use crate::backend::cuda::{Card, KernelResources};
-use crate::backend::{Backend, steps};
+use crate::backend::{Backend, frames};
 use crate::engine::{Device, Engine};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::ops::pipeline::Step;
+use crate::ops::particles::Particles;
 use crate::sample::{Sample, with_sample};
 
 /// Every card, or why none can be used.
@@ -111,68 +114,24 @@ pub fn paint(
     }))
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Timing {
-    pub seconds: f64,
-    /// Device memory that one run needs, its input and output included.
-    pub device_bytes: Option<u64>,
-}
-
-/// The median time of each step on data that is already on the device; `None` times a plain copy.
-pub fn time(engine: &Engine, image: &Image, steps: &[Option<Step>]) -> Result<Vec<Timing>> {
-    let Some(gpu) = engine.gpu()? else {
-        return steps.iter().map(|step| time_on_cpu(engine, image, step.as_ref())).collect();
-    };
-    // Inputs in turn, so that no run finds its own in the cache.
-    const BEYOND_ANY_CACHE: usize = 400 << 20;
-    const RUNS: usize = 12;
-    let lane = Lane::new(gpu.clone())?;
-    let mut inputs = vec![lane.upload(image)?];
-    while inputs.len() < BEYOND_ANY_CACHE.div_ceil(image.shape().bytes()).clamp(2, RUNS) {
-        inputs.push(inputs[0].duplicate(&lane)?);
+/// Each particle's x, y, their speeds, its wait and its life, at the start and after each step.
+pub fn particle_states(engine: &Engine, image: &Image, particles: &Particles) -> Result<Vec<Vec<[f32; 6]>>> {
+    fn states<B: Backend>(
+        backend: &B,
+        image: &Image,
+        particles: &Particles,
+        read: impl Fn(&B::Particles) -> Result<Vec<Particle>>,
+    ) -> Result<Vec<Vec<[f32; 6]>>> {
+        let mut swarm = frames::seed(backend, particles, image.shape())?;
+        let numbers = |Particle { x, y, vx, vy, wait, life }| [x, y, vx, vy, wait as f32, life as f32];
+        let next = |_| {
+            let state = read(&swarm.current)?.into_iter().map(numbers).collect();
+            swarm.advance(backend).map(|()| state)
+        };
+        (0..particles.frames).map(next).collect()
     }
-    let spare_bytes = ((inputs.len() - 1) * image.shape().bytes()) as u64;
-    let time_one = |step: &Option<Step>| {
-        let queue = |input: &cuda::Buffer| match step {
-            None => input.duplicate(&lane).map(drop),
-            Some(Step::Blur(blur)) => steps::blur(&lane, input, blur, &mut Vec::new()).map(drop),
-            Some(Step::Mask(mask)) => lane.mask(Some(input), &mask.plan(input.shape)?).map(drop),
-            Some(Step::Reduce(reduce)) if reduce.sharpness => lane.contrast(input, None, reduce).map(drop),
-            Some(Step::Reduce(reduce)) => lane.queue_sums(input, None, reduce).map(drop),
-            Some(_) => Err(Error::usage("this step works in place, and is not timed alone")),
-        };
-        lane.finish()?;
-        gpu.take_peak_bytes()?;
-        queue(&inputs[0])?;
-        lane.finish()?;
-        let device_bytes = gpu.take_peak_bytes()?.map(|peak| peak.saturating_sub(spare_bytes));
-        let batch = || lane.time(|| inputs.iter().cycle().take(RUNS).try_for_each(queue));
-        Ok(Timing { seconds: median(batch)? / RUNS as f64, device_bytes })
-    };
-    steps.iter().map(time_one).collect()
-}
-
-fn time_on_cpu(engine: &Engine, image: &Image, step: Option<&Step>) -> Result<Timing> {
-    let copy = |bytes: &mut [u8]| {
-        let pieces = bytes.par_chunks_mut(1 << 20).zip(image.view::<u8>().par_chunks(1 << 20));
-        pieces.for_each(|(to, from)| to.copy_from_slice(from));
-        Ok(())
-    };
-    let seconds = median(|| {
-        let start = Instant::now();
-        let _result = match step {
-            None => Image::filled(image.shape(), copy)?,
-            Some(step) => {
-                steps::run(&engine.cpu, std::slice::from_ref(step), image.clone(), &mut Default::default())?
-            }
-        };
-        Ok(start.elapsed().as_secs_f64())
-    })?;
-    Ok(Timing { seconds, device_bytes: None })
-}
-
-fn median(measure: impl Fn() -> Result<f64>) -> Result<f64> {
-    let mut times = (0..7).map(|_| measure()).collect::<Result<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    match engine.gpu()? {
+        Some(gpu) => states(&Lane::new(gpu.clone())?, image, particles, cuda::download_particles),
+        None => states(&engine.cpu, image, particles, |particles| Ok(particles.clone())),
+    }
 }

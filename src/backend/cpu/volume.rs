@@ -1,0 +1,84 @@
+//! A blur across frames; the twin of `kernels/volume.cu`.
+
+use rayon::prelude::*;
+
+use super::blur_finite::LEAST_WEIGHT;
+use super::pixel;
+use super::simd::{Isa, vectorized};
+use crate::error::Result;
+use crate::image::Image;
+use crate::ops::volume::Slab;
+use crate::sample::Sample;
+
+pub fn blend<T: Sample>(isa: Isa, frames: &[&Image], slab: &Slab, counts_samples: bool) -> Result<Image> {
+    let (frame, channels) = (slab.frame, slab.frame.channels.count());
+    let own = slab.margin * channels..slab.margin * channels + frame.row_samples();
+    Image::filled(slab.mosaic(), |mosaic: &mut [f32]| {
+        let rows = mosaic.par_chunks_mut(slab.mosaic().row_samples()).enumerate();
+        rows.for_each_init(
+            || vec![0.0; frame.row_samples()],
+            |values, (y, row)| {
+                for (input, (_, weights)) in frames.iter().zip(&slab.inputs) {
+                    pixel::decode::<T>(isa, input.row(y), channels, slab.coding, values);
+                    for value in values.iter_mut().filter(|_| T::DEPTH.is_float()) {
+                        *value = if !value.is_finite() {
+                            0.0
+                        } else if counts_samples {
+                            1.0
+                        } else {
+                            *value
+                        };
+                    }
+                    for (sums, &weight) in row
+                        .chunks_mut(slab.pitch * channels)
+                        .zip(weights)
+                        .filter(|&(_, &weight)| weight != 0.0)
+                    {
+                        vectorized!(
+                            isa,
+                            sums[own.clone()]
+                                .iter_mut()
+                                .zip(&*values)
+                                .for_each(|(sum, value)| *sum += weight * value)
+                        );
+                    }
+                }
+                for sums in row.chunks_mut(slab.pitch * channels) {
+                    for x in (0..slab.margin).chain(slab.margin + frame.width..slab.pitch) {
+                        let source = slab
+                            .border
+                            .resolve(x as isize - slab.margin as isize, frame.width)
+                            .expect("an edge rule gives a pixel");
+                        sums.copy_within(
+                            own.start + source * channels..own.start + (source + 1) * channels,
+                            x * channels,
+                        );
+                    }
+                }
+            },
+        );
+        Ok(())
+    })
+}
+
+pub fn cut<T: Sample>(isa: Isa, values: &Image, weights: Option<&Image>, slab: &Slab) -> Result<Vec<Image>> {
+    let (frame, channels) = (slab.frame, slab.frame.channels.count());
+    let cut_one = |index: usize| {
+        let first = (index * slab.pitch + slab.margin) * channels;
+        Image::filled(frame, |samples: &mut [T]| {
+            samples.par_chunks_mut(frame.row_samples()).enumerate().for_each(|(y, row)| {
+                let mut means = values.row::<f32>(y)[first..][..row.len()].to_vec();
+                let weights = weights.map_or(&[][..], |weights| &weights.row::<f32>(y)[first..]);
+                means.iter_mut().zip(weights).for_each(|(mean, weight)| *mean /= weight);
+                pixel::encode(isa, &mut means, channels, slab.coding, row);
+                for (sample, _) in
+                    row.chunks_mut(1).zip(weights).filter(|&(_, &weight)| weight < LEAST_WEIGHT)
+                {
+                    T::narrow(&[f32::NAN], sample);
+                }
+            });
+            Ok(())
+        })
+    };
+    (0..slab.outputs.len()).into_par_iter().map(cut_one).collect()
+}

@@ -1,0 +1,101 @@
+//! Triangle meshes: STL, binary or text, and OBJ.
+
+use std::fmt::Display;
+use std::io::Cursor;
+
+use crate::error::{Error, ErrorKind, Result};
+
+pub type Triangle = [[f32; 3]; 3];
+
+const STL_HEADER: usize = 80;
+const STL_TRIANGLE: usize = 50;
+
+fn invalid(kind: &str, cause: impl Display) -> Error {
+    Error::new(ErrorKind::Corrupt, format!("not a valid {kind} mesh: {:.200}", cause.to_string()))
+}
+
+/// The content decides the format. There is at least one triangle, and every corner is finite.
+pub fn decode(bytes: &[u8]) -> Result<Vec<Triangle>> {
+    let triangles = if bytes.iter().take(STL_HEADER + 4).any(|&byte| byte == 0) {
+        binary_stl(bytes)?
+    } else {
+        let text = String::from_utf8_lossy(bytes).to_ascii_lowercase().replace('\r', "\n");
+        let text = text.trim_start_matches('\u{feff}').trim_start();
+        if text.starts_with("solid") { text_stl(text)? } else { obj(text)? }
+    };
+    if triangles.is_empty() {
+        return Err(Error::new(ErrorKind::Corrupt, "the mesh is empty: it has no triangles"));
+    }
+    match triangles.iter().position(|triangle| !triangle.as_flattened().iter().all(|at| at.is_finite())) {
+        Some(index) => Err(Error::new(
+            ErrorKind::Corrupt,
+            format!("triangle {} has a NaN or infinite vertex", index + 1),
+        )),
+        None => Ok(triangles),
+    }
+}
+
+fn stl(bytes: &[u8]) -> Result<Vec<Triangle>> {
+    let mut file = Cursor::new(bytes);
+    let reader = stl_io::create_stl_reader(&mut file).map_err(|error| invalid("STL", error))?;
+    reader
+        .map(|triangle| Ok(triangle.map_err(|error| invalid("STL", error))?.vertices.map(|vertex| vertex.0)))
+        .collect()
+}
+
+/// Many programs start the header with `solid`, which the reader would take for text.
+fn binary_stl(bytes: &[u8]) -> Result<Vec<Triangle>> {
+    let body = bytes.get(STL_HEADER..).unwrap_or_default();
+    match body.split_first_chunk() {
+        Some((&count, rest)) if u32::from_le_bytes(count) as usize == rest.len() / STL_TRIANGLE => {
+            stl(&[&[0; STL_HEADER], body].concat())
+        }
+        _ => {
+            Err(invalid("STL or OBJ", "it is binary, but its length is not that of the triangles it counts"))
+        }
+    }
+}
+
+/// The reader stops at the first solid's end, and refuses the NaN normals that slivers get.
+fn text_stl(text: &str) -> Result<Vec<Triangle>> {
+    let mut joined = String::from("solid \n");
+    for line in text.lines().map(str::trim) {
+        if !line.starts_with("solid") && !line.starts_with("endsolid") {
+            joined.extend([if line.starts_with("facet") { "facet normal 0 0 0" } else { line }, "\n"]);
+        }
+    }
+    if text.trim_end().lines().next_back().is_some_and(|line| line.trim().starts_with("endsolid")) {
+        joined += "endsolid\n";
+    }
+    stl(joined.as_bytes())
+}
+
+fn obj(text: &str) -> Result<Vec<Triangle>> {
+    // Materials, normals and textures have no bearing on the shape, and so cannot spoil it.
+    let mut shape = String::new();
+    for line in text.replace("\\\n", " ").lines().map(|line| line.split('#').next().unwrap_or(line)) {
+        let mut words = line.split_whitespace().peekable();
+        if let Some(&kind @ ("v" | "f")) = words.peek() {
+            let words = words.take(if kind == "v" { 4 } else { usize::MAX });
+            shape.extend(words.flat_map(|word| [word.split('/').next().unwrap_or(word), " "]).chain(["\n"]));
+        }
+    }
+    if shape.is_empty() && !text.is_empty() {
+        return Err(invalid("STL or OBJ", "it has no vertices"));
+    }
+    let settings = tobj::LoadOptions {
+        triangulate: true,
+        ignore_points: true,
+        ignore_lines: true,
+        ..Default::default()
+    };
+    let loaded =
+        tobj::load_obj_buf(&mut shape.as_bytes(), &settings, |_| Err(tobj::LoadError::OpenFileFailed));
+    let (models, _) = loaded.map_err(|error| invalid("OBJ", error))?;
+    let corners =
+        |mesh: &tobj::Mesh, face: &[u32; 3]| face.map(|index| mesh.positions.as_chunks().0[index as usize]);
+    Ok(models
+        .iter()
+        .flat_map(|model| model.mesh.indices.as_chunks().0.iter().map(|face| corners(&model.mesh, face)))
+        .collect())
+}

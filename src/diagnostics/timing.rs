@@ -1,0 +1,153 @@
+//! The time of each operation on data that is already on its device.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use crate::backend::cuda::{self, Lane};
+use crate::backend::frames::{self, Run};
+use crate::backend::{Backend, steps};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::image::Image;
+use crate::ops::blur::Blur;
+use crate::ops::particles::Particles;
+use crate::ops::pipeline::Step;
+use crate::ops::voxelize::Voxelize;
+use crate::stream::Stream;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    pub seconds: f64,
+    /// Device memory that one run needs, its input and output included.
+    pub device_bytes: Option<u64>,
+}
+
+/// The median time of each step on data that is already on the device; `None` times a plain copy.
+pub fn time(engine: &Engine, image: &Image, steps: &[Option<Step>]) -> Result<Vec<Timing>> {
+    let Some(gpu) = engine.gpu()? else {
+        return steps.iter().map(|step| time_on_cpu(engine, image, step.as_ref())).collect();
+    };
+    // Inputs in turn, so that no run finds its own in the cache.
+    const BEYOND_ANY_CACHE: usize = 400 << 20;
+    const RUNS: usize = 12;
+    let lane = Lane::new(gpu.clone())?;
+    let mut inputs = vec![lane.upload(image)?];
+    while inputs.len() < BEYOND_ANY_CACHE.div_ceil(image.shape().bytes()).clamp(2, RUNS) {
+        inputs.push(lane.rows(&inputs[0], 0, image.height())?);
+    }
+    let spare_bytes = ((inputs.len() - 1) * image.shape().bytes()) as u64;
+    let time_one = |step: &Option<Step>| {
+        let queue = |input: &cuda::Buffer| match step {
+            None => lane.rows(input, 0, image.height()).map(drop),
+            Some(Step::Blur(blur)) => steps::blur(&lane, input, blur, &mut Vec::new()).map(drop),
+            Some(Step::Mask(mask)) => lane.mask(Some(input), &mask.plan(input.shape)?).map(drop),
+            Some(Step::Reduce(reduce)) if reduce.sharpness => lane.contrast(input, None, reduce).map(drop),
+            Some(Step::Reduce(reduce)) => lane.queue_sums(input, None, reduce).map(drop),
+            Some(_) => Err(Error::usage("this step works in place, and is not timed alone")),
+        };
+        lane.finish()?;
+        gpu.take_peak_bytes()?;
+        queue(&inputs[0])?;
+        lane.finish()?;
+        let device_bytes = gpu.take_peak_bytes()?.map(|peak| peak.saturating_sub(spare_bytes));
+        let batch = || lane.time(|| inputs.iter().cycle().take(RUNS).try_for_each(queue));
+        Ok(Timing { seconds: median(batch)? / RUNS as f64, device_bytes })
+    };
+    steps.iter().map(time_one).collect()
+}
+
+fn time_on_cpu(engine: &Engine, image: &Image, step: Option<&Step>) -> Result<Timing> {
+    let copy = |bytes: &mut [u8]| {
+        let pieces = bytes.par_chunks_mut(1 << 20).zip(image.view::<u8>().par_chunks(1 << 20));
+        pieces.for_each(|(to, from)| to.copy_from_slice(from));
+        Ok(())
+    };
+    let seconds = median(|| {
+        let start = Instant::now();
+        let _result = match step {
+            None => Image::filled(image.shape(), copy)?,
+            Some(step) => {
+                steps::run(&engine.cpu, std::slice::from_ref(step), image.clone(), &mut Default::default())?
+            }
+        };
+        Ok(start.elapsed().as_secs_f64())
+    })?;
+    Ok(Timing { seconds, device_bytes: None })
+}
+
+fn median(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
+    let mut times = (0..7).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(times[times.len() / 2])
+}
+
+/// Work on sequences, for [`time_frames`].
+pub enum Work {
+    /// Of a stack with as many copies of the image as it is wide.
+    Volume(Blur),
+    /// One step, while most of the image is in flight; with `true`, drawing its frame too.
+    Particles(bool),
+    /// Binning included.
+    Voxelize(Voxelize, Vec<[[f32; 3]; 3]>),
+}
+
+/// The median time by the host's clock, so that on the card it includes making the launches.
+pub fn time_frames(engine: &Engine, image: &Image, work: &Work) -> Result<Timing> {
+    let seconds = match engine.gpu()? {
+        Some(gpu) => time_frames_on(&Lane::new(gpu.clone())?, image, work),
+        None => time_frames_on(&engine.cpu, image, work),
+    };
+    Ok(Timing { seconds: seconds?, device_bytes: None })
+}
+
+fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &Work) -> Result<f64> {
+    let clocked = |work: &mut dyn FnMut() -> Result<()>| {
+        backend.finish()?;
+        let start = Instant::now();
+        work().and_then(|()| backend.finish()).map(|()| start.elapsed().as_secs_f64())
+    };
+    let source = backend.upload(image)?;
+    match work {
+        Work::Volume(blur) => median(|| {
+            let (outcome, steps) = (RefCell::default(), [blur.clone().into()]);
+            let copies: Result<Vec<_>> =
+                (0..image.width()).map(|_| backend.rows(&source, 0, image.height())).collect();
+            let mut copies = copies?;
+            clocked(&mut || {
+                let stack = Stream::new(copies.len(), |_| {
+                    Ok((copies.pop().expect("they were counted"), Arc::default()))
+                });
+                Run { backend, max_pixels: u64::MAX, outcome: &outcome }
+                    .through(&steps, stack)?
+                    .try_for_each(|frame| frame.map(drop))
+            })
+        }),
+        Work::Particles(draws) => {
+            let mut swarm = frames::seed(backend, &Particles::new(100)?, image.shape())?;
+            (0..45).try_for_each(|_| swarm.advance(backend))?;
+            median(|| {
+                clocked(&mut || {
+                    swarm.advance(backend)?;
+                    if *draws { backend.draw(&swarm, &source).map(drop) } else { Ok(()) }
+                })
+            })
+        }
+        Work::Voxelize(voxelize, mesh) => {
+            let grid = voxelize.grid(mesh, u64::MAX, &mut Vec::new())?;
+            let (triangles, blank) =
+                (backend.upload_triangles(&grid)?, Image::filled(grid.slice(), |_: &mut [u8]| Ok(()))?);
+            median(|| {
+                let mut counts = backend.upload(&blank)?;
+                let mut firsts = (0..grid.size[2]).step_by(grid.slab_depth(0));
+                clocked(&mut || {
+                    firsts.try_for_each(|first| {
+                        backend.voxelize(&grid, &triangles, first, &mut counts).map(drop)
+                    })
+                })
+            })
+        }
+    }
+}

@@ -1,0 +1,108 @@
+use std::time::Duration;
+
+use super::length::Length;
+use super::patch::Window;
+use super::region::Region;
+use crate::abi::Weather;
+use crate::error::{Error, Result};
+use crate::image::Shape;
+use crate::metadata::Timing;
+
+const MAX_FRAMES: usize = 100_000;
+
+/// An animation in which an image dissolves into dust, a particle for each pixel. The first frame
+/// is the image, and in the last the dissolved part is transparent.
+///
+/// It makes frames, so it is for [`Engine::run_file`](crate::Engine::run_file) and a
+/// [`Batch`](crate::Batch). A seed gives the same pixels on every run and on either device.
+#[derive(Clone, Debug)]
+pub struct Particles {
+    pub(crate) frames: usize,
+    seed: u64,
+    fps: f64,
+    gravity: Length,
+    wind: Length,
+    pub(crate) region: Option<Region>,
+}
+
+impl Particles {
+    /// With this many frames, 25 a second, in which the dust drifts up and to the right.
+    ///
+    /// # Errors
+    /// If that is not from 2 to 100,000.
+    pub fn new(frames: usize) -> Result<Self> {
+        if !(2..=MAX_FRAMES).contains(&frames) {
+            return Err(Error::usage(format!("there can be 2 to {MAX_FRAMES} frames, not {frames}")));
+        }
+        Ok(Self {
+            frames,
+            seed: 0,
+            fps: 25.0,
+            gravity: Length::Percent(-35.0),
+            wind: Length::Percent(70.0),
+            region: None,
+        })
+    }
+
+    /// Sets the seed; 0 by default.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets the frames a second.
+    ///
+    /// # Errors
+    /// If that is not from 0.1 to 1,000.
+    pub fn fps(self, fps: f64) -> Result<Self> {
+        if !(0.1..=1000.0).contains(&fps) {
+            return Err(Error::usage(format!("there can be 0.1 to 1000 frames a second, not {fps}")));
+        }
+        Ok(Self { fps, ..self })
+    }
+
+    /// Sets the acceleration downwards, as a length a second squared.
+    ///
+    /// # Errors
+    /// If it is not finite.
+    pub fn gravity(self, gravity: impl Into<Length>) -> Result<Self> {
+        Ok(Self { gravity: gravity.into().coordinate("the gravity")?, ..self })
+    }
+
+    /// Sets the acceleration to the right, likewise. It brings eddies, and the image crumbles from
+    /// the side that it blows towards.
+    ///
+    /// # Errors
+    /// If it is not finite.
+    pub fn wind(self, wind: impl Into<Length>) -> Result<Self> {
+        Ok(Self { wind: wind.into().coordinate("the wind")?, ..self })
+    }
+
+    /// Dissolves only this part. Where it is feathered, only some of the pixels go.
+    #[must_use]
+    pub fn region(self, region: Region) -> Self {
+        Self { region: Some(region), ..self }
+    }
+
+    pub(crate) fn timing(&self) -> Timing {
+        Timing { delay: Duration::from_secs_f64(1.0 / self.fps), plays: 0 }
+    }
+
+    pub(crate) fn weather(&self, image: Shape, window: Window) -> Weather {
+        let side = image.width.min(image.height) as f64;
+        let a_frame = |length: Length| (length.resolve(side) / (self.fps * self.fps)) as f32;
+        let [width, height] = window.size();
+        Weather {
+            seed: (self.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32,
+            last_frame: self.frames as i32 - 1,
+            left: window.start[0] as i32,
+            top: window.start[1] as i32,
+            width: width as i32,
+            height: height as i32,
+            gravity: a_frame(self.gravity),
+            wind: a_frame(self.wind),
+            scatter: (0.06 * side / self.fps) as f32,
+            grain: (8.0 / width.max(height) as f64) as f32,
+        }
+    }
+}
