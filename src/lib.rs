@@ -20,6 +20,9 @@ mod codec;
 pub mod diagnostics;
 mod engine;
 mod error;
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub mod helper;
 mod image;
 mod labels;
 mod memory;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::input::{self, Input};
+use super::route::Router;
 use super::{frames, is_standard_stream, output};
 use crate::codec::fit::{self, Fitted};
 use crate::codec::format::Format;
@@ -89,7 +90,8 @@ impl Engine {
         options: &FileOptions,
     ) -> Result<Outcome> {
         let target = output.map(|path| Target::named(path, options)).transpose()?;
-        Job { engine: self, pipeline, options }.on(input::subject(input), |job| job.run(input, target))
+        let job = Job { engine: self, pipeline, options };
+        Router::new(job, [input].into_iter())?.run(job, input::subject(input), target)
     }
 }
 

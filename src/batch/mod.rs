@@ -5,9 +5,10 @@ mod file;
 mod find;
 mod frames;
 mod input;
-mod on_card;
+mod jpeg;
 mod output;
 mod plan;
+mod route;
 mod run;
 
 pub use output::abandon_outputs;

@@ -9,16 +9,14 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
 
-use super::budget::{Budget, Size};
 use super::file::{Job, Target};
-use super::on_card;
+use super::route::Router;
 use crate::codec::options::FileOptions;
-use crate::engine::{Device, Engine};
+use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::region::Subject;
-use crate::pool::Pool;
 
 /// Where one file of a batch stands.
 #[derive(Clone, Debug)]
@@ -78,26 +76,19 @@ impl Worklist {
     pub fn run(&self, engine: &Engine, mut report: impl FnMut(FileReport) -> ControlFlow<()>) -> Result<()> {
         let job = Job { engine, pipeline: &self.pipeline, options: &self.options };
         let pending = self.files.iter().filter(|file| matches!(file.status, Status::Pending));
-        let on_card = match engine.device {
-            Device::Cpu => None,
-            _ if self.pipeline.makes_frames() => None,
-            _ => on_card::Share::of(pending.map(|file| &*file.input))?,
-        };
-        let cores = rayon::current_num_threads();
-        let workers = self.files.len().min(cores + on_card.map_or(0, |share| share.waiting_threads));
-        let (next, limits) =
-            (AtomicUsize::new(0), Limits { bytes: Budget::default(), cores: Pool::new(cores), on_card });
+        let router = Router::new(job, pending.map(|file| &*file.input))?;
+        let (workers, next) = (self.files.len().min(router.threads), AtomicUsize::new(0));
         thread::scope(|scope| {
             // Dropped on every way out, which is what stops the workers.
             let (sender, finished) = mpsc::sync_channel(workers);
             for _ in 0..workers {
-                let (sender, next, limits) = (sender.clone(), &next, &limits);
+                let (sender, next, router) = (sender.clone(), &next, &router);
                 let work = move || {
                     let mut tasks = std::iter::from_fn(|| {
                         Some(next.fetch_add(1, Relaxed)).filter(|&index| index < self.files.len())
                     });
                     _ = tasks.try_for_each(|index| {
-                        sender.send((index, self.process(job, limits, index))).map_err(drop)
+                        sender.send((index, self.process(job, router, index))).map_err(drop)
                     });
                 };
                 thread::Builder::new()
@@ -125,7 +116,7 @@ impl Worklist {
         })
     }
 
-    fn process(&self, job: Job, limits: &Limits, index: usize) -> Status {
+    fn process(&self, job: Job, router: &Router, index: usize) -> Status {
         let FileReport { input, output, status, relative } = &self.files[index];
         if !matches!(status, Status::Pending) {
             return status.clone();
@@ -136,33 +127,6 @@ impl Worklist {
             makes_folders: true,
             is_pattern: false,
         });
-        limits.run(job, Subject { path: input, relative }, target).map_or_else(Status::Failed, Status::Done)
-    }
-}
-
-/// What the threads share out.
-struct Limits {
-    bytes: Budget,
-    cores: Pool<()>,
-    on_card: Option<on_card::Share>,
-}
-
-impl Limits {
-    fn run(&self, job: Job, subject: Subject, target: Option<Target>) -> Result<Outcome> {
-        let (input, size) = (subject.path, Size::of(subject.path));
-        let on_card = self.on_card.is_some_and(|share| share.takes(input, size));
-        let working = job.pipeline.working_bytes(size.pixels);
-        if on_card {
-            let bytes = if job.pixels_come_back(target) { size.on_host(input) } else { size.on_card() };
-            let _lease = self.bytes.admit(bytes + working);
-            match job.on(subject, |job| job.run_on_card(input, target, &self.cores)) {
-                // The CPU's codecs also find and name what is wrong with the file or with the card.
-                Err(error) if matches!(error.kind(), ErrorKind::Gpu | ErrorKind::GpuMemory) => {}
-                result => return result,
-            }
-        }
-        let _lease = self.bytes.admit(size.on_host(input).saturating_add(working));
-        let _core = self.cores.take(|| Ok(()))?;
-        job.on(subject, |job| job.run(input, target))
+        router.run(job, Subject { path: input, relative }, target).map_or_else(Status::Failed, Status::Done)
     }
 }

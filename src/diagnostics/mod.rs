@@ -16,6 +16,7 @@ use crate::backend::cuda::nvjpeg::NvJpeg;
 use crate::backend::cuda::{self, Gpu, Lane};
 pub use crate::backend::cuda::{Card, KernelResources};
 use crate::backend::{Backend, frames};
+use crate::codec::jpeg::{Baseline, Header};
 use crate::engine::{Device, Engine};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
@@ -47,7 +48,9 @@ pub fn nvjpeg(engine: &Engine) -> String {
 
 /// Whether the card would decode this JPEG.
 pub fn suits_the_card(file: &[u8]) -> bool {
-    crate::codec::jpeg::Baseline::read(file.to_vec(), &Default::default())
+    let header = Header::read(file, &Default::default()).ok();
+    header
+        .and_then(|header| Baseline::new(file.to_vec(), header))
         .is_some_and(|(_, scan)| scan.runs(&[]).is_some())
 }
 

@@ -1,13 +1,14 @@
 //! A JPEG's way through the card, where its pixels need never reach the host.
 
-use super::Engine;
-use crate::backend::cuda::Planes;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Device, Engine};
 use crate::backend::cuda::nvjpeg::{self, NvJpeg};
 use crate::backend::{Backend, steps};
-use crate::codec::format::Format;
-use crate::codec::jpeg::{Baseline, Settings};
+use crate::codec::jpeg::{Baseline, Header, Settings};
 use crate::codec::options::FileOptions;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::image::Shape;
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Pipeline;
@@ -38,44 +39,77 @@ impl NvJpegUse {
     }
 }
 
-/// A file that nvJPEG made, still without its metadata.
+/// A JPEG file, and the shape that it stores.
 pub struct Encoded {
     pub shape: Shape,
     pub bytes: Vec<u8>,
 }
 
+/// What is wanted besides the statistics. Neither kind of result has any metadata.
+#[derive(Clone, Copy)]
+pub enum Wish {
+    Nothing,
+    Image,
+    /// Of this quality, or the input's own. If nvJPEG cannot make it, the image comes back.
+    Jpeg(Option<u8>),
+}
+
+/// Sends a file to the CPU's codecs, as any failure of the card does.
+pub fn declined() -> Error {
+    Error::new(ErrorKind::Gpu, "the card does not take this JPEG")
+}
+
 impl Engine {
-    /// nvJPEG, once it has started; `None` if the CPU's codecs are to do the work.
-    pub(crate) fn nvjpeg(&self) -> Option<&NvJpeg> {
+    /// nvJPEG, once it has started.
+    fn nvjpeg(&self) -> Option<&NvJpeg> {
         // Loading it needs no context, so that is done while the card starts.
-        (self.device != super::Device::Cpu).then(nvjpeg::library)??;
+        (self.device != Device::Cpu).then(nvjpeg::library)??;
         let gpu = self.gpu().ok()??;
         let try_hardware = || matches!(NvJpegUse::from_env(), Ok(NvJpegUse::Hardware));
         self.nvjpeg.get_or_init(|| NvJpeg::start(gpu.clone(), try_hardware()).ok()).as_ref()
     }
-}
 
-/// Runs the steps on a decoded JPEG. For an output that nvJPEG cannot encode, the outcome has the image.
-pub fn finish(
-    nvjpeg: &NvJpeg,
-    (planes, jpeg): (Planes, &Baseline),
-    pipeline: &Pipeline,
-    output: Option<(Format, &FileOptions)>,
-) -> Result<(Outcome, Option<Encoded>)> {
-    let mut outcome = Outcome { on_gpu: true, ..Outcome::default() };
-    let mut encoder = nvjpeg.encoder()?;
-    let buffer =
-        steps::timed(&encoder.lane, &mut outcome, "colour", |_| planes.assemble(&encoder.lane, jpeg))?;
-    let buffer = steps::run(&encoder.lane, &pipeline.steps, buffer, &mut outcome)?;
-    let Some((format, options)) = output else { return Ok((outcome, None)) };
-
-    let start = std::time::Instant::now();
-    let settings = Settings::new(buffer.shape, &jpeg.metadata, options);
-    if let Some(Ok(bytes)) = (format == Format::Jpeg).then(|| encoder.encode(&buffer, settings)) {
-        outcome.timings.push(("nvJPEG encode", start.elapsed()));
-        return Ok((outcome, Some(Encoded { shape: buffer.shape, bytes })));
+    pub(crate) fn may_run_jpeg(&self) -> bool {
+        self.has_helper() || self.nvjpeg().is_some()
     }
-    let image = steps::timed(&encoder.lane, &mut outcome, "download", |_| encoder.lane.download(&buffer))?;
-    outcome.image = Some(image.with_metadata(pipeline.carry(&jpeg.metadata)));
-    Ok((outcome, None))
+
+    /// `header` is the file's, if it has been read already.
+    pub(crate) fn run_jpeg(
+        &self,
+        file: Encoded,
+        header: Option<Header>,
+        pipeline: &Pipeline,
+        wish: Wish,
+    ) -> Result<(Outcome, Option<Encoded>)> {
+        #[cfg(target_os = "linux")]
+        if let Some(helper) = &self.helper {
+            let reply = helper.ask(pipeline, super::remote::Task::Jpeg(file, wish)).ok_or_else(declined)?;
+            return Ok((reply.outcome, reply.encoded));
+        }
+        let mut outcome = Outcome { on_gpu: true, ..Outcome::default() };
+        let (nvjpeg, start) = (self.nvjpeg().ok_or_else(declined)?, Instant::now());
+        let header = header.map_or_else(|| Header::read(&file.bytes, &FileOptions::new()), Ok)?;
+        let (jpeg, scan) = Baseline::new(file.bytes, header).ok_or_else(declined)?;
+        let jpeg = Arc::new(jpeg);
+        let (planes, decoder) = nvjpeg.decode(&jpeg, scan)?.ok_or_else(declined)?;
+        outcome.timings.push((decoder, start.elapsed()));
+
+        let mut encoder = nvjpeg.encoder()?;
+        let buffer =
+            steps::timed(&encoder.lane, &mut outcome, "colour", |_| planes.assemble(&encoder.lane, &jpeg))?;
+        let (buffer, start) =
+            (steps::run(&encoder.lane, &pipeline.steps, buffer, &mut outcome)?, Instant::now());
+        if let Wish::Jpeg(quality) = wish
+            && let Ok(bytes) = encoder.encode(&buffer, Settings::new(buffer.shape, jpeg.lossy, quality))
+        {
+            outcome.timings.push(("nvJPEG encode", start.elapsed()));
+            return Ok((outcome, Some(Encoded { shape: buffer.shape, bytes })));
+        }
+        if !matches!(wish, Wish::Nothing) {
+            outcome.image = Some(steps::timed(&encoder.lane, &mut outcome, "download", |_| {
+                encoder.lane.download(&buffer)
+            })?);
+        }
+        Ok((outcome, None))
+    }
 }

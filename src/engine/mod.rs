@@ -1,5 +1,7 @@
 pub mod frames;
 pub mod jpeg;
+#[cfg(target_os = "linux")]
+pub mod remote;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -17,7 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::metadata::Metadata;
 use crate::ops::blur::Blur;
-use crate::ops::mask::{Mask, MaskPlan};
+use crate::ops::mask::Mask;
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::{Pipeline, Step};
 use crate::ops::redact::Redact;
@@ -65,14 +67,17 @@ pub struct Engine {
     /// Why the card was given up after it had started.
     fault: OnceLock<Unavailable>,
     warned: AtomicBool,
+    #[cfg(target_os = "linux")]
+    helper: Option<remote::Remote>,
 }
 
 /// Where a pipeline's first buffer comes from.
 #[derive(Clone)]
-pub(crate) enum Start<'a> {
+pub(crate) enum Start {
     /// If no clone shares it, the CPU can work on it in place.
     Image(Image),
-    Drawing(&'a MaskPlan),
+    /// On a canvas of this shape.
+    Drawing(Mask, Shape),
 }
 
 impl Engine {
@@ -84,16 +89,31 @@ impl Engine {
 
     /// Like [`Engine::new`], on another card.
     pub fn with_gpu_index(device: Device, gpu_index: usize) -> Self {
-        let started = Arc::new(OnceLock::new());
-        let cell = Arc::clone(&started);
+        let mut engine = Self::unstarted(device, gpu_index);
+        let cell = Arc::clone(&engine.started);
         let start = move || _ = cell.get_or_init(|| Gpu::start(gpu_index).map(Arc::new));
+        // With no thread to spare, the first operation starts CUDA itself.
+        engine.starter = (device != Device::Cpu).then(|| thread::Builder::new().spawn(start).ok()).flatten();
+        engine
+    }
+
+    /// It starts CUDA only for work that the helper leaves to it.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn with_helper(device: Device, gpu_index: usize, helper: remote::Remote) -> Self {
+        let mut engine = Self::unstarted(device, gpu_index);
+        engine.helper = Some(helper);
+        engine
+    }
+
+    fn unstarted(device: Device, gpu_index: usize) -> Self {
         Self {
             device,
             gpu_index,
             cpu: Cpu { isa: Isa::best() },
-            started,
-            // With no thread to spare, the first operation starts CUDA itself.
-            starter: (device != Device::Cpu).then(|| thread::Builder::new().spawn(start).ok()).flatten(),
+            started: Arc::default(),
+            starter: None,
+            #[cfg(target_os = "linux")]
+            helper: None,
             lanes: Pool::new(LANES),
             nvjpeg: OnceLock::new(),
             fault: OnceLock::new(),
@@ -107,9 +127,9 @@ impl Engine {
     /// [`ErrorKind::NoGpu`], with the cause, if [`Device::Gpu`] was asked for and none is usable.
     pub fn describe(&self) -> Result<String> {
         let cpu = format!("CPU ({})", self.cpu);
-        Ok(match (self.device, self.gpu()?) {
-            (Device::Auto, Some(gpu)) => format!("{}, because it is usable", gpu.name),
-            (_, Some(gpu)) => format!("{}, as asked", gpu.name),
+        Ok(match (self.device, self.card_name()?) {
+            (Device::Auto, Some(card)) => format!("{card}, because it is usable"),
+            (_, Some(card)) => format!("{card}, as asked"),
             (Device::Cpu, None) => format!("{cpu}, as asked"),
             (_, None) => format!("{cpu}, because {}", self.unavailable().map_or("", |why| &why.reason)),
         })
@@ -174,8 +194,11 @@ impl Engine {
         depth: Depth,
         then: &Pipeline,
     ) -> Result<Outcome> {
-        let plan = mask.plan_drawing(Shape::new(width, height, Channels::Grey, depth)?)?;
-        self.execute(Start::Drawing(&plan), then, true)
+        self.execute(
+            Start::Drawing(mask.clone(), Shape::new(width, height, Channels::Grey, depth)?),
+            then,
+            true,
+        )
     }
 
     fn apply(&self, image: &Image, step: impl Into<Step>) -> Result<Image> {
@@ -183,12 +206,32 @@ impl Engine {
     }
 
     pub(crate) fn execute(&self, start: Start, pipeline: &Pipeline, wants_image: bool) -> Result<Outcome> {
-        // The card's copy is gone by the time that the CPU gets its own.
-        let for_card = start.clone();
-        self.on_either(
-            |lane, outcome| run_on(lane, for_card, pipeline, wants_image, outcome),
-            |cpu, outcome| run_on(cpu, start, pipeline, wants_image, outcome),
-        )
+        let metadata = match &start {
+            Start::Image(image) => pipeline.carry(image.metadata()),
+            Start::Drawing(..) => {
+                Arc::new(Metadata { is_mask: true, drawn_mask: true, ..Metadata::default() })
+            }
+        };
+        let outcome = self.by_helper(&start, pipeline, wants_image).map(Ok).unwrap_or_else(|| {
+            // The card's copy is gone by the time that the CPU gets its own.
+            let for_card = start.clone();
+            self.on_either(
+                |lane, outcome| run_on(lane, for_card, pipeline, wants_image, outcome),
+                |cpu, outcome| run_on(cpu, start, pipeline, wants_image, outcome),
+            )
+        })?;
+        Ok(Outcome { image: outcome.image.map(|image| image.with_metadata(metadata)), ..outcome })
+    }
+
+    #[cfg(target_os = "linux")]
+    fn by_helper(&self, start: &Start, pipeline: &Pipeline, wants_image: bool) -> Option<Outcome> {
+        let reply = self.helper.as_ref()?.ask(pipeline, remote::Task::Pixels(start.clone(), wants_image))?;
+        Some(reply.outcome).filter(|outcome| outcome.on_gpu || self.device != Device::Gpu)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn by_helper(&self, _: &Start, _: &Pipeline, _: bool) -> Option<Outcome> {
+        None
     }
 
     /// The same work for either device.
@@ -260,6 +303,21 @@ impl Engine {
         }
     }
 
+    fn card_name(&self) -> Result<Option<&String>> {
+        #[cfg(target_os = "linux")]
+        if let Some(card) = self.helper.as_ref().and_then(|helper| helper.card.get()) {
+            return Ok(Some(card));
+        }
+        Ok(self.gpu()?.map(|gpu| &gpu.name))
+    }
+
+    pub(crate) fn has_helper(&self) -> bool {
+        #[cfg(target_os = "linux")]
+        return self.helper.is_some();
+        #[cfg(not(target_os = "linux"))]
+        false
+    }
+
     fn unavailable(&self) -> Option<&Unavailable> {
         self.fault.get().or_else(|| self.started.get()?.as_ref().err())
     }
@@ -272,24 +330,19 @@ fn run_on<B: Backend>(
     wants_image: bool,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let (buffer, metadata) = match start {
+    let buffer = match start {
         Start::Image(image) => {
             let changes = pipeline.steps.iter().any(Step::changes_pixels);
             outcome.image = (wants_image && !changes).then(|| image.clone());
-            (
-                steps::timed(backend, outcome, "upload", |_| backend.upload(&image))?,
-                pipeline.carry(image.metadata()),
-            )
+            steps::timed(backend, outcome, "upload", |_| backend.upload(&image))?
         }
-        Start::Drawing(plan) => {
-            let metadata = Metadata { is_mask: true, drawn_mask: true, ..Metadata::default() };
-            (steps::timed(backend, outcome, "mask", |_| backend.mask(None, plan))?, Arc::new(metadata))
+        Start::Drawing(mask, canvas) => {
+            steps::timed(backend, outcome, "mask", |_| backend.mask(None, &mask.plan_drawing(canvas)?))?
         }
     };
     let buffer = steps::run(backend, &pipeline.steps, buffer, outcome)?;
     if wants_image && outcome.image.is_none() {
-        let image = steps::timed(backend, outcome, "download", |_| backend.download(&buffer))?;
-        outcome.image = Some(image.with_metadata(metadata));
+        outcome.image = Some(steps::timed(backend, outcome, "download", |_| backend.download(&buffer))?);
     }
     Ok(())
 }

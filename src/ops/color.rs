@@ -6,7 +6,7 @@ use crate::image::{Depth, Shape};
 
 /// An opaque sRGB colour. It parses as in CSS (`white`, `#f80`, `rgb(255,136,0)`) or from `255,136,0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Color([u8; 3]);
+pub struct Color(pub(crate) [u8; 3]);
 
 impl Color {
     /// A colour from its 8-bit red, green and blue.

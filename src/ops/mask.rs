@@ -18,19 +18,19 @@ use crate::image::{Channels, Shape};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Mask {
-    center: [Length; 2],
-    radius: Length,
-    feather: Length,
-    invert: bool,
-    crop: bool,
+    pub(crate) center: [Length; 2],
+    pub(crate) radius: Length,
+    pub(crate) feather: Length,
+    pub(crate) invert: bool,
+    pub(crate) crop: bool,
     pub(crate) background: Option<Color>,
-    world: Option<World>,
+    pub(crate) world: Option<World>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct World {
-    scale: [f64; 2],
-    origin: [f64; 2],
+pub(crate) struct World {
+    pub scale: [f64; 2],
+    pub origin: [f64; 2],
 }
 
 /// A mask resolved against one image.

@@ -24,12 +24,16 @@ int cuMemAllocAsync(void *address, size_t bytes, void *stream) {
 }
 "#;
 
-fn loses_no_file(trouble: &str, cause: &str) {
-    let sandbox = Sandbox::on("auto");
-    (0..FILES).for_each(|index| sandbox.write(format!("set/{index:03}.jpg"), SAMPLE));
+pub fn build_shim(sandbox: &Sandbox) {
     sandbox.write("driver/shim.c", SHIM);
     // Linked to the driver, so that every other function is found there.
     sandbox.shell("cc -shared -fPIC driver/shim.c -o driver/libcuda.so -Wl,--no-as-needed $(ldconfig -p | awk '/libcuda.so.1 / { print $NF; exit }')").expect(0, &[]);
+}
+
+fn loses_no_file(trouble: &str, cause: &str) {
+    let sandbox = Sandbox::on("auto");
+    (0..FILES).for_each(|index| sandbox.write(format!("set/{index:03}.jpg"), SAMPLE));
+    build_shim(&sandbox);
     for codecs in ["always", "hardware", "never"] {
         let run = |options: &str| {
             let mut command = sandbox.command(&format!("set {codecs}/{options} --radius 2 --report -"));

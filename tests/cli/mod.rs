@@ -10,3 +10,5 @@ mod nvjpeg;
 mod outputs;
 mod redact;
 mod reduce;
+#[cfg(target_os = "linux")]
+mod warm;

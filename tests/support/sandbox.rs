@@ -15,6 +15,8 @@ pub const SAMPLE: &[u8] = include_bytes!("../../samples/dandelions.jpg");
 
 pub struct Sandbox {
     folder: TempDir,
+    /// Where its helpers' sockets go.
+    runtime: TempDir,
     device: &'static str,
 }
 
@@ -75,7 +77,7 @@ pub fn small_picture() -> Picture {
 impl Sandbox {
     /// With a small picture as `in.png`.
     pub fn on(device: &'static str) -> Self {
-        let sandbox = Self { folder: TempDir::new().unwrap(), device };
+        let sandbox = Self { folder: TempDir::new().unwrap(), runtime: TempDir::new().unwrap(), device };
         sandbox.save("in.png", &small_picture());
         sandbox
     }
@@ -91,7 +93,13 @@ impl Sandbox {
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env("GPUBLUR_DEVICE", self.device).env("GPUBLUR", binary());
+        command.env("XDG_RUNTIME_DIR", self.runtime()).env_remove("GPUBLUR_KEEP_WARM");
         command
+    }
+
+    /// A helper exits when its socket goes with this folder.
+    pub fn runtime(&self) -> &Path {
+        self.runtime.path()
     }
 
     /// `line` is split at spaces.

@@ -89,7 +89,7 @@ pub fn driver_major() -> Option<u32> {
     has_driver().then(driver_version)?.ok().map(|version| version / 1000)
 }
 
-fn has_driver() -> bool {
+pub fn has_driver() -> bool {
     // SAFETY: this only loads NVIDIA's library, whose initialisers are sound to run at any time.
     unsafe { sys::is_culib_present() }
 }

@@ -28,9 +28,8 @@ mod voxelize;
 use cudarc::driver::CudaSlice;
 
 pub use buffer::Buffer;
-pub use device::{Gpu, Unavailable};
+pub use device::{Gpu, Unavailable, has_driver};
 pub use inspect::{Card, KernelResources, cards};
-pub use jpeg_planes::Planes;
 pub use lane::Lane;
 pub use particles::download_particles;
 

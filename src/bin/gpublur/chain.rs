@@ -22,8 +22,8 @@ Examples:
   gpublur in.png out.png --radius 3 --then mask --center 50%,50% --radius 40% --then reduce --json";
 
 const START_UP: &str = "\
-CUDA takes about 0.3 s to start and stop. To pay that once, give a whole folder to one call; for one \
-small file, --cpu is quicker.
+CUDA takes about 0.3 s to start and stop. To pay that once, give a whole folder to one call, or in a \
+loop add --keep-warm SECONDS. For one small file, --cpu is quicker.
 
 Exit status: 0 done; 1 a file failed; 2 wrong usage; 3 --gpu with no usable GPU; 130 interrupted.";
 

@@ -10,6 +10,12 @@ pub struct Options {
     /// Also list each kernel's registers, shared memory and occupancy
     #[arg(short, long)]
     verbose: bool,
+    /// List only the helpers that --keep-warm has left running
+    #[arg(long)]
+    helpers: bool,
+    /// Stop those helpers
+    #[arg(long)]
+    stop: bool,
     /// The card to try
     #[arg(long, value_name = "N", default_value_t = 0)]
     gpu_index: usize,
@@ -17,7 +23,16 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let mut out = io::stdout().lock();
-    writeln!(out, "CPU: {}", diagnostics::cpu(&Engine::new(Device::Cpu)))?;
+    let only_helpers = options.helpers || options.stop;
+    if !only_helpers {
+        writeln!(out, "CPU: {}", diagnostics::cpu(&Engine::new(Device::Cpu)))?;
+    }
+    for helper in crate::warm::list(options.stop) {
+        writeln!(out, "{}: {helper}", if options.stop { "Stopped" } else { "Helper" })?;
+    }
+    if only_helpers {
+        return Ok(());
+    }
     for (index, card) in diagnostics::cards().unwrap_or_default().iter().enumerate() {
         let ([major, minor], memory) =
             (card.compute_capability, card.memory_bytes as f64 / f64::from(1 << 30));

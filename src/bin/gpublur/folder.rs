@@ -16,6 +16,8 @@ use crate::console;
 use crate::job::{Job, is_same_file, is_standard_output};
 use crate::options::RunOptions;
 
+const MAX_FILES_BY_HELPER: usize = 32;
+
 /// The file that `--report` names.
 struct Log(Option<Box<dyn Write>>);
 
@@ -73,7 +75,7 @@ pub fn run_one(job: &mut Job, input: &Path, output: Option<&Path>) -> Result<boo
         return Ok(list_work(input, output).map(|()| true)?);
     }
     let mut log = Log::create(run, [input].into_iter())?;
-    let engine = run.device.start()?;
+    let engine = run.start_warm()?;
     let result = match &job.voxelize {
         Some(voxelize) => engine.voxelize_file(input, output, voxelize, &job.pipeline(), &job.files),
         None => engine.run_file(input, output, &job.pipeline(), &job.files),
@@ -156,8 +158,11 @@ pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<
         .resume(folders.resume);
     batch = if folders.in_place { batch.in_place() } else { out_dir.into_iter().fold(batch, Batch::out_dir) };
     batch = folders.shard.into_iter().try_fold(batch, |batch, [index, count]| batch.shard(index, count))?;
-    // CUDA starts while the folders are read.
-    let engine = (!folders.dry_run).then(|| run.device.start()).transpose()?;
+    // CUDA starts while the folders are read. Many files repay that, and go faster than by a helper.
+    let is_few =
+        listed.is_none() && inputs.len() <= MAX_FILES_BY_HELPER && !inputs.iter().any(|input| input.is_dir());
+    let engine =
+        (!folders.dry_run).then(|| if is_few { run.start_warm() } else { run.device.start() }).transpose()?;
     let work = batch.plan(&job.pipeline())?;
     if work.files().len() > 1 && job.reporters.iter().any(|reporter| reporter.plot().is_some()) {
         return Err(usage("--plot draws one image's histogram; give one input"));

@@ -226,7 +226,7 @@ impl<'a> Job<'a> {
             return Ok(folder::list_work(output, None)?);
         }
 
-        let engine = run.device.start()?;
+        let engine = run.start_warm()?;
         let Step::Mask(mask) = self.steps.remove(0) else { unreachable!("a drawing starts with its mask") };
         let mut outcome = engine.draw(
             &mask,

@@ -14,6 +14,7 @@ mod report;
 mod steps;
 mod values;
 mod verify;
+mod warm;
 
 use std::io;
 
@@ -38,6 +39,9 @@ fn main() {
 
 /// Returns whether everything succeeded; what did not has been reported.
 fn run() -> Result<bool> {
+    if let Some(served) = warm::serve() {
+        return served.map(|()| true);
+    }
     let commands = chain::parse(std::env::args_os().skip(1).collect())?;
     match &commands[0] {
         Command::Devices(options) => devices::run(options).map(|()| true),

@@ -2,10 +2,11 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gpublur::{Color, Engine, FileOptions, Format};
+use gpublur::{Color, Device, Engine, FileOptions, Format};
 
 use crate::chain::usage;
 use crate::values::{self, CompressionName, DeviceName, MetadataName};
@@ -34,6 +35,9 @@ pub struct DeviceOptions {
     /// The card to use, as `gpublur devices` numbers them
     #[arg(long, value_name = "N", default_value_t = 0)]
     gpu_index: usize,
+    /// Leave CUDA started for this long, in a helper process, so that the next call of a loop need not start it
+    #[arg(long, value_name = "SECONDS", env = "GPUBLUR_KEEP_WARM", value_parser = values::seconds)]
+    keep_warm: Option<Duration>,
     /// The number of CPU threads [default: one a core]
     #[arg(short = 'j', long, visible_alias = "jobs", value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -44,17 +48,33 @@ impl DeviceOptions {
         crate::process::start_threads(self.threads)
     }
 
-    /// Starts the device. The engine lasts until the process ends, which is the
-    /// quickest way to stop CUDA.
-    pub fn start(&self) -> Result<&'static Engine> {
-        let device = match std::env::var_os("GPUBLUR_DEVICE").filter(|name| !name.is_empty()) {
-            _ if self.gpu => DeviceName::Gpu,
-            _ if self.cpu => DeviceName::Cpu,
-            None => DeviceName::Auto,
+    fn device(&self) -> Result<Device> {
+        match std::env::var_os("GPUBLUR_DEVICE").filter(|name| !name.is_empty()) {
+            _ if self.gpu => Ok(Device::Gpu),
+            _ if self.cpu => Ok(Device::Cpu),
+            None => Ok(Device::Auto),
             Some(name) => DeviceName::from_str(&name.to_string_lossy(), true)
-                .map_err(|_| usage(format!("GPUBLUR_DEVICE must be auto, gpu or cpu, not {name:?}")))?,
-        };
-        Ok(Box::leak(Box::new(Engine::with_gpu_index(device.into(), self.gpu_index))))
+                .map(Device::from)
+                .map_err(|_| usage(format!("GPUBLUR_DEVICE must be auto, gpu or cpu, not {name:?}"))),
+        }
+    }
+
+    /// The engine lasts until the process ends, which is the quickest way to stop CUDA.
+    pub fn start(&self) -> Result<&'static Engine> {
+        Ok(Box::leak(Box::new(Engine::with_gpu_index(self.device()?, self.gpu_index))))
+    }
+}
+
+impl RunOptions {
+    /// For a few files: by way of a helper, if one is asked for.
+    pub fn start_warm(&self) -> Result<&'static Engine> {
+        if let Some(idle) = self.device.keep_warm.filter(|idle| !idle.is_zero()) {
+            match crate::warm::engine(self.device.device()?, self.device.gpu_index, idle) {
+                Ok(engine) => return Ok(Box::leak(Box::new(engine))),
+                Err(error) => self.verbosity.say(format_args!("warning: --keep-warm: {error}")),
+            }
+        }
+        self.device.start()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Parsers for option values. clap puts the option's name in front of their errors.
 
+use std::time::Duration;
+
 use clap::ValueEnum;
 use gpublur::{Blur, Channels, Compression, Depth, Device, Edge, KeepMetadata, Kernel, Length, Mask, Style};
 
@@ -132,6 +134,12 @@ pub fn distance(text: &str) -> Parsed<Length> {
 
 pub fn numbers(text: &str) -> Parsed<[f64; 2]> {
     pair(text, "X,Y", number)
+}
+
+/// An empty variable is an unset one.
+pub fn seconds(text: &str) -> Parsed<Duration> {
+    let seconds = if text.is_empty() { 0.0 } else { number(text.trim_end_matches('s'))? };
+    Duration::try_from_secs_f64(seconds).map_err(|_| "it cannot be negative".into())
 }
 
 pub fn shard(text: &str) -> Parsed<[u32; 2]> {

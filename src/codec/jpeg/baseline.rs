@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use super::header::{self, Component, Header};
 use super::markers::{self, APP14, DHT, DQT, DRI, SOS};
 use super::scan::{self, Scan};
-use crate::codec::options::FileOptions;
 use crate::codec::orientation::Orientation;
 use crate::image::Shape;
-use crate::metadata::Metadata;
+use crate::metadata::Lossy;
 
 /// Grey, or YCbCr with chroma at most halved, in one Huffman scan.
 pub struct Baseline {
@@ -21,15 +20,13 @@ pub struct Baseline {
     /// Each component's quantisation table.
     pub steps: Vec<[f32; 64]>,
     pub orientation: Orientation,
-    /// For the image as it is displayed.
-    pub metadata: Metadata,
+    pub lossy: Option<Lossy>,
 }
 
 impl Baseline {
     /// `None` for any other file, sound or not: the CPU's decoder has the last word on those.
-    pub fn read(mut bytes: Vec<u8>, options: &FileOptions) -> Option<(Self, Scan)> {
-        let Header { shape, mut metadata, orientation, is_simple, end, components, .. } =
-            Header::read(&bytes, options).ok()?;
+    pub fn new(mut bytes: Vec<u8>, header: Header) -> Option<(Self, Scan)> {
+        let Header { shape, metadata, orientation, is_simple, end, components, .. } = header;
         bytes.truncate(end.filter(|_| is_simple)?);
         let subsampling = match components[..] {
             [Component { sampling: [1, 1], .. }] => [1, 1],
@@ -50,8 +47,7 @@ impl Baseline {
                 .map(|steps| steps.map(f32::from))
         };
         let steps = components.iter().map(steps_of).collect::<Option<_>>()?;
-        orientation.turn_resolution(&mut metadata);
-        let jpeg = Self { bytes, shape, subsampling, steps, orientation, metadata };
+        let jpeg = Self { bytes, shape, subsampling, steps, orientation, lossy: metadata.lossy };
         let scan = read_scan(&jpeg.bytes, &components, jpeg.mcus().iter().product())?;
         Some((jpeg, scan))
     }

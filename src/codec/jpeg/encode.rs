@@ -10,7 +10,7 @@ use super::markers::{self, APP0, APP1, APP2, DRI, EOI, RST0, SOI, SOS, segment};
 use super::{DEFAULT_QUALITY, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
 use crate::codec::options::FileOptions;
 use crate::image::{Channels, Image, Shape};
-use crate::metadata::Metadata;
+use crate::metadata::{Lossy, Metadata};
 
 /// With the widest rows, still fewer blocks than a restart interval can count.
 const STRIP_PIXELS: usize = 1 << 18;
@@ -27,15 +27,15 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(shape: Shape, metadata: &Metadata, options: &FileOptions) -> Self {
-        let source = metadata.lossy.unwrap_or_default();
+    pub fn new(shape: Shape, source: Option<Lossy>, quality: Option<u8>) -> Self {
+        let source = source.unwrap_or_default();
         let subsampling = match source.subsampling {
             _ if shape.channels == Channels::Grey => [1, 1],
             None => [2, 2],
             Some(usual @ ([1 | 2 | 4, 1 | 2] | [1, 4])) => usual,
             Some(odd) => odd.map(|factor| factor.clamp(1, 2)),
         };
-        Self { quality: options.quality.or(source.quality).unwrap_or(DEFAULT_QUALITY), subsampling }
+        Self { quality: quality.or(source.quality).unwrap_or(DEFAULT_QUALITY), subsampling }
     }
 }
 
@@ -47,7 +47,7 @@ pub fn write_with_metadata(jpeg: &[u8], metadata: &Metadata, out: &mut dyn Write
 
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     let shape = image.shape();
-    let Settings { quality, subsampling } = Settings::new(shape, image.metadata(), options);
+    let Settings { quality, subsampling } = Settings::new(shape, image.metadata().lossy, options.quality);
     let [block_width, block_height] = subsampling.map(|factor| 8 * usize::from(factor));
     let rows =
         (STRIP_PIXELS / shape.width.next_multiple_of(block_width)).max(1).next_multiple_of(block_height);

@@ -10,6 +10,7 @@ mod scan;
 pub use baseline::Baseline;
 pub use decode::decode;
 pub use encode::{Settings, encode, write_with_metadata};
+pub use header::Header;
 pub use scan::Scan;
 
 pub const DEFAULT_QUALITY: u8 = 90;

@@ -1,0 +1,45 @@
+//! The command line's side of `--keep-warm`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use gpublur::{Device, Engine};
+
+/// The hidden option with which a call starts its helper; a card's number may follow.
+#[cfg(target_os = "linux")]
+const SERVE: &str = "--be-the-helper";
+
+#[cfg(target_os = "linux")]
+pub fn engine(device: Device, gpu_index: usize, idle: Duration) -> Result<Engine> {
+    let arguments =
+        |card: Option<usize>| [SERVE.into()].into_iter().chain(card.map(|card| card.to_string())).collect();
+    Ok(gpublur::helper::engine(device, gpu_index, idle, arguments)?)
+}
+
+/// If this process was started as a helper, it is one until this returns.
+#[cfg(target_os = "linux")]
+pub fn serve() -> Option<Result<()>> {
+    let mut words = std::env::args_os().skip(1);
+    words.next().filter(|word| word == SERVE)?;
+    Some(
+        gpublur::helper::serve(words.next().and_then(|card| card.to_str()?.parse().ok())).map_err(Into::into),
+    )
+}
+
+#[cfg(target_os = "linux")]
+pub use gpublur::helper::list;
+
+#[cfg(not(target_os = "linux"))]
+pub fn engine(_: Device, _: usize, _: Duration) -> Result<Engine> {
+    anyhow::bail!("it needs Linux")
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn serve() -> Option<Result<()>> {
+    None
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn list(_: bool) -> Vec<String> {
+    Vec::new()
+}
