@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 Pixels = NDArray[np.uint8]
+# Prints the mebibytes in use.
+CARD_MEMORY = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "-i", "0"]
 
 
 def tiled(photo: Path, width: int, height: int) -> Pixels:
@@ -30,6 +32,13 @@ def originals(photos: Sequence[Path], scratch: Path, kind: str) -> list[Path]:
     for photo, file in zip(photos, files, strict=True):
         Image.fromarray(tiled(photo, *size)).save(file, quality=92, compress_level=3)
     return files
+
+
+def resized(jpegs: Sequence[Path], width: int) -> list[Path]:
+    copies = [jpeg.with_stem(f"{jpeg.stem}-{width}") for jpeg in jpegs]
+    for jpeg, copy in zip(jpegs, copies, strict=True):
+        Image.open(jpeg).resize((width, width * 3 // 4)).save(copy, quality=92)
+    return copies
 
 
 def folder_of(sources: Sequence[Path], count: int) -> Path:
@@ -55,6 +64,12 @@ def median_seconds(work: Callable[..., object], *arguments: object, runs: int = 
 def run(*command: object) -> str:
     words = [str(word) for word in command]
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def process_megabytes(process: int, field: str) -> int:
+    """0 for one that has just ended."""
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
+    return sum(round(int(line.split()[1]) * 1.024e-3) for line in lines if line.startswith(field))
 
 
 def bench(gpublur: Path, options: str) -> list[dict[str, Any]]:

@@ -20,7 +20,16 @@ from collections.abc import Sequence
 from multiprocessing.pool import Pool
 from pathlib import Path
 
-from common import folder_of, median_seconds, originals, print_table, run
+from common import (
+    CARD_MEMORY,
+    folder_of,
+    median_seconds,
+    originals,
+    print_table,
+    process_megabytes,
+    resized,
+    run,
+)
 from peers import QUALITY, VERSIONS, check_psnr, libvips, opencv, use_one_thread
 from PIL import Image
 
@@ -82,23 +91,13 @@ def speed(gpublur: Path, sources: dict[str, list[Path]]) -> None:
 
 def peaks(gpublur: Path, folder: Path) -> list[object]:
     shutil.rmtree(folder.with_name("out"), ignore_errors=True)
-    query = [
-        "nvidia-smi",
-        "--query-gpu=memory.used",
-        "--format=csv,noheader,nounits",
-        "-i",
-        "0",
-        "-lms",
-        "20",
-    ]
-    with subprocess.Popen(query, stdout=subprocess.PIPE, text=True) as watcher:
+    with subprocess.Popen([*CARD_MEMORY, "-lms", "20"], stdout=subprocess.PIPE, text=True) as watcher:
         start = time.perf_counter()
         with subprocess.Popen([gpublur, folder, folder.with_name("out"), "--radius", "3", "--gpu"]) as ours:
             # The kernel's own figure for a child starts from this process's size.
             host = 0
             while ours.poll() is None:
-                lines = Path(f"/proc/{ours.pid}/status").read_text().splitlines()
-                host = max([host, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))])
+                host = max(host, process_megabytes(ours.pid, "VmHWM"))
                 time.sleep(0.02)
         seconds = time.perf_counter() - start
         watcher.terminate()
@@ -107,7 +106,7 @@ def peaks(gpublur: Path, folder: Path) -> list[object]:
     return [
         len(os.listdir(folder.with_name("out"))),
         f"{seconds:.1f}",
-        round(host / 976.6),
+        host,
         round(card * 1.0486),
     ]
 
@@ -155,13 +154,6 @@ def redaction(gpublur: Path, jpegs: Sequence[Path]) -> None:
             assert pixels.crop((x + 16, y + 16, x + width - 16, y + height - 16)).getextrema() == (0, 0)
         rows.append([style, f"{2000 / seconds:.0f}", f"{blur / seconds:.0%}"])
     print_table(["redact, 20 boxes a file", "files a second", "of the blur's rate"], rows)
-
-
-def resized(jpegs: Sequence[Path], width: int) -> list[Path]:
-    copies = [jpeg.with_stem(f"{jpeg.stem}-{width}") for jpeg in jpegs]
-    for jpeg, copy in zip(jpegs, copies, strict=True):
-        Image.open(jpeg).resize((width, width * 3 // 4)).save(copy, quality=92)
-    return copies
 
 
 def break_even(gpublur: Path, jpegs: Sequence[Path]) -> None:

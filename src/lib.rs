@@ -9,6 +9,15 @@
 //! assert_eq!(outcome.statistics[0].channels[0].mean, Some(200.0));
 //! # Ok::<(), gpublur::Error>(())
 //! ```
+//!
+//! - An [`Engine`] holds a device. Make one and keep it.
+//! - [`Blur`], [`Mask`], [`Redact`] and [`Reduce`] work on an [`Image`], alone or as a [`Pipeline`],
+//!   and all but a mask within a [`Region`].
+//! - [`FileOptions`] reads and writes one image. [`Engine::run_file`] takes a file with all its
+//!   frames through a pipeline, and a [`Batch`] whole folders, with a report of each file.
+//!
+//! Depend on it with `default-features = false` to leave the command line out. If nvcc is found
+//! when it is built, the kernels are embedded; either way a program starts without a driver.
 
 #![warn(missing_docs)]
 
@@ -32,7 +41,7 @@ mod pool;
 mod sample;
 mod stream;
 
-pub use batch::{Batch, FileReport, Status, Worklist, abandon_outputs};
+pub use batch::{Batch, FileReport, Status, Worklist};
 pub use codec::format::Format;
 pub use codec::options::{Compression, FileOptions, KeepMetadata};
 pub use engine::{Device, Engine};
@@ -46,7 +55,7 @@ pub use ops::mask::Mask;
 pub use ops::outcome::Outcome;
 pub use ops::particles::Particles;
 pub use ops::pipeline::{Pipeline, Step};
-pub use ops::redact::{Redact, Style};
+pub use ops::redact::{Redact, RedactStyle};
 pub use ops::reduce::{ChannelStatistics, Reduce, Statistics};
 pub use ops::region::Region;
 pub use ops::voxelize::Voxelize;

@@ -1,6 +1,6 @@
 //! Regions: what they cover, and blur, reduce and redact within them.
 
-use gpublur::{Blur, Channels, Color, Depth, Edge, Engine, Length, Redact, Reduce, Region, Style};
+use gpublur::{Blur, Channels, Color, Depth, Edge, Engine, Length, Redact, RedactStyle, Reduce, Region};
 
 use crate::support::picture::{Picture, full_scale, random};
 use crate::support::reference::{Case, compare, gaussian};
@@ -145,7 +145,7 @@ on_both_back_ends! {
             let fill = Redact::new(region.clone().feather(3.0).unwrap()).color(Color::rgb(255, 255, 255));
             let result = redacted(engine, &first, &fill);
             assert!(result == redacted(engine, &second, &fill) && result.pixel(60, 42).iter().all(|&value| value == full_scale(depth)), "{}", first.label());
-            for style in [Style::Fill, Style::Pixelate, Style::Blur] {
+            for style in [RedactStyle::Fill, RedactStyle::Pixelate, RedactStyle::Blur] {
                 let result = redacted(engine, &first, &Redact::new(region.clone()).style(style));
                 let same = result.pixels().zip(first.pixels()).map(|(a, b)| a == b);
                 let [kept_inside, changed_outside] = same.zip(&covered).fold([0, 0], |[kept, changed], (same, &m)| {
@@ -161,7 +161,7 @@ on_both_back_ends! {
         let boxes = [[3, 5, 16, 16], [40, 20, 250, 45], [10, 100, 32, 30]];
         let add = |region: Region, [x, y, w, h]: [usize; 4]| region.rectangle(x as f64, y as f64, w as f64, h as f64).unwrap();
         let redact = Redact::new(boxes.into_iter().fold(Region::new(), add));
-        let [squares, blurred] = [Style::Pixelate, Style::Blur].map(|style| redacted(&engines[0], &picture, &redact.clone().style(style)));
+        let [squares, blurred] = [RedactStyle::Pixelate, RedactStyle::Blur].map(|style| redacted(&engines[0], &picture, &redact.clone().style(style)));
         for shape @ [left, top, width, height] in boxes {
             let side = width.div_ceil(8);
             let alone = Picture::of(&engines[0].blur(&picture.image(), &Blur::gaussian(side as f64).unwrap().region(add(Region::new(), shape))).unwrap());

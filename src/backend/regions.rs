@@ -6,7 +6,7 @@ use crate::image::{Channels, Shape};
 use crate::ops::blur::{Blur, MAX_RADIUS};
 use crate::ops::blur_plan::{Coding, Plan};
 use crate::ops::patch::{Grouping, Patch};
-use crate::ops::redact::{Redact, Style};
+use crate::ops::redact::{Redact, RedactStyle};
 use crate::ops::region::Region;
 
 pub fn cover<B: Backend>(backend: &B, patch: &Patch) -> Result<Covered<B::Buffer>> {
@@ -46,7 +46,7 @@ pub fn blur<B: Backend>(
 pub fn redact<B: Backend>(backend: &B, image: &mut B::Buffer, redact: &Redact) -> Result<()> {
     let shape = B::shape(image);
     let coding = Coding::new(shape, false);
-    if redact.style == Style::Fill {
+    if redact.style == RedactStyle::Fill {
         let grouping = Grouping::Near { reach: [0; 2], margin: [0; 2], wraps: false };
         return redact.region.patches(shape, true, grouping)?.iter().try_for_each(|patch| {
             backend.mix(image, &cover(backend, patch)?, coding, Paint::Colour(redact.color.weighted(shape)))
@@ -55,14 +55,14 @@ pub fn redact<B: Backend>(backend: &B, image: &mut B::Buffer, redact: &Redact) -
     let mut patches = redact.region.patches(
         shape,
         true,
-        Grouping::None { margin: (redact.style == Style::Blur).into() },
+        Grouping::None { margin: (redact.style == RedactStyle::Blur).into() },
     )?;
     // Where shapes overlap, the coarser grain has the last word.
     patches.sort_by_key(|patch| patch.longer_side);
     for patch in patches {
         let (window, grain) =
             (patch.window.shape(shape.channels, shape.depth), redact.grain(patch.longer_side));
-        let plan = if redact.style == Style::Pixelate {
+        let plan = if redact.style == RedactStyle::Pixelate {
             Plan::mosaic(window, grain)
         } else {
             Plan::weighted(&Blur::gaussian((grain as f64).min(MAX_RADIUS))?, window)

@@ -14,7 +14,6 @@ use crate::codec::{self, Decoded, SeekWrite};
 use crate::engine::{Engine, Start};
 use crate::error::{Error, Result};
 use crate::image::Image;
-use crate::ops::mask::Mask;
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::region::Subject;
@@ -63,13 +62,6 @@ impl FileOptions {
         let mut bytes = Vec::new();
         codec::encode(&fit::fit(image, format, self)?.image, format, self, &mut bytes)?;
         Ok(bytes)
-    }
-}
-
-impl Mask {
-    /// Whether these are the bytes of a PNG file that was saved from [`Engine::draw`].
-    pub fn is_drawing(file: &[u8]) -> bool {
-        codec::png::is_drawn_mask(file)
     }
 }
 

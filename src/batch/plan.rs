@@ -22,15 +22,19 @@ enum Destination {
 
 /// Many files and folders for one pipeline. With no destination set, they are only measured.
 ///
-/// ```no_run
+/// ```
 /// use std::ops::ControlFlow;
 /// use gpublur::{Batch, Blur, Device, Engine, Pipeline};
 ///
-/// let work = Batch::new(["photos"]).out_dir("blurred").plan(&Pipeline::new().then(Blur::gaussian(3.0)?))?;
+/// # let scratch = tempfile::tempdir().unwrap();
+/// # let blurred = scratch.path().join("blurred");
+/// let pipeline = Pipeline::new().then(Blur::gaussian(3.0)?);
+/// let work = Batch::new(["samples"]).out_dir(&blurred).plan(&pipeline)?;
 /// work.run(&Engine::new(Device::Auto), |file| {
 ///     println!("{}: {:?}", file.input.display(), file.status);
 ///     ControlFlow::Continue(())
 /// })?;
+/// assert!(blurred.join("dandelions.jpg").exists());
 /// # Ok::<(), gpublur::Error>(())
 /// ```
 #[derive(Clone, Debug)]

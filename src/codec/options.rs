@@ -2,6 +2,9 @@ use super::format::Format;
 use crate::error::{Error, Result};
 use crate::ops::color::Color;
 
+/// Unless [`FileOptions::max_pixels`] sets another limit.
+pub const DEFAULT_MAX_PIXELS: u64 = 1 << 30;
+
 /// How hard the PNG encoder works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -28,15 +31,17 @@ pub enum KeepMetadata {
 
 /// How image files are read and written.
 ///
-/// ```no_run
+/// ```
 /// use gpublur::{Blur, Device, Engine, FileOptions};
 ///
+/// # let scratch = tempfile::tempdir().unwrap();
+/// # let out = scratch.path().join("out.jpg");
 /// let files = FileOptions::new().quality(85)?;
-/// let blurred = Engine::new(Device::Auto).blur(&files.open("in.png")?, &Blur::gaussian(3.0)?)?;
-/// files.save(&blurred, "out.jpg")?;
+/// let blurred = Engine::new(Device::Auto).blur(&files.open("samples/dandelions.jpg")?, &Blur::gaussian(3.0)?)?;
+/// files.save(&blurred, out)?;
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct FileOptions {
     pub(crate) format: Option<Format>,
     pub(crate) quality: Option<u8>,
@@ -56,7 +61,7 @@ impl Default for FileOptions {
             compression: Compression::default(),
             metadata: None,
             background: Color::rgb(255, 255, 255),
-            max_pixels: Self::DEFAULT_MAX_PIXELS,
+            max_pixels: DEFAULT_MAX_PIXELS,
             frame: None,
             no_clobber: false,
         }
@@ -64,9 +69,6 @@ impl Default for FileOptions {
 }
 
 impl FileOptions {
-    /// The limit on an image's pixels unless [`FileOptions::max_pixels`] sets another.
-    pub const DEFAULT_MAX_PIXELS: u64 = 1 << 30;
-
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
@@ -107,13 +109,13 @@ impl FileOptions {
         Self { background, ..self }
     }
 
-    /// Refuses, from its header, an image with more pixels than this.
+    /// Refuses, from its header, an image with more pixels than this; 2³⁰ by default.
     #[must_use]
     pub fn max_pixels(self, max_pixels: u64) -> Self {
         Self { max_pixels, ..self }
     }
 
-    /// Reads this frame of an animation or page of a stack, counting from 0.
+    /// Reads only this frame of an animation or page of a stack, counting from 0.
     #[must_use]
     pub fn frame(self, frame: usize) -> Self {
         Self { frame: Some(frame), ..self }

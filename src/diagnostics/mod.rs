@@ -1,4 +1,4 @@
-//! What `gpublur devices`, `gpublur bench` and the tests need to see of the back ends.
+//! What the command line and the tests need of the library's insides.
 //!
 //! Not part of the library's stable interface: anything here may change in any release.
 
@@ -16,7 +16,10 @@ use crate::backend::cuda::nvjpeg::NvJpeg;
 use crate::backend::cuda::{self, Gpu, Lane};
 pub use crate::backend::cuda::{Card, KernelResources};
 use crate::backend::{Backend, frames};
+pub use crate::batch::abandon_outputs;
 use crate::codec::jpeg::{Baseline, Header};
+pub use crate::codec::options::DEFAULT_MAX_PIXELS;
+pub use crate::codec::png::is_drawn_mask;
 use crate::engine::{Device, Engine};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};

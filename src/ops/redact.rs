@@ -4,7 +4,7 @@ use super::region::Region;
 /// What a [`Redact`] puts in a region's place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Style {
+pub enum RedactStyle {
     /// One opaque colour. Nothing of what was there is left.
     #[default]
     Fill,
@@ -29,19 +29,19 @@ pub enum Style {
 #[derive(Clone, Debug)]
 pub struct Redact {
     pub(crate) region: Region,
-    pub(crate) style: Style,
+    pub(crate) style: RedactStyle,
     pub(crate) color: Color,
 }
 
 impl Redact {
     /// Fills the region with black.
     pub fn new(region: Region) -> Self {
-        Self { region, style: Style::Fill, color: Color::rgb(0, 0, 0) }
+        Self { region, style: RedactStyle::Fill, color: Color::rgb(0, 0, 0) }
     }
 
     /// Sets the style.
     #[must_use]
-    pub fn style(self, style: Style) -> Self {
+    pub fn style(self, style: RedactStyle) -> Self {
         Self { style, ..self }
     }
 

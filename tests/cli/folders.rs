@@ -124,16 +124,6 @@ fn shards_split_the_files_once_each_and_for_good() {
 }
 
 #[test]
-#[ignore = "needs GNU parallel"]
-fn gnu_parallel_runs_a_shard_a_job() {
-    let sandbox = planted();
-    sandbox
-        .shell("parallel --will-cite $GPUBLUR tree out --radius 3 --resume --shard {}/4 ::: 0 1 2 3")
-        .expect(0, &[]);
-    assert_eq!(sandbox.list("out"), TREE);
-}
-
-#[test]
 fn resume_completes_a_run_that_was_killed() {
     let sandbox = Sandbox::new();
     (0..40).for_each(|index| sandbox.write(format!("set/{index:02}.jpg"), SAMPLE));

@@ -2,6 +2,7 @@
 
 mod blur;
 mod device;
+mod docs;
 mod faults;
 mod folders;
 mod frames;

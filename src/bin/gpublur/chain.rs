@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt;
+use std::path::Path;
 
 use anyhow::Result;
 use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
@@ -10,59 +11,92 @@ use crate::options::RunOptions;
 use crate::steps::{
     BlurOptions, MaskOptions, ParticlesOptions, RedactOptions, ReduceOptions, VoxelizeOptions,
 };
-use crate::{bench, devices, verify};
+use crate::{bench, devices, manual, verify};
 
-const EXAMPLES: &str = "\
-Examples:
+pub const EXAMPLES: &str = "  \
   gpublur in.png out.png --radius 3
   gpublur photos/ blurred/ --radius 3
   gpublur mask in.jpg avatar.png --center 50%,50% --radius 50% --feather 0 --crop
   gpublur redact photos/ safe/ --boxes labels/ --pad 10%
   gpublur reduce photos/ --sort sharpness
-  gpublur in.png out.png --radius 3 --then mask --center 50%,50% --radius 40% --then reduce --json";
+  gpublur in.png out.png --radius 3 --then reduce --json";
 
-const START_UP: &str = "\
+const COMMON_OPTIONS: &str = "\
+Common options (`gpublur COMMAND --help` has them all):
+  -r, --radius R     The blur's standard deviation in pixels, as in CSS blur()
+      --box X,Y,W,H  Work only there; also --ellipse, --circle, --polygon, --mask and --boxes
+      --quality Q    JPEG quality, 1 to 100
+      --then STEP    Go on with another command, on the result
+      --cpu, --gpu   Use only that device
+  -q, -v             Say less, or more";
+
+pub const CLOSING_HELP: &str = "\
 CUDA takes about 0.3 s to start and stop. To pay that once, give a whole folder to one call, or in a \
 loop add --keep-warm SECONDS. For one small file, --cpu is quicker.
 
 Exit status: 0 done; 1 a file failed; 2 wrong usage; 3 --gpu with no usable GPU; 130 interrupted.";
 
-/// Blur, mask and measure images on an NVIDIA GPU, with a fast CPU fallback.
+/// Blur, mask and measure images on an NVIDIA GPU, with a fast CPU fallback
 #[derive(Parser)]
 #[command(name = "gpublur", version, propagate_version = true, arg_required_else_help = true)]
 #[command(override_usage = "gpublur IN OUT --radius R [OPTIONS]\n       gpublur COMMAND [OPTIONS]")]
-#[command(after_help = format!("{EXAMPLES}\n\n`gpublur blur --help` lists a blur's options. {START_UP}"))]
+#[command(help_template = with_examples(EXAMPLES), after_help = format!("{COMMON_OPTIONS}\n\n{CLOSING_HELP}"))]
 struct Line {
     #[command(subcommand)]
     command: Command,
 }
 
+fn with_examples(examples: &str) -> String {
+    format!("{{about}}\n\nExamples:\n{examples}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}")
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Blur an image or a folder of them; the default command
-    #[command(override_usage = "gpublur [blur] IN OUT --radius R [OPTIONS]", after_help = START_UP)]
+    #[command(override_usage = "gpublur [blur] IN OUT --radius R [OPTIONS]", after_help = CLOSING_HELP)]
+    #[command(help_template = with_examples("  gpublur in.png out.png --radius 3
+  gpublur photos/ blurred/ --radius 3 --quality 90
+  gpublur in.jpg out.jpg --radius 12 --circle 50%,50%,30% --invert --feather 20"))]
     Blur(BlurOptions),
     /// Cut an image to a circle, or with no input draw the mask itself
     #[command(override_usage = "gpublur mask [IN OUT] --center X,Y --radius R [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur mask in.jpg avatar.png --center 50%,50% --radius 50% --feather 0 --crop
+  gpublur mask --center 256,256 --radius 200 -o falloff.png"))]
     Mask(MaskOptions),
     /// Measure images: minimum, maximum, sum, mean, deviation, histogram and sharpness
     #[command(visible_alias = "stats", override_usage = "gpublur reduce IN... [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur reduce in.png --histogram
+  gpublur reduce photos/ --sort sharpness --csv"))]
     Reduce(ReduceOptions),
     /// Hide parts of images for good: by shapes, masks or a detector's labels
     #[command(override_usage = "gpublur redact IN OUT REGION [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur redact in.jpg out.jpg --box 120,80,200,60
+  gpublur redact photos/ safe/ --boxes labels/ --pad 10% --style pixelate"))]
     Redact(RedactOptions),
-    /// Dissolve an image, or a region of it, into dust; OUT is a .gif, .webp, .png or frame_%04d.png
+    /// Dissolve an image, or a region of it, into dust
     #[command(override_usage = "gpublur particles IN OUT [REGION] [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur particles in.png dust.gif
+  gpublur particles in.png frames/%04d.png --circle 50%,50%,30% --gravity 90% --wind 0"))]
     Particles(ParticlesOptions),
-    /// Slice an STL or OBJ mesh into masks, from low z to high; OUT is a .tif or slice_%04d.png
+    /// Slice an STL or OBJ mesh into masks, from low z to high
     #[command(override_usage = "gpublur voxelize MESH OUT --resolution N [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur voxelize part.stl part.tif --resolution 64
+  gpublur voxelize part.stl slices/%04d.png --resolution 64 --then blur --radius 1 --radius-z 1"))]
     Voxelize(VoxelizeOptions),
-    /// Show the cards and the CPU, or why no card can be used
+    /// Show the cards, the CPU and any running helper, or why no card can be used
     Devices(devices::Options),
     /// Check this machine's GPU against its CPU
     Verify(verify::Options),
     /// Time the kernels
     Bench(bench::Options),
+    /// Write a shell's completion script
+    Completions(manual::CompletionOptions),
+    /// Write the manual page, for `man -l -`
+    Man,
+}
+
+pub fn grammar() -> clap::Command {
+    Line::command()
 }
 
 /// Wrong usage that the parser cannot see.
@@ -85,7 +119,7 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 struct Step {
     command: Option<OsString>,
     words: Vec<OsString>,
-    has_path: bool,
+    first_path: Option<OsString>,
 }
 
 /// The option that `word` ends with, and whether the next word is its value.
@@ -114,7 +148,7 @@ fn find_option<'a>(word: &str, options: &[&'a Arg]) -> Option<(&'a Arg, bool)> {
 
 /// Splits at `--then`, picks out each step's command, and moves the run's options to the first step.
 fn split(words: Vec<OsString>) -> Vec<Step> {
-    let (grammar, run) = (Line::command(), RunOptions::augment_args(clap::Command::new("run")));
+    let (grammar, run) = (grammar(), RunOptions::augment_args(clap::Command::new("run")));
     let options: Vec<&Arg> = grammar.get_subcommands().flat_map(clap::Command::get_arguments).collect();
     let (mut steps, mut moved) = (vec![Step::default()], Vec::new());
     let mut words = words.into_iter();
@@ -133,17 +167,35 @@ fn split(words: Vec<OsString>) -> Vec<Step> {
             if is_for_run && !is_first { &mut moved } else { &mut step.words }
                 .extend([word].into_iter().chain(value));
         } else if step.command.is_none()
-            && !step.has_path
+            && step.first_path.is_none()
             && (text == "help" || grammar.find_subcommand(&text).is_some())
         {
             step.command = Some(word);
         } else {
-            step.has_path = true;
+            step.first_path.get_or_insert_with(|| word.clone());
             step.words.push(word);
         }
     }
     steps[0].words.splice(0..0, moved);
     steps
+}
+
+/// A first word that is no file, and nearly a command, was meant as that command.
+fn check_spelling(word: &OsString) -> Result<()> {
+    let (text, grammar) = (word.to_string_lossy(), grammar());
+    if text.contains(['.', '/', '\\']) || Path::new(word).exists() {
+        return Ok(());
+    }
+    let names = grammar
+        .get_subcommands()
+        .flat_map(|command| [command.get_name()].into_iter().chain(command.get_all_aliases()));
+    let distance = |name: &str| strsim::damerau_levenshtein(&text.to_lowercase(), name);
+    match names.filter(|name| distance(name) <= (name.len() / 3).max(1)).min_by_key(|name| distance(name)) {
+        Some(name) => {
+            Err(usage(format!("'{text}' is neither a command nor a file; did you mean `gpublur {name}`?")))
+        }
+        None => Ok(()),
+    }
 }
 
 /// One command for each step. The first holds the paths and the options of the whole run.
@@ -152,12 +204,17 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
         Line::try_parse_from([OsString::from("gpublur")].into_iter().chain(words.clone()))?;
     }
     let steps = split(words);
+    steps
+        .iter()
+        .filter(|step| step.command.is_none())
+        .filter_map(|step| step.first_path.as_ref())
+        .try_for_each(check_spelling)?;
     if steps.len() > 1 && steps.iter().any(|step| step.command.is_none() && step.words.is_empty()) {
         return Err(usage(
             "--then needs a step on each side, such as `--then mask --center 50%,50% --radius 40%`",
         ));
     }
-    if let Some(step) = steps[1..].iter().find(|step| step.has_path) {
+    if let Some(step) = steps[1..].iter().find(|step| step.first_path.is_some()) {
         let words: Vec<_> =
             step.command.iter().chain(&step.words).map(|word| word.to_string_lossy()).collect();
         return Err(usage(format!(
@@ -169,7 +226,13 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
     let parse_step = |step: Step| {
         let start = [OsString::from("gpublur"), step.command.unwrap_or("blur".into())];
         match Line::try_parse_from(start.into_iter().chain(step.words))?.command {
-            Command::Devices(_) | Command::Verify(_) | Command::Bench(_) if is_chain => {
+            Command::Devices(_)
+            | Command::Verify(_)
+            | Command::Bench(_)
+            | Command::Completions(_)
+            | Command::Man
+                if is_chain =>
+            {
                 Err(usage("--then joins only the commands that work on images"))
             }
             command => Ok(command),

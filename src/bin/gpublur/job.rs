@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use gpublur::{Depth, Engine, FileOptions, Format, Mask, Outcome, Pipeline, Step, Voxelize};
+use gpublur::{Depth, Engine, FileOptions, Format, Outcome, Pipeline, Step, Voxelize};
 
 use crate::chain::{Command, usage};
 use crate::options::RunOptions;
@@ -216,7 +216,7 @@ impl<'a> Job<'a> {
         let output = run.files.output.as_deref().unwrap_or(Path::new(DEFAULT_MASK));
         self.check_outputs(Some(output))?;
         let is_free = || match std::fs::read(output) {
-            Ok(file) => Mask::is_drawing(&file),
+            Ok(file) => gpublur::diagnostics::is_drawn_mask(&file),
             Err(error) => error.kind() == io::ErrorKind::NotFound,
         };
         if run.files.output.is_none() && !is_free() {

@@ -6,6 +6,7 @@ mod console;
 mod devices;
 mod folder;
 mod job;
+mod manual;
 mod options;
 mod plot;
 mod process;
@@ -47,6 +48,8 @@ fn run() -> Result<bool> {
         Command::Devices(options) => devices::run(options).map(|()| true),
         Command::Verify(options) => verify::run(options),
         Command::Bench(options) => bench::run(options).map(|()| true),
+        Command::Completions(options) => manual::completions(options).map(|()| true),
+        Command::Man => manual::man().map(|()| true),
         _ => job::run(&commands),
     }
 }

@@ -100,7 +100,7 @@ pub struct FileFlags {
     #[arg(long, value_name = "N")]
     frame: Option<usize>,
     /// Refuse an image with more pixels than this
-    #[arg(long, value_name = "N", default_value_t = FileOptions::DEFAULT_MAX_PIXELS, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = gpublur::diagnostics::DEFAULT_MAX_PIXELS, value_parser = clap::value_parser!(u64).range(1..))]
     pub max_pixels: u64,
     /// Never replace an existing file
     #[arg(short, long, conflicts_with = "in_place")]

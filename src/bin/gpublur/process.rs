@@ -56,7 +56,7 @@ pub fn start_threads(count: Option<NonZeroUsize>) -> Result<()> {
             signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(is_heeded))?;
         std::thread::Builder::new().spawn(move || {
             if let Some(signal) = signals.forever().next() {
-                gpublur::abandon_outputs();
+                gpublur::diagnostics::abandon_outputs();
                 exit_now(128 + signal);
             }
         })?;

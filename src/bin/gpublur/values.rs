@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use clap::ValueEnum;
-use gpublur::{Blur, Channels, Compression, Depth, Device, Edge, KeepMetadata, Kernel, Length, Mask, Style};
+use gpublur::{
+    Blur, Channels, Compression, Depth, Device, Edge, KeepMetadata, Kernel, Length, Mask, RedactStyle,
+};
 
 type Parsed<T> = Result<T, String>;
 
@@ -39,7 +41,7 @@ names!(KernelName for Kernel {
     Binomial,
 });
 
-names!(StyleName for Style {
+names!(StyleName for RedactStyle {
     /// One colour; nothing is left
     Fill,
     /// Eight squares across each shape; text under them can be recovered

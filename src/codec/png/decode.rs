@@ -27,6 +27,7 @@ fn chunks(bytes: &[u8]) -> impl Iterator<Item = (&[u8; 4], &[u8])> {
     std::iter::from_fn(next).take_while(|(name, _)| *name != b"IEND")
 }
 
+/// Whether this is a PNG file of a mask that gpublur drew.
 pub fn is_drawn_mask(bytes: &[u8]) -> bool {
     chunks(bytes).any(|chunk| chunk == (b"tEXt", MASK_MARK))
 }

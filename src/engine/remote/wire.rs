@@ -16,7 +16,7 @@ use crate::ops::length::Length;
 use crate::ops::mask::{Mask, World};
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::{Pipeline, Step};
-use crate::ops::redact::{Redact, Style};
+use crate::ops::redact::{Redact, RedactStyle};
 use crate::ops::reduce::{ChannelStatistics, Reduce, Statistics};
 use crate::ops::region::{Figure, Region};
 
@@ -124,7 +124,7 @@ variants! {
     Depth { 0: U8, 1: U16, 2: F16, 3: F32 }
     Kernel { 0: Gaussian, 1: Box, 2: Binomial }
     Edge { 0: Clamp, 1: Mirror, 2: Wrap }
-    Style { 0: Fill, 1: Pixelate, 2: Blur }
+    RedactStyle { 0: Fill, 1: Pixelate, 2: Blur }
     Length { 0: Pixels(number), 1: Percent(number) }
     Figure { 0: Box(numbers), 1: Ellipse(numbers), 2: Circle(numbers), 3: Polygon(corners) }
     Step { 0: Blur(step), 1: Mask(step), 2: Redact(step), 3: Reduce(step) }

@@ -4,10 +4,10 @@
 
 #![no_main]
 
-use gpublur::{FileOptions, Format, Mask, diagnostics};
+use gpublur::{FileOptions, Format, diagnostics};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    Mask::is_drawing(bytes);
+    diagnostics::is_drawn_mask(bytes);
     diagnostics::labels_parse(bytes);
     diagnostics::suits_the_card(bytes);
     let options = FileOptions::new().max_pixels(1 << 13).frame(0);

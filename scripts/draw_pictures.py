@@ -1,0 +1,54 @@
+"""Redraws the manual's pictures by running its recipes on the sample photo.
+
+Usage: scripts/draw_pictures.py, with gpublur on the PATH. Needs Pillow.
+"""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "samples/dandelions.jpg"
+LABELS = "0 0.293 0.325 0.32 0.5\n0 0.815 0.773 0.14 0.18\n"
+HEIGHT = 270
+# Each picture, and the recipes' outputs that stand beside the sample in it.
+PICTURES = {
+    "anonymise": ["safe/a.jpg", "mosaic/a.jpg"],
+    "background": ["portrait.jpg"],
+    "avatar": ["avatar.png"],
+    "soft": ["soft.jpg"],
+    "dust": ["dust/20.png", "dust/30.png"],
+}
+
+
+def side_by_side(paths: list[Path]) -> Image.Image:
+    images = [Image.open(path).convert("RGBA") for path in paths]
+    images = [image.resize((image.width * HEIGHT // image.height, HEIGHT)) for image in images]
+    sheet, left = Image.new("RGB", (sum(image.width + 8 for image in images) - 8, HEIGHT), "#1b1b24"), 0
+    for image in images:
+        sheet.paste(image, (left, 0), image)
+        left += image.width + 8
+    return sheet
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for inside in ("photos", "labels"):
+            (folder / inside).mkdir()
+        for copy in ("in.jpg", "photos/a.jpg"):
+            shutil.copy(SAMPLE, folder / copy)
+        (folder / "labels/a.txt").write_text(LABELS)
+        for script in re.findall(r"```sh\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL):
+            subprocess.run(["bash", "-e", "-c", script], cwd=folder, check=True)
+        for picture, outputs in PICTURES.items():
+            sheet = side_by_side([SAMPLE, *(folder / output for output in outputs)])
+            sheet.save(ROOT / f"docs/pictures/{picture}.jpg", quality=85)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+//! The commands that the manual and the help show are run, and the help is what people expect.
+
+use gpublur::{Channels, Depth};
+
+use crate::files::frames::stack_of;
+use crate::support::picture::Picture;
+use crate::support::sandbox::{Ran, SAMPLE, Sandbox, binary};
+use crate::voxelize::{binary_stl, cuboid};
+
+const PAGES: [&str; 6] = [
+    include_str!("../../README.md"),
+    include_str!("../../docs/commands.md"),
+    include_str!("../../docs/folders.md"),
+    include_str!("../../docs/frames.md"),
+    include_str!("../../docs/regions.md"),
+    include_str!("../../docs/recipes.md"),
+];
+
+/// The shell blocks, but for those that build gpublur.
+fn scripts() -> impl Iterator<Item = &'static str> {
+    let blocks = PAGES
+        .iter()
+        .flat_map(|page| page.split("```sh\n").skip(1))
+        .filter_map(|rest| rest.split("```").next());
+    blocks.filter(|block| !block.contains("cargo "))
+}
+
+/// With every file that the examples name.
+fn run(script: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    ["in.jpg", "photos/a.jpg", "photos/b.jpg"].iter().for_each(|name| sandbox.write(name, SAMPLE));
+    ["labels/a.txt", "labels/b.txt"].iter().for_each(|name| sandbox.write(name, "0 0.3 0.3 0.3 0.4 0.9\n"));
+    sandbox.write("faces.csv", "file,x,y,w,h,class\na.jpg,9,9,50,50,face\nb.jpg,9,9,50,50,plate\n");
+    sandbox.write("part.stl", binary_stl(&cuboid([0.0; 3], [3.0, 2.0, 1.0])));
+    sandbox.write("stack.tif", stack_of(&vec![Picture::noise([20, 20], Channels::Grey, Depth::U16, 1); 4]));
+    let settings = "export SLURM_ARRAY_TASK_ID=0 SLURM_ARRAY_TASK_COUNT=1 HOME=$PWD";
+    let ran = sandbox.shell(&format!(
+        "set -e -o pipefail; PATH={}:$PATH; {settings}\n{script}",
+        binary().parent().unwrap().display()
+    ));
+    assert_eq!(ran.status, Some(0), "{script}\n{}", ran.stderr);
+    sandbox
+}
+
+#[test]
+fn the_manual_s_commands_work() {
+    assert!(scripts().filter(|script| !script.starts_with("parallel")).map(run).count() > 12);
+}
+
+#[test]
+#[ignore = "needs GNU parallel"]
+fn gnu_parallel_runs_a_shard_a_job() {
+    let script = scripts().find(|script| script.starts_with("parallel")).unwrap();
+    assert_eq!(run(script).list("blurred"), ["a.jpg", "b.jpg"]);
+}
+
+#[test]
+fn each_help_leads_with_examples_that_work() {
+    for command in ["", "blur", "mask", "reduce", "redact", "particles", "voxelize"] {
+        let help = Sandbox::new().ok(&format!("{command} --help"));
+        let examples =
+            help.text().split("\n\n").nth(1).and_then(|part| part.strip_prefix("Examples:\n")).unwrap();
+        run(examples);
+    }
+}
+
+#[test]
+fn colour_obeys_no_color() {
+    let is_coloured = |settings: &[(&str, &str)]| {
+        let ran = Ran::of(
+            Sandbox::new()
+                .command("--help")
+                .current_dir("/")
+                .env_remove("NO_COLOR")
+                .envs(settings.iter().copied()),
+            &[],
+        );
+        ran.text().contains('\x1b')
+    };
+    assert!(
+        is_coloured(&[("CLICOLOR_FORCE", "1")])
+            && !is_coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")])
+    );
+}
+
+#[test]
+fn a_mistyped_command_gets_a_suggestion() {
+    let sandbox = Sandbox::new();
+    for (line, meant) in [
+        ("redcat in.png out.png --box 1,1,2,2", "redact"),
+        ("device", "devices"),
+        ("in.png o.png -r 1 --then Maks", "mask"),
+    ] {
+        sandbox.run(line).expect(2, &[&format!("did you mean `gpublur {meant}`")]);
+    }
+    sandbox.write("masks/a.png", sandbox.read("in.png"));
+    sandbox.ok("masks out --radius 1");
+    sandbox.run("missing.png out.png --radius 1").expect(1, &["missing.png", "No such file"]);
+}
+
+#[test]
+fn completions_and_the_manual_page_know_the_options() {
+    let sandbox = Sandbox::new();
+    let complete = "source <($GPUBLUR completions bash); COMP_WORDS=(gpublur in.png --keep); COMP_CWORD=2; _gpublur gpublur --keep in.png; echo ${COMPREPLY[*]}";
+    assert_eq!(sandbox.shell(complete).expect(0, &[]).text(), "--keep-warm\n");
+    ["zsh", "fish"]
+        .iter()
+        .for_each(|shell| assert!(sandbox.ok(&format!("completions {shell}")).text().contains("radius-z")));
+    let page = sandbox.ok("man");
+    assert!(
+        [".TH gpublur 1", ".SH VOXELIZE", r"\-\-min\-score"].iter().all(|part| page.text().contains(part))
+    );
+    assert_eq!(page.text().matches(r"\fB\-\-resume").count(), 1);
+}
