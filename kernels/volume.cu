@@ -90,6 +90,8 @@ template <int C> INLINE void cut(const VolumeArgs &args) {
 
 #define DEFINE(C)                                                                                            \
   KERNEL(4) volume_extend_c##C(const __grid_constant__ VolumeArgs args) { extend<C>(args); }                 \
-  KERNEL(3) volume_blend_c##C(const __grid_constant__ VolumeArgs args) { blend<C>(args); }                   \
+  KERNEL(sizeof(Sample) == 4 ? 2 : 3) volume_blend_c##C(const __grid_constant__ VolumeArgs args) {           \
+    blend<C>(args);                                                                                          \
+  }                                                                                                          \
   KERNEL(4) volume_cut_c##C(const __grid_constant__ VolumeArgs args) { cut<C>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

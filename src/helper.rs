@@ -61,7 +61,6 @@ struct Helper {
 /// last caller asked, is told to stop, or its card has failed.
 pub fn serve(card: Option<usize>) -> io::Result<()> {
     rustix::process::setsid()?;
-    close_inherited()?;
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     let socket = listener.local_addr()?.as_pathname().ok_or(io::ErrorKind::InvalidInput)?.to_owned();
     // It never falls back: that, and the warning that goes with it, is the caller's to do.
@@ -99,17 +98,6 @@ pub fn serve(card: Option<usize>) -> io::Result<()> {
                 usize::from(state.callers < MAX_CALLERS && thread::Builder::new().spawn(attend).is_ok());
         }
     }
-}
-
-/// Or a pipe or a lock of the caller's would stay open for as long as the helper lives.
-fn close_inherited() -> io::Result<()> {
-    let names = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
-    let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
-    for descriptor in open.into_iter().filter(|&descriptor| descriptor > 2) {
-        // SAFETY: this runs first, when nothing in the process owns a descriptor but the standard three.
-        unsafe { libc::close(descriptor) };
-    }
-    Ok(())
 }
 
 impl Helper {

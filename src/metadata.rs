@@ -13,6 +13,8 @@ pub struct Metadata {
     pub shared_exponent: bool,
     pub windows: Option<Windows>,
     pub timing: Option<Timing>,
+    /// It is the first page of a stack that has more axes than z.
+    pub is_hyperstack: bool,
     /// Its samples are coverage, not light.
     pub is_mask: bool,
     /// It is the mask that gpublur drew, and may replace.

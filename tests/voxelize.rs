@@ -164,6 +164,15 @@ fn text_stl_and_obj_give_what_binary_stl_does() {
 }
 
 #[test]
+fn a_concave_face_leaves_its_notch_empty() {
+    let corners = [[0, 0], [9, 0], [9, 9], [6, 9], [6, 3], [3, 3], [3, 9], [0, 9]]
+        .map(|[x, y]| format!("v {x} {y} 0\n"));
+    let (slices, _) =
+        try_slices(&CPUS[0], (corners.concat() + "f 1 2 3 4 5 6 7 8").as_bytes(), 9, true).unwrap();
+    assert_voxels(&slices, [9, 9, 1], |[x, y, _]| x != 4 || y < 4);
+}
+
+#[test]
 fn a_bad_mesh_is_named_with_its_cause() {
     let cube = cuboid([0.0; 3], [1.0; 3]);
     let (_, open) = try_slices(&CPUS[0], &binary_stl(&cube[1..].to_vec()), 8, false).unwrap();

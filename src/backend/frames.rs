@@ -46,10 +46,7 @@ impl<'a, B: Backend> Run<'a, B> {
                 Ok(frames.then(move |index, (buffer, metadata)| {
                     let mut own = Outcome::default();
                     let buffer = steps::run(self.backend, std::slice::from_ref(step), buffer, &mut own)?;
-                    own.statistics
-                        .iter_mut()
-                        .for_each(|statistics| statistics.frame = is_sequence.then_some(index));
-                    self.outcome.borrow_mut().absorb(own);
+                    self.note(is_sequence.then_some(index), own);
                     Ok((buffer, metadata))
                 }))
             }
@@ -61,7 +58,13 @@ impl<'a, B: Backend> Run<'a, B> {
             return Err(Error::usage("--radius-z blurs whole frames; it cannot be used with a region"));
         }
         let (backend, total, mut first) = (self.backend, frames.total, Some(frames.pull()?));
-        let shape = B::shape(&first.as_ref().expect("it was just pulled").0);
+        let (buffer, metadata) = first.as_ref().expect("it was just pulled");
+        if metadata.is_hyperstack {
+            return Err(Error::unsupported(
+                "its pages are channels or times in turn, which --radius-z would mix; split it into plain stacks",
+            ));
+        }
+        let shape = B::shape(buffer);
         let volume = Volume::new(blur, shape, total);
         if (volume.window() * shape.pixels()) as u64 > self.max_pixels {
             let message =
@@ -79,7 +82,7 @@ impl<'a, B: Backend> Run<'a, B> {
                 check_alike(index, B::shape(&buffer), shape)?;
                 let mut own = Outcome::default();
                 let is_finite = steps::check_finite(backend, &buffer, &mut own.warnings)?;
-                self.outcome.borrow_mut().absorb(own);
+                self.note(Some(index), own);
                 held.push_back((buffer, metadata, is_finite));
             }
             let inputs: Vec<&B::Buffer> =
@@ -129,6 +132,17 @@ impl<'a, B: Backend> Run<'a, B> {
                 .map(|z| Ok((backend.rows(&slab, z * height, height)?, metadata.clone())))
                 .collect()
         }))
+    }
+
+    /// Adds what one step found in one frame.
+    fn note(self, frame: Option<usize>, mut own: Outcome) {
+        if let Some(frame) = frame {
+            own.statistics.iter_mut().for_each(|statistics| statistics.frame = Some(frame));
+            own.warnings
+                .iter_mut()
+                .for_each(|warning| *warning += &format!(" in frame {frame}, the first with any"));
+        }
+        self.outcome.borrow_mut().absorb(own);
     }
 
     pub fn timed<T>(self, stage: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -69,8 +69,7 @@ impl Engine {
     /// Reads `input`, runs the pipeline and writes `output`; with no output it only measures.
     /// Either may be `-`. The two may be one file, unless that would lose part of it.
     ///
-    /// Every frame of an animation or a stack is processed, a few at a time. An output name with
-    /// `%d` or `%04d` in it makes a file of each.
+    /// Every frame of an animation or a stack is processed, a few at a time.
     ///
     /// # Errors
     /// As for [`FileOptions::open`], [`Engine::run`] and [`FileOptions::save`].
@@ -104,7 +103,7 @@ impl<'a> Target<'a> {
             path,
             format: options.format,
             makes_folders: false,
-            is_pattern: frames::numbered(path, 0).is_some(),
+            is_pattern: options.numbers_frames && frames::numbered(path, 0).is_some(),
         };
         if let (None, Some(extension)) = (options.format, path.extension()) {
             target.format = Some(extension.to_string_lossy().parse().map_err(|error| target.blame(error))?);

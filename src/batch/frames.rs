@@ -17,17 +17,16 @@ use crate::ops::pipeline::Pipeline;
 use crate::ops::voxelize::Voxelize;
 use crate::stream::Stream;
 
-/// The path with its file name's `%d` or `%04d` filled in, if it has one.
+/// The path with its file name's `%d` or `%04d` filled in. A name with more signs is from a URL.
 pub fn numbered(path: &Path, number: usize) -> Option<PathBuf> {
-    let name = path.file_name()?.to_str()?;
-    name.match_indices('%').find_map(|(at, _)| {
-        let (digits, len) = match name.as_bytes()[at..] {
-            [_, b'd', ..] => (0, 2),
-            [_, b'0', digits @ b'1'..=b'9', b'd', ..] => (usize::from(digits - b'0'), 4),
-            _ => return None,
-        };
-        Some(path.with_file_name(format!("{}{number:0digits$}{}", &name[..at], &name[at + len..])))
-    })
+    let (before, after) =
+        path.file_name()?.to_str()?.split_once('%').filter(|(_, after)| !after.contains('%'))?;
+    let (digits, rest) = match after.as_bytes() {
+        [b'd', ..] => (0, &after[1..]),
+        [b'0', digits @ b'1'..=b'9', b'd', ..] => (usize::from(digits - b'0'), &after[3..]),
+        _ => return None,
+    };
+    Some(path.with_file_name(format!("{before}{number:0digits$}{rest}")))
 }
 
 impl Engine {
@@ -47,8 +46,9 @@ impl Engine {
         let target = output.map(|path| Target::named(path, options)).transpose()?;
         Job { engine: self, pipeline: then, options }.on(input::subject(mesh), |job| {
             let mut warnings = Vec::new();
-            let grid = input::read_any(mesh)
-                .and_then(|bytes| voxelize.grid(&mesh::decode(&bytes)?, options.max_pixels, &mut warnings));
+            let grid = input::read_any(mesh).and_then(|bytes| {
+                voxelize.grid(&mesh::decode(&bytes, voxelize.surface)?, options.max_pixels, &mut warnings)
+            });
             let source = Source { path: mesh, format: None, is_cut: false, losses: warnings };
             grid.and_then(|grid| job.run_frames(&RefCell::new(source), Feed::Mesh(&grid), target))
                 .map_err(|error| error.about(input::name(mesh)))

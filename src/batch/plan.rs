@@ -219,7 +219,8 @@ fn is_up_to_date(input: Subject, output: &Path, pipeline: &Pipeline) -> bool {
     let is_older = |source: PathBuf| {
         fs::metadata(source).and_then(|file| file.modified()).is_ok_and(|time| time <= written)
     };
-    is_older(input.path.to_owned()) && pipeline.sources(input).all(|source| source.is_some_and(is_older))
+    is_older(input.path.to_owned())
+        && pipeline.sources(input).is_some_and(|sources| sources.into_iter().all(is_older))
 }
 
 /// Running shards rely on this never changing.

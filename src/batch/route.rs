@@ -1,6 +1,7 @@
 //! Which codecs each file goes through, and how many files are under way at once.
 //!
-//! The choice follows from the files alone, so a job gives the same bytes each time.
+//! The choice follows from the files and the options, never from a race, so unless the card or a
+//! helper fails, a job gives the same bytes each time.
 
 use std::ops::RangeInclusive;
 use std::path::Path;

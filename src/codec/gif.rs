@@ -88,6 +88,11 @@ pub fn fit(
             *pixel = if pixel[3] == 0.0 { [0.0; 4] } else { [r, g, b, 1.0] };
         })?;
     }
+    if image.metadata().timing.is_some_and(|timing| (1..20).contains(&timing.delay.as_millis())) {
+        notes.push(
+            "browsers slow down a GIF of over 50 frames a second; WebP and PNG have no such limit".into(),
+        );
+    }
     let mut colours = HashSet::new();
     if image
         .view::<u8>()

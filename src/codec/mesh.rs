@@ -15,13 +15,16 @@ fn invalid(kind: &str, cause: impl Display) -> Error {
 }
 
 /// The content decides the format. There is at least one triangle, and every corner is finite.
-pub fn decode(bytes: &[u8]) -> Result<Vec<Triangle>> {
+///
+/// A fan over a concave face keeps a solid closed and cancels where it overhangs, but a surface
+/// needs `exact_faces`.
+pub fn decode(bytes: &[u8], exact_faces: bool) -> Result<Vec<Triangle>> {
     let triangles = if bytes.iter().take(STL_HEADER + 4).any(|&byte| byte == 0) {
         binary_stl(bytes)?
     } else {
         let text = String::from_utf8_lossy(bytes).to_ascii_lowercase().replace('\r', "\n");
         let text = text.trim_start_matches('\u{feff}').trim_start();
-        if text.starts_with("solid") { text_stl(text)? } else { obj(text)? }
+        if text.starts_with("solid") { text_stl(text)? } else { obj(text, exact_faces)? }
     };
     if triangles.is_empty() {
         return Err(Error::new(ErrorKind::Corrupt, "the mesh is empty: it has no triangles"));
@@ -70,7 +73,7 @@ fn text_stl(text: &str) -> Result<Vec<Triangle>> {
     stl(joined.as_bytes())
 }
 
-fn obj(text: &str) -> Result<Vec<Triangle>> {
+fn obj(text: &str, exact_faces: bool) -> Result<Vec<Triangle>> {
     // Materials, normals and textures have no bearing on the shape, and so cannot spoil it.
     let mut shape = String::new();
     for line in text.replace("\\\n", " ").lines().map(|line| line.split('#').next().unwrap_or(line)) {
@@ -83,19 +86,40 @@ fn obj(text: &str) -> Result<Vec<Triangle>> {
     if shape.is_empty() && !text.is_empty() {
         return Err(invalid("STL or OBJ", "it has no vertices"));
     }
-    let settings = tobj::LoadOptions {
-        triangulate: true,
-        ignore_points: true,
-        ignore_lines: true,
-        ..Default::default()
-    };
+    let settings = tobj::LoadOptions { ignore_points: true, ignore_lines: true, ..Default::default() };
     let loaded =
         tobj::load_obj_buf(&mut shape.as_bytes(), &settings, |_| Err(tobj::LoadError::OpenFileFailed));
     let (models, _) = loaded.map_err(|error| invalid("OBJ", error))?;
-    let corners =
-        |mesh: &tobj::Mesh, face: &[u32; 3]| face.map(|index| mesh.positions.as_chunks().0[index as usize]);
-    Ok(models
-        .iter()
-        .flat_map(|model| model.mesh.indices.as_chunks().0.iter().map(|face| corners(&model.mesh, face)))
-        .collect())
+    let mut triangles = Vec::new();
+    for tobj::Mesh { positions, indices, face_arities, .. } in models.iter().map(|model| &model.mesh) {
+        // There are no arities if every face is a triangle.
+        let (mut rest, arities) = (&indices[..], face_arities.iter().copied().chain(std::iter::repeat(3)));
+        for face in arities.map_while(|corners| rest.split_off(..corners as usize)) {
+            let corners: Vec<[f32; 3]> =
+                face.iter().map(|&index| positions.as_chunks().0[index as usize]).collect();
+            triangles.extend(
+                triangulated(&corners, exact_faces)
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|own: &[usize; 3]| own.map(|index| corners[index])),
+            );
+        }
+    }
+    Ok(triangles)
+}
+
+/// Three indices for each triangle of a face.
+fn triangulated(corners: &[[f32; 3]], exact: bool) -> Vec<usize> {
+    let (mut flat, mut indices) = (Vec::new(), Vec::new());
+    if exact && corners.len() > 3 && corners.as_flattened().iter().all(|at| at.is_finite()) {
+        let wide: Vec<[f64; 3]> = corners.iter().map(|corner| corner.map(f64::from)).collect();
+        if earcut::utils3d::project3d_to_2d(&wide, wide.len(), &mut flat) {
+            earcut::Earcut::new().earcut(flat, &[], &mut indices);
+        }
+    }
+    if indices.is_empty() {
+        indices.extend((2..corners.len()).flat_map(|last| [0, last - 1, last]));
+    }
+    indices
 }

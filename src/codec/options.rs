@@ -50,6 +50,7 @@ pub struct FileOptions {
     pub(crate) background: Color,
     pub(crate) max_pixels: u64,
     pub(crate) frame: Option<usize>,
+    pub(crate) numbers_frames: bool,
     pub(crate) no_clobber: bool,
 }
 
@@ -63,6 +64,7 @@ impl Default for FileOptions {
             background: Color::rgb(255, 255, 255),
             max_pixels: DEFAULT_MAX_PIXELS,
             frame: None,
+            numbers_frames: false,
             no_clobber: false,
         }
     }
@@ -119,6 +121,13 @@ impl FileOptions {
     #[must_use]
     pub fn frame(self, frame: usize) -> Self {
         Self { frame: Some(frame), ..self }
+    }
+
+    /// Lets a `%d` or `%04d` in the name of [`Engine::run_file`](crate::Engine::run_file)'s output
+    /// stand for each frame's number, so that it writes a file a frame.
+    #[must_use]
+    pub fn number_frames(self, numbers_frames: bool) -> Self {
+        Self { numbers_frames, ..self }
     }
 
     /// Never replaces an existing file.

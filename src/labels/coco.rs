@@ -39,16 +39,18 @@ struct Picture {
 #[derive(Deserialize)]
 struct Category {
     id: Value,
-    name: Value,
+    name: Option<Value>,
 }
 
 #[derive(Deserialize)]
-struct Annotation {
+struct Annotation<'a> {
     image_id: Value,
     file_name: Option<String>,
     category_id: Option<Value>,
     bbox: [Value; 4],
     score: Option<Value>,
+    #[serde(borrow)]
+    attributes: Option<&'a RawValue>,
 }
 
 /// Ids and numbers are written with and without quotes.
@@ -61,6 +63,12 @@ fn key(value: &Value) -> String {
 
 fn number(value: &Value) -> Option<f64> {
     value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+/// As CVAT notes it, beside the box as it was before.
+fn is_rotated(attributes: &RawValue) -> bool {
+    let turn = || number(serde_json::from_str::<Value>(attributes.get()).ok()?.get("rotation")?);
+    attributes.get().contains("rotation") && turn().is_some_and(|degrees| degrees % 180.0 != 0.0)
 }
 
 /// `text` starts on line `first`.
@@ -95,7 +103,8 @@ pub fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
     let mut classes: HashMap<String, Arc<[String]>> = HashMap::new();
     for category in items(text, set.categories.unwrap_or_default()) {
         let (_, Category { id, name }) = category?;
-        classes.insert(key(&id), [&id, &name].map(|value| class_name(&key(value))).into());
+        classes
+            .insert(key(&id), [&id].into_iter().chain(&name).map(|value| class_name(&key(value))).collect());
     }
 
     let mut pictures = HashMap::new();
@@ -108,7 +117,13 @@ pub fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
         }
     }
     for annotation in items(text, set.annotations) {
-        let (line, Annotation { image_id, file_name, category_id, bbox, score }) = annotation?;
+        let (line, Annotation { image_id, file_name, category_id, bbox, score, attributes }) = annotation?;
+        if attributes.is_some_and(is_rotated) {
+            return Err(at_line(
+                line,
+                "this box is rotated, and only upright ones are read; export it as a YOLO polygon",
+            ));
+        }
         let id = key(&image_id);
         if let Some(name) = file_name.or_else(|| image_id.as_str().map(str::to_owned)).filter(|_| is_results)
         {

@@ -10,6 +10,7 @@ use super::index::Index;
 use super::text::Lines;
 use super::{Entry, Label, at_line, check_box, class_name};
 use crate::error::Result;
+use crate::ops::region::Figure;
 
 /// How far down the header may stand.
 const MAX_TITLE_LINES: usize = 50;
@@ -105,6 +106,20 @@ impl Header {
         })
     }
 
+    /// Beside corners, a width and a height are the image's, unless they are just the box's again.
+    fn image_size(&self, row: &StringRecord, label: &Label) -> Option<[usize; 2]> {
+        let side = |name| {
+            row.get(column(&self.names, &[name]).filter(|_| self.has_corners)?)?
+                .parse()
+                .ok()
+                .filter(|&side| side > 0)
+        };
+        let (size, Figure::Box([.., width, _])) = ([side("width")?, side("height")?], &label.figure) else {
+            return None;
+        };
+        ((width.resolve(0.0) - size[0] as f64).abs() > 1.0).then_some(size)
+    }
+
     fn check(&self) -> std::result::Result<(), String> {
         let is_repeated =
             |&&index: &&usize| self.names.iter().filter(|&name| *name == self.names[index]).count() > 1;
@@ -144,7 +159,10 @@ fn number(cell: &str, file_mark: char, is_shown: bool) -> std::result::Result<f6
         .parse()
         .ok()
         .filter(|number: &f64| number.is_finite());
-    number.ok_or_else(|| format!("'{cell:.40}' is not a number of pixels"))
+    number.ok_or_else(|| match cell {
+        "" => "one of the box's four numbers is missing".into(),
+        _ => format!("'{cell:.40}' is not a number of pixels"),
+    })
 }
 
 pub fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
@@ -190,7 +208,8 @@ pub fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
     let (mut index, source) = (Index::list(path), Arc::<Path>::from(path));
     for (line, row) in header.rows(text) {
         let label = label(line, &row).map_err(|cause| at_line(line, cause))?;
-        index.entry(&row[header.file], || Entry::empty(&source, None)).extend(label);
+        let size = label.as_ref().and_then(|label| header.image_size(&row, label));
+        index.entry(&row[header.file], || Entry::empty(&source, size)).extend(label);
     }
     Ok(index)
 }

@@ -1,6 +1,7 @@
 //! Finds an image's entry by its path, and never takes another image's in silence.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -12,7 +13,8 @@ use crate::ops::region::Subject;
 struct Named<T> {
     /// The folders and the name, which may lack its extension.
     parts: Vec<String>,
-    is_absolute: bool,
+    /// As it was written, if it starts from a root.
+    absolute: Option<PathBuf>,
     value: T,
 }
 
@@ -56,10 +58,11 @@ impl<T> Index<T> {
     }
 
     fn add(&mut self, name: &str, value: T) -> &mut T {
-        let (parts, is_absolute) = (parts(name), name.starts_with(['/', '\\']) || name.contains(':'));
+        let (parts, absolute) =
+            (parts(name), (name.starts_with(['/', '\\']) || name.contains(':')).then(|| name.into()));
         let namesakes =
             self.named.entry(parts.last().map(|name| name.to_lowercase()).unwrap_or_default()).or_default();
-        namesakes.push(Named { parts, is_absolute, value });
+        namesakes.push(Named { parts, absolute, value });
         &mut namesakes.last_mut().expect("one was just added").value
     }
 
@@ -82,70 +85,104 @@ impl<T> Index<T> {
         self.named.values().flatten().map(|named| &named.value).chain(&self.common)
     }
 
-    /// The entry that has the most of the file's path, and at least its path under the input folder.
-    pub fn find(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<&T> {
+    /// Every entry that names this file; there is at least one. Each has at least the file's path
+    /// under the input folder, and names no other file that exists.
+    pub fn find(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<Vec<&T>> {
         if let Some(common) = &self.common {
-            return Ok(common);
+            return Ok(vec![common]);
         }
-        let absolute = std::path::absolute(subject.path).unwrap_or_else(|_| subject.path.to_owned());
-        let (own, depth) = (parts(&absolute.to_string_lossy()), subject.relative.components().count());
-        let names = [absolute.file_name(), absolute.file_stem()]
-            .map(|name| name.unwrap_or_default().to_string_lossy());
-        let spellings = &names[..if names[0] == names[1] { 1 } else { 2 }];
-        let namesakes = || spellings.iter().filter_map(|name| self.named.get(&name.to_lowercase())).flatten();
-
-        let shared = |named: &Named<T>| {
-            1 + named.parts.iter().rev().zip(own.iter().rev()).skip(1).take_while(|(a, b)| a == b).count()
-        };
-        // One that goes on with other folders may be this file, seen from elsewhere, unless it
-        // names another file under the input folder.
-        let root = absolute.ancestors().nth(depth).unwrap_or(&absolute);
-        let is_another = |named: &Named<T>| {
-            let folders = &named.parts[..named.parts.len() - 1];
-            let longer =
-                (shared(named)..=folders.len()).map(|count| folders[folders.len() - count..].join("/"));
-            longer.map(|folder| root.join(folder).join(&*names[0])).any(|other| other.exists())
-        };
-        let rank = |named: &Named<T>| {
-            let is_whole = shared(named) == named.parts.len();
-            let fits = shared(named) >= depth && (is_whole || self.is_list && !is_another(named));
-            fits.then(|| {
-                (
-                    is_whole,
-                    shared(named),
-                    spellings
-                        .iter()
-                        .rev()
-                        .position(|name| named.parts.last().is_some_and(|last| last == name)),
-                )
-            })
-        };
-        let best = namesakes().filter_map(rank).max();
+        let file = File::new(subject);
+        let namesakes: Vec<&Named<T>> =
+            file.keys().iter().filter_map(|key| self.named.get(key)).flatten().collect();
+        let fitting = namesakes
+            .iter()
+            .copied()
+            .filter(|named| file.shared(named) >= file.depth && !file.is_another(named));
+        // A loose one goes on with folders that the file is not in, as it may on another machine.
+        let (mut found, mut loose): (Vec<_>, Vec<_>) =
+            fitting.partition(|named| file.shared(named) == named.parts.len());
+        let nearest = loose.iter().map(|named| file.shared(named)).max();
+        loose.retain(|named| {
+            self.is_list
+                && Some(file.shared(named)) == nearest
+                && (found.is_empty() || named.absolute.is_some())
+        });
         let (origin, name) = (self.origin.display(), |named: &Named<T>| named.parts.join("/"));
-        match namesakes().filter(|named| best.is_some() && rank(named) == best).collect::<Vec<_>>()[..] {
+        match loose[..] {
+            [first, second, ..] if found.is_empty() => {
+                let (first, second) = (name(first), name(second));
+                return Err(Error::unsupported(format!(
+                    "{origin} has more than one entry that it could be: {first} and {second}"
+                )));
+            }
             [named] => {
-                if shared(named) < named.parts.len() && !named.is_absolute {
-                    warnings.push(format!(
-                        "taken to be {} in {origin}, though its folder has another name",
-                        name(named)
-                    ));
-                }
-                Ok(&named.value)
+                let warning =
+                    || format!("taken to be {} in {origin}, though its folder has another name", name(named));
+                warnings.extend(named.absolute.is_none().then(warning));
+                found.push(named);
             }
-            [first, second, ..] => Err(Error::unsupported(format!(
-                "{origin} has more than one entry that it could be: {} and {}",
-                name(first),
-                name(second)
-            ))),
-            [] => {
-                let near =
-                    namesakes().next().map(|named| format!(" (it has {})", name(named))).unwrap_or_default();
-                let relative = subject.relative.display();
-                let message = format!(
-                    "{origin} has no entry for {relative}{near}; --unlabelled copy lets such a file through"
-                );
-                Err(Error::new(ErrorKind::Unlabelled, message))
-            }
+            _ => {}
         }
+        if !self.is_list && found.iter().any(|named| named.parts.len() == file.depth) {
+            found.retain(|named| named.parts.len() == file.depth);
+        }
+        if found.is_empty() {
+            let near =
+                namesakes.first().map(|named| format!(" (it has {})", name(named))).unwrap_or_default();
+            let relative = subject.relative.display();
+            let message = format!(
+                "{origin} has no entry for {relative}{near}; --unlabelled copy lets such a file through"
+            );
+            return Err(Error::new(ErrorKind::Unlabelled, message));
+        }
+        Ok(found.into_iter().map(|named| &named.value).collect())
+    }
+}
+
+/// An input, to hold entries against.
+struct File {
+    path: PathBuf,
+    parts: Vec<String>,
+    /// How many of those lie under the input folder.
+    depth: usize,
+}
+
+impl File {
+    fn new(subject: Subject) -> Self {
+        let path = std::path::absolute(subject.path).unwrap_or_else(|_| subject.path.to_owned());
+        Self { parts: parts(&path.to_string_lossy()), path, depth: subject.relative.components().count() }
+    }
+
+    /// Its name, with and without the extension.
+    fn keys(&self) -> Vec<String> {
+        let names = [self.path.file_name(), self.path.file_stem()].into_iter().flatten();
+        let mut keys: Vec<String> = names.map(|name| name.to_string_lossy().to_lowercase()).collect();
+        keys.dedup();
+        keys
+    }
+
+    /// How many of a namesake's last parts are this file's too.
+    fn shared<T>(&self, named: &Named<T>) -> usize {
+        1 + named.parts.iter().rev().zip(self.parts.iter().rev()).skip(1).take_while(|(a, b)| a == b).count()
+    }
+
+    /// Whether a namesake is some other file's: by its absolute path, by more of its folders under
+    /// the input folder, or by its letter case.
+    fn is_another<T>(&self, named: &Named<T>) -> bool {
+        let Some((name, folders)) = named.parts.split_last() else { return false };
+        let mut name = OsString::from(name);
+        if let Some(extension) =
+            self.path.extension().filter(|_| self.path.file_name().is_some_and(|own| own.len() != name.len()))
+        {
+            name.extend([".".as_ref(), extension]);
+        }
+        let root = self.path.ancestors().nth(self.depth).unwrap_or(&self.path);
+        let deeper = (self.shared(named)..=folders.len())
+            .map(|count| root.join(folders[folders.len() - count..].join("/")).join(&name));
+        let others = deeper.chain(named.absolute.clone()).chain([self.path.with_file_name(&name)]);
+        others
+            .filter(|other| *other != self.path)
+            .filter_map(|other| other.canonicalize().ok())
+            .any(|other| self.path.canonicalize().ok() != Some(other))
     }
 }

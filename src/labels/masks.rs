@@ -12,9 +12,12 @@ use crate::image::Image;
 use crate::ops::patch::coverage_of;
 use crate::ops::region::{Lookup, Region, Subject};
 
+const FAINT: u16 = u16::MAX / 16;
+
 #[derive(Debug)]
 struct Loaded {
     coverage: Image,
+    strongest: u16,
     is_opaque: bool,
 }
 
@@ -28,11 +31,12 @@ struct Masks {
 fn load(path: &Path) -> Result<Arc<Loaded>> {
     let mask = FileOptions::new().open(path)?;
     let is_opaque = mask.channels().has_alpha() && samples::is_opaque(&mask);
-    Ok(Arc::new(Loaded { coverage: coverage_of(&mask)?, is_opaque }))
+    let coverage = coverage_of(&mask)?;
+    Ok(Arc::new(Loaded { strongest: coverage.view().iter().copied().fold(0, u16::max), coverage, is_opaque }))
 }
 
 impl Region {
-    /// Sets each file's [mask](Region::mask) from this image file, or from the one in this folder
+    /// Adds each file's [mask](Region::mask) from this image file, or from the one in this folder
     /// that has its relative path and stem. As for [`Region::labels`], that needs a file's name.
     ///
     /// # Errors
@@ -51,25 +55,36 @@ impl Region {
 
 impl Lookup for Masks {
     fn add_to(&self, region: &mut Region, subject: Subject, warnings: &mut Vec<String>) -> Result<()> {
-        let path = self.files.find(subject, warnings)?;
-        let name = format!("the mask {}", path.display());
-        let loaded = self.common.clone().map_or_else(|| load(path), Ok);
-        let loaded = loaded.map_err(|error| Error::new(error.kind(), format!("its mask {error}")))?;
-        if loaded.is_opaque {
-            warnings.push(format!(
-                "{name} covers everything, as its alpha is opaque; to use its grey, save it without alpha"
-            ));
+        for path in self.files.find(subject, warnings)? {
+            let name = format!("the mask {}", path.display());
+            let loaded = self.common.clone().map_or_else(|| load(path), Ok);
+            let loaded = loaded.map_err(|error| Error::new(error.kind(), format!("its mask {error}")))?;
+            let opaque = || {
+                format!(
+                    "{name} covers everything, as its alpha is opaque; to use its grey, save it without alpha"
+                )
+            };
+            match loaded.strongest {
+                0 => {
+                    return Err(Error::new(
+                        ErrorKind::Unlabelled,
+                        format!("{name} is empty; --unlabelled copy lets such a file through"),
+                    ));
+                }
+                _ if loaded.is_opaque && region.invert => return Err(Error::unsupported(opaque())),
+                _ if loaded.is_opaque => warnings.push(opaque()),
+                1..FAINT => warnings.push(format!(
+                    "{name} is nearly black all over; if it holds class numbers, make them white"
+                )),
+                _ => {}
+            }
+            region.add_mask(loaded.coverage.clone(), name);
         }
-        if loaded.coverage.view::<u16>().iter().all(|&m| m == 0) {
-            let message = format!("{name} is empty; --unlabelled copy lets such a file through");
-            return Err(Error::new(ErrorKind::Unlabelled, message));
-        }
-        region.set_mask(loaded.coverage.clone(), name);
         Ok(())
     }
 
-    fn source(&self, subject: Subject) -> Option<PathBuf> {
-        self.files.find(subject, &mut Vec::new()).ok().cloned()
+    fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>> {
+        Some(self.files.find(subject, &mut Vec::new()).ok()?.into_iter().cloned().collect())
     }
 
     fn has_masks(&self) -> bool {

@@ -31,8 +31,8 @@ impl Label {
     }
 
     /// Whether it is a box in pixels that could as well be in shares of the image.
-    fn is_within_a_pixel(&self) -> bool {
-        matches!(self.figure, Figure::Box(numbers) if numbers.iter().all(|number| number.resolve(0.0) <= 1.0))
+    fn may_be_shares(&self) -> bool {
+        matches!(self.figure, Figure::Box(numbers) if numbers.iter().all(|number| yolo::SHARES.contains(&number.resolve(0.0))))
     }
 }
 
@@ -63,13 +63,15 @@ impl Entry {
 /// ```no_run
 /// use gpublur::{Labels, Redact, Region};
 ///
-/// let faces = Labels::open("detections.json")?.class("face")?.min_score(0.25);
+/// let faces = Labels::open("detections.json")?.class("face")?.min_score(0.25)?;
 /// let redact = Redact::new(Region::new().labels(faces).pad(8.0)?);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Labels {
     entries: Arc<Index<Entry>>,
+    /// The file of YOLO's class names, if there is one.
+    class_list: Option<PathBuf>,
     classes: Vec<String>,
     min_score: f64,
 }
@@ -88,7 +90,8 @@ impl Labels {
             text::read(path).and_then(|text| parse(path, &text))
         };
         let entries = Arc::new(entries.map_err(|error| error.about(path))?);
-        Ok(Self { entries, classes: Vec::new(), min_score: f64::NEG_INFINITY })
+        let class_list = Some(yolo::class_list(path)).filter(|list| list.is_file());
+        Ok(Self { entries, class_list, classes: Vec::new(), min_score: f64::NEG_INFINITY })
     }
 
     /// Keeps only this class, by its name or number, and any others that were named so.
@@ -97,7 +100,7 @@ impl Labels {
     /// If no label at all is of that class.
     pub fn class(mut self, class: &str) -> Result<Self> {
         let wanted = class_name(class);
-        let all = || self.entries.all().flat_map(|entry| entry.labels.iter().flatten());
+        let all = || all_labels(&self.entries);
         if !all().any(|label| label.class.contains(&wanted)) {
             let known: std::collections::BTreeSet<_> = all().filter_map(|label| label.class.last()).collect();
             let known: Vec<&str> = known.into_iter().take(20).map(String::as_str).collect();
@@ -113,9 +116,16 @@ impl Labels {
     }
 
     /// Drops the labels whose score is lower. One with no score stays.
-    #[must_use]
-    pub fn min_score(self, min_score: f64) -> Self {
-        Self { min_score, ..self }
+    ///
+    /// # Errors
+    /// If it is over 1 and no score is.
+    pub fn min_score(self, min_score: f64) -> Result<Self> {
+        if min_score > 1.0
+            && !all_labels(&self.entries).any(|label| label.score.is_some_and(|score| score > 1.0))
+        {
+            return Err(Error::usage(format!("scores run from 0 to 1, so none can reach {min_score}")));
+        }
+        Ok(Self { min_score, ..self })
     }
 
     fn keeps(&self, label: &Label) -> bool {
@@ -138,22 +148,29 @@ impl Region {
 
 impl Lookup for Labels {
     fn add_to(&self, region: &mut Region, subject: Subject, warnings: &mut Vec<String>) -> Result<()> {
-        let Entry { source, labels, size } = self.entries.find(subject, warnings)?;
-        let labels = labels.as_ref().map_err(|error| Error::new(error.kind(), error.to_string()))?;
-        let origin = |label: &Label| Some(format!("{}, line {}", source.display(), label.line));
-        let kept = labels.iter().filter(|label| self.keeps(label));
-        region.figures.extend(kept.map(|label| (label.figure.clone(), origin(label))));
-        region.sizes.extend(size.map(|size| (size, format!("its entry in {}", source.display()))));
+        for Entry { source, labels, size } in self.entries.find(subject, warnings)? {
+            let labels = labels.as_ref().map_err(|error| Error::new(error.kind(), error.to_string()))?;
+            let origin = |label: &Label| Some(format!("{}, line {}", source.display(), label.line));
+            let kept = labels.iter().filter(|label| self.keeps(label));
+            region.figures.extend(kept.map(|label| (label.figure.clone(), origin(label))));
+            region.sizes.extend(size.map(|size| (size, format!("its entry in {}", source.display()))));
+        }
         Ok(())
     }
 
-    fn source(&self, subject: Subject) -> Option<PathBuf> {
-        Some(self.entries.find(subject, &mut Vec::new()).ok()?.source.to_path_buf())
+    fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>> {
+        let entries = self.entries.find(subject, &mut Vec::new()).ok()?;
+        let class_list = self.class_list.clone().filter(|_| !self.classes.is_empty());
+        Some(entries.iter().map(|entry| entry.source.to_path_buf()).chain(class_list).collect())
     }
 
     fn has_masks(&self) -> bool {
         false
     }
+}
+
+fn all_labels(entries: &Index<Entry>) -> impl Iterator<Item = &Label> {
+    entries.all().flat_map(|entry| entry.labels.iter().flatten())
 }
 
 fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
@@ -169,8 +186,8 @@ fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
         } else {
             return yolo::file(path, text);
         };
-    let labels = || entries.all().flat_map(|entry| entry.labels.iter().flatten());
-    match labels().map(|label| label.line).min().filter(|_| labels().all(Label::is_within_a_pixel)) {
+    let labels = || all_labels(&entries);
+    match labels().map(|label| label.line).min().filter(|_| labels().all(Label::may_be_shares)) {
         Some(line) => Err(at_line(
             line,
             "every box lies within 0 to 1, so they look like shares of the image; give them in pixels",

@@ -1,7 +1,7 @@
 //! YOLO text, a file an image. A line is a class, then a box's centre and size or a polygon's
 //! corners, in shares of the image, and perhaps a score.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::index::Index;
 use super::{Entry, Label, at_line, check_box, class_name, text};
@@ -12,10 +12,10 @@ use crate::ops::region::Figure;
 /// Labelling tools keep the classes' names here, one a line.
 const CLASS_LIST: &str = "classes.txt";
 /// Detectors let a shape run a little over the border; much more means pixels, not shares.
-const SHARES: std::ops::RangeInclusive<f64> = -0.5..=1.5;
+pub const SHARES: std::ops::RangeInclusive<f64> = -0.5..=1.5;
 
 pub fn file(path: &Path, text: &str) -> Result<Index<Entry>> {
-    let labels = parse(text, &class_names(path.parent().unwrap_or(path)))?;
+    let labels = parse(text, &class_names(path))?;
     Ok(Index::common(path, Entry { source: path.into(), labels: Ok(labels), size: None }))
 }
 
@@ -32,8 +32,13 @@ pub fn folder(folder: &Path) -> Result<Index<Entry>> {
     Ok(index)
 }
 
-fn class_names(folder: &Path) -> Vec<String> {
-    text::read(&folder.join(CLASS_LIST)).unwrap_or_default().lines().map(class_name).collect()
+/// For a label file, or a folder of them.
+pub fn class_list(labels: &Path) -> PathBuf {
+    if labels.is_dir() { labels.join(CLASS_LIST) } else { labels.with_file_name(CLASS_LIST) }
+}
+
+fn class_names(labels: &Path) -> Vec<String> {
+    text::read(&class_list(labels)).unwrap_or_default().lines().map(class_name).collect()
 }
 
 fn parse(text: &str, names: &[String]) -> Result<Vec<Label>> {
@@ -72,8 +77,12 @@ fn parse_line(line: usize, text: &str, names: &[String]) -> std::result::Result<
         [x, y, width, height] => {
             Figure::Box(check_box([x - width / 2.0, y - height / 2.0, width, height])?.map(percent))
         }
-        [.., 1.0] if numbers.len() == 6 && text.ends_with(" 1") && text.contains('.') => {
-            return Err("this could be a triangle, or a box with a score and track number 1; drop the number, or write 1.0".into());
+        [_, _, _, _, _, _]
+            if score.is_none()
+                && text.contains('.')
+                && matches!(text.rsplit(['\t', ' ', ',', ';']).next(), Some("0" | "1")) =>
+        {
+            return Err("this could be a triangle, or a box with a score and a track number; drop the number, or give it a decimal point".into());
         }
         _ => Figure::Polygon(
             numbers.as_chunks().0.iter().map(|corner: &[f64; 2]| corner.map(percent)).collect(),

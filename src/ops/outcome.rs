@@ -15,11 +15,15 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// Whether the steps ran on the GPU.
     pub on_gpu: bool,
-    /// The time of each stage, in order. The names are for people, and may change.
-    pub timings: Vec<(&'static str, Duration)>,
+    pub(crate) timings: Vec<(&'static str, Duration)>,
 }
 
 impl Outcome {
+    /// The time of each stage, in order. The names are for people, and may change.
+    pub fn timings(&self) -> impl Iterator<Item = (&str, Duration)> {
+        self.timings.iter().copied()
+    }
+
     /// Takes in what one more frame gave.
     pub(crate) fn absorb(&mut self, other: Self) {
         self.statistics.extend(other.statistics);

@@ -1,6 +1,5 @@
-//! A shape in pixels, and how much of each pixel it covers. The twin of `kernels/coverage.cu`.
+//! A shape in pixels.
 
-use std::f64::consts::FRAC_1_SQRT_2;
 use std::fmt;
 
 use super::length::Length;
@@ -12,7 +11,7 @@ use crate::image::Shape;
 /// Coverage is 0 only for a pixel that a shape does not touch, and this only for one wholly inside it.
 pub const WHOLE: u16 = u16::MAX;
 
-type Point = [f64; 2];
+pub type Point = [f64; 2];
 pub type Side = [Point; 2];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,34 +86,8 @@ impl Outline {
         (touches && has_area).then_some(Window { start, end })
     }
 
-    /// Raises `row`, which starts at pixel (`left`, `y`), to this shape's coverage.
-    pub fn cover_row(&self, left: usize, y: usize, row: &mut [u16]) {
-        let (left, y) = (left as f64, y as f64 + 0.5);
-        let overlap =
-            |axis: usize, centre: f64| self.max[axis].min(centre + 0.5) - self.min[axis].max(centre - 0.5);
-        if overlap(1, y) <= 0.0 {
-            return;
-        }
-        let reach = self.pad + 1.0;
-        let is_near = |[from, to]: &&Side| from[1].min(to[1]) - reach < y && y < from[1].max(to[1]) + reach;
-        let sides: Vec<Side> = self.sides.iter().filter(is_near).copied().collect();
-        let [first, end] =
-            [self.min[0].floor(), self.max[0].ceil()].map(|x| ((x - left) as usize).min(row.len()));
-        for (index, coverage) in (first..).zip(&mut row[first..end]) {
-            let centre = [left + index as f64 + 0.5, y];
-            *coverage = (*coverage).max(match self.kind {
-                Kind::Box => match overlap(0, centre[0]) * overlap(1, y) {
-                    1.0 => WHOLE,
-                    area => partly(area),
-                },
-                Kind::Ellipse => self.ellipse_coverage(centre),
-                Kind::Polygon => polygon_coverage(&sides, self.pad, centre),
-            });
-        }
-    }
-
     /// A point's offsets from the ellipse's centre, each made `further`, and the radii.
-    fn ellipse_axes(&self, point: Point, further: Point) -> [(f64, f64); 2] {
+    pub fn ellipse_axes(&self, point: Point, further: Point) -> [(f64, f64); 2] {
         [0, 1].map(|axis| {
             let offset = (point[axis] - (self.min[axis] + self.max[axis]) / 2.0).abs();
             ((offset + further[axis]).max(0.0), (self.max[axis] - self.min[axis]) / 2.0)
@@ -122,20 +95,8 @@ impl Outline {
     }
 
     /// Below 1 inside the ellipse.
-    fn ellipse_norm(&self, point: Point, further: Point) -> f64 {
+    pub fn ellipse_norm(&self, point: Point, further: Point) -> f64 {
         self.ellipse_axes(point, further).map(|(offset, radius)| (offset / radius).powi(2)).iter().sum()
-    }
-
-    fn ellipse_coverage(&self, centre: Point) -> u16 {
-        if self.ellipse_norm(centre, [0.5; 2]) <= 1.0 {
-            return WHOLE;
-        } else if self.ellipse_norm(centre, [-0.5; 2]) >= 1.0 {
-            return 0;
-        }
-        // The distance to the rim, by one step of Newton's method.
-        let [dx, dy] = self.ellipse_axes(centre, [0.0; 2]).map(|(offset, radius)| offset / (radius * radius));
-        let (norm, slope) = (self.ellipse_norm(centre, [0.0; 2]).sqrt(), dx.hypot(dy));
-        partly(if slope > 0.0 { 0.5 - (norm - 1.0) * norm / slope } else { 1.0 })
     }
 }
 
@@ -153,24 +114,20 @@ fn snapped(coordinate: f64) -> f64 {
     (coordinate * GRID).round() / GRID
 }
 
-fn partly(share: f64) -> u16 {
-    (share * f64::from(WHOLE) + 0.5).clamp(1.0, f64::from(WHOLE - 1)) as u16
-}
-
 /// The side as a vector, and the point as seen from its start.
-fn seen_from([from, to]: &Side, point: Point) -> [f64; 4] {
+pub fn seen_from([from, to]: &Side, point: Point) -> [f64; 4] {
     [to[0] - from[0], to[1] - from[1], point[0] - from[0], point[1] - from[1]]
 }
 
 /// Whether a side passes through the inside of a rectangle.
-fn crosses(side: &Side, centre: Point, half: Point) -> bool {
+pub fn crosses(side: &Side, centre: Point, half: Point) -> bool {
     let [dx, dy, x, y] = seen_from(side, centre);
     (x - dx / 2.0).abs() < half[0] + dx.abs() / 2.0
         && (y - dy / 2.0).abs() < half[1] + dy.abs() / 2.0
         && (dx * y - dy * x).abs() < half[1] * dx.abs() + half[0] * dy.abs()
 }
 
-fn winds_round(sides: &[Side], point: Point) -> bool {
+pub fn winds_round(sides: &[Side], point: Point) -> bool {
     let turn = |side: &Side| {
         let [dx, dy, x, y] = seen_from(side, point);
         let passes =
@@ -178,21 +135,4 @@ fn winds_round(sides: &[Side], point: Point) -> bool {
         if passes { dy.signum() } else { 0.0 }
     };
     sides.iter().map(turn).sum::<f64>() != 0.0
-}
-
-fn polygon_coverage(sides: &[Side], pad: f64, centre: Point) -> u16 {
-    let squared_distance = |side: &Side| {
-        let [dx, dy, x, y] = seen_from(side, centre);
-        let along = ((x * dx + y * dy) / (dx * dx + dy * dy).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-        (x - along * dx).powi(2) + (y - along * dy).powi(2)
-    };
-    let distance = sides.iter().map(squared_distance).fold(f64::INFINITY, f64::min).sqrt();
-    let beyond = if winds_round(sides, centre) { -distance } else { distance } - pad;
-    let on_rim = beyond.abs() < FRAC_1_SQRT_2
-        && (pad > 0.0 || sides.iter().any(|side| crosses(side, centre, [0.5; 2])));
-    match on_rim {
-        true => partly(0.5 - beyond),
-        false if beyond < 0.0 => WHOLE,
-        false => 0,
-    }
 }

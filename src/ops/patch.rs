@@ -158,7 +158,7 @@ impl Region {
         let (size @ [width, height], mut patches) = (blank.window.size(), Vec::new());
         if !self.lookups.is_empty() {
             return Err(Error::usage(
-                "labels and mask files go by a file's name; use `run_file` or a `Batch`",
+                "labels and mask files go by an input file's name, and this image has none",
             ));
         }
         if let Some((wanted, name)) = self.sizes.iter().find(|(wanted, _)| *wanted != size) {
@@ -169,8 +169,13 @@ impl Region {
                 wanted[0], wanted[1]
             )));
         }
-        if let Some(mask) = &self.mask {
-            patches.push(mask_patch(mask, self.pad, blank)?);
+        if let Some((first, rest)) = self.masks.split_first() {
+            let mut coverage = coverage_of(first)?;
+            for mask in rest {
+                let own = coverage.view_mut::<u16>()?.iter_mut();
+                own.zip(coverage_of(mask)?.view::<u16>()).for_each(|(own, &other)| *own = other.max(*own));
+            }
+            patches.push(mask_patch(coverage, self.pad, blank)?);
         }
         for (figure, origin) in &self.figures {
             let outline = Outline::new(figure, shape, self.pad);
@@ -226,13 +231,12 @@ fn grouped(patches: Vec<Patch>, extent: impl Fn(Window) -> Window) -> Vec<Patch>
     groups
 }
 
-fn mask_patch(mask: &Image, pad: Length, blank: &Patch) -> Result<Patch> {
-    let coverage = coverage_of(mask)?;
+fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Result<Patch> {
     let row_window = |(y, row): (usize, &[u16])| {
         let (first, last) = (row.iter().position(|&m| m > 0)?, row.iter().rposition(|&m| m > 0)?);
         Some(Window { start: [first, y], end: [last + 1, y + 1] })
     };
-    let rows = coverage.view().par_chunks(mask.width()).enumerate();
+    let rows = coverage.view().par_chunks(coverage.width()).enumerate();
     let window = rows.filter_map(row_window).reduce_with(Window::joined);
     let window = window.ok_or_else(|| Error::unsupported("the mask is empty: it touches no pixel"))?;
     let pad = pad.resolve(window.size().into_iter().fold(usize::MAX, usize::min) as f64);

@@ -117,12 +117,15 @@ impl Pipeline {
         Ok(Self { steps: self.steps.iter().map(own).collect::<Result<_>>()? })
     }
 
-    /// The label and mask files that this file's result depends on; `None` for one that is missing.
-    pub(crate) fn sources(&self, subject: Subject) -> impl Iterator<Item = Option<PathBuf>> {
-        self.steps.iter().filter_map(Step::region).flat_map(move |region| {
-            let sources = region.lookups.iter().map(move |lookup| lookup.source(subject));
-            sources.filter(|source| source.is_some() || !region.skips_unlabelled)
-        })
+    /// The label and mask files that this file's result depends on; `None` if one is missing.
+    pub(crate) fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>> {
+        let each = self.steps.iter().filter_map(Step::region).flat_map(|region| {
+            region
+                .lookups
+                .iter()
+                .map(move |lookup| lookup.sources(subject).or(region.skips_unlabelled.then(Vec::new)))
+        });
+        Some(each.collect::<Option<Vec<_>>>()?.concat())
     }
 
     /// About the most memory that masks, particles and the planes of a region's blur take, on an image this large.

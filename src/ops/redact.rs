@@ -34,7 +34,7 @@ pub struct Redact {
 }
 
 impl Redact {
-    /// Fills the region with black.
+    /// Fills the region with black. If nothing was added to it, there is nothing to hide.
     pub fn new(region: Region) -> Self {
         Self { region, style: RedactStyle::Fill, color: Color::rgb(0, 0, 0) }
     }

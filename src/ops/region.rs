@@ -29,12 +29,12 @@ pub(crate) struct Subject<'a> {
 pub(crate) trait Lookup: fmt::Debug + Send + Sync {
     /// Adds this file's to the region, or fails with [`ErrorKind::Unlabelled`].
     fn add_to(&self, region: &mut Region, subject: Subject, warnings: &mut Vec<String>) -> Result<()>;
-    /// The file that they would come from.
-    fn source(&self, subject: Subject) -> Option<PathBuf>;
+    /// The files that they would come from, if it has an entry.
+    fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>>;
     fn has_masks(&self) -> bool;
 }
 
-/// A part of an image: the union of shapes, a mask and a detector's labels.
+/// A part of an image: the union of shapes, masks and a detector's labels.
 ///
 /// A shape that touches no pixel of an image is an error, so that nothing is missed in silence.
 ///
@@ -49,7 +49,7 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync {
 pub struct Region {
     /// Each with the place in a label file that it came from, if any.
     pub(crate) figures: Vec<(Figure, Option<String>)>,
-    pub(crate) mask: Option<Image>,
+    pub(crate) masks: Vec<Image>,
     pub(crate) pad: Length,
     pub(crate) feather: Length,
     pub(crate) invert: bool,
@@ -102,10 +102,10 @@ impl Region {
         Ok(self.with(Figure::Polygon(corners)))
     }
 
-    /// Sets a mask of the image's own size: its alpha, or if it has none its grey.
+    /// Adds a mask of the image's own size: its alpha, or if it has none its grey.
     #[must_use]
     pub fn mask(mut self, mask: Image) -> Self {
-        self.set_mask(mask, "the mask".into());
+        self.add_mask(mask, "the mask".into());
         self
     }
 
@@ -144,9 +144,9 @@ impl Region {
         self
     }
 
-    pub(crate) fn set_mask(&mut self, mask: Image, name: String) {
+    pub(crate) fn add_mask(&mut self, mask: Image, name: String) {
         self.sizes.push(([mask.width(), mask.height()], name));
-        self.mask = Some(mask);
+        self.masks.push(mask);
     }
 
     /// With this file's labels and mask looked up.
@@ -161,7 +161,7 @@ impl Region {
             }
         }
         // It is to pass through as it is, and the rest of nothing would be everything.
-        own.invert &= !(is_unlabelled && own.figures.is_empty() && own.mask.is_none());
+        own.invert &= !(is_unlabelled && own.figures.is_empty() && own.masks.is_empty());
         Ok(own)
     }
 }

@@ -20,7 +20,7 @@ const SLAB_BYTES: usize = 256 << 20;
 #[derive(Clone, Debug)]
 pub struct Voxelize {
     resolution: usize,
-    surface: bool,
+    pub(crate) surface: bool,
 }
 
 pub type Corners = [[i32; 3]; 3];

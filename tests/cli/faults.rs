@@ -4,7 +4,7 @@ use crate::support::sandbox::{Ran, SAMPLE, Sandbox};
 
 const FILES: usize = 150;
 
-/// From the 40th kernel on, each is sent to address 0, or every allocation is refused.
+/// After `AFTER` kernels, each is sent to address 0, or every allocation is refused.
 const SHIM: &str = r#"
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -12,7 +12,7 @@ const SHIM: &str = r#"
 #include <string.h>
 #define REAL(name) ((typeof(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
 static _Atomic int launches;
-static int strikes(const char *trouble) { return launches >= 40 && !strcmp(getenv("TROUBLE"), trouble); }
+static int strikes(const char *trouble) { return launches >= atoi(getenv("AFTER")) && !strcmp(getenv("TROUBLE"), trouble); }
 int cuLaunchKernel(void *kernel, unsigned x, unsigned y, unsigned z, unsigned a, unsigned b, unsigned c,
                    unsigned shared, void *stream, void **args, void **extra) {
   launches++;
@@ -34,10 +34,14 @@ fn loses_no_file(trouble: &str, cause: &str) {
     let sandbox = Sandbox::on("auto");
     (0..FILES).for_each(|index| sandbox.write(format!("set/{index:03}.jpg"), SAMPLE));
     build_shim(&sandbox);
-    for codecs in ["always", "hardware", "never"] {
+    // About half of the kernels that each route launches.
+    for (codecs, after) in [("always", "500"), ("hardware", "300"), ("never", "70")] {
         let run = |options: &str| {
             let mut command = sandbox.command(&format!("set {codecs}/{options} --radius 2 --report -"));
-            command.env("LD_LIBRARY_PATH", sandbox.path("driver")).env("TROUBLE", trouble);
+            command
+                .env("LD_LIBRARY_PATH", sandbox.path("driver"))
+                .env("TROUBLE", trouble)
+                .env("AFTER", after);
             Ran::of(command.env("GPUBLUR_NVJPEG", codecs), &[])
         };
         let count = |ran: &Ran, field: &str, value: &str| {

@@ -130,6 +130,37 @@ fn frames_are_never_lost_in_silence() {
 }
 
 #[test]
+fn imagej_s_own_layouts_are_refused_rather_than_spoiled() {
+    let sandbox = Sandbox::new();
+    for (name, description, pages) in
+        [("one.tif", "ImageJ=1.54\nimages=3\n", 1), ("two.tif", "ImageJ=1.54\nimages=4\nchannels=2\n", 4)]
+    {
+        let mut encoder =
+            tiff::encoder::TiffEncoder::new(std::fs::File::create(sandbox.path(name)).unwrap()).unwrap();
+        for _ in 0..pages {
+            let mut page = encoder.new_image::<tiff::encoder::colortype::Gray8>(2, 2).unwrap();
+            page.encoder().write_tag(tiff::tags::Tag::ImageDescription, description).unwrap();
+            page.write_data(&[7; 4]).unwrap();
+        }
+    }
+    sandbox.run("one.tif --in-place --radius 1").expect(1, &["3 ImageJ slices"]);
+    sandbox.run("two.tif out.tif --radius 1 --radius-z 1").expect(1, &["channels"]);
+    sandbox.ok("two.tif out.tif --radius 1");
+}
+
+#[test]
+fn a_percent_sign_from_an_input_s_name_is_no_pattern() {
+    let sandbox = Sandbox::new();
+    sandbox.write("set/100%d.png", sandbox.read("in.png"));
+    sandbox.ok("set/100%d.png set/100%d.png --radius 1");
+    sandbox.ok("in.png set/%d0%b0.png --radius 1");
+    assert!(
+        sandbox.list("set") == ["%d0%b0.png", "100%d.png"]
+            && sandbox.read("set/100%d.png") == sandbox.read("set/%d0%b0.png")
+    );
+}
+
+#[test]
 fn memory_does_not_grow_with_the_frames() {
     let sandbox = Sandbox::new();
     let mut encoder =

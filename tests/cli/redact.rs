@@ -65,6 +65,7 @@ fn label_files_work_as_people_save_them() {
     }
     let others = [
         ("csv", CSV.replace(',', "\t")),
+        ("csv", CSV.replacen("sub/a.png", "set/sub/A.PNG", 1) + "D:\\sub\\a,,,,"),
         ("txt", CSV.replace(',', "\t")),
         ("csv", format!("sep=;\n{}", european(CSV))),
         ("csv", format!("Faces, March\n\n{CSV},,,,,,\n{CSV}")),
@@ -93,7 +94,7 @@ fn a_label_that_does_not_parse_or_fit_names_its_file_and_line() {
     let sandbox = planted();
     for (kind, labels, words) in [
         ("csv", format!("Title\n\n{CSV}\nsub/a.png,1,2,three,4\n"), ["boxes.csv: line 7", "'three'"]),
-        ("csv", format!("{CSV}sub/a.png,1,2\n"), ["line 4", "not a number"]),
+        ("csv", format!("{CSV}sub/a.png,1,2\n"), ["line 4", "missing"]),
         ("csv", CSV.replace("10.5", "10,5"), ["line 2", "decimal commas"]),
         ("csv", CSV.replace("face", "\"face"), ["line 2", "quote"]),
         ("csv", "file;x;y;w;h\nsub/a.png;1.024;6;10;12".into(), ["line 2", "thousands"]),
@@ -108,6 +109,14 @@ fn a_label_that_does_not_parse_or_fit_names_its_file_and_line() {
         ("json", COCO.replace("[[1, 2]]", &"[".repeat(100_000)), ["line 4", "nest 64"]),
         ("json", COCO.replace("40, \"height\": 30", "30, \"height\": 40"), ["is for a 30×40", "orientation"]),
         ("yolo", format!("{YOLO}\n0 0.5 0.5 0.1"), ["labels/sub/a.txt: line 4", "YOLO line"]),
+        ("yolo", "0\t0.5\t0.5\t0.2\t0.2\t0.9\t0".into(), ["line 1", "triangle"]),
+        ("csv", "file,x,y,w,h\nsub/a.png,0,0.2,1.002,0.4".into(), ["line 2", "shares"]),
+        (
+            "csv",
+            "file,width,height,xmin,ymin,xmax,ymax\nsub/a.png,80,60,4,4,9,9".into(),
+            ["is for a 80×60", "40×30"],
+        ),
+        ("json", COCO.replace("\"score\": 0.5", "\"attributes\": {\"rotation\": 45}"), ["line 5", "rotated"]),
         ("yolo", "0 20 15 8 6".into(), ["line 1", "not a share"]),
         ("yolo", "0 0.5 0.5 0.2 0.2 0.9 1".into(), ["line 1", "triangle"]),
     ] {
@@ -128,6 +137,7 @@ fn class_and_score_filter_the_labels() {
             assert!(sandbox.read("out/sub/a.png") == face, "{kind} {options}");
         }
         by_labels(&sandbox, kind, labels, "--class faces").expect(2, &["--class", "face, plate"]);
+        by_labels(&sandbox, kind, labels, "--min-score 50").expect(2, &["--min-score"]);
     }
 }
 
@@ -145,6 +155,12 @@ fn an_image_with_no_labels_is_never_written_in_silence() {
     by_labels(&sandbox, "csv", CSV.replace("sub/", ""), "").expect(1, &["set/sub/a.png", "(it has a.png)"]);
     sandbox.write("other.csv", CSV.replace("sub/", "train/"));
     sandbox.run("redact set/a.png one.png --boxes other.csv").expect(0, &["warning", "train/a.png"]);
+    sandbox.save("case/a.png", &small_picture());
+    sandbox.save("case/A.png", &small_picture());
+    for other in ["A.png", &sandbox.path("set/a.png").to_string_lossy()] {
+        sandbox.write("other.csv", CSV.replace("sub/a.png", other));
+        sandbox.run("redact case/a.png two.png --boxes other.csv").expect(1, &["no entry"]);
+    }
     // These say that there is nothing to hide.
     sandbox.write("labels/a.txt", "");
     by_labels(&sandbox, "yolo", YOLO, "").expect(0, &[]);
@@ -159,17 +175,21 @@ fn masks_go_by_path_and_stem_and_resume_looks_at_them() {
         Picture::paint(size, Channels::GreyAlpha, Depth::U8, |x, _, c| f64::from((x < 10) == (c == 1)))
     };
     sandbox.save("masks/sub/a.tif", &mask([40, 30]));
-    sandbox.write("labels/sub/a.txt", "");
-    let line = "redact set out --mask masks --boxes labels --resume";
+    sandbox.write("labels/sub/a.txt", "0 0.1 0.1 0.1 0.1");
+    let line = "redact set out --mask masks --boxes labels --class face --resume";
     sandbox.ok(line);
     assert_eq!(sandbox.read("out/sub/a.png"), sandbox.ok("redact set/sub/a.png - --box 0,0,10,30").stdout);
-    for source in ["masks/sub/a.tif", "labels/sub/a.txt"] {
+    for source in ["masks/sub/a.tif", "labels/sub/a.txt", "labels/classes.txt"] {
         sandbox.run(line).expect(0, &["1 up to date"]);
         let touch = |time| File::open(sandbox.path(source)).unwrap().set_modified(time).unwrap();
         touch(SystemTime::now() + Duration::from_secs(60));
         sandbox.ok(line);
         touch(SystemTime::UNIX_EPOCH);
     }
+    sandbox.save("opaque.png", &Picture::paint([40, 30], Channels::Rgba, Depth::U8, |_, _, _| 1.0));
+    sandbox
+        .run("redact in.png out.png --mask opaque.png --invert")
+        .expect(1, &["opaque.png", "without alpha"]);
     sandbox.save("small.png", &mask([20, 30]));
     sandbox.run("in.png out.png --radius 2 --mask small.png").expect(1, &["in.png", "small.png", "20×30"]);
 }

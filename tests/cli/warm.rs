@@ -46,8 +46,9 @@ fn socket(sandbox: &Sandbox) -> PathBuf {
 
 fn wait_for_exit(process: u32) {
     let start = Instant::now();
-    // An orphan may stay as a zombie where nothing reaps them.
-    while fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z")) {
+    // An orphan may stay as a zombie where nothing reaps them. Its socket closes with its last thread.
+    let has_ended = |status: String| status.contains("(zombie)") && status.contains("Threads:\t1\n");
+    while !fs::read_to_string(format!("/proc/{process}/status")).map_or(true, has_ended) {
         assert!(start.elapsed() < Duration::from_secs(60), "process {process} lives on");
         std::thread::sleep(Duration::from_millis(10));
     }
@@ -80,6 +81,7 @@ on_both_devices! {
             "in.png --out-dir out --radius 1 --report -",
             "redact in.png - --box 50,50,5,5",
             "cut.jpg - --radius 1",
+            "mask --center 9,9 --radius 5 -o - --then redact --boxes boxes.csv",
         ];
         for line in lines {
             let (cold, warm) = (sandbox.run(line), warm(sandbox, line));
@@ -199,7 +201,11 @@ fn a_helper_whose_gpu_faults_exits_and_the_call_does_the_work() {
     let sandbox = Sandbox::on("gpu");
     crate::cli::faults::build_shim(&sandbox);
     let mut first = sandbox.command(&format!("{BLUR} --keep-warm 600"));
-    Ran::of(first.env("LD_LIBRARY_PATH", sandbox.path("driver")).env("TROUBLE", "fault"), &[]).expect(0, &[]);
+    Ran::of(
+        first.env("LD_LIBRARY_PATH", sandbox.path("driver")).env("TROUBLE", "fault").env("AFTER", "40"),
+        &[],
+    )
+    .expect(0, &[]);
     let (cold, (process, _)) = (sandbox.ok(BLUR).stdout, helpers(&sandbox)[0]);
     (0..45).for_each(|_| assert!(warm(&sandbox, BLUR).expect(0, &[]).stdout == cold));
     wait_for_exit(process);

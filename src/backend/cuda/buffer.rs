@@ -1,8 +1,9 @@
 //! Images in device memory.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use cudarc::driver::CudaSlice;
+use cudarc::driver::{CudaSlice, result};
 
 use super::lane::Lane;
 use crate::abi::{BLOCK_THREADS, Plane, ROW_ALIGNMENT};
@@ -13,7 +14,8 @@ use crate::ops::patch::Window;
 
 /// Rows padded to `ROW_ALIGNMENT`. Dropping it frees it in stream order, after the work that uses it.
 pub struct Buffer {
-    memory: CudaSlice<u8>,
+    /// Others may have other parts of it.
+    memory: Arc<CudaSlice<u8>>,
     address: u64,
     pub shape: Shape,
 }
@@ -30,16 +32,32 @@ pub fn pitch(shape: Shape) -> usize {
     shape.row_bytes().next_multiple_of(ROW_ALIGNMENT)
 }
 
+fn bytes(shape: Shape) -> usize {
+    pitch(shape) * shape.height
+}
+
 impl Buffer {
     pub(super) fn new(lane: &Lane, shape: Shape) -> Result<Self> {
-        let memory = lane.allocate(pitch(shape) * shape.height)?;
-        Ok(Self { address: lane.address(&memory), memory, shape })
+        Ok(Self::of(lane, lane.allocate(bytes(shape))?, shape))
     }
 
     pub(super) fn zeroed(lane: &Lane, shape: Shape) -> Result<Self> {
-        let mut buffer = Self::new(lane, shape)?;
-        lane.stream.memset_zeros(&mut buffer.memory)?;
-        Ok(buffer)
+        Ok(Self::of(lane, lane.stream.alloc_zeros(bytes(shape))?, shape))
+    }
+
+    /// From one allocation: for a small frame, asking the driver takes as long as the kernels.
+    pub(super) fn several(lane: &Lane, shape: Shape, count: usize) -> Result<Vec<Self>> {
+        let Self { memory, address, .. } = Self::of(lane, lane.allocate(count * bytes(shape))?, shape);
+        let part = |index: usize| Self {
+            memory: memory.clone(),
+            address: address + (index * bytes(shape)) as u64,
+            shape,
+        };
+        Ok((0..count).map(part).collect())
+    }
+
+    fn of(lane: &Lane, memory: CudaSlice<u8>, shape: Shape) -> Self {
+        Self { address: lane.address(&memory), memory: Arc::new(memory), shape }
     }
 
     pub(super) fn view(&self) -> View<'_> {
@@ -48,7 +66,7 @@ impl Buffer {
 
     /// The same memory as another image, if that fits.
     pub(super) fn reuse_as(&self, shape: Shape) -> Option<View<'_>> {
-        (pitch(shape) * shape.height <= self.memory.len()).then_some(View { shape, ..self.view() })
+        (bytes(shape) <= bytes(self.shape)).then_some(View { shape, ..self.view() })
     }
 
     /// The part's window of this image, whose rows are not aligned, and its coverage.
@@ -61,9 +79,12 @@ impl Buffer {
     }
 
     pub(super) fn copy_rows(&self, lane: &Lane, first: usize, count: usize) -> Result<Self> {
-        let (mut copy, pitch) = (Self::new(lane, Shape { height: count, ..self.shape })?, pitch(self.shape));
-        lane.stream
-            .memcpy_dtod(&self.memory.slice(first * pitch..(first + count) * pitch), &mut copy.memory)?;
+        let rows = self.view().rows(first, count);
+        let copy = Self::new(lane, rows.shape)?;
+        // SAFETY: both are live and hold these rows, and both are freed in this stream's order.
+        unsafe {
+            result::memcpy_dtod_async(copy.address, rows.address, bytes(rows.shape), lane.stream.cu_stream())
+        }?;
         Ok(copy)
     }
 }

@@ -66,7 +66,7 @@ pub fn blend(lane: &Lane, frames: &[&Buffer], slab: &Slab, counts_samples: bool)
 
 pub fn cut(lane: &Lane, values: &Buffer, weights: Option<&Buffer>, slab: &Slab) -> Result<Vec<Buffer>> {
     assert!(weights.is_none_or(|weights| weights.shape == values.shape));
-    let frames = slab.outputs.clone().map(|_| Buffer::new(lane, slab.frame)).collect::<Result<Vec<_>>>()?;
+    let frames = Buffer::several(lane, slab.frame, slab.outputs.len())?;
     let addresses: Vec<u64> = frames.iter().map(|frame| frame.view().plane().address).collect();
     let table = lane.stream.clone_htod(&addresses)?;
     let mut args = arguments(slab, values, lane.address(&table));

@@ -34,10 +34,8 @@ impl Verbosity {
             self.say(format_args!("warning: {}: {warning}", file.display()));
         }
         if self.verbose {
-            let stages = outcome
-                .timings
-                .iter()
-                .map(|(stage, time)| format!("{stage} {:.1} ms", time.as_secs_f64() * 1e3));
+            let stages =
+                outcome.timings().map(|(stage, time)| format!("{stage} {:.1} ms", time.as_secs_f64() * 1e3));
             line(format_args!("{}: {}", file.display(), stages.collect::<Vec<_>>().join(", ")));
         }
     }

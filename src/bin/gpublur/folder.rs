@@ -76,9 +76,12 @@ pub fn run_one(job: &mut Job, input: &Path, output: Option<&Path>) -> Result<boo
     }
     let mut log = Log::create(run, [input].into_iter())?;
     let engine = run.start_warm()?;
+    // A name that is just the input's again was not written as a pattern.
+    let files =
+        job.files.clone().number_frames(output.is_some_and(|output| output.file_name() != input.file_name()));
     let result = match &job.voxelize {
-        Some(voxelize) => engine.voxelize_file(input, output, voxelize, &job.pipeline(), &job.files),
-        None => engine.run_file(input, output, &job.pipeline(), &job.files),
+        Some(voxelize) => engine.voxelize_file(input, output, voxelize, &job.pipeline(), &files),
+        None => engine.run_file(input, output, &job.pipeline(), &files),
     };
     log.add(input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
     let outcome = result?;

@@ -2,8 +2,11 @@
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anyhow::{Context, Result};
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Must run before any other thread exists.
 pub fn prepare() {
@@ -56,6 +59,7 @@ pub fn start_threads(count: Option<NonZeroUsize>) -> Result<()> {
             signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(is_heeded))?;
         std::thread::Builder::new().spawn(move || {
             if let Some(signal) = signals.forever().next() {
+                INTERRUPTED.store(true, SeqCst);
                 gpublur::diagnostics::abandon_outputs();
                 exit_now(128 + signal);
             }
@@ -67,6 +71,10 @@ pub fn start_threads(count: Option<NonZeroUsize>) -> Result<()> {
 
 pub fn exit(status: i32) -> ! {
     _ = io::stdout().flush();
+    // The status is the signal's, and its thread is still clearing up.
+    while INTERRUPTED.load(SeqCst) {
+        std::thread::park();
+    }
     exit_now(status)
 }
 

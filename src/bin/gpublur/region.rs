@@ -82,7 +82,8 @@ impl RegionOptions {
         for path in &self.boxes {
             let labels = self.class.iter().try_fold(Labels::open(path)?, |labels, class| labels.class(class));
             let labels = labels.map_err(|error| usage(format!("--class: in {}, {error}", path.display())))?;
-            region = region.labels(self.min_score.into_iter().fold(labels, Labels::min_score));
+            let labels = self.min_score.into_iter().try_fold(labels, Labels::min_score);
+            region = region.labels(labels.map_err(|error| usage(format!("--min-score: {error}")))?);
         }
         Ok(Some(region))
     }

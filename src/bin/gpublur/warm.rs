@@ -21,9 +21,20 @@ pub fn engine(device: Device, gpu_index: usize, idle: Duration) -> Result<Engine
 pub fn serve() -> Option<Result<()>> {
     let mut words = std::env::args_os().skip(1);
     words.next().filter(|word| word == SERVE)?;
-    Some(
-        gpublur::helper::serve(words.next().and_then(|card| card.to_str()?.parse().ok())).map_err(Into::into),
-    )
+    let card = words.next().and_then(|card| card.to_str()?.parse().ok());
+    Some(close_inherited().and_then(|()| gpublur::helper::serve(card)).map_err(Into::into))
+}
+
+/// Or a pipe or a lock of the caller's would stay open for as long as the helper lives.
+#[cfg(target_os = "linux")]
+fn close_inherited() -> std::io::Result<()> {
+    let names = std::fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
+    let open: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|&descriptor| descriptor > 2) {
+        // SAFETY: this runs first, when nothing in the process owns a descriptor but the standard three.
+        unsafe { libc::close(descriptor) };
+    }
+    Ok(())
 }
 
 #[cfg(target_os = "linux")]

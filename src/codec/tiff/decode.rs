@@ -4,6 +4,7 @@ use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{SampleFormat, Tag};
 use tiff::{ColorType, TiffError};
 
+use super::description;
 use super::directory::Directory;
 use crate::codec::format::{CAMERA_RAW, Format, refusal};
 use crate::codec::options::FileOptions;
@@ -87,13 +88,20 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
         decode(
             bytes,
             pages[index],
+            pages.len() == 1,
             (pages[index].offset == all[0].offset).then(|| &bytes[..described]),
             options,
         )
     }))
 }
 
-fn decode(bytes: &[u8], page: Directory, exif: Option<&[u8]>, options: &FileOptions) -> Result<Stored> {
+fn decode(
+    bytes: &[u8],
+    page: Directory,
+    is_alone: bool,
+    exif: Option<&[u8]>,
+    options: &FileOptions,
+) -> Result<Stored> {
     if matches!(page.value(Tag::Compression), Some(2..=4)) {
         return Err(unsupported(Format::Tiff, "fax compression"));
     }
@@ -103,6 +111,16 @@ fn decode(bytes: &[u8], page: Directory, exif: Option<&[u8]>, options: &FileOpti
     let mut losses = Vec::new();
     let mut image = read_samples(&mut decoder, page, bytes.len(), options, &mut losses)?;
 
+    let described_as = decoder.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
+    let slices = description::imagej_slices(&described_as);
+    if is_alone
+        && slices > 1
+        && page.value(Tag::Compression).unwrap_or(1) == 1
+        && bytes.len() / slices >= image.shape().bytes()
+    {
+        return Err(unsupported(Format::Tiff, format!("{slices} ImageJ slices on one page")));
+    }
+    let is_hyperstack = description::is_hyperstack(&described_as, image.channels().has_colour());
     let mut profile = decoder.get_tag_u8_vec(Tag::IccProfile).ok();
     match decoder.colortype().map_err(tiff_error)? {
         ColorType::CMYK(_) => image = icc::cmyk_to_rgb(&image, profile.take(), &mut losses)?,
@@ -117,7 +135,7 @@ fn decode(bytes: &[u8], page: Directory, exif: Option<&[u8]>, options: &FileOpti
     }
 
     let mut stored = Stored { losses, ..Stored::new(image) };
-    stored.metadata.colour.icc = profile;
+    (stored.metadata.colour.icc, stored.metadata.is_hyperstack) = (profile, is_hyperstack);
     let mut density = |tag| {
         decoder
             .get_tag_u32_vec(tag)

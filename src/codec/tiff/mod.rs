@@ -1,6 +1,7 @@
 //! TIFF and BigTIFF.
 
 mod decode;
+mod description;
 mod directory;
 mod encode;
 

@@ -3,7 +3,7 @@
 //! It is written by hand because a derived one would make serde's traits part of the public API.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::{Reply, Request, Task};
@@ -18,7 +18,7 @@ use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::{Pipeline, Step};
 use crate::ops::redact::{Redact, RedactStyle};
 use crate::ops::reduce::{ChannelStatistics, Reduce, Statistics};
-use crate::ops::region::{Figure, Region};
+use crate::ops::region::{Figure, Lookup, Region};
 
 /// `None` is a value that cannot be sent, or bytes that are not one.
 pub trait Wire: Sized {
@@ -108,7 +108,7 @@ fields! {
     Blur { kernel, radii, radius_z, edge, linear, region } if |blur| Blur::new(blur.kernel, blur.radii[0], blur.radii[1]).is_ok();
     World { scale, origin };
     Mask { center, radius, feather, invert, crop, background, world };
-    Region { figures, mask, pad, feather, invert, sizes, ..Region::new() };
+    Region { figures, masks, pad, feather, invert, sizes, lookups, ..Region::new() };
     Redact { region, style, color };
     Reduce { histogram, sharpness, opaque_only, region, number };
     Pipeline { steps };
@@ -201,6 +201,17 @@ fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) -> Option<()> {
 fn take_bytes<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let len = usize::take(bytes)?;
     bytes.split_off(..len)
+}
+
+/// It needs the caller's files.
+impl Wire for Arc<dyn Lookup> {
+    fn put(&self, _: &mut Vec<u8>) -> Option<()> {
+        None
+    }
+
+    fn take(_: &mut &[u8]) -> Option<Self> {
+        None
+    }
 }
 
 impl Wire for Encoded {
