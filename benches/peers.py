@@ -4,13 +4,19 @@ import os
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pyvips
+from common import Pixels
 
 QUALITY = 90
 LEAST_PSNR = 40
 VERSIONS = f"libvips {pyvips.version(0)}.{pyvips.version(1)}, OpenCV {cv2.__version__}"
 
 pyvips.cache_set_max(0)
+
+
+def read(path: Path) -> Pixels:
+    return np.asarray(cv2.imread(str(path)))
 
 
 def libvips(source: Path, target: Path, sigma: float) -> None:
@@ -20,7 +26,7 @@ def libvips(source: Path, target: Path, sigma: float) -> None:
 
 
 def opencv(source: Path, target: Path, sigma: float) -> None:
-    blurred = cv2.GaussianBlur(cv2.imread(str(source)), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+    blurred = cv2.GaussianBlur(read(source), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
     cv2.imwrite(str(target), blurred, [cv2.IMWRITE_JPEG_QUALITY, QUALITY] if target.suffix == ".jpg" else [])
 
 
@@ -32,5 +38,5 @@ def use_one_thread() -> None:
 
 def check_psnr(ours: Path, theirs: Path) -> None:
     """A time counts only if the two did the same work."""
-    if (psnr := cv2.PSNR(cv2.imread(str(ours)), cv2.imread(str(theirs)))) < LEAST_PSNR:
+    if (psnr := cv2.PSNR(read(ours), read(theirs))) < LEAST_PSNR:
         raise SystemExit(f"{theirs} is only {psnr:.1f} dB from {ours}")

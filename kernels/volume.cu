@@ -88,10 +88,11 @@ template <int C> INLINE void cut(const VolumeArgs &args) {
   }
 }
 
+// Only 16-bit integers, the usual stack, leave registers for three blocks on every card.
+constexpr int BLEND_BLOCKS = sizeof(Sample) == 2 && !is_float<Sample> ? 3 : 2;
+
 #define DEFINE(C)                                                                                            \
   KERNEL(4) volume_extend_c##C(const __grid_constant__ VolumeArgs args) { extend<C>(args); }                 \
-  KERNEL(sizeof(Sample) == 4 ? 2 : 3) volume_blend_c##C(const __grid_constant__ VolumeArgs args) {           \
-    blend<C>(args);                                                                                          \
-  }                                                                                                          \
+  KERNEL(BLEND_BLOCKS) volume_blend_c##C(const __grid_constant__ VolumeArgs args) { blend<C>(args); }        \
   KERNEL(4) volume_cut_c##C(const __grid_constant__ VolumeArgs args) { cut<C>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

@@ -182,7 +182,7 @@ KERNEL(4) voxel_cross(const __grid_constant__ VoxelArgs args) { mark<false>(args
 KERNEL(2) voxel_touch(const __grid_constant__ VoxelArgs args) { mark<true>(args); }
 
 // A thread for four columns: the running count of crossings, a byte each, says what is inside.
-KERNEL(4) voxel_fill(const __grid_constant__ VoxelArgs args) {
+KERNEL(2) voxel_fill(const __grid_constant__ VoxelArgs args) {
   const Position at = quad_position<1>(args.counts);
   if (at.y >= args.size[1])
     return;

@@ -1,60 +1,18 @@
 //! Sequences on their way to a file, or to a file for each frame.
 
 use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::file::{Job, Source, Target};
 use super::input::{self, Input};
+use super::job::Job;
+use super::target::{Source, Target, numbered};
 use crate::codec::format::Format;
-use crate::codec::options::FileOptions;
-use crate::codec::{self, fit, mesh};
-use crate::engine::Engine;
+use crate::codec::{self, fit};
 use crate::engine::frames::{Feed, Sink};
 use crate::error::Result;
 use crate::image::Image;
 use crate::ops::outcome::Outcome;
-use crate::ops::pipeline::Pipeline;
-use crate::ops::voxelize::Voxelize;
 use crate::stream::Stream;
-
-/// The path with its file name's `%d` or `%04d` filled in. A name with more signs is from a URL.
-pub fn numbered(path: &Path, number: usize) -> Option<PathBuf> {
-    let (before, after) =
-        path.file_name()?.to_str()?.split_once('%').filter(|(_, after)| !after.contains('%'))?;
-    let (digits, rest) = match after.as_bytes() {
-        [b'd', ..] => (0, &after[1..]),
-        [b'0', digits @ b'1'..=b'9', b'd', ..] => (usize::from(digits - b'0'), &after[3..]),
-        _ => return None,
-    };
-    Some(path.with_file_name(format!("{before}{number:0digits$}{rest}")))
-}
-
-impl Engine {
-    /// Slices the STL or OBJ mesh in `mesh`, runs `then` on the slices, and writes them to `output`
-    /// as [`Engine::run_file`] writes any frames. With no extension to go by, they are a TIFF.
-    ///
-    /// # Errors
-    /// If the mesh is damaged or empty, or its grid is over the pixel limit; else as for [`Engine::run_file`].
-    pub fn voxelize_file(
-        &self,
-        mesh: &Path,
-        output: Option<&Path>,
-        voxelize: &Voxelize,
-        then: &Pipeline,
-        options: &FileOptions,
-    ) -> Result<Outcome> {
-        let target = output.map(|path| Target::named(path, options)).transpose()?;
-        Job { engine: self, pipeline: then, options }.on(input::subject(mesh), |job| {
-            let mut warnings = Vec::new();
-            let grid = input::read_any(mesh).and_then(|bytes| {
-                voxelize.grid(&mesh::decode(&bytes, voxelize.surface)?, options.max_pixels, &mut warnings)
-            });
-            let source = Source { path: mesh, format: None, is_cut: false, losses: warnings };
-            grid.and_then(|grid| job.run_frames(&RefCell::new(source), Feed::Mesh(&grid), target))
-                .map_err(|error| error.about(input::name(mesh)))
-        })
-    }
-}
 
 impl Job<'_> {
     pub fn run_sequence(
@@ -80,7 +38,7 @@ impl Job<'_> {
         self.run_frames(&source, Feed::Images(&open), target)
     }
 
-    fn run_frames(self, source: &RefCell<Source>, feed: Feed, target: Option<Target>) -> Result<Outcome> {
+    pub fn run_frames(self, source: &RefCell<Source>, feed: Feed, target: Option<Target>) -> Result<Outcome> {
         let notes = RefCell::new(Outcome::default());
         let write = target.map(|target| {
             let notes = &notes;

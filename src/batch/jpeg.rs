@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::file::{Job, Source, Stopwatch, Target};
 use super::input::Input;
+use super::job::{Job, Stopwatch};
+use super::target::{Source, Target};
 use crate::codec::format::Format;
 use crate::codec::jpeg::{self, Header};
 use crate::codec::{self, fit};

@@ -5,11 +5,13 @@ mod file;
 mod find;
 mod frames;
 mod input;
+mod job;
 mod jpeg;
 mod output;
 mod plan;
 mod route;
 mod run;
+mod target;
 
 pub use output::abandon_outputs;
 pub use plan::Batch;

@@ -7,8 +7,9 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::budget::{Budget, Size};
-use super::file::{Job, Target};
 use super::input;
+use super::job::Job;
+use super::target::Target;
 use crate::codec::format::Format;
 use crate::engine::{Device, NvJpegUse};
 use crate::error::{ErrorKind, Result};

@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
 
-use super::file::{Job, Target};
+use super::job::Job;
 use super::route::Router;
+use super::target::Target;
 use crate::codec::options::FileOptions;
 use crate::engine::Engine;
 use crate::error::{Error, ErrorKind, Result};

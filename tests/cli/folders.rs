@@ -123,20 +123,25 @@ fn shards_split_the_files_once_each_and_for_good() {
     assert_eq!(shares.map(|share| (share.len(), share[0])), [(20, 2), (17, 1), (23, 0)]);
 }
 
-#[test]
-fn resume_completes_a_run_that_was_killed() {
-    let sandbox = Sandbox::new();
-    (0..40).for_each(|index| sandbox.write(format!("set/{index:02}.jpg"), SAMPLE));
-    let outputs =
-        || sandbox.list("out").into_iter().filter(|name| !name.starts_with('.')).collect::<Vec<_>>();
-    for stop_at in [1, 7, 16, 25] {
-        let mut child = sandbox.command("set out --radius 2 --resume -q -j 3").spawn().unwrap();
-        while outputs().len() < stop_at && child.try_wait().unwrap().is_none() {}
-        child.kill().unwrap();
-        child.wait().unwrap();
+on_both_devices! {
+    fn resume_completes_a_run_that_was_killed(sandbox) {
+        (0..40).for_each(|index| sandbox.write(format!("set/{index:02}.jpg"), SAMPLE));
+        let outputs =
+            || sandbox.list("out").into_iter().filter(|name| !name.starts_with('.')).collect::<Vec<_>>();
+        let command = |line: &str| {
+            let mut command = sandbox.command(line);
+            command.env("GPUBLUR_NVJPEG", "always");
+            command
+        };
+        for stop_at in [1, 7, 16, 25] {
+            let mut child = command("set out --radius 2 --resume -q -j 3").spawn().unwrap();
+            while outputs().len() < stop_at && child.try_wait().unwrap().is_none() {}
+            child.kill().unwrap();
+            child.wait().unwrap();
+        }
+        Ran::of(&mut command("set out --radius 2 --resume -q"), &[]).expect(0, &[]);
+        let whole = Ran::of(&mut command("set/00.jpg - --radius 2"), &[]).stdout;
+        assert_eq!(outputs(), sandbox.list("set"));
+        assert!(outputs().iter().all(|name| sandbox.read(format!("out/{name}")) == whole));
     }
-    sandbox.ok("set out --radius 2 --resume -q");
-    let whole = sandbox.ok("set/00.jpg - --radius 2").stdout;
-    assert_eq!(outputs(), sandbox.list("set"));
-    assert!(outputs().iter().all(|name| sandbox.read(format!("out/{name}")) == whole));
 }

@@ -20,7 +20,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::pool::{Pool, Taken};
 use api::{Api, Owned, Raw};
 
-/// Each holds 14 bytes a pixel on the card, and more of them do not encode faster.
+/// Each holds 14 bytes a pixel on the card.
 const ENCODERS: usize = 4;
 /// Each spends most of its time waiting for a copy or for the slowest thread of a kernel.
 const DECODERS: usize = 6;
