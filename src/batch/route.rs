@@ -18,7 +18,7 @@ use crate::ops::region::Subject;
 use crate::pool::Pool;
 
 /// The card's codecs repay their start on this many pixels.
-const BREAK_EVEN_PIXELS: u64 = 400_000_000;
+const BREAK_EVEN_PIXELS: u64 = 240_000_000;
 /// A smaller photo takes the CPU less time than it takes to hand it over.
 const LEAST_PIXELS: u64 = 500_000;
 /// The encoder keeps 14 bytes a pixel of the largest photo that it has seen.

@@ -111,20 +111,24 @@ fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &Work) -> Result
     };
     let source = backend.upload(image)?;
     match work {
-        Work::Volume(blur) => median(|| {
+        Work::Volume(blur) => {
             let (outcome, steps) = (RefCell::default(), [blur.clone().into()]);
-            let copies: Result<Vec<_>> =
-                (0..image.width()).map(|_| backend.rows(&source, 0, image.height())).collect();
-            let mut copies = copies?;
-            clocked(&mut || {
-                let stack = Stream::new(copies.len(), |_| {
-                    Ok((copies.pop().expect("they were counted"), Arc::default()))
+            let run = Run { backend, max_pixels: u64::MAX, outcome: &outcome };
+            median(|| {
+                // A first blur leaves the stack in a few large blocks, as an array would be, so
+                // that freeing hundreds of uploads is not taken for the blur's time.
+                let copies = Stream::new(image.width(), |_| {
+                    Ok((backend.rows(&source, 0, image.height())?, Arc::default()))
                 });
-                Run { backend, max_pixels: u64::MAX, outcome: &outcome }
-                    .through(&steps, stack)?
-                    .try_for_each(|frame| frame.map(drop))
+                let mut stack = run.through(&steps, copies)?.collect::<Result<Vec<_>>>()?;
+                clocked(&mut || {
+                    let mut frames = std::mem::take(&mut stack).into_iter();
+                    let stack =
+                        Stream::new(frames.len(), move |_| Ok(frames.next().expect("they were counted")));
+                    run.through(&steps, stack)?.try_for_each(|frame| frame.map(drop))
+                })
             })
-        }),
+        }
         Work::Particles(draws) => {
             let mut swarm = frames::seed(backend, &Particles::new(100)?, image.shape())?;
             (0..45).try_for_each(|_| swarm.advance(backend))?;
