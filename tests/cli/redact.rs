@@ -7,7 +7,7 @@ use gpublur::{Channels, Depth};
 
 use crate::files::contains;
 use crate::files::metadata::{as_stored, camera_jpeg, profile};
-use crate::support::picture::Picture;
+use crate::support::picture::{Picture, random};
 use crate::support::sandbox::{Ran, Sandbox, small_picture};
 
 const BOXES: &str = "--box 4,6,10.5,12 --box 24,15,8,6";
@@ -128,6 +128,30 @@ fn a_label_that_does_not_parse_or_fit_names_its_file_and_line() {
 }
 
 #[test]
+fn mutated_label_files_are_refused_or_read() {
+    let pieces = [
+        "\"", ",", ";", "\n", "\r", "\t", ".", "-", "#", "\\", "[", "}", "é", "\u{feff}", "\0", "1e999",
+        "nan", "",
+    ];
+    for (seed, text) in [CSV, COCO, YOLO].into_iter().enumerate() {
+        let is_read = |round: &usize| {
+            let pick =
+                |draw: usize, len: usize| (random(seed as u64, round * 12 + draw) * len as f64) as usize;
+            let mut file = text.as_bytes().to_vec();
+            for change in 0..1 + round % 4 {
+                let at = pick(3 * change, file.len());
+                file.splice(
+                    at..file.len().min(at + pick(3 * change + 1, 4)),
+                    pieces[pick(3 * change + 2, pieces.len())].bytes(),
+                );
+            }
+            gpublur::diagnostics::labels_parse(&file)
+        };
+        assert!((100..4900).contains(&(0..5000).filter(is_read).count()));
+    }
+}
+
+#[test]
 fn class_and_score_filter_the_labels() {
     let sandbox = planted();
     let face = sandbox.ok("redact set/sub/a.png - --box 4,6,10.5,12").stdout;
@@ -224,7 +248,7 @@ on_both_devices! {
 
     fn images_that_differ_only_inside_a_fill_give_the_same_bytes(sandbox) {
         for seed in [1, 2] {
-            let level = |x: usize, y: usize, c: usize| crate::support::picture::random(if x < 9 && y < 9 { seed } else { 0 }, (y * 40 + x) * 4 + c);
+            let level = |x: usize, y: usize, c: usize| random(if x < 9 && y < 9 { seed } else { 0 }, (y * 40 + x) * 4 + c);
             sandbox.save(&format!("{seed}.png"), &Picture::paint([40, 30], Channels::Rgba, Depth::U16, level));
         }
         for format in ["png", "jpg", "webp", "tif"] {
