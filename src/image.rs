@@ -301,6 +301,18 @@ impl Image {
         Self::new(shape.width, shape.height, shape.channels, samples)
     }
 
+    pub(crate) fn zeroed(shape: Shape) -> Result<Self> {
+        Self::filled(shape, |_: &mut [u8]| Ok(()))
+    }
+
+    /// From the start of `bytes`, which must hold that much.
+    pub(crate) fn copied(shape: Shape, bytes: &[u8]) -> Result<Self> {
+        Self::filled(shape, |own: &mut [u8]| {
+            own.copy_from_slice(&bytes[..own.len()]);
+            Ok(())
+        })
+    }
+
     pub(crate) fn shape(&self) -> Shape {
         self.shape
     }
@@ -316,18 +328,13 @@ impl Image {
 
     /// A copy of some rows.
     pub(crate) fn rows(&self, first: usize, count: usize) -> Result<Self> {
-        Self::filled(Shape { height: count, ..self.shape }, |bytes: &mut [u8]| {
-            bytes.copy_from_slice(&self.view()[first * self.shape.row_bytes()..][..bytes.len()]);
-            Ok(())
-        })
+        Self::copied(Shape { height: count, ..self.shape }, &self.view()[first * self.shape.row_bytes()..])
     }
 
     /// Copies the samples first if a clone shares them.
     pub(crate) fn view_mut<T: Pod>(&mut self) -> Result<&mut [T]> {
         if Arc::get_mut(&mut self.samples).is_none() {
-            let mut own = Samples::zeroed(self.shape)?;
-            own.bytes_mut().copy_from_slice(self.samples.bytes());
-            self.samples = Arc::new(own);
+            self.samples = Self::copied(self.shape, self.view())?.samples;
         }
         Ok(bytemuck::cast_slice_mut(Arc::make_mut(&mut self.samples).bytes_mut()))
     }

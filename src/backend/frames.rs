@@ -124,7 +124,7 @@ impl<'a, B: Backend> Run<'a, B> {
     pub fn slices(self, grid: &'a Grid) -> Result<Frames<'a, B>> {
         let (backend, height) = (self.backend, grid.slice().height);
         let triangles = backend.upload_triangles(grid)?;
-        let mut counts = backend.upload(&Image::filled(grid.slice(), |_: &mut [u8]| Ok(()))?)?;
+        let mut counts = backend.upload(&Image::zeroed(grid.slice())?)?;
         let metadata = Arc::new(Metadata { is_mask: true, ..Metadata::default() });
         Ok(Stream::in_batches(grid.size[2], move |first| {
             let slab = self.timed("voxelize", || backend.voxelize(grid, &triangles, first, &mut counts))?;

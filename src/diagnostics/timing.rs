@@ -141,8 +141,7 @@ fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &Work) -> Result
         }
         Work::Voxelize(voxelize, mesh) => {
             let grid = voxelize.grid(mesh, u64::MAX, &mut Vec::new())?;
-            let (triangles, blank) =
-                (backend.upload_triangles(&grid)?, Image::filled(grid.slice(), |_: &mut [u8]| Ok(()))?);
+            let (triangles, blank) = (backend.upload_triangles(&grid)?, Image::zeroed(grid.slice())?);
             median(|| {
                 let mut counts = backend.upload(&blank)?;
                 let mut firsts = (0..grid.size[2]).step_by(grid.slab_depth(0));

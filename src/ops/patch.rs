@@ -209,7 +209,7 @@ impl Patch {
             Image::filled(self.window.coverage_shape(), |coverage: &mut [u16]| {
                 let [left, top] = self.window.start;
                 for (y, row) in (top..).zip(coverage.chunks_mut(self.window.size()[0])) {
-                    row.copy_from_slice(&mask.view()[y * mask.width() + left..][..row.len()]);
+                    row.copy_from_slice(&mask.row(y)[left..][..row.len()]);
                 }
                 Ok(())
             })
@@ -258,16 +258,20 @@ pub fn coverage_of(mask: &Image) -> Result<Image> {
     let scale = f32::from(WHOLE) / shape.depth.full_scale();
     Image::filled(Window::whole(shape).coverage_shape(), |coverage: &mut [u16]| {
         let scratch = || (vec![0.0; shape.row_samples()], vec![0.0; shape.width]);
-        coverage.par_chunks_mut(shape.width).enumerate().for_each_init(scratch, |(values, levels), (y, row)| {
-            with_sample!(shape.depth, T => T::widen(&mask.view()[y * values.len()..][..values.len()], values));
-            for (level, pixel) in levels.iter_mut().zip(values.chunks_exact(shape.channels.count())) {
-                *level = scale * match *pixel {
-                    [r, g, b] => super::color::luma([r, g, b]),
-                    _ => pixel[pixel.len() - 1],
-                };
-            }
-            u16::narrow(levels, row);
-        });
+        coverage.par_chunks_mut(shape.width).enumerate().for_each_init(
+            scratch,
+            |(values, levels), (y, row)| {
+                with_sample!(shape.depth, T => T::widen(mask.row(y), values));
+                for (level, pixel) in levels.iter_mut().zip(values.chunks_exact(shape.channels.count())) {
+                    *level = scale
+                        * match *pixel {
+                            [r, g, b] => super::color::luma([r, g, b]),
+                            _ => pixel[pixel.len() - 1],
+                        };
+                }
+                u16::narrow(levels, row);
+            },
+        );
         Ok(())
     })
 }

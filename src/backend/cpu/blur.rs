@@ -161,7 +161,7 @@ fn read_row<T: Sample>(
     values: &mut [f32],
 ) {
     let (shape, channels) = (source.shape(), source.channels().count());
-    let row = &source.view::<T>()[y * shape.row_samples()..][..shape.row_samples()];
+    let row = source.row::<T>(y);
     let inside = columns.start.clamp(0, shape.width as isize)..columns.end.clamp(0, shape.width as isize);
     let samples = &row[inside.start as usize * channels..inside.end as usize * channels];
     if inside == columns {

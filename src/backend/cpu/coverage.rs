@@ -12,7 +12,7 @@ use crate::ops::patch::{Patch, Spread};
 
 pub fn cover(patch: &Patch, mask: Option<Image>) -> Result<Image> {
     let (shape, [left, top]) = (patch.window.coverage_shape(), patch.window.start);
-    let mut coverage = mask.map_or_else(|| Image::filled(shape, |_: &mut [u16]| Ok(())), Ok)?;
+    let mut coverage = mask.map_or_else(|| Image::zeroed(shape), Ok)?;
     coverage.view_mut()?.par_chunks_mut(shape.width).enumerate().for_each(|(y, row): (usize, &mut [u16])| {
         patch.outlines.iter().for_each(|outline| cover_row(outline, left, top + y, row));
         for m in row {

@@ -38,10 +38,7 @@ pub fn mask<T: Sample>(isa: Isa, source: Option<&Image>, plan: &MaskPlan) -> Res
                 vectorized!(isa, {
                     falloff(&plan.falloff, x, y, &mut mask[..pixels]);
                     if let Some(source) = source {
-                        T::widen(
-                            &source.view()[(y * source.width() + x) * inputs..][..pixels * inputs],
-                            before,
-                        );
+                        T::widen(&source.row(y)[x * inputs..][..pixels * inputs], before);
                     }
                 });
                 apply(isa, &mask[..pixels], before, levels, after);

@@ -10,6 +10,7 @@ use crate::backend::Swarm;
 use crate::error::Result;
 use crate::image::{Channels, Image, Shape};
 use crate::memory;
+use crate::ops::outline::WHOLE;
 use crate::sample::Sample;
 
 #[inline(always)]
@@ -66,7 +67,7 @@ fn seeded(weather: &Weather, [x, y]: [i32; 2], coverage: u16) -> Particle {
         y: (weather.top + y) as f32 + 0.5,
         vx: speed(2),
         vy: speed(4),
-        wait: if chance(6) * 65535.0 < f32::from(coverage) { wait } else { i32::MAX },
+        wait: if chance(6) * f32::from(WHOLE) < f32::from(coverage) { wait } else { i32::MAX },
         life: (((0.08 + 0.42 * chance(1)) * weather.last_frame as f32) as i32).min(weather.last_frame - wait),
     }
 }

@@ -24,7 +24,7 @@ pub fn split<T: Sample>(
 ) -> Result<[Image; 2]> {
     let (channels, weight_channels) = (image.channels().count(), weights.count());
     let ([left, top], [width, _]) = (part.window.start, part.window.size());
-    let blank = |channels| Image::filled(part.window.shape(channels, Depth::F32), |_: &mut [f32]| Ok(()));
+    let blank = |channels| Image::zeroed(part.window.shape(channels, Depth::F32));
     let (mut values, mut weights) = (blank(image.channels())?, blank(weights)?);
     let rows = values.view_mut::<f32>()?.par_chunks_mut(width * channels);
     let rows = rows.zip(weights.view_mut::<f32>()?.par_chunks_mut(width * weight_channels));

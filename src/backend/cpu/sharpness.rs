@@ -53,7 +53,7 @@ fn luma<T: Sample>(source: &Image, reduce: &Reduce, window: Window) -> Vec<f32> 
     let mut values = vec![0.0; width * channels];
     let seen = |luma: f32, alpha: f32| if reduce.opaque_only && alpha == 0.0 { f32::NAN } else { luma };
     for (y, row) in (top..).zip(luma.chunks_mut(PITCH)) {
-        T::widen(&source.view()[(y * source.width() + left) * channels..][..values.len()], &mut values);
+        T::widen(&source.row(y)[left * channels..][..values.len()], &mut values);
         let row = row.iter_mut();
         match channels {
             1 => row.zip(&values).for_each(|(luma, &y)| *luma = y),

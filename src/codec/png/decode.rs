@@ -80,15 +80,9 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
         })?;
         if let Some(control) = &control {
             // A smaller frame is packed at the start of the buffer.
-            let patch = Image::filled(
-                Shape { width: control.width as usize, height: control.height as usize, ..shape },
-                |bytes: &mut [u8]| {
-                    bytes.copy_from_slice(&image.view()[..bytes.len()]);
-                    Ok(())
-                },
-            )?;
-            let blank =
-                canvas.take().map_or_else(|| Image::filled(canvas_shape, |_: &mut [u8]| Ok(())), Ok)?;
+            let own = Shape { width: control.width as usize, height: control.height as usize, ..shape };
+            let patch = Image::copied(own, image.view())?;
+            let blank = canvas.take().map_or_else(|| Image::zeroed(canvas_shape), Ok)?;
             image = animation::compose(canvas.insert(blank), patch, control)?;
         }
         let timing = control

@@ -232,10 +232,6 @@ impl Wire for Image {
 
     fn take(bytes: &mut &[u8]) -> Option<Self> {
         let (shape, samples) = (Shape::take(bytes)?, take_bytes(bytes)?);
-        let fill = |own: &mut [u8]| {
-            own.copy_from_slice(samples);
-            Ok(())
-        };
-        (samples.len() == shape.bytes()).then(|| Image::filled(shape, fill).ok())?
+        (samples.len() == shape.bytes()).then(|| Image::copied(shape, samples).ok())?
     }
 }
