@@ -8,10 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
-pub use timing::{Timing, Work, time, time_frames};
+pub use timing::{FrameWork, Timing, Work, time};
 
 use crate::abi::Particle;
-use crate::backend::cpu::Isa;
 use crate::backend::cuda::nvjpeg::NvJpeg;
 use crate::backend::cuda::{self, Gpu, Lane};
 pub use crate::backend::cuda::{Card, KernelResources};
@@ -25,6 +24,7 @@ use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::particles::Particles;
 use crate::sample::{Sample, with_sample};
+use crate::simd::Isa;
 
 /// Every card, or why none can be used.
 pub fn cards() -> std::result::Result<Vec<Card>, String> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use crate::backend::cuda::{self, Lane};
+use crate::backend::cuda::{self, Gpu, Lane};
 use crate::backend::frames::{self, Run};
 use crate::backend::{Backend, steps};
 use crate::engine::Engine;
@@ -25,11 +25,38 @@ pub struct Timing {
     pub device_bytes: Option<u64>,
 }
 
-/// The median time of each step on data that is already on the device; `None` times a plain copy.
-pub fn time(engine: &Engine, image: &Image, steps: &[Option<Step>]) -> Result<Vec<Timing>> {
-    let Some(gpu) = engine.gpu()? else {
-        return steps.iter().map(|step| time_on_cpu(engine, image, step.as_ref())).collect();
+pub enum Work {
+    /// One step, or with `None` a plain copy.
+    Image(Option<Step>),
+    Frames(FrameWork),
+}
+
+pub enum FrameWork {
+    /// Of a stack with as many copies of the image as it is wide.
+    Volume(Blur),
+    /// One step, while most of the image is in flight; with `true`, drawing its frame too.
+    Particles(bool),
+    /// Binning included.
+    Voxelize(Voxelize, Vec<[[f32; 3]; 3]>),
+}
+
+/// The median time of each piece of work.
+pub fn time<'a>(
+    engine: &Engine,
+    image: &Image,
+    works: impl Iterator<Item = &'a Work>,
+) -> Result<Vec<Timing>> {
+    let on_card = engine.gpu()?.map(|gpu| card_timer(gpu, image)).transpose()?;
+    let time_one = |work: &Work| match (work, &on_card) {
+        (Work::Image(step), Some(timer)) => timer(step.as_ref()),
+        (Work::Image(step), None) => time_on_cpu(engine, image, step.as_ref()),
+        (Work::Frames(work), _) => time_frames(engine, image, work),
     };
+    works.map(time_one).collect()
+}
+
+/// Uploads the image, and gives what times a step on it by device events.
+fn card_timer(gpu: &Arc<Gpu>, image: &Image) -> Result<impl Fn(Option<&Step>) -> Result<Timing>> {
     // Inputs in turn, so that no run finds its own in the cache.
     const BEYOND_ANY_CACHE: usize = 400 << 20;
     const RUNS: usize = 12;
@@ -39,7 +66,7 @@ pub fn time(engine: &Engine, image: &Image, steps: &[Option<Step>]) -> Result<Ve
         inputs.push(lane.rows(&inputs[0], 0, image.height())?);
     }
     let spare_bytes = ((inputs.len() - 1) * image.shape().bytes()) as u64;
-    let time_one = |step: &Option<Step>| {
+    Ok(move |step: Option<&Step>| {
         let queue = |input: &cuda::Buffer| match step {
             None => lane.rows(input, 0, image.height()).map(drop),
             Some(Step::Blur(blur)) => steps::blur(&lane, input, blur, &mut Vec::new()).map(drop),
@@ -55,8 +82,7 @@ pub fn time(engine: &Engine, image: &Image, steps: &[Option<Step>]) -> Result<Ve
         let device_bytes = gpu.take_peak_bytes()?.map(|peak| peak.saturating_sub(spare_bytes));
         let batch = || lane.time(|| inputs.iter().cycle().take(RUNS).try_for_each(queue));
         Ok(Timing { seconds: median(batch)? / RUNS as f64, device_bytes })
-    };
-    steps.iter().map(time_one).collect()
+    })
 }
 
 fn time_on_cpu(engine: &Engine, image: &Image, step: Option<&Step>) -> Result<Timing> {
@@ -84,18 +110,8 @@ fn median(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
     Ok(times[times.len() / 2])
 }
 
-/// Work on sequences, for [`time_frames`].
-pub enum Work {
-    /// Of a stack with as many copies of the image as it is wide.
-    Volume(Blur),
-    /// One step, while most of the image is in flight; with `true`, drawing its frame too.
-    Particles(bool),
-    /// Binning included.
-    Voxelize(Voxelize, Vec<[[f32; 3]; 3]>),
-}
-
 /// The median time by the host's clock, so that on the card it includes making the launches.
-pub fn time_frames(engine: &Engine, image: &Image, work: &Work) -> Result<Timing> {
+fn time_frames(engine: &Engine, image: &Image, work: &FrameWork) -> Result<Timing> {
     let seconds = match engine.gpu()? {
         Some(gpu) => time_frames_on(&Lane::new(gpu.clone())?, image, work),
         None => time_frames_on(&engine.cpu, image, work),
@@ -103,7 +119,7 @@ pub fn time_frames(engine: &Engine, image: &Image, work: &Work) -> Result<Timing
     Ok(Timing { seconds: seconds?, device_bytes: None })
 }
 
-fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &Work) -> Result<f64> {
+fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &FrameWork) -> Result<f64> {
     let clocked = |work: &mut dyn FnMut() -> Result<()>| {
         backend.finish()?;
         let start = Instant::now();
@@ -111,7 +127,7 @@ fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &Work) -> Result
     };
     let source = backend.upload(image)?;
     match work {
-        Work::Volume(blur) => {
+        FrameWork::Volume(blur) => {
             let (outcome, steps) = (RefCell::default(), [blur.clone().into()]);
             let run = Run { backend, max_pixels: u64::MAX, outcome: &outcome };
             median(|| {
@@ -129,7 +145,7 @@ fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &Work) -> Result
                 })
             })
         }
-        Work::Particles(draws) => {
+        FrameWork::Particles(draws) => {
             let mut swarm = frames::seed(backend, &Particles::new(100)?, image.shape())?;
             (0..45).try_for_each(|_| swarm.advance(backend))?;
             median(|| {
@@ -139,7 +155,7 @@ fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &Work) -> Result
                 })
             })
         }
-        Work::Voxelize(voxelize, mesh) => {
+        FrameWork::Voxelize(voxelize, mesh) => {
             let grid = voxelize.grid(mesh, u64::MAX, &mut Vec::new())?;
             let (triangles, blank) = (backend.upload_triangles(&grid)?, Image::zeroed(grid.slice())?);
             median(|| {

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use gpublur::Length::Percent;
-use gpublur::diagnostics::Work;
-use gpublur::{Blur, Channels, Depth, Edge, Mask, Reduce, Step, Voxelize, diagnostics};
+use gpublur::diagnostics::{FrameWork, Work};
+use gpublur::{Blur, Channels, Depth, Mask, Reduce, Step, Voxelize, diagnostics};
 use serde_json::json;
 
 use crate::options::DeviceOptions;
@@ -56,58 +56,42 @@ enum Operation {
     Voxelize,
 }
 
-/// A row of the table: the operation's name, its radius, and its step; the copy has none.
-type Row = (String, Option<f64>, Option<Step>);
-
-fn rows(options: &Options) -> Result<Vec<Row>> {
-    let mut rows = vec![("copy".to_owned(), None, None)];
-    for operation in &options.op {
-        let mut add = |radius, step: Step| rows.push((values::name(operation), radius, Some(step)));
-        match operation {
-            Operation::Blur => {
-                for &radius in &options.radius {
-                    add(Some(radius), Blur::gaussian(radius)?.edge(Edge::from(options.edge)).into());
-                }
-            }
-            Operation::Mask => add(None, Mask::circle(Percent(50.0), Percent(50.0), Percent(80.0))?.into()),
-            Operation::Reduce => add(None, Reduce::new().into()),
-            Operation::Histogram => add(None, Reduce::new().histogram(true).into()),
-            Operation::Sharpness => add(None, Reduce::new().sharpness(true).into()),
-            Operation::Volume | Operation::Particles | Operation::Voxelize => {}
-        }
-    }
-    Ok(rows)
-}
-
-/// The same for the operations on sequences.
-fn sequence_rows(options: &Options) -> Result<Vec<(String, Option<f64>, Work)>> {
-    let mut rows = Vec::new();
+/// Each row of the table: the operation's name, its radius, and its work. The copy comes first.
+fn rows(options: &Options) -> Result<Vec<(String, Option<f64>, Work)>> {
+    let mut rows = vec![("copy".to_owned(), None, Work::Image(None))];
+    let step = |step: Step| Work::Image(Some(step));
+    let blur = |radius| Blur::gaussian(radius).map(|blur| blur.edge(options.edge.into()));
     for operation in &options.op {
         let mut add =
             |suffix: &str, radius, work| rows.push((values::name(operation) + suffix, radius, work));
         match operation {
+            Operation::Blur => {
+                for &radius in &options.radius {
+                    add("", Some(radius), step(blur(radius)?.into()));
+                }
+            }
+            Operation::Mask => {
+                add("", None, step(Mask::circle(Percent(50.0), Percent(50.0), Percent(80.0))?.into()))
+            }
+            Operation::Reduce => add("", None, step(Reduce::new().into())),
+            Operation::Histogram => add("", None, step(Reduce::new().histogram(true).into())),
+            Operation::Sharpness => add("", None, step(Reduce::new().sharpness(true).into())),
             Operation::Volume => {
                 for &radius in &options.radius {
-                    add(
-                        "",
-                        Some(radius),
-                        Work::Volume(Blur::gaussian(radius)?.radius_z(radius)?.edge(options.edge.into())),
-                    );
+                    add("", Some(radius), Work::Frames(FrameWork::Volume(blur(radius)?.radius_z(radius)?)));
                 }
             }
-            Operation::Particles => [("", false), (" drawn", true)]
-                .into_iter()
-                .for_each(|(suffix, draws)| add(suffix, None, Work::Particles(draws))),
+            Operation::Particles => {
+                for (suffix, draws) in [("", false), (" drawn", true)] {
+                    add(suffix, None, Work::Frames(FrameWork::Particles(draws)));
+                }
+            }
             Operation::Voxelize => {
                 for (suffix, surface) in [("", false), (" surface", true)] {
-                    add(
-                        suffix,
-                        None,
-                        Work::Voxelize(Voxelize::new(options.size[0])?.surface(surface), sphere()),
-                    );
+                    let voxelize = Voxelize::new(options.size[0])?.surface(surface);
+                    add(suffix, None, Work::Frames(FrameWork::Voxelize(voxelize, sphere())));
                 }
             }
-            _ => {}
         }
     }
     Ok(rows)
@@ -140,8 +124,7 @@ pub fn run(options: &Options) -> Result<()> {
     options.device.start_threads()?;
     let engine = options.device.start()?;
     let device = engine.describe()?;
-    let (rows, sequence_rows) = (rows(options)?, sequence_rows(options)?);
-    let steps: Vec<_> = rows.iter().map(|(_, _, step)| step.clone()).collect();
+    let rows = rows(options)?;
     let ([width, height], mut out) = (options.size, io::stdout().lock());
     if !options.json {
         writeln!(out, "{width}×{height} on {device}\n")?;
@@ -153,15 +136,8 @@ pub fn run(options: &Options) -> Result<()> {
         let channels = Channels::from(*layout);
         let level = |x, y, channel| if options.flat { 0.5 } else { photo_like(x, y, channel) };
         let image = diagnostics::paint(options.size, channels, Depth::from(*depth), level)?;
-        let mut timings = diagnostics::time(engine, &image, &steps)?;
-        for (.., work) in &sequence_rows {
-            timings.push(diagnostics::time_frames(engine, &image, work)?);
-        }
-        let names = rows
-            .iter()
-            .map(|(name, radius, _)| (name, radius))
-            .chain(sequence_rows.iter().map(|(name, radius, _)| (name, radius)));
-        for ((name, radius), timing) in names.zip(&timings) {
+        let timings = diagnostics::time(engine, &image, rows.iter().map(|(.., work)| work))?;
+        for ((name, radius, _), timing) in rows.iter().zip(&timings) {
             let (micros, ratio) = (timing.seconds * 1e6, timing.seconds / timings[0].seconds);
             let rate = (width * height) as f64 / timing.seconds / 1e9;
             let (layout, depth) = (values::name(layout), values::name(depth));
