@@ -39,6 +39,7 @@ mod metadata;
 mod ops;
 mod pool;
 mod sample;
+mod simd;
 mod stream;
 
 pub use batch::{Batch, FileReport, Status, Worklist};

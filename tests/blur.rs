@@ -34,7 +34,9 @@ on_both_back_ends! {
     fn two_radii_are_kept_apart(engines) {
         for radii in [[0.0, 3.0], [3.0, 0.0], [1.0, 6.0], [0.5, 90.0], [400.0, 0.0], [8.0, 70.0], [900.0, 14.0]] {
             for (edge, depth) in EDGES.into_iter().flat_map(|edge| [Depth::U8, Depth::U16].map(|d| (edge, d))) {
-                Case { radii, ..gaussian(0.0, edge) }.check(engines, &Picture::blocks([131, 97], Channels::Rgba, depth, 11));
+                for channels in [Channels::Rgb, Channels::Rgba] {
+                    Case { radii, ..gaussian(0.0, edge) }.check(engines, &Picture::blocks([131, 97], channels, depth, 11));
+                }
             }
         }
     }
@@ -96,13 +98,15 @@ on_both_back_ends! {
 
     fn noise_is_neither_darkened_nor_lightened(engines) {
         let noise = Picture::noise([600, 400], Channels::Grey, Depth::U8, 9);
-        for sigma in [0.8, 2.0, 4.0, 6.0, 7.0, 13.0] {
-            let case = gaussian(sigma, Edge::Wrap);
+        let gaussians = [0.8, 2.0, 4.0, 6.0, 7.0, 13.0].map(|sigma| gaussian(sigma, Edge::Wrap));
+        // A quarter of the first one's results are exact halves.
+        let others = [(Kernel::Binomial, [1.0, 0.0]), (Kernel::Binomial, [3.0; 2]), (Kernel::Box, [24.0; 2])];
+        for case in gaussians.into_iter().chain(others.map(|(kernel, radii)| Case { kernel, radii, ..gaussian(0.0, Edge::Wrap) })) {
             let exact: f64 = case.exact(&noise).iter().sum();
             for engine in engines {
                 let sum: f64 = Picture::of(&engine.blur(&noise.image(), &case.blur()).unwrap()).values.iter().sum();
                 let bias = (sum - exact) / noise.values.len() as f64;
-                assert!(bias.abs() < 0.05, "σ {sigma}: {bias}");
+                assert!(bias.abs() < 0.05, "{case:?}: {bias}");
             }
         }
     }

@@ -15,12 +15,13 @@ use std::time::Instant;
 pub(crate) use image::Start;
 pub use jpeg::NvJpegUse;
 
-use crate::backend::cpu::{Cpu, Isa};
+use crate::backend::cpu::Cpu;
 use crate::backend::cuda::nvjpeg::NvJpeg;
 use crate::backend::cuda::{Gpu, Lane, Unavailable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ops::outcome::Outcome;
 use crate::pool::Pool;
+use crate::simd::Isa;
 
 /// Where the kernels run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

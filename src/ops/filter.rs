@@ -1,5 +1,7 @@
 //! Linear filters along one axis. Every blur, shrink and enlargement is a pair of them.
 
+use std::ops::Range;
+
 use super::blur::Edge;
 use crate::abi::{self, SPLINE_ORDER};
 
@@ -150,6 +152,11 @@ impl Filter {
 
     pub fn first_input(&self, output: usize) -> isize {
         (output * self.step / self.split) as isize + self.offset
+    }
+
+    /// The inputs that these outputs read.
+    pub fn reach(&self, outputs: Range<usize>) -> Range<isize> {
+        self.first_input(outputs.start)..self.first_input(outputs.end - 1) + self.taps as isize
     }
 
     pub fn weights_for(&self, output: usize) -> &[f32] {

@@ -3,21 +3,16 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::pixel;
-use super::simd::Isa;
+use super::tile::{self, Aligned, ROWS_AHEAD, Tile};
 use super::weighted_sum::{BLOCK, Tap, weighted_sum};
 use crate::error::Result;
 use crate::image::{Depth, Image};
 use crate::ops::blur_plan::{Pass, Plan};
 use crate::ops::filter::Filter;
 use crate::sample::{Sample, with_sample};
+use crate::simd::Isa;
 
-/// Samples across a tile, at full resolution.
-const TILE_SAMPLES: usize = 1536;
-/// The least rows down a tile, at full resolution.
-const TILE_ROWS: usize = 128;
 /// Output rows summed together, so that each row of the ring is loaded once for all of them.
 const ROWS_AT_ONCE: usize = 4;
 
@@ -30,55 +25,19 @@ pub fn blur(isa: Isa, source: &Image, plan: &Plan) -> Result<Image> {
     })
 }
 
-struct Tile<'a, T> {
-    columns: Range<usize>,
-    top: usize,
-    rows: Vec<&'a mut [T]>,
-}
-
 fn run_pass<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]) {
-    let (shape, channels) = (pass.target, pass.target.channels.count());
-    let width = (TILE_SAMPLES / channels / pass.x.step).max(1);
-    // Tall enough that the rows above and below it are a small share of the work.
-    let height = (TILE_ROWS.max(8 * pass.y.taps) / pass.y.step).next_multiple_of(ROWS_AT_ONCE);
-    target.par_chunks_mut(height * shape.row_samples()).enumerate().for_each(|(band, samples)| {
-        let mut tiles: Vec<Tile<T>> = (0..shape.width)
-            .step_by(width)
-            .map(|left| Tile {
-                columns: left..shape.width.min(left + width),
-                top: band * height,
-                rows: Vec::new(),
-            })
-            .collect();
-        for row in samples.chunks_mut(shape.row_samples()) {
-            for (tile, part) in tiles.iter_mut().zip(row.chunks_mut(width * channels)) {
-                tile.rows.push(part);
+    #[cfg(target_arch = "x86_64")]
+    if super::blur_bytes::try_run(isa, source, pass, bytemuck::cast_slice_mut(target)) {
+        return;
+    }
+    tile::for_each(pass, target, |Tile { columns, top, mut rows }| {
+        filter_tile(isa, source, pass, columns, top..top + rows.len(), &mut |y, values| {
+            if let Some(row) = rows.get(y - top + ROWS_AHEAD) {
+                tile::prefetch(row);
             }
-        }
-        tiles.into_par_iter().for_each(|Tile { columns, top, mut rows }| {
-            let height = rows.len();
-            filter_tile(isa, source, pass, columns, top..top + height, &mut |y, values| {
-                pixel::encode(isa, values, channels, pass.write_as, rows[y - top]);
-            });
+            pixel::encode(isa, values, source.channels().count(), pass.write_as, rows[y - top]);
         });
     });
-}
-
-/// Zeroed floats that start on a cache line, where no vector load is split between two.
-struct Floats(Vec<f32>);
-
-impl Floats {
-    const LINE: usize = 16;
-
-    fn new(len: usize) -> Self {
-        Self(vec![0.0; len + Self::LINE])
-    }
-
-    fn get(&mut self) -> &mut [f32] {
-        let len = self.0.len() - Self::LINE;
-        let start = self.0.as_ptr().align_offset(4 * Self::LINE);
-        &mut self.0[start..][..len]
-    }
 }
 
 fn filter_tile(
@@ -98,10 +57,10 @@ fn filter_tile(
         (along_x.input_len, along_x.output_len)
     };
     // The extra line keeps the rows from all falling into the same few sets of the cache.
-    let pitch = ring_width + Floats::LINE;
+    let pitch = ring_width + Aligned::<f32>::LINE;
     let slots = pass.y.taps + (ROWS_AT_ONCE - 1) * pass.y.step;
-    let mut buffers = [slots * pitch, ROWS_AT_ONCE * ring_width, spare_width].map(Floats::new);
-    let [ring, sums, spare] = buffers.each_mut().map(Floats::get);
+    let mut buffers = [slots * pitch, ROWS_AT_ONCE * ring_width, spare_width].map(Aligned::new);
+    let [ring, sums, spare] = buffers.each_mut().map(Aligned::get);
     let slot = |input: isize| input.rem_euclid(slots as isize) as usize * pitch;
 
     let keep_finite = |row: &mut [f32]| {
@@ -114,7 +73,7 @@ fn filter_tile(
     let mut next_input = pass.y.first_input(rows.start);
     for top in rows.clone().step_by(ROWS_AT_ONCE) {
         let group = top..rows.end.min(top + ROWS_AT_ONCE);
-        let inputs = pass.y.first_input(top)..pass.y.first_input(group.end - 1) + pass.y.taps as isize;
+        let inputs = pass.y.reach(group.clone());
         for input in next_input..inputs.end {
             let row = &mut ring[slot(input)..][..ring_width];
             match pass.y.border.resolve(input, pass.y.inputs) {
@@ -160,23 +119,9 @@ fn read_row<T: Sample>(
     columns: Range<isize>,
     values: &mut [f32],
 ) {
-    let (shape, channels) = (source.shape(), source.channels().count());
-    let row = source.row::<T>(y);
-    let inside = columns.start.clamp(0, shape.width as isize)..columns.end.clamp(0, shape.width as isize);
-    let samples = &row[inside.start as usize * channels..inside.end as usize * channels];
-    if inside == columns {
-        return pixel::decode(isa, samples, channels, pass.read_as, values);
-    }
-    let mut extended = Vec::with_capacity(columns.len() * channels);
-    let extend = |extended: &mut Vec<T>, outside: Range<isize>| {
-        for x in outside.map(|x| pass.x.border.resolve(x, shape.width)) {
-            extended.extend((0..channels).map(|c| x.map_or(T::zeroed(), |x| row[x * channels + c])));
-        }
-    };
-    extend(&mut extended, columns.start..columns.end.min(0));
-    extended.extend_from_slice(samples);
-    extend(&mut extended, columns.start.max(shape.width as isize)..columns.end);
-    pixel::decode(isa, &extended, channels, pass.read_as, values);
+    let mut spare = Vec::new();
+    let samples = tile::source_row::<T>(source, pass.x.border, y, columns, &mut spare);
+    pixel::decode(isa, samples, source.channels().count(), pass.read_as, values);
 }
 
 /// A filter along x, prepared for one tile's columns.
@@ -199,8 +144,7 @@ enum Method<'a> {
 
 impl<'a> RowFilter<'a> {
     fn new(isa: Isa, filter: &'a Filter, columns: Range<usize>, channels: usize) -> Self {
-        let inputs =
-            filter.first_input(columns.start)..filter.first_input(columns.end - 1) + filter.taps as isize;
+        let inputs = filter.reach(columns.clone());
         let (samples, reach) = (columns.len() * channels, inputs.len() * channels);
         let (method, input_len, output_len) = if filter.radius().is_some() {
             let taps = filter.weights.iter().enumerate().map(|(tap, &weight)| (tap * channels, [weight]));

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::simd::{Isa, vectorized};
 use crate::error::Result;
 use crate::image::{Depth, Image, Shape};
 use crate::sample::Sample;
+use crate::simd::{Isa, vectorized};
 
 /// With less than this share of the weight left, the result is NaN.
 pub const LEAST_WEIGHT: f32 = 0.01;

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::simd::{Isa, vectorized};
 use crate::abi::Falloff;
 use crate::error::Result;
 use crate::image::Image;
 use crate::ops::mask::MaskPlan;
 use crate::sample::Sample;
+use crate::simd::{Isa, vectorized};
 
 /// Pixels worked at once, few enough for the first-level cache.
 const RUN: usize = 512;

@@ -1,6 +1,8 @@
 //! The CPU back end: SIMD chosen at run time, on every core.
 
 mod blur;
+#[cfg(target_arch = "x86_64")]
+mod blur_bytes;
 mod blur_finite;
 mod coverage;
 mod mask;
@@ -9,12 +11,10 @@ mod pixel;
 mod reduce;
 mod region;
 mod sharpness;
-mod simd;
+mod tile;
 mod volume;
 mod voxelize;
 mod weighted_sum;
-
-pub use simd::Isa;
 
 use super::{Backend, Covered, Paint, Swarm};
 use crate::abi::{Contrast, Particle, Weather};
@@ -27,6 +27,7 @@ use crate::ops::reduce::{Reduce, Sums};
 use crate::ops::volume::Slab;
 use crate::ops::voxelize::Grid;
 use crate::sample::with_sample;
+use crate::simd::Isa;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::simd::{Isa, vectorized};
 use crate::abi::{DUST_LEVELS, DUST_WEIGHT, Particle, Weather};
 use crate::backend::Swarm;
 use crate::error::Result;
@@ -12,6 +11,7 @@ use crate::image::{Channels, Image, Shape};
 use crate::memory;
 use crate::ops::outline::WHOLE;
 use crate::sample::Sample;
+use crate::simd::{Isa, vectorized};
 
 #[inline(always)]
 fn hash(seed: u32, x: u32, y: u32) -> u32 {

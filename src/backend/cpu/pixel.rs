@@ -1,10 +1,10 @@
 //! From stored samples to the numbers that are averaged, and back, a row at a time.
 
-use super::simd::{Isa, vectorized};
 use crate::image::Depth;
 use crate::ops::blur_plan::Coding;
 use crate::ops::srgb;
 use crate::sample::Sample;
+use crate::simd::{Isa, vectorized};
 
 /// Colour, in linear light if asked, times alpha.
 pub fn decode<T: Sample>(isa: Isa, samples: &[T], channels: usize, coding: Coding, values: &mut [f32]) {

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::simd::{Isa, vectorized};
 use crate::abi::{HALF_COVERED, HISTOGRAM_BINS, Moments};
 use crate::backend::Covered;
 use crate::image::{Depth, Image};
 use crate::ops::reduce::{NO_MOMENTS, Reduce, Sums};
 use crate::sample::Sample;
+use crate::simd::{Isa, vectorized};
 
 /// Running sums kept side by side: whole vectors, and whole pixels whatever the channels.
 const LANES: usize = 48;

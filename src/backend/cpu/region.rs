@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::pixel;
-use super::simd::Isa;
 use crate::backend::{Covered, Paint};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Image};
 use crate::ops::blur_plan::Coding;
 use crate::ops::outline::WHOLE;
 use crate::sample::Sample;
+use crate::simd::Isa;
 
 fn share(m: u16) -> f32 {
     f32::from(m) / f32::from(WHOLE)

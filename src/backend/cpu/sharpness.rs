@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::simd::{Isa, vectorized};
 use crate::abi::{Contrast, HALF_COVERED, SHARPNESS_SPAN, SHARPNESS_STEP};
 use crate::backend::Covered;
 use crate::image::Image;
@@ -10,6 +9,7 @@ use crate::ops::color;
 use crate::ops::patch::Window;
 use crate::ops::reduce::Reduce;
 use crate::sample::Sample;
+use crate::simd::{Isa, vectorized};
 
 const LANES: usize = 16;
 const TILE_WIDTH: usize = 16 * LANES;

@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use super::blur_finite::LEAST_WEIGHT;
 use super::pixel;
-use super::simd::{Isa, vectorized};
 use crate::error::Result;
 use crate::image::Image;
 use crate::ops::volume::Slab;
 use crate::sample::Sample;
+use crate::simd::{Isa, vectorized};
 
 pub fn blend<T: Sample>(isa: Isa, frames: &[&Image], slab: &Slab, counts_samples: bool) -> Result<Image> {
     let (frame, channels) = (slab.frame, slab.frame.channels.count());

@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::simd::Isa;
+use crate::simd::Isa;
 
 /// Runs are worked in whole blocks of this many floats, so buffers are rounded up to it.
 pub const BLOCK: usize = 128;

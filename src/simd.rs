@@ -3,7 +3,7 @@
 use pulp::Arch;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Isa(pub(super) Arch);
+pub struct Isa(pub Arch);
 
 impl Isa {
     pub fn best() -> Self {
@@ -18,6 +18,13 @@ impl Isa {
         all.push(Self(Arch::Scalar));
         all.dedup_by_key(|isa| isa.name());
         all
+    }
+
+    /// For `vectorized!`. Without this bound a closure may be inferred as `Fn`, and be called through a
+    /// shim that is not inlined, so that it is compiled for the baseline alone.
+    #[inline(always)]
+    pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        self.0.dispatch(work)
     }
 
     pub fn name(self) -> &'static str {
@@ -36,10 +43,10 @@ impl Isa {
 /// Compiles `$body`, and what it inlines, once for each instruction set and runs the one for `$isa`.
 macro_rules! vectorized {
     ($isa:expr, $body:expr) => {
-        $isa.0.dispatch(
+        $isa.run(
             #[inline(always)]
             || $body,
         )
     };
 }
-pub(super) use vectorized;
+pub(crate) use vectorized;
