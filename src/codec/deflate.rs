@@ -5,6 +5,8 @@ use std::collections::BinaryHeap;
 
 use zlib_rs::{Deflate, DeflateFlush};
 
+use crate::simd::{Isa, vectorized};
+
 pub const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 /// An empty last block, which ends a stream of pieces.
 pub const END: [u8; 2] = [0x03, 0x00];
@@ -80,12 +82,23 @@ impl<'a> Literals<'a> {
         let join = |(first, first_bits): (u64, u32), (second, second_bits): (u64, u32)| {
             (first | second << first_bits, first_bits + second_bits)
         };
-        let (fours, rest) = self.data.as_chunks::<4>();
-        for four in fours {
-            let [a, b, c, d] = four.map(|byte| code(byte.into()));
-            let (bits, count) = join(join(a, b), join(c, d));
-            writer.put(bits, count);
-        }
+        let (eights, rest) = self.data.as_chunks::<8>();
+        // For BMI2's shifts. The writer is moved in so that it stays in registers.
+        let mut writer = vectorized!(Isa::best(), {
+            let mut writer = writer;
+            for eight in eights {
+                let two = |at: usize| join(code(eight[at].into()), code(eight[at + 1].into()));
+                let halves = [join(two(0), two(2)), join(two(4), two(6))];
+                // Blurred rows have short codes, so one store nearly always takes all eight.
+                if halves[0].1 + halves[1].1 <= 4 * u32::from(MAX_CODE_BITS) {
+                    let (bits, count) = join(halves[0], halves[1]);
+                    writer.put(bits, count);
+                } else {
+                    halves.into_iter().for_each(|(bits, count)| writer.put(bits, count));
+                }
+            }
+            writer
+        });
         for (bits, count) in rest.iter().map(|&byte| code(byte.into())).chain([code(END_OF_BLOCK)]) {
             writer.put(bits, count);
         }

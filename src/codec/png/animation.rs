@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use png::{BlendOp, DisposeOp, FrameControl};
 
-use super::encode::{compress_rows, write_chunk, write_header};
+use super::chunk::write_chunk;
+use super::encode::{compress_rows, write_header};
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
 use crate::codec::{animation, samples};

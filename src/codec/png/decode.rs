@@ -2,7 +2,8 @@ use std::io::Cursor;
 
 use png::{BitDepth, ColorType, DecodeOptions, Decoder, Info, Limits, Transformations};
 
-use super::{COLOUR_CHUNKS, MASK_MARK, SIGNATURE, animation};
+use super::chunk::{Chunk, chunks};
+use super::{COLOUR_CHUNKS, MASK_MARK, animation, common};
 use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
 use crate::codec::{Frames, Stored, corrupt, samples};
@@ -14,22 +15,9 @@ use crate::metadata::{METRES_AN_INCH, Metadata, Timing};
 /// What the decoder may hold besides its rows; it bounds a profile that unpacks without end.
 const MAX_CHUNK_BYTES: usize = 64 << 20;
 
-/// Each chunk's name and data, up to the end marker or the first that is cut short.
-fn chunks(bytes: &[u8]) -> impl Iterator<Item = (&[u8; 4], &[u8])> {
-    let mut rest = bytes.strip_prefix(SIGNATURE).unwrap_or_default();
-    let next = move || {
-        let (length, after) = rest.split_first_chunk()?;
-        let (name, after) = after.split_first_chunk()?;
-        let (data, after) = after.split_at_checked(u32::from_be_bytes(*length) as usize)?;
-        rest = after.get(4..)?;
-        Some((name, data))
-    };
-    std::iter::from_fn(next).take_while(|(name, _)| *name != b"IEND")
-}
-
 /// Whether this is a PNG file of a mask that gpublur drew.
 pub fn is_drawn_mask(bytes: &[u8]) -> bool {
-    chunks(bytes).any(|chunk| chunk == (b"tEXt", MASK_MARK))
+    chunks(bytes).any(|chunk| chunk.name == b"tEXt" && chunk.data == MASK_MARK)
 }
 
 pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<Frames<'a>> {
@@ -57,9 +45,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
     let total = animation.map_or(1, |animation| animation.num_frames as usize);
     // An animation's still picture is its first frame, unless it is a poster outside it.
     let mut is_next_ready = animation.is_none() || reader.info().frame_control.is_some();
-    let may_clear = |(name, data): (&[u8; 4], &[u8])| {
-        name == b"fcTL" && data.get(24).is_some_and(|&dispose| dispose != 0)
-    };
+    let may_clear =
+        |Chunk { name, data, .. }| name == b"fcTL" && data.get(24).is_some_and(|&dispose| dispose != 0);
     let has_gaps = total > 1 && !channels.has_alpha() && (!is_next_ready || chunks(bytes).any(may_clear));
     let canvas_shape =
         Shape { channels: Channels::new(channels.has_colour(), channels.has_alpha() || has_gaps), ..shape };
@@ -71,13 +58,16 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
         }
         left -= 1;
         let control = reader.info().frame_control.filter(|_| animation.is_some());
-        let mut image = Image::filled(shape, |pixels| {
-            reader.next_frame(pixels).map_err(broken)?;
-            if shape.depth == Depth::U16 {
-                samples::swap_big_endian(pixels);
-            }
-            if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
-        })?;
+        let mut image = match common::decode(bytes, reader.info(), shape) {
+            Some(image) => image,
+            None => Image::filled(shape, |pixels| {
+                reader.next_frame(pixels).map_err(broken)?;
+                if shape.depth == Depth::U16 {
+                    samples::swap_big_endian(pixels);
+                }
+                if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
+            })?,
+        };
         if let Some(control) = &control {
             // A smaller frame is packed at the start of the buffer.
             let own = Shape { width: control.width as usize, height: control.height as usize, ..shape };
@@ -94,9 +84,9 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
 
 fn find<'a>(bytes: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
     chunks(bytes)
-        .take_while(|(name, _)| *name != b"fdAT")
-        .find(|(name, _)| *name == wanted)
-        .map(|(_, data)| data)
+        .take_while(|chunk| chunk.name != b"fdAT")
+        .find(|chunk| chunk.name == wanted)
+        .map(|chunk| chunk.data)
 }
 
 fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {

@@ -7,6 +7,8 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use zlib_rs::adler32::{adler32, adler32_combine};
 
+use super::chunk::write_chunk;
+use super::filter::Filter;
 use super::{MASK_MARK, SIGNATURE};
 use crate::codec::deflate::{self, Literals};
 use crate::codec::options::{Compression, FileOptions};
@@ -18,24 +20,6 @@ use crate::metadata::METRES_AN_INCH;
 const STRIP_BYTES: usize = 256 << 10;
 /// Strips compressed before any is written, which bounds the memory.
 const STRIPS_AT_ONCE: usize = 256;
-
-#[derive(Clone, Copy)]
-enum Filter {
-    None,
-    Sub,
-    Up,
-    Average,
-    Paeth,
-}
-
-pub fn write_chunk(out: &mut dyn Write, name: &[u8; 4], data: &[u8]) -> io::Result<()> {
-    let mut crc = crc32fast::Hasher::new();
-    crc.update(name);
-    crc.update(data);
-    [&(data.len() as u32).to_be_bytes(), name, data, &crc.finalize().to_be_bytes()]
-        .iter()
-        .try_for_each(|part| out.write_all(part))
-}
 
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     write_header(image, out)?;
@@ -151,52 +135,4 @@ fn compress(filtered: &[u8], compression: Compression) -> Vec<u8> {
     };
     let matched = level.map(|level| deflate::with_matches(filtered, level));
     matched.filter(|piece| piece.len() < literals.size()).unwrap_or_else(|| literals.encode())
-}
-
-impl Filter {
-    /// `line` gets the filter's number, then the row less its prediction.
-    fn apply(self, row: &[u8], above: &[u8], pixel_bytes: usize, line: &mut [u8]) {
-        line[0] = self as u8;
-        let rows = Rows { row, above, pixel_bytes };
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || match self {
-                Self::None => rows.subtract(&mut line[1..], |_, _, _| 0),
-                Self::Sub => rows.subtract(&mut line[1..], |left, _, _| left),
-                Self::Up => rows.subtract(&mut line[1..], |_, up, _| up),
-                Self::Average => rows.subtract(&mut line[1..], |left, up, _| left.midpoint(up)),
-                Self::Paeth => rows.subtract(&mut line[1..], paeth),
-            },
-        );
-    }
-}
-
-struct Rows<'a> {
-    row: &'a [u8],
-    above: &'a [u8],
-    pixel_bytes: usize,
-}
-
-impl Rows<'_> {
-    #[inline(always)]
-    fn subtract(&self, residuals: &mut [u8], predict: impl Fn(u8, u8, u8) -> u8) {
-        let (first, rest) = residuals.split_at_mut(self.pixel_bytes);
-        for (index, residual) in first.iter_mut().enumerate() {
-            *residual = self.row[index].wrapping_sub(predict(0, self.above[index], 0));
-        }
-        let (own, up) =
-            (&self.row[self.pixel_bytes..][..rest.len()], &self.above[self.pixel_bytes..][..rest.len()]);
-        let (left, corner) = (&self.row[..rest.len()], &self.above[..rest.len()]);
-        for index in 0..rest.len() {
-            rest[index] = own[index].wrapping_sub(predict(left[index], up[index], corner[index]));
-        }
-    }
-}
-
-#[inline(always)]
-fn paeth(left: u8, up: u8, corner: u8) -> u8 {
-    let (across, down) = (i16::from(up) - i16::from(corner), i16::from(left) - i16::from(corner));
-    let (to_left, to_up, to_corner) = (across.abs(), down.abs(), (across + down).abs());
-    let other = if to_up <= to_corner { up } else { corner };
-    if (to_left <= to_up) & (to_left <= to_corner) { left } else { other }
 }

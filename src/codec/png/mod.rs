@@ -1,8 +1,12 @@
 //! PNG.
 
 mod animation;
+mod chunk;
+mod common;
 mod decode;
 mod encode;
+mod filter;
+mod unfilter;
 
 pub use animation::encode_frames;
 pub use decode::{is_drawn_mask, open};

@@ -1,0 +1,44 @@
+//! The chunks that a file is made of.
+
+use std::io::{self, Write};
+
+use super::SIGNATURE;
+
+#[derive(Clone, Copy)]
+pub struct Chunk<'a> {
+    pub name: &'a [u8; 4],
+    pub data: &'a [u8],
+    stored_checksum: &'a [u8; 4],
+}
+
+impl Chunk<'_> {
+    pub fn is_intact(self) -> bool {
+        checksum(self.name, self.data) == *self.stored_checksum
+    }
+}
+
+fn checksum(name: &[u8; 4], data: &[u8]) -> [u8; 4] {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(name);
+    crc.update(data);
+    crc.finalize().to_be_bytes()
+}
+
+/// Up to and with the end marker, or until one is cut short.
+pub fn chunks(file: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
+    let mut rest = file.strip_prefix(SIGNATURE).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (length, after) = rest.split_first_chunk()?;
+        let (name, after) = after.split_first_chunk()?;
+        let (data, after) = after.split_at_checked(u32::from_be_bytes(*length) as usize)?;
+        let (stored_checksum, after) = after.split_first_chunk()?;
+        rest = if name == b"IEND" { &[] } else { after };
+        Some(Chunk { name, data, stored_checksum })
+    })
+}
+
+pub fn write_chunk(out: &mut dyn Write, name: &[u8; 4], data: &[u8]) -> io::Result<()> {
+    [&(data.len() as u32).to_be_bytes(), name, data, &checksum(name, data)]
+        .iter()
+        .try_for_each(|part| out.write_all(part))
+}
