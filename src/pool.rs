@@ -22,10 +22,12 @@ impl<T> Pool<T> {
         Self { idle: Mutex::new((0..limit).map(|_| None).collect()), returned: Condvar::new() }
     }
 
-    /// Waits until one is idle.
+    /// Waits until one is idle. A thread of rayon's makes one more instead: those that are taken may
+    /// be waiting for work that only it can do, or be held further down its own stack.
     pub fn take(&self, make: impl FnOnce() -> Result<T>) -> Result<Taken<'_, T>> {
-        let thing =
-            self.returned.wait_while(self.idle.lock().unwrap(), |idle| idle.is_empty()).unwrap().pop();
+        let may_wait = rayon::current_thread_index().is_none();
+        let is_busy = |idle: &mut Vec<_>| may_wait && idle.is_empty();
+        let thing = self.returned.wait_while(self.idle.lock().unwrap(), is_busy).unwrap().pop();
         let mut taken = Taken { pool: self, thing: thing.flatten() };
         if taken.thing.is_none() {
             taken.thing = Some(make()?);

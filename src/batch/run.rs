@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
+use std::time::Duration;
 
 use super::job::Job;
 use super::route::Router;
@@ -68,8 +69,8 @@ impl Worklist {
         self.skipped
     }
 
-    /// Does the work on as many cores as rayon's pool has, and calls `report` for each file, in
-    /// order. If that breaks, the files under way are finished and no others are begun.
+    /// Does the work on as many cores as rayon's global pool has, and calls `report` for each file,
+    /// in order. If that breaks, no more files are begun; those under way are finished and reported.
     ///
     /// # Errors
     /// If the engine requires a GPU and has none, or a thread cannot be started. A file's own
@@ -99,7 +100,7 @@ impl Worklist {
             drop(sender);
 
             let (mut early, mut due) = (BTreeMap::new(), 0);
-            for (index, status) in finished {
+            while let Some((index, status)) = receive(&finished) {
                 early.insert(index, status);
                 while let Some(status) = early.remove(&due) {
                     if let Status::Failed(error) = &status
@@ -108,7 +109,7 @@ impl Worklist {
                         return Err(error.clone());
                     }
                     if report(FileReport { status, ..self.files[due].clone() }).is_break() {
-                        return Ok(());
+                        next.store(self.files.len(), Relaxed);
                     }
                     due += 1;
                 }
@@ -129,5 +130,20 @@ impl Worklist {
             is_pattern: false,
         });
         router.run(job, Subject { path: input, relative }, target).map_or_else(Status::Failed, Status::Done)
+    }
+}
+
+/// A thread of rayon's goes on with the pool's work while it waits, for the files may need it to.
+fn receive<T>(channel: &Receiver<T>) -> Option<T> {
+    loop {
+        let patience = match rayon::yield_now() {
+            None => return channel.recv().ok(),
+            Some(rayon::Yield::Executed) => Duration::ZERO,
+            Some(rayon::Yield::Idle) => Duration::from_micros(200),
+        };
+        match channel.recv_timeout(patience) {
+            Err(RecvTimeoutError::Timeout) => {}
+            result => return result.ok(),
+        }
     }
 }

@@ -211,7 +211,7 @@ pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<
             Status::Kept => tally.kept += 1,
             _ => tally.up_to_date += 1,
         }
-        trouble = result.err();
+        trouble = trouble.take().or(result.err());
         if trouble.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     bar.finish_and_clear();
