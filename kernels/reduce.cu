@@ -121,7 +121,7 @@ template <int C, bool HISTOGRAM, bool REGION = false> INLINE void reduce(const R
 
   Channel channels[C];
   u32 counted = 0;
-  const bool opaque_only = has_alpha<C> && args.opaque_only;
+  const bool skip_transparent = has_alpha<C> && args.skip_transparent;
   const auto add_run = [&](const u32 *words, int pixels) {
     const auto add_pixel = [&](int x) {
       counted++;
@@ -132,14 +132,14 @@ template <int C, bool HISTOGRAM, bool REGION = false> INLINE void reduce(const R
           atomicAdd(&bins[HISTOGRAM ? c : 0][Channel::bin(value)], 1);
       }
     };
-    if (pixels >= RUN_PIXELS<C> && !opaque_only) {
+    if (pixels >= RUN_PIXELS<C> && !skip_transparent) {
 #pragma unroll
       for (int x = 0; x < RUN_PIXELS<C>; x++)
         add_pixel(x);
     } else {
 #pragma unroll
       for (int x = 0; x < RUN_PIXELS<C>; x++)
-        if (x < pixels && !(opaque_only && Channel::read(words, x * C + C - 1) == 0))
+        if (x < pixels && !(skip_transparent && Channel::read(words, x * C + C - 1) == 0))
           add_pixel(x);
     }
   };

@@ -16,7 +16,7 @@ template <int C> INLINE float luma_at(const ReduceArgs &args, int x, int y) {
     return nanf("");
   const Sample *pixel = row_of<Sample>(args.source, y) + x * C;
   const auto channel = [&](int c) { return static_cast<float>(pixel[c]); };
-  if (has_alpha<C> && args.opaque_only && channel(C - 1) == 0)
+  if (has_alpha<C> && args.skip_transparent && channel(C - 1) == 0)
     return nanf("");
   return C > 2 ? 0.299f * channel(0) + 0.587f * channel(1) + 0.114f * channel(2) : channel(0);
 }

@@ -445,7 +445,7 @@ shared_structs! {
         partials: u64,
         /// `HISTOGRAM_BINS` zeroed 64-bit counts a channel, where the kernel fills one.
         histogram: u64,
-        opaque_only: i32,
+        skip_transparent: i32,
     }
 
     /// Block `i` merges the `i`th run of `count` partial results into result `i`.

@@ -28,7 +28,8 @@ pub enum ErrorKind {
     Gpu,
     /// Whoever was reading the output has stopped.
     ClosedPipe,
-    /// The work was cancelled.
+    /// The command line got a signal.
+    #[doc(hidden)]
     Interrupted,
 }
 

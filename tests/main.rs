@@ -9,6 +9,7 @@ mod blur_paths;
 mod chain;
 mod cli;
 mod files;
+mod library;
 mod mask;
 mod particles;
 mod reduce;

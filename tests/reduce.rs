@@ -5,10 +5,11 @@ use gpublur::{Channels, Depth, Engine, Image, Reduce, Samples};
 use crate::support::picture::{Picture, full_scale, is_float, random};
 use crate::support::pixel_types;
 
-fn check(engine: &Engine, picture: &Picture, opaque_only: bool) {
-    let found =
-        engine.reduce(&picture.image(), &Reduce::new().histogram(true).opaque_only(opaque_only)).unwrap();
-    let skips = opaque_only && picture.channels.has_alpha();
+fn check(engine: &Engine, picture: &Picture, skip_transparent: bool) {
+    let found = engine
+        .reduce(&picture.image(), &Reduce::new().histogram(true).skip_transparent(skip_transparent))
+        .unwrap();
+    let skips = skip_transparent && picture.channels.has_alpha();
     let pixels: Vec<&[f64]> =
         picture.pixels().filter(|pixel| !skips || pixel[pixel.len() - 1] != 0.0).collect();
     assert_eq!((found.count, found.channels.len()), (pixels.len() as u64, picture.channels.count()));
@@ -63,7 +64,7 @@ on_both_back_ends! {
     fn with_no_pixel_counted_there_are_no_statistics(engines) {
         let clear = Picture::paint([20, 20], Channels::Rgba, Depth::U8, |_, _, c| f64::from(c < 3)).image();
         for engine in engines {
-            let found = engine.reduce(&clear, &Reduce::new().opaque_only(true).sharpness(true)).unwrap();
+            let found = engine.reduce(&clear, &Reduce::new().skip_transparent(true).sharpness(true)).unwrap();
             let red = &found.channels[0];
             assert_eq!((found.count, red.exact_sum), (0, None));
             assert_eq!([found.sharpness, red.min, red.max, red.sum, red.mean, red.stddev], [None; 6]);

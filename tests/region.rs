@@ -177,7 +177,7 @@ on_both_back_ends! {
     fn a_blur_in_a_region_is_within_the_tolerances(engines) {
         let mask = soft_mask();
         let boxes = [[0, 0, 20, 15], [140, 5, 10, 25], [60, 40, 15, 20], [78, 45, 12, 25], [30, 90, 3, 2]];
-        let add = |region: Region, &[x, y, w, h]: &[i32; 4]| region.rectangle(f64::from(x), y.into(), w.into(), h.into()).unwrap();
+        let add = |region: Region, &[x, y, w, h]: &[i32; 4]| region.rectangle(f64::from(x), f64::from(y), f64::from(w), f64::from(h)).unwrap();
         let in_box = |x: usize, y: usize| boxes.iter().any(|&[l, t, w, h]| (l..l + w).contains(&(x as i32)) && (t..t + h).contains(&(y as i32)));
         let hard = Picture::paint([150, 100], Channels::Grey, Depth::U16, |x, y, _| in_box(x, y).into());
         let regions = [(Region::new().mask(mask.image()), &mask), (boxes.iter().fold(Region::new(), add), &hard)];

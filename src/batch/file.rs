@@ -1,6 +1,7 @@
 //! The public ways to read, process and write one file.
 
 use std::cell::RefCell;
+use std::io::Write;
 use std::path::Path;
 
 use super::input::{self, Input};
@@ -21,7 +22,10 @@ use crate::ops::voxelize::Voxelize;
 
 impl FileOptions {
     /// Reads an image file, or `-` for standard input. Its orientation is applied, and its metadata
-    /// stays with it through every operation.
+    /// stays with it through every operation. What an [`Image`] cannot hold, such as a fifth channel,
+    /// is left out; [`Engine::run_file`] warns of that.
+    ///
+    /// A large file is mapped into memory, so no other program may shorten it meanwhile.
     ///
     /// # Errors
     /// If the file cannot be read, is damaged or unsupported, is over the pixel limit, or has
@@ -55,14 +59,15 @@ impl FileOptions {
         Ok([losses, notes].concat())
     }
 
-    /// Like [`FileOptions::save`], to memory.
+    /// Like [`FileOptions::save`], to any writer, such as a `&mut Vec<u8>`.
     ///
     /// # Errors
-    /// If the image is too large for the format.
-    pub fn encode(&self, image: &Image, format: Format) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        codec::encode(&fit::fit(image, format, self)?.image, format, self, &mut bytes)?;
-        Ok(bytes)
+    /// If the image is too large for the format, or the writer fails.
+    pub fn encode(&self, image: &Image, format: Format, mut out: impl Write) -> Result<Vec<String>> {
+        let Fitted { image, losses, notes } = fit::fit(image, format, self)?;
+        codec::encode(&image, format, self, &mut out)?;
+        out.flush().map_err(codec::write_error)?;
+        Ok([losses, notes].concat())
     }
 }
 
@@ -72,17 +77,31 @@ impl Engine {
     ///
     /// Every frame of an animation or a stack is processed, a few at a time.
     ///
+    /// ```
+    /// use gpublur::{Blur, Device, Engine, FileOptions, Pipeline};
+    ///
+    /// # let scratch = tempfile::tempdir().unwrap();
+    /// # let out = scratch.path().join("out.png");
+    /// let (engine, soften) = (Engine::new(Device::Auto), Pipeline::new().then(Blur::gaussian(3.0)?));
+    /// let outcome = engine.run_file("samples/dandelions.jpg", Some(&out), &soften, &FileOptions::new())?;
+    /// for warning in outcome.warnings {
+    ///     eprintln!("{warning}");
+    /// }
+    /// assert!(out.exists());
+    /// # Ok::<(), gpublur::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As for [`FileOptions::open`], [`Engine::run`] and [`FileOptions::save`].
     pub fn run_file(
         &self,
-        input: &Path,
+        input: impl AsRef<Path>,
         output: Option<&Path>,
         pipeline: &Pipeline,
         options: &FileOptions,
     ) -> Result<Outcome> {
         let target = output.map(|path| Target::named(path, options)).transpose()?;
-        let job = Job { engine: self, pipeline, options };
+        let (input, job) = (input.as_ref(), Job { engine: self, pipeline, options });
         Router::new(job, [input].into_iter())?.run(job, input::subject(input), target)
     }
 
@@ -93,13 +112,14 @@ impl Engine {
     /// If the mesh is damaged or empty, or its grid is over the pixel limit; else as for [`Engine::run_file`].
     pub fn voxelize_file(
         &self,
-        mesh: &Path,
+        mesh: impl AsRef<Path>,
         output: Option<&Path>,
         voxelize: &Voxelize,
         then: &Pipeline,
         options: &FileOptions,
     ) -> Result<Outcome> {
         let target = output.map(|path| Target::named(path, options)).transpose()?;
+        let mesh = mesh.as_ref();
         Job { engine: self, pipeline: then, options }.on(input::subject(mesh), |job| {
             let mut warnings = Vec::new();
             let grid = input::read_any(mesh).and_then(|bytes| {

@@ -87,8 +87,9 @@ impl Input {
         let (head, len) = (read_head(&mut file)?, file.metadata().map_or(0, |metadata| metadata.len()));
         let format = Format::sniff(&head, Format::of_path(path))?;
         let maps = len >= MAPPED_BYTES && codec::sequence_encoder(format).is_some();
-        // SAFETY: this holds unless another program rewrites the file while it is being read, which
-        // would spoil any way of reading it. Our own outputs replace a file, and never write into it.
+        // SAFETY: this holds unless another program rewrites the file while it is being read, or cuts
+        // it short, which raises SIGBUS; `FileOptions::open` says so. Our own outputs replace a file,
+        // and never write into it.
         let contents = match maps.then(|| unsafe { Mmap::map(&file) }) {
             Some(Ok(mapped)) => Contents::Mapped(mapped),
             _ => Contents::Read(read_rest(head, &mut file, len)?),

@@ -24,14 +24,19 @@ enum Destination {
 ///
 /// ```
 /// use std::ops::ControlFlow;
-/// use gpublur::{Batch, Blur, Device, Engine, Pipeline};
+/// use gpublur::{Batch, Blur, Device, Engine, Pipeline, Status};
 ///
 /// # let scratch = tempfile::tempdir().unwrap();
 /// # let blurred = scratch.path().join("blurred");
 /// let pipeline = Pipeline::new().then(Blur::gaussian(3.0)?);
 /// let work = Batch::new(["samples"]).out_dir(&blurred).plan(&pipeline)?;
+/// let (mut seen, total) = (0, work.files().len());
 /// work.run(&Engine::new(Device::Auto), |file| {
-///     println!("{}: {:?}", file.input.display(), file.status);
+///     seen += 1;
+///     match file.status {
+///         Status::Failed(error) => eprintln!("{error}"),
+///         _ => println!("{seen} of {total}: {}", file.input.display()),
+///     }
 ///     ControlFlow::Continue(())
 /// })?;
 /// assert!(blurred.join("dandelions.jpg").exists());

@@ -59,7 +59,9 @@ impl Engine {
     /// Runs a pipeline and returns its image and its measurements.
     ///
     /// # Errors
-    /// If memory runs out, a crop leaves nothing, a region does not fit the image, or [`Device::Gpu`](super::Device::Gpu) was asked for and fails.
+    /// If memory runs out, a crop leaves nothing, a region does not fit the image, or
+    /// [`Device::Gpu`](super::Device::Gpu) was asked for and fails. [`Particles`](crate::Particles),
+    /// and a region that looks its labels or masks up by a file's name, need [`Engine::run_file`].
     pub fn run(&self, image: &Image, pipeline: &Pipeline) -> Result<Outcome> {
         self.execute(Start::Image(image.clone()), pipeline, true)
     }

@@ -42,7 +42,8 @@ const LANES: usize = 16;
 type Started = std::result::Result<Arc<Gpu>, Unavailable>;
 
 /// Runs operations on a device. Starting CUDA takes about 0.3 s, so make one and keep it; threads
-/// can share it.
+/// can share it. The driver crashes if the process exits while CUDA is starting, so before
+/// [`std::process::exit`] drop an engine that has done no work yet.
 ///
 /// ```
 /// use gpublur::{Blur, Channels, Device, Engine, Image, Samples};
@@ -51,6 +52,10 @@ type Started = std::result::Result<Arc<Gpu>, Unavailable>;
 /// let image = Image::new(3, 1, Channels::Grey, Samples::U8(vec![0, 255, 0]))?;
 /// let blurred = engine.blur(&image, &Blur::gaussian(1.0)?)?;
 /// assert_eq!(blurred.samples(), &Samples::U8(vec![62, 102, 62]));
+///
+/// let wide = Blur::gaussian(9.0)?;
+/// let on_another_thread = std::thread::scope(|scope| scope.spawn(|| engine.blur(&image, &wide)).join());
+/// assert_eq!(on_another_thread.unwrap()?.width(), 3);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
 pub struct Engine {

@@ -11,9 +11,14 @@ use crate::image::{Channels, Shape};
 /// it cuts away. [`Engine::draw`](crate::Engine::draw) renders the mask itself.
 ///
 /// ```
-/// use gpublur::{Length::Percent, Mask};
+/// use gpublur::{Channels, Device, Engine, Image, Length::Percent, Mask, Samples};
 ///
-/// let avatar = Mask::circle(Percent(50.0), Percent(50.0), Percent(50.0))?.feather(0.0)?.crop(true);
+/// let photo = Image::new(12, 8, Channels::Rgb, Samples::U8(vec![90; 12 * 8 * 3]))?;
+/// let round = Mask::circle(Percent(50.0), Percent(50.0), Percent(50.0))?.feather(0.0)?.crop(true);
+/// let avatar = Engine::new(Device::Auto).mask(&photo, &round)?;
+/// assert_eq!((avatar.width(), avatar.channels()), (8, Channels::Rgba));
+/// let Samples::U8(rgba) = avatar.into_samples() else { unreachable!("the depth is kept") };
+/// assert_eq!(rgba[..4], [0, 0, 0, 0]);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
 #[derive(Clone, Debug)]

@@ -76,10 +76,14 @@ into_step!(Blur, Mask, Particles, Redact, Reduce);
 /// The result is that of running each alone on the one before's output.
 ///
 /// ```
-/// use gpublur::{Blur, Mask, Pipeline, Reduce};
+/// use gpublur::{Blur, Device, Engine, FileOptions, Pipeline, Reduce};
 ///
-/// let pipeline =
-///     Pipeline::new().then(Blur::gaussian(3.0)?).then(Mask::circle(64.0, 64.0, 60.0)?).then(Reduce::new());
+/// let rate = Reduce::new().sharpness(true);
+/// let pipeline = Pipeline::new().then(rate.clone()).then(Blur::gaussian(3.0)?).then(rate);
+/// let photo = FileOptions::new().open("samples/dandelions.jpg")?;
+/// let outcome = Engine::new(Device::Auto).run(&photo, &pipeline)?;
+/// assert!(outcome.statistics[1].sharpness < outcome.statistics[0].sharpness);
+/// assert_eq!(outcome.image.unwrap().width(), photo.width());
 /// # Ok::<(), gpublur::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -123,7 +127,7 @@ impl Pipeline {
             region
                 .lookups
                 .iter()
-                .map(move |lookup| lookup.sources(subject).or(region.skips_unlabelled.then(Vec::new)))
+                .map(move |lookup| lookup.sources(subject).or(region.copies_unlabelled.then(Vec::new)))
         });
         Some(each.collect::<Option<Vec<_>>>()?.concat())
     }

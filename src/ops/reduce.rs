@@ -4,11 +4,22 @@ use crate::image::{Depth, Shape};
 
 /// A measurement of the image, which it leaves as it is. It always finds each channel's minimum,
 /// maximum, sum, mean and deviation; the rest costs time and has to be asked for.
+///
+/// ```
+/// use gpublur::{Channels, Device, Engine, Image, Reduce, Samples};
+///
+/// let image = Image::new(4, 1, Channels::Grey, Samples::U8(vec![10, 10, 30, 50]))?;
+/// let found = Engine::new(Device::Auto).reduce(&image, &Reduce::new().histogram(true))?;
+/// let grey = &found.channels[0];
+/// assert_eq!((grey.min, grey.mean, grey.max), (Some(10.0), Some(25.0), Some(50.0)));
+/// assert_eq!(grey.histogram.as_ref().unwrap()[10], 2);
+/// # Ok::<(), gpublur::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Reduce {
     pub(crate) histogram: bool,
     pub(crate) sharpness: bool,
-    pub(crate) opaque_only: bool,
+    pub(crate) skip_transparent: bool,
     pub(crate) region: Option<Region>,
     /// Among its pipeline's.
     pub(crate) number: usize,
@@ -34,8 +45,8 @@ impl Reduce {
 
     /// Skips pixels whose alpha is 0.
     #[must_use]
-    pub fn opaque_only(self, opaque_only: bool) -> Self {
-        Self { opaque_only, ..self }
+    pub fn skip_transparent(self, skip_transparent: bool) -> Self {
+        Self { skip_transparent, ..self }
     }
 
     /// Counts only the pixels that the region covers at least half of.

@@ -54,7 +54,7 @@ pub struct Region {
     pub(crate) feather: Length,
     pub(crate) invert: bool,
     pub(crate) lookups: Vec<Arc<dyn Lookup>>,
-    pub(crate) skips_unlabelled: bool,
+    pub(crate) copies_unlabelled: bool,
     /// Sizes that the image must have, each with what says so.
     pub(crate) sizes: Vec<([usize; 2], String)>,
 }
@@ -69,24 +69,42 @@ impl Region {
     ///
     /// # Errors
     /// If a number is not finite, or a side is not above 0.
-    pub fn rectangle<L: Into<Length>>(self, x: L, y: L, width: L, height: L) -> Result<Self> {
-        Ok(self.with(Figure::Box(checked([x, y, width, height], "a box")?)))
+    pub fn rectangle(
+        self,
+        x: impl Into<Length>,
+        y: impl Into<Length>,
+        width: impl Into<Length>,
+        height: impl Into<Length>,
+    ) -> Result<Self> {
+        Ok(self.with(Figure::Box(checked([x.into(), y.into(), width.into(), height.into()], "a box")?)))
     }
 
     /// Adds the ellipse that fills such a box.
     ///
     /// # Errors
     /// As for [`Region::rectangle`].
-    pub fn ellipse<L: Into<Length>>(self, x: L, y: L, width: L, height: L) -> Result<Self> {
-        Ok(self.with(Figure::Ellipse(checked([x, y, width, height], "an ellipse")?)))
+    pub fn ellipse(
+        self,
+        x: impl Into<Length>,
+        y: impl Into<Length>,
+        width: impl Into<Length>,
+        height: impl Into<Length>,
+    ) -> Result<Self> {
+        Ok(self
+            .with(Figure::Ellipse(checked([x.into(), y.into(), width.into(), height.into()], "an ellipse")?)))
     }
 
     /// Adds a circle by its centre and radius.
     ///
     /// # Errors
     /// As for [`Region::rectangle`].
-    pub fn circle<L: Into<Length>>(self, x: L, y: L, radius: L) -> Result<Self> {
-        Ok(self.with(Figure::Circle(checked([x, y, radius], "a circle")?)))
+    pub fn circle(
+        self,
+        x: impl Into<Length>,
+        y: impl Into<Length>,
+        radius: impl Into<Length>,
+    ) -> Result<Self> {
+        Ok(self.with(Figure::Circle(checked([x.into(), y.into(), radius.into()], "a circle")?)))
     }
 
     /// Adds all that these corners wind round.
@@ -132,11 +150,11 @@ impl Region {
         Self { invert, ..self }
     }
 
-    /// Takes a file that the labels or masks have no entry for as having nothing in it. By
-    /// default it fails with [`ErrorKind::Unlabelled`].
+    /// Lets through a file that the labels or masks have no entry for: it is written with nothing
+    /// hidden for them. By default it fails with [`ErrorKind::Unlabelled`], and is not written.
     #[must_use]
-    pub fn skip_unlabelled(self, skips_unlabelled: bool) -> Self {
-        Self { skips_unlabelled, ..self }
+    pub fn copy_unlabelled(self, copies_unlabelled: bool) -> Self {
+        Self { copies_unlabelled, ..self }
     }
 
     fn with(mut self, figure: Figure) -> Self {
@@ -154,7 +172,7 @@ impl Region {
         let (mut own, mut is_unlabelled) = (Self { lookups: Vec::new(), ..self.clone() }, false);
         for lookup in &self.lookups {
             match lookup.add_to(&mut own, subject, warnings) {
-                Err(error) if error.kind() == ErrorKind::Unlabelled && self.skips_unlabelled => {
+                Err(error) if error.kind() == ErrorKind::Unlabelled && self.copies_unlabelled => {
                     is_unlabelled = true
                 }
                 result => result?,

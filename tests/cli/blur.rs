@@ -1,4 +1,4 @@
-use gpublur::{Blur, Edge, FileOptions, Format, Kernel};
+use gpublur::{Blur, Edge, Format, Kernel};
 
 use crate::support::picture::Picture;
 use crate::support::reference::gaussian;
@@ -115,7 +115,7 @@ fn pipes_carry_images_and_keep_their_format() {
             .starts_with(b"\xff\xd8")
     );
     let copy = sandbox.ok("in.png - --radius 0 --format qoi").stdout;
-    assert_eq!(copy, FileOptions::new().encode(&small_picture().image(), Format::Qoi).unwrap());
+    assert_eq!(copy, crate::files::encode(&small_picture().image(), Format::Qoi));
 
     sandbox.write("photo.jpg", SAMPLE);
     let closed = sandbox

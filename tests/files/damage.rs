@@ -5,7 +5,7 @@ use libjpeg_turbo_rs::{Encoder, PixelFormat};
 use tiff::encoder::colortype;
 use tiff::tags::Tag;
 
-use super::{FORMATS, decode, encode, forms, frames, metadata, try_decode};
+use super::{FORMATS, decode, encode, encode_with, forms, frames, metadata, try_decode};
 use crate::support::picture::{Picture, random};
 use crate::support::sandbox::SAMPLE;
 
@@ -49,7 +49,7 @@ pub fn huge_headers() -> Vec<(&'static str, Vec<u8>)> {
 
 #[test]
 fn a_file_cut_anywhere_is_refused_or_whole() {
-    let lossy_webp = FileOptions::new().quality(80).unwrap().encode(&noise().image(), Format::WebP).unwrap();
+    let lossy_webp = encode_with(&FileOptions::new().quality(80).unwrap(), &noise().image(), Format::WebP);
     for file in
         FORMATS.map(|format| encode(&noise().image(), format)).into_iter().chain(jpegs()).chain([lossy_webp])
     {

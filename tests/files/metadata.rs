@@ -6,7 +6,7 @@ use exif::{Field, In, Tag, Value};
 use gpublur::{Channels, Depth, FileOptions, Format, KeepMetadata};
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
-use super::{FORMATS, contains, decode, encode, psnr, try_decode};
+use super::{FORMATS, contains, decode, encode, encode_with, psnr, try_decode};
 use crate::support::picture::Picture;
 use crate::support::sandbox::{SAMPLE, Sandbox};
 
@@ -104,7 +104,7 @@ fn less_is_carried_when_asked() {
     let image = try_decode(&camera_jpeg(&picture(), 1, &profile())).unwrap();
     for (keep, keeps_profile) in [(KeepMetadata::Color, true), (KeepMetadata::None, false)] {
         for format in [Format::Jpeg, Format::Png, Format::WebP, Format::Tiff] {
-            let file = FileOptions::new().metadata(keep).encode(&image, format).unwrap();
+            let file = encode_with(&FileOptions::new().metadata(keep), &image, format);
             assert_eq!((contains(&file, b"Acme"), has_profile(&file)), (false, keeps_profile), "{format}");
         }
     }
@@ -171,7 +171,7 @@ fn a_jpeg_keeps_its_quality_and_sampling_and_makes_webp_lossy() {
     assert!(contains(&encode(&photo, Format::Jpeg), full_chroma));
     assert!(contains(&encode(&picture().image(), Format::Jpeg), b"\x03\x01\x22\0\x02\x11"));
     assert!(contains(
-        &FileOptions::new().quality(50).unwrap().encode(&photo, Format::Jpeg).unwrap(),
+        &encode_with(&FileOptions::new().quality(50).unwrap(), &photo, Format::Jpeg),
         b"\0\x43\0\x10\x0b\x0c"
     ));
     assert_eq!(&encode(&photo, Format::WebP)[12..16], b"VP8 ");

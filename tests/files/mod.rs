@@ -17,7 +17,13 @@ pub const FORMATS: [Format; 12] = {
 };
 
 pub fn encode(image: &Image, format: Format) -> Vec<u8> {
-    FileOptions::new().encode(image, format).unwrap()
+    encode_with(&FileOptions::new(), image, format)
+}
+
+pub fn encode_with(options: &FileOptions, image: &Image, format: Format) -> Vec<u8> {
+    let mut file = Vec::new();
+    options.encode(image, format, &mut file).unwrap();
+    file
 }
 
 /// Naming TGA lets it be read; any file with a signature is still taken for what it is.

@@ -3,7 +3,7 @@
 use gpublur::{Channels, Color, Compression, Depth, FileOptions, Format};
 use proptest::sample::select;
 
-use super::{FORMATS, decode, encode, psnr, try_decode};
+use super::{FORMATS, decode, encode, encode_with, psnr, try_decode};
 use crate::support::picture::{Picture, is_float, random};
 use crate::support::sandbox::{SAMPLE, Sandbox};
 use crate::support::{CHANNELS, DEPTHS, pixel_types, seeded_runner};
@@ -70,7 +70,7 @@ fn png_strips_of_any_content_join_up() {
     for (channels, depth) in [(Channels::Rgb, Depth::U8), (Channels::GreyAlpha, Depth::U16)] {
         let picture = Picture::paint([700, 500], channels, depth, level);
         let [fast, small] = [Compression::Fast, Compression::Small].map(|effort| {
-            FileOptions::new().compression(effort).encode(&picture.image(), Format::Png).unwrap()
+            encode_with(&FileOptions::new().compression(effort), &picture.image(), Format::Png)
         });
         assert!(decode(&fast) == picture && decode(&small) == picture && small.len() < fast.len());
     }
@@ -142,6 +142,10 @@ fn each_forced_loss_gets_a_warning() {
     }
     let wide = Picture::paint([16_384, 1], Channels::Rgb, Depth::U8, |_, _, _| 0.0);
     assert!(
-        FileOptions::new().encode(&wide.image(), Format::WebP).unwrap_err().to_string().contains("16383")
+        FileOptions::new()
+            .encode(&wide.image(), Format::WebP, Vec::new())
+            .unwrap_err()
+            .to_string()
+            .contains("16383")
     );
 }

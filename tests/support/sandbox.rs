@@ -137,7 +137,7 @@ impl Sandbox {
 
     pub fn save(&self, name: &str, picture: &Picture) {
         let format = name.rsplit('.').next().unwrap().parse().unwrap();
-        self.write(name, FileOptions::new().encode(&picture.image(), format).unwrap());
+        self.write(name, crate::files::encode(&picture.image(), format));
     }
 
     pub fn open(&self, name: impl AsRef<Path>) -> Picture {

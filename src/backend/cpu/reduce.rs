@@ -47,7 +47,7 @@ fn in_parts<T: Sample + PartialEq>(
 ) -> Sums {
     let channels = source.channels().count();
     let nothing = || Sums::of_nothing(source.shape(), reduce);
-    let skips_clear = reduce.opaque_only && source.channels().has_alpha();
+    let skips_clear = reduce.skip_transparent && source.channels().has_alpha();
     let measure_part = |part: &[T], coverage: Option<&[u16]>| {
         let mut part = part;
         let counts = |&(x, pixel): &(usize, &[T])| {

@@ -51,7 +51,7 @@ fn luma<T: Sample>(source: &Image, reduce: &Reduce, window: Window) -> Vec<f32> 
     let width = PITCH.min(size[0]);
     let mut luma = vec![f32::NAN; PITCH * (TILE_HEIGHT + SHARPNESS_SPAN).min(size[1])];
     let mut values = vec![0.0; width * channels];
-    let seen = |luma: f32, alpha: f32| if reduce.opaque_only && alpha == 0.0 { f32::NAN } else { luma };
+    let seen = |luma: f32, alpha: f32| if reduce.skip_transparent && alpha == 0.0 { f32::NAN } else { luma };
     for (y, row) in (top..).zip(luma.chunks_mut(PITCH)) {
         T::widen(&source.row(y)[left * channels..][..values.len()], &mut values);
         let row = row.iter_mut();

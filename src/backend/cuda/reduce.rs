@@ -59,7 +59,7 @@ pub fn arguments(
     let whole = source.view().plane();
     let [source, coverage] =
         part.map_or([whole, Plane { address: 0, ..whole }], |part| source.covered_planes(part));
-    ReduceArgs { source, coverage, partials, histogram: 0, opaque_only: reduce.opaque_only.into() }
+    ReduceArgs { source, coverage, partials, histogram: 0, skip_transparent: reduce.skip_transparent.into() }
 }
 
 pub fn sums(lane: &Lane, source: &Buffer, part: Option<&Covered<Buffer>>, reduce: &Reduce) -> Result<Sums> {

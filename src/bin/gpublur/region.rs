@@ -70,7 +70,7 @@ impl RegionOptions {
             };
         }
         let mut region =
-            Region::new().invert(self.invert).skip_unlabelled(self.unlabelled == Unlabelled::Copy);
+            Region::new().invert(self.invert).copy_unlabelled(self.unlabelled == Unlabelled::Copy);
         region = region.pad(self.pad.unwrap_or_default())?.feather(self.feather.unwrap_or_default())?;
         region =
             self.rectangles.iter().try_fold(region, |region, &[x, y, w, h]| region.rectangle(x, y, w, h))?;

@@ -249,7 +249,8 @@ pub struct ReduceOptions {
 
 impl ReduceOptions {
     pub fn operation(&self) -> Result<Reduce> {
-        let reduce = Reduce::new().opaque_only(self.opaque).histogram(self.histogram || self.plot.is_some());
+        let reduce =
+            Reduce::new().skip_transparent(self.opaque).histogram(self.histogram || self.plot.is_some());
         let reduce = reduce.sharpness(self.op.is_empty() || self.sort.is_some());
         Ok(self.region.region()?.into_iter().fold(reduce, Reduce::region))
     }

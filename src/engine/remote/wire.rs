@@ -110,7 +110,7 @@ fields! {
     Mask { center, radius, feather, invert, crop, background, world };
     Region { figures, masks, pad, feather, invert, sizes, lookups, ..Region::new() };
     Redact { region, style, color };
-    Reduce { histogram, sharpness, opaque_only, region, number };
+    Reduce { histogram, sharpness, skip_transparent, region, number };
     Pipeline { steps };
     ChannelStatistics { name, min, max, sum, exact_sum, mean, stddev, non_finite, histogram };
     Statistics { frame, step, width, height, depth, count, sharpness, channels };

@@ -13,7 +13,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let options = FileOptions::new().max_pixels(1 << 13).frame(0);
     if let Ok(image) = options.decode(bytes) {
         let format = [Format::Png, Format::Jpeg, Format::Tiff][bytes.len() % 3];
-        let again = options.decode(&options.encode(&image, format).unwrap()).unwrap();
+        let mut file = Vec::new();
+        options.encode(&image, format, &mut file).unwrap();
+        let again = options.decode(&file).unwrap();
         assert_eq!((again.width(), again.height()), (image.width(), image.height()));
     }
 });
