@@ -101,6 +101,14 @@ impl<T> Index<T> {
         // A loose one goes on with folders that the file is not in, as it may on another machine.
         let (mut found, mut loose): (Vec<_>, Vec<_>) =
             fitting.partition(|named| file.shared(named) == named.parts.len());
+        // The longest tells which folder the labels start from, and from there a shorter may be another's.
+        let longest = found.iter().map(|named| named.parts.len()).max().unwrap_or(0);
+        found.retain(|named| !file.is_another_from(longest, named));
+        if let Some(shorter) = found.iter().find(|named| !self.is_list && named.parts.len() < longest) {
+            return Err(
+                self.ambiguity(found.iter().filter(|named| named.parts.len() == longest).chain([shorter]))
+            );
+        }
         let nearest = loose.iter().map(|named| file.shared(named)).max();
         loose.retain(|named| {
             self.is_list
@@ -109,12 +117,7 @@ impl<T> Index<T> {
         });
         let (origin, name) = (self.origin.display(), |named: &Named<T>| named.parts.join("/"));
         match loose[..] {
-            [first, second, ..] if found.is_empty() => {
-                let (first, second) = (name(first), name(second));
-                return Err(Error::unsupported(format!(
-                    "{origin} has more than one entry that it could be: {first} and {second}"
-                )));
-            }
+            [_, _, ..] if found.is_empty() => return Err(self.ambiguity(&loose[..2])),
             [named] => {
                 let warning =
                     || format!("taken to be {} in {origin}, though its folder has another name", name(named));
@@ -122,9 +125,6 @@ impl<T> Index<T> {
                 found.push(named);
             }
             _ => {}
-        }
-        if !self.is_list && found.iter().any(|named| named.parts.len() == file.depth) {
-            found.retain(|named| named.parts.len() == file.depth);
         }
         if found.is_empty() {
             let near =
@@ -136,6 +136,12 @@ impl<T> Index<T> {
             return Err(Error::new(ErrorKind::Unlabelled, message));
         }
         Ok(found.into_iter().map(|named| &named.value).collect())
+    }
+
+    fn ambiguity<'a>(&'a self, entries: impl IntoIterator<Item = &'a &'a Named<T>>) -> Error {
+        let names: Vec<String> = entries.into_iter().map(|named| named.parts.join("/")).collect();
+        let (origin, names) = (self.origin.display(), names.join(" and "));
+        Error::unsupported(format!("{origin} has more than one entry that it could be: {names}"))
     }
 }
 
@@ -169,20 +175,37 @@ impl File {
     /// Whether a namesake is some other file's: by its absolute path, by more of its folders under
     /// the input folder, or by its letter case.
     fn is_another<T>(&self, named: &Named<T>) -> bool {
-        let Some((name, folders)) = named.parts.split_last() else { return false };
+        let Some((name, folders)) = self.name_and_folders(named) else { return false };
+        let root = self.path.ancestors().nth(self.depth).unwrap_or(&self.path);
+        let deeper = (self.shared(named)..=folders.len())
+            .map(|count| root.join(folders[folders.len() - count..].join("/")).join(&name));
+        let mut others = deeper.chain(named.absolute.clone()).chain([self.path.with_file_name(&name)]);
+        others.any(|other| self.differs_from(&other))
+    }
+
+    /// Whether a namesake is some other file's, if it starts from the folder this many parts up.
+    fn is_another_from<T>(&self, parts: usize, named: &Named<T>) -> bool {
+        let (root, own) = (self.path.ancestors().nth(parts), self.name_and_folders(named));
+        root.zip(own).is_some_and(|(root, (name, folders))| {
+            self.differs_from(&root.join(folders.join("/")).join(name))
+        })
+    }
+
+    /// The name gets this file's extension if it has none.
+    fn name_and_folders<'a, T>(&self, named: &'a Named<T>) -> Option<(OsString, &'a [String])> {
+        let (name, folders) = named.parts.split_last()?;
         let mut name = OsString::from(name);
         if let Some(extension) =
             self.path.extension().filter(|_| self.path.file_name().is_some_and(|own| own.len() != name.len()))
         {
             name.extend([".".as_ref(), extension]);
         }
-        let root = self.path.ancestors().nth(self.depth).unwrap_or(&self.path);
-        let deeper = (self.shared(named)..=folders.len())
-            .map(|count| root.join(folders[folders.len() - count..].join("/")).join(&name));
-        let others = deeper.chain(named.absolute.clone()).chain([self.path.with_file_name(&name)]);
-        others
-            .filter(|other| *other != self.path)
-            .filter_map(|other| other.canonicalize().ok())
-            .any(|other| self.path.canonicalize().ok() != Some(other))
+        Some((name, folders))
+    }
+
+    /// False for a path where there is no file.
+    fn differs_from(&self, other: &Path) -> bool {
+        other != self.path
+            && other.canonicalize().is_ok_and(|other| self.path.canonicalize().ok() != Some(other))
     }
 }
