@@ -107,7 +107,8 @@ pub fn encode(image: &Image, format: Format, out: &mut dyn Write) -> io::Result<
     match format {
         Format::Bmp => BmpEncoder::new(&mut file).write_image(pixels, width, height, colour),
         Format::Qoi => QoiEncoder::new(&mut file).write_image(pixels, width, height, colour),
-        Format::Tga => TgaEncoder::new(&mut file).write_image(pixels, width, height, colour),
+        // The encoder's runs go on from one row into the next, which readers such as Pillow refuse.
+        Format::Tga => TgaEncoder::new(&mut file).disable_rle().write_image(pixels, width, height, colour),
         _ => HdrEncoder::new(&mut file).write_image(pixels, width, height, colour),
     }
     .map_err(io::Error::other)?;

@@ -12,7 +12,7 @@ fn file([width, height]: [usize; 2], colour: ColorType, depth: BitDepth, filters
     let byte = |index: usize| match (index % line_bytes, random(width as u64, index)) {
         (0, chance) => filters[(chance * filters.len() as f64) as usize],
         // Small steps bring out Paeth's ties.
-        (_, chance) if index / line_bytes % 2 == 0 => ((chance * 5.0) as u8).wrapping_sub(2),
+        (_, chance) if (index / line_bytes).is_multiple_of(2) => ((chance * 5.0) as u8).wrapping_sub(2),
         (_, chance) => (chance * 256.0) as u8,
     };
     let lines: Vec<u8> = (0..line_bytes * height).map(byte).collect();

@@ -149,3 +149,10 @@ fn each_forced_loss_gets_a_warning() {
             .contains("16383")
     );
 }
+
+#[test]
+fn a_tga_has_no_runs_to_cross_its_rows() {
+    let flat = Picture::paint([5, 4], Channels::Rgb, Depth::U8, |_, _, _| 1.0);
+    let file = encode(&flat.image(), Format::Tga);
+    assert_eq!((file[2], &file[18..78]), (2, &[255; 60][..]));
+}
