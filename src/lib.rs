@@ -1,4 +1,4 @@
-//! Blurs, masks and measures images on an NVIDIA GPU, with a fast CPU fallback.
+//! Blurs, masks, redacts and measures images on an NVIDIA GPU, with a fast CPU fallback.
 //!
 //! ```
 //! use gpublur::{Blur, Channels, Device, Engine, Image, Pipeline, Reduce, Samples};

@@ -45,14 +45,14 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Calls `run` with the pipeline that has this file's own labels and masks.
     pub fn on(self, subject: Subject, run: impl FnOnce(Job) -> Result<Outcome>) -> Result<Outcome> {
-        let mut warnings = Vec::new();
+        let mut notes = Outcome::default();
         let own = self
             .pipeline
-            .for_file(subject, &mut warnings)
+            .for_file(subject, &mut notes)
             .map_err(|error| error.about(input::name(subject.path)))?;
         let mut outcome = run(Job { pipeline: &own, ..self })?;
-        outcome.warnings.extend(warnings);
-        Ok(outcome)
+        outcome.warnings.extend(notes.warnings);
+        Ok(Outcome { unlabelled: notes.unlabelled, ..outcome })
     }
 
     pub fn run(self, path: &Path, target: Option<Target>) -> Result<Outcome> {

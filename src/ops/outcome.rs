@@ -15,6 +15,8 @@ pub struct Outcome {
     pub warnings: Vec<String>,
     /// Whether the steps ran on the GPU.
     pub on_gpu: bool,
+    /// Whether [`Region::copy_unlabelled`](crate::Region::copy_unlabelled) let the file through.
+    pub unlabelled: bool,
     pub(crate) timings: Vec<(&'static str, Duration)>,
 }
 

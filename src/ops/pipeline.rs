@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use super::blur::Blur;
 use super::mask::Mask;
+use super::outcome::Outcome;
 use super::particles::Particles;
 use super::redact::Redact;
 use super::reduce::Reduce;
@@ -113,9 +114,9 @@ impl Pipeline {
     }
 
     /// With this file's labels and masks looked up.
-    pub(crate) fn for_file(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<Self> {
+    pub(crate) fn for_file(&self, subject: Subject, notes: &mut Outcome) -> Result<Self> {
         let own = |step: &Step| match step.region() {
-            Some(region) => Ok(step.clone().with_region(region.for_file(subject, warnings)?)),
+            Some(region) => Ok(step.clone().with_region(region.for_file(subject, notes)?)),
             None => Ok(step.clone()),
         };
         Ok(Self { steps: self.steps.iter().map(own).collect::<Result<_>>()? })

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::length::Length;
+use super::outcome::Outcome;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
 
@@ -15,6 +16,19 @@ pub(crate) enum Figure {
     Ellipse([Length; 4]),
     Circle([Length; 3]),
     Polygon(Vec<[Length; 2]>),
+}
+
+impl Figure {
+    /// Whether it is in pixels, every number is from 0 to 1, and they are not all whole.
+    fn looks_like_shares(&self) -> bool {
+        let numbers = match self {
+            Self::Box(numbers) | Self::Ellipse(numbers) => numbers,
+            Self::Circle(numbers) => &numbers[..],
+            Self::Polygon(corners) => corners.as_flattened(),
+        };
+        numbers.iter().all(|number| matches!(number, Length::Pixels(0.0..=1.0)))
+            && numbers.iter().any(|number| number.resolve(0.0).fract() != 0.0)
+    }
 }
 
 /// An input, as labels and masks name it.
@@ -167,17 +181,23 @@ impl Region {
         self.masks.push(mask);
     }
 
-    /// With this file's labels and mask looked up.
-    pub(crate) fn for_file(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<Self> {
+    /// With this file's labels and mask looked up. What there is to say of that goes into `notes`.
+    pub(crate) fn for_file(&self, subject: Subject, notes: &mut Outcome) -> Result<Self> {
+        if self.figures.iter().any(|(figure, _)| figure.looks_like_shares()) {
+            notes.warn(
+                "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1".into(),
+            );
+        }
         let (mut own, mut is_unlabelled) = (Self { lookups: Vec::new(), ..self.clone() }, false);
         for lookup in &self.lookups {
-            match lookup.add_to(&mut own, subject, warnings) {
+            match lookup.add_to(&mut own, subject, &mut notes.warnings) {
                 Err(error) if error.kind() == ErrorKind::Unlabelled && self.copies_unlabelled => {
                     is_unlabelled = true
                 }
                 result => result?,
             }
         }
+        notes.unlabelled |= is_unlabelled;
         // It is to pass through as it is, and the rest of nothing would be everything.
         own.invert &= !(is_unlabelled && own.figures.is_empty() && own.masks.is_empty());
         Ok(own)

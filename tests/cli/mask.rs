@@ -62,7 +62,7 @@ fn wrong_usage_exits_2_and_names_the_option() {
         ("--center 5,5 --radius 1 --background 300,0,0", "--background"),
         ("--center 5,5 --radius 1 --background red", "--background"),
         ("--center 5,5 --radius 1 --format jpg", "--format"),
-        ("--center 5,5 --radius 1 in.png", "-o in.png"),
+        ("--center 5,5 --radius 1 new.png", "-o new.png"),
         ("--center 5,5 --radius 1 in.png out.png --size 4x4", "--size"),
     ] {
         sandbox.run(&format!("mask {options}")).expect(2, &[word]);

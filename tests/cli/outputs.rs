@@ -150,3 +150,19 @@ fn huge_headers_are_refused_under_a_memory_cap() {
         capped("--max-pixels 99999999999").expect(1, &[name, "out of memory"]);
     }
 }
+
+#[test]
+fn a_closed_report_is_quiet_and_is_a_failure_only_if_outputs_are_missing() {
+    let sandbox = Sandbox::new();
+    (0..40).for_each(|index| sandbox.write(format!("set/{index}.png"), sandbox.read("in.png")));
+    for (line, out) in
+        [("set a -r 1 --report -", "a"), ("set b -r 1 --then reduce", "b"), ("reduce set", "set")]
+    {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ran = sandbox.command(&format!("{line} -j 2")).stdout(writer).output().unwrap();
+        // How many are begun before the first report depends on the scheduler.
+        let status = i32::from(sandbox.list(out).len() < 40);
+        assert_eq!((ran.status.code(), &ran.stderr[..]), (Some(status), &b""[..]), "{line}");
+    }
+}

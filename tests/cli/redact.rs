@@ -173,7 +173,8 @@ fn an_image_with_no_labels_is_never_written_in_silence() {
     for (kind, labels) in [("csv", CSV), ("json", COCO), ("yolo", YOLO)] {
         by_labels(&sandbox, kind, labels, "").expect(1, &["set/a.png", "no entry", "--unlabelled copy"]);
         assert_eq!(sandbox.list("out"), ["sub/a.png"]);
-        by_labels(&sandbox, kind, labels, "--unlabelled copy --invert").expect(0, &[]);
+        by_labels(&sandbox, kind, labels, "--unlabelled copy --invert")
+            .expect(0, &["1 of them with no labels"]);
         assert_eq!(sandbox.open("out/a.png"), small_picture());
     }
     by_labels(&sandbox, "csv", CSV.replace("sub/", ""), "").expect(1, &["set/sub/a.png", "(it has a.png)"]);
@@ -190,6 +191,35 @@ fn an_image_with_no_labels_is_never_written_in_silence() {
     by_labels(&sandbox, "yolo", YOLO, "").expect(0, &[]);
     by_labels(&sandbox, "csv", format!("{CSV}a.png,,,,"), "").expect(0, &[]);
     assert_eq!(sandbox.open("out/a.png"), small_picture());
+}
+
+#[test]
+fn part_of_a_set_gets_the_labels_that_the_whole_set_would() {
+    let sandbox = planted();
+    sandbox.write("set/a.png", sandbox.read("set/sub/a.png"));
+    sandbox.write("labels/a.txt", "0 0.9 0.9 0.1 0.1");
+    let own = sandbox.ok(&format!("redact set/sub/a.png - {BOXES}")).stdout;
+    by_labels(&sandbox, "csv", format!("{CSV}a.png,34,25,4,3,face,1\n"), "").expect(0, &[]);
+    by_labels(&sandbox, "yolo", YOLO, "").expect(0, &[]);
+    for labels in ["labels", "boxes.csv"] {
+        assert!(sandbox.ok(&format!("redact set/sub/a.png - --boxes {labels}")).stdout == own, "{labels}");
+        sandbox.ok(&format!("redact set/sub part --boxes {labels}"));
+        assert!(sandbox.read("part/a.png") == own, "{labels}");
+    }
+    // Nothing now shows which folder the labels mirror.
+    std::fs::remove_file(sandbox.path("set/a.png")).unwrap();
+    sandbox.run("redact set/sub part --boxes labels").expect(1, &["more than one", "sub/a and a"]);
+}
+
+#[test]
+fn what_hides_next_to_nothing_is_warned_of_and_reported() {
+    let sandbox = planted();
+    let ran =
+        sandbox.run("redact in.png out.png --box 0.1,0.1,0.5,0.5 --report -").expect(0, &["warning", "10%"]);
+    assert!(ran.json_lines()[0]["warnings"][0].as_str().unwrap().contains("10%"));
+    sandbox.ok("redact in.png out.png --box 0,0,1,1 --circle 0.5%,0.5%,1");
+    let ran = by_labels(&sandbox, "csv", CSV.replace("a.png", "b.png"), "--unlabelled copy --report -");
+    assert_eq!(ran.json_lines()[0]["unlabelled"], true);
 }
 
 #[test]
@@ -227,6 +257,7 @@ fn a_region_must_be_given_whole() {
         ("redact in.png out.png --box 1,2,-3,4", "above 0"),
         ("redact in.png out.png --polygon 1,2,3,4", "three corners"),
         ("redact in.png out.png --box 1,2,3,4 --style blur --color red", "--color"),
+        ("redact in.png out.png --boxes 1,2,3,4", "write --box"),
         ("in.png out.png --radius 2 --invert", "need a region"),
     ] {
         sandbox.run(line).expect(2, &[word]);

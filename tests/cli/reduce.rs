@@ -22,7 +22,7 @@ fn each_style_prints_the_numbers() {
     let grey =
         json!({"name": "y", "min": 10, "max": 30, "sum": 40, "mean": 20.0, "stddev": 10.0, "non_finite": 0});
     let alpha = json!({"name": "a", "min": 0, "max": 255, "sum": 255, "mean": 127.5, "stddev": 127.5, "non_finite": 0});
-    let whole = json!({"path": "two.png", "width": 2, "height": 1, "count": 2, "sharpness": null, "channels": [grey, alpha]});
+    let whole = json!({"path": "two.png", "width": 2, "height": 1, "count": 2, "sharpness": null, "channels": [grey, alpha], "depth": "8"});
     assert_eq!(sandbox.ok("stats two.png --json").text(), format!("{whole}\n"));
     assert_eq!(sandbox.ok("reduce two.png --op mean").text(), "20 127.5\n");
     assert_eq!(sandbox.ok("reduce two.png two.png --op max --opaque").text(), "10 255\n10 255\n");
@@ -84,6 +84,7 @@ on_both_devices! {
             sandbox.ok("reduce changed.png --json").json_lines()[0]["sharpness"].as_f64().unwrap()
         };
         let original = ranked[5]["sharpness"].as_f64().unwrap();
+        assert_eq!(sandbox.ok("reduce set/0.jpg --op sharpness").text(), format!("{original}\n"));
         assert!((sharpness("set/0.jpg", &|_, value| value / 4.0) / original - 1.0).abs() < 0.02);
         assert!(sharpness("set/2.png", &|index, value| value + 60.0 * (random(1, index / 3) - 0.5)) < 0.8 * original);
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::Result;
+use clap::error::ContextKind;
 use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
 
 use crate::options::RunOptions;
@@ -36,7 +37,7 @@ loop add --keep-warm SECONDS. For one small file, --cpu is quicker.
 
 Exit status: 0 done; 1 a file failed; 2 wrong usage; 3 --gpu with no usable GPU; 130 interrupted.";
 
-/// Blur, mask and measure images on an NVIDIA GPU, with a fast CPU fallback
+/// Blur, mask, redact and measure images on an NVIDIA GPU, with a fast CPU fallback
 #[derive(Parser)]
 #[command(name = "gpublur", version, propagate_version = true, arg_required_else_help = true)]
 #[command(override_usage = "gpublur IN OUT --radius R [OPTIONS]\n       gpublur COMMAND [OPTIONS]")]
@@ -198,6 +199,14 @@ fn check_spelling(word: &OsString) -> Result<()> {
     }
 }
 
+/// The parser takes any option of another command's for a path that lacks a `--` before it.
+fn without_path_tip(mut error: clap::Error) -> clap::Error {
+    if error.get(ContextKind::InvalidArg).is_some_and(|word| !word.to_string().contains('.')) {
+        error.remove(ContextKind::Suggested);
+    }
+    error
+}
+
 /// One command for each step. The first holds the paths and the options of the whole run.
 pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
     if words.iter().all(|word| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag)) {
@@ -225,7 +234,7 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
     let is_chain = steps.len() > 1;
     let parse_step = |step: Step| {
         let start = [OsString::from("gpublur"), step.command.unwrap_or("blur".into())];
-        match Line::try_parse_from(start.into_iter().chain(step.words))?.command {
+        match Line::try_parse_from(start.into_iter().chain(step.words)).map_err(without_path_tip)?.command {
             Command::Devices(_)
             | Command::Verify(_)
             | Command::Bench(_)

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use gpublur::Outcome;
+use gpublur::{ErrorKind, Outcome};
 
 use crate::options::Verbosity;
 
@@ -15,6 +15,12 @@ fn line(text: impl Display) {
 
 pub fn error(text: impl Display) {
     line(format_args!("error: {text}"));
+}
+
+/// The one error that gets no message.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref().map(gpublur::Error::kind) == Some(ErrorKind::ClosedPipe)
+        || error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe)
 }
 
 impl Verbosity {

@@ -47,14 +47,19 @@ impl Log {
 
     fn add(&mut self, input: &Path, output: Option<&Path>, status: &Status) -> io::Result<()> {
         let Some(sink) = &mut self.0 else { return Ok(()) };
-        let (name, device, error) = match status {
-            Status::Done(outcome) => ("done", Some(if outcome.on_gpu { "gpu" } else { "cpu" }), None),
+        let (name, outcome, error) = match status {
+            Status::Done(outcome) => ("done", Some(outcome), None),
             Status::Failed(error) => ("failed", None, Some(error.to_string())),
             _ => ("skipped", None, None),
         };
         let (input, output) = (input.to_string_lossy(), output.map(Path::to_string_lossy));
-        let line =
-            json!({ "input": input, "output": output, "status": name, "device": device, "error": error });
+        let line = json!({
+            "input": input, "output": output, "status": name,
+            "device": outcome.map(|outcome| if outcome.on_gpu { "gpu" } else { "cpu" }),
+            "error": error,
+            "warnings": outcome.map_or(&[][..], |outcome| &outcome.warnings),
+            "unlabelled": outcome.is_some_and(|outcome| outcome.unlabelled),
+        });
         // A line at a time, so that a run that is killed has its record.
         sink.write_all(format!("{line}\n").as_bytes())
     }
@@ -129,6 +134,7 @@ fn read_list(path: &Path, null: bool) -> Result<Vec<PathBuf>> {
 #[derive(Default)]
 struct Tally {
     done: usize,
+    unlabelled: usize,
     up_to_date: usize,
     kept: usize,
     failed: usize,
@@ -137,6 +143,7 @@ struct Tally {
 impl Tally {
     fn summary(&self, skipped: usize, seconds: f64) -> String {
         let rest = [
+            (self.unlabelled, "of them with no labels"),
             (self.failed, "failed"),
             (self.up_to_date, "up to date"),
             (self.kept, "kept as they were"),
@@ -199,6 +206,7 @@ pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<
         match file.status {
             Status::Done(outcome) => {
                 tally.done += 1;
+                tally.unlabelled += usize::from(outcome.unlabelled);
                 if verbosity.verbose || !outcome.warnings.is_empty() || !outcome.statistics.is_empty() {
                     result = result.and(bar.suspend(|| job.deliver(&file.input, outcome)));
                 }
@@ -216,10 +224,16 @@ pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<
     });
     bar.finish_and_clear();
     result?;
-    trouble.map_or(Ok(()), Err)?;
-    job.finish(engine)?;
+    match trouble.map_or_else(|| job.finish(engine), Err) {
+        // That ends the run quietly, but must not pass for success while outputs are missing.
+        Err(error) if console::is_closed_pipe(&error) => {
+            let unseen = &work.files()[tally.done + tally.failed + tally.kept + tally.up_to_date..];
+            return Ok(tally.failed == 0 && unseen.iter().all(|file| file.output.is_none()));
+        }
+        result => result?,
+    }
     let all_done = tally.done > 0 && tally.done == work.files().len() && work.skipped() == 0;
-    if verbosity.is_interactive() || verbosity.verbose || !all_done {
+    if verbosity.is_interactive() || verbosity.verbose || !all_done || tally.unlabelled > 0 {
         verbosity.say(tally.summary(work.skipped(), start.elapsed().as_secs_f64()));
     }
     Ok(tally.failed == 0)

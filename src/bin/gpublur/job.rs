@@ -79,6 +79,10 @@ pub fn run(commands: &[Command]) -> Result<bool> {
     }
 }
 
+fn is_number(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().iter().all(u8::is_ascii_digit)
+}
+
 fn form(commands: &[Command]) -> Result<Form<'_>> {
     let Common { paths, run, .. } = common(&commands[0]);
     let (folders, output) = (&run.folders, run.files.output.as_deref());
@@ -116,13 +120,17 @@ fn form(commands: &[Command]) -> Result<Form<'_>> {
         ([input], Some(output)) if !has_list => (input, Some(output)),
         ([input, output], None) if !has_list => (input, Some(output.as_path())),
         ([only], None) if !has_list => {
-            let only = only.display();
-            let drawing = if matches!(commands[0], Command::Mask(_)) {
+            // Following that advice would replace a photo with the mask.
+            let (is_free, only) = (!only.exists(), only.display());
+            let drawing = if is_free && matches!(commands[0], Command::Mask(_)) {
                 format!(", or `-o {only}` alone to draw the mask there")
             } else {
                 String::new()
             };
             return Err(usage(format!("no output for {only}; give a second path, or --in-place{drawing}")));
+        }
+        _ if run.verbosity.quiet && paths.iter().any(|path| is_number(path) && !path.exists()) => {
+            return Err(usage("-q is --quiet, and takes no number; did you mean --quality?"));
         }
         _ => return Err(usage("several inputs need --out-dir DIR or --in-place")),
     };

@@ -17,8 +17,6 @@ mod values;
 mod verify;
 mod warm;
 
-use std::io;
-
 use anyhow::Result;
 use gpublur::ErrorKind;
 
@@ -60,13 +58,11 @@ fn explain(error: &anyhow::Error) -> i32 {
         _ = parsing.print();
         return parsing.exit_code();
     }
-    let kind = error.downcast_ref().map(gpublur::Error::kind);
-    let io_kind = error.downcast_ref().map(io::Error::kind);
-    if kind == Some(ErrorKind::ClosedPipe) || io_kind == Some(io::ErrorKind::BrokenPipe) {
+    if console::is_closed_pipe(error) {
         return 0;
     }
     console::error(format_args!("{error:#}"));
-    match kind {
+    match error.downcast_ref().map(gpublur::Error::kind) {
         Some(ErrorKind::NoGpu) => NO_GPU,
         Some(ErrorKind::Usage) => WRONG_USAGE,
         _ if error.is::<Usage>() => WRONG_USAGE,

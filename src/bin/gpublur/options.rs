@@ -136,7 +136,7 @@ pub struct FolderOptions {
     /// The list's names end in NUL, as from `find -print0`
     #[arg(short = '0', long, requires = "files_from")]
     pub null: bool,
-    /// Skip files whose outputs are no older than they are
+    /// Skip files whose outputs are no older than they are, even if other options made them
     #[arg(long, conflicts_with = "in_place")]
     pub resume: bool,
     /// Do only share K, from 0, of N, so that N machines or cards do each file once
@@ -145,7 +145,7 @@ pub struct FolderOptions {
     /// List the work, and do none of it
     #[arg(long)]
     pub dry_run: bool,
-    /// Write a JSON line for each file: input, output, status, device and error
+    /// Write a JSON line for each file: input, output, status, device, error, warnings and unlabelled
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
 }

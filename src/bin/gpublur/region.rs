@@ -80,6 +80,9 @@ impl RegionOptions {
         region = self.polygon.iter().try_fold(region, |region, corners| region.polygon(corners.0.clone()))?;
         region = self.mask.iter().try_fold(region, Region::mask_files)?;
         for path in &self.boxes {
+            if !path.exists() && values::lengths::<4>(&path.to_string_lossy()).is_ok() {
+                return Err(usage("--boxes takes a file of labels; for one box, write --box"));
+            }
             let labels = self.class.iter().try_fold(Labels::open(path)?, |labels, class| labels.class(class));
             let labels = labels.map_err(|error| usage(format!("--class: in {}, {error}", path.display())))?;
             let labels = self.min_score.into_iter().try_fold(labels, Labels::min_score);

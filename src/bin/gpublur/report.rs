@@ -66,7 +66,8 @@ impl<'a> Reporter<'a> {
             format!("{}{}", if is_first { "" } else { "\n" }, as_table(&path, statistics, options.histogram))
         } else {
             let numbers = options.op.iter().flat_map(|&op| {
-                statistics.channels.iter().map(move |channel| number(channel, op, statistics.depth))
+                let count = if op == Statistic::Sharpness { 1 } else { statistics.channels.len() };
+                statistics.channels[..count].iter().map(move |channel| number(channel, op, statistics))
             });
             numbers.map(|number| plain(&number).unwrap_or("null".into())).collect::<Vec<_>>().join(" ") + "\n"
         };
@@ -76,8 +77,8 @@ impl<'a> Reporter<'a> {
 }
 
 /// Integers stay integers, and a float sample gets the digits that it has.
-fn number(channel: &ChannelStatistics, statistic: Statistic, depth: Depth) -> Value {
-    let sample = |value: f64| match depth {
+fn number(channel: &ChannelStatistics, statistic: Statistic, image: &Statistics) -> Value {
+    let sample = |value: f64| match image.depth {
         Depth::U8 | Depth::U16 => json!(value as u64),
         _ => json!((value as f32).to_string().parse().unwrap_or(value)),
     };
@@ -87,6 +88,7 @@ fn number(channel: &ChannelStatistics, statistic: Statistic, depth: Depth) -> Va
         Statistic::Sum => channel.exact_sum.map_or(json!(channel.sum), |sum| json!(sum)),
         Statistic::Mean => json!(channel.mean),
         Statistic::Stddev => json!(channel.stddev),
+        Statistic::Sharpness => json!(image.sharpness),
     }
 }
 
@@ -103,7 +105,7 @@ fn as_json(path: &str, statistics: &Statistics, histogram: bool) -> Value {
     let channels = statistics.channels.iter().map(|channel| {
         let mut object = json!({ "name": channel.name });
         for statistic in STATISTICS {
-            object[values::name(&statistic)] = number(channel, statistic, statistics.depth);
+            object[values::name(&statistic)] = number(channel, statistic, statistics);
         }
         object["non_finite"] = json!(channel.non_finite);
         if histogram {
@@ -115,6 +117,11 @@ fn as_json(path: &str, statistics: &Statistics, histogram: bool) -> Value {
     let mut object = json!({
         "path": path, "width": width, "height": height, "count": count, "sharpness": sharpness,
         "channels": channels.collect::<Vec<_>>(),
+    });
+    object["depth"] = json!(match statistics.depth {
+        Depth::U8 => "8".into(),
+        Depth::U16 => "16".into(),
+        float => float.to_string(),
     });
     if let Some(frame) = statistics.frame {
         object["frame"] = json!(frame);
@@ -132,10 +139,10 @@ fn as_csv(path: &str, statistics: &Statistics, with_header: bool) -> Result<Stri
         writer.write_record(CSV_HEADER.split(','))?;
     }
     let cell = |number: Value| plain(&number).unwrap_or_default();
-    let Statistics { width, height, count, sharpness, depth, .. } = *statistics;
+    let Statistics { width, height, count, sharpness, .. } = *statistics;
     for channel in &statistics.channels {
         let image = [json!(width), json!(height), json!(count), json!(sharpness)].map(cell);
-        let own = STATISTICS.map(|statistic| cell(number(channel, statistic, depth)));
+        let own = STATISTICS.map(|statistic| cell(number(channel, statistic, statistics)));
         writer.write_record(
             [
                 &[path.clone()][..],
@@ -171,7 +178,7 @@ fn as_table(path: &str, statistics: &Statistics, histogram: bool) -> String {
         .concat(),
     ];
     rows.extend(statistics.channels.iter().map(|channel| {
-        let numbers = STATISTICS.map(|statistic| cell(number(channel, statistic, depth)));
+        let numbers = STATISTICS.map(|statistic| cell(number(channel, statistic, statistics)));
         [&[channel.name.to_owned()][..], &numbers, &[channel.non_finite.to_string()]].concat()
     }));
     let columns =

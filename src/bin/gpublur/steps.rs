@@ -203,13 +203,14 @@ impl MaskOptions {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Statistic {
     Min,
     Max,
     Sum,
     Mean,
     Stddev,
+    Sharpness,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -251,7 +252,8 @@ impl ReduceOptions {
     pub fn operation(&self) -> Result<Reduce> {
         let reduce =
             Reduce::new().skip_transparent(self.opaque).histogram(self.histogram || self.plot.is_some());
-        let reduce = reduce.sharpness(self.op.is_empty() || self.sort.is_some());
+        let reduce = reduce
+            .sharpness(self.op.is_empty() || self.op.contains(&Statistic::Sharpness) || self.sort.is_some());
         Ok(self.region.region()?.into_iter().fold(reduce, Reduce::region))
     }
 }

@@ -114,7 +114,7 @@ fields! {
     Pipeline { steps };
     ChannelStatistics { name, min, max, sum, exact_sum, mean, stddev, non_finite, histogram };
     Statistics { frame, step, width, height, depth, count, sharpness, channels };
-    Outcome { image, statistics, warnings, on_gpu, timings };
+    Outcome { image, statistics, warnings, on_gpu, unlabelled, timings };
     Request { identity, idle, pipeline, task };
     Reply { card, outcome, encoded };
 }
