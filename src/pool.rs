@@ -1,4 +1,4 @@
-//! A bounded number of things that threads take turns with.
+//! A few things that threads take turns with.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{Condvar, Mutex};
@@ -22,8 +22,8 @@ impl<T> Pool<T> {
         Self { idle: Mutex::new((0..limit).map(|_| None).collect()), returned: Condvar::new() }
     }
 
-    /// Waits until one is idle. A thread of rayon's makes one more instead: those that are taken may
-    /// be waiting for work that only it can do, or be held further down its own stack.
+    /// Waits until one is idle. A thread of rayon's makes one more instead, which the pool then keeps:
+    /// those that are taken may be waiting for work that only it can do, or be held further down its stack.
     pub fn take(&self, make: impl FnOnce() -> Result<T>) -> Result<Taken<'_, T>> {
         let may_wait = rayon::current_thread_index().is_none();
         let is_busy = |idle: &mut Vec<_>| may_wait && idle.is_empty();

@@ -69,7 +69,7 @@ impl Worklist {
         self.skipped
     }
 
-    /// Does the work on as many cores as rayon's global pool has, and calls `report` for each file,
+    /// Does as many files at once as rayon's current pool has threads, and calls `report` for each,
     /// in order. If that breaks, no more files are begun; those under way are finished and reported.
     ///
     /// # Errors

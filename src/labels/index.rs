@@ -101,14 +101,7 @@ impl<T> Index<T> {
         // A loose one goes on with folders that the file is not in, as it may on another machine.
         let (mut found, mut loose): (Vec<_>, Vec<_>) =
             fitting.partition(|named| file.shared(named) == named.parts.len());
-        // The longest tells which folder the labels start from, and from there a shorter may be another's.
-        let longest = found.iter().map(|named| named.parts.len()).max().unwrap_or(0);
-        found.retain(|named| !file.is_another_from(longest, named));
-        if let Some(shorter) = found.iter().find(|named| !self.is_list && named.parts.len() < longest) {
-            return Err(
-                self.ambiguity(found.iter().filter(|named| named.parts.len() == longest).chain([shorter]))
-            );
-        }
+        self.settle_lengths(&file, &mut found, warnings)?;
         let nearest = loose.iter().map(|named| file.shared(named)).max();
         loose.retain(|named| {
             self.is_list
@@ -138,8 +131,40 @@ impl<T> Index<T> {
         Ok(found.into_iter().map(|named| &named.value).collect())
     }
 
-    fn ambiguity<'a>(&'a self, entries: impl IntoIterator<Item = &'a &'a Named<T>>) -> Error {
-        let names: Vec<String> = entries.into_iter().map(|named| named.parts.join("/")).collect();
+    /// Entries such as `a` and `sub/a` can both fit. Each implies a folder that the labels start
+    /// from, and from there the other may be some other file's.
+    fn settle_lengths(
+        &self,
+        file: &File,
+        found: &mut Vec<&Named<T>>,
+        warnings: &mut Vec<String>,
+    ) -> Result<()> {
+        let lengths = |found: &[&Named<T>]| {
+            let each = found.iter().map(|named| named.parts.len());
+            [each.clone().min(), each.max()].map(Option::unwrap_or_default)
+        };
+        let [shortest, longest] = lengths(found);
+        if shortest == longest {
+            return Ok(());
+        }
+        if self.is_list {
+            // A list may also spell one image in two ways, and to hide too much is the lesser harm.
+            let is_doubtful =
+                |named: &&&Named<T>| [shortest, longest].iter().any(|&up| file.is_another_from(up, named));
+            warnings.extend(found.iter().filter(is_doubtful).map(|named| {
+                let (name, origin) = (named.parts.join("/"), self.origin.display());
+                format!("also given the labels of {name} in {origin}, which may be another file's")
+            }));
+            return Ok(());
+        }
+        found.retain(|named| !file.is_another_from(shortest, named));
+        let [_, longest] = lengths(found);
+        found.retain(|named| !file.is_another_from(longest, named));
+        if lengths(found)[0] < longest { Err(self.ambiguity(found)) } else { Ok(()) }
+    }
+
+    fn ambiguity(&self, entries: &[&Named<T>]) -> Error {
+        let names: Vec<String> = entries.iter().map(|named| named.parts.join("/")).collect();
         let (origin, names) = (self.origin.display(), names.join(" and "));
         Error::unsupported(format!("{origin} has more than one entry that it could be: {names}"))
     }
@@ -155,7 +180,13 @@ struct File {
 
 impl File {
     fn new(subject: Subject) -> Self {
-        let path = std::path::absolute(subject.path).unwrap_or_else(|_| subject.path.to_owned());
+        let mut path = std::path::absolute(subject.path).unwrap_or_else(|_| subject.path.to_owned());
+        // Only as far as the last `..`, so that links after it keep the names that labels know them by.
+        if let Some(start) = path.ancestors().find(|start| start.ends_with(".."))
+            && let (Ok(real), Ok(rest)) = (start.canonicalize(), path.strip_prefix(start))
+        {
+            path = real.join(rest);
+        }
         Self { parts: parts(&path.to_string_lossy()), path, depth: subject.relative.components().count() }
     }
 

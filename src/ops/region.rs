@@ -183,11 +183,6 @@ impl Region {
 
     /// With this file's labels and mask looked up. What there is to say of that goes into `notes`.
     pub(crate) fn for_file(&self, subject: Subject, notes: &mut Outcome) -> Result<Self> {
-        if self.figures.iter().any(|(figure, _)| figure.looks_like_shares()) {
-            notes.warn(
-                "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1".into(),
-            );
-        }
         let (mut own, mut is_unlabelled) = (Self { lookups: Vec::new(), ..self.clone() }, false);
         for lookup in &self.lookups {
             match lookup.add_to(&mut own, subject, &mut notes.warnings) {
@@ -196,6 +191,11 @@ impl Region {
                 }
                 result => result?,
             }
+        }
+        if own.figures.iter().any(|(figure, _)| figure.looks_like_shares()) {
+            notes.warn(
+                "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1".into(),
+            );
         }
         notes.unlabelled |= is_unlabelled;
         // It is to pass through as it is, and the rest of nothing would be everything.

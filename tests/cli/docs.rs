@@ -93,6 +93,7 @@ fn a_mistyped_command_gets_a_suggestion() {
     ] {
         sandbox.run(line).expect(2, &[&format!("did you mean `gpublur {meant}`")]);
     }
+    sandbox.run("-x.png out.png -r 3").expect(2, &["-- -x"]);
     sandbox.run("in.png out.jpg -r 3 -q 80").expect(2, &["--quality"]);
     assert!(!sandbox.run("in.png out.png -r 3 --json").expect(2, &["--json"]).stderr.contains("-- --json"));
     assert!(!sandbox.run("mask in.png -c 5,5 -r 3").expect(2, &["--in-place"]).stderr.contains("-o in.png"));

@@ -155,9 +155,13 @@ fn huge_headers_are_refused_under_a_memory_cap() {
 fn a_closed_report_is_quiet_and_is_a_failure_only_if_outputs_are_missing() {
     let sandbox = Sandbox::new();
     (0..40).for_each(|index| sandbox.write(format!("set/{index}.png"), sandbox.read("in.png")));
-    for (line, out) in
-        [("set a -r 1 --report -", "a"), ("set b -r 1 --then reduce", "b"), ("reduce set", "set")]
-    {
+    sandbox.ok("set done -r 1");
+    for (line, out) in [
+        ("set a -r 1 --report -", "a"),
+        ("set b -r 1 --then reduce", "b"),
+        ("reduce set", "set"),
+        ("set done -r 1 --resume --report -", "done"),
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let ran = sandbox.command(&format!("{line} -j 2")).stdout(writer).output().unwrap();

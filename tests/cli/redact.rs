@@ -199,16 +199,30 @@ fn part_of_a_set_gets_the_labels_that_the_whole_set_would() {
     sandbox.write("set/a.png", sandbox.read("set/sub/a.png"));
     sandbox.write("labels/a.txt", "0 0.9 0.9 0.1 0.1");
     let own = sandbox.ok(&format!("redact set/sub/a.png - {BOXES}")).stdout;
-    by_labels(&sandbox, "csv", format!("{CSV}a.png,34,25,4,3,face,1\n"), "").expect(0, &[]);
     by_labels(&sandbox, "yolo", YOLO, "").expect(0, &[]);
-    for labels in ["labels", "boxes.csv"] {
-        assert!(sandbox.ok(&format!("redact set/sub/a.png - --boxes {labels}")).stdout == own, "{labels}");
-        sandbox.ok(&format!("redact set/sub part --boxes {labels}"));
-        assert!(sandbox.read("part/a.png") == own, "{labels}");
+    assert!(sandbox.ok("redact set/sub/a.png - --boxes labels").stdout == own);
+    sandbox.ok("redact set/sub part --boxes labels");
+    assert!(sandbox.read("part/a.png") == own);
+    assert!(sandbox.ok("redact set/sub/../a.png - --boxes labels").stdout == sandbox.read("out/a.png"));
+
+    sandbox.write("both.csv", format!("{CSV}a.png,34,25,4,3,face,1\n"));
+    let ran = sandbox
+        .run("redact set/sub/a.png - --boxes both.csv")
+        .expect(0, &["warning", "of a.png in both.csv"]);
+    assert!(ran.stdout == sandbox.ok(&format!("redact set/sub/a.png - {BOXES} --box 34,25,4,3")).stdout);
+
+    // A folder within one of its own name, and a namesake beside them.
+    for name in ["sub/a.png", "sub/sub/a.png", "a.png"] {
+        sandbox.write(name, sandbox.read("set/a.png"));
     }
+    sandbox.ok("redact sub nested --boxes labels");
+    assert!(
+        sandbox.read("nested/a.png") == sandbox.read("out/a.png") && sandbox.read("nested/sub/a.png") == own
+    );
+
     // Nothing now shows which folder the labels mirror.
     std::fs::remove_file(sandbox.path("set/a.png")).unwrap();
-    sandbox.run("redact set/sub part --boxes labels").expect(1, &["more than one", "sub/a and a"]);
+    sandbox.run("redact set/sub part --boxes labels").expect(1, &["more than one", "a and sub/a"]);
 }
 
 #[test]
@@ -218,6 +232,7 @@ fn what_hides_next_to_nothing_is_warned_of_and_reported() {
         sandbox.run("redact in.png out.png --box 0.1,0.1,0.5,0.5 --report -").expect(0, &["warning", "10%"]);
     assert!(ran.json_lines()[0]["warnings"][0].as_str().unwrap().contains("10%"));
     sandbox.ok("redact in.png out.png --box 0,0,1,1 --circle 0.5%,0.5%,1");
+    by_labels(&sandbox, "csv", format!("{CSV}sub/a.png,0.1,0.1,0.5,0.5,face,1"), "").expect(0, &["10%"]);
     let ran = by_labels(&sandbox, "csv", CSV.replace("a.png", "b.png"), "--unlabelled copy --report -");
     assert_eq!(ran.json_lines()[0]["unlabelled"], true);
 }

@@ -200,8 +200,13 @@ fn check_spelling(word: &OsString) -> Result<()> {
 }
 
 /// The parser takes any option of another command's for a path that lacks a `--` before it.
-fn without_path_tip(mut error: clap::Error) -> clap::Error {
-    if error.get(ContextKind::InvalidArg).is_some_and(|word| !word.to_string().contains('.')) {
+fn without_path_tip(mut error: clap::Error, words: &[OsString]) -> clap::Error {
+    let starts_a_path = |start: String| {
+        words
+            .iter()
+            .any(|word| word.to_string_lossy().starts_with(&start) && Path::new(word).extension().is_some())
+    };
+    if error.get(ContextKind::InvalidArg).is_some_and(|start| !starts_a_path(start.to_string())) {
         error.remove(ContextKind::Suggested);
     }
     error
@@ -234,7 +239,8 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
     let is_chain = steps.len() > 1;
     let parse_step = |step: Step| {
         let start = [OsString::from("gpublur"), step.command.unwrap_or("blur".into())];
-        match Line::try_parse_from(start.into_iter().chain(step.words)).map_err(without_path_tip)?.command {
+        let line = Line::try_parse_from(start.iter().chain(&step.words));
+        match line.map_err(|error| without_path_tip(error, &step.words))?.command {
             Command::Devices(_)
             | Command::Verify(_)
             | Command::Bench(_)

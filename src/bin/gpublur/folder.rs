@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use gpublur::{Batch, ErrorKind, Format, Status};
+use gpublur::{Batch, ErrorKind, FileReport, Format, Status};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
@@ -228,7 +228,10 @@ pub fn run(job: &mut Job, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<
         // That ends the run quietly, but must not pass for success while outputs are missing.
         Err(error) if console::is_closed_pipe(&error) => {
             let unseen = &work.files()[tally.done + tally.failed + tally.kept + tally.up_to_date..];
-            return Ok(tally.failed == 0 && unseen.iter().all(|file| file.output.is_none()));
+            let is_settled = |file: &FileReport| {
+                file.output.is_none() || matches!(file.status, Status::UpToDate | Status::Kept)
+            };
+            return Ok(tally.failed == 0 && unseen.iter().all(is_settled));
         }
         result => result?,
     }
