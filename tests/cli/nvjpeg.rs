@@ -50,6 +50,11 @@ fn unusual(photo: &Picture) -> Vec<Vec<u8>> {
     ]
 }
 
+fn turned(file: &[u8], orientation: u16) -> Vec<u8> {
+    let exif = camera_exif(orientation);
+    [&file[..2], b"\xff\xe1", &(exif.len() as u16 + 8).to_be_bytes(), b"Exif\0\0", &exif, &file[2..]].concat()
+}
+
 fn ended_at(file: &[u8], len: usize) -> Vec<u8> {
     [&file[..len], b"\xff\xd9"].concat()
 }
@@ -98,11 +103,7 @@ fn plant_mixed_folder(sandbox: &Sandbox) -> usize {
     let sizes = [[1, 1], [33, 65], [64, 32], [301, 203], [photo.width, photo.height]];
     let mut files: Vec<Vec<u8>> = sizes.into_iter().flat_map(|size| ordinary(&photo, size)).collect();
     for orientation in 1..=8 {
-        let exif = camera_exif(orientation);
-        let segment = [b"\xff\xe1", &(exif.len() as u16 + 8).to_be_bytes(), &b"Exif\0\0"[..], &exif].concat();
-        files.extend(
-            ordinary(&photo, [131, 77]).iter().map(|file| [&file[..2], &segment, &file[2..]].concat()),
-        );
+        files.extend(ordinary(&photo, [131, 77]).iter().map(|file| turned(file, orientation)));
     }
     let suitable = files.len();
     files.extend(unusual(&photo));
@@ -178,6 +179,23 @@ fn matches_the_cpu_route(setting: &str, decoder: &str) {
 #[ignore = "needs a GPU"]
 fn gpu_huffman_decoding_matches_the_cpu_route() {
     matches_the_cpu_route("always", "GPU Huffman decode");
+}
+
+/// A call a file, so that one thread launches every kernel, as racecheck needs.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_decodes_a_single_jpeg_upright_or_transposed() {
+    let (sandbox, photo) = (Sandbox::on("gpu"), decode(SAMPLE));
+    for layout in [PixelFormat::Grayscale, PixelFormat::Rgb] {
+        for orientation in [1, 6] {
+            let file = turned(&corner(&photo, [131, 77], layout, |encoder| encoder), orientation);
+            sandbox.write("one.jpg", &file);
+            let mut command = sandbox.command("one.jpg one.png --radius 0 -v");
+            Ran::of(command.env("GPUBLUR_NVJPEG", "always"), &[]).expect(0, &["GPU Huffman decode"]);
+            let psnr = psnr(&decode(&file), &sandbox.open("one.png"));
+            assert!(psnr >= 45.0, "{layout:?} in orientation {orientation} is {psnr:.1} dB apart");
+        }
+    }
 }
 
 #[test]
