@@ -18,6 +18,13 @@ struct Named<T> {
     value: T,
 }
 
+impl<T> Named<T> {
+    /// For messages.
+    fn name(&self) -> String {
+        self.parts.join("/")
+    }
+}
+
 #[derive(Debug)]
 pub struct Index<T> {
     origin: PathBuf,
@@ -108,12 +115,13 @@ impl<T> Index<T> {
                 && Some(file.shared(named)) == nearest
                 && (found.is_empty() || named.absolute.is_some())
         });
-        let (origin, name) = (self.origin.display(), |named: &Named<T>| named.parts.join("/"));
+        let origin = self.origin.display();
         match loose[..] {
             [_, _, ..] if found.is_empty() => return Err(self.ambiguity(&loose[..2])),
             [named] => {
-                let warning =
-                    || format!("taken to be {} in {origin}, though its folder has another name", name(named));
+                let warning = || {
+                    format!("taken to be {} in {origin}, though its folder has another name", named.name())
+                };
                 warnings.extend(named.absolute.is_none().then(warning));
                 found.push(named);
             }
@@ -121,7 +129,7 @@ impl<T> Index<T> {
         }
         if found.is_empty() {
             let near =
-                namesakes.first().map(|named| format!(" (it has {})", name(named))).unwrap_or_default();
+                namesakes.first().map(|named| format!(" (it has {})", named.name())).unwrap_or_default();
             let relative = subject.relative.display();
             let message = format!(
                 "{origin} has no entry for {relative}{near}; --unlabelled copy lets such a file through"
@@ -152,7 +160,7 @@ impl<T> Index<T> {
             let is_doubtful =
                 |named: &&&Named<T>| [shortest, longest].iter().any(|&up| file.is_another_from(up, named));
             warnings.extend(found.iter().filter(is_doubtful).map(|named| {
-                let (name, origin) = (named.parts.join("/"), self.origin.display());
+                let (name, origin) = (named.name(), self.origin.display());
                 format!("also given the labels of {name} in {origin}, which may be another file's")
             }));
             return Ok(());
@@ -164,7 +172,7 @@ impl<T> Index<T> {
     }
 
     fn ambiguity(&self, entries: &[&Named<T>]) -> Error {
-        let names: Vec<String> = entries.iter().map(|named| named.parts.join("/")).collect();
+        let names: Vec<String> = entries.iter().map(|named| named.name()).collect();
         let (origin, names) = (self.origin.display(), names.join(" and "));
         Error::unsupported(format!("{origin} has more than one entry that it could be: {names}"))
     }

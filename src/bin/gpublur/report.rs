@@ -4,12 +4,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use clap::ValueEnum;
 use gpublur::{ChannelStatistics, Depth, FileOptions, Statistics};
 use serde_json::{Value, json};
 
 use crate::chain::usage;
 use crate::job::is_same_file;
 use crate::steps::{ReduceOptions, Statistic};
+use crate::values::DepthName;
 use crate::{plot, values};
 
 const STATISTICS: [Statistic; 5] =
@@ -118,11 +120,8 @@ fn as_json(path: &str, statistics: &Statistics, histogram: bool) -> Value {
         "path": path, "width": width, "height": height, "count": count, "sharpness": sharpness,
         "channels": channels.collect::<Vec<_>>(),
     });
-    object["depth"] = json!(match statistics.depth {
-        Depth::U8 => "8".into(),
-        Depth::U16 => "16".into(),
-        float => float.to_string(),
-    });
+    let depth = DepthName::value_variants().iter().find(|&&name| Depth::from(name) == statistics.depth);
+    object["depth"] = json!(depth.map(values::name));
     if let Some(frame) = statistics.frame {
         object["frame"] = json!(frame);
     }
