@@ -10,6 +10,7 @@ import json
 import multiprocessing
 import os
 import random
+import re
 import shutil
 import statistics
 import subprocess
@@ -87,6 +88,20 @@ def speed(gpublur: Path, sources: dict[str, list[Path]]) -> None:
                 figures = [f"{figure:.1f}" for figure in (rate, *peers.values())]
                 rows.append([f"{files} {kind}", sigma, route, *figures, f"{rate / max(peers.values()):.1f}×"])
     print_table(["files", "σ", "route", "files a second", "libvips", "OpenCV", "against the faster"], rows)
+
+
+def stages(gpublur: Path, sources: dict[str, list[Path]]) -> None:
+    """Where a core's time goes. With one thread, no stage waits for another file's."""
+    names, rows = ["read", "decode", "blur", "encode and write"], []
+    for kind, files in sources.items():
+        folder = folder_of(files, 4 * len(files))
+        command = [str(gpublur), str(folder), str(folder.with_name("out")), "--quality", str(QUALITY)]
+        log = subprocess.run(
+            [*command, "--radius", "3", "--cpu", "-j", "1", "-v"], check=True, capture_output=True, text=True
+        ).stderr
+        times = (map(float, re.findall(rf"{name} ([\d.]+) ms", log)) for name in names)
+        rows.append([kind, *(f"{statistics.mean(each):.0f}" for each in times)])
+    print_table(["ms a file on one core, σ 3", *names], rows)
 
 
 def peaks(gpublur: Path, folder: Path) -> list[object]:
@@ -170,6 +185,7 @@ def main(gpublur: Path, scratch: Path, *photos: Path) -> None:
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         sources = {kind: originals(photos, Path(name), kind) for kind in ("jpg", "png")}
         speed(gpublur, sources)
+        stages(gpublur, sources)
         redaction(gpublur, sources["jpg"])
         memory(gpublur, sources["jpg"], resized(sources["jpg"], 64))
         break_even(gpublur, sources["jpg"])
