@@ -7,50 +7,31 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-#[allow(dead_code, reason = "only the tables are used here")]
-#[path = "src/abi.rs"]
+#[allow(unused, reason = "only the tables are used here")]
+#[path = "src/abi/mod.rs"]
 mod abi;
 
-const ALL_SAMPLES: &[&str] = &["u8", "u16", "f16", "f32"];
-
-/// Each file with the sample types it is compiled for and the oldest cards it runs on. A module a
-/// type keeps small what one image has to load, or on a new card compile.
-const SOURCES: &[(&str, &[&str], u32)] = &[
-    ("blur_mma", &["u8"], 80),
-    ("blur_tile", ALL_SAMPLES, 75),
-    ("blur_shrink", ALL_SAMPLES, 75),
-    ("blur_enlarge", ALL_SAMPLES, 75),
-    ("blur_passes", ALL_SAMPLES, 75),
-    ("blur_finite", &["f16", "f32"], 75),
-    ("coverage", &["u16"], 75),
-    ("region", ALL_SAMPLES, 75),
-    ("volume", ALL_SAMPLES, 75),
-    ("particles", ALL_SAMPLES, 75),
-    ("voxelize", &["u8"], 75),
-    ("jpeg_idct", &["u8"], 75),
-    ("jpeg_planes", &["u8"], 75),
-    ("jpeg_scan", &["u8"], 75),
-    ("mask", ALL_SAMPLES, 75),
-    ("reduce", ALL_SAMPLES, 75),
-    ("sharpness", ALL_SAMPLES, 75),
-];
-/// These give the CPU's results to the last bit, so each product is rounded before it is added.
-const UNFUSED: [&str; 3] = ["coverage", "particles", "voxelize"];
 const PTX_ARCHS: [u32; 2] = [75, 80];
 /// Machine code also runs on later cards of its generation: sm_80 on sm_86 and sm_89.
 const DEFAULT_CARDS: &str = "75,80,90,100,120";
 
 struct Module {
-    file: &'static str,
+    file: abi::KernelFile,
     sample: &'static str,
-    oldest: u32,
 }
 
 fn main() {
     println!("cargo::rerun-if-changed=kernels");
-    println!("cargo::rerun-if-changed=src/abi.rs");
+    println!("cargo::rerun-if-changed=src/abi");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     println!("cargo::rustc-check-cfg=cfg(has_kernels)");
+    for (file, _) in abi::kernel_files() {
+        assert!(
+            Path::new(&format!("kernels/{}.cu", file.path)).is_file(),
+            "kernels/{}.cu is missing",
+            file.path
+        );
+    }
     let (mut table, mut major) = (String::new(), 0);
     match find_nvcc() {
         Some(nvcc) => {
@@ -146,12 +127,12 @@ fn header() -> String {
         "#pragma once\nusing u8 = unsigned char;\nusing u16 = unsigned short;\nusing u32 = unsigned;\n\
          using u64 = unsigned long long;\nusing i32 = int;\nusing f32 = float;\nusing f64 = double;\n",
     );
-    for (name, value) in abi::CONSTANTS {
+    for (name, value) in abi::shared_constants() {
         _ = writeln!(text, "constexpr int {name} = {value};");
     }
-    for (name, size, fields) in abi::STRUCTS {
+    for (name, size, fields) in abi::shared_structs() {
         _ = writeln!(text, "struct {name} {{");
-        for (field, kind) in *fields {
+        for (field, kind) in fields {
             _ = match kind.trim_matches(['[', ']']).split_once(';') {
                 Some((element, length)) => writeln!(text, "  {element} {field}[{length}];"),
                 None => writeln!(text, "  {kind} {field};"),
@@ -174,9 +155,9 @@ fn compile_all(nvcc: &Path, version: &str, out: &Path) -> String {
     common.sort();
     common.iter().for_each(|path| read(path).hash(&mut shared));
 
-    let modules = SOURCES.iter().flat_map(|&(file, samples, oldest)| {
-        samples.iter().map(move |&sample| Module { file, sample, oldest })
-    });
+    let modules = abi::kernel_files()
+        .into_iter()
+        .flat_map(|(file, _)| file.samples.iter().map(move |&sample| Module { file, sample }));
     let (queue, rows) = (Mutex::new(modules), Mutex::new(Vec::new()));
     let jobs = env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()).unwrap_or(1);
     thread::scope(|scope| {
@@ -202,10 +183,10 @@ fn compile_if_changed(
     cards: &[u32],
     mut inputs: DefaultHasher,
 ) -> String {
-    let source = PathBuf::from(format!("kernels/{}.cu", module.file));
-    read(&source).hash(&mut inputs);
+    let source = PathBuf::from(format!("kernels/{}.cu", module.file.path));
+    (read(&source), module.file.oldest_card, module.file.is_unfused).hash(&mut inputs);
     let stamp = format!("// {:x}\n", inputs.finish());
-    let stem = out.join(format!("{}_{}", module.file, module.sample));
+    let stem = out.join(format!("{}_{}", module.file.path.replace('/', "_"), module.sample));
     let record = stem.with_extension("rs");
     if let Some(rows) =
         fs::read_to_string(&record).ok().and_then(|text| Some(text.strip_prefix(&stamp)?.to_owned()))
@@ -221,11 +202,11 @@ fn compile_if_changed(
         _ = writeln!(
             rows,
             "Embedded {{ file: {:?}, sample: {:?}, arch: {arch}, is_ptx: {is_ptx}, zlib: include_bytes!({packed:?}) }},",
-            module.file, module.sample
+            module.file.path, module.sample
         );
     };
     let ptx = |arch: u32| stem.with_extension(format!("{arch}.ptx"));
-    for arch in PTX_ARCHS.into_iter().filter(|&arch| arch >= module.oldest) {
+    for arch in PTX_ARCHS.into_iter().filter(|&arch| arch >= module.file.oldest_card) {
         run(Command::new(nvcc)
             .args([
                 "-ptx",
@@ -233,17 +214,19 @@ fn compile_if_changed(
                 &format!("-arch=compute_{arch}"),
                 &format!("-DSAMPLE_TYPE={}", module.sample),
             ])
-            .args(UNFUSED.contains(&module.file).then_some("--fmad=false"))
-            .args([Path::new("-I"), out, &source, Path::new("-o"), &ptx(arch)]));
+            .args(module.file.is_unfused.then_some("--fmad=false"))
+            .args([Path::new("-Ikernels"), Path::new("-I"), out, &source, Path::new("-o"), &ptx(arch)]));
         embed(&ptx(arch), arch, true);
     }
-    for &card in cards.iter().filter(|&&card| card >= module.oldest) {
+    for &card in cards.iter().filter(|&&card| card >= module.file.oldest_card) {
         let cubin = stem.with_extension(format!("{card}.cubin"));
         let arch = PTX_ARCHS.into_iter().rfind(|&arch| arch <= card).expect("cards start at the oldest PTX");
         run(Command::new(nvcc)
             .args(["-cubin", &format!("-arch=sm_{card}"), "-Xptxas=--warn-on-spills"])
             // At the default level, the widest tensor-core kernel spills one register on this card.
-            .args(((module.file, card) == ("blur_mma", 80)).then_some("-Xptxas=--register-usage-level=3"))
+            .args(
+                ((module.file.path, card) == ("blur/mma", 80)).then_some("-Xptxas=--register-usage-level=3"),
+            )
             .args([&ptx(arch), Path::new("-o"), &cubin]));
         embed(&cubin, card, false);
     }

@@ -32,39 +32,41 @@ INLINE u64 own_index() { return static_cast<u64>(blockIdx.x) * BLOCK_THREADS + t
 struct alignas(8) Stored : Particle {};
 
 KERNEL(4) particles_seed(const __grid_constant__ ParticleArgs args) {
-  const Weather &weather = args.weather;
-  const Position at = flat_position(weather.width);
-  if (at.y >= weather.height)
+  const ParticleParameters &parameters = args.parameters;
+  const Position at = flat_position(parameters.width);
+  if (at.y >= parameters.height)
     return;
-  const u32 own = hash(weather.seed, at.x, at.y);
+  const u32 own = hash(parameters.seed, at.x, at.y);
   const auto chance = [&](u32 draw) { return unit(hash(own, draw, 0)); };
   const auto clumps = [&](u32 layer, float scale) {
-    return noise(weather.seed + layer, at.x * weather.grain * scale, at.y * weather.grain * scale).x;
+    return noise(parameters.seed + layer, at.x * parameters.grain * scale, at.y * parameters.grain * scale).x;
   };
-  const float along = (at.x + 0.5f) / weather.width, sweep = weather.wind < 0 ? along : 1 - along;
+  const float along = (at.x + 0.5f) / parameters.width, sweep = parameters.wind < 0 ? along : 1 - along;
   const float start = 0.42f * sweep + 0.12f * clumps(1, 0.7f) + 0.06f * clumps(2, 4) + 0.07f * chance(0);
-  const int wait = 1 + static_cast<int>(start * (weather.last_frame - 1));
-  const int life =
-      min(static_cast<int>((0.08f + 0.42f * chance(1)) * weather.last_frame), weather.last_frame - wait);
+  const int wait = 1 + static_cast<int>(start * (parameters.last_frame - 1));
+  const int life = min(static_cast<int>((0.08f + 0.42f * chance(1)) * parameters.last_frame),
+                       parameters.last_frame - wait);
   const auto speed = [&](u32 draw) {
-    return weather.scatter * (chance(draw) + chance(draw + 1) - 1 + 2 * clumps(draw + 1, 3) - 1);
+    return parameters.scatter * (chance(draw) + chance(draw + 1) - 1 + 2 * clumps(draw + 1, 3) - 1);
   };
   const bool goes = chance(6) * 65535 < row_of<u16>(args.coverage, at.y)[at.x];
-  reinterpret_cast<Stored *>(args.next)[own_index()] = {
-      {weather.left + at.x + 0.5f, weather.top + at.y + 0.5f, speed(2), speed(4), goes ? wait : NEVER, life}};
+  reinterpret_cast<Stored *>(args.next)[own_index()] = {{parameters.left + at.x + 0.5f,
+                                                         parameters.top + at.y + 0.5f, speed(2), speed(4),
+                                                         goes ? wait : NEVER, life}};
 }
 
 KERNEL(4) particles_step(const __grid_constant__ ParticleArgs args) {
-  const Weather &weather = args.weather;
-  if (own_index() >= static_cast<u64>(weather.width) * weather.height)
+  const ParticleParameters &parameters = args.parameters;
+  if (own_index() >= static_cast<u64>(parameters.width) * parameters.height)
     return;
   Stored particle = reinterpret_cast<const Stored *>(args.current)[own_index()];
   if (particle.wait > 0) {
     particle.wait--;
   } else if (particle.life > 0) {
     // The curl of the noise swirls the dust without gathering it anywhere.
-    const float3 eddy = noise(weather.seed, particle.x * weather.grain, particle.y * weather.grain);
-    const float ax = weather.wind * (1 + 1.5f * eddy.z), ay = weather.gravity - weather.wind * 1.5f * eddy.y;
+    const float3 eddy = noise(parameters.seed, particle.x * parameters.grain, particle.y * parameters.grain);
+    const float ax = parameters.wind * (1 + 1.5f * eddy.z),
+                ay = parameters.gravity - parameters.wind * 1.5f * eddy.y;
     particle.x += particle.vx + ax / 2, particle.y += particle.vy + ay / 2;
     particle.vx += ax, particle.vy += ay;
     particle.life--;
@@ -83,15 +85,15 @@ INLINE float4 colour_at(const ParticleArgs &args, int x, int y) {
 
 // Whole numbers add up the same in any order. Each word holds two sums.
 KERNEL(4) particles_splat(const __grid_constant__ ParticleArgs args) {
-  const Position at = flat_position(args.weather.width);
-  if (at.y >= args.weather.height)
+  const Position at = flat_position(args.parameters.width);
+  if (at.y >= args.parameters.height)
     return;
   const Stored particle = reinterpret_cast<const Stored *>(args.current)[own_index()];
   const bool is_inside =
       particle.x >= 0 && particle.x < args.source.width && particle.y >= 0 && particle.y < args.source.height;
   if (particle.wait > 0 || particle.life == 0 || !is_inside)
     return;
-  const float4 colour = colour_at(args, args.weather.left + at.x, args.weather.top + at.y);
+  const float4 colour = colour_at(args, args.parameters.left + at.x, args.parameters.top + at.y);
   const u64 weight = colour.w * DUST_WEIGHT + 0.5f;
   const auto weighted = [&](float level) { return static_cast<u64>(level * DUST_LEVELS + 0.5f) * weight; };
   u64 *sums = reinterpret_cast<u64 *>(args.sums) +
@@ -102,14 +104,14 @@ KERNEL(4) particles_splat(const __grid_constant__ ParticleArgs args) {
 
 // The dust's mean colour, over what is left of the image.
 KERNEL(4) particles_resolve(const __grid_constant__ ParticleArgs args) {
-  const Weather &weather = args.weather;
+  const ParticleParameters &parameters = args.parameters;
   const Position at = flat_position(args.source.width);
   if (at.y >= args.source.height)
     return;
-  const u32 x = at.x - weather.left, y = at.y - weather.top;
+  const u32 x = at.x - parameters.left, y = at.y - parameters.top;
   const bool is_gone =
-      x < weather.width && y < weather.height &&
-      reinterpret_cast<const Stored *>(args.current)[static_cast<u64>(y) * weather.width + x].wait == 0;
+      x < parameters.width && y < parameters.height &&
+      reinterpret_cast<const Stored *>(args.current)[static_cast<u64>(y) * parameters.width + x].wait == 0;
   const uint4 sums = reinterpret_cast<const uint4 *>(args.sums)[own_index()];
   const int colours = args.channels > 2 ? 3 : 1;
   const Sample *pixel = row_of<Sample>(args.source, at.y) + at.x * args.channels;

@@ -65,7 +65,7 @@ pub fn serve(card: Option<usize>) -> io::Result<()> {
     let socket = listener.local_addr()?.as_pathname().ok_or(io::ErrorKind::InvalidInput)?.to_owned();
     // It never falls back: that, and the warning that goes with it, is the caller's to do.
     let engine = Engine::with_gpu_index(
-        card.filter(|_| cuda::has_driver()).map_or(Device::Cpu, |_| Device::Gpu),
+        card.filter(|_| cuda::is_installed()).map_or(Device::Cpu, |_| Device::Gpu),
         card.unwrap_or(0),
     );
     let state =
@@ -144,17 +144,14 @@ impl Helper {
             Request::take(&mut &message[..]).filter(|request| request.identity == self.identity)?;
         drop(message);
         let result = match task {
-            Task::Pixels(start, wants_image) => {
-                self.engine.execute(start, &pipeline, wants_image).map(|outcome| (outcome, None))
-            }
-            Task::Jpeg(file, wish) => self.engine.run_jpeg(file, None, &pipeline, wish),
+            Task::Pixels(start, wants_image) => self.engine.execute(start, &pipeline, wants_image),
         };
         let mut state = self.state.lock().unwrap();
         state.deadline = Instant::now().checked_add(idle).unwrap_or(state.deadline);
         state.calls += u64::from(result.is_ok());
         drop(state);
-        let ((outcome, encoded), mut reply) = (result.ok()?, Vec::new());
-        Reply { card: self.engine.gpu().ok()?.map(|gpu| gpu.name.clone()), outcome, encoded }
+        let (outcome, mut reply) = (result.ok()?, Vec::new());
+        Reply { card: self.engine.gpu().ok()?.map(|gpu| gpu.name.clone()), outcome }
             .put(&mut reply)
             .map(|()| reply)
     }

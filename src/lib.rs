@@ -35,12 +35,10 @@ pub mod helper;
 mod image;
 mod labels;
 mod memory;
-mod metadata;
 mod ops;
 mod pool;
-mod sample;
+mod sequence;
 mod simd;
-mod stream;
 
 pub use batch::{Batch, FileReport, Status, Worklist};
 pub use codec::format::Format;

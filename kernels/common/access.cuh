@@ -32,8 +32,8 @@ INLINE Position flat_position(int across) {
   return {static_cast<int>(index - y * across), static_cast<int>(y)};
 }
 
-template <int C> INLINE Position quad_position(const Plane &plane) {
-  return flat_position((plane.width * C + 3) / 4);
+template <int CHANNELS> INLINE Position quad_position(const Plane &plane) {
+  return flat_position((plane.width * CHANNELS + 3) / 4);
 }
 
 template <int WORDS> struct alignas(4 * WORDS) Vector {
@@ -85,7 +85,7 @@ template <class T> INLINE u32 load_bits(const void *row, u32 sample) {
 
 // A column of quads through the image as the edge rule extends it. A warp's columns are neighbours,
 // so that each row is one coalesced load, whatever the number of channels.
-template <class T, int C> class QuadColumn {
+template <class T, int CHANNELS> class QuadColumn {
   const Plane &plane;
   const int edge;
   // Decided for the warp, so that a warp at the border takes one path and not both.
@@ -96,16 +96,16 @@ template <class T, int C> class QuadColumn {
 public:
   // `first_sample` is a multiple of 4, and may lie outside the row.
   INLINE QuadColumn(const Plane &plane, int first_sample, int edge) : plane(plane), edge(edge) {
-    const bool inside = first_sample >= 0 && first_sample + 4 <= plane.width * C;
+    const bool inside = first_sample >= 0 && first_sample + 4 <= plane.width * CHANNELS;
 #pragma unroll
     for (int i = 0; i < 4; i++)
       samples[i] = first_sample + i;
     if (!inside) {
 #pragma unroll
       for (int &sample : samples) {
-        const int channel = (sample % C + C) % C;
-        const int x = edge_index((sample - channel) / C, plane.width, edge);
-        sample = x < 0 ? -1 : x * C + channel;
+        const int channel = (sample % CHANNELS + CHANNELS) % CHANNELS;
+        const int x = edge_index((sample - channel) / CHANNELS, plane.width, edge);
+        sample = x < 0 ? -1 : x * CHANNELS + channel;
       }
     }
     // Clamping nearly always sends all four to one quad, which is then loaded like any other.
@@ -117,7 +117,7 @@ public:
   // Call this on the sums of what `load` gave. A quad that stands in beyond the border has its
   // samples out of order, and it is cheaper to put them right after the filter than before.
   INLINE void restore_order(float (&sums)[4]) const {
-    if (C == 4 || !shuffled)
+    if (CHANNELS == 4 || !shuffled)
       return;
     const float loaded[4] = {sums[0], sums[1], sums[2], sums[3]};
 #pragma unroll

@@ -19,7 +19,7 @@ template <class T> constexpr bool is_float = true;
 template <> inline constexpr bool is_float<u8> = false;
 template <> inline constexpr bool is_float<u16> = false;
 template <class T> constexpr float full_scale = is_float<T> ? 1.f : sizeof(T) == 1 ? 255.f : 65535.f;
-template <int C> constexpr bool has_alpha = C % 2 == 0;
+template <int CHANNELS> constexpr bool has_alpha = CHANNELS % 2 == 0;
 
 __host__ __device__ constexpr int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
@@ -113,25 +113,27 @@ INLINE float linear_to_srgb(float v) {
   return v <= 0.0031308f ? v * 12.92f : 1.055f * __powf(v, 1 / 2.4f) - 0.055f;
 }
 
-template <int C> INLINE bool is_colour(int sample) { return !has_alpha<C> || sample % C != C - 1; }
+template <int CHANNELS> INLINE bool is_colour(int sample) {
+  return !has_alpha<CHANNELS> || sample % CHANNELS != CHANNELS - 1;
+}
 
 // Only f32 planes can hold an even number of channels that is weighted already.
-template <class T, int C> INLINE bool weighs_by_alpha(Coding coding) {
-  return has_alpha<C> && (sizeof(T) < 4 || coding.alpha);
+template <class T, int CHANNELS> INLINE bool weighs_by_alpha(Coding coding) {
+  return has_alpha<CHANNELS> && (sizeof(T) < 4 || coding.alpha);
 }
 
 // From stored samples to colour, in linear light if asked, times alpha.
-template <class T, int C> INLINE void decode(const Quad<T> &quad, Coding coding, float (&v)[4]) {
+template <class T, int CHANNELS> INLINE void decode(const Quad<T> &quad, Coding coding, float (&v)[4]) {
 #pragma unroll
   for (int i = 0; i < 4; i++) {
     v[i] = sample_at<T>(quad.words, i);
-    if (!is_float<T> && coding.linear && is_colour<C>(i))
+    if (!is_float<T> && coding.linear && is_colour<CHANNELS>(i))
       v[i] = srgb_to_linear(v[i] * (1 / full_scale<T>)) * full_scale<T>;
   }
 #pragma unroll
   for (int i = 0; i < 4; i++)
-    if (weighs_by_alpha<T, C>(coding) && is_colour<C>(i))
-      v[i] *= v[i | (C - 1)];
+    if (weighs_by_alpha<T, CHANNELS>(coding) && is_colour<CHANNELS>(i))
+      v[i] *= v[i | (CHANNELS - 1)];
 }
 
 // Calls `body(coding)` with `linear` as a constant, which takes its branch out of the inner loops.
@@ -143,24 +145,24 @@ template <class T, class Body> INLINE void with_coding(Coding coding, Body body)
 }
 
 // The inverse of `decode`, for four samples.
-template <class T, int C> INLINE Quad<T> encode(const float *sums, Coding coding) {
+template <class T, int CHANNELS> INLINE Quad<T> encode(const float *sums, Coding coding) {
   float v[4] = {sums[0], sums[1], sums[2], sums[3]};
-  if (weighs_by_alpha<T, C>(coding)) {
+  if (weighs_by_alpha<T, CHANNELS>(coding)) {
 #pragma unroll
-    for (int pixel = 0; pixel < 4; pixel += C) {
-      const float alpha = sums[(pixel + C - 1) % 4];
+    for (int pixel = 0; pixel < 4; pixel += CHANNELS) {
+      const float alpha = sums[(pixel + CHANNELS - 1) % 4];
       const float scale = reciprocal(vanishes<T>(alpha) ? INFINITY : alpha);
 #pragma unroll
-      for (int c = 0; c < C - 1; c++)
+      for (int c = 0; c < CHANNELS - 1; c++)
         v[(pixel + c) % 4] *= scale;
       if (sizeof(T) == 4 && vanishes<T>(alpha))
-        v[(pixel + C - 1) % 4] = 0;
+        v[(pixel + CHANNELS - 1) % 4] = 0;
     }
   }
   if (!is_float<T> && coding.linear) {
 #pragma unroll
     for (int i = 0; i < 4; i++)
-      if (is_colour<C>(i))
+      if (is_colour<CHANNELS>(i))
         v[i] = linear_to_srgb(v[i] * (1 / full_scale<T>)) * full_scale<T>;
   }
   // Rounding can carry the largest value over the top, but by less than half of an 8-bit level.

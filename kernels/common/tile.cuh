@@ -11,8 +11,8 @@ constexpr bool LOADS_AHEAD = sizeof(Sample) < 4;
 struct Tile {
   float4 quads[TILE_RUN][TILE_SAMPLES / 4 + 1];
 
-  template <class T, int C>
-  INLINE void write_column(const QuadColumn<T, C> &column, float (&sums)[TILE_RUN][4]) {
+  template <class T, int CHANNELS>
+  INLINE void write_column(const QuadColumn<T, CHANNELS> &column, float (&sums)[TILE_RUN][4]) {
 #pragma unroll
     for (float (&row)[4] : sums)
       column.restore_order(row);
@@ -23,14 +23,15 @@ struct Tile {
   }
 
   // `PIXELS` pixels from `x` on; both are multiples of 4.
-  template <int PIXELS, int C> INLINE void read_pixels(int x, int y, float (&pixels)[PIXELS][C]) const {
+  template <int PIXELS, int CHANNELS>
+  INLINE void read_pixels(int x, int y, float (&pixels)[PIXELS][CHANNELS]) const {
 #pragma unroll
-    for (int q = 0; q < PIXELS * C / 4; q++) {
-      const float4 quad = quads[y][x / 4 * C + q];
+    for (int q = 0; q < PIXELS * CHANNELS / 4; q++) {
+      const float4 quad = quads[y][x / 4 * CHANNELS + q];
       const float samples[4] = {quad.x, quad.y, quad.z, quad.w};
 #pragma unroll
       for (int i = 0; i < 4; i++)
-        pixels[(4 * q + i) / C][(4 * q + i) % C] = samples[i];
+        pixels[(4 * q + i) / CHANNELS][(4 * q + i) % CHANNELS] = samples[i];
     }
   }
 };

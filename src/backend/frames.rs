@@ -7,19 +7,19 @@ use std::sync::Arc;
 
 use super::{Backend, regions, steps};
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::metadata::Metadata;
 use crate::image::{Image, Shape};
-use crate::metadata::Metadata;
 use crate::ops::blur::Blur;
-use crate::ops::blur_plan::Plan;
+use crate::ops::blur_stages::BlurStages;
 use crate::ops::outcome::Outcome;
 use crate::ops::particles::Particles;
 use crate::ops::pipeline::Step;
 use crate::ops::region::Region;
 use crate::ops::volume::Volume;
 use crate::ops::voxelize::Grid;
-use crate::stream::Stream;
+use crate::sequence::Sequence;
 
-pub type Frames<'a, B> = Stream<'a, (<B as Backend>::Buffer, Arc<Metadata>)>;
+pub type Frames<'a, B> = Sequence<'a, (<B as super::Buffers>::Buffer, Arc<Metadata>)>;
 
 pub struct Run<'a, B> {
     pub backend: &'a B,
@@ -73,7 +73,7 @@ impl<'a, B: Backend> Run<'a, B> {
         }
         // The frames from number `start` on, each with whether all its samples are finite.
         let (mut held, mut start) = (VecDeque::new(), 0);
-        Ok(Stream::in_batches(total, move |output| {
+        Ok(Sequence::in_batches(total, move |output| {
             let slab = volume.slab(output);
             held.drain(..volume.first_needed(output) - start);
             start = volume.first_needed(output);
@@ -87,7 +87,7 @@ impl<'a, B: Backend> Run<'a, B> {
             }
             let inputs: Vec<&B::Buffer> =
                 slab.inputs.iter().map(|(index, _)| &held[index - start].0).collect();
-            let plan = Plan::weighted(blur, Shape { depth: shape.depth, ..slab.mosaic() });
+            let plan = BlurStages::weighted(blur, Shape { depth: shape.depth, ..slab.mosaic() });
             let blurred =
                 |counts_samples| backend.blur(&backend.blend(&inputs, &slab, counts_samples)?, &plan);
             let weights = held.iter().any(|(.., is_finite)| !is_finite).then(|| blurred(true)).transpose()?;
@@ -109,13 +109,13 @@ impl<'a, B: Backend> Run<'a, B> {
         }
         let (backend, (source, metadata)) = (self.backend, frames.pull()?);
         let metadata = Arc::new(Metadata { timing: Some(particles.timing()), ..(*metadata).clone() });
-        let mut swarm = seed(backend, particles, B::shape(&source))?;
-        Ok(Stream::new(particles.frames, move |index| {
+        let mut buffers = seed(backend, particles, B::shape(&source))?;
+        Ok(Sequence::new(particles.frames, move |index| {
             let frame = self.timed("particles", || {
                 if index > 0 {
-                    swarm.advance(backend)?;
+                    backend.advance(&mut buffers)?;
                 }
-                backend.draw(&swarm, &source)
+                backend.draw(&buffers, &source)
             })?;
             Ok((frame, metadata.clone()))
         }))
@@ -126,10 +126,10 @@ impl<'a, B: Backend> Run<'a, B> {
         let triangles = backend.upload_triangles(grid)?;
         let mut counts = backend.upload(&Image::zeroed(grid.slice())?)?;
         let metadata = Arc::new(Metadata { is_mask: true, ..Metadata::default() });
-        Ok(Stream::in_batches(grid.size[2], move |first| {
+        Ok(Sequence::in_batches(grid.size[2], move |first| {
             let slab = self.timed("voxelize", || backend.voxelize(grid, &triangles, first, &mut counts))?;
             (0..grid.slab_depth(first))
-                .map(|z| Ok((backend.rows(&slab, z * height, height)?, metadata.clone())))
+                .map(|z| Ok((backend.copy_rows(&slab, z * height, height)?, metadata.clone())))
                 .collect()
         }))
     }
@@ -157,12 +157,12 @@ pub fn seed<B: Backend>(
     backend: &B,
     particles: &Particles,
     shape: Shape,
-) -> Result<super::Swarm<B::Particles>> {
+) -> Result<super::ParticleBuffers<B::Particles>> {
     let everything = Region::new().invert(true);
     let part = regions::cover_all(backend, particles.region.as_ref().unwrap_or(&everything), shape)?;
     let part =
         part.ok_or_else(|| Error::unsupported("the region is empty, so there is nothing to dissolve"))?;
-    backend.seed(particles.weather(shape, part.window), &part.coverage)
+    backend.seed(particles.parameters(shape, part.window), &part.coverage)
 }
 
 fn check_alike(index: usize, own: Shape, first: Shape) -> Result<()> {

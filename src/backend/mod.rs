@@ -1,20 +1,121 @@
-//! The seam between what an operation means and where it runs.
+//! The seam between what an operation means and where it runs: one small trait a family of
+//! operations, and the two back ends that implement them in twin files.
 
-pub mod cpu;
-pub mod cuda;
 pub mod frames;
 mod regions;
 pub mod steps;
 
-use crate::abi::{Contrast, Weather};
+/// The CPU back end: SIMD chosen at run time, on every core.
+pub mod cpu {
+    mod blur;
+    #[cfg(target_arch = "x86_64")]
+    mod blur_bytes;
+    mod blur_finite;
+    mod coverage;
+    mod mask;
+    mod particles;
+    mod pixel;
+    mod processor;
+    mod reduce;
+    mod region;
+    mod sharpness;
+    mod tile;
+    mod volume;
+    mod voxelize;
+    mod weighted_sum;
+
+    pub use processor::Cpu;
+}
+
+/// The CUDA back end. The driver is loaded at run time, so the same binary starts without one.
+pub mod cuda {
+    mod blur;
+    mod blur_finite;
+    mod blur_mma;
+    mod blur_passes;
+    mod blur_resample;
+    mod blur_tile;
+    mod buffer;
+    mod context;
+    mod coverage;
+    mod driver;
+    mod embedded;
+    mod gpu;
+    mod inspect;
+    mod mask;
+    mod modules;
+    mod particles;
+    mod queue;
+    mod reduce;
+    mod region;
+    mod sharpness;
+    mod staging;
+    mod stream;
+    mod transfer;
+    mod volume;
+    mod voxelize;
+
+    pub use buffer::Buffer;
+    pub use context::Unavailable;
+    pub use driver::is_installed;
+    pub use gpu::Gpu;
+    pub use inspect::{CardDescription, KernelResources, cards};
+    pub use stream::Stream;
+}
+
+use crate::abi::{Contrast, ParticleParameters};
 use crate::error::Result;
 use crate::image::{Channels, Image, Shape};
-use crate::ops::blur_plan::{Coding, Plan};
+use crate::ops::blur_stages::{BlurStages, Coding};
 use crate::ops::mask::MaskPlan;
-use crate::ops::patch::{Patch, Spread, Window};
+use crate::ops::patch::{Patch, Spread};
 use crate::ops::reduce::{Reduce, Sums};
 use crate::ops::volume::Slab;
 use crate::ops::voxelize::Grid;
+use crate::ops::window::Window;
+
+/// Declares `Backend` as the sum of these traits, so that a device that lacks one does not compile.
+macro_rules! backend {
+    ($($family:ident),*) => {
+        /// A device that runs every operation.
+        pub trait Backend: $($family+)* {}
+        impl<Device: $($family+)*> Backend for Device {}
+    };
+}
+backend!(
+    Blurring, NonFinite, Masking, Covering, Blending, Volumes, Dissolving, Voxelizing, Summing, Sharpness
+);
+
+/// Images on a device. Work on them is queued, and only a method that returns a result waits for it.
+pub trait Buffers {
+    type Buffer: 'static;
+
+    fn shape(buffer: &Self::Buffer) -> Shape;
+    fn upload(&self, image: &Image) -> Result<Self::Buffer>;
+    fn download(&self, buffer: &Self::Buffer) -> Result<Image>;
+    fn copy_rows(&self, source: &Self::Buffer, first: usize, count: usize) -> Result<Self::Buffer>;
+    /// Waits for the work that was queued.
+    fn finish(&self) -> Result<()>;
+}
+
+pub trait Blurring: Buffers {
+    /// Runs the stages on a source whose samples are all finite.
+    fn blur(&self, source: &Self::Buffer, stages: &BlurStages) -> Result<Self::Buffer>;
+}
+
+/// Leaves NaN and infinite samples out of a blur.
+pub trait NonFinite: Buffers {
+    fn count_non_finite(&self, source: &Self::Buffer) -> Result<u64>;
+    /// Returns two f32 planes: each sample times its weight, and that weight, which is 0 unless it is finite.
+    fn split_finite(&self, source: &Self::Buffer) -> Result<[Self::Buffer; 2]>;
+    /// Divides such planes, once they are blurred, into an image of this shape.
+    fn merge_finite(&self, planes: &[Self::Buffer; 2], shape: Shape) -> Result<Self::Buffer>;
+}
+
+pub trait Masking: Buffers {
+    /// Cuts the source to the mask, or with no source draws the mask itself.
+    fn mask(&self, source: Option<&Self::Buffer>, plan: &MaskPlan) -> Result<Self::Buffer>;
+}
 
 /// A window of an image, and how much of each of its pixels a region covers, as 16-bit grey.
 pub struct Covered<Buffer> {
@@ -22,63 +123,24 @@ pub struct Covered<Buffer> {
     pub coverage: Buffer,
 }
 
+/// Turns a region into coverage.
+pub trait Covering: Buffers {
+    /// Draws the patch's outlines over its mask, and inverts and hardens that as it asks.
+    fn cover(&self, patch: &Patch, mask: Option<Self::Buffer>) -> Result<Self::Buffer>;
+    /// Pads or feathers the coverage.
+    fn spread(&self, coverage: &mut Self::Buffer, spread: Spread) -> Result<()>;
+}
+
 /// What goes into a region, as colour times alpha.
 pub enum Paint<'a, Buffer> {
     Colour([f32; 4]),
-    /// Of the planes from [`Backend::split`], once they are filtered.
+    /// The quotient of the planes from [`Blending::split`], once they are filtered.
     Quotient(&'a [Buffer; 2]),
 }
 
-impl<Buffer> Clone for Paint<'_, Buffer> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<Buffer> Copy for Paint<'_, Buffer> {}
-
-/// Particles in two buffers: a step reads one and writes the other.
-pub struct Swarm<Particles> {
-    pub weather: Weather,
-    pub current: Particles,
-    pub next: Particles,
-}
-
-impl<Particles> Swarm<Particles> {
-    pub fn advance(&mut self, backend: &impl Backend<Particles = Particles>) -> Result<()> {
-        backend.step(self)?;
-        std::mem::swap(&mut self.current, &mut self.next);
-        Ok(())
-    }
-}
-
-/// A device. Its buffers stay on it; only `upload` and `download` move pixels.
-pub trait Backend {
-    type Buffer: 'static;
-    type Particles: 'static;
-    type Triangles: 'static;
-
-    fn shape(buffer: &Self::Buffer) -> Shape;
-    fn upload(&self, image: &Image) -> Result<Self::Buffer>;
-    fn download(&self, buffer: &Self::Buffer) -> Result<Image>;
-    /// Waits for the work that was queued.
-    fn finish(&self) -> Result<()>;
-
-    /// Every sample must be finite.
-    fn blur(&self, source: &Self::Buffer, plan: &Plan) -> Result<Self::Buffer>;
-    fn count_non_finite(&self, source: &Self::Buffer) -> Result<u64>;
-    /// Two f32 planes: each sample times its weight, and that weight, which is 0 unless it is finite.
-    fn split_finite(&self, source: &Self::Buffer) -> Result<[Self::Buffer; 2]>;
-    /// Divides such planes, once blurred, into an image of this shape.
-    fn merge_finite(&self, planes: &[Self::Buffer; 2], shape: Shape) -> Result<Self::Buffer>;
-
-    /// With no source, draws the mask.
-    fn mask(&self, source: Option<&Self::Buffer>, plan: &MaskPlan) -> Result<Self::Buffer>;
-
-    /// Draws the patch's outlines over its mask, and inverts and hardens that as it asks.
-    fn cover(&self, patch: &Patch, mask: Option<Self::Buffer>) -> Result<Self::Buffer>;
-    fn spread(&self, coverage: &mut Self::Buffer, spread: Spread) -> Result<()>;
-    /// Two f32 planes of the window: its values times their coverage, and that coverage.
+/// Changes an image where a region covers it.
+pub trait Blending: Buffers {
+    /// Returns two f32 planes of the window: its values times their coverage, and that coverage.
     fn split(
         &self,
         image: &Self::Buffer,
@@ -92,25 +154,51 @@ pub trait Backend {
         image: &mut Self::Buffer,
         part: &Covered<Self::Buffer>,
         coding: Coding,
-        paint: Paint<Self::Buffer>,
+        paint: &Paint<Self::Buffer>,
     ) -> Result<()>;
+}
 
-    /// The slab's mosaic, from its input frames; or of 1 for each finite sample.
+/// Blurs across frames.
+pub trait Volumes: Buffers {
+    /// Sums the slab's input frames into its mosaic. With `counts_samples`, each finite sample counts as 1.
     fn blend(&self, frames: &[&Self::Buffer], slab: &Slab, counts_samples: bool) -> Result<Self::Buffer>;
-    /// The slab's frames, from such mosaics once they are blurred.
+    /// Cuts the slab's frames out of such mosaics, once they are blurred.
     fn cut(
         &self,
         values: &Self::Buffer,
         weights: Option<&Self::Buffer>,
         slab: &Slab,
     ) -> Result<Vec<Self::Buffer>>;
+}
 
-    fn seed(&self, weather: Weather, coverage: &Self::Buffer) -> Result<Swarm<Self::Particles>>;
-    fn step(&self, swarm: &mut Swarm<Self::Particles>) -> Result<()>;
-    fn draw(&self, swarm: &Swarm<Self::Particles>, source: &Self::Buffer) -> Result<Self::Buffer>;
+/// Particles in two arrays: a step reads `current` and writes `next`, and then they change places.
+pub struct ParticleBuffers<Particles> {
+    pub parameters: ParticleParameters,
+    pub current: Particles,
+    pub next: Particles,
+}
+
+pub trait Dissolving: Buffers {
+    type Particles: 'static;
+
+    /// Makes a particle for each pixel of the coverage.
+    fn seed(
+        &self,
+        parameters: ParticleParameters,
+        coverage: &Self::Buffer,
+    ) -> Result<ParticleBuffers<Self::Particles>>;
+    /// Moves the particles on by one frame.
+    fn advance(&self, buffers: &mut ParticleBuffers<Self::Particles>) -> Result<()>;
+    /// Draws the particles over what is left of the source.
+    fn draw(&self, buffers: &ParticleBuffers<Self::Particles>, source: &Self::Buffer)
+    -> Result<Self::Buffer>;
+}
+
+pub trait Voxelizing: Buffers {
+    type Triangles: 'static;
 
     fn upload_triangles(&self, grid: &Grid) -> Result<Self::Triangles>;
-    /// The slices from `first` on, one below another. `counts` carries each column from slab to slab.
+    /// Returns the slices from `first` on, one below another. `counts` carries each column from slab to slab.
     fn voxelize(
         &self,
         grid: &Grid,
@@ -118,15 +206,20 @@ pub trait Backend {
         first: usize,
         counts: &mut Self::Buffer,
     ) -> Result<Self::Buffer>;
-    fn rows(&self, source: &Self::Buffer, first: usize, count: usize) -> Result<Self::Buffer>;
+}
 
-    /// With no part, over the whole image.
+pub trait Summing: Buffers {
+    /// Sums the samples of the part, or with no part of the whole image.
     fn sums(
         &self,
         source: &Self::Buffer,
         part: Option<&Covered<Self::Buffer>>,
         reduce: &Reduce,
     ) -> Result<Sums>;
+}
+
+pub trait Sharpness: Buffers {
+    /// Sums the contrasts that sharpness is made of, over the part or the whole image.
     fn contrast(
         &self,
         source: &Self::Buffer,

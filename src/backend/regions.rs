@@ -4,7 +4,7 @@ use super::{Backend, Covered, Paint};
 use crate::error::Result;
 use crate::image::{Channels, Shape};
 use crate::ops::blur::{Blur, MAX_RADIUS};
-use crate::ops::blur_plan::{Coding, Plan};
+use crate::ops::blur_stages::{BlurStages, Coding};
 use crate::ops::patch::{Grouping, Patch};
 use crate::ops::redact::{Redact, RedactStyle};
 use crate::ops::region::Region;
@@ -37,7 +37,7 @@ pub fn blur<B: Backend>(
 ) -> Result<()> {
     let shape = B::shape(image);
     for patch in region.patches(shape, false, blur.grouping())? {
-        let plan = Plan::weighted(blur, patch.window.shape(shape.channels, shape.depth));
+        let plan = BlurStages::weighted(blur, patch.window.shape(shape.channels, shape.depth));
         smooth(backend, image, &patch, &plan, Coding::new(shape, blur.linear), is_finite)?;
     }
     Ok(())
@@ -49,7 +49,7 @@ pub fn redact<B: Backend>(backend: &B, image: &mut B::Buffer, redact: &Redact) -
     if redact.style == RedactStyle::Fill {
         let grouping = Grouping::Near { reach: [0; 2], margin: [0; 2], wraps: false };
         return redact.region.patches(shape, true, grouping)?.iter().try_for_each(|patch| {
-            backend.mix(image, &cover(backend, patch)?, coding, Paint::Colour(redact.color.weighted(shape)))
+            backend.mix(image, &cover(backend, patch)?, coding, &Paint::Colour(redact.color.weighted(shape)))
         });
     }
     let mut patches = redact.region.patches(
@@ -63,9 +63,9 @@ pub fn redact<B: Backend>(backend: &B, image: &mut B::Buffer, redact: &Redact) -
         let (window, grain) =
             (patch.window.shape(shape.channels, shape.depth), redact.grain(patch.longer_side));
         let plan = if redact.style == RedactStyle::Pixelate {
-            Plan::mosaic(window, grain)
+            BlurStages::mosaic(window, grain)
         } else {
-            Plan::weighted(&Blur::gaussian((grain as f64).min(MAX_RADIUS))?, window)
+            BlurStages::weighted(&Blur::gaussian((grain as f64).min(MAX_RADIUS))?, window)
         };
         smooth(backend, image, &patch, &plan, coding, !shape.depth.is_float())?;
     }
@@ -77,7 +77,7 @@ fn smooth<B: Backend>(
     backend: &B,
     image: &mut B::Buffer,
     patch: &Patch,
-    plan: &Plan,
+    plan: &BlurStages,
     coding: Coding,
     is_finite: bool,
 ) -> Result<()> {
@@ -86,5 +86,5 @@ fn smooth<B: Backend>(
     let weights = if is_finite { Channels::Grey } else { B::shape(image).channels };
     let [values, weights] =
         backend.split(image, &part, coding, weights)?.map(|plane| backend.blur(&plane, plan));
-    backend.mix(image, &part, coding, Paint::Quotient(&[values?, weights?]))
+    backend.mix(image, &part, coding, &Paint::Quotient(&[values?, weights?]))
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::{Backend, regions};
 use crate::error::{Error, Result};
 use crate::ops::blur::Blur;
-use crate::ops::blur_plan::Plan;
+use crate::ops::blur_stages::BlurStages;
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Step;
 use crate::ops::reduce::{Reduce, Statistics, Sums};
@@ -82,9 +82,9 @@ pub fn blur<B: Backend>(
 ) -> Result<B::Buffer> {
     let shape = B::shape(source);
     if check_finite(backend, source, warnings)? {
-        return backend.blur(source, &Plan::new(blur, shape));
+        return backend.blur(source, &BlurStages::new(blur, shape));
     }
-    let plan = Plan::weighted(blur, shape);
+    let plan = BlurStages::weighted(blur, shape);
     let [values, weights] = backend.split_finite(source)?.map(|plane| backend.blur(&plane, &plan));
     backend.merge_finite(&[values?, weights?], shape)
 }

@@ -102,7 +102,7 @@ impl Engine {
     ) -> Result<Outcome> {
         let target = output.map(|path| Target::named(path, options)).transpose()?;
         let (input, job) = (input.as_ref(), Job { engine: self, pipeline, options });
-        Router::new(job, [input].into_iter())?.run(job, input::subject(input), target)
+        Router::default().run(job, input::subject(input), target)
     }
 
     /// Slices the STL or OBJ mesh in `mesh`, runs `then` on the slices, and writes them to `output`

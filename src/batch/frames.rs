@@ -12,7 +12,7 @@ use crate::engine::frames::{Feed, Sink};
 use crate::error::Result;
 use crate::image::Image;
 use crate::ops::outcome::Outcome;
-use crate::stream::Stream;
+use crate::sequence::Sequence;
 
 impl Job<'_> {
     pub fn run_sequence(
@@ -27,7 +27,7 @@ impl Job<'_> {
         let source = RefCell::new(Source { path, format: Some(input.format), is_cut, losses: Vec::new() });
         let open = || {
             let (mut frames, source) = (codec::open(input.bytes(), input.format, self.options)?, &source);
-            Ok(Stream::new(picked.map_or(total, |_| 1), move |index| {
+            Ok(Sequence::new(picked.map_or(total, |_| 1), move |index| {
                 let decoded =
                     frames.get(picked.unwrap_or(index)).map_err(|error| error.about(input::name(path)))?;
                 input.release();
@@ -42,7 +42,7 @@ impl Job<'_> {
         let notes = RefCell::new(Outcome::default());
         let write = target.map(|target| {
             let notes = &notes;
-            move |frames: &mut Stream<Image>| {
+            move |frames: &mut Sequence<Image>| {
                 self.write_frames(source, frames, target, &mut notes.borrow_mut())
             }
         });
@@ -56,7 +56,7 @@ impl Job<'_> {
     fn write_frames(
         self,
         source: &RefCell<Source>,
-        frames: &mut Stream<Image>,
+        frames: &mut Sequence<Image>,
         target: Target,
         notes: &mut Outcome,
     ) -> Result<()> {
@@ -83,7 +83,7 @@ impl Job<'_> {
         }
         match codec::sequence_encoder(format).filter(|_| total > 1) {
             Some(encode) => target.write_seekable(self.options, |out| {
-                encode(&mut Stream::new(total, |_| next(target, false)), self.options, out)
+                encode(&mut Sequence::new(total, |_| next(target, false)), self.options, out)
                     .map_err(codec::write_error)
             }),
             None => {

@@ -6,7 +6,6 @@ mod find;
 mod frames;
 mod input;
 mod job;
-mod jpeg;
 mod output;
 mod plan;
 mod route;

@@ -77,9 +77,8 @@ impl Worklist {
     /// failure is in its report.
     pub fn run(&self, engine: &Engine, mut report: impl FnMut(FileReport) -> ControlFlow<()>) -> Result<()> {
         let job = Job { engine, pipeline: &self.pipeline, options: &self.options };
-        let pending = self.files.iter().filter(|file| matches!(file.status, Status::Pending));
-        let router = Router::new(job, pending.map(|file| &*file.input))?;
-        let (workers, next) = (self.files.len().min(router.threads), AtomicUsize::new(0));
+        let router = Router::default();
+        let (workers, next) = (self.files.len().min(rayon::current_num_threads()), AtomicUsize::new(0));
         thread::scope(|scope| {
             // Dropped on every way out, which is what stops the workers.
             let (sender, finished) = mpsc::sync_channel(workers);

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::format::Format;
 use crate::error::Error;
 use crate::image::Image;
-use crate::metadata::Timing;
-use crate::stream::Stream;
+use crate::image::metadata::Timing;
+use crate::sequence::Sequence;
 
 /// Frames held at once so that each core has one to compress.
 const BATCH_BYTES: usize = 64 << 20;
@@ -42,7 +42,7 @@ impl Clock {
 pub fn write_each<T: Send>(
     format: Format,
     first: Image,
-    rest: &mut Stream<Image>,
+    rest: &mut Sequence<Image>,
     compress: impl Fn(&Image) -> io::Result<T> + Sync,
     mut write: impl FnMut(&Image, T) -> io::Result<()>,
 ) -> io::Result<()> {

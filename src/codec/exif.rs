@@ -5,7 +5,7 @@ use std::io::Cursor;
 use exif::{Context, Exif, Field, In, Tag, Value};
 
 use super::orientation::Orientation;
-use crate::metadata::Metadata;
+use crate::image::metadata::Metadata;
 
 /// Room for a long comment.
 const MAX_TEXT_BYTES: usize = 4096;

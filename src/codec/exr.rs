@@ -15,9 +15,9 @@ use super::format::Format;
 use super::options::FileOptions;
 use super::{Frames, Stored, corrupt, samples, unsupported};
 use crate::error::{Error, Result};
+use crate::image::metadata::Windows;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
-use crate::metadata::Windows;
 
 fn exr_error(error: exr::error::Error) -> Error {
     match error {

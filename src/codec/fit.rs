@@ -4,8 +4,8 @@ use super::format::Format;
 use super::options::{FileOptions, KeepMetadata};
 use super::{gif, icc, samples};
 use crate::error::{Error, Result};
+use crate::image::metadata::{Colour, Metadata};
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::metadata::{Colour, Metadata};
 use crate::ops::color::luma;
 use crate::ops::srgb;
 

@@ -12,11 +12,11 @@ use super::options::FileOptions;
 use super::plain::image_error;
 use super::{Frames, Stored, animation, corrupt, samples};
 use crate::error::Result;
+use crate::image::metadata::Timing;
 use crate::image::{Channels, Depth, Image, Samples, Shape};
 use crate::memory;
-use crate::metadata::Timing;
 use crate::ops::color::Color;
-use crate::stream::Stream;
+use crate::sequence::Sequence;
 
 const PALETTE_SIZE: usize = 256;
 /// The quantiser learns from every tenth pixel, its authors' advice.
@@ -104,7 +104,7 @@ pub fn fit(
     Ok(image)
 }
 
-pub fn encode(frames: &mut Stream<Image>, out: &mut dyn Write) -> io::Result<()> {
+pub fn encode(frames: &mut Sequence<Image>, out: &mut dyn Write) -> io::Result<()> {
     let failed = |error| match error {
         gif::EncodingError::Io(error) => error,
         error => io::Error::other(error),

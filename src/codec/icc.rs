@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::samples;
 use crate::error::Result;
+use crate::image::sample::with_sample;
 use crate::image::{Channels, Image, Shape};
-use crate::sample::with_sample;
 
 /// The profile for pixels with these channels, if it or a translation of it describes them.
 pub fn for_channels(profile: &[u8], channels: Channels) -> Option<Vec<u8>> {

@@ -25,8 +25,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
-use crate::metadata::Metadata;
-use crate::stream::Stream;
+use crate::image::metadata::Metadata;
+use crate::sequence::Sequence;
 pub use animation::SeekWrite;
 use format::Format;
 use options::FileOptions;
@@ -121,7 +121,7 @@ pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Dec
     frames.get(options.pick_frame(frames.total)?)
 }
 
-type SequenceEncoder = fn(&mut Stream<Image>, &FileOptions, &mut dyn SeekWrite) -> io::Result<()>;
+type SequenceEncoder = fn(&mut Sequence<Image>, &FileOptions, &mut dyn SeekWrite) -> io::Result<()>;
 
 /// For a format that holds several frames. Each must have been through [`fit::fit`].
 pub fn sequence_encoder(format: Format) -> Option<SequenceEncoder> {
@@ -141,7 +141,7 @@ pub fn encode(image: &Image, format: Format, options: &FileOptions, out: &mut dy
         Format::Jpeg => jpeg::encode(image, options, out),
         Format::WebP => webp::encode(image, options, out),
         Format::Tiff => tiff::encode(image, out),
-        Format::Gif => gif::encode(&mut Stream::new(1, |_| Ok(image.clone())), out),
+        Format::Gif => gif::encode(&mut Sequence::new(1, |_| Ok(image.clone())), out),
         Format::Exr => exr::encode(image, out),
         _ => plain::encode(image, format, out),
     }

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::image::metadata::Metadata;
 use crate::image::{Image, Shape};
-use crate::metadata::Metadata;
 
 /// How to find a displayed pixel in the stored image: swap x and y, then flip either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

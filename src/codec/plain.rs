@@ -10,9 +10,9 @@ use super::format::Format;
 use super::options::FileOptions;
 use super::{Frames, Stored, corrupt, samples, unsupported};
 use crate::error::{Error, Result};
+use crate::image::metadata::METRES_AN_INCH;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
-use crate::metadata::METRES_AN_INCH;
 
 const COLOUR_TYPES: [(ColorType, Channels, Depth); 9] = [
     (ColorType::L8, Channels::Grey, Depth::U8),

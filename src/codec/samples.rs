@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::sample::{Sample, with_sample};
 
 /// Pixels converted at once.
 pub const RUN: usize = 4096;

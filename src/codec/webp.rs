@@ -10,10 +10,10 @@ use super::jpeg::DEFAULT_QUALITY;
 use super::options::FileOptions;
 use super::{Frames, SeekWrite, Stored, animation, corrupt, truncated};
 use crate::error::Result;
+use crate::image::metadata::{Lossy, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
-use crate::metadata::{Lossy, Metadata, Timing};
-use crate::stream::Stream;
+use crate::sequence::Sequence;
 
 /// `RIFF`, the length and `WEBP`.
 const FILE_HEADER: usize = 12;
@@ -107,7 +107,7 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
 }
 
 pub fn encode_frames(
-    frames: &mut Stream<Image>,
+    frames: &mut Sequence<Image>,
     options: &FileOptions,
     out: &mut dyn SeekWrite,
 ) -> io::Result<()> {

@@ -11,50 +11,22 @@ use rayon::prelude::*;
 pub use timing::{FrameWork, Timing, Work, time};
 
 use crate::abi::Particle;
-use crate::backend::cuda::nvjpeg::NvJpeg;
-use crate::backend::cuda::{self, Gpu, Lane};
-pub use crate::backend::cuda::{Card, KernelResources};
+use crate::backend::cuda::{self, Gpu, Stream};
+pub use crate::backend::cuda::{CardDescription, KernelResources};
 use crate::backend::{Backend, frames};
 pub use crate::batch::abandon_outputs;
-use crate::codec::jpeg::{Baseline, Header};
 pub use crate::codec::options::DEFAULT_MAX_PIXELS;
 pub use crate::codec::png::is_drawn_mask;
 use crate::engine::{Device, Engine};
 use crate::error::{Error, Result};
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::particles::Particles;
-use crate::sample::{Sample, with_sample};
 use crate::simd::Isa;
 
 /// Every card, or why none can be used.
-pub fn cards() -> std::result::Result<Vec<Card>, String> {
+pub fn cards() -> std::result::Result<Vec<CardDescription>, String> {
     cuda::cards().map_err(|why| why.reason)
-}
-
-/// nvJPEG's version and place, and what it finds on this engine's card; or why it is not used.
-pub fn nvjpeg(engine: &Engine) -> String {
-    let Some(library) = cuda::nvjpeg::library() else {
-        return "not found, so JPEGs are decoded and encoded on the CPU; scripts/install-nvcc or \
-                `pip install nvidia-nvjpeg` fetches it"
-            .into();
-    };
-    let state = match card(engine)
-        .and_then(|gpu| NvJpeg::start(gpu.clone(), true))
-        .map(|nvjpeg| nvjpeg.has_hardware_decoder())
-    {
-        Ok(true) => "with a hardware decoder",
-        Ok(false) => "with no hardware decoder",
-        Err(_) => "but it does not start on this card",
-    };
-    format!("{}, {state}", library.description)
-}
-
-/// Whether the card would decode this JPEG.
-pub fn suits_the_card(file: &[u8]) -> bool {
-    let header = Header::read(file, &Default::default()).ok();
-    header
-        .and_then(|header| Baseline::new(file.to_vec(), header))
-        .is_some_and(|(_, scan)| scan.runs(&[]).is_some())
 }
 
 /// Whether these bytes are a sound label file of any kind.
@@ -128,16 +100,19 @@ pub fn particle_states(engine: &Engine, image: &Image, particles: &Particles) ->
         particles: &Particles,
         read: impl Fn(&B::Particles) -> Result<Vec<Particle>>,
     ) -> Result<Vec<Vec<[f32; 6]>>> {
-        let mut swarm = frames::seed(backend, particles, image.shape())?;
+        let mut buffers = frames::seed(backend, particles, image.shape())?;
         let numbers = |Particle { x, y, vx, vy, wait, life }| [x, y, vx, vy, wait as f32, life as f32];
         let next = |_| {
-            let state = read(&swarm.current)?.into_iter().map(numbers).collect();
-            swarm.advance(backend).map(|()| state)
+            let state = read(&buffers.current)?.into_iter().map(numbers).collect();
+            backend.advance(&mut buffers).map(|()| state)
         };
         (0..particles.frames).map(next).collect()
     }
     match engine.gpu()? {
-        Some(gpu) => states(&Lane::new(gpu.clone())?, image, particles, cuda::download_particles),
+        Some(gpu) => {
+            let stream = Stream::new(gpu.clone())?;
+            states(&stream, image, particles, |particles| stream.download_table(particles))
+        }
         None => states(&engine.cpu, image, particles, |particles| Ok(particles.clone())),
     }
 }

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use crate::backend::cuda::{self, Gpu, Lane};
+use crate::backend::cuda::{self, Gpu, Stream};
 use crate::backend::frames::{self, Run};
-use crate::backend::{Backend, steps};
+use crate::backend::{Backend, Buffers, Masking, Sharpness, steps};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::image::Image;
@@ -16,7 +16,7 @@ use crate::ops::blur::Blur;
 use crate::ops::particles::Particles;
 use crate::ops::pipeline::Step;
 use crate::ops::voxelize::Voxelize;
-use crate::stream::Stream;
+use crate::sequence::Sequence;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
@@ -60,27 +60,27 @@ fn card_timer(gpu: &Arc<Gpu>, image: &Image) -> Result<impl Fn(Option<&Step>) ->
     // Inputs in turn, so that no run finds its own in the cache.
     const BEYOND_ANY_CACHE: usize = 400 << 20;
     const RUNS: usize = 12;
-    let lane = Lane::new(gpu.clone())?;
-    let mut inputs = vec![lane.upload(image)?];
+    let stream = Stream::new(gpu.clone())?;
+    let mut inputs = vec![stream.upload(image)?];
     while inputs.len() < BEYOND_ANY_CACHE.div_ceil(image.shape().bytes()).clamp(2, RUNS) {
-        inputs.push(lane.rows(&inputs[0], 0, image.height())?);
+        inputs.push(stream.copy_rows(&inputs[0], 0, image.height())?);
     }
     let spare_bytes = ((inputs.len() - 1) * image.shape().bytes()) as u64;
     Ok(move |step: Option<&Step>| {
         let queue = |input: &cuda::Buffer| match step {
-            None => lane.rows(input, 0, image.height()).map(drop),
-            Some(Step::Blur(blur)) => steps::blur(&lane, input, blur, &mut Vec::new()).map(drop),
-            Some(Step::Mask(mask)) => lane.mask(Some(input), &mask.plan(input.shape)?).map(drop),
-            Some(Step::Reduce(reduce)) if reduce.sharpness => lane.contrast(input, None, reduce).map(drop),
-            Some(Step::Reduce(reduce)) => lane.queue_sums(input, None, reduce).map(drop),
+            None => stream.copy_rows(input, 0, image.height()).map(drop),
+            Some(Step::Blur(blur)) => steps::blur(&stream, input, blur, &mut Vec::new()).map(drop),
+            Some(Step::Mask(mask)) => stream.mask(Some(input), &mask.plan(input.shape)?).map(drop),
+            Some(Step::Reduce(reduce)) if reduce.sharpness => stream.contrast(input, None, reduce).map(drop),
+            Some(Step::Reduce(reduce)) => stream.queue_sums(input, None, reduce).map(drop),
             Some(_) => Err(Error::usage("this step works in place, and is not timed alone")),
         };
-        lane.finish()?;
-        gpu.take_peak_bytes()?;
+        stream.finish()?;
+        gpu.context.take_peak_bytes()?;
         queue(&inputs[0])?;
-        lane.finish()?;
-        let device_bytes = gpu.take_peak_bytes()?.map(|peak| peak.saturating_sub(spare_bytes));
-        let batch = || lane.time(|| inputs.iter().cycle().take(RUNS).try_for_each(queue));
+        stream.finish()?;
+        let device_bytes = gpu.context.take_peak_bytes()?.map(|peak| peak.saturating_sub(spare_bytes));
+        let batch = || stream.time(|| inputs.iter().cycle().take(RUNS).try_for_each(queue));
         Ok(Timing { seconds: median(batch)? / RUNS as f64, device_bytes })
     })
 }
@@ -113,7 +113,7 @@ fn median(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
 /// The median time by the host's clock, so that on the card it includes making the launches.
 fn time_frames(engine: &Engine, image: &Image, work: &FrameWork) -> Result<Timing> {
     let seconds = match engine.gpu()? {
-        Some(gpu) => time_frames_on(&Lane::new(gpu.clone())?, image, work),
+        Some(gpu) => time_frames_on(&Stream::new(gpu.clone())?, image, work),
         None => time_frames_on(&engine.cpu, image, work),
     };
     Ok(Timing { seconds: seconds?, device_bytes: None })
@@ -133,25 +133,25 @@ fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &FrameWork) -> R
             median(|| {
                 // A first blur leaves the stack in a few large blocks, as an array would be, so
                 // that freeing hundreds of uploads is not taken for the blur's time.
-                let copies = Stream::new(image.width(), |_| {
-                    Ok((backend.rows(&source, 0, image.height())?, Arc::default()))
+                let copies = Sequence::new(image.width(), |_| {
+                    Ok((backend.copy_rows(&source, 0, image.height())?, Arc::default()))
                 });
                 let mut stack = run.through(&steps, copies)?.collect::<Result<Vec<_>>>()?;
                 clocked(&mut || {
                     let mut frames = std::mem::take(&mut stack).into_iter();
                     let stack =
-                        Stream::new(frames.len(), move |_| Ok(frames.next().expect("they were counted")));
+                        Sequence::new(frames.len(), move |_| Ok(frames.next().expect("they were counted")));
                     run.through(&steps, stack)?.try_for_each(|frame| frame.map(drop))
                 })
             })
         }
         FrameWork::Particles(draws) => {
-            let mut swarm = frames::seed(backend, &Particles::new(100)?, image.shape())?;
-            (0..45).try_for_each(|_| swarm.advance(backend))?;
+            let mut buffers = frames::seed(backend, &Particles::new(100)?, image.shape())?;
+            (0..45).try_for_each(|_| backend.advance(&mut buffers))?;
             median(|| {
                 clocked(&mut || {
-                    swarm.advance(backend)?;
-                    if *draws { backend.draw(&swarm, &source).map(drop) } else { Ok(()) }
+                    backend.advance(&mut buffers)?;
+                    if *draws { backend.draw(&buffers, &source).map(drop) } else { Ok(()) }
                 })
             })
         }

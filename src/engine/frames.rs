@@ -10,16 +10,16 @@ use crate::image::Image;
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::{Pipeline, Step};
 use crate::ops::voxelize::Grid;
-use crate::stream::Stream;
+use crate::sequence::Sequence;
 
 /// Where frames come from. If the card fails on the way, the CPU starts again from the first.
 #[derive(Clone, Copy)]
 pub enum Feed<'a> {
-    Images(&'a dyn Fn() -> Result<Stream<'a, Image>>),
+    Images(&'a dyn Fn() -> Result<Sequence<'a, Image>>),
     Mesh(&'a Grid),
 }
 
-pub type Sink<'a> = &'a dyn Fn(&mut Stream<Image>) -> Result<()>;
+pub type Sink<'a> = &'a dyn Fn(&mut Sequence<Image>) -> Result<()>;
 
 impl Engine {
     /// With no sink, it only measures.
@@ -31,7 +31,7 @@ impl Engine {
         sink: Option<Sink>,
     ) -> Result<Outcome> {
         self.on_either(
-            |lane, outcome| run_on(lane, feed, pipeline, max_pixels, sink, outcome),
+            |stream, outcome| run_on(stream, feed, pipeline, max_pixels, sink, outcome),
             |cpu, outcome| run_on(cpu, feed, pipeline, max_pixels, sink, outcome),
         )
     }
@@ -54,7 +54,7 @@ fn run_on<B: Backend>(
     };
     let mut frames = run.through(&pipeline.steps, frames)?;
     if let Some(sink) = sink {
-        sink(&mut Stream::new(frames.total, |_| {
+        sink(&mut Sequence::new(frames.total, |_| {
             let (buffer, metadata) = frames.pull()?;
             Ok(run.timed("download", || backend.download(&buffer))?.with_metadata(pipeline.carry(&metadata)))
         }))?;

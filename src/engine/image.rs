@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Engine;
 use crate::backend::{Backend, steps};
 use crate::error::Result;
+use crate::image::metadata::Metadata;
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::metadata::Metadata;
 use crate::ops::blur::Blur;
 use crate::ops::mask::Mask;
 use crate::ops::outcome::Outcome;
@@ -107,7 +107,7 @@ impl Engine {
             // The card's copy is gone by the time that the CPU gets its own.
             let for_card = start.clone();
             self.on_either(
-                |lane, outcome| run_on(lane, for_card, pipeline, wants_image, outcome),
+                |stream, outcome| run_on(stream, for_card, pipeline, wants_image, outcome),
                 |cpu, outcome| run_on(cpu, start, pipeline, wants_image, outcome),
             )
         })?;

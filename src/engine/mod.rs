@@ -2,7 +2,6 @@
 
 pub mod frames;
 mod image;
-pub mod jpeg;
 #[cfg(target_os = "linux")]
 pub mod remote;
 
@@ -13,11 +12,9 @@ use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 pub(crate) use image::Start;
-pub use jpeg::NvJpegUse;
 
 use crate::backend::cpu::Cpu;
-use crate::backend::cuda::nvjpeg::NvJpeg;
-use crate::backend::cuda::{Gpu, Lane, Unavailable};
+use crate::backend::cuda::{Gpu, Stream, Unavailable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ops::outcome::Outcome;
 use crate::pool::Pool;
@@ -37,7 +34,7 @@ pub enum Device {
 }
 
 /// Images on the card at once. More threads than this take turns.
-const LANES: usize = 16;
+const STREAMS: usize = 16;
 
 type Started = std::result::Result<Arc<Gpu>, Unavailable>;
 
@@ -64,8 +61,7 @@ pub struct Engine {
     pub(crate) cpu: Cpu,
     started: Arc<OnceLock<Started>>,
     starter: Option<JoinHandle<()>>,
-    lanes: Pool<Lane>,
-    nvjpeg: OnceLock<Option<NvJpeg>>,
+    streams: Pool<Stream>,
     /// Why the card was given up after it had started.
     fault: OnceLock<Unavailable>,
     warned: AtomicBool,
@@ -107,8 +103,7 @@ impl Engine {
             starter: None,
             #[cfg(target_os = "linux")]
             helper: None,
-            lanes: Pool::new(LANES),
-            nvjpeg: OnceLock::new(),
+            streams: Pool::new(STREAMS),
             fault: OnceLock::new(),
             warned: AtomicBool::new(false),
         }
@@ -131,7 +126,7 @@ impl Engine {
     /// The same work for either device.
     fn on_either(
         &self,
-        on_gpu: impl FnOnce(&Lane, &mut Outcome) -> Result<()>,
+        on_gpu: impl FnOnce(&Stream, &mut Outcome) -> Result<()>,
         on_cpu: impl FnOnce(&Cpu, &mut Outcome) -> Result<()>,
     ) -> Result<Outcome> {
         let mut outcome = Outcome::default();
@@ -142,11 +137,11 @@ impl Engine {
         Ok(outcome)
     }
 
-    /// Runs `work` on a lane of the card. `None` leaves it to the CPU, with any cause in `warnings`.
+    /// Runs `work` on a stream of the card. `None` leaves it to the CPU, with any cause in `warnings`.
     fn on_gpu(
         &self,
         warnings: &mut Vec<String>,
-        work: impl FnOnce(&Lane, &mut Outcome) -> Result<()>,
+        work: impl FnOnce(&Stream, &mut Outcome) -> Result<()>,
     ) -> Result<Option<Outcome>> {
         let waiting = Instant::now();
         let mut cause = None;
@@ -154,7 +149,7 @@ impl Engine {
             let mut outcome = Outcome { on_gpu: true, ..Outcome::default() };
             outcome.timings.push(("wait for CUDA", waiting.elapsed()));
             let result =
-                self.lanes.take(|| Lane::new(gpu.clone())).and_then(|lane| work(&lane, &mut outcome));
+                self.streams.take(|| Stream::new(gpu.clone())).and_then(|stream| work(&stream, &mut outcome));
             match (result, self.device) {
                 (Ok(()), _) => return Ok(Some(outcome)),
                 (Err(error), Device::Auto) if error.kind() == ErrorKind::GpuMemory => {
@@ -203,13 +198,6 @@ impl Engine {
             return Ok(Some(card));
         }
         Ok(self.gpu()?.map(|gpu| &gpu.name))
-    }
-
-    pub(crate) fn has_helper(&self) -> bool {
-        #[cfg(target_os = "linux")]
-        return self.helper.is_some();
-        #[cfg(not(target_os = "linux"))]
-        false
     }
 
     fn unavailable(&self) -> Option<&Unavailable> {

@@ -1,7 +1,7 @@
 //! What each operation means, and how it is planned. No device is named here.
 
 pub mod blur;
-pub mod blur_plan;
+pub mod blur_stages;
 pub mod color;
 pub mod filter;
 pub mod length;
@@ -17,3 +17,4 @@ pub mod region;
 pub mod srgb;
 pub mod volume;
 pub mod voxelize;
+pub mod window;

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::length::Length;
-use super::patch::Window;
 use super::region::Figure;
+use super::window::Window;
 use crate::abi;
 use crate::image::Shape;
 

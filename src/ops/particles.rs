@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use super::length::Length;
-use super::patch::Window;
 use super::region::Region;
-use crate::abi::Weather;
+use super::window::Window;
+use crate::abi::ParticleParameters;
 use crate::error::{Error, Result};
 use crate::image::Shape;
-use crate::metadata::Timing;
+use crate::image::metadata::Timing;
 
 const MAX_FRAMES: usize = 100_000;
 
@@ -88,11 +88,11 @@ impl Particles {
         Timing { delay: Duration::from_secs_f64(1.0 / self.fps), plays: 0 }
     }
 
-    pub(crate) fn weather(&self, image: Shape, window: Window) -> Weather {
+    pub(crate) fn parameters(&self, image: Shape, window: Window) -> ParticleParameters {
         let side = image.width.min(image.height) as f64;
         let a_frame = |length: Length| (length.resolve(side) / (self.fps * self.fps)) as f32;
         let [width, height] = window.size();
-        Weather {
+        ParticleParameters {
             seed: (self.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32,
             last_frame: self.frames as i32 - 1,
             left: window.start[0] as i32,

@@ -5,58 +5,14 @@ use rayon::prelude::*;
 use super::length::Length;
 use super::outline::{Outline, WHOLE};
 use super::region::Region;
+use super::window::Window;
 use crate::abi::HALF_COVERED;
 use crate::error::{Error, Result};
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::sample::{Sample, with_sample};
 
 /// With more shapes than this, sorting them into groups would cost more than it saves.
 const MAX_GROUPED: usize = 512;
-
-/// A rectangle of whole pixels; each array is x, then y.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Window {
-    pub start: [usize; 2],
-    pub end: [usize; 2],
-}
-
-impl Window {
-    pub fn whole(image: Shape) -> Self {
-        Self { start: [0, 0], end: [image.width, image.height] }
-    }
-
-    pub fn size(self) -> [usize; 2] {
-        [0, 1].map(|axis| self.end[axis] - self.start[axis])
-    }
-
-    /// This much of an image of that type.
-    pub fn shape(self, channels: Channels, depth: Depth) -> Shape {
-        Shape { width: self.size()[0], height: self.size()[1], channels, depth }
-    }
-
-    pub fn coverage_shape(self) -> Shape {
-        self.shape(Channels::Grey, Depth::U16)
-    }
-
-    /// By so much on every side, but not beyond the image.
-    fn grown(self, margin: [usize; 2], image: Self) -> Self {
-        Self {
-            start: [0, 1].map(|axis| self.start[axis].saturating_sub(margin[axis])),
-            end: [0, 1].map(|axis| self.end[axis].saturating_add(margin[axis]).min(image.end[axis])),
-        }
-    }
-
-    fn joined(self, other: Self) -> Self {
-        Self {
-            start: [0, 1].map(|axis| self.start[axis].min(other.start[axis])),
-            end: [0, 1].map(|axis| self.end[axis].max(other.end[axis])),
-        }
-    }
-
-    fn overlaps(self, other: Self) -> bool {
-        (0..2).all(|axis| self.start[axis] < other.end[axis] && other.start[axis] < self.end[axis])
-    }
-}
 
 /// Raises coverage near the pixels that have at least `least`: to the whole within `solid` of one,
 /// and falling to nothing over `fade` beyond that.

@@ -9,7 +9,7 @@ use super::redact::Redact;
 use super::reduce::Reduce;
 use super::region::{Region, Subject};
 use crate::error::Result;
-use crate::metadata::Metadata;
+use crate::image::metadata::Metadata;
 
 /// One operation of a [`Pipeline`]. Each converts into it, so it seldom has to be named.
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::blur::Blur;
-use super::blur_plan::{self, Coding};
+use super::blur_stages::{self, Coding};
 use super::filter::{Border, Filter};
 use crate::image::{Depth, Shape};
 
@@ -52,7 +52,7 @@ impl Volume {
         };
         let (coding, border) = (Coding::new(frame, blur.linear), blur.edge.into());
         let blank = Slab { frame, coding, border, margin, pitch, outputs: 0..0, inputs: Vec::new() };
-        Self { along_z: blur_plan::along_z(blur, frames), slab_frames, blank }
+        Self { along_z: blur_stages::along_z(blur, frames), slab_frames, blank }
     }
 
     pub fn slab(&self, first: usize) -> Slab {

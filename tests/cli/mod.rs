@@ -7,7 +7,6 @@ mod faults;
 mod folders;
 mod frames;
 mod mask;
-mod nvjpeg;
 mod outputs;
 mod redact;
 mod reduce;

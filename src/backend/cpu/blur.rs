@@ -4,25 +4,29 @@
 use std::ops::Range;
 
 use super::pixel;
+use super::processor::Cpu;
 use super::tile::{self, Aligned, ROWS_AHEAD, Tile};
 use super::weighted_sum::{BLOCK, Tap, weighted_sum};
+use crate::backend::Blurring;
 use crate::error::Result;
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Depth, Image};
-use crate::ops::blur_plan::{Pass, Plan};
+use crate::ops::blur_stages::{BlurStages, Pass};
 use crate::ops::filter::Filter;
-use crate::sample::{Sample, with_sample};
 use crate::simd::Isa;
 
 /// Output rows summed together, so that each row of the ring is loaded once for all of them.
 const ROWS_AT_ONCE: usize = 4;
 
-pub fn blur(isa: Isa, source: &Image, plan: &Plan) -> Result<Image> {
-    plan.passes(source.shape()).try_fold(source.clone(), |source, pass| {
-        with_sample!(pass.target.depth, T => Image::filled(pass.target, |target: &mut [T]| {
-            run_pass(isa, &source, pass, target);
-            Ok(())
-        }))
-    })
+impl Blurring for Cpu {
+    fn blur(&self, source: &Image, stages: &BlurStages) -> Result<Image> {
+        stages.passes(source.shape()).try_fold(source.clone(), |source, pass| {
+            with_sample!(pass.target.depth, T => Image::filled(pass.target, |target: &mut [T]| {
+                run_pass(self.isa, &source, pass, target);
+                Ok(())
+            }))
+        })
+    }
 }
 
 fn run_pass<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]) {

@@ -9,7 +9,7 @@ use pulp::x86::{V3, V4};
 
 use super::tile::{self, Aligned, ROW_GROUP, Tile};
 use crate::image::{Depth, Image};
-use crate::ops::blur_plan::{Coding, Pass};
+use crate::ops::blur_stages::{Coding, Pass};
 use crate::ops::filter::Filter;
 use crate::simd::{Isa, vectorized};
 

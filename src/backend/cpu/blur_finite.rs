@@ -1,16 +1,32 @@
-//! Leaves NaN and infinite samples out of a blur; the twin of `kernels/blur_finite.cu`.
+//! Leaves NaN and infinite samples out of a blur; the twin of `kernels/blur/finite.cu`.
 
 use rayon::prelude::*;
 
+use super::processor::Cpu;
+use crate::backend::NonFinite;
 use crate::error::Result;
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Depth, Image, Shape};
-use crate::sample::Sample;
 use crate::simd::{Isa, vectorized};
 
 /// With less than this share of the weight left, the result is NaN.
 pub const LEAST_WEIGHT: f32 = 0.01;
 /// Whole pixels, whatever the channels.
 const RUN: usize = 12 * 256;
+
+impl NonFinite for Cpu {
+    fn count_non_finite(&self, source: &Image) -> Result<u64> {
+        Ok(with_sample!(source.depth(), T => count::<T>(self.isa, source)))
+    }
+
+    fn split_finite(&self, source: &Image) -> Result<[Image; 2]> {
+        with_sample!(source.depth(), T => split::<T>(source))
+    }
+
+    fn merge_finite(&self, planes: &[Image; 2], shape: Shape) -> Result<Image> {
+        with_sample!(shape.depth, T => merge::<T>(planes, shape))
+    }
+}
 
 fn widened<T: Sample>(samples: &[T]) -> [f32; RUN] {
     let mut values = [0.0; RUN];
@@ -23,7 +39,7 @@ fn alpha_of(index: usize, shape: Shape) -> Option<usize> {
     Some(index | (shape.channels.count() - 1)).filter(|&alpha| shape.channels.has_alpha() && alpha != index)
 }
 
-pub fn count<T: Sample>(isa: Isa, source: &Image) -> u64 {
+fn count<T: Sample>(isa: Isa, source: &Image) -> u64 {
     let in_run = |run: &[T]| {
         let values = widened(run);
         vectorized!(isa, values.iter().map(|value| u32::from(!value.is_finite())).sum::<u32>())
@@ -31,7 +47,7 @@ pub fn count<T: Sample>(isa: Isa, source: &Image) -> u64 {
     source.view().par_chunks(RUN).map(|run| u64::from(in_run(run))).sum()
 }
 
-pub fn split<T: Sample>(source: &Image) -> Result<[Image; 2]> {
+fn split<T: Sample>(source: &Image) -> Result<[Image; 2]> {
     let shape = source.shape();
     let plane = |pick: fn(f32, f32) -> f32| {
         Image::filled(Shape { depth: Depth::F32, ..shape }, |plane: &mut [f32]| {
@@ -52,7 +68,7 @@ pub fn split<T: Sample>(source: &Image) -> Result<[Image; 2]> {
     Ok([plane(|value, weight| value * weight)?, plane(|_, weight| weight)?])
 }
 
-pub fn merge<T: Sample>([values, weights]: &[Image; 2], shape: Shape) -> Result<Image> {
+fn merge<T: Sample>([values, weights]: &[Image; 2], shape: Shape) -> Result<Image> {
     Image::filled(shape, |target: &mut [T]| {
         let planes = values.view::<f32>().par_chunks(RUN).zip(weights.view::<f32>().par_chunks(RUN));
         target.par_chunks_mut(RUN).zip(planes).for_each(|(samples, (values, weights))| {

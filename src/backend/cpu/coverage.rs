@@ -1,16 +1,28 @@
-//! How much of each pixel of a window a region covers; the twin of `kernels/coverage.cu`.
+//! How much of each pixel of a window a region covers; the twin of `kernels/region/coverage.cu`.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use rayon::prelude::*;
 
+use super::processor::Cpu;
+use crate::backend::Covering;
 use crate::error::Result;
 use crate::image::Image;
 use crate::memory;
 use crate::ops::outline::{Kind, Outline, Point, Side, WHOLE, crosses, seen_from, winds_round};
 use crate::ops::patch::{Patch, Spread};
 
-pub fn cover(patch: &Patch, mask: Option<Image>) -> Result<Image> {
+impl Covering for Cpu {
+    fn cover(&self, patch: &Patch, mask: Option<Image>) -> Result<Image> {
+        cover(patch, mask)
+    }
+
+    fn spread(&self, coverage: &mut Image, how: Spread) -> Result<()> {
+        spread(coverage, how)
+    }
+}
+
+fn cover(patch: &Patch, mask: Option<Image>) -> Result<Image> {
     let (shape, [left, top]) = (patch.window.coverage_shape(), patch.window.start);
     let mut coverage = mask.map_or_else(|| Image::zeroed(shape), Ok)?;
     coverage.view_mut()?.par_chunks_mut(shape.width).enumerate().for_each(|(y, row): (usize, &mut [u16])| {
@@ -83,7 +95,7 @@ fn polygon_coverage(sides: &[Side], pad: f64, centre: Point) -> u16 {
 }
 
 /// By a Euclidean distance transform: along the columns, then along the rows.
-pub fn spread(coverage: &mut Image, Spread { least, solid, fade }: Spread) -> Result<()> {
+fn spread(coverage: &mut Image, Spread { least, solid, fade }: Spread) -> Result<()> {
     let width = coverage.width();
     let coverage: &mut [u16] = coverage.view_mut()?;
     let mut distances = memory::zeroed::<u16>(coverage.len())?;

@@ -2,17 +2,25 @@
 
 use rayon::prelude::*;
 
+use super::processor::Cpu;
 use crate::abi::Falloff;
+use crate::backend::Masking;
 use crate::error::Result;
 use crate::image::Image;
+use crate::image::sample::{Sample, with_sample};
 use crate::ops::mask::MaskPlan;
-use crate::sample::Sample;
 use crate::simd::{Isa, vectorized};
 
 /// Pixels worked at once, few enough for the first-level cache.
 const RUN: usize = 512;
 
-pub fn mask<T: Sample>(isa: Isa, source: Option<&Image>, plan: &MaskPlan) -> Result<Image> {
+impl Masking for Cpu {
+    fn mask(&self, source: Option<&Image>, plan: &MaskPlan) -> Result<Image> {
+        with_sample!(plan.target.depth, T => mask::<T>(self.isa, source, plan))
+    }
+}
+
+fn mask<T: Sample>(isa: Isa, source: Option<&Image>, plan: &MaskPlan) -> Result<Image> {
     let (inputs, outputs) =
         (source.map_or(0, |image| image.channels().count()), plan.target.channels.count());
     let apply = match (inputs, outputs) {

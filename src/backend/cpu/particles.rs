@@ -4,14 +4,37 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::abi::{DUST_LEVELS, DUST_WEIGHT, Particle, Weather};
-use crate::backend::Swarm;
+use super::processor::Cpu;
+use crate::abi::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
+use crate::backend::{Dissolving, ParticleBuffers};
 use crate::error::Result;
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Image, Shape};
 use crate::memory;
 use crate::ops::outline::WHOLE;
-use crate::sample::Sample;
 use crate::simd::{Isa, vectorized};
+
+impl Dissolving for Cpu {
+    type Particles = Vec<Particle>;
+
+    fn seed(
+        &self,
+        parameters: ParticleParameters,
+        coverage: &Image,
+    ) -> Result<ParticleBuffers<Vec<Particle>>> {
+        seed(parameters, coverage)
+    }
+
+    fn advance(&self, buffers: &mut ParticleBuffers<Vec<Particle>>) -> Result<()> {
+        step(self.isa, buffers);
+        std::mem::swap(&mut buffers.current, &mut buffers.next);
+        Ok(())
+    }
+
+    fn draw(&self, buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) -> Result<Image> {
+        with_sample!(source.depth(), T => draw::<T>(buffers, source))
+    }
+}
 
 #[inline(always)]
 fn hash(seed: u32, x: u32, y: u32) -> u32 {
@@ -45,45 +68,46 @@ fn noise(seed: u32, x: f32, y: f32) -> [f32; 3] {
     ]
 }
 
-fn seeded(weather: &Weather, [x, y]: [i32; 2], coverage: u16) -> Particle {
-    let own = hash(weather.seed, x as u32, y as u32);
+fn seeded(parameters: &ParticleParameters, [x, y]: [i32; 2], coverage: u16) -> Particle {
+    let own = hash(parameters.seed, x as u32, y as u32);
     let chance = |draw: u32| unit(hash(own, draw, 0));
     let clumps = |layer: u32, scale: f32| {
         noise(
-            weather.seed.wrapping_add(layer),
-            x as f32 * weather.grain * scale,
-            y as f32 * weather.grain * scale,
+            parameters.seed.wrapping_add(layer),
+            x as f32 * parameters.grain * scale,
+            y as f32 * parameters.grain * scale,
         )[0]
     };
-    let along = (x as f32 + 0.5) / weather.width as f32;
-    let sweep = if weather.wind < 0.0 { along } else { 1.0 - along };
+    let along = (x as f32 + 0.5) / parameters.width as f32;
+    let sweep = if parameters.wind < 0.0 { along } else { 1.0 - along };
     let start = 0.42 * sweep + 0.12 * clumps(1, 0.7) + 0.06 * clumps(2, 4.0) + 0.07 * chance(0);
-    let wait = 1 + (start * (weather.last_frame - 1) as f32) as i32;
+    let wait = 1 + (start * (parameters.last_frame - 1) as f32) as i32;
     let speed = |draw: u32| {
-        weather.scatter * (chance(draw) + chance(draw + 1) - 1.0 + 2.0 * clumps(draw + 1, 3.0) - 1.0)
+        parameters.scatter * (chance(draw) + chance(draw + 1) - 1.0 + 2.0 * clumps(draw + 1, 3.0) - 1.0)
     };
     Particle {
-        x: (weather.left + x) as f32 + 0.5,
-        y: (weather.top + y) as f32 + 0.5,
+        x: (parameters.left + x) as f32 + 0.5,
+        y: (parameters.top + y) as f32 + 0.5,
         vx: speed(2),
         vy: speed(4),
         wait: if chance(6) * f32::from(WHOLE) < f32::from(coverage) { wait } else { i32::MAX },
-        life: (((0.08 + 0.42 * chance(1)) * weather.last_frame as f32) as i32).min(weather.last_frame - wait),
+        life: (((0.08 + 0.42 * chance(1)) * parameters.last_frame as f32) as i32)
+            .min(parameters.last_frame - wait),
     }
 }
 
-pub fn seed(weather: Weather, coverage: &Image) -> Result<Swarm<Vec<Particle>>> {
+fn seed(parameters: ParticleParameters, coverage: &Image) -> Result<ParticleBuffers<Vec<Particle>>> {
     let [mut current, mut next] =
         [memory::reserved(coverage.shape().pixels())?, memory::reserved(coverage.shape().pixels())?];
     let place = |index: usize| [index % coverage.width(), index / coverage.width()].map(|at| at as i32);
     current.par_extend(
-        coverage.view().par_iter().enumerate().map(|(index, &m)| seeded(&weather, place(index), m)),
+        coverage.view().par_iter().enumerate().map(|(index, &m)| seeded(&parameters, place(index), m)),
     );
     next.par_extend(&current);
-    Ok(Swarm { weather, current, next })
+    Ok(ParticleBuffers { parameters, current, next })
 }
 
-pub fn step(isa: Isa, Swarm { weather, current, next }: &mut Swarm<Vec<Particle>>) {
+fn step(isa: Isa, ParticleBuffers { parameters, current, next }: &mut ParticleBuffers<Vec<Particle>>) {
     const RUN: usize = 4096;
     next.par_chunks_mut(RUN).zip(current.par_chunks(RUN)).for_each(|(next, current)| {
         vectorized!(isa, {
@@ -92,10 +116,10 @@ pub fn step(isa: Isa, Swarm { weather, current, next }: &mut Swarm<Vec<Particle>
                     particle.wait -= 1;
                 } else if particle.life > 0 {
                     let [_, slope_x, slope_y] =
-                        noise(weather.seed, particle.x * weather.grain, particle.y * weather.grain);
+                        noise(parameters.seed, particle.x * parameters.grain, particle.y * parameters.grain);
                     let (ax, ay) = (
-                        weather.wind * (1.0 + 1.5 * slope_y),
-                        weather.gravity - weather.wind * 1.5 * slope_x,
+                        parameters.wind * (1.0 + 1.5 * slope_y),
+                        parameters.gravity - parameters.wind * 1.5 * slope_x,
                     );
                     particle.x += particle.vx + ax / 2.0;
                     particle.y += particle.vy + ay / 2.0;
@@ -115,11 +139,11 @@ fn widened<T: Sample>(source: &Image, y: usize) -> Vec<f32> {
 }
 
 /// Two words a pixel, each holding two sums.
-fn splat<T: Sample>(swarm: &Swarm<Vec<Particle>>, source: &Image) -> Result<Vec<AtomicU64>> {
-    let (Weather { left, top, width, .. }, shape) = (swarm.weather, source.shape());
+fn splat<T: Sample>(buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) -> Result<Vec<AtomicU64>> {
+    let (ParticleParameters { left, top, width, .. }, shape) = (buffers.parameters, source.shape());
     let mut sums = memory::reserved(2 * shape.pixels())?;
     sums.par_extend((0..2 * shape.pixels()).into_par_iter().map(|_| AtomicU64::new(0)));
-    swarm.current.par_chunks(width as usize).enumerate().for_each(|(y, particles)| {
+    buffers.current.par_chunks(width as usize).enumerate().for_each(|(y, particles)| {
         let values = widened::<T>(source, top as usize + y);
         for (particle, pixel) in
             particles.iter().zip(values.chunks(shape.channels.count()).skip(left as usize))
@@ -143,14 +167,14 @@ fn splat<T: Sample>(swarm: &Swarm<Vec<Particle>>, source: &Image) -> Result<Vec<
     Ok(sums)
 }
 
-pub fn draw<T: Sample>(swarm: &Swarm<Vec<Particle>>, source: &Image) -> Result<Image> {
-    let (sums, from, full) = (splat::<T>(swarm, source)?, source.shape(), T::DEPTH.full_scale());
+fn draw<T: Sample>(buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) -> Result<Image> {
+    let (sums, from, full) = (splat::<T>(buffers, source)?, source.shape(), T::DEPTH.full_scale());
     let shape = Shape { channels: Channels::new(from.channels.has_colour(), true), ..from };
-    let Weather { left, top, width, height, .. } = swarm.weather;
+    let ParticleParameters { left, top, width, height, .. } = buffers.parameters;
     let is_gone = |x: i32, y: i32| {
         (0..width).contains(&x)
             && (0..height).contains(&y)
-            && swarm.current[y as usize * width as usize + x as usize].wait == 0
+            && buffers.current[y as usize * width as usize + x as usize].wait == 0
     };
     Image::filled(shape, |samples: &mut [T]| {
         samples

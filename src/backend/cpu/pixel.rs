@@ -1,9 +1,9 @@
 //! From stored samples to the numbers that are averaged, and back, a row at a time.
 
 use crate::image::Depth;
-use crate::ops::blur_plan::Coding;
+use crate::image::sample::Sample;
+use crate::ops::blur_stages::Coding;
 use crate::ops::srgb;
-use crate::sample::Sample;
 use crate::simd::{Isa, vectorized};
 
 /// Colour, in linear light if asked, times alpha.

@@ -1,12 +1,14 @@
-//! Minimum, maximum, sums and histogram of each channel; the twin of `kernels/reduce.cu`.
+//! Minimum, maximum, sums and histogram of each channel; the twin of `kernels/measure/reduce.cu`.
 
 use rayon::prelude::*;
 
+use super::processor::Cpu;
 use crate::abi::{HALF_COVERED, HISTOGRAM_BINS, Moments};
-use crate::backend::Covered;
+use crate::backend::{Covered, Summing};
+use crate::error::Result;
+use crate::image::sample::Sample;
 use crate::image::{Depth, Image};
 use crate::ops::reduce::{NO_MOMENTS, Reduce, Sums};
-use crate::sample::Sample;
 use crate::simd::{Isa, vectorized};
 
 /// Running sums kept side by side: whole vectors, and whole pixels whatever the channels.
@@ -14,6 +16,12 @@ const LANES: usize = 48;
 /// Pixels to a partial result. It is fixed, so that float sums do not depend on the threads, and
 /// small enough for 32-bit sums.
 const PART: usize = LANES * 2048;
+
+impl Summing for Cpu {
+    fn sums(&self, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Result<Sums> {
+        Ok(sums(self.isa, source, part, reduce))
+    }
+}
 
 fn merge(a: &mut Moments, b: &Moments) {
     a.pixels += b.pixels;
@@ -27,7 +35,7 @@ fn merge(a: &mut Moments, b: &Moments) {
     a.max = a.max.max(b.max);
 }
 
-pub fn sums(isa: Isa, source: &Image, covered: Option<&Covered<Image>>, reduce: &Reduce) -> Sums {
+fn sums(isa: Isa, source: &Image, covered: Option<&Covered<Image>>, reduce: &Reduce) -> Sums {
     match source.depth() {
         Depth::U8 => in_parts(source, covered, reduce, |part: &[u8], bins| integers(isa, part, bins)),
         Depth::U16 => in_parts(source, covered, reduce, |part: &[u16], bins| integers(isa, part, bins)),

@@ -1,21 +1,44 @@
-//! Work within a region; the twin of `kernels/region.cu`.
+//! Work within a region; the twin of `kernels/region/blend.cu`.
 
 use rayon::prelude::*;
 
 use super::pixel;
-use crate::backend::{Covered, Paint};
+use super::processor::Cpu;
+use crate::backend::{Blending, Covered, Paint};
 use crate::error::Result;
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image};
-use crate::ops::blur_plan::Coding;
+use crate::ops::blur_stages::Coding;
 use crate::ops::outline::WHOLE;
-use crate::sample::Sample;
 use crate::simd::Isa;
+
+impl Blending for Cpu {
+    fn split(
+        &self,
+        image: &Image,
+        part: &Covered<Image>,
+        coding: Coding,
+        weights: Channels,
+    ) -> Result<[Image; 2]> {
+        with_sample!(image.depth(), T => split::<T>(self.isa, image, part, coding, weights))
+    }
+
+    fn mix(
+        &self,
+        image: &mut Image,
+        part: &Covered<Image>,
+        coding: Coding,
+        paint: &Paint<Image>,
+    ) -> Result<()> {
+        with_sample!(image.depth(), T => mix::<T>(self.isa, image, part, coding, paint))
+    }
+}
 
 fn share(m: u16) -> f32 {
     f32::from(m) / f32::from(WHOLE)
 }
 
-pub fn split<T: Sample>(
+fn split<T: Sample>(
     isa: Isa,
     image: &Image,
     part: &Covered<Image>,
@@ -48,12 +71,12 @@ pub fn split<T: Sample>(
     Ok([values, weights])
 }
 
-pub fn mix<T: Sample>(
+fn mix<T: Sample>(
     isa: Isa,
     image: &mut Image,
     part: &Covered<Image>,
     coding: Coding,
-    paint: Paint<Image>,
+    paint: &Paint<Image>,
 ) -> Result<()> {
     let (channels, row_samples) = (image.channels().count(), image.shape().row_samples());
     let ([left, top], [width, height]) = (part.window.start, part.window.size());
@@ -88,9 +111,9 @@ pub fn mix<T: Sample>(
     Ok(())
 }
 
-fn paint_row(paint: Paint<Image>, y: usize, channels: usize, row: &mut [f32]) {
+fn paint_row(paint: &Paint<Image>, y: usize, channels: usize, row: &mut [f32]) {
     let pixels = row.chunks_exact_mut(channels);
-    match paint {
+    match *paint {
         Paint::Colour(colour) => {
             pixels.for_each(|pixel| pixel.iter_mut().zip(colour).for_each(|(own, value)| *own = value))
         }

@@ -1,14 +1,16 @@
-//! The sums behind sharpness; the twin of `kernels/sharpness.cu`.
+//! The sums behind sharpness; the twin of `kernels/measure/sharpness.cu`.
 
 use rayon::prelude::*;
 
+use super::processor::Cpu;
 use crate::abi::{Contrast, HALF_COVERED, SHARPNESS_SPAN, SHARPNESS_STEP};
-use crate::backend::Covered;
+use crate::backend::{Covered, Sharpness};
+use crate::error::Result;
 use crate::image::Image;
+use crate::image::sample::{Sample, with_sample};
 use crate::ops::color;
-use crate::ops::patch::Window;
 use crate::ops::reduce::Reduce;
-use crate::sample::Sample;
+use crate::ops::window::Window;
 use crate::simd::{Isa, vectorized};
 
 const LANES: usize = 16;
@@ -16,12 +18,13 @@ const TILE_WIDTH: usize = 16 * LANES;
 const TILE_HEIGHT: usize = 128;
 const PITCH: usize = TILE_WIDTH + SHARPNESS_SPAN;
 
-pub fn contrast<T: Sample>(
-    isa: Isa,
-    source: &Image,
-    part: Option<&Covered<Image>>,
-    reduce: &Reduce,
-) -> Contrast {
+impl Sharpness for Cpu {
+    fn contrast(&self, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Result<Contrast> {
+        Ok(with_sample!(source.depth(), T => contrast::<T>(self.isa, source, part, reduce)))
+    }
+}
+
+fn contrast<T: Sample>(isa: Isa, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Contrast {
     let window = part.map_or(Window::whole(source.shape()), |part| part.window);
     let (across, down) = (window.size()[0].div_ceil(TILE_WIDTH), window.size()[1].div_ceil(TILE_HEIGHT));
     let tiles: Vec<[f64; 6]> = (0..across * down)

@@ -6,9 +6,9 @@ use bytemuck::Pod;
 use rayon::prelude::*;
 
 use crate::image::Image;
-use crate::ops::blur_plan::Pass;
+use crate::image::sample::Sample;
+use crate::ops::blur_stages::Pass;
 use crate::ops::filter::Border;
-use crate::sample::Sample;
 
 pub const CACHE_LINE: usize = 64;
 /// A tile's height is a multiple of this, unless it is the last.

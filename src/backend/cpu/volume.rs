@@ -1,16 +1,28 @@
-//! A blur across frames; the twin of `kernels/volume.cu`.
+//! A blur across frames; the twin of `kernels/blur/volume.cu`.
 
 use rayon::prelude::*;
 
 use super::blur_finite::LEAST_WEIGHT;
 use super::pixel;
+use super::processor::Cpu;
+use crate::backend::Volumes;
 use crate::error::Result;
 use crate::image::Image;
+use crate::image::sample::{Sample, with_sample};
 use crate::ops::volume::Slab;
-use crate::sample::Sample;
 use crate::simd::{Isa, vectorized};
 
-pub fn blend<T: Sample>(isa: Isa, frames: &[&Image], slab: &Slab, counts_samples: bool) -> Result<Image> {
+impl Volumes for Cpu {
+    fn blend(&self, frames: &[&Image], slab: &Slab, counts_samples: bool) -> Result<Image> {
+        with_sample!(slab.frame.depth, T => blend::<T>(self.isa, frames, slab, counts_samples))
+    }
+
+    fn cut(&self, values: &Image, weights: Option<&Image>, slab: &Slab) -> Result<Vec<Image>> {
+        with_sample!(slab.frame.depth, T => cut::<T>(self.isa, values, weights, slab))
+    }
+}
+
+fn blend<T: Sample>(isa: Isa, frames: &[&Image], slab: &Slab, counts_samples: bool) -> Result<Image> {
     let (frame, channels) = (slab.frame, slab.frame.channels.count());
     let own = slab.margin * channels..slab.margin * channels + frame.row_samples();
     Image::filled(slab.mosaic(), |mosaic: &mut [f32]| {
@@ -61,7 +73,7 @@ pub fn blend<T: Sample>(isa: Isa, frames: &[&Image], slab: &Slab, counts_samples
     })
 }
 
-pub fn cut<T: Sample>(isa: Isa, values: &Image, weights: Option<&Image>, slab: &Slab) -> Result<Vec<Image>> {
+fn cut<T: Sample>(isa: Isa, values: &Image, weights: Option<&Image>, slab: &Slab) -> Result<Vec<Image>> {
     let (frame, channels) = (slab.frame, slab.frame.channels.count());
     let cut_one = |index: usize| {
         let first = (index * slab.pitch + slab.margin) * channels;

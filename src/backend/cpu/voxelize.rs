@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::processor::Cpu;
+use crate::backend::Voxelizing;
 use crate::error::Result;
 use crate::image::{Image, Shape};
 use crate::ops::voxelize::{Corners, Grid, Rule};
@@ -12,7 +14,20 @@ const BAND_SLICES: usize = 4;
 /// Triangles that one task sorts into bands, or columns that it sums.
 const RUN: usize = 1 << 14;
 
-pub fn slab(grid: &Grid, first: usize, counts: &mut Image) -> Result<Image> {
+impl Voxelizing for Cpu {
+    /// The grid has the triangles already.
+    type Triangles = ();
+
+    fn upload_triangles(&self, _: &Grid) -> Result<()> {
+        Ok(())
+    }
+
+    fn voxelize(&self, grid: &Grid, (): &(), first: usize, counts: &mut Image) -> Result<Image> {
+        slab(grid, first, counts)
+    }
+}
+
+fn slab(grid: &Grid, first: usize, counts: &mut Image) -> Result<Image> {
     let (slice, depth) = (grid.slice(), grid.slab_depth(first));
     let sort = |(run, triangles): (usize, &[Corners])| {
         let mut bands = vec![Vec::new(); depth.div_ceil(BAND_SLICES)];

@@ -1,35 +1,33 @@
-//! Launches `kernels/blur_mma.cu`.
+//! Launches `kernels/blur/mma.cu`.
 
 use half::f16;
 
 use super::buffer::View;
-use super::lane::Lane;
+use super::stream::Stream;
 use crate::abi::{
-    BLOCK_THREADS, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs,
+    BLOCK_THREADS, BLUR_MMA, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs,
 };
 use crate::error::Result;
 use crate::image::Depth;
-use crate::ops::blur_plan::Pass;
+use crate::ops::blur_stages::Pass;
 
 /// What starting a block costs, in steps: filling its pipeline, and its table of weights.
 const START_STEPS: usize = 2;
 
 /// Returns false, having done nothing, unless the card has the tensor cores and the pass is a
 /// small convolution of bytes. Linear light needs more digits than f16 has.
-pub fn try_run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<bool> {
+pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
     let Some((radius, edge)) = pass.convolution().filter(|&(radius, _)| radius <= MMA_MAX_RADIUS) else {
         return Ok(false);
     };
-    if source.shape.depth != Depth::U8
-        || pass.read_as.linear
-        || lane.gpu.modules.code("blur_mma", "u8").is_none()
+    if source.shape.depth != Depth::U8 || pass.read_as.linear || !stream.gpu.modules.has(BLUR_MMA.file, "u8")
     {
         return Ok(false);
     }
     let channels = source.shape.channels.count();
     let band = 1 + radius.max(1).div_ceil(MMA_SIDE / 2);
-    let kernel = lane.kernel("blur_mma", Depth::U8, &format!("blur_mma_c{channels}_k{band}"))?;
-    if kernel.resident_blocks == 0 {
+    let kernel = stream.kernel(&BLUR_MMA, Depth::U8, [channels, band])?;
+    if !kernel.fits() {
         return Ok(false);
     }
 
@@ -38,7 +36,7 @@ pub fn try_run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<b
     let strips = target.shape.width.div_ceil(BLOCK_THREADS / 32 * groups * MMA_SIDE);
     let steps = target.shape.height.div_ceil(MMA_SIDE);
     // Long segments repeat less halo; short ones fill the last wave of blocks better.
-    let wave = lane.wave(&kernel);
+    let wave = kernel.wave();
     let length = |waves: usize| steps.div_ceil((waves * wave / strips).max(1));
     let cost = |&length: &usize| {
         (strips * steps.div_ceil(length)).div_ceil(wave) * (length + band - 1 + START_STEPS)
@@ -55,7 +53,7 @@ pub fn try_run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<b
     };
     // SAFETY: source and target are bytes of one shape, the strips are as wide as the kernel's, and
     // it keeps every access inside the planes.
-    unsafe { lane.launch(&kernel, strips * steps.div_ceil(length), &args) }?;
+    unsafe { kernel.launch(strips * steps.div_ceil(length), &args) }?;
     Ok(true)
 }
 

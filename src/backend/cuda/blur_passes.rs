@@ -1,57 +1,47 @@
-//! Launches `kernels/blur_passes.cu`, which takes any pass.
-
-use cudarc::driver::CudaSlice;
+//! Launches `kernels/blur/passes.cu`, which takes any pass.
 
 use super::buffer::{self, Buffer, View};
-use super::lane::Lane;
-use crate::abi::PassArgs;
+use super::queue::DeviceSlice;
+use super::stream::Stream;
+use crate::abi::{BLUR_COLUMNS, BLUR_ROWS, PassArgs};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
-use crate::ops::blur_plan::{Coding, Pass};
+use crate::ops::blur_stages::{Coding, Pass};
 use crate::ops::filter::Filter;
 
 /// The f32 rows between the two kernels. Few enough to stay in L2, enough to fill the card.
 const BAND_BYTES: usize = 12 << 20;
 
-pub fn run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<()> {
+pub fn run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<()> {
     let channels = source.shape.channels.count();
-    let along_y = lane.kernel("blur_passes", source.shape.depth, &format!("blur_columns_c{channels}"))?;
-    let along_x = lane.kernel("blur_passes", target.shape.depth, &format!("blur_rows_c{channels}"))?;
+    let along_y = stream.kernel(&BLUR_COLUMNS, source.shape.depth, [channels])?;
+    let along_x = stream.kernel(&BLUR_ROWS, target.shape.depth, [channels])?;
     let (weights_x, weights_y) =
-        (lane.stream.clone_htod(&pass.x.weights)?, lane.stream.clone_htod(&pass.y.weights)?);
+        (stream.upload_table(&pass.x.weights)?, stream.upload_table(&pass.y.weights)?);
 
     let between = Shape { depth: Depth::F32, ..source.shape };
     let band_rows = (BAND_BYTES / buffer::pitch(between)).clamp(1, target.shape.height);
-    let band = Buffer::new(lane, Shape { height: band_rows, ..between })?;
+    let band = Buffer::new(stream, Shape { height: band_rows, ..between })?;
     for top in (0..target.shape.height).step_by(band_rows) {
         let rows = band_rows.min(target.shape.height - top);
         let (band, target) = (band.view().rows(0, rows), target.rows(top, rows));
-        let args = PassArgs {
-            first_row: top as i32,
-            ..arguments(lane, pass.y, &weights_y, pass.read_as, source, band)
-        };
+        let args =
+            PassArgs { first_row: top as i32, ..arguments(pass.y, &weights_y, pass.read_as, source, band) };
         // SAFETY: the band is f32 rows as wide as the source, the weights are `phases` rows of `taps`,
         // and the kernel brings every input row inside the source.
-        unsafe { lane.launch(&along_y, band.quad_blocks(), &args) }?;
-        let args = arguments(lane, pass.x, &weights_x, pass.write_as, band, target);
+        unsafe { along_y.launch(band.quad_blocks(), &args) }?;
+        let args = arguments(pass.x, &weights_x, pass.write_as, band, target);
         // SAFETY: the band and the target have the same rows; otherwise as above.
-        unsafe { lane.launch(&along_x, target.quad_blocks(), &args) }?;
+        unsafe { along_x.launch(target.quad_blocks(), &args) }?;
     }
     Ok(())
 }
 
-fn arguments(
-    lane: &Lane,
-    filter: &Filter,
-    weights: &CudaSlice<f32>,
-    coding: Coding,
-    from: View,
-    to: View,
-) -> PassArgs {
+fn arguments(filter: &Filter, weights: &DeviceSlice<f32>, coding: Coding, from: View, to: View) -> PassArgs {
     PassArgs {
         source: from.plane(),
         target: to.plane(),
-        weights: lane.address(weights),
+        weights: weights.address(),
         coding: coding.into(),
         edge: filter.border as i32,
         taps: filter.taps as i32,

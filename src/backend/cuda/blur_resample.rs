@@ -1,10 +1,13 @@
-//! Launches `kernels/blur_shrink.cu` and `kernels/blur_enlarge.cu`.
+//! Launches `kernels/blur/shrink.cu` and `kernels/blur/enlarge.cu`.
 
 use super::buffer::View;
-use super::lane::Lane;
-use crate::abi::{ENLARGE_ROWS, ResampleArgs, SPLINE_MAX_TAPS, SPLINE_ORDER, TILE_RUN, TILE_SAMPLES};
+use super::stream::Stream;
+use crate::abi::{
+    BLUR_ENLARGE, BLUR_SHRINK, ENLARGE_ROWS, ResampleArgs, SPLINE_MAX_TAPS, SPLINE_ORDER, TILE_RUN,
+    TILE_SAMPLES,
+};
 use crate::error::Result;
-use crate::ops::blur_plan::{Coding, Pass};
+use crate::ops::blur_stages::{Coding, Pass};
 
 fn arguments(pass: &Pass, source: View, target: View, coding: Coding, tiles_across: usize) -> ResampleArgs {
     let mut weights = [0.0; SPLINE_MAX_TAPS];
@@ -29,13 +32,12 @@ fn is_fused(pass: &Pass) -> bool {
 }
 
 /// Returns false, having done nothing, unless the pass shrinks both axes alike.
-pub fn try_shrink(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<bool> {
+pub fn try_shrink(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
     let (factor, channels) = (pass.x.step, source.shape.channels.count());
     if factor == 1 || !is_fused(pass) {
         return Ok(false);
     }
-    let kernel =
-        lane.kernel("blur_shrink", source.shape.depth, &format!("blur_shrink_c{channels}_f{factor}"))?;
+    let kernel = stream.kernel(&BLUR_SHRINK, source.shape.depth, [channels, factor])?;
     let reach = (TILE_RUN - factor + pass.x.taps).next_multiple_of(4);
     let tile_width = ((TILE_SAMPLES / channels - reach) / TILE_RUN + 1) * TILE_RUN / factor;
     let across = target.shape.width.div_ceil(tile_width);
@@ -45,22 +47,21 @@ pub fn try_shrink(lane: &Lane, pass: &Pass, source: View, target: View) -> Resul
     };
     // SAFETY: the target is f32 cells of the source's channels, a tile's pixels fit `TILE_SAMPLES`,
     // and the kernel keeps every access inside the planes.
-    unsafe { lane.launch(&kernel, across * target.shape.height.div_ceil(TILE_RUN), &args) }?;
+    unsafe { kernel.launch(across * target.shape.height.div_ceil(TILE_RUN), &args) }?;
     Ok(true)
 }
 
 /// Returns false, having done nothing, unless the pass enlarges both axes alike.
-pub fn try_enlarge(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<bool> {
+pub fn try_enlarge(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
     let (factor, channels) = (pass.x.split, source.shape.channels.count());
     if factor == 1 || !is_fused(pass) {
         return Ok(false);
     }
-    let kernel =
-        lane.kernel("blur_enlarge", target.shape.depth, &format!("blur_enlarge_c{channels}_f{factor}"))?;
+    let kernel = stream.kernel(&BLUR_ENLARGE, target.shape.depth, [channels, factor])?;
     let across = target.shape.row_samples().div_ceil(TILE_SAMPLES);
     let args = arguments(pass, source, target, pass.write_as, across);
     // SAFETY: the source is the f32 cells that shrinking the target's shape gives, which include all
     // four of every pixel, and the kernel keeps its stores inside the target.
-    unsafe { lane.launch(&kernel, across * target.shape.height.div_ceil(ENLARGE_ROWS), &args) }?;
+    unsafe { kernel.launch(across * target.shape.height.div_ceil(ENLARGE_ROWS), &args) }?;
     Ok(true)
 }

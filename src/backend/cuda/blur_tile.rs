@@ -1,20 +1,20 @@
-//! Launches `kernels/blur_tile.cu`.
+//! Launches `kernels/blur/tile.cu`.
 
 use super::buffer::View;
-use super::lane::Lane;
-use crate::abi::{TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES, TileArgs};
+use super::stream::Stream;
+use crate::abi::{BLUR_TILE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES, TileArgs};
 use crate::error::Result;
-use crate::ops::blur_plan::Pass;
+use crate::ops::blur_stages::Pass;
 use crate::ops::filter::Filter;
 
 /// Returns false, having done nothing, unless the pass is a convolution that fits a tile.
-pub fn try_run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<bool> {
+pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
     let Some((_, edge)) = pass.convolution().filter(|&(radius, _)| radius <= TILE_MAX_RADIUS) else {
         return Ok(false);
     };
     let channels = source.shape.channels.count();
-    let kernel = lane.kernel("blur_tile", source.shape.depth, &format!("blur_tile_c{channels}"))?;
-    if kernel.resident_blocks == 0 {
+    let kernel = stream.kernel(&BLUR_TILE, source.shape.depth, [channels])?;
+    if !kernel.fits() {
         return Ok(false);
     }
     let ((radius_x, weights_x), (radius_y, weights_y)) = (padded(pass.x), padded(pass.y));
@@ -34,7 +34,7 @@ pub fn try_run(lane: &Lane, pass: &Pass, source: View, target: View) -> Result<b
     };
     // SAFETY: a convolution's source and target have one shape, the kernel's; a tile and its halo fit
     // `TILE_SAMPLES`; and the kernel keeps every access inside the planes.
-    unsafe { lane.launch(&kernel, tiles_across * target.shape.height.div_ceil(TILE_RUN), &args) }?;
+    unsafe { kernel.launch(tiles_across * target.shape.height.div_ceil(TILE_RUN), &args) }?;
     Ok(true)
 }
 

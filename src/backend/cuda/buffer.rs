@@ -3,19 +3,19 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaSlice, result};
-
-use super::lane::Lane;
+use super::driver;
+use super::queue::DeviceSlice;
+use super::stream::Stream;
 use crate::abi::{BLOCK_THREADS, Plane, ROW_ALIGNMENT};
 use crate::backend::Covered;
 use crate::error::Result;
 use crate::image::Shape;
-use crate::ops::patch::Window;
+use crate::ops::window::Window;
 
 /// Rows padded to `ROW_ALIGNMENT`. Dropping it frees it in stream order, after the work that uses it.
 pub struct Buffer {
-    /// Others may have other parts of it.
-    memory: Arc<CudaSlice<u8>>,
+    /// Other buffers may hold other parts of the allocation.
+    memory: Arc<DeviceSlice<u8>>,
     address: u64,
     pub shape: Shape,
 }
@@ -32,22 +32,22 @@ pub fn pitch(shape: Shape) -> usize {
     shape.row_bytes().next_multiple_of(ROW_ALIGNMENT)
 }
 
-fn bytes(shape: Shape) -> usize {
+pub fn bytes(shape: Shape) -> usize {
     pitch(shape) * shape.height
 }
 
 impl Buffer {
-    pub(super) fn new(lane: &Lane, shape: Shape) -> Result<Self> {
-        Ok(Self::of(lane, lane.allocate(bytes(shape))?, shape))
+    pub(super) fn new(stream: &Stream, shape: Shape) -> Result<Self> {
+        Ok(Self::of(stream.allocate(bytes(shape))?, shape))
     }
 
-    pub(super) fn zeroed(lane: &Lane, shape: Shape) -> Result<Self> {
-        Ok(Self::of(lane, lane.stream.alloc_zeros(bytes(shape))?, shape))
+    pub(super) fn zeroed(stream: &Stream, shape: Shape) -> Result<Self> {
+        Ok(Self::of(stream.zeroed(bytes(shape))?, shape))
     }
 
-    /// From one allocation: for a small frame, asking the driver takes as long as the kernels.
-    pub(super) fn several(lane: &Lane, shape: Shape, count: usize) -> Result<Vec<Self>> {
-        let Self { memory, address, .. } = Self::of(lane, lane.allocate(count * bytes(shape))?, shape);
+    /// Makes buffers from one allocation: for a small frame, asking the driver takes as long as the kernels.
+    pub(super) fn several(stream: &Stream, shape: Shape, count: usize) -> Result<Vec<Self>> {
+        let Self { memory, address, .. } = Self::of(stream.allocate(count * bytes(shape))?, shape);
         let part = |index: usize| Self {
             memory: memory.clone(),
             address: address + (index * bytes(shape)) as u64,
@@ -56,15 +56,15 @@ impl Buffer {
         Ok((0..count).map(part).collect())
     }
 
-    fn of(lane: &Lane, memory: CudaSlice<u8>, shape: Shape) -> Self {
-        Self { address: lane.address(&memory), memory: Arc::new(memory), shape }
+    fn of(memory: DeviceSlice<u8>, shape: Shape) -> Self {
+        Self { address: memory.address(), memory: Arc::new(memory), shape }
     }
 
     pub(super) fn view(&self) -> View<'_> {
         View { address: self.address, shape: self.shape, buffer: PhantomData }
     }
 
-    /// The same memory as another image, if that fits.
+    /// Views the same memory as an image of another shape, if that fits.
     pub(super) fn reuse_as(&self, shape: Shape) -> Option<View<'_>> {
         (bytes(shape) <= bytes(self.shape)).then_some(View { shape, ..self.view() })
     }
@@ -78,12 +78,17 @@ impl Buffer {
         [Plane { address, width: coverage.width, ..rows }, coverage]
     }
 
-    pub(super) fn copy_rows(&self, lane: &Lane, first: usize, count: usize) -> Result<Self> {
+    pub(super) fn copy_rows(&self, stream: &Stream, first: usize, count: usize) -> Result<Self> {
         let rows = self.view().rows(first, count);
-        let copy = Self::new(lane, rows.shape)?;
+        let copy = Self::new(stream, rows.shape)?;
         // SAFETY: both are live and hold these rows, and both are freed in this stream's order.
         unsafe {
-            result::memcpy_dtod_async(copy.address, rows.address, bytes(rows.shape), lane.stream.cu_stream())
+            driver::cuMemcpyDtoDAsync_v2(
+                copy.address,
+                rows.address,
+                bytes(rows.shape),
+                stream.queue.handle()?,
+            )
         }?;
         Ok(copy)
     }

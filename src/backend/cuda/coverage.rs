@@ -1,71 +1,68 @@
-//! Launches `kernels/coverage.cu`.
+//! Launches `kernels/region/coverage.cu`.
 
 use super::buffer::Buffer;
-use super::lane::Lane;
-use crate::abi::{BLOCK_THREADS, CoverArgs, OutlineArgs, SpreadArgs};
+use super::stream::Stream;
+use crate::abi::{BLOCK_THREADS, COVER, CoverArgs, OutlineArgs, SPREAD_COLUMNS, SPREAD_ROWS, SpreadArgs};
+use crate::backend::Covering;
 use crate::error::Result;
 use crate::image::Depth;
 use crate::ops::patch::{Patch, Spread};
 
-pub fn cover(lane: &Lane, patch: &Patch, mask: Option<Buffer>) -> Result<Buffer> {
-    let (has_mask, shape) = (mask.is_some(), patch.window.coverage_shape());
-    let coverage = mask.map_or_else(|| Buffer::new(lane, shape), Ok)?;
-    assert_eq!(coverage.shape, shape);
-    let (mut outlines, mut sides) = (Vec::new(), Vec::new());
-    for outline in &patch.outlines {
-        let ([left, top], [right, bottom]) = (outline.min, outline.max);
-        outlines.push(OutlineArgs {
-            left,
-            top,
-            right,
-            bottom,
-            pad: outline.pad,
-            kind: outline.kind as u32,
-            first_side: sides.len() as u32,
-            sides: outline.sides.len() as u32,
-        });
-        sides.extend(&outline.sides);
-    }
-    let (outlines, sides) =
-        (lane.upload_table(&outlines)?, lane.upload_table(sides.as_flattened().as_flattened())?);
-    let args = CoverArgs {
-        coverage: coverage.view().plane(),
-        outlines: lane.address_or_null(outlines.as_ref()),
-        sides: lane.address_or_null(sides.as_ref()),
-        count: patch.outlines.len() as i32,
-        left: patch.window.start[0] as i32,
-        top: patch.window.start[1] as i32,
-        has_mask: has_mask.into(),
-        invert: patch.invert.into(),
-        is_hard: patch.is_hard.into(),
-    };
-    // SAFETY: each thread writes its own pixel, and the outlines index the sides that follow them.
-    unsafe {
-        lane.launch(
-            &*lane.kernel("coverage", Depth::U16, "cover")?,
-            shape.pixels().div_ceil(BLOCK_THREADS),
-            &args,
-        )
-    }?;
-    Ok(coverage)
-}
-
-pub fn spread(lane: &Lane, coverage: &mut Buffer, Spread { least, solid, fade }: Spread) -> Result<()> {
-    let shape = coverage.shape;
-    assert_eq!(shape.pixel_bytes(), 2);
-    let distances = Buffer::new(lane, shape)?;
-    let args = SpreadArgs {
-        coverage: coverage.view().plane(),
-        distances: distances.view().plane(),
-        least: least.into(),
-        solid,
-        fade,
-    };
-    for (name, threads) in [("spread_columns", shape.width), ("spread_rows", shape.pixels())] {
-        // SAFETY: both planes are 16-bit grey of one size, and the kernels stay inside it.
+impl Covering for Stream {
+    fn cover(&self, patch: &Patch, mask: Option<Buffer>) -> Result<Buffer> {
+        let (has_mask, shape) = (mask.is_some(), patch.window.coverage_shape());
+        let coverage = mask.map_or_else(|| Buffer::new(self, shape), Ok)?;
+        assert_eq!(coverage.shape, shape);
+        let (mut outlines, mut sides) = (Vec::new(), Vec::new());
+        for outline in &patch.outlines {
+            let ([left, top], [right, bottom]) = (outline.min, outline.max);
+            outlines.push(OutlineArgs {
+                left,
+                top,
+                right,
+                bottom,
+                pad: outline.pad,
+                kind: outline.kind as u32,
+                first_side: sides.len() as u32,
+                sides: outline.sides.len() as u32,
+            });
+            sides.extend(&outline.sides);
+        }
+        let (outlines, sides) =
+            (self.upload_table(&outlines)?, self.upload_table(sides.as_flattened().as_flattened())?);
+        let args = CoverArgs {
+            coverage: coverage.view().plane(),
+            outlines: outlines.address(),
+            sides: sides.address(),
+            count: patch.outlines.len() as i32,
+            left: patch.window.start[0] as i32,
+            top: patch.window.start[1] as i32,
+            has_mask: has_mask.into(),
+            invert: patch.invert.into(),
+            is_hard: patch.is_hard.into(),
+        };
+        // SAFETY: each thread writes its own pixel, and the outlines index the sides that follow them.
         unsafe {
-            lane.launch(&*lane.kernel("coverage", Depth::U16, name)?, threads.div_ceil(BLOCK_THREADS), &args)
+            self.kernel(&COVER, Depth::U16, [])?.launch(shape.pixels().div_ceil(BLOCK_THREADS), &args)
         }?;
+        Ok(coverage)
     }
-    Ok(())
+
+    fn spread(&self, coverage: &mut Buffer, Spread { least, solid, fade }: Spread) -> Result<()> {
+        let shape = coverage.shape;
+        assert_eq!(shape.pixel_bytes(), 2);
+        let distances = Buffer::new(self, shape)?;
+        let args = SpreadArgs {
+            coverage: coverage.view().plane(),
+            distances: distances.view().plane(),
+            least: least.into(),
+            solid,
+            fade,
+        };
+        for (kernel, threads) in [(SPREAD_COLUMNS, shape.width), (SPREAD_ROWS, shape.pixels())] {
+            // SAFETY: both planes are 16-bit grey of one size, and the kernels stay inside it.
+            unsafe { self.kernel(&kernel, Depth::U16, [])?.launch(threads.div_ceil(BLOCK_THREADS), &args) }?;
+        }
+        Ok(())
+    }
 }

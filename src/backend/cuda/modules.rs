@@ -1,52 +1,58 @@
-//! The embedded kernels. Each module is unpacked and loaded when it is first needed.
+//! Loads each embedded module, and each kernel in it, when it is first needed.
 
 use std::collections::HashMap;
-use std::io::Read;
-use std::sync::{Arc, Mutex};
+use std::ffi::CString;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
-use cudarc::driver::{CudaContext, CudaFunction, CudaModule};
-use cudarc::nvrtc::Ptx;
+use cudarc::driver::sys::{CUdevice_attribute, CUfunction, CUfunction_attribute, CUmodule};
 
-use crate::abi::BLOCK_THREADS;
-use crate::error::{Error, ErrorKind, Result};
+use super::context::Context;
+use super::driver::{self, DriverError, DriverResult};
+use super::embedded::{EMBEDDED, Embedded};
+use crate::abi::{BLOCK_THREADS, Kernel};
 use crate::image::Depth;
 
-/// One kernel file, compiled for one sample type and one architecture.
-pub struct Embedded {
-    pub file: &'static str,
-    pub sample: &'static str,
-    pub arch: u32,
-    pub is_ptx: bool,
-    zlib: &'static [u8],
+/// A loaded kernel. It is valid for as long as the [`Modules`] that gave it.
+#[derive(Clone, Copy)]
+pub struct Function {
+    pub raw: CUfunction,
+    /// How many of its blocks a multiprocessor holds at once; 0 if the card has no room for one.
+    pub resident_blocks: usize,
+    pub code: &'static Embedded,
 }
 
-include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
-
-impl Embedded {
-    pub fn unpack(&self) -> Vec<u8> {
-        let mut code = Vec::new();
-        flate2::read::ZlibDecoder::new(self.zlib).read_to_end(&mut code).expect("build.rs wrote valid zlib");
-        code
+impl Function {
+    pub fn attribute(self, attribute: CUfunction_attribute) -> DriverResult<usize> {
+        let mut value = 0;
+        // SAFETY: the function is loaded, and the pointer is to a live integer.
+        unsafe { driver::cuFuncGetAttribute(&mut value, attribute, self.raw) }.map(|()| value as usize)
     }
 }
 
-pub struct Kernel {
-    pub function: CudaFunction,
-    /// How many of its blocks a multiprocessor holds at once; 0 if the card has no room for one.
-    pub resident_blocks: usize,
-}
+type Module = (CUmodule, &'static Embedded);
+/// A kernel's name pattern, the index of its variant, and its sample type.
+type FunctionKey = (&'static str, usize, &'static str);
 
 pub struct Modules {
-    context: Arc<CudaContext>,
+    context: Arc<Context>,
     arch: u32,
     shared_memory: usize,
     /// `GPUBLUR_PTX=75` takes that PTX and nothing else, to try on this card what older ones run.
     forced_ptx: Option<u32>,
-    modules: Mutex<HashMap<(&'static str, &'static str), Arc<CudaModule>>>,
-    kernels: Mutex<HashMap<(String, &'static str), Arc<Kernel>>>,
+    /// Each has a lock of its own, so that threads can load different modules at once.
+    modules: Mutex<HashMap<(&'static str, &'static str), Arc<Mutex<Option<Module>>>>>,
+    functions: RwLock<HashMap<FunctionKey, Function>>,
+    /// Set once the driver has refused machine code, so that no more of it is tried.
+    needs_ptx: OnceLock<()>,
 }
 
-fn sample_name(depth: Depth) -> &'static str {
+// SAFETY: the driver lets any thread use modules and functions.
+unsafe impl Send for Modules {}
+// SAFETY: as above.
+unsafe impl Sync for Modules {}
+
+pub fn sample_name(depth: Depth) -> &'static str {
     match depth {
         Depth::U8 => "u8",
         Depth::U16 => "u16",
@@ -56,66 +62,109 @@ fn sample_name(depth: Depth) -> &'static str {
 }
 
 impl Modules {
-    pub fn new(context: Arc<CudaContext>, arch: u32, shared_memory: usize) -> Self {
-        let forced_ptx = std::env::var("GPUBLUR_PTX").ok().and_then(|arch| arch.parse().ok());
-        Self {
+    pub fn new(context: Arc<Context>) -> DriverResult<Self> {
+        Ok(Self {
+            arch: context.card.arch()?,
+            shared_memory: context
+                .card
+                .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
+            forced_ptx: std::env::var("GPUBLUR_PTX").ok().and_then(|arch| arch.parse().ok()),
             context,
-            arch,
-            shared_memory,
-            forced_ptx,
             modules: Mutex::default(),
-            kernels: Mutex::default(),
-        }
+            functions: RwLock::default(),
+            needs_ptx: OnceLock::new(),
+        })
     }
 
-    /// Machine code of this card's generation if there is any, else the newest PTX that it runs.
-    pub fn code(&self, file: &str, sample: &str) -> Option<&'static Embedded> {
-        let usable = |code: &&Embedded| match self.forced_ptx {
+    /// Whether this build has code of the file for this card.
+    pub fn has(&self, file: &str, sample: &str) -> bool {
+        self.best_code(file, sample, true).is_some()
+    }
+
+    /// Returns machine code of this card's generation, or the newest PTX that the card runs.
+    fn best_code(&self, file: &str, sample: &str, is_ptx: bool) -> Option<&'static Embedded> {
+        let is_usable = |code: &&Embedded| match self.forced_ptx {
             Some(arch) => code.is_ptx && code.arch == arch,
             None => code.is_ptx || code.arch / 10 == self.arch / 10,
         };
-        let candidates = EMBEDDED.iter().filter(|code| (code.file, code.sample) == (file, sample));
-        candidates
-            .filter(|code| code.arch <= self.arch)
-            .filter(usable)
-            .max_by_key(|code| (!code.is_ptx, code.arch))
+        let own =
+            EMBEDDED.iter().filter(|code| (code.file, code.sample, code.is_ptx) == (file, sample, is_ptx));
+        own.filter(|code| code.arch <= self.arch).filter(is_usable).max_by_key(|code| code.arch)
     }
 
-    pub fn try_one(&self) -> Result<()> {
-        self.kernel("sharpness", Depth::U8, "sharpness_merge").map(drop)
-    }
-
-    pub fn kernel(&self, file: &'static str, depth: Depth, name: &str) -> Result<Arc<Kernel>> {
-        self.kernel_for(file, sample_name(depth), name)
-    }
-
-    pub fn kernel_for(&self, file: &'static str, sample: &'static str, name: &str) -> Result<Arc<Kernel>> {
-        let key = (name.to_owned(), sample);
-        if let Some(kernel) = self.kernels.lock().unwrap().get(&key) {
-            return Ok(kernel.clone());
+    pub fn function<Args, const N: usize>(
+        &self,
+        kernel: &Kernel<Args, N>,
+        depth: Depth,
+        variant: [usize; N],
+    ) -> DriverResult<Function> {
+        let index =
+            kernel.variants.iter().position(|own| *own == variant).expect("the table lists the variant");
+        let key = (kernel.pattern, index, sample_name(depth));
+        if let Some(&function) = self.functions.read().unwrap().get(&key) {
+            return Ok(function);
         }
-        self.context.bind_to_thread()?;
-        let function = self.module(file, sample)?.load_function(name)?;
-        let resident_blocks = match function.shared_size_bytes()? as usize <= self.shared_memory {
-            true => function.occupancy_max_active_blocks_per_multiprocessor(BLOCK_THREADS as u32, 0, None)?,
-            false => 0,
-        };
-        let kernel = Arc::new(Kernel { function, resident_blocks: resident_blocks as usize });
-        self.kernels.lock().unwrap().insert(key, kernel.clone());
-        Ok(kernel)
+        let function = self.load_function(kernel.file, sample_name(depth), &kernel.name(variant))?;
+        self.functions.write().unwrap().insert(key, function);
+        Ok(function)
     }
 
-    fn module(&self, file: &'static str, sample: &'static str) -> Result<Arc<CudaModule>> {
-        let mut modules = self.modules.lock().unwrap();
-        if let Some(module) = modules.get(&(file, sample)) {
-            return Ok(module.clone());
+    pub fn load_function(
+        &self,
+        file: &'static str,
+        sample: &'static str,
+        name: &str,
+    ) -> DriverResult<Function> {
+        self.context.bind()?;
+        let ((module, code), name) =
+            (self.module(file, sample)?, CString::new(name).expect("a name has no NUL"));
+        let (mut function, mut blocks) = (Function { raw: null_mut(), resident_blocks: 0, code }, 0);
+        // SAFETY: the module is loaded, the name is a C string, and the pointer is to a live handle.
+        unsafe { driver::cuModuleGetFunction(&mut function.raw, module, name.as_ptr()) }?;
+        if function.attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?
+            <= self.shared_memory
+        {
+            let threads = BLOCK_THREADS as i32;
+            // SAFETY: the function is loaded, and the pointer is to a live integer.
+            unsafe {
+                driver::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, function.raw, threads, 0)
+            }?;
         }
-        let missing = || Error::new(ErrorKind::Gpu, format!("this build has no {file} kernel for this card"));
-        let mut code = self.code(file, sample).ok_or_else(missing)?.unpack();
-        // PTX is read as a C string.
-        code.push(0);
-        let module = self.context.load_module(Ptx::from_binary(code))?;
-        modules.insert((file, sample), module.clone());
-        Ok(module)
+        Ok(Function { resident_blocks: blocks as usize, ..function })
+    }
+
+    fn module(&self, file: &'static str, sample: &'static str) -> DriverResult<Module> {
+        let slot = self.modules.lock().unwrap().entry((file, sample)).or_default().clone();
+        let mut slot = slot.lock().unwrap();
+        if let Some(module) = *slot {
+            return Ok(module);
+        }
+        if let Some(code) = self.best_code(file, sample, false).filter(|_| self.needs_ptx.get().is_none()) {
+            match load(code) {
+                // A Jetson Orin is of the generation of sm_80, but does not run its machine code.
+                Err(error) if error.refuses_code() => _ = self.needs_ptx.set(()),
+                result => return Ok(*slot.insert(result?)),
+            }
+        }
+        let ptx = self.best_code(file, sample, true).ok_or(DriverError::NO_BINARY_FOR_GPU)?;
+        Ok(*slot.insert(load(ptx)?))
+    }
+}
+
+fn load(code: &'static Embedded) -> DriverResult<Module> {
+    let (mut module, mut bytes) = (null_mut(), code.unpack());
+    // PTX is read as a C string.
+    bytes.push(0);
+    // SAFETY: the bytes are a whole cubin or a C string of PTX, and the pointer is to a live handle.
+    unsafe { driver::cuModuleLoadData(&mut module, bytes.as_ptr().cast()) }.map(|()| (module, code))
+}
+
+impl Drop for Modules {
+    fn drop(&mut self) {
+        _ = self.context.bind();
+        for (module, _) in self.modules.get_mut().unwrap().values().filter_map(|slot| *slot.lock().unwrap()) {
+            // SAFETY: every stream that could launch its kernels held these modules, and has finished.
+            _ = unsafe { driver::cuModuleUnload(module) };
+        }
     }
 }

@@ -1,73 +1,91 @@
 //! Launches `kernels/particles.cu`.
 
-use cudarc::driver::CudaSlice;
-
 use super::buffer::Buffer;
-use super::lane::Lane;
-use crate::abi::{BLOCK_THREADS, Particle, ParticleArgs, Plane, Weather};
-use crate::backend::Swarm;
+use super::queue::DeviceSlice;
+use super::stream::Stream;
+use crate::abi::{
+    BLOCK_THREADS, Kernel, PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle,
+    ParticleArgs, ParticleParameters, Plane,
+};
+use crate::backend::{Dissolving, ParticleBuffers};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Shape};
 
-type OnCard = Swarm<CudaSlice<Particle>>;
+type OnCard = ParticleBuffers<DeviceSlice<Particle>>;
 
-fn arguments(lane: &Lane, swarm: &OnCard) -> ParticleArgs {
+fn arguments(buffers: &OnCard) -> ParticleArgs {
     let unused = Plane { address: 0, pitch: 0, width: 0, height: 0 };
     ParticleArgs {
-        current: lane.address(&swarm.current),
-        next: lane.address(&swarm.next),
+        current: buffers.current.address(),
+        next: buffers.next.address(),
         sums: 0,
         coverage: unused,
         source: unused,
         target: unused,
-        weather: swarm.weather,
+        parameters: buffers.parameters,
         channels: 0,
     }
 }
 
 /// # Safety
-/// The arguments must have every plane that this kernel uses, of the sizes that the weather implies.
-unsafe fn launch(lane: &Lane, name: &str, depth: Depth, threads: usize, args: &ParticleArgs) -> Result<()> {
+/// The arguments must have every plane that this kernel uses, of the sizes that the parameters imply.
+unsafe fn launch(
+    stream: &Stream,
+    kernel: &Kernel<ParticleArgs, 0>,
+    depth: Depth,
+    threads: usize,
+    args: &ParticleArgs,
+) -> Result<()> {
     // SAFETY: both buffers have a particle for each pixel of the window; the caller vouches for the rest.
-    unsafe { lane.launch(&*lane.kernel("particles", depth, name)?, threads.div_ceil(BLOCK_THREADS), args) }
+    unsafe { stream.kernel(kernel, depth, [])?.launch(threads.div_ceil(BLOCK_THREADS), args) }
 }
 
-pub fn seed(lane: &Lane, weather: Weather, coverage: &Buffer) -> Result<OnCard> {
-    let (count, plane) = (coverage.shape.pixels(), coverage.view().plane());
-    assert_eq!((plane.width, plane.height, coverage.shape.pixel_bytes()), (weather.width, weather.height, 2));
-    let swarm = Swarm { weather, current: lane.allocate(count)?, next: lane.allocate(count)? };
-    let args =
-        ParticleArgs { next: lane.address(&swarm.current), coverage: plane, ..arguments(lane, &swarm) };
-    // SAFETY: the coverage is the window's.
-    unsafe { launch(lane, "particles_seed", Depth::U8, count, &args) }?;
-    Ok(swarm)
-}
+impl Dissolving for Stream {
+    type Particles = DeviceSlice<Particle>;
 
-pub fn step(lane: &Lane, swarm: &mut OnCard) -> Result<()> {
-    // SAFETY: that kernel uses only the two buffers.
-    unsafe { launch(lane, "particles_step", Depth::U8, swarm.current.len(), &arguments(lane, swarm)) }
-}
-
-pub fn draw(lane: &Lane, swarm: &OnCard, source: &Buffer) -> Result<Buffer> {
-    let (shape, plane, weather) = (source.shape, source.view().plane(), swarm.weather);
-    assert!(weather.left + weather.width <= plane.width && weather.top + weather.height <= plane.height);
-    let target =
-        Buffer::new(lane, Shape { channels: Channels::new(shape.channels.has_colour(), true), ..shape })?;
-    let sums = lane.stream.alloc_zeros::<u64>(2 * shape.pixels())?;
-    let args = ParticleArgs {
-        sums: lane.address(&sums),
-        source: plane,
-        target: target.view().plane(),
-        channels: shape.channels.count() as i32,
-        ..arguments(lane, swarm)
-    };
-    for (name, threads) in [("particles_splat", swarm.current.len()), ("particles_resolve", shape.pixels())] {
-        // SAFETY: the window lies inside the source, and the sums and the target are the source's size.
-        unsafe { launch(lane, name, shape.depth, threads, &args) }?;
+    fn seed(&self, parameters: ParticleParameters, coverage: &Buffer) -> Result<OnCard> {
+        let (count, plane) = (coverage.shape.pixels(), coverage.view().plane());
+        assert_eq!(
+            (plane.width, plane.height, coverage.shape.pixel_bytes()),
+            (parameters.width, parameters.height, 2)
+        );
+        let buffers =
+            ParticleBuffers { parameters, current: self.allocate(count)?, next: self.allocate(count)? };
+        let args = ParticleArgs { next: buffers.current.address(), coverage: plane, ..arguments(&buffers) };
+        // SAFETY: the coverage is the window's.
+        unsafe { launch(self, &PARTICLES_SEED, Depth::U8, count, &args) }?;
+        Ok(buffers)
     }
-    Ok(target)
-}
 
-pub fn download_particles(particles: &CudaSlice<Particle>) -> Result<Vec<Particle>> {
-    Ok(particles.stream().clone_dtoh(particles)?)
+    fn advance(&self, buffers: &mut OnCard) -> Result<()> {
+        // SAFETY: that kernel uses only the two buffers.
+        unsafe { launch(self, &PARTICLES_STEP, Depth::U8, buffers.current.len(), &arguments(buffers)) }?;
+        std::mem::swap(&mut buffers.current, &mut buffers.next);
+        Ok(())
+    }
+
+    fn draw(&self, buffers: &OnCard, source: &Buffer) -> Result<Buffer> {
+        let (shape, plane, parameters) = (source.shape, source.view().plane(), buffers.parameters);
+        assert!(
+            parameters.left + parameters.width <= plane.width
+                && parameters.top + parameters.height <= plane.height
+        );
+        let target =
+            Buffer::new(self, Shape { channels: Channels::new(shape.channels.has_colour(), true), ..shape })?;
+        let sums = self.zeroed::<u64>(2 * shape.pixels())?;
+        let args = ParticleArgs {
+            sums: sums.address(),
+            source: plane,
+            target: target.view().plane(),
+            channels: shape.channels.count() as i32,
+            ..arguments(buffers)
+        };
+        for (kernel, threads) in
+            [(PARTICLES_SPLAT, buffers.current.len()), (PARTICLES_RESOLVE, shape.pixels())]
+        {
+            // SAFETY: the window lies inside the source, and the sums and the target are the source's size.
+            unsafe { launch(self, &kernel, shape.depth, threads, &args) }?;
+        }
+        Ok(target)
+    }
 }

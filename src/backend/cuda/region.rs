@@ -1,43 +1,45 @@
-//! Launches `kernels/region.cu`.
+//! Launches `kernels/region/blend.cu`.
 
 use super::buffer::Buffer;
-use super::lane::Lane;
-use crate::abi::{BLOCK_THREADS, RegionArgs};
-use crate::backend::{Covered, Paint};
+use super::stream::Stream;
+use crate::abi::{BLOCK_THREADS, Kernel, REGION_MIX, REGION_SPLIT, RegionArgs};
+use crate::backend::{Blending, Covered, Paint};
 use crate::error::Result;
 use crate::image::{Channels, Depth};
-use crate::ops::blur_plan::Coding;
+use crate::ops::blur_stages::Coding;
 
-pub fn split(
-    lane: &Lane,
-    image: &Buffer,
-    part: &Covered<Buffer>,
-    coding: Coding,
-    weights: Channels,
-) -> Result<[Buffer; 2]> {
-    let plane = |channels| Buffer::new(lane, part.window.shape(channels, Depth::F32));
-    let planes = [plane(image.shape.channels)?, plane(weights)?];
-    launch(lane, "region_split", image, part, coding, Paint::Quotient(&planes))?;
-    Ok(planes)
-}
+impl Blending for Stream {
+    fn split(
+        &self,
+        image: &Buffer,
+        part: &Covered<Buffer>,
+        coding: Coding,
+        weights: Channels,
+    ) -> Result<[Buffer; 2]> {
+        let plane = |channels| Buffer::new(self, part.window.shape(channels, Depth::F32));
+        let planes = [plane(image.shape.channels)?, plane(weights)?];
+        launch(self, &REGION_SPLIT, image, part, coding, &Paint::Quotient(&planes))?;
+        Ok(planes)
+    }
 
-pub fn mix(
-    lane: &Lane,
-    image: &mut Buffer,
-    part: &Covered<Buffer>,
-    coding: Coding,
-    paint: Paint<Buffer>,
-) -> Result<()> {
-    launch(lane, "region_mix", image, part, coding, paint)
+    fn mix(
+        &self,
+        image: &mut Buffer,
+        part: &Covered<Buffer>,
+        coding: Coding,
+        paint: &Paint<Buffer>,
+    ) -> Result<()> {
+        launch(self, &REGION_MIX, image, part, coding, paint)
+    }
 }
 
 fn launch(
-    lane: &Lane,
-    name: &str,
+    stream: &Stream,
+    kernel: &Kernel<RegionArgs, 0>,
     image: &Buffer,
     part: &Covered<Buffer>,
     coding: Coding,
-    paint: Paint<Buffer>,
+    paint: &Paint<Buffer>,
 ) -> Result<()> {
     let [image_plane, coverage] = image.covered_planes(part);
     let mut args = RegionArgs {
@@ -50,7 +52,7 @@ fn launch(
         weight_channels: 0,
         colour: [0.0; 4],
     };
-    match paint {
+    match *paint {
         Paint::Colour(colour) => args.colour = colour,
         Paint::Quotient([values, weights]) => {
             assert_eq!(values.shape, part.window.shape(image.shape.channels, Depth::F32));
@@ -61,5 +63,5 @@ fn launch(
     }
     let blocks = part.coverage.shape.pixels().div_ceil(BLOCK_THREADS);
     // SAFETY: every plane is the window's size, and each thread touches one pixel of each.
-    unsafe { lane.launch(&*lane.kernel("region", image.shape.depth, name)?, blocks, &args) }
+    unsafe { stream.kernel(kernel, image.shape.depth, [])?.launch(blocks, &args) }
 }

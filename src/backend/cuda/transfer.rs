@@ -1,148 +1,134 @@
 //! Copies between the host and the card.
 
-use std::cell::{Cell, RefCell};
-use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::Relaxed;
 
-use cudarc::driver::sys::{self, CUmemorytype};
-use cudarc::driver::{CudaSlice, result};
+use cudarc::driver::sys::{CUDA_MEMCPY2D, CUmemorytype};
 
 use super::buffer::{Buffer, View};
-use super::lane::Lane;
+use super::driver;
+use super::stream::Stream;
+use crate::backend::Buffers;
 use crate::error::Result;
-use crate::image::Image;
+use crate::image::{Image, Shape};
 
-/// Small enough to stay in the cache between the processor's copy and the card's.
-const STAGING_BYTES: usize = 2 << 20;
+impl Buffers for Stream {
+    type Buffer = Buffer;
 
-/// Page-locked host memory, which the card reads and writes directly.
-struct Pinned(*mut c_void);
+    fn shape(buffer: &Buffer) -> Shape {
+        buffer.shape
+    }
 
-// SAFETY: it is plain memory, and the driver lets any thread free it.
-unsafe impl Send for Pinned {}
+    fn upload(&self, image: &Image) -> Result<Buffer> {
+        let (buffer, row_bytes) = (Buffer::new(self, image.shape())?, image.shape().row_bytes());
+        self.gpu.uploads.fetch_add(1, Relaxed);
+        self.send(&[image.view()], row_bytes, |first_byte, bytes| {
+            let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
+            let copy = CUDA_MEMCPY2D {
+                srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
+                srcHost: bytes.as_ptr().cast(),
+                srcPitch: row_bytes,
+                ..within_device(rows)
+            };
+            // SAFETY: both sides hold these rows at the pitch given, and `send` keeps the bytes for the copy.
+            Ok(unsafe { driver::cuMemcpy2DAsync_v2(&copy, self.queue.handle()?) }?)
+        })?;
+        Ok(buffer)
+    }
 
-impl Drop for Pinned {
-    fn drop(&mut self) {
-        // SAFETY: it came from `malloc_host`, and every copy that used it was waited for.
-        _ = unsafe { result::free_host(self.0) };
+    fn download(&self, buffer: &Buffer) -> Result<Image> {
+        let row_bytes = buffer.shape.row_bytes();
+        self.gpu.downloads.fetch_add(1, Relaxed);
+        Image::filled(buffer.shape, |bytes| {
+            self.receive(bytes, row_bytes, |first_byte, bytes| {
+                let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
+                let copy = CUDA_MEMCPY2D {
+                    dstMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
+                    dstHost: bytes.as_mut_ptr().cast(),
+                    dstPitch: row_bytes,
+                    ..within_device(rows)
+                };
+                // SAFETY: both sides hold these rows at the pitch given, and `receive` waits for the copy.
+                Ok(unsafe { driver::cuMemcpy2DAsync_v2(&copy, self.queue.handle()?) }?)
+            })
+        })
+    }
+
+    fn copy_rows(&self, source: &Buffer, first: usize, count: usize) -> Result<Buffer> {
+        source.copy_rows(self, first, count)
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.wait()
     }
 }
 
-/// A lane's own way through pinned memory, where the driver's is shared by every thread.
-#[derive(Default)]
-pub struct Staging {
-    copies: Cell<u32>,
-    memory: RefCell<Option<Pinned>>,
-}
-
-impl Staging {
-    /// Calls `copy` with the offset and the bytes of each run of whole rows.
+impl Stream {
+    /// Sends the parts as one run of bytes. It calls `queue_copy` with the offset and the bytes of each
+    /// piece, which is a multiple of `unit` long. The last copy is not waited for.
     fn send(
         &self,
-        bytes: &[u8],
-        row_bytes: usize,
-        mut copy: impl FnMut(usize, &[u8]) -> Result<()>,
+        parts: &[&[u8]],
+        unit: usize,
+        queue_copy: impl Fn(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        self.with(row_bytes, |staging| {
-            let Some(staging) = staging else { return copy(0, bytes) };
-            (0..).step_by(staging.len()).zip(bytes.chunks(staging.len())).try_for_each(|(at, rows)| {
-                staging[..rows.len()].copy_from_slice(rows);
-                copy(at, &staging[..rows.len()])
-            })
-        })
-    }
-
-    /// Calls `copy` with pinned memory for some whole rows, or with none if that would not pay.
-    fn with(&self, row_bytes: usize, copy: impl FnOnce(Option<&mut [u8]>) -> Result<()>) -> Result<()> {
-        // One image, there and back, is not worth the time that pinning takes.
-        let copies = self.copies.replace(self.copies.get().saturating_add(1));
-        let mut memory = self.memory.borrow_mut();
-        if copies == 2 {
-            // SAFETY: the context is current, and the new memory is set before anything reads it.
-            *memory = unsafe {
-                result::malloc_host(STAGING_BYTES, 0)
-                    .ok()
-                    .inspect(|new| new.write_bytes(0, STAGING_BYTES))
-                    .map(Pinned)
-            };
+        let mut staging = self.staging.borrow_mut();
+        if std::mem::take(&mut staging.is_in_use) {
+            self.wait()?;
         }
-        let len = STAGING_BYTES / row_bytes * row_bytes;
-        // SAFETY: it is at least that long, and the borrow of `memory` keeps it to this call.
-        copy(
-            memory
-                .as_mut()
-                .filter(|_| len > 0)
-                .map(|pinned| unsafe { std::slice::from_raw_parts_mut(pinned.0.cast(), len) }),
-        )
+        self.queue.handle()?;
+        let total = parts.iter().map(|part| part.len()).sum();
+        let Some(pinned) = staging.for_copy(total).filter(|pinned| pinned.len() >= unit) else {
+            // The driver copies from pageable memory before it returns.
+            return if let [whole] = parts { queue_copy(0, whole) } else { queue_copy(0, &parts.concat()) };
+        };
+        let (room, mut sent, mut filled) = (pinned.len() / unit * unit, 0, 0);
+        for mut part in parts.iter().copied() {
+            while !part.is_empty() {
+                if filled == room {
+                    queue_copy(sent, &pinned[..filled])?;
+                    self.wait()?;
+                    (sent, filled) = (sent + filled, 0);
+                }
+                let piece;
+                (piece, part) = part.split_at(part.len().min(room - filled));
+                pinned[filled..][..piece.len()].copy_from_slice(piece);
+                filled += piece.len();
+            }
+        }
+        let queued = queue_copy(sent, &pinned[..filled]);
+        staging.is_in_use = true;
+        queued
+    }
+
+    /// Fills `bytes`, with `queue_copy` called as in [`Stream::send`], and waits for it.
+    fn receive(
+        &self,
+        bytes: &mut [u8],
+        unit: usize,
+        queue_copy: impl Fn(usize, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut staging = self.staging.borrow_mut();
+        if std::mem::take(&mut staging.is_in_use) {
+            self.wait()?;
+        }
+        self.queue.handle()?;
+        let Some(pinned) = staging.for_copy(bytes.len()).filter(|pinned| pinned.len() >= unit) else {
+            return queue_copy(0, bytes).and(self.wait());
+        };
+        let room = pinned.len() / unit * unit;
+        for (index, piece) in bytes.chunks_mut(room).enumerate() {
+            queue_copy(index * room, &mut pinned[..piece.len()]).and(self.wait())?;
+            piece.copy_from_slice(&pinned[..piece.len()]);
+        }
+        Ok(())
     }
 }
 
-pub fn upload(lane: &Lane, image: &Image) -> Result<Buffer> {
-    let (buffer, row_bytes) = (Buffer::new(lane, image.shape())?, image.shape().row_bytes());
-    lane.gpu.uploads.fetch_add(1, Relaxed);
-    lane.staging.send(image.view(), row_bytes, |first_byte, bytes| {
-        let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
-        let copy = sys::CUDA_MEMCPY2D {
-            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
-            srcHost: bytes.as_ptr().cast(),
-            srcPitch: row_bytes,
-            ..within_device(rows)
-        };
-        // SAFETY: both sides hold these rows at the pitch given.
-        unsafe { copy_and_wait(lane, &copy) }
-    })?;
-    Ok(buffer)
-}
-
-pub fn upload_bytes(lane: &Lane, bytes: &[u8]) -> Result<CudaSlice<u8>> {
-    let mut memory = lane.allocate(bytes.len())?;
-    lane.staging.send(bytes, 1, |at, part| {
-        lane.stream.memcpy_htod(part, &mut memory.slice_mut(at..at + part.len()))?;
-        Ok(lane.stream.synchronize()?)
-    })?;
-    Ok(memory)
-}
-
-pub fn download(lane: &Lane, buffer: &Buffer) -> Result<Image> {
-    let row_bytes = buffer.shape.row_bytes();
-    let fetch = |first_byte: usize, bytes: &mut [u8]| {
-        let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
-        let copy = sys::CUDA_MEMCPY2D {
-            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
-            dstHost: bytes.as_mut_ptr().cast(),
-            dstPitch: row_bytes,
-            ..within_device(rows)
-        };
-        // SAFETY: both sides hold these rows at the pitch given.
-        unsafe { copy_and_wait(lane, &copy) }
-    };
-    lane.gpu.context.bind_to_thread()?;
-    lane.gpu.downloads.fetch_add(1, Relaxed);
-    Image::filled(buffer.shape, |bytes: &mut [u8]| {
-        lane.staging.with(row_bytes, |staging| {
-            let Some(staging) = staging else { return fetch(0, bytes) };
-            (0..).step_by(staging.len()).zip(bytes.chunks_mut(staging.len())).try_for_each(|(at, rows)| {
-                fetch(at, &mut staging[..rows.len()])?;
-                rows.copy_from_slice(&staging[..rows.len()]);
-                Ok(())
-            })
-        })
-    })
-}
-
-/// # Safety
-/// Both sides of the copy must be live memory of the size that it states.
-unsafe fn copy_and_wait(lane: &Lane, copy: &sys::CUDA_MEMCPY2D) -> Result<()> {
-    // SAFETY: the caller vouches for the memory, and the wait ends the copy before that is released.
-    unsafe { sys::cuMemcpy2DAsync_v2(copy, lane.stream.cu_stream()) }.result()?;
-    Ok(lane.stream.synchronize()?)
-}
-
-/// A copy from these rows to themselves, for the caller to replace one side of.
-fn within_device(rows: View) -> sys::CUDA_MEMCPY2D {
+/// Describes a copy from these rows to themselves, for the caller to replace one side of.
+fn within_device(rows: View) -> CUDA_MEMCPY2D {
     let plane = rows.plane();
-    sys::CUDA_MEMCPY2D {
+    CUDA_MEMCPY2D {
         srcXInBytes: 0,
         srcY: 0,
         srcMemoryType: CUmemorytype::CU_MEMORYTYPE_DEVICE,

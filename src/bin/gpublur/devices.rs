@@ -47,7 +47,6 @@ pub fn run(options: &Options) -> Result<()> {
         return Ok(writeln!(out, "GPU: {why}")?);
     }
     writeln!(out, "GPU {} is usable", options.gpu_index)?;
-    writeln!(out, "nvJPEG: {}", diagnostics::nvjpeg(&engine))?;
     if options.verbose {
         writeln!(
             out,

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::markers::{self, APP0, APP1, APP2, DRI, EOI, RST0, SOI, SOS, segment};
 use super::{DEFAULT_QUALITY, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
 use crate::codec::options::FileOptions;
+use crate::image::metadata::{Lossy, Metadata};
 use crate::image::{Channels, Image, Shape};
-use crate::metadata::{Lossy, Metadata};
 
 /// With the widest rows, still fewer blocks than a restart interval can count.
 const STRIP_PIXELS: usize = 1 << 18;

@@ -7,8 +7,8 @@ use crate::codec::options::FileOptions;
 use crate::codec::orientation::Orientation;
 use crate::codec::{corrupt, exif, truncated, unsupported};
 use crate::error::Result;
+use crate::image::metadata::{Lossy, Metadata};
 use crate::image::{Channels, Depth, Shape};
-use crate::metadata::{Lossy, Metadata};
 
 /// The standard's luminance table (Annex K), in the zigzag order in which files hold it.
 const STANDARD_LUMA: [u8; 64] = [

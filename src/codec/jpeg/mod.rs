@@ -1,17 +1,12 @@
 //! JPEG. Libraries do the coding; the segments round it are read and written here.
 
-mod baseline;
 mod decode;
 mod encode;
 mod header;
 mod markers;
-mod scan;
 
-pub use baseline::Baseline;
 pub use decode::decode;
-pub use encode::{Settings, encode, write_with_metadata};
-pub use header::Header;
-pub use scan::Scan;
+pub use encode::encode;
 
 pub const DEFAULT_QUALITY: u8 = 90;
 

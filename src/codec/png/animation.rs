@@ -11,9 +11,9 @@ use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
 use crate::codec::{animation, samples};
 use crate::error::Result;
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Image, Shape};
-use crate::sample::{Sample, with_sample};
-use crate::stream::Stream;
+use crate::sequence::Sequence;
 
 pub fn delay(control: &FrameControl) -> Duration {
     let parts_a_second = if control.delay_den == 0 { 100 } else { control.delay_den };
@@ -68,7 +68,7 @@ fn blend<T: Sample>(over: &[T], channels: Channels, under: &mut [T]) {
 }
 
 pub fn encode_frames(
-    frames: &mut Stream<Image>,
+    frames: &mut Sequence<Image>,
     options: &FileOptions,
     out: &mut dyn Write,
 ) -> io::Result<()> {

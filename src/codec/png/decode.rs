@@ -8,9 +8,9 @@ use crate::codec::format::Format;
 use crate::codec::options::FileOptions;
 use crate::codec::{Frames, Stored, corrupt, samples};
 use crate::error::Result;
+use crate::image::metadata::{METRES_AN_INCH, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
-use crate::metadata::{METRES_AN_INCH, Metadata, Timing};
 
 /// What the decoder may hold besides its rows; it bounds a profile that unpacks without end.
 const MAX_CHUNK_BYTES: usize = 64 << 20;

@@ -13,8 +13,8 @@ use super::{MASK_MARK, SIGNATURE};
 use crate::codec::deflate::{self, Literals};
 use crate::codec::options::{Compression, FileOptions};
 use crate::codec::samples;
+use crate::image::metadata::METRES_AN_INCH;
 use crate::image::{Depth, Image};
-use crate::metadata::METRES_AN_INCH;
 
 /// Small enough for the second-level cache, large enough to repay a Huffman table.
 const STRIP_BYTES: usize = 256 << 10;

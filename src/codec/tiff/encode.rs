@@ -12,7 +12,7 @@ use crate::codec::{SeekWrite, deflate};
 use crate::error::Result;
 use crate::image::{Depth, Image, Shape};
 use crate::memory;
-use crate::stream::Stream;
+use crate::sequence::Sequence;
 
 const STRIP_BYTES: usize = 256 << 10;
 /// Strips held beside the file at once.
@@ -27,12 +27,12 @@ fn worst_case(image: &Image) -> usize {
 
 pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
     let mut file = Cursor::new(memory::reserved(worst_case(image))?);
-    encode_pages(&mut Stream::new(1, |_| Ok(image.clone())), &mut file)?;
+    encode_pages(&mut Sequence::new(1, |_| Ok(image.clone())), &mut file)?;
     out.write_all(file.get_ref())
 }
 
 /// A BigTIFF, if pages like the first could come to 4 GB.
-pub fn encode_pages(pages: &mut Stream<Image>, out: &mut dyn SeekWrite) -> io::Result<()> {
+pub fn encode_pages(pages: &mut Sequence<Image>, out: &mut dyn SeekWrite) -> io::Result<()> {
     let first = pages.pull()?;
     let write = match u32::try_from(worst_case(&first).saturating_mul(pages.total)) {
         Ok(_) => write_pages::<TiffKindStandard>,

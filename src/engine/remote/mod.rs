@@ -15,7 +15,6 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use super::Start;
-use super::jpeg::{Encoded, Wish};
 use crate::ops::outcome::Outcome;
 use crate::ops::pipeline::Pipeline;
 use channel::{BUSY, Channel, DONE, MAX_MESSAGE_BYTES, PATIENCE, WORK};
@@ -24,7 +23,6 @@ use wire::Wire;
 pub enum Task {
     /// And whether the image is wanted back.
     Pixels(Start, bool),
-    Jpeg(Encoded, Wish),
 }
 
 pub struct Request {
@@ -39,7 +37,6 @@ pub struct Reply {
     /// `None` if the helper works on the CPU.
     pub card: Option<String>,
     pub outcome: Outcome,
-    pub encoded: Option<Encoded>,
 }
 
 pub struct Remote {

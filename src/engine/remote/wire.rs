@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use super::{Reply, Request, Task};
 use crate::engine::Start;
-use crate::engine::jpeg::{Encoded, Wish};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::blur::{Blur, Edge, Kernel};
 use crate::ops::color::Color;
@@ -116,7 +115,7 @@ fields! {
     Statistics { frame, step, width, height, depth, count, sharpness, channels };
     Outcome { image, statistics, warnings, on_gpu, unlabelled, timings };
     Request { identity, idle, pipeline, task };
-    Reply { card, outcome, encoded };
+    Reply { card, outcome };
 }
 
 variants! {
@@ -129,8 +128,7 @@ variants! {
     Figure { 0: Box(numbers), 1: Ellipse(numbers), 2: Circle(numbers), 3: Polygon(corners) }
     Step { 0: Blur(step), 1: Mask(step), 2: Redact(step), 3: Reduce(step) }
     Start { 0: Image(image), 1: Drawing(mask, canvas) }
-    Wish { 0: Nothing, 1: Image, 2: Jpeg(quality) }
-    Task { 0: Pixels(start, wants_image), 1: Jpeg(file, wish) }
+    Task { 0: Pixels(start, wants_image) }
 }
 
 by_way_of! {
@@ -211,16 +209,6 @@ impl Wire for Arc<dyn Lookup> {
 
     fn take(_: &mut &[u8]) -> Option<Self> {
         None
-    }
-}
-
-impl Wire for Encoded {
-    fn put(&self, out: &mut Vec<u8>) -> Option<()> {
-        self.shape.put(out).and(put_bytes(&self.bytes, out))
-    }
-
-    fn take(bytes: &mut &[u8]) -> Option<Self> {
-        Some(Self { shape: Shape::take(bytes)?, bytes: take_bytes(bytes)?.into() })
     }
 }
 

@@ -1,0 +1,57 @@
+// Leaves NaN and infinite samples out of a blur: `split` makes weighted values and their weights,
+// the host blurs both, and `merge` divides one by the other.
+#include "common/access.cuh"
+
+// With less than this share of the weight left, the result is NaN.
+constexpr float LEAST_WEIGHT = 0.01f;
+
+template <int CHANNELS> INLINE void split(const FiniteArgs &args) {
+  const Position at = quad_position<CHANNELS>(args.image);
+  if (at.y >= args.image.height)
+    return;
+  const Quad<Sample> quad = row_of<Quad<Sample>>(args.image, at.y)[at.x];
+  float values[4], weights[4];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    const float value = sample_at<Sample>(quad.words, i);
+    const float weight = has_alpha<CHANNELS> && is_colour<CHANNELS>(i)
+                             ? sample_at<Sample>(quad.words, i | (CHANNELS - 1))
+                             : 1.f;
+    const bool counts = isfinite(value) && isfinite(weight);
+    values[i] = counts ? value * weight : 0.f;
+    weights[i] = counts ? weight : 0.f;
+  }
+  row_of<Quad<f32>>(args.values, at.y)[at.x] = pack<f32>(values);
+  row_of<Quad<f32>>(args.weights, at.y)[at.x] = pack<f32>(weights);
+}
+
+template <int CHANNELS> INLINE void merge(const FiniteArgs &args) {
+  const Position at = quad_position<CHANNELS>(args.image);
+  if (at.y >= args.image.height)
+    return;
+  const Vector<4> value_bits = row_of<Vector<4>>(args.values, at.y)[at.x];
+  const Vector<4> weight_bits = row_of<Vector<4>>(args.weights, at.y)[at.x];
+  const auto value = [&](int i) { return sample_at<f32>(value_bits.words, i); };
+  const auto weight = [&](int i) { return sample_at<f32>(weight_bits.words, i); };
+  const auto quotient = [&](int i, float whole) {
+    return fabsf(weight(i)) < LEAST_WEIGHT * whole ? nanf("") : value(i) / weight(i);
+  };
+  float results[4];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    if (has_alpha<CHANNELS> && is_colour<CHANNELS>(i)) {
+      const float alpha = quotient(i | (CHANNELS - 1), 1.f);
+      results[i] = isnan(alpha)              ? alpha
+                   : vanishes<Sample>(alpha) ? 0.f
+                                             : quotient(i, fabsf(value(i | (CHANNELS - 1))));
+    } else {
+      results[i] = quotient(i, 1.f);
+    }
+  }
+  row_of<Quad<Sample>>(args.image, at.y)[at.x] = pack<Sample>(results);
+}
+
+#define DEFINE(CHANNELS)                                                                                     \
+  KERNEL(4) finite_split_c##CHANNELS(const __grid_constant__ FiniteArgs args) { split<CHANNELS>(args); }     \
+  KERNEL(4) finite_merge_c##CHANNELS(const __grid_constant__ FiniteArgs args) { merge<CHANNELS>(args); }
+FOR_EACH_CHANNEL_COUNT(DEFINE)

@@ -1,0 +1,191 @@
+// Minimum, maximum, sums and histogram of each channel, in one read of the image.
+#include "common/access.cuh"
+#include "common/block_reduce.cuh"
+
+constexpr bool REAL = is_float<Sample>;
+
+INLINE Moments no_moments() {
+  Moments moments = {};
+  moments.min = INFINITY, moments.max = -INFINITY;
+  return moments;
+}
+
+INLINE void merge(Moments &a, const Moments &b) {
+  a.pixels += b.pixels, a.min = fminf(a.min, b.min), a.max = fmaxf(a.max, b.max);
+  if constexpr (REAL)
+    a.non_finite += b.non_finite, a.real_sum += b.real_sum, a.real_squares += b.real_squares;
+  else
+    a.sum += b.sum, a.squares_low += b.squares_low, a.squares_high += b.squares_high;
+}
+
+// One thread's sums for one channel, as narrow as REDUCE_MAX_PIXELS_A_THREAD allows.
+template <class T, bool = is_float<T>> struct Running {
+  u32 least = ~0u, most = 0, sum = 0;
+  u64 squares = 0;
+
+  static INLINE u32 read(const u32 *words, int i) {
+    return sizeof(T) == 1 ? __byte_perm(words[i / 4], 0, 0x4440 + i % 4)
+                          : __byte_perm(words[i / 2], 0, i % 2 ? 0x4432 : 0x4410);
+  }
+  static INLINE int bin(u32 value) { return value >> 8 * (sizeof(T) - 1); }
+  INLINE bool add(u32 value) {
+    least = min(least, value), most = max(most, value), sum += value;
+    squares = sizeof(T) == 1 ? static_cast<u32>(squares) + value * value
+                             : squares + static_cast<u64>(value) * value;
+    return true;
+  }
+  INLINE void finish(Moments &moments) const {
+    moments.sum = sum, moments.squares_low = static_cast<u32>(squares), moments.squares_high = squares >> 32;
+    if (least <= most)
+      moments.min = least, moments.max = most;
+  }
+};
+
+template <class T> struct Running<T, true> {
+  float least = INFINITY, most = -INFINITY;
+  double sum = 0, squares = 0;
+  u32 count = 0;
+
+  static INLINE float read(const u32 *words, int i) { return sample_at<T>(words, i); }
+  static INLINE int bin(float value) {
+    return min(static_cast<int>(__saturatef(value) * HISTOGRAM_BINS), HISTOGRAM_BINS - 1);
+  }
+  INLINE bool add(float value) {
+    if (!isfinite(value))
+      return false;
+    const double wide = value;
+    least = fminf(least, value), most = fmaxf(most, value), sum += wide, squares += wide * wide, count++;
+    return true;
+  }
+  INLINE void finish(Moments &moments) const {
+    moments.non_finite = moments.pixels - count, moments.real_sum = sum, moments.real_squares = squares;
+    moments.min = least, moments.max = most;
+  }
+};
+
+// The shortest run of whole pixels that is whole 16-byte vectors.
+template <int CHANNELS> constexpr int RUN_WORDS = CHANNELS == 3 ? 12 : 4;
+template <int CHANNELS> constexpr int RUN_PIXELS = 4 * RUN_WORDS<CHANNELS> / (CHANNELS * sizeof(Sample));
+
+// Calls `visit(words, pixels)` for this thread's share of the image's runs.
+template <int CHANNELS, class Visit> INLINE void for_each_run(const Plane &source, Visit visit) {
+  constexpr int IN_FLIGHT = CHANNELS == 3 ? 2 : 4;
+  const int across = (source.width + RUN_PIXELS<CHANNELS> - 1) / RUN_PIXELS<CHANNELS>;
+  const int stride = gridDim.x * BLOCK_THREADS, stride_x = stride % across, stride_y = stride / across;
+  Position at = flat_position(across);
+  while (at.y < source.height) {
+    u32 words[IN_FLIGHT][RUN_WORDS<CHANNELS>];
+    int pixels[IN_FLIGHT];
+#pragma unroll
+    for (int i = 0; i < IN_FLIGHT; i++) {
+      const int width = at.y < source.height ? source.width : 0;
+      load_run(row_of<u8>(source, at.y), at.x, width * CHANNELS * sizeof(Sample), words[i]);
+      pixels[i] = width - at.x * RUN_PIXELS<CHANNELS>;
+      at.x += stride_x, at.y += stride_y;
+      if (at.x >= across)
+        at.x -= across, at.y++;
+    }
+#pragma unroll
+    for (int i = 0; i < IN_FLIGHT; i++)
+      visit(words[i], pixels[i]);
+  }
+}
+
+// Calls `visit(words, 1)` for this thread's share of the pixels that are at least half covered.
+template <int CHANNELS, class Visit> INLINE void for_each_covered(const ReduceArgs &args, Visit visit) {
+  const u64 width = args.source.width, stride = static_cast<u64>(gridDim.x) * BLOCK_THREADS;
+  for (u64 i = blockIdx.x * BLOCK_THREADS + threadIdx.x; i < width * args.source.height; i += stride) {
+    const int x = i % width, y = i / width;
+    if (row_of<u16>(args.coverage, y)[x] < HALF_COVERED)
+      continue;
+    u32 words[RUN_WORDS<CHANNELS>] = {};
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++)
+      words[c * sizeof(Sample) / 4] |= load_bits<Sample>(row_of<u8>(args.source, y), x * CHANNELS + c)
+                                       << c * sizeof(Sample) % 4 * 8;
+    visit(words, 1);
+  }
+}
+
+template <int CHANNELS, bool HISTOGRAM, bool REGION = false> INLINE void reduce(const ReduceArgs &args) {
+  using Channel = Running<Sample>;
+  // The hardware merges a warp's increments of one word, so a flat image is no slower than a photo.
+  __shared__ u32 bins[HISTOGRAM ? CHANNELS : 1][HISTOGRAM_BINS];
+  static_assert(HISTOGRAM_BINS == BLOCK_THREADS);
+  if constexpr (HISTOGRAM) {
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++)
+      bins[c][threadIdx.x] = 0;
+    __syncthreads();
+  }
+
+  Channel channels[CHANNELS];
+  u32 counted = 0;
+  const bool skip_transparent = has_alpha<CHANNELS> && args.skip_transparent;
+  const auto add_run = [&](const u32 *words, int pixels) {
+    const auto add_pixel = [&](int x) {
+      counted++;
+#pragma unroll
+      for (int c = 0; c < CHANNELS; c++) {
+        const auto value = Channel::read(words, x * CHANNELS + c);
+        if (channels[c].add(value) && HISTOGRAM)
+          atomicAdd(&bins[HISTOGRAM ? c : 0][Channel::bin(value)], 1);
+      }
+    };
+    if (pixels >= RUN_PIXELS<CHANNELS> && !skip_transparent) {
+#pragma unroll
+      for (int x = 0; x < RUN_PIXELS<CHANNELS>; x++)
+        add_pixel(x);
+    } else {
+#pragma unroll
+      for (int x = 0; x < RUN_PIXELS<CHANNELS>; x++)
+        if (x < pixels && !(skip_transparent && Channel::read(words, x * CHANNELS + CHANNELS - 1) == 0))
+          add_pixel(x);
+    }
+  };
+  if constexpr (REGION)
+    for_each_covered<CHANNELS>(args, add_run);
+  else
+    for_each_run<CHANNELS>(args.source, add_run);
+
+#pragma unroll
+  for (int c = 0; c < CHANNELS; c++) {
+    Moments moments = no_moments();
+    moments.pixels = counted;
+    channels[c].finish(moments);
+    write_partial(args, c, moments);
+  }
+
+  // The reduction's barrier has ordered the increments before these reads.
+#pragma unroll
+  for (int c = 0; c < CHANNELS && HISTOGRAM && args.histogram; c++)
+    if (const u32 count = bins[c][threadIdx.x])
+      atomicAdd(reinterpret_cast<u64 *>(args.histogram) + c * HISTOGRAM_BINS + threadIdx.x, u64{count});
+}
+
+#define DEFINE(CHANNELS)                                                                                     \
+  KERNEL(REAL ? 2 : 4) reduce_c##CHANNELS(const __grid_constant__ ReduceArgs args) {                         \
+    reduce<CHANNELS, false>(args);                                                                           \
+  }                                                                                                          \
+  KERNEL(REAL ? 2 : 4) reduce_histogram_c##CHANNELS(const __grid_constant__ ReduceArgs args) {               \
+    reduce<CHANNELS, true>(args);                                                                            \
+  }                                                                                                          \
+  KERNEL(2) reduce_region_c##CHANNELS(const __grid_constant__ ReduceArgs args) {                             \
+    reduce<CHANNELS, true, true>(args);                                                                      \
+  }
+FOR_EACH_CHANNEL_COUNT(DEFINE)
+
+KERNEL(1) reduce_merge(const __grid_constant__ MergeArgs args) { merge_partials(args, no_moments()); }
+
+// Adds the number of NaN and infinite samples to the count at `partials`. Every float blur asks
+// this first, so it does without the f64 sums above.
+KERNEL(4) count_non_finite(const __grid_constant__ ReduceArgs args) {
+  u32 count = 0;
+  for_each_run<1>(args.source, [&](const u32 *words, int samples) {
+#pragma unroll
+    for (int i = 0; i < RUN_PIXELS<1>; i++)
+      count += i < samples && !isfinite(sample_at<Sample>(words, i));
+  });
+  if (count)
+    atomicAdd(reinterpret_cast<u64 *>(args.partials), u64{count});
+}

@@ -1,0 +1,23 @@
+//! What Rust and CUDA must agree on. `build.rs` includes this module, compiles the files that it
+//! lists, and writes `abi.h` from its constants and structs.
+
+mod declare;
+mod operations;
+
+pub use declare::{Entry, Kernel, KernelFile, Layout, OLDEST_CARD, Plain};
+pub use operations::*;
+
+#[allow(dead_code, reason = "build.rs calls it")]
+pub fn shared_constants() -> Vec<(&'static str, usize)> {
+    [operations::CONSTANTS].concat()
+}
+
+#[allow(dead_code, reason = "build.rs calls it")]
+pub fn shared_structs() -> Vec<Layout> {
+    [operations::STRUCTS].concat()
+}
+
+/// Every kernel file, with the entry points that it must have.
+pub fn kernel_files() -> Vec<(KernelFile, Vec<Entry>)> {
+    [operations::files()].into_iter().flatten().collect()
+}

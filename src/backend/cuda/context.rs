@@ -1,0 +1,179 @@
+//! Starts the driver and a card's context, or says why that cannot be done.
+
+use std::ffi::{CStr, c_char};
+use std::ptr::null_mut;
+
+use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute, CUmemPool_attribute};
+
+use super::driver::{self, DriverError, DriverResult};
+use super::embedded::{EMBEDDED, NVCC_MAJOR};
+use crate::abi::OLDEST_CARD;
+
+/// Why no GPU can be used, with the remedy.
+#[derive(Clone, Debug)]
+pub struct Unavailable {
+    pub reason: String,
+    /// A machine with no driver is an ordinary one; with a driver, the user expects the GPU.
+    pub has_driver: bool,
+}
+
+impl Unavailable {
+    pub fn with_driver(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), has_driver: true }
+    }
+}
+
+impl From<DriverError> for Unavailable {
+    fn from(error: DriverError) -> Self {
+        Self::with_driver(error.to_string())
+    }
+}
+
+/// Loads the driver and returns its cards, of which there is at least one.
+pub fn start_driver() -> Result<Vec<Card>, Unavailable> {
+    if !driver::is_installed() {
+        let reason = "no NVIDIA driver was found (libcuda); install one, or in a container pass the GPU in";
+        return Err(Unavailable { reason: reason.into(), has_driver: false });
+    }
+    if EMBEDDED.is_empty() {
+        return Err(Unavailable::with_driver(
+            "built without kernels; run scripts/install-nvcc and build again",
+        ));
+    }
+    let (mut version, mut count) = (0, 0);
+    // SAFETY: the pointer is to a live integer.
+    unsafe { driver::cuDriverGetVersion(&mut version) }?;
+    let (major, minor) = (version as u32 / 1000, version % 1000 / 10);
+    if major < NVCC_MAJOR {
+        return Err(Unavailable::with_driver(format!(
+            "the NVIDIA driver is too old: it runs CUDA {major}.{minor} and the kernels need {NVCC_MAJOR}; \
+             update it, or run scripts/install-nvcc and build again"
+        )));
+    }
+    // SAFETY: the flags must be 0, and the pointer is to a live integer.
+    unsafe { driver::cuInit(0).and_then(|()| driver::cuDeviceGetCount(&mut count)) }?;
+    if count == 0 {
+        return Err(DriverError::NO_DEVICE.into());
+    }
+    let card = |index| {
+        let mut device = 0;
+        // SAFETY: the pointer is to a live integer.
+        unsafe { driver::cuDeviceGet(&mut device, index) }.map(|()| Card(device))
+    };
+    Ok((0..count).map(card).collect::<DriverResult<_>>()?)
+}
+
+/// A card that the driver has listed. Asking about it starts nothing.
+#[derive(Clone, Copy)]
+pub struct Card(CUdevice);
+
+impl Card {
+    pub fn attribute(self, attribute: Attribute) -> DriverResult<usize> {
+        let mut value = 0;
+        // SAFETY: the driver gave this device, and the pointer is to a live integer.
+        unsafe { driver::cuDeviceGetAttribute(&mut value, attribute, self.0) }.map(|()| value as usize)
+    }
+
+    pub fn name(self) -> DriverResult<String> {
+        let mut name = [0_u8; 256];
+        // SAFETY: the driver writes at most as many bytes as it is told that there are.
+        unsafe { driver::cuDeviceGetName(name.as_mut_ptr().cast::<c_char>(), name.len() as i32, self.0) }?;
+        Ok(CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned())
+    }
+
+    /// Returns the compute capability times ten, such as 75.
+    pub fn arch(self) -> DriverResult<u32> {
+        let major = self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        Ok((10 * major + self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32)
+    }
+
+    pub fn total_bytes(self) -> DriverResult<usize> {
+        let mut bytes = 0;
+        // SAFETY: the driver gave this device, and the pointer is to a live integer.
+        unsafe { driver::cuDeviceTotalMem_v2(&mut bytes, self.0) }.map(|()| bytes)
+    }
+}
+
+/// A card's primary context. Whatever is made in it holds an `Arc` of it.
+pub struct Context {
+    raw: CUcontext,
+    pub card: Card,
+    /// Whether the card has the stream-ordered allocator.
+    pub has_pool: bool,
+}
+
+// SAFETY: the driver lets any thread use a context.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+impl Context {
+    pub fn start(index: usize) -> Result<Self, Unavailable> {
+        let cards = start_driver()?;
+        let Some(&card) = cards.get(index) else {
+            let reason = format!("there is no GPU {index}; --gpu-index can be 0 to {} here", cards.len() - 1);
+            return Err(Unavailable::with_driver(reason));
+        };
+        let arch = card.arch()?;
+        if arch < OLDEST_CARD {
+            let (name, major, minor) = (card.name()?, arch / 10, arch % 10);
+            let reason =
+                format!("{name} has compute capability {major}.{minor}, and 7.5 (Turing) is the least");
+            return Err(Unavailable::with_driver(reason));
+        }
+        let has_pool = card.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
+        let mut raw = null_mut();
+        // SAFETY: the driver gave this device, and the pointer is to a live handle.
+        unsafe { driver::cuDevicePrimaryCtxRetain(&mut raw, card.0) }?;
+        Ok(Self { raw, card, has_pool })
+    }
+
+    /// Makes this the calling thread's context. That only sets a thread-local variable.
+    pub fn bind(&self) -> DriverResult {
+        // SAFETY: the context is retained for as long as `self` lives.
+        unsafe { driver::cuCtxSetCurrent(self.raw) }
+    }
+
+    pub fn free_bytes(&self) -> DriverResult<usize> {
+        let (mut free, mut total) = (0, 0);
+        self.bind()?;
+        // SAFETY: the context is current, and the pointers are to live integers.
+        unsafe { driver::cuMemGetInfo_v2(&mut free, &mut total) }.map(|()| free)
+    }
+
+    /// Sets how much freed memory the allocator keeps. By default it gives all of it back at every
+    /// wait, and mapping it again takes longer than the kernels.
+    pub fn keep_freed_memory(&self, bytes: u64) -> DriverResult {
+        self.replace_pool_attribute(CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, bytes).map(drop)
+    }
+
+    /// Returns the most memory that buffers have held at once since the last call, if the card tells.
+    pub fn take_peak_bytes(&self) -> DriverResult<Option<u64>> {
+        self.replace_pool_attribute(CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_HIGH, 0)
+    }
+
+    fn replace_pool_attribute(
+        &self,
+        attribute: CUmemPool_attribute,
+        mut new: u64,
+    ) -> DriverResult<Option<u64>> {
+        if !self.has_pool {
+            return Ok(None);
+        }
+        let (mut pool, mut old) = (null_mut(), 0_u64);
+        // SAFETY: the card has a pool, and both attributes that are passed here are 64-bit integers.
+        unsafe {
+            driver::cuDeviceGetMemPool(&mut pool, self.card.0)?;
+            driver::cuMemPoolGetAttribute(pool, attribute, (&raw mut old).cast())?;
+            driver::cuMemPoolSetAttribute(pool, attribute, (&raw mut new).cast())?;
+        }
+        Ok(Some(old))
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: this balances the retain in `start`, and nothing that was made in the context is left.
+        _ = unsafe { driver::cuDevicePrimaryCtxRelease_v2(self.card.0) };
+    }
+}

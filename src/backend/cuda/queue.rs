@@ -1,0 +1,151 @@
+//! A CUDA stream's handle, and the device memory that is allocated and freed in its order.
+
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex};
+
+use cudarc::driver::sys::{CUstream, CUstream_flags};
+
+use super::context::Context;
+use super::driver::{self, DriverError, DriverResult};
+use crate::abi::Plain;
+
+/// Blocks up to this size are kept for the stream's next file. For a small file, asking the driver
+/// for memory would take as long as the launches, and every thread shares the driver's lock.
+const MAX_SPARE_BLOCK: usize = 1 << 20;
+const MAX_SPARE_BYTES: usize = 8 << 20;
+
+struct Block {
+    address: u64,
+    bytes: usize,
+}
+
+pub struct Queue {
+    raw: CUstream,
+    context: Arc<Context>,
+    /// Freed blocks, the oldest first. Work that is queued later may use them at once.
+    spare: Mutex<Vec<Block>>,
+}
+
+// SAFETY: the driver lets any thread use a stream.
+unsafe impl Send for Queue {}
+// SAFETY: as above.
+unsafe impl Sync for Queue {}
+
+impl Queue {
+    pub fn new(context: Arc<Context>) -> DriverResult<Arc<Self>> {
+        let mut raw = null_mut();
+        context.bind()?;
+        // SAFETY: the context is current, and the pointer is to a live handle.
+        unsafe { driver::cuStreamCreate(&mut raw, CUstream_flags::CU_STREAM_NON_BLOCKING as u32) }?;
+        Ok(Arc::new(Self { raw, context, spare: Mutex::default() }))
+    }
+
+    /// Returns the handle, having made its context the calling thread's.
+    pub fn handle(&self) -> DriverResult<CUstream> {
+        self.context.bind().map(|()| self.raw)
+    }
+
+    /// Waits for all the work that has been queued.
+    pub fn wait(&self) -> DriverResult {
+        // SAFETY: the stream is live.
+        unsafe { driver::cuStreamSynchronize(self.handle()?) }
+    }
+
+    /// Returns memory for `len` items, which holds whatever was there before.
+    pub fn allocate<T: Plain>(self: &Arc<Self>, len: usize) -> DriverResult<DeviceSlice<T>> {
+        let wanted = len.checked_mul(size_of::<T>()).ok_or(DriverError::OUT_OF_MEMORY)?.max(1);
+        // Rounding up lets files of about one size share blocks.
+        let bytes = if wanted <= MAX_SPARE_BLOCK && keeps_spare_blocks() {
+            wanted.next_power_of_two()
+        } else {
+            wanted
+        };
+        let mut spare = self.spare.lock().unwrap();
+        let block = match spare.iter().rposition(|block| block.bytes == bytes) {
+            Some(index) => spare.remove(index),
+            None => self.allocate_block(bytes)?,
+        };
+        Ok(DeviceSlice { block, len, queue: self.clone(), items: PhantomData })
+    }
+
+    fn allocate_block(&self, bytes: usize) -> DriverResult<Block> {
+        let (mut address, stream) = (0, self.handle()?);
+        // SAFETY: the context is current, and the pointer is to a live integer.
+        unsafe {
+            if self.context.has_pool {
+                driver::cuMemAllocAsync(&mut address, bytes, stream)?;
+            } else {
+                driver::cuMemAlloc_v2(&mut address, bytes)?;
+            }
+        }
+        Ok(Block { address, bytes })
+    }
+
+    fn release(&self, block: Block) {
+        if block.bytes > MAX_SPARE_BLOCK || !keeps_spare_blocks() {
+            return self.free(&block);
+        }
+        let mut spare = self.spare.lock().unwrap();
+        spare.push(block);
+        while spare.iter().map(|block| block.bytes).sum::<usize>() > MAX_SPARE_BYTES {
+            self.free(&spare.remove(0));
+        }
+    }
+
+    fn free(&self, block: &Block) {
+        let Ok(stream) = self.handle() else { return };
+        // SAFETY: the block came from `allocate_block`, and only this stream has used it. It is freed
+        // in the stream's order, or after waiting for the stream.
+        _ = unsafe {
+            if self.context.has_pool {
+                driver::cuMemFreeAsync(block.address, stream)
+            } else {
+                self.wait().and_then(|()| driver::cuMemFree_v2(block.address))
+            }
+        };
+    }
+}
+
+/// compute-sanitizer can check an access only against the driver's own allocations, so with
+/// `GPUBLUR_EXACT_MEMORY` set each buffer is one of those, of its exact size.
+fn keeps_spare_blocks() -> bool {
+    static KEEPS: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| std::env::var_os("GPUBLUR_EXACT_MEMORY").is_none());
+    *KEEPS
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        for block in std::mem::take(self.spare.get_mut().unwrap()) {
+            self.free(&block);
+        }
+        // SAFETY: the stream is live, and nothing else holds it.
+        _ = self.handle().and_then(|stream| unsafe { driver::cuStreamDestroy_v2(stream) });
+    }
+}
+
+/// An array in device memory, for use on the stream that allocated it. Dropping it frees it after
+/// the work that has been queued there.
+pub struct DeviceSlice<T> {
+    block: Block,
+    len: usize,
+    queue: Arc<Queue>,
+    items: PhantomData<T>,
+}
+
+impl<T> DeviceSlice<T> {
+    pub fn address(&self) -> u64 {
+        self.block.address
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+}
+
+impl<T> Drop for DeviceSlice<T> {
+    fn drop(&mut self) {
+        self.queue.release(Block { ..self.block });
+    }
+}

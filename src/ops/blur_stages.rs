@@ -1,0 +1,317 @@
+//! Turns a blur into stages of filters, at a cost that does not grow with σ.
+//!
+//! A wide Gaussian is shrunk with a B-spline, as often as its width allows, blurred by what is
+//! left of it, and enlarged again. `docs/kernels.md` derives the error bounds.
+
+use super::blur::{Blur, Kernel};
+use super::filter::{Border, Filter};
+use crate::abi::{self, SPLINE_MAX_FACTOR, TILE_MAX_RADIUS};
+use crate::image::{Depth, Shape};
+
+/// One axis alone has no fused kernel to stay within, and a large step keeps its scratch small.
+const MAX_LONE_FACTOR: usize = 32;
+
+/// Up to this radius, blurring cells takes less than two more stages to shrink them again.
+const MAX_CELL_RADIUS: usize = 32;
+/// An image is extended by its edge rule only by up to one such part of its side.
+const MAX_MARGIN_SHARE: f64 = 12.0;
+
+/// How close to the exact Gaussian a plan has to come.
+#[derive(Clone, Copy, Debug)]
+struct Accuracy {
+    /// Weights stop this many σ from the centre.
+    cut: f64,
+    /// The same for cells, which no f16 rounding follows.
+    cell_cut: f64,
+    /// The least σ, in cells, at which a shrink by 2, by 4 and by more stays within the bound.
+    least_sigma: [f64; 3],
+}
+
+impl Accuracy {
+    /// Worst cases of 0.11, 0.24 and 0.18 of a level. Halving never pays at this depth.
+    const BYTE: Self = Self { cut: 3.7, cell_cut: 3.5, least_sigma: [f64::INFINITY, 1.6, 1.6] };
+    /// Worst cases of 5e-6 and 1.9e-5 of the range.
+    const DEEP: Self = Self { cut: 4.7, cell_cut: 4.7, least_sigma: [2.1, 2.6, 3.6] };
+    /// For results that are magnified afterwards: 13 times by the sRGB curve near black, up to
+    /// 100 times by renormalising round NaN.
+    const FINE: Self = Self { cut: 5.5, cell_cut: 5.5, least_sigma: [4.2, 6.0, 10.0] };
+
+    fn radius(self, sigma: f64) -> usize {
+        (self.cut * sigma - 0.5).ceil().max(0.0) as usize
+    }
+
+    fn largest_factor(self, sigma: f64, limit: usize) -> usize {
+        let fits = |&factor: &usize| sigma >= factor as f64 * self.least_sigma[(factor / 4).min(2)];
+        (1..=limit.ilog2()).rev().map(|power| 1 << power).find(fits).unwrap_or(1)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub x: Filter,
+    pub y: Filter,
+}
+
+/// How stored samples become the numbers that are averaged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coding {
+    pub alpha: bool,
+    pub linear: bool,
+}
+
+/// The first stage reads the image and the last writes it. Between them are f32 planes.
+#[derive(Clone, Debug)]
+pub struct BlurStages {
+    pub stages: Vec<Stage>,
+    coding: Coding,
+}
+
+/// A stage with what it reads and writes.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass<'a> {
+    pub x: &'a Filter,
+    pub y: &'a Filter,
+    pub read_as: Coding,
+    pub write_as: Coding,
+    pub target: Shape,
+}
+
+impl Coding {
+    pub fn new(shape: Shape, linear: bool) -> Self {
+        Self { alpha: shape.channels.has_alpha(), linear: linear && !shape.depth.is_float() }
+    }
+}
+
+impl From<Coding> for abi::Coding {
+    fn from(coding: Coding) -> Self {
+        Self { alpha: coding.alpha.into(), linear: coding.linear.into() }
+    }
+}
+
+impl Pass<'_> {
+    /// The larger radius and the border rule, if both axes are plain convolutions. The two rules
+    /// can differ only where one radius is 0, and that axis has no use for its own.
+    pub fn convolution(&self) -> Option<(usize, Border)> {
+        let (x, y) = (self.x.radius()?, self.y.radius()?);
+        Some(if x > y { (x, self.x.border) } else { (y, self.y.border) })
+    }
+}
+
+impl BlurStages {
+    pub fn new(blur: &Blur, shape: Shape) -> Self {
+        let coding = Coding::new(shape, blur.linear);
+        let accuracy = match (shape.depth, coding.linear) {
+            (Depth::U8, false) => Accuracy::BYTE,
+            (Depth::U16, true) => Accuracy::FINE,
+            _ => Accuracy::DEEP,
+        };
+        Self { stages: stages(blur, shape, accuracy), coding }
+    }
+
+    /// For f32 planes of values and of weights, one of which will be divided by the other.
+    pub fn weighted(blur: &Blur, shape: Shape) -> Self {
+        let accuracy = if shape.depth == Depth::U8 { Accuracy::DEEP } else { Accuracy::FINE };
+        Self { stages: stages(blur, shape, accuracy), coding: Coding::default() }
+    }
+
+    /// For such planes: the mean of each square of this side, counted from the top left.
+    pub fn mosaic(shape: Shape, side: usize) -> Self {
+        let [(x, back_x), (y, back_y)] = [shape.width, shape.height].map(|len| Filter::squares(len, side));
+        Self { stages: vec![Stage { x, y }, Stage { x: back_x, y: back_y }], coding: Coding::default() }
+    }
+
+    pub fn passes(&self, image: Shape) -> impl Iterator<Item = Pass<'_>> {
+        self.stages.iter().enumerate().map(move |(index, Stage { x, y })| {
+            let (first, last) = (index == 0, index + 1 == self.stages.len());
+            let coding = |is_image| if is_image { self.coding } else { Coding::default() };
+            let cells = Shape { width: x.outputs, height: y.outputs, depth: Depth::F32, ..image };
+            Pass {
+                x,
+                y,
+                read_as: coding(first),
+                write_as: coding(last),
+                target: if last { image } else { cells },
+            }
+        })
+    }
+}
+
+fn stages(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<Stage> {
+    let border = Border::from(blur.edge);
+    let [x, y] = [(shape.width, blur.radii[0]), (shape.height, blur.radii[1])];
+    if blur.kernel == Kernel::Gaussian {
+        return pyramid([x, y].map(|(len, sigma)| Axis::new(len, border, sigma)), accuracy);
+    }
+    let [x, y] = [x, y].map(|(len, radius)| direct(blur, radius, len, accuracy));
+    vec![Stage { x, y }]
+}
+
+/// The filter across this many frames.
+pub fn along_z(blur: &Blur, frames: usize) -> Filter {
+    direct(blur, blur.radius_z, frames, if blur.linear { Accuracy::FINE } else { Accuracy::DEEP })
+}
+
+fn direct(blur: &Blur, radius: f64, len: usize, accuracy: Accuracy) -> Filter {
+    let border = Border::from(blur.edge);
+    match blur.kernel {
+        Kernel::Gaussian => Axis::new(len, border, radius).remainder(accuracy),
+        Kernel::Box => Filter::convolution(len, border, &vec![1.0; radius as usize + 1]),
+        Kernel::Binomial => Filter::convolution(len, border, &binomial(radius, accuracy)),
+    }
+}
+
+fn binomial(radius: f64, accuracy: Accuracy) -> Vec<f64> {
+    // Its tails are lighter than those of the Gaussian with the same variance.
+    let reach = (accuracy.radius((radius / 2.0).sqrt()) + 1).min(radius as usize);
+    let next = |&(offset, weight): &(f64, f64)| {
+        Some((offset + 1.0, weight * (radius - offset) / (radius + offset + 1.0)))
+    };
+    std::iter::successors(Some((0.0, 1.0)), next).take(reach + 1).map(|(_, weight)| weight).collect()
+}
+
+fn pyramid(mut axes: [Axis; 2], accuracy: Accuracy) -> Vec<Stage> {
+    // Cells repeat as a mirrored or tiled image does only if their spacing divides its size. So the
+    // image is extended as far as the blur reaches, or where that would be dear, shrunk alone.
+    let reach = |axis: &Axis| (accuracy.cut + 1.0) * axis.sigma();
+    let extends = axes.iter().all(|axis| reach(axis) * MAX_MARGIN_SHARE <= axis.pixels as f64);
+    for axis in axes.iter_mut().filter(|axis| axis.border != Border::Clamp) {
+        (axis.margin, axis.alone) = if extends { (reach(axis), false) } else { (0.0, true) };
+    }
+
+    let mut stages = Vec::new();
+    loop {
+        let too_wide = |axis: &Axis| accuracy.radius(axis.sigma()) > TILE_MAX_RADIUS;
+        let pays =
+            stages.is_empty() || axes.iter().any(|axis| accuracy.radius(axis.sigma()) > MAX_CELL_RADIUS);
+        let shared = axes.iter().map(|axis| accuracy.largest_factor(axis.sigma(), SPLINE_MAX_FACTOR)).min();
+        let factors = axes.each_ref().map(|axis| match shared {
+            Some(factor @ 2..) if pays => factor,
+            _ if too_wide(axis) => accuracy.largest_factor(axis.sigma(), MAX_LONE_FACTOR),
+            _ => 1,
+        });
+        if factors == [1, 1] {
+            break;
+        }
+        stages.push(Stage { x: axes[0].shrink(factors[0]), y: axes[1].shrink(factors[1]) });
+    }
+    let enlargements: Vec<_> =
+        stages.iter().rev().map(|Stage { x, y }| Stage { x: x.transposed(), y: y.transposed() }).collect();
+    stages.push(Stage { x: axes[0].remainder(accuracy), y: axes[1].remainder(accuracy) });
+    stages.extend(enlargements);
+    stages
+}
+
+/// One axis on its way down the pyramid.
+struct Axis {
+    pixels: usize,
+    border: Border,
+    /// Pixels by which the next shrink extends the image.
+    margin: f64,
+    /// One copy is shrunk with zeros round it, and `repeating` adds up the copies.
+    alone: bool,
+    cells: usize,
+    /// The pixel index at the centre of cell 0, and the pixels from one cell to the next.
+    origin: f64,
+    spacing: f64,
+    /// The second and fourth cumulants, in cells, of the blur that is still to be done.
+    variance: f64,
+    kurtosis: f64,
+}
+
+impl Axis {
+    fn new(pixels: usize, border: Border, sigma: f64) -> Self {
+        // A repeating image is its mean, to 1e-13, from 1.25 periods on.
+        let sigma = border.period(pixels).map_or(sigma, |period| sigma.min(1.25 * period as f64));
+        let variance = if pixels == 1 { 0.0 } else { sigma * sigma };
+        Self {
+            pixels,
+            border,
+            margin: 0.0,
+            alone: false,
+            cells: pixels,
+            origin: 0.0,
+            spacing: 1.0,
+            variance,
+            kurtosis: 0.0,
+        }
+    }
+
+    fn sigma(&self) -> f64 {
+        self.variance.sqrt()
+    }
+
+    fn shrink(&mut self, factor: usize) -> Filter {
+        if factor == 1 {
+            return Filter::identity(self.cells);
+        }
+        // A multiple of 4 keeps the kernels' loads aligned.
+        let margin = ((std::mem::take(&mut self.margin) / factor as f64).ceil() as usize).next_multiple_of(4);
+        let filter =
+            Filter::shrink(self.cells, if self.alone { Border::Zero } else { self.border }, factor, margin);
+        let centre = (filter.taps - 1) as f64 / 2.0;
+        let moment = |power| -> f64 {
+            let term = |(tap, &weight): (usize, &f32)| f64::from(weight) * (tap as f64 - centre).powi(power);
+            filter.weights.iter().enumerate().map(term).sum()
+        };
+        // Cumulants add under convolution, and the spline is applied twice.
+        let scale = factor as f64;
+        self.variance = (self.variance - 2.0 * moment(2)) / scale.powi(2);
+        self.kurtosis = (self.kurtosis - 2.0 * (moment(4) - 3.0 * moment(2).powi(2))) / scale.powi(4);
+        self.origin += (filter.offset as f64 + centre) * self.spacing;
+        self.spacing *= scale;
+        self.cells = filter.outputs;
+        filter
+    }
+
+    /// The Gaussian, 1 at its centre, with the Edgeworth term that makes up for the splines' shape.
+    fn weight(&self, distance: f64) -> f64 {
+        let z2 = distance * distance / self.variance;
+        let hermite = z2 * z2 - 6.0 * z2 + 3.0;
+        (-z2 / 2.0).exp() * (1.0 + self.kurtosis / (24.0 * self.variance.powi(2)) * hermite)
+    }
+
+    fn remainder(&self, accuracy: Accuracy) -> Filter {
+        let cut = if self.spacing > 1.0 { accuracy.cell_cut } else { accuracy.cut };
+        let radius = Accuracy { cut, ..accuracy }.radius(self.sigma());
+        if radius == 0 {
+            return Filter::identity(self.cells);
+        }
+        if let Some(period) = self.border.period(self.pixels).filter(|_| self.alone && self.spacing > 1.0) {
+            return self.repeating(period as f64 / self.spacing, accuracy);
+        }
+        let half: Vec<f64> = (0..=radius).map(|offset| self.weight(offset as f64)).collect();
+        Filter::convolution(self.cells, self.border, &half)
+    }
+
+    /// Weights of its own for each cell: the sum over every copy of every cell within reach.
+    fn repeating(&self, period: f64, accuracy: Accuracy) -> Filter {
+        // Further than a plain cut, because these weights cannot be renormalised.
+        let reach = (accuracy.cut + 1.0) * self.sigma();
+        let overhang =
+            (self.cells as f64 - self.pixels as f64 / self.spacing).max(-2.0 * self.origin / self.spacing);
+        let radius = (reach + overhang).ceil() as usize + 2;
+        let (taps, offset) =
+            if 2 * radius < self.cells { (2 * radius + 1, -(radius as isize)) } else { (self.cells, 0) };
+
+        let density = 1.0 / (std::f64::consts::TAU * self.variance).sqrt();
+        let copies = |distance: f64| -> f64 {
+            let (first, last) =
+                (((-reach - distance) / period).ceil(), ((reach - distance) / period).floor());
+            (first as i64..=last as i64).map(|copy| self.weight(distance + copy as f64 * period)).sum()
+        };
+        // Cells 0 and −`reflection` are each other's mirror image in the image's first edge.
+        let reflection = (2.0 * self.origin + 1.0) / self.spacing;
+        let span = 0..2 * self.cells;
+        let by_difference: Vec<f64> =
+            span.clone().map(|index| copies(index as f64 - self.cells as f64)).collect();
+        let mirrored =
+            |sum: usize| if self.border == Border::Mirror { copies(sum as f64 + reflection) } else { 0.0 };
+        let by_sum: Vec<f64> = span.map(mirrored).collect();
+        let weight = |output: usize, tap: usize| {
+            let input = (output as isize + offset + tap as isize).rem_euclid(self.cells as isize) as usize;
+            ((by_difference[self.cells + output - input] + by_sum[output + input]) * density) as f32
+        };
+        let weights = (0..self.cells * taps).map(|index| weight(index / taps, index % taps)).collect();
+        Filter { offset, taps, weights, border: Border::Wrap, ..Filter::identity(self.cells) }
+    }
+}
