@@ -1,3 +1,5 @@
+//! The one error type, and its kinds.
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -77,10 +79,15 @@ impl Error {
         } else {
             ErrorKind::Io
         };
-        // The number, and the temporary file's name that may follow it, mean nothing to a user.
-        let text = cause.to_string();
-        let cause = text.split(" (os error").next().unwrap_or(&text);
+        // The standard library would add the error's number, which means nothing to a user.
+        let cause =
+            cause.raw_os_error().map_or_else(|| cause.to_string(), |code| errno::Errno(code).to_string());
         Self::new(kind, format!("cannot {action}: {cause}"))
+    }
+
+    /// Returns its text without the name of the file.
+    pub(crate) fn cause(&self) -> &str {
+        &self.message
     }
 
     /// Names the file, unless one is named already.

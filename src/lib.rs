@@ -24,37 +24,33 @@
 mod abi;
 mod backend;
 mod batch;
+mod budget;
 mod codec;
 #[doc(hidden)]
 pub mod diagnostics;
-mod engine;
 mod error;
-#[cfg(target_os = "linux")]
 #[doc(hidden)]
-pub mod helper;
+pub mod for_cli;
 mod image;
 mod labels;
 mod memory;
 mod ops;
 mod pool;
+mod run;
 mod sequence;
 mod simd;
+mod text;
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub mod warm;
 
 pub use batch::{Batch, FileReport, Status, Worklist};
+pub use codec::file_options::{Compression, FileOptions, KeepMetadata};
 pub use codec::format::Format;
-pub use codec::options::{Compression, FileOptions, KeepMetadata};
-pub use engine::{Device, Engine};
 pub use error::{Error, ErrorKind, Result};
 pub use image::{Channels, Depth, Image, Samples};
 pub use labels::Labels;
-pub use ops::blur::{Blur, Edge, Kernel};
-pub use ops::color::Color;
-pub use ops::length::Length;
-pub use ops::mask::Mask;
-pub use ops::outcome::Outcome;
-pub use ops::particles::Particles;
-pub use ops::pipeline::{Pipeline, Step};
-pub use ops::redact::{Redact, RedactStyle};
-pub use ops::reduce::{ChannelStatistics, Reduce, Statistics};
-pub use ops::region::Region;
-pub use ops::voxelize::Voxelize;
+pub use ops::exports::*;
+pub use ops::pipeline::Pipeline;
+pub use run::engine::{Device, Engine};
+pub use run::outcome::Outcome;

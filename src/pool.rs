@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex};
 
 use crate::error::Result;
 
-/// Each thing is made when it is first needed. A pool of `()` is a semaphore.
+/// Each thing is made when it is first needed.
 pub struct Pool<T> {
     /// `None` is the room for one that has not been made yet; those lie at the bottom.
     idle: Mutex<Vec<Option<T>>>,
@@ -56,5 +56,40 @@ impl<T> Deref for Taken<'_, T> {
 impl<T> DerefMut for Taken<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         self.thing.as_mut().expect("`take` made it")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    use super::*;
+    use crate::error::Error;
+
+    #[test]
+    fn threads_take_turns_with_no_more_things_than_the_limit() {
+        let (pool, made) = (Pool::new(2), AtomicUsize::new(0));
+        let take_often = || {
+            for _ in 0..200 {
+                assert!(*pool.take(|| Ok(made.fetch_add(1, SeqCst))).unwrap() < 2);
+            }
+        };
+        std::thread::scope(|scope| (0..6).for_each(|_| _ = scope.spawn(take_often)));
+    }
+
+    #[test]
+    fn an_idle_thing_is_taken_before_another_is_made_and_a_failure_leaves_its_room() {
+        let pool = Pool::new(1);
+        assert!(pool.take(|| Err(Error::usage("no"))).is_err());
+        assert_eq!(*pool.take(|| Ok(7)).unwrap(), 7);
+        assert_eq!(*pool.take(|| Ok(8)).unwrap(), 7);
+    }
+
+    #[test]
+    fn a_thread_of_rayon_makes_one_more_rather_than_wait() {
+        let pool = Pool::new(1);
+        let _held = pool.take(|| Ok(1)).unwrap();
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        assert_eq!(threads.install(|| *pool.take(|| Ok(2)).unwrap()), 2);
     }
 }

@@ -2,37 +2,56 @@
 
 use crate::error::Result;
 
+/// An iterator of frames that may know how many there are. It ends after an error.
 pub struct Sequence<'a, T> {
-    /// How many there are in all.
-    pub total: usize,
-    frames: Box<dyn Iterator<Item = Result<T>> + 'a>,
+    /// How many there are in all, those already taken included.
+    pub total: Option<usize>,
+    taken: usize,
+    make: Option<Maker<'a, T>>,
 }
 
+type Maker<'a, T> = Box<dyn FnMut(usize) -> Result<Option<T>> + 'a>;
+
 impl<'a, T: 'a> Sequence<'a, T> {
-    /// `make` is called with each index in turn.
-    pub fn new(total: usize, make: impl FnMut(usize) -> Result<T> + 'a) -> Self {
-        Self { total, frames: Box::new((0..total).map(make)) }
+    /// Calls `make` with each index in turn, until `total` is reached or it gives `None`.
+    pub fn new(total: Option<usize>, make: impl FnMut(usize) -> Result<Option<T>> + 'a) -> Self {
+        Self { total, taken: 0, make: Some(Box::new(make)) }
     }
 
-    /// `make` is called with the index of the first of as many frames as it likes to make.
-    pub fn in_batches(total: usize, mut make: impl FnMut(usize) -> Result<Vec<T>> + 'a) -> Self {
+    pub fn empty() -> Self {
+        Self { total: Some(0), taken: 0, make: None }
+    }
+
+    /// Calls `make` with the index of the first of as many frames as it likes to make. None ends it.
+    pub fn in_batches(total: Option<usize>, mut make: impl FnMut(usize) -> Result<Vec<T>> + 'a) -> Self {
         let mut ready = Vec::new().into_iter();
         Self::new(total, move |index| {
             if ready.len() == 0 {
                 ready = make(index)?.into_iter();
             }
-            Ok(ready.next().expect("a batch is not empty"))
+            Ok(ready.next())
         })
     }
 
-    /// `change` gets each frame's index too.
+    /// Passes each frame, with its index, through `change`.
     pub fn then<U: 'a>(mut self, mut change: impl FnMut(usize, T) -> Result<U> + 'a) -> Sequence<'a, U> {
-        Sequence::new(self.total, move |index| change(index, self.pull()?))
+        Sequence::new(self.remaining(), move |index| {
+            self.pull()?.map(|frame| change(index, frame)).transpose()
+        })
     }
 
-    /// The next frame. There must be one.
-    pub fn pull(&mut self) -> Result<T> {
-        self.next().expect("no more than `total` are taken")
+    /// Returns the next frame, if there is one.
+    pub fn pull(&mut self) -> Result<Option<T>> {
+        self.next().transpose()
+    }
+
+    pub fn remaining(&self) -> Option<usize> {
+        self.total.map(|total| total - self.taken)
+    }
+
+    /// Whether it is known to be a single image.
+    pub fn is_still(&self) -> bool {
+        self.total == Some(1)
     }
 }
 
@@ -40,6 +59,35 @@ impl<T> Iterator for Sequence<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        self.frames.next()
+        let frame = self.make.as_mut().filter(|_| self.total != Some(self.taken))?(self.taken).transpose();
+        self.taken += usize::from(matches!(frame, Some(Ok(_))));
+        // Letting go of the maker frees what the steps before this one still hold.
+        if !matches!(frame, Some(Ok(_))) || self.total == Some(self.taken) {
+            self.make = None;
+        }
+        frame
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+
+    #[test]
+    fn it_ends_at_its_total_or_where_its_maker_does() {
+        let counted = Sequence::new(Some(3), |index| Ok(Some(index)));
+        let open = Sequence::in_batches(None, |first| Ok((first..3.min(first + 2)).collect()));
+        for frames in [counted, open] {
+            let doubled: Result<Vec<_>> = frames.then(|index, frame| Ok(index + frame)).collect();
+            assert_eq!(doubled.unwrap(), [0, 2, 4]);
+        }
+    }
+
+    #[test]
+    fn it_ends_after_an_error() {
+        let failing =
+            Sequence::new(None, |index| if index == 1 { Err(Error::usage("no")) } else { Ok(Some(())) });
+        assert_eq!(failing.map(|frame| frame.is_ok()).collect::<Vec<_>>(), [true, false]);
     }
 }

@@ -1,10 +1,6 @@
 //! The seam between what an operation means and where it runs: one small trait a family of
 //! operations, and the two back ends that implement them in twin files.
 
-pub mod frames;
-mod regions;
-pub mod steps;
-
 /// The CPU back end: SIMD chosen at run time, on every core.
 pub mod cpu {
     mod blur;
@@ -87,7 +83,7 @@ backend!(
 );
 
 /// Images on a device. Work on them is queued, and only a method that returns a result waits for it.
-pub trait Buffers {
+pub trait Buffers: 'static {
     type Buffer: 'static;
 
     fn shape(buffer: &Self::Buffer) -> Shape;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::input;
 use crate::codec::format::Format;
+use crate::codec::input;
 use crate::error::{Error, ErrorKind};
 
 pub struct Found {
@@ -73,7 +73,9 @@ fn is_image(entry: &walkdir::DirEntry) -> bool {
     match if entry.file_type().is_file() { Ok(true) } else { path.metadata().map(|target| target.is_file()) }
     {
         Ok(true) => {
-            named || input::sniff(path).map_or_else(|error| error.kind() == ErrorKind::Unsupported, |_| true)
+            named
+                || input::sniff_file(path)
+                    .map_or_else(|error| error.kind() == ErrorKind::Unsupported, |_| true)
         }
         Ok(false) => false,
         Err(_) => named,

@@ -1,24 +1,14 @@
 //! From files to files: one, or a whole tree.
 
-mod budget;
-mod file;
+mod atomic;
+mod callers_pool;
 mod find;
-mod frames;
-mod input;
 mod job;
-mod output;
-mod plan;
-mod route;
-mod run;
+pub mod one_file;
+mod selection;
 mod target;
+mod worklist;
 
-pub use output::abandon_outputs;
-pub use plan::Batch;
-pub use run::{FileReport, Status, Worklist};
-
-use std::path::Path;
-
-/// `-` stands for standard input or output.
-fn is_standard_stream(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
+pub use atomic::abandon_outputs;
+pub use selection::Batch;
+pub use worklist::{FileReport, Status, Worklist};

@@ -26,7 +26,7 @@ const DESCRIPTIVE: [Tag; 10] = [
     Tag::ResolutionUnit,
 ];
 
-/// Whatever can be read; cameras write a lot of slightly broken EXIF.
+/// Returns whatever can be read, since cameras write a lot of slightly broken EXIF.
 pub fn parse(bytes: &[u8]) -> Option<Exif> {
     let bytes = bytes.strip_prefix(b"Exif\0\0").unwrap_or(bytes);
     let parsed = exif::Reader::new().continue_on_error(true).read_raw(bytes.to_vec());
@@ -54,11 +54,23 @@ fn is_harmless(field: &Field) -> bool {
     field.ifd_num == In::PRIMARY && wanted && small
 }
 
+fn orientation_tag(exif: &Exif) -> Option<u32> {
+    exif.get_field(Tag::Orientation, In::PRIMARY)?.value.get_uint(0)
+}
+
+pub fn orientation(bytes: Option<&[u8]>) -> Orientation {
+    bytes
+        .and_then(parse)
+        .as_ref()
+        .and_then(orientation_tag)
+        .map_or(Orientation::UPRIGHT, Orientation::from_tag)
+}
+
 /// Puts what may be kept into `metadata`, and returns the orientation, which is reset there.
 pub fn absorb(bytes: &[u8], metadata: &mut Metadata) -> Orientation {
     let Some(exif) = parse(bytes) else { return Orientation::UPRIGHT };
     let value = |tag| exif.get_field(tag, In::PRIMARY).map(|field| &field.value);
-    let tag = value(Tag::Orientation).and_then(|value| value.get_uint(0));
+    let tag = orientation_tag(&exif);
     let orientation = tag.map_or(Orientation::UPRIGHT, Orientation::from_tag);
 
     let density = |tag| match value(tag) {

@@ -11,17 +11,32 @@ use exr::meta::{BlockDescription, header::Header};
 use exr::prelude::Compression;
 use half::f16;
 
+use super::convert;
+use super::failure::{corrupt, unreadable, unsupported};
+use super::file_options::FileOptions;
 use super::format::Format;
-use super::options::FileOptions;
-use super::{Frames, Stored, corrupt, samples, unsupported};
+use super::interface::{self, Codec, Reader, Stored, Writer};
 use crate::error::{Error, Result};
 use crate::image::metadata::Windows;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
 
+pub const EXR: Codec = Codec {
+    name: "EXR",
+    extensions: &["exr"],
+    signature: Some(|head| head.starts_with(&[0x76, 0x2f, 0x31, 0x01])),
+    open,
+    writer: Some(Writer {
+        // Half floats have digits enough for 8 bits, but not for 16.
+        depth: |depth| if matches!(depth, Depth::U8 | Depth::F16) { Depth::F16 } else { Depth::F32 },
+        ..Writer::new(|image, _, _, out| encode(image, out))
+    }),
+};
+
 fn exr_error(error: exr::error::Error) -> Error {
     match error {
         exr::error::Error::NotSupported(what) => unsupported(Format::Exr, what),
+        exr::error::Error::Io(error) => unreadable(Format::Exr, &error),
         error => corrupt(Format::Exr, error),
     }
 }
@@ -44,22 +59,31 @@ fn picture_channels(list: &[ChannelDescription]) -> Result<Vec<usize>> {
         .ok_or_else(|| unsupported(Format::Exr, format!("only the channels {}", names.join(", "))))
 }
 
-pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Frames<'a>> {
-    let parts = block::read(Cursor::new(bytes), false).map_err(exr_error)?.headers().len();
-    Ok(Frames::new(format, parts, move |part| decode(bytes, format, part, options)))
+fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+    let reader = block::read(Cursor::new(bytes), false).map_err(exr_error)?;
+    let parts = reader.headers();
+    let first = parts.get(options.frame.unwrap_or(0)).unwrap_or(&parts[0]);
+    let (shape, _) = picture(first, options)?;
+    let scratch_bytes = shape.bytes().saturating_add(first.max_block_byte_size().saturating_mul(4));
+    let header = interface::Header { shape, frames: Some(parts.len()), scratch_bytes };
+    Ok(Reader::new(format, header, move |part| decode(bytes, format, part, options).map(Some)))
+}
+
+/// Returns a part's shape, and the channels that make it.
+fn picture(header: &Header, options: &FileOptions) -> Result<(Shape, Vec<usize>)> {
+    let (list, Vec2(width, height)) = (&header.channels.list, header.layer_size);
+    let picked = picture_channels(list)?;
+    let all_half = picked.iter().all(|&channel| list[channel].sample_type == SampleType::F16);
+    let channels = Channels::new(picked.len() > 2, picked.len() % 2 == 0);
+    let shape = Shape::new(width, height, channels, if all_half { Depth::F16 } else { Depth::F32 })?;
+    Ok((shape.within(options.max_pixels)?, picked))
 }
 
 fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> Result<Stored> {
     let reader = block::read(Cursor::new(bytes), false).map_err(exr_error)?;
     let header = reader.headers()[part].clone();
-    let list = &header.channels.list;
-    let picked = picture_channels(list)?;
-    let all_half = picked.iter().all(|&channel| list[channel].sample_type == SampleType::F16);
-    let channels = Channels::new(picked.len() > 2, picked.len() % 2 == 0);
-    let Vec2(width, height) = header.layer_size;
-    let shape = Shape::new(width, height, channels, if all_half { Depth::F16 } else { Depth::F32 })?
-        .within(options.max_pixels)?;
-    memory::check_available(shape.bytes().saturating_add(header.max_block_byte_size().saturating_mul(4)))?;
+    let (list, (shape, picked)) = (&header.channels.list, picture(&header, options)?);
+    memory::check_available(header.max_block_byte_size().saturating_mul(4))?;
 
     let wanted =
         reader.filter_chunks(false, |_, tile, block| block.layer == part && tile.level_index == Vec2(0, 0));
@@ -80,7 +104,7 @@ fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> R
                 let kind = list[line.location.channel].sample_type;
                 for (target, source) in targets.zip(line.value.chunks(kind.bytes_per_sample())) {
                     match kind {
-                        SampleType::F16 if !all_half => target.copy_from_slice(
+                        SampleType::F16 if shape.depth != Depth::F16 => target.copy_from_slice(
                             &bytemuck::pod_read_unaligned::<f16>(source).to_f32().to_ne_bytes(),
                         ),
                         SampleType::U32 => target.copy_from_slice(
@@ -101,21 +125,21 @@ fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> R
     if list.len() > picked.len() {
         losses.push(format!("{} channels besides colour and alpha were dropped", list.len() - picked.len()));
     }
-    let mut stored = Stored::new(samples::unpremultiplied(image, &mut losses)?);
+    let mut stored = Stored::new(convert::unpremultiplied(image, &mut losses)?);
     let (shared, Vec2(left, top)) = (&header.shared_attributes, header.own_attributes.layer_position);
     stored.losses = losses;
     stored.metadata.colour.chromaticities =
         shared.chromaticities.map(|c| [c.red, c.green, c.blue, c.white].map(|Vec2(x, y)| [x, y]));
     let IntegerBounds { position, size } = shared.display_window;
     stored.metadata.windows = Some(Windows {
-        data: ([left, top], [width, height]),
+        data: ([left, top], [shape.width, shape.height]),
         display: ([position.0, position.1], [size.0, size.1]),
     });
     Ok(stored)
 }
 
-pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
-    let (metadata, shape, image) = (image.metadata(), image.shape(), samples::premultiplied(image)?);
+fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
+    let (metadata, shape, image) = (image.metadata(), image.shape(), convert::premultiplied(image)?);
     let kind = if shape.depth == Depth::F16 { SampleType::F16 } else { SampleType::F32 };
     // The format wants its channels in alphabetical order.
     let mut channels: Vec<_> =

@@ -1,77 +1,48 @@
 //! Makes an image into one that a format can hold, and says what that cost.
 
+use super::file_options::{FileOptions, KeepMetadata};
 use super::format::Format;
-use super::options::{FileOptions, KeepMetadata};
-use super::{gif, icc, samples};
+use super::interface::{Remarks, Writer};
+use super::{convert, icc};
 use crate::error::{Error, Result};
 use crate::image::metadata::{Colour, Metadata};
-use crate::image::{Channels, Depth, Image, Shape};
+use crate::image::{Channels, Image, Shape};
 use crate::ops::color::luma;
 use crate::ops::srgb;
 
-pub struct Fitted {
-    pub image: Image,
-    /// What the pixels lost: depth, alpha or colour.
-    pub losses: Vec<String>,
-    /// Lesser things to tell the user.
-    pub notes: Vec<String>,
+/// Returns the nearest pixel type that the format has.
+pub fn nearest(shape: Shape, writer: &Writer, options: &FileOptions) -> Shape {
+    let alpha = shape.channels.has_alpha() && writer.channels.iter().any(|channels| channels.has_alpha());
+    let is_tinted = shape.channels.has_alpha() && !alpha && !options.background.is_grey();
+    let colour = shape.channels.has_colour() || is_tinted;
+    let wanted = Channels::new(colour, alpha);
+    let channels = if writer.channels.contains(&wanted) { wanted } else { Channels::new(!colour, alpha) };
+    Shape { channels, depth: (writer.depth)(shape.depth), ..shape }
 }
 
-/// The nearest pixel type that the format has.
-fn nearest(shape: Shape, format: Format, tinted_ground: bool) -> (Channels, Depth) {
-    use Format::*;
-    let depth = match (format, shape.depth) {
-        (Tiff, depth) | (Exr, depth @ Depth::F16) => depth,
-        // Half floats have digits enough for 8 bits, but not for 16.
-        (Exr, Depth::U8) => Depth::F16,
-        (Exr | Hdr, _) => Depth::F32,
-        (Png | Pnm | Pgm | Ppm | Pam, depth) if depth != Depth::U8 => Depth::U16,
-        _ => Depth::U8,
-    };
-    let alpha = shape.channels.has_alpha() && !matches!(format, Jpeg | Pnm | Pgm | Ppm | Hdr);
-    let colour = match format {
-        Pgm => false,
-        WebP | Gif | Ppm | Qoi | Hdr => true,
-        Bmp if alpha => true,
-        _ => shape.channels.has_colour() || (tinted_ground && shape.channels.has_alpha() && !alpha),
-    };
-    (Channels::new(colour, alpha), depth)
-}
-
-fn check_size(shape: Shape, format: Format) -> Result<()> {
-    let limit = match format {
-        Format::WebP => 16_383,
-        Format::Jpeg => 65_500,
-        Format::Gif | Format::Tga => 65_535,
-        _ => usize::MAX,
-    };
-    if shape.width.max(shape.height) <= limit {
+pub fn check_size(Shape { width, height, .. }: Shape, format: Format) -> Result<()> {
+    let limit = format.writer()?.max_side;
+    if width.max(height) <= limit {
         return Ok(());
     }
-    let Shape { width, height, .. } = shape;
     Err(Error::unsupported(format!(
         "{format} holds {limit} pixels a side at most, not {width}×{height}; use PNG or TIFF"
     )))
 }
 
-pub fn fit(image: &Image, format: Format, options: &FileOptions) -> Result<Fitted> {
-    let from = image.shape();
+/// Returns the image as the format can hold it, and adds to `remarks` what that cost.
+pub fn fit(image: &Image, format: Format, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
+    let (from, writer) = (image.shape(), format.writer()?);
     check_size(from, format)?;
-    let (channels, depth) = nearest(from, format, !options.background.is_grey());
-    let (mut losses, mut notes) = (Vec::new(), Vec::new());
-    if format == Format::Hdr && !image.metadata().shared_exponent && from.depth != Depth::U8 {
-        losses.push(format!(
-            "HDR has 8 bits of precision and no sign, so the {} samples were rounded",
-            from.depth
-        ));
-    } else if depth != from.depth && !depth.is_float() {
+    let (Shape { channels, depth, .. }, losses) = (nearest(from, writer, options), &mut remarks.losses);
+    if depth != from.depth && !depth.is_float() {
         let clipped = from.depth.is_float()
-            && samples::any_pixel(image, |pixel| !pixel.iter().all(|value| (0.0..=1.0).contains(value)));
+            && convert::any_pixel(image, |pixel| !pixel.iter().all(|value| (0.0..=1.0).contains(value)));
         let more = if clipped { ", and those outside 0 to 1 were clipped" } else { "" };
         losses.push(format!("{format} cannot hold {} samples, so they became {depth}{more}", from.depth));
     }
     let flattens = from.channels.has_alpha() && !channels.has_alpha();
-    if flattens && !samples::is_opaque(image) {
+    if flattens && !convert::is_opaque(image) {
         losses
             .push(format!("{format} has no alpha, so the image was flattened onto the --background colour"));
     }
@@ -99,37 +70,27 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions) -> Result<Fitte
     };
     let mut fitted = image.clone();
     if (channels, depth) != (from.channels, from.depth) {
-        fitted = samples::convert(image, channels, depth, &change)?;
+        fitted = convert::map_pixels(image, channels, depth, &change)?;
     }
-    if format == Format::Gif {
-        fitted = gif::fit(fitted, options.background, &mut losses, &mut notes)?;
+    if let Some(adapt) = writer.adapt {
+        fitted = adapt(image, fitted, options, remarks)?;
     }
-    let metadata = fit_metadata(image.metadata(), channels, format, curved, options.metadata, &mut notes);
-    Ok(Fitted { image: fitted.with_metadata(metadata), losses, notes })
+    Ok(fitted.with_metadata(fit_metadata(image.metadata(), channels, format, curved, options, remarks)?))
 }
 
-/// The metadata for pixels that the format holds as they are.
-pub fn unchanged(
-    shape: Shape,
-    metadata: &Metadata,
-    format: Format,
-    options: &FileOptions,
-    notes: &mut Vec<String>,
-) -> Result<Metadata> {
-    check_size(shape, format)?;
-    Ok(fit_metadata(metadata, shape.channels, format, false, options.metadata, notes))
-}
-
-/// What of `metadata` is wanted, and still true of pixels with these channels.
-fn fit_metadata(
+/// Returns what of `metadata` is wanted, and is still true of pixels with these channels. They are
+/// `curved` if they went between sRGB and linear light.
+pub fn fit_metadata(
     metadata: &Metadata,
     channels: Channels,
     format: Format,
     curved: bool,
-    keep: Option<KeepMetadata>,
-    notes: &mut Vec<String>,
-) -> Metadata {
-    let keep = keep.unwrap_or(if metadata.redacted { KeepMetadata::Color } else { KeepMetadata::All });
+    options: &FileOptions,
+    remarks: &mut Remarks,
+) -> Result<Metadata> {
+    let writer = format.writer()?;
+    let keep =
+        options.metadata.unwrap_or(if metadata.redacted { KeepMetadata::Color } else { KeepMetadata::All });
     let mut kept = metadata.clone();
     if keep != KeepMetadata::All {
         (kept.exif, kept.resolution) = (None, None);
@@ -137,17 +98,18 @@ fn fit_metadata(
     if keep == KeepMetadata::None || curved {
         kept.colour = Colour::default();
     }
-    let holds_profile =
-        matches!(format, Format::Png | Format::Jpeg | Format::WebP | Format::Tiff | Format::Gif);
-    kept.colour.icc =
-        kept.colour.icc.filter(|_| holds_profile).and_then(|profile| icc::for_channels(&profile, channels));
+    kept.colour.icc = kept
+        .colour
+        .icc
+        .filter(|_| writer.holds_profile)
+        .and_then(|profile| icc::for_channels(&profile, channels));
     let loses_profile = metadata.colour.icc.is_some() && kept.colour.icc.is_none();
     let loses_curve =
-        format != Format::Png && metadata.colour.icc.is_none() && metadata.colour.chunks_deny_srgb();
+        !writer.holds_gamma && metadata.colour.icc.is_none() && metadata.colour.chunks_deny_srgb();
     if keep != KeepMetadata::None && (loses_profile || loses_curve) {
-        notes.push(format!(
+        remarks.notes.push(format!(
             "the colour profile or gamma does not fit this {format} and was dropped; colours may shift"
         ));
     }
-    kept
+    Ok(kept)
 }

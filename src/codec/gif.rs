@@ -7,31 +7,55 @@ use gif::{DisposalMethod, Repeat};
 use image::AnimationDecoder;
 use image::codecs::gif::GifDecoder;
 
+use super::failure::{corrupt, truncated, unreadable};
+use super::file_options::FileOptions;
 use super::format::Format;
-use super::options::FileOptions;
-use super::plain::image_error;
-use super::{Frames, Stored, animation, corrupt, samples};
-use crate::error::Result;
+use super::interface::{Codec, Header, Reader, Remarks, Stored, Writer};
+use super::simple::image_error;
+use super::{convert, frame_writing};
+use crate::error::{Error, Result};
 use crate::image::metadata::Timing;
 use crate::image::{Channels, Depth, Image, Samples, Shape};
 use crate::memory;
-use crate::ops::color::Color;
 use crate::sequence::Sequence;
 
 const PALETTE_SIZE: usize = 256;
 /// The quantiser learns from every tenth pixel, its authors' advice.
 const QUANTISER_SPEED: i32 = 10;
 
-pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<Frames<'a>> {
+pub const GIF: Codec = Codec {
+    name: "GIF",
+    extensions: &["gif"],
+    signature: Some(|head| head.starts_with(b"GIF87a") || head.starts_with(b"GIF89a")),
+    open,
+    writer: Some(Writer {
+        channels: &[Channels::Rgb, Channels::Rgba],
+        max_side: u16::MAX as usize,
+        holds_profile: true,
+        adapt: Some(adapt),
+        sequence: Some(|first, rest, _, out| encode(first, Some(rest), out)),
+        ..Writer::new(|image, _, _, out| encode(image.clone(), None, out))
+    }),
+};
+
+fn gif_error(error: gif::DecodingError) -> Error {
+    match error {
+        gif::DecodingError::UnexpectedEof => truncated(Format::Gif),
+        gif::DecodingError::Io(error) => unreadable(Format::Gif, &error),
+        error => corrupt(Format::Gif, error),
+    }
+}
+
+fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
     let mut settings = gif::DecodeOptions::new();
     settings.skip_frame_decoding(true);
-    let mut survey = settings.read_info(bytes).map_err(|error| corrupt(format, error))?;
+    let mut survey = settings.read_info(bytes).map_err(gif_error)?;
     let sized = |width: u16, height: u16| {
         Shape::new(width.into(), height.into(), Channels::Rgba, Depth::U8)?.within(options.max_pixels)
     };
     let canvas = sized(survey.width(), survey.height())?;
     let (mut total, mut largest, mut clears) = (0, canvas.bytes(), None);
-    while let Some(frame) = survey.next_frame_info().map_err(|error| corrupt(format, error))? {
+    while let Some(frame) = survey.next_frame_info().map_err(gif_error)? {
         largest = largest.max(sized(frame.width.max(1), frame.height.max(1))?.bytes());
         total += 1;
         if frame.dispose == DisposalMethod::Background
@@ -40,7 +64,7 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
             clears.get_or_insert(total);
         }
     }
-    memory::check_available(4 * largest)?;
+    let header = Header { shape: canvas, frames: Some(total), scratch_bytes: 4 * largest };
     let decoder = GifDecoder::new(Cursor::new(bytes)).map_err(|error| image_error(format, error))?;
     let plays = match survey.repeat() {
         Repeat::Infinite => 0,
@@ -50,7 +74,7 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
     // Every frame gets alpha if any may need it: the first, or one after a part is cleared.
     let (mut frames, mut has_alpha) =
         (decoder.into_frames(), clears.filter(|&after| after < total).map(|_| true));
-    Ok(Frames::in_turn(format, total, move || {
+    Ok(Reader::in_turn(format, header, move || {
         let frame = frames.next().ok_or_else(|| corrupt(format, "a frame is missing"))?;
         let frame = frame.map_err(|error| image_error(format, error))?;
         let timing = Timing { delay: frame.delay().into(), plays };
@@ -60,8 +84,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
             Channels::Rgba,
             Samples::U8(frame.into_buffer().into_raw()),
         )?;
-        if !*has_alpha.get_or_insert_with(|| !samples::is_opaque(&image)) {
-            image = samples::convert(&image, Channels::Rgb, Depth::U8, &|_| ())?;
+        if !*has_alpha.get_or_insert_with(|| !convert::is_opaque(&image)) {
+            image = convert::map_pixels(&image, Channels::Rgb, Depth::U8, &|_| ())?;
         }
         let mut stored = Stored::new(image);
         (stored.metadata.colour.icc, stored.metadata.timing) = (profile.clone(), Some(timing));
@@ -70,26 +94,21 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
 }
 
 /// A GIF's pixel is shown or it is not.
-pub fn fit(
-    mut image: Image,
-    ground: Color,
-    losses: &mut Vec<String>,
-    notes: &mut Vec<String>,
-) -> Result<Image> {
+fn adapt(_: &Image, mut image: Image, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
     if image.channels().has_alpha() {
-        if samples::any_pixel(&image, |pixel| pixel[3] > 0.0 && pixel[3] < 1.0) {
-            losses.push(
+        if convert::any_pixel(&image, |pixel| pixel[3] > 0.0 && pixel[3] < 1.0) {
+            remarks.losses.push(
                 "GIF has no partial alpha, so soft edges were flattened onto the --background colour".into(),
             );
         }
-        let ground = ground.samples(Depth::U8).map(|level| level / 255.0);
-        image = samples::convert(&image, Channels::Rgba, Depth::U8, &|pixel| {
+        let ground = options.background.samples(Depth::U8).map(|level| level / 255.0);
+        image = convert::map_pixels(&image, Channels::Rgba, Depth::U8, &|pixel| {
             let [r, g, b] = [0, 1, 2].map(|c| pixel[3] * pixel[c] + (1.0 - pixel[3]) * ground[c]);
             *pixel = if pixel[3] == 0.0 { [0.0; 4] } else { [r, g, b, 1.0] };
         })?;
     }
     if image.metadata().timing.is_some_and(|timing| (1..20).contains(&timing.delay.as_millis())) {
-        notes.push(
+        remarks.notes.push(
             "browsers slow down a GIF of over 50 frames a second; WebP and PNG have no such limit".into(),
         );
     }
@@ -99,22 +118,23 @@ pub fn fit(
         .chunks(image.channels().count())
         .any(|pixel| colours.insert(pixel) && colours.len() > PALETTE_SIZE)
     {
-        notes.push(format!("GIF holds {PALETTE_SIZE} colours, so the image's were reduced"));
+        remarks.notes.push(format!("GIF holds {PALETTE_SIZE} colours, so the image's were reduced"));
     }
     Ok(image)
 }
 
-pub fn encode(frames: &mut Sequence<Image>, out: &mut dyn Write) -> io::Result<()> {
+/// Writes a still, or with `rest` an animation.
+fn encode(first: Image, rest: Option<&mut Sequence<Image>>, out: &mut dyn Write) -> io::Result<()> {
     let failed = |error| match error {
         gif::EncodingError::Io(error) => error,
         error => io::Error::other(error),
     };
-    let (first, is_animated) = (frames.pull()?, frames.total > 1);
+    let is_animated = rest.is_some();
     let (width, height) = (first.width() as u16, first.height() as u16);
     memory::check_available(10 * first.shape().pixels())?;
     let mut encoder = gif::Encoder::new(out, width, height, &[]).map_err(failed)?;
     if is_animated {
-        let repeats = animation::timing(&first).plays.checked_sub(1);
+        let repeats = frame_writing::timing(&first).plays.checked_sub(1);
         encoder
             .set_repeat(
                 repeats.map_or(Repeat::Infinite, |repeats| Repeat::Finite(repeats.min(0xffff) as u16)),
@@ -138,8 +158,8 @@ pub fn encode(frames: &mut Sequence<Image>, out: &mut dyn Write) -> io::Result<(
         frame.make_lzw_pre_encoded();
         Ok(frame)
     };
-    let mut clock = animation::Clock::default();
-    animation::write_each(Format::Gif, first, frames, compress, |image, frame| {
+    let mut clock = frame_writing::Clock::default();
+    frame_writing::write_each(Format::Gif, first, rest.into_iter().flatten(), compress, |image, frame| {
         let delay = if is_animated { clock.ticks(image, 100.0).min(0xffff) as u16 } else { 0 };
         encoder.write_lzw_pre_encoded_frame(&gif::Frame { delay, ..frame }).map_err(failed)
     })?;

@@ -3,7 +3,7 @@
 use moxcms::{ColorProfile, Layout, TransformOptions};
 use rayon::prelude::*;
 
-use super::samples;
+use super::convert;
 use crate::error::Result;
 use crate::image::sample::with_sample;
 use crate::image::{Channels, Image, Shape};
@@ -44,16 +44,16 @@ pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<Stri
     });
     let shape = Shape { channels: Channels::Rgb, ..inks.shape() };
     with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
-        let runs = target.par_chunks_mut(3 * samples::RUN).zip(inks.view::<T>().par_chunks(4 * samples::RUN));
+        let runs = target.par_chunks_mut(3 * convert::RUN).zip(inks.view::<T>().par_chunks(4 * convert::RUN));
         runs.for_each(|(rgb, inks)| {
-            let inks = samples::normalised(inks);
+            let inks = convert::normalised(inks);
             let mut light = vec![0_u16; rgb.len()];
             let deep = || inks.iter().map(|ink| (ink * 65535.0).round() as u16).collect::<Vec<_>>();
             let values: Vec<f32> = match transform.as_ref().map(|transform| transform.transform(&deep(), &mut light)) {
                 Some(Ok(())) => light.iter().map(|&level| f32::from(level) / 65535.0).collect(),
                 _ => inks.as_chunks().0.iter().flat_map(|[c, m, y, k]| [c, m, y].map(|ink| (1.0 - ink) * (1.0 - k))).collect(),
             };
-            samples::store_normalised(values, rgb);
+            convert::store_normalised(values, rgb);
         });
         Ok(())
     }))

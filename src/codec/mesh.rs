@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::Cursor;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::text;
 
 pub type Triangle = [[f32; 3]; 3];
 
@@ -19,11 +20,13 @@ fn invalid(kind: &str, cause: impl Display) -> Error {
 /// A fan over a concave face keeps a solid closed and cancels where it overhangs, but a surface
 /// needs `exact_faces`.
 pub fn decode(bytes: &[u8], exact_faces: bool) -> Result<Vec<Triangle>> {
-    let triangles = if bytes.iter().take(STL_HEADER + 4).any(|&byte| byte == 0) {
+    // Text has no zero byte, unless it is UTF-16 and so starts with a mark.
+    let has_zero = bytes.iter().take(STL_HEADER + 4).any(|&byte| byte == 0);
+    let triangles = if has_zero && !matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         binary_stl(bytes)?
     } else {
-        let text = String::from_utf8_lossy(bytes).to_ascii_lowercase().replace('\r', "\n");
-        let text = text.trim_start_matches('\u{feff}').trim_start();
+        let text = text::decode(bytes).to_ascii_lowercase();
+        let text = text.trim_start();
         if text.starts_with("solid") { text_stl(text)? } else { obj(text, exact_faces)? }
     };
     if triangles.is_empty() {

@@ -3,12 +3,14 @@
 use std::io::{self, Cursor, SeekFrom, Write};
 use std::time::Duration;
 
-use image_webp::{ColorType, LoopCount, WebPDecoder, WebPEncoder};
+use image_webp::{ColorType, DecodingError, LoopCount, WebPDecoder, WebPEncoder};
 
+use super::failure::{corrupt, truncated, unreadable};
+use super::file_options::FileOptions;
 use super::format::Format;
+use super::interface::{Codec, Header, Reader, SeekWrite, Stored, Writer};
 use super::jpeg::DEFAULT_QUALITY;
-use super::options::FileOptions;
-use super::{Frames, SeekWrite, Stored, animation, corrupt, truncated};
+use super::{exif, frame_writing};
 use crate::error::Result;
 use crate::image::metadata::{Lossy, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
@@ -20,8 +22,25 @@ const FILE_HEADER: usize = 12;
 /// The chunk that announces alpha and metadata, with its own header.
 const EXTENDED_CHUNK: usize = 18;
 
-pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<Frames<'a>> {
-    let broken = move |error| corrupt(format, error);
+pub const WEBP: Codec = Codec {
+    name: "WebP",
+    extensions: &["webp"],
+    signature: Some(|head| head.starts_with(b"RIFF") && head.get(8..FILE_HEADER) == Some(b"WEBP")),
+    open,
+    writer: Some(Writer {
+        channels: &[Channels::Rgb, Channels::Rgba],
+        max_side: 16_383,
+        holds_profile: true,
+        sequence: Some(encode_frames),
+        ..Writer::new(|image, _, options, out| encode(image, options, out))
+    }),
+};
+
+fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+    let broken = move |error| match error {
+        DecodingError::IoError(error) => unreadable(format, &error),
+        error => corrupt(format, error),
+    };
     let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(broken)?;
     // Lossy data that ends early would decode, as grey.
     if (u32::from_le_bytes(bytes.as_chunks().0[1]) as usize) > bytes.len() - 7 {
@@ -32,13 +51,15 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
     let channels = Channels::new(true, decoder.has_alpha());
     let shape =
         Shape::new(width as usize, height as usize, channels, Depth::U8)?.within(options.max_pixels)?;
-    memory::check_available(shape.bytes() + 8 * shape.pixels())?;
     let mut metadata = Metadata { lossy: decoder.is_lossy().then(Lossy::default), ..Metadata::default() };
     metadata.colour.icc = decoder.icc_profile().map_err(broken)?;
     let exif = decoder.exif_metadata().map_err(broken)?;
     let plays = if let LoopCount::Times(plays) = decoder.loop_count() { plays.get().into() } else { 0 };
     let total = if decoder.is_animated() { decoder.num_frames() as usize } else { 1 };
-    Ok(Frames::in_turn(format, total, move || {
+    let displayed = exif::orientation(exif.as_deref()).displayed(shape);
+    let header =
+        Header { shape: displayed, frames: Some(total), scratch_bytes: shape.bytes() + 8 * shape.pixels() };
+    Ok(Reader::in_turn(format, header, move || {
         let image = Image::filled(shape, |pixels| {
             if !decoder.is_animated() {
                 return decoder.read_image(pixels).map_err(broken);
@@ -97,7 +118,7 @@ fn wrapping(image: &Image, is_animated: bool) -> [Vec<u8>; 2] {
     ]
 }
 
-pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
+fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     let bare = compress(image, options)?;
     if image.metadata().colour.icc.is_none() && image.metadata().exif.is_none() {
         return out.write_all(&bare);
@@ -106,24 +127,24 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
     out.write_all(&chunk(b"RIFF", &[&before, picture(&bare), &after].concat()))
 }
 
-pub fn encode_frames(
-    frames: &mut Sequence<Image>,
+fn encode_frames(
+    first: Image,
+    rest: &mut Sequence<Image>,
     options: &FileOptions,
     out: &mut dyn SeekWrite,
 ) -> io::Result<()> {
     const REPLACES_THE_FRAME_BEFORE: u8 = 0b10;
-    let first = frames.pull()?;
     let ([before, after], plays) =
-        (wrapping(&first, true), animation::timing(&first).plays.min(0xffff) as u16);
+        (wrapping(&first, true), frame_writing::timing(&first).plays.min(0xffff) as u16);
     out.write_all(
         &[b"RIFF\0\0\0\0", &before[..], &chunk(b"ANIM", &[&[0; 4], &plays.to_le_bytes()[..]].concat())]
             .concat(),
     )?;
-    let mut clock = animation::Clock::default();
-    animation::write_each(
+    let mut clock = frame_writing::Clock::default();
+    frame_writing::write_each(
         Format::WebP,
         first,
-        frames,
+        rest,
         |frame| compress(frame, options),
         |frame, bare| {
             let place = three_bytes_each(&[

@@ -1,4 +1,4 @@
-//! What the command line and the tests need of the library's insides.
+//! What `devices`, `verify`, `bench` and the tests see of the library's insides.
 //!
 //! Not part of the library's stable interface: anything here may change in any release.
 
@@ -11,17 +11,17 @@ use rayon::prelude::*;
 pub use timing::{FrameWork, Timing, Work, time};
 
 use crate::abi::Particle;
-use crate::backend::cuda::{self, Gpu, Stream};
+use crate::backend::Backend;
+use crate::backend::cuda::{self, Gpu};
 pub use crate::backend::cuda::{CardDescription, KernelResources};
-use crate::backend::{Backend, frames};
-pub use crate::batch::abandon_outputs;
-pub use crate::codec::options::DEFAULT_MAX_PIXELS;
-pub use crate::codec::png::is_drawn_mask;
-use crate::engine::{Device, Engine};
 use crate::error::{Error, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
+use crate::ops::operation::Operation;
 use crate::ops::particles::Particles;
+use crate::ops::window::Placement;
+use crate::run::across_frames;
+use crate::run::engine::{Device, Engine};
 use crate::simd::Isa;
 
 /// Every card, or why none can be used.
@@ -39,11 +39,6 @@ pub fn cpu(engine: &Engine) -> String {
     engine.cpu.to_string()
 }
 
-/// Whether a panic on this thread will be reported as a damaged file.
-pub fn is_decoding() -> bool {
-    crate::codec::DECODING.get()
-}
-
 /// A CPU engine for each instruction set that this processor runs, the best first.
 pub fn cpu_engines() -> Vec<Engine> {
     let on = |isa| {
@@ -55,7 +50,7 @@ pub fn cpu_engines() -> Vec<Engine> {
 }
 
 fn card(engine: &Engine) -> Result<&Arc<Gpu>> {
-    engine.gpu()?.ok_or_else(|| Error::usage("this engine is not on a GPU"))
+    engine.card()?.map(|card| &card.gpu).ok_or_else(|| Error::usage("this engine is not on a GPU"))
 }
 
 pub fn kernels(engine: &Engine) -> Result<Vec<KernelResources>> {
@@ -100,7 +95,8 @@ pub fn particle_states(engine: &Engine, image: &Image, particles: &Particles) ->
         particles: &Particles,
         read: impl Fn(&B::Particles) -> Result<Vec<Particle>>,
     ) -> Result<Vec<Vec<[f32; 6]>>> {
-        let mut buffers = frames::seed(backend, particles, image.shape())?;
+        let effect = particles.plan(Placement::of_source(image.shape()), Some(1))?;
+        let mut buffers = across_frames::seed(backend, particles, &effect)?;
         let numbers = |Particle { x, y, vx, vy, wait, life }| [x, y, vx, vy, wait as f32, life as f32];
         let next = |_| {
             let state = read(&buffers.current)?.into_iter().map(numbers).collect();
@@ -108,10 +104,10 @@ pub fn particle_states(engine: &Engine, image: &Image, particles: &Particles) ->
         };
         (0..particles.frames).map(next).collect()
     }
-    match engine.gpu()? {
-        Some(gpu) => {
-            let stream = Stream::new(gpu.clone())?;
-            states(&stream, image, particles, |particles| stream.download_table(particles))
+    match engine.card()? {
+        Some(card) => {
+            let stream = card.stream()?;
+            states(&*stream, image, particles, |particles| stream.download_table(particles))
         }
         None => states(&engine.cpu, image, particles, |particles| Ok(particles.clone())),
     }

@@ -1,21 +1,26 @@
 //! The time of each operation on data that is already on its device.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
 
 use crate::backend::cuda::{self, Gpu, Stream};
-use crate::backend::frames::{self, Run};
-use crate::backend::{Backend, Buffers, Masking, Sharpness, steps};
-use crate::engine::Engine;
+use crate::backend::{Backend, Buffers, Masking, NonFinite, Sharpness};
+use crate::codec::file_options::FileOptions;
 use crate::error::{Error, Result};
 use crate::image::Image;
+use crate::ops::Step;
 use crate::ops::blur::Blur;
+use crate::ops::operation::Operation;
 use crate::ops::particles::Particles;
-use crate::ops::pipeline::Step;
+use crate::ops::pipeline::Pipeline;
+use crate::ops::plan::Plan;
 use crate::ops::voxelize::Voxelize;
+use crate::ops::window::Placement;
+use crate::run::engine::Engine;
+use crate::run::session::{Frame, Session};
+use crate::run::{across_frames, steps};
 use crate::sequence::Sequence;
 
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +51,7 @@ pub fn time<'a>(
     image: &Image,
     works: impl Iterator<Item = &'a Work>,
 ) -> Result<Vec<Timing>> {
-    let on_card = engine.gpu()?.map(|gpu| card_timer(gpu, image)).transpose()?;
+    let on_card = engine.card()?.map(|card| card_timer(&card.gpu, image)).transpose()?;
     let time_one = |work: &Work| match (work, &on_card) {
         (Work::Image(step), Some(timer)) => timer(step.as_ref()),
         (Work::Image(step), None) => time_on_cpu(engine, image, step.as_ref()),
@@ -69,8 +74,11 @@ fn card_timer(gpu: &Arc<Gpu>, image: &Image) -> Result<impl Fn(Option<&Step>) ->
     Ok(move |step: Option<&Step>| {
         let queue = |input: &cuda::Buffer| match step {
             None => stream.copy_rows(input, 0, image.height()).map(drop),
-            Some(Step::Blur(blur)) => steps::blur(&stream, input, blur, &mut Vec::new()).map(drop),
-            Some(Step::Mask(mask)) => stream.mask(Some(input), &mask.plan(input.shape)?).map(drop),
+            Some(Step::Blur(blur)) => {
+                let is_finite = !input.shape.depth.is_float() || stream.count_non_finite(input)? == 0;
+                steps::blur(&stream, input, blur, is_finite).map(drop)
+            }
+            Some(Step::Mask(mask)) => stream.mask(Some(input), &mask.resolve(input.shape)?).map(drop),
             Some(Step::Reduce(reduce)) if reduce.sharpness => stream.contrast(input, None, reduce).map(drop),
             Some(Step::Reduce(reduce)) => stream.queue_sums(input, None, reduce).map(drop),
             Some(_) => Err(Error::usage("this step works in place, and is not timed alone")),
@@ -96,7 +104,7 @@ fn time_on_cpu(engine: &Engine, image: &Image, step: Option<&Step>) -> Result<Ti
         let _result = match step {
             None => Image::filled(image.shape(), copy)?,
             Some(step) => {
-                steps::run(&engine.cpu, std::slice::from_ref(step), image.clone(), &mut Default::default())?
+                engine.run(image, &Pipeline::new().then(step.clone()))?.image.expect("`run` returns an image")
             }
         };
         Ok(start.elapsed().as_secs_f64())
@@ -112,8 +120,8 @@ fn median(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
 
 /// The median time by the host's clock, so that on the card it includes making the launches.
 fn time_frames(engine: &Engine, image: &Image, work: &FrameWork) -> Result<Timing> {
-    let seconds = match engine.gpu()? {
-        Some(gpu) => time_frames_on(&Stream::new(gpu.clone())?, image, work),
+    let seconds = match engine.card()? {
+        Some(card) => time_frames_on(&*card.stream()?, image, work),
         None => time_frames_on(&engine.cpu, image, work),
     };
     Ok(Timing { seconds: seconds?, device_bytes: None })
@@ -128,25 +136,28 @@ fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &FrameWork) -> R
     let source = backend.upload(image)?;
     match work {
         FrameWork::Volume(blur) => {
-            let (outcome, steps) = (RefCell::default(), [blur.clone().into()]);
-            let run = Run { backend, max_pixels: u64::MAX, outcome: &outcome };
+            let (options, total) = (FileOptions::new().max_pixels(u64::MAX), Some(image.width()));
+            let session = Session::new(backend, &options, Default::default());
+            let plan = Arc::new(Plan::new(&Pipeline::new(), image.shape(), total, u64::MAX)?);
             median(|| {
                 // A first blur leaves the stack in a few large blocks, as an array would be, so
                 // that freeing hundreds of uploads is not taken for the blur's time.
-                let copies = Sequence::new(image.width(), |_| {
-                    Ok((backend.copy_rows(&source, 0, image.height())?, Arc::default()))
+                let copies = Sequence::new(total, |_| {
+                    let buffer = backend.copy_rows(&source, 0, image.height())?;
+                    Ok(Some(Frame { buffer, original: None, metadata: Arc::default(), plan: plan.clone() }))
                 });
-                let mut stack = run.through(&steps, copies)?.collect::<Result<Vec<_>>>()?;
+                let mut stack = across_frames::blur(&session, blur, copies)?.collect::<Result<Vec<_>>>()?;
                 clocked(&mut || {
                     let mut frames = std::mem::take(&mut stack).into_iter();
-                    let stack =
-                        Sequence::new(frames.len(), move |_| Ok(frames.next().expect("they were counted")));
-                    run.through(&steps, stack)?.try_for_each(|frame| frame.map(drop))
+                    let stack = Sequence::new(total, move |_| Ok(frames.next()));
+                    across_frames::blur(&session, blur, stack)?.try_for_each(|frame| frame.map(drop))
                 })
             })
         }
         FrameWork::Particles(draws) => {
-            let mut buffers = frames::seed(backend, &Particles::new(100)?, image.shape())?;
+            let particles = Particles::new(100)?;
+            let effect = particles.plan(Placement::of_source(image.shape()), Some(1))?;
+            let mut buffers = across_frames::seed(backend, &particles, &effect)?;
             (0..45).try_for_each(|_| backend.advance(&mut buffers))?;
             median(|| {
                 clocked(&mut || {

@@ -9,9 +9,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::index::Index;
-use super::text::Lines;
-use super::{Entry, Label, at_line, check_box, class_name};
+use super::label::{Entry, Label, at_line, check_box, class_name};
 use crate::error::Result;
+use crate::text::Lines;
 
 const MAX_DEPTH: usize = 64;
 
@@ -74,9 +74,10 @@ fn is_rotated(attributes: &RawValue) -> bool {
 /// `text` starts on line `first`.
 fn read<'a, T: Deserialize<'a>>(text: &'a str, first: usize) -> Result<T> {
     serde_json::from_str(text).map_err(|error| {
-        let cause = error.to_string();
-        let cause = cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause);
-        at_line(first + error.line().saturating_sub(1), format_args!("not valid COCO JSON: {cause:.200}"))
+        // The parser counts its own lines and columns from the start of `text`.
+        let within = if first > 1 && error.line() > 0 { " of this entry" } else { "" };
+        let cause = format!("not valid COCO JSON: {:.200}{within}", error.to_string());
+        at_line(first + error.line().saturating_sub(1), cause)
     })
 }
 

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::index::Index;
-use super::text::Lines;
-use super::{Entry, Label, at_line, check_box, class_name};
+use super::label::{Entry, Label, at_line, check_box, class_name};
 use crate::error::Result;
 use crate::ops::region::Figure;
+use crate::text::Lines;
 
 /// How far down the header may stand.
 const MAX_TITLE_LINES: usize = 50;

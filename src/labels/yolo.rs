@@ -4,15 +4,14 @@
 use std::path::{Path, PathBuf};
 
 use super::index::Index;
-use super::{Entry, Label, at_line, check_box, class_name, text};
+use super::label::{Entry, Label, SHARES, at_line, check_box, class_name};
 use crate::error::{Error, Result};
 use crate::ops::length::Length;
 use crate::ops::region::Figure;
+use crate::text;
 
 /// Labelling tools keep the classes' names here, one a line.
 const CLASS_LIST: &str = "classes.txt";
-/// Detectors let a shape run a little over the border; much more means pixels, not shares.
-pub const SHARES: std::ops::RangeInclusive<f64> = -0.5..=1.5;
 
 pub fn file(path: &Path, text: &str) -> Result<Index<Entry>> {
     let labels = parse(text, &class_names(path))?;

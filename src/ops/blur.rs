@@ -1,3 +1,5 @@
+//! The blur and its parameters.
+
 use super::patch::Grouping;
 use super::region::Region;
 use crate::error::{Error, Result};

@@ -36,6 +36,14 @@ impl Accuracy {
     /// 100 times by renormalising round NaN.
     const FINE: Self = Self { cut: 5.5, cell_cut: 5.5, least_sigma: [4.2, 6.0, 10.0] };
 
+    fn of(blur: &Blur, shape: Shape) -> Self {
+        match (shape.depth, blur.linear) {
+            (Depth::U8, false) => Self::BYTE,
+            (Depth::U16, true) => Self::FINE,
+            _ => Self::DEEP,
+        }
+    }
+
     fn radius(self, sigma: f64) -> usize {
         (self.cut * sigma - 0.5).ceil().max(0.0) as usize
     }
@@ -62,7 +70,7 @@ pub struct Coding {
 /// The first stage reads the image and the last writes it. Between them are f32 planes.
 #[derive(Clone, Debug)]
 pub struct BlurStages {
-    pub stages: Vec<Stage>,
+    stages: Vec<Stage>,
     coding: Coding,
 }
 
@@ -99,22 +107,19 @@ impl Pass<'_> {
 
 impl BlurStages {
     pub fn new(blur: &Blur, shape: Shape) -> Self {
-        let coding = Coding::new(shape, blur.linear);
-        let accuracy = match (shape.depth, coding.linear) {
-            (Depth::U8, false) => Accuracy::BYTE,
-            (Depth::U16, true) => Accuracy::FINE,
-            _ => Accuracy::DEEP,
-        };
-        Self { stages: stages(blur, shape, accuracy), coding }
+        Self {
+            stages: stages(blur, shape, Accuracy::of(blur, shape)),
+            coding: Coding::new(shape, blur.linear),
+        }
     }
 
-    /// For f32 planes of values and of weights, one of which will be divided by the other.
+    /// Returns the stages for f32 planes of values and of weights, one of which will be divided by the other.
     pub fn weighted(blur: &Blur, shape: Shape) -> Self {
         let accuracy = if shape.depth == Depth::U8 { Accuracy::DEEP } else { Accuracy::FINE };
         Self { stages: stages(blur, shape, accuracy), coding: Coding::default() }
     }
 
-    /// For such planes: the mean of each square of this side, counted from the top left.
+    /// Returns the stages that give such planes the mean of each square of this side, counted from the top left.
     pub fn mosaic(shape: Shape, side: usize) -> Self {
         let [(x, back_x), (y, back_y)] = [shape.width, shape.height].map(|len| Filter::squares(len, side));
         Self { stages: vec![Stage { x, y }, Stage { x: back_x, y: back_y }], coding: Coding::default() }
@@ -146,7 +151,17 @@ fn stages(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<Stage> {
     vec![Stage { x, y }]
 }
 
-/// The filter across this many frames.
+/// Returns about the memory that the cells of a blur take: its largest two planes of them.
+pub fn cell_bytes(blur: &Blur, shape: Shape) -> usize {
+    let [x, y] = blur.radii.map(|sigma| Accuracy::of(blur, shape).largest_factor(sigma, SPLINE_MAX_FACTOR));
+    if blur.kernel != Kernel::Gaussian || x.max(y) == 1 {
+        return 0;
+    }
+    let pixels_a_cell = if x.min(y) > 1 { x.min(y).pow(2) } else { x.max(y) };
+    2 * size_of::<f32>() * shape.samples() / pixels_a_cell
+}
+
+/// Returns the filter across this many frames.
 pub fn along_z(blur: &Blur, frames: usize) -> Filter {
     direct(blur, blur.radius_z, frames, if blur.linear { Accuracy::FINE } else { Accuracy::DEEP })
 }

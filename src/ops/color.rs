@@ -1,3 +1,5 @@
+//! Colours, as users write them and as samples hold them.
+
 use std::str::FromStr;
 
 use super::srgb;

@@ -1,3 +1,5 @@
+//! Coordinates and distances, in pixels or in shares of the image.
+
 use std::str::FromStr;
 
 use crate::error::{Error, Result};

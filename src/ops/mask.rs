@@ -1,5 +1,10 @@
+//! The circular mask.
+
 use super::color::Color;
 use super::length::Length;
+use super::operation::{Effect, Operation};
+use super::region::Region;
+use super::window::Placement;
 use crate::abi::Falloff;
 use crate::error::{Error, Result};
 use crate::image::{Channels, Shape};
@@ -110,13 +115,13 @@ impl Mask {
         Ok(Self { world: Some(World { scale, origin }), ..self })
     }
 
-    /// The plan for drawing the mask on a canvas of this shape.
+    /// Returns the plan for drawing the mask on a canvas of this shape.
     pub(crate) fn plan_drawing(&self, canvas: Shape) -> Result<MaskPlan> {
-        let plan = self.plan(canvas)?;
+        let plan = self.resolve(canvas)?;
         Ok(MaskPlan { target: Shape { channels: Channels::Grey, ..plan.target }, ..plan })
     }
 
-    pub(crate) fn plan(&self, source: Shape) -> Result<MaskPlan> {
+    pub(crate) fn resolve(&self, source: Shape) -> Result<MaskPlan> {
         let size = [source.width as f64, source.height as f64];
         let World { scale, origin } =
             self.world.unwrap_or(World { scale: size, origin: size.map(|side| side / 2.0) });
@@ -172,5 +177,21 @@ impl Mask {
             target: Shape { width: columns.len(), height: rows.len(), channels, depth: source.depth },
             background: self.background.map_or([0.0; 3], |colour| colour.samples(source.depth)),
         })
+    }
+}
+
+impl Operation for Mask {
+    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+        let MaskPlan { left, top, target, .. } = self.resolve(input.shape)?;
+        let origin = [input.origin[0] + left, input.origin[1] + top];
+        Ok(Effect::new_image(target, Placement { origin, ..input }, frames))
+    }
+
+    fn region(&self) -> Option<&Region> {
+        None
+    }
+
+    fn region_mut(&mut self) -> Option<&mut Region> {
+        None
     }
 }

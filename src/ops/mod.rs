@@ -1,16 +1,18 @@
 //! What each operation means, and how it is planned. No device is named here.
 
 pub mod blur;
+mod blur_plan;
 pub mod blur_stages;
 pub mod color;
 pub mod filter;
 pub mod length;
 pub mod mask;
-pub mod outcome;
+pub mod operation;
 pub mod outline;
 pub mod particles;
 pub mod patch;
 pub mod pipeline;
+pub mod plan;
 pub mod redact;
 pub mod reduce;
 pub mod region;
@@ -18,3 +20,66 @@ pub mod srgb;
 pub mod volume;
 pub mod voxelize;
 pub mod window;
+
+/// The part of this module that the library exports.
+pub mod exports {
+    pub use super::Step;
+    pub use super::blur::{Blur, Edge, Kernel};
+    pub use super::color::Color;
+    pub use super::length::Length;
+    pub use super::mask::Mask;
+    pub use super::particles::Particles;
+    pub use super::redact::{Redact, RedactStyle};
+    pub use super::reduce::{ChannelStatistics, Reduce, Statistics};
+    pub use super::region::Region;
+    pub use super::voxelize::Voxelize;
+}
+
+use operation::Operation;
+
+macro_rules! steps {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// One operation of a [`Pipeline`](crate::Pipeline). Each converts into it, so it seldom has to be named.
+        #[derive(Clone, Debug)]
+        #[non_exhaustive]
+        pub enum Step {
+            $($(#[$doc])* $name(exports::$name),)*
+        }
+
+        /// The number of kinds of step, against which the command line checks its own list.
+        pub const STEP_KINDS: usize = [$(stringify!($name)),*].len();
+
+        impl Step {
+            pub(crate) fn operation(&self) -> &dyn Operation {
+                match self {
+                    $(Self::$name(operation) => operation,)*
+                }
+            }
+
+            pub(crate) fn operation_mut(&mut self) -> &mut dyn Operation {
+                match self {
+                    $(Self::$name(operation) => operation,)*
+                }
+            }
+        }
+
+        $(impl From<exports::$name> for Step {
+            fn from(operation: exports::$name) -> Self {
+                Self::$name(operation)
+            }
+        })*
+    };
+}
+
+steps! {
+    /// Blurs the image.
+    Blur,
+    /// Cuts the image to a circle.
+    Mask,
+    /// Hides a part of the image.
+    Redact,
+    /// Dissolves the image into the frames of an animation.
+    Particles,
+    /// Measures the image as it is at this point.
+    Reduce,
+}

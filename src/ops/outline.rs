@@ -68,7 +68,14 @@ impl Outline {
         Self { kind, min, max, sides, pad: pads[0] }
     }
 
-    /// Its bounds within the image, if it touches a pixel.
+    /// Returns it as it lies in a crop whose top left is at `origin`.
+    pub fn cropped(self, origin: [usize; 2]) -> Self {
+        let moved = |point: Point| [0, 1].map(|axis| point[axis] - origin[axis] as f64);
+        let sides = self.sides.iter().map(|side| side.map(moved)).collect();
+        Self { min: moved(self.min), max: moved(self.max), sides, ..self }
+    }
+
+    /// Returns its bounds within the image, if it touches a pixel.
     pub fn window(&self, image: Shape) -> Option<Window> {
         let size = [image.width as f64, image.height as f64];
         let half = size.map(|side| side / 2.0);

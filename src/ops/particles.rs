@@ -1,12 +1,16 @@
+//! An image that dissolves into dust.
+
 use std::time::Duration;
 
 use super::length::Length;
+use super::operation::{Effect, Operation};
+use super::patch::Grouping;
 use super::region::Region;
-use super::window::Window;
-use crate::abi::ParticleParameters;
+use super::window::{Placement, Window};
+use crate::abi::{Particle, ParticleParameters};
 use crate::error::{Error, Result};
-use crate::image::Shape;
 use crate::image::metadata::Timing;
+use crate::image::{Channels, Shape};
 
 const MAX_FRAMES: usize = 100_000;
 
@@ -18,10 +22,10 @@ const MAX_FRAMES: usize = 100_000;
 #[derive(Clone, Debug)]
 pub struct Particles {
     pub(crate) frames: usize,
-    seed: u64,
-    fps: f64,
-    gravity: Length,
-    wind: Length,
+    pub(crate) seed: u64,
+    pub(crate) fps: f64,
+    pub(crate) gravity: Length,
+    pub(crate) wind: Length,
     pub(crate) region: Option<Region>,
 }
 
@@ -104,5 +108,34 @@ impl Particles {
             scatter: (0.06 * side / self.fps) as f32,
             grain: (8.0 / width.max(height) as f64) as f32,
         }
+    }
+}
+
+impl Operation for Particles {
+    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+        if frames != Some(1) {
+            let frames = frames.map_or("a sequence".to_owned(), |frames| format!("{frames} frames"));
+            return Err(Error::unsupported(format!(
+                "particles start from one image, not {frames}; pick one with --frame"
+            )));
+        }
+        let everything = Region::new().invert(true);
+        let patches = self.region.as_ref().unwrap_or(&everything).patches(input, false, Grouping::All)?;
+        if patches.is_empty() {
+            return Err(Error::unsupported("the region is empty, so there is nothing to dissolve"));
+        }
+        let shape = Shape { channels: Channels::new(input.shape.channels.has_colour(), true), ..input.shape };
+        let mut effect = Effect::new_image(shape, input, Some(self.frames));
+        // The dust is summed in four 32-bit numbers a pixel.
+        effect.scratch_bytes += 16 * shape.pixels();
+        Ok(effect.with_patches(patches, 2 * size_of::<Particle>()))
+    }
+
+    fn region(&self) -> Option<&Region> {
+        self.region.as_ref()
+    }
+
+    fn region_mut(&mut self) -> Option<&mut Region> {
+        self.region.as_mut()
     }
 }

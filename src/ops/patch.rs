@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::length::Length;
 use super::outline::{Outline, WHOLE};
-use super::region::Region;
-use super::window::Window;
+use super::region::{Marks, Region};
+use super::window::{Placement, Window};
 use crate::abi::HALF_COVERED;
 use crate::error::{Error, Result};
 use crate::image::sample::{Sample, with_sample};
@@ -27,7 +27,7 @@ pub struct Spread {
 #[derive(Clone, Debug)]
 pub struct Patch {
     pub window: Window,
-    /// The whole image's.
+    /// The mask's coverage of the whole image.
     pub mask: Option<Image>,
     pub mask_pad: Option<Spread>,
     pub outlines: Vec<Outline>,
@@ -35,7 +35,7 @@ pub struct Patch {
     /// Any coverage at all becomes the whole.
     pub is_hard: bool,
     pub feather: Option<Spread>,
-    /// Of the shapes, without their feather.
+    /// The longer side of the shapes' bounds, without their feather.
     pub longer_side: usize,
 }
 
@@ -57,9 +57,9 @@ pub enum Grouping {
 }
 
 impl Region {
-    /// None, if the region is empty.
-    pub(crate) fn patches(&self, shape: Shape, is_hard: bool, grouping: Grouping) -> Result<Vec<Patch>> {
-        let image = Window::whole(shape);
+    /// Returns the region's windows on this frame. An empty region has none.
+    pub(crate) fn patches(&self, frame: Placement, is_hard: bool, grouping: Grouping) -> Result<Vec<Patch>> {
+        let (shape, image) = (frame.shape, Window::whole(frame.shape));
         let fade = self.feather.resolve(shape.width.min(shape.height) as f64);
         // The rim lies half a pixel beyond the centres that it encloses.
         let feather =
@@ -74,7 +74,7 @@ impl Region {
             feather,
             longer_side: 0,
         };
-        let mut patches = self.each_shape(shape, &blank)?;
+        let mut patches = self.each_shape(frame, &blank)?;
         if self.invert {
             patches.push(blank);
         }
@@ -110,40 +110,67 @@ impl Region {
         })
     }
 
-    fn each_shape(&self, shape: Shape, blank: &Patch) -> Result<Vec<Patch>> {
-        let (size @ [width, height], mut patches) = (blank.window.size(), Vec::new());
+    fn each_shape(&self, frame: Placement, blank: &Patch) -> Result<Vec<Patch>> {
         if !self.lookups.is_empty() {
             return Err(Error::usage(
                 "labels and mask files go by an input file's name, and this image has none",
             ));
         }
-        if let Some((wanted, name)) = self.sizes.iter().find(|(wanted, _)| *wanted != size) {
-            let turned =
-                if *wanted == [height, width] { ", as its EXIF orientation displays it" } else { "" };
-            return Err(Error::unsupported(format!(
-                "{name} is for a {}×{} image, and this is {width}×{height}{turned}",
-                wanted[0], wanted[1]
-            )));
-        }
-        if let Some((first, rest)) = self.masks.split_first() {
-            let mut coverage = coverage_of(first)?;
-            for mask in rest {
-                let own = coverage.view_mut::<u16>()?.iter_mut();
-                own.zip(coverage_of(mask)?.view::<u16>()).for_each(|(own, &other)| *own = other.max(*own));
+        let (mut patches, mut masks, mut is_mask_cropped) = (Vec::new(), None::<Image>, false);
+        for marks in &self.marks {
+            let Placement { source, origin, .. } = marks.placement(frame)?;
+            if let Some(mask) = &marks.mask {
+                let window =
+                    Window { start: origin, end: [0, 1].map(|axis| origin[axis] + blank.window.end[axis]) };
+                is_mask_cropped |= window != Window::whole(source);
+                let coverage = cropped(&coverage_of(mask)?, window)?;
+                masks = Some(masks.map_or(Ok(coverage.clone()), |masks| union(masks, &coverage))?);
             }
-            patches.push(mask_patch(coverage, self.pad, blank)?);
+            for (figure, place) in &marks.figures {
+                let outline = Outline::new(figure, source, self.pad);
+                if outline.window(source).is_none() {
+                    let place = place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+                    let Shape { width, height, .. } = source;
+                    return Err(Error::unsupported(format!(
+                        "{outline}{place} touches no pixel of this {width}×{height} image"
+                    )));
+                }
+                // A label that a crop has taken away leaves nothing to hide.
+                let outline = outline.cropped(origin);
+                if let Some(window) = outline.window(frame.shape) {
+                    patches.push(Patch { window, outlines: vec![outline], ..blank.clone() });
+                }
+            }
         }
-        for (figure, origin) in &self.figures {
-            let outline = Outline::new(figure, shape, self.pad);
-            let window = outline.window(shape).ok_or_else(|| {
-                let origin = origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
-                Error::unsupported(format!(
-                    "{outline}{origin} touches no pixel of this {width}×{height} image"
-                ))
-            })?;
-            patches.push(Patch { window, outlines: vec![outline], ..blank.clone() });
+        match masks.map(|coverage| mask_patch(coverage, self.pad, blank)) {
+            Some(Some(patch)) => patches.insert(0, patch),
+            Some(None) if !is_mask_cropped => {
+                return Err(Error::unsupported("the mask is empty: it touches no pixel"));
+            }
+            _ => {}
         }
         Ok(patches)
+    }
+}
+
+impl Marks {
+    /// Returns where the frame lies in the image that these marks were made for.
+    fn placement(&self, frame: Placement) -> Result<Placement> {
+        let own = Placement::of_source(frame.shape);
+        let usual = if self.belong_to_input { frame } else { own };
+        let Some((wanted, name)) = &self.size else { return Ok(usual) };
+        // Marks that have the size of the crop, and not of the input, were made for the crop.
+        let fitting =
+            [usual, own].into_iter().find(|placement| Window::whole(placement.source).size() == *wanted);
+        fitting.ok_or_else(|| {
+            let Shape { width, height, .. } = usual.source;
+            let turned =
+                if *wanted == [height, width] { ", as its EXIF orientation displays it" } else { "" };
+            Error::unsupported(format!(
+                "{name} is for a {}×{} image, and this is {width}×{height}{turned}",
+                wanted[0], wanted[1]
+            ))
+        })
     }
 }
 
@@ -159,19 +186,30 @@ impl Patch {
         }
     }
 
-    /// The mask's part of the window.
+    /// Returns the mask's part of the window.
     pub fn mask_coverage(&self) -> Result<Option<Image>> {
-        let crop = |mask: &Image| {
-            Image::filled(self.window.coverage_shape(), |coverage: &mut [u16]| {
-                let [left, top] = self.window.start;
-                for (y, row) in (top..).zip(coverage.chunks_mut(self.window.size()[0])) {
-                    row.copy_from_slice(&mask.row(y)[left..][..row.len()]);
-                }
-                Ok(())
-            })
-        };
-        self.mask.as_ref().map(crop).transpose()
+        self.mask.as_ref().map(|mask| cropped(mask, self.window)).transpose()
     }
+}
+
+fn cropped(coverage: &Image, window: Window) -> Result<Image> {
+    if window == Window::whole(coverage.shape()) {
+        return Ok(coverage.clone());
+    }
+    Image::filled(window.coverage_shape(), |part: &mut [u16]| {
+        let [left, top] = window.start;
+        for (y, row) in (top..).zip(part.chunks_mut(window.size()[0])) {
+            row.copy_from_slice(&coverage.row(y)[left..][..row.len()]);
+        }
+        Ok(())
+    })
+}
+
+fn union(mut coverage: Image, other: &Image) -> Result<Image> {
+    for (own, &other) in coverage.view_mut::<u16>()?.iter_mut().zip(other.view::<u16>()) {
+        *own = other.max(*own);
+    }
+    Ok(coverage)
 }
 
 fn grouped(patches: Vec<Patch>, extent: impl Fn(Window) -> Window) -> Vec<Patch> {
@@ -187,17 +225,17 @@ fn grouped(patches: Vec<Patch>, extent: impl Fn(Window) -> Window) -> Vec<Patch>
     groups
 }
 
-fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Result<Patch> {
+/// Returns the patch of a mask, unless it is empty.
+fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Option<Patch> {
     let row_window = |(y, row): (usize, &[u16])| {
         let (first, last) = (row.iter().position(|&m| m > 0)?, row.iter().rposition(|&m| m > 0)?);
         Some(Window { start: [first, y], end: [last + 1, y + 1] })
     };
     let rows = coverage.view().par_chunks(coverage.width()).enumerate();
-    let window = rows.filter_map(row_window).reduce_with(Window::joined);
-    let window = window.ok_or_else(|| Error::unsupported("the mask is empty: it touches no pixel"))?;
+    let window = rows.filter_map(row_window).reduce_with(Window::joined)?;
     let pad = pad.resolve(window.size().into_iter().fold(usize::MAX, usize::min) as f64);
     let least = if blank.is_hard && !blank.invert { 1 } else { HALF_COVERED as u16 };
-    Ok(Patch {
+    Some(Patch {
         window: window.grown([pad.ceil() as usize; 2], blank.window),
         mask: Some(coverage),
         mask_pad: (pad > 0.0).then_some(Spread { least, solid: pad as f32, fade: 1.0 }),
@@ -205,7 +243,7 @@ fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Result<Patch> {
     })
 }
 
-/// A mask's alpha, or its luma, as 16-bit grey.
+/// Returns a mask's alpha, or its luma, as 16-bit grey.
 pub fn coverage_of(mask: &Image) -> Result<Image> {
     let shape = mask.shape();
     if (shape.channels, shape.depth) == (Channels::Grey, Depth::U16) {

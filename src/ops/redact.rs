@@ -1,5 +1,11 @@
+//! Hiding a region for good.
+
 use super::color::Color;
+use super::operation::{Effect, Operation, weighted_blur_bytes};
+use super::patch::Grouping;
 use super::region::Region;
+use super::window::Placement;
+use crate::error::Result;
 
 /// What a [`Redact`] puts in a region's place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,9 +57,32 @@ impl Redact {
         Self { color, ..self }
     }
 
-    /// The side of a square, or σ, for a shape whose longer side is this long.
+    /// Returns the side of a square, or σ, for a shape whose longer side is this long.
     pub(crate) fn grain(&self, longer_side: usize) -> usize {
         // The rest of an image is a scene, not one face.
         longer_side.div_ceil(if self.region.invert { 32 } else { 8 }).max(2)
+    }
+}
+
+impl Operation for Redact {
+    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+        let (grouping, bytes_a_pixel) = match self.style {
+            RedactStyle::Fill => (Grouping::Near { reach: [0; 2], margin: [0; 2], wraps: false }, 0),
+            RedactStyle::Pixelate => (Grouping::None { margin: 0 }, weighted_blur_bytes(input.shape)),
+            RedactStyle::Blur => (Grouping::None { margin: 1 }, weighted_blur_bytes(input.shape)),
+        };
+        let mut patches = self.region.patches(input, true, grouping)?;
+        // Where shapes overlap, the coarser grain has the last word.
+        patches.sort_by_key(|patch| patch.longer_side);
+        Ok(Effect { changes_pixels: true, ..Effect::none(input, frames) }
+            .with_patches(patches, bytes_a_pixel))
+    }
+
+    fn region(&self) -> Option<&Region> {
+        Some(&self.region)
+    }
+
+    fn region_mut(&mut self) -> Option<&mut Region> {
+        Some(&mut self.region)
     }
 }

@@ -1,5 +1,11 @@
+//! Measuring an image.
+
+use super::operation::{Effect, Operation};
+use super::patch::Grouping;
 use super::region::Region;
+use super::window::Placement;
 use crate::abi::{Contrast, HISTOGRAM_BINS, Moments};
+use crate::error::Result;
 use crate::image::{Depth, Shape};
 
 /// A measurement of the image, which it leaves as it is. It always finds each channel's minimum,
@@ -21,7 +27,7 @@ pub struct Reduce {
     pub(crate) sharpness: bool,
     pub(crate) skip_transparent: bool,
     pub(crate) region: Option<Region>,
-    /// Among its pipeline's.
+    /// The index among the pipeline's `Reduce` steps.
     pub(crate) number: usize,
 }
 
@@ -53,6 +59,22 @@ impl Reduce {
     #[must_use]
     pub fn region(self, region: Region) -> Self {
         Self { region: Some(region), ..self }
+    }
+}
+
+impl Operation for Reduce {
+    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+        let patches =
+            self.region.as_ref().map(|region| region.patches(input, false, Grouping::All)).transpose()?;
+        Ok(Effect::none(input, frames).with_patches(patches.unwrap_or_default(), 0))
+    }
+
+    fn region(&self) -> Option<&Region> {
+        self.region.as_ref()
+    }
+
+    fn region_mut(&mut self) -> Option<&mut Region> {
+        self.region.as_mut()
     }
 }
 

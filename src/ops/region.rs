@@ -1,9 +1,10 @@
+//! The part of an image that an operation works on, as it was given.
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::length::Length;
-use super::outcome::Outcome;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
 
@@ -39,13 +40,52 @@ pub(crate) struct Subject<'a> {
     pub relative: &'a Path,
 }
 
+impl<'a> Subject<'a> {
+    /// Describes a file that was named by itself.
+    pub fn named(path: &'a Path) -> Self {
+        Self { path, relative: path.file_name().map_or(path, Path::new) }
+    }
+}
+
+/// Shapes, or a mask, that came from one place.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Marks {
+    /// Each has the place in a label file that it came from, if any.
+    pub figures: Vec<(Figure, Option<String>)>,
+    pub mask: Option<Image>,
+    /// The size that the image must have, and what says so.
+    pub size: Option<([usize; 2], String)>,
+    /// Labels and mask files describe the input, and follow its pixels through every step. Other
+    /// marks are in the coordinates of their own step.
+    pub belong_to_input: bool,
+}
+
+impl Marks {
+    pub fn of_mask(mask: Image, name: String) -> Self {
+        Self { size: Some(([mask.width(), mask.height()], name)), mask: Some(mask), ..Self::default() }
+    }
+}
+
+/// What there is to say about looking up a file's labels and masks.
+#[derive(Default)]
+pub(crate) struct LookupNotes {
+    pub warnings: Vec<String>,
+    /// Whether the file has no entry, and was let through.
+    pub unlabelled: bool,
+}
+
 /// Shapes or masks that differ from file to file.
 pub(crate) trait Lookup: fmt::Debug + Send + Sync {
-    /// Adds this file's to the region, or fails with [`ErrorKind::Unlabelled`].
-    fn add_to(&self, region: &mut Region, subject: Subject, warnings: &mut Vec<String>) -> Result<()>;
-    /// The files that they would come from, if it has an entry.
+    /// Returns this file's marks for `region`, or fails with [`ErrorKind::Unlabelled`].
+    fn find(
+        &self,
+        subject: Subject,
+        region: &Region,
+        max_pixels: u64,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Marks>>;
+    /// Returns the files that they would come from, if it has an entry.
     fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>>;
-    fn has_masks(&self) -> bool;
 }
 
 /// A part of an image: the union of shapes, masks and a detector's labels.
@@ -61,16 +101,12 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Region {
-    /// Each with the place in a label file that it came from, if any.
-    pub(crate) figures: Vec<(Figure, Option<String>)>,
-    pub(crate) masks: Vec<Image>,
+    pub(crate) marks: Vec<Marks>,
     pub(crate) pad: Length,
     pub(crate) feather: Length,
     pub(crate) invert: bool,
     pub(crate) lookups: Vec<Arc<dyn Lookup>>,
     pub(crate) copies_unlabelled: bool,
-    /// Sizes that the image must have, each with what says so.
-    pub(crate) sizes: Vec<([usize; 2], String)>,
 }
 
 impl Region {
@@ -137,7 +173,7 @@ impl Region {
     /// Adds a mask of the image's own size: its alpha, or if it has none its grey.
     #[must_use]
     pub fn mask(mut self, mask: Image) -> Self {
-        self.add_mask(mask, "the mask".into());
+        self.marks.push(Marks::of_mask(mask, "the mask".into()));
         self
     }
 
@@ -172,39 +208,45 @@ impl Region {
     }
 
     fn with(mut self, figure: Figure) -> Self {
-        self.figures.push((figure, None));
+        self.marks.push(Marks { figures: vec![(figure, None)], ..Marks::default() });
         self
     }
 
-    pub(crate) fn add_mask(&mut self, mask: Image, name: String) {
-        self.sizes.push(([mask.width(), mask.height()], name));
-        self.masks.push(mask);
-    }
-
-    /// With this file's labels and mask looked up. What there is to say of that goes into `notes`.
-    pub(crate) fn for_file(&self, subject: Subject, notes: &mut Outcome) -> Result<Self> {
-        let (mut own, mut is_unlabelled) = (Self { lookups: Vec::new(), ..self.clone() }, false);
-        for lookup in &self.lookups {
-            match lookup.add_to(&mut own, subject, &mut notes.warnings) {
+    /// Replaces its label and mask files with this input's own marks.
+    pub(crate) fn look_up(
+        &mut self,
+        subject: Subject,
+        max_pixels: u64,
+        notes: &mut LookupNotes,
+    ) -> Result<()> {
+        const SHARES: &str =
+            "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1";
+        let mut is_unlabelled = false;
+        for lookup in std::mem::take(&mut self.lookups) {
+            match lookup.find(subject, self, max_pixels, &mut notes.warnings) {
                 Err(error) if error.kind() == ErrorKind::Unlabelled && self.copies_unlabelled => {
                     is_unlabelled = true
                 }
-                result => result?,
+                found => self
+                    .marks
+                    .extend(found?.into_iter().map(|marks| Marks { belong_to_input: true, ..marks })),
             }
         }
-        if own.figures.iter().any(|(figure, _)| figure.looks_like_shares()) {
-            notes.warn(
-                "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1".into(),
-            );
+        let has_shares =
+            self.marks.iter().flat_map(|marks| &marks.figures).any(|(figure, _)| figure.looks_like_shares());
+        if has_shares && !notes.warnings.iter().any(|warning| warning == SHARES) {
+            notes.warnings.push(SHARES.into());
         }
         notes.unlabelled |= is_unlabelled;
-        // It is to pass through as it is, and the rest of nothing would be everything.
-        own.invert &= !(is_unlabelled && own.figures.is_empty() && own.masks.is_empty());
-        Ok(own)
+        // The file is to pass through as it is, and the rest of nothing would be everything.
+        if is_unlabelled && self.marks.iter().all(|marks| marks.figures.is_empty() && marks.mask.is_none()) {
+            self.invert = false;
+        }
+        Ok(())
     }
 }
 
-/// Two coordinates, then any sizes.
+/// Checks two coordinates, and then any sizes.
 fn checked<const N: usize>(numbers: [impl Into<Length>; N], name: &str) -> Result<[Length; N]> {
     let numbers = numbers.map(Into::into);
     for (index, number) in numbers.into_iter().enumerate() {

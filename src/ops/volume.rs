@@ -16,6 +16,9 @@ use crate::image::{Depth, Shape};
 const SLAB_SAMPLES: usize = 8 << 20;
 const MAX_SLAB_FRAMES: usize = 32;
 
+/// Stands for the length of a sequence that does not know it. No filter reaches from one end to the other.
+const ENDLESS: usize = 1 << 40;
+
 pub struct Volume {
     along_z: Filter,
     slab_frames: usize,
@@ -37,7 +40,7 @@ pub struct Slab {
 }
 
 impl Volume {
-    pub fn new(blur: &Blur, frame: Shape, frames: usize) -> Self {
+    pub fn new(blur: &Blur, frame: Shape, frames: Option<usize>) -> Self {
         // Multiples of four pixels keep the kernels' accesses aligned.
         let margin = blur.reach()[0].next_multiple_of(4);
         let slab_frames = if 4 * margin <= frame.width {
@@ -52,10 +55,11 @@ impl Volume {
         };
         let (coding, border) = (Coding::new(frame, blur.linear), blur.edge.into());
         let blank = Slab { frame, coding, border, margin, pitch, outputs: 0..0, inputs: Vec::new() };
-        Self { along_z: blur_stages::along_z(blur, frames), slab_frames, blank }
+        Self { along_z: blur_stages::along_z(blur, frames.unwrap_or(ENDLESS)), slab_frames, blank }
     }
 
-    pub fn slab(&self, first: usize) -> Slab {
+    /// Returns the slab that starts at this output, or `None` past the last frame.
+    pub fn slab(&self, first: usize) -> Option<Slab> {
         let (filter, mut inputs) = (&self.along_z, BTreeMap::new());
         let outputs = first..filter.outputs.min(first + self.slab_frames);
         for output in outputs.clone() {
@@ -64,18 +68,36 @@ impl Volume {
                 inputs.entry(input).or_insert_with(|| vec![0.0; outputs.len()])[output - first] += weight;
             }
         }
-        Slab { outputs, inputs: inputs.into_iter().collect(), ..self.blank.clone() }
+        (!outputs.is_empty()).then(|| Slab {
+            outputs,
+            inputs: inputs.into_iter().collect(),
+            ..self.blank.clone()
+        })
     }
 
-    /// The first frame that any output from this one on takes in.
+    /// Returns the first frame that any output from this one on takes in.
     pub fn first_needed(&self, output: usize) -> usize {
         if self.along_z.border == Border::Wrap { 0 } else { self.along_z.first_input(output).max(0) as usize }
     }
 
-    /// The most input frames that are held at once.
-    pub fn window(&self) -> usize {
+    /// Returns one past the last frame that the slab from this output on takes in.
+    pub fn end_needed(&self, output: usize) -> usize {
+        let Filter { inputs, border, .. } = self.along_z;
+        let reach = self.along_z.reach(output..output + self.slab_frames).end as usize;
+        if border == Border::Wrap { inputs } else { inputs.min(reach) }
+    }
+
+    /// Returns the most input frames that are held at once, if that is known.
+    pub fn window(&self) -> Option<usize> {
         let Filter { inputs, taps, border, .. } = self.along_z;
-        if border == Border::Wrap { inputs } else { inputs.min(taps + self.slab_frames - 1) }
+        let window = if border == Border::Wrap { inputs } else { inputs.min(taps + self.slab_frames - 1) };
+        (window != ENDLESS).then_some(window)
+    }
+
+    /// Returns the memory that a slab takes: its frames, and mosaics of values and of weights.
+    pub fn scratch_bytes(&self) -> usize {
+        let slab = Slab { outputs: 0..self.slab_frames.min(self.along_z.outputs), ..self.blank.clone() };
+        slab.outputs.len() * slab.frame.bytes() + 4 * slab.mosaic().bytes()
     }
 }
 

@@ -19,7 +19,7 @@ const SLAB_BYTES: usize = 256 << 20;
 /// its centre is inside the mesh.
 #[derive(Clone, Debug)]
 pub struct Voxelize {
-    resolution: usize,
+    pub(crate) resolution: usize,
     pub(crate) surface: bool,
 }
 

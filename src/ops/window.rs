@@ -46,3 +46,18 @@ impl Window {
         (0..2).all(|axis| self.start[axis] < other.end[axis] && other.start[axis] < self.end[axis])
     }
 }
+
+/// A frame at some step, and where it lies in the source that it came from.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    pub shape: Shape,
+    pub source: Shape,
+    /// The source's pixel that is now at the top left.
+    pub origin: [usize; 2],
+}
+
+impl Placement {
+    pub fn of_source(shape: Shape) -> Self {
+        Self { shape, source: shape, origin: [0; 2] }
+    }
+}

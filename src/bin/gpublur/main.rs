@@ -1,26 +1,17 @@
 //! The `gpublur` command.
 
-mod bench;
-mod chain;
-mod console;
-mod devices;
-mod folder;
-mod job;
-mod manual;
-mod options;
-mod plot;
+mod arguments;
+mod commands;
+mod printing;
 mod process;
-mod region;
-mod report;
-mod steps;
-mod values;
-mod verify;
-mod warm;
 
 use anyhow::Result;
 use gpublur::ErrorKind;
 
-use chain::{Command, Usage};
+use arguments::grammar::{self, Command};
+use arguments::usage::Usage;
+use commands::{bench, device_start, devices, images, manual, verify};
+use printing::console;
 
 const FILE_FAILED: i32 = 1;
 const WRONG_USAGE: i32 = 2;
@@ -38,18 +29,21 @@ fn main() {
 
 /// Returns whether everything succeeded; what did not has been reported.
 fn run() -> Result<bool> {
-    if let Some(served) = warm::serve() {
+    if let Some(served) = device_start::serve() {
         return served.map(|()| true);
     }
-    let commands = chain::parse(std::env::args_os().skip(1).collect())?;
-    match &commands[0] {
-        Command::Devices(options) => devices::run(options).map(|()| true),
-        Command::Verify(options) => verify::run(options),
-        Command::Bench(options) => bench::run(options).map(|()| true),
-        Command::Completions(options) => manual::completions(options).map(|()| true),
-        Command::Man => manual::man().map(|()| true),
-        _ => job::run(&commands),
+    let mut steps = Vec::new();
+    for command in grammar::parse(std::env::args_os().skip(1).collect())? {
+        match command {
+            Command::Step(step) => steps.push(step),
+            Command::Devices(options) => return devices::run(&options).map(|()| true),
+            Command::Verify(options) => return verify::run(&options),
+            Command::Bench(options) => return bench::run(&options).map(|()| true),
+            Command::Completions(options) => return manual::completions(&options).map(|()| true),
+            Command::Man => return manual::man().map(|()| true),
+        }
     }
+    images::run(&steps)
 }
 
 /// Prints the error, and returns the exit status that goes with it.

@@ -26,7 +26,7 @@ pub fn prepare() {
     // A decoder's panic is caught and reported as a damaged file; one of our own is a bug to report.
     let default = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !gpublur::diagnostics::is_decoding() {
+        if !gpublur::for_cli::is_decoding() {
             default(panic);
         }
     }));
@@ -60,7 +60,7 @@ pub fn start_threads(count: Option<NonZeroUsize>) -> Result<()> {
         std::thread::Builder::new().spawn(move || {
             if let Some(signal) = signals.forever().next() {
                 INTERRUPTED.store(true, SeqCst);
-                gpublur::diagnostics::abandon_outputs();
+                gpublur::for_cli::abandon_outputs();
                 exit_now(128 + signal);
             }
         })?;

@@ -1,25 +1,34 @@
+//! Opens any JPEG.
+
 use zune_core::bytestream::ZCursor;
 use zune_core::colorspace::ColorSpace;
 use zune_core::options::DecoderOptions;
 use zune_jpeg::JpegDecoder;
+use zune_jpeg::errors::DecodeErrors;
 
-use super::header::Header;
+use super::header::JpegHeader;
 use super::markers::EOI;
+use crate::codec::failure::{corrupt, truncated};
+use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::options::FileOptions;
-use crate::codec::{Stored, corrupt, icc, truncated};
+use crate::codec::icc;
+use crate::codec::interface::{Header, Reader, Stored};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Image, Shape};
-use crate::memory;
 
 /// Every coefficient of every component in a scan of its own, twice over.
 const MAX_SCANS: usize = 512;
 
-pub fn decode(bytes: &[u8], format: Format, options: &FileOptions) -> Result<Stored> {
-    let Header { shape, mut metadata, orientation, is_simple, may_stop_short, end, .. } =
-        Header::read(bytes, options)?;
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+    let jpeg = JpegHeader::read(bytes, options)?;
     // With several scans the decoder holds every coefficient, in 16 bits.
-    memory::check_available(if is_simple { 0 } else { 3 * shape.bytes() })?;
+    let scratch_bytes = jpeg.shape.bytes() * if jpeg.is_simple { 1 } else { 3 };
+    let header = Header { shape: jpeg.orientation.displayed(jpeg.shape), frames: Some(1), scratch_bytes };
+    Ok(Reader::new(format, header, move |_| decode(bytes, format, jpeg.clone()).map(Some)))
+}
+
+fn decode(bytes: &[u8], format: Format, header: JpegHeader) -> Result<Stored> {
+    let JpegHeader { shape, mut metadata, orientation, may_stop_short, end, .. } = header;
     let ended_with = |filler: &[u8]| {
         let body = &bytes[..end.map_or(bytes.len(), |end| end - 2)];
         let is_damage = |error: &Error| error.kind() == ErrorKind::Corrupt;
@@ -53,7 +62,11 @@ fn decode_whole(bytes: &[u8], shape: Shape) -> Result<Image> {
         .jpeg_set_out_colorspace(colours);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), settings);
     Image::filled(shape, |pixels| {
-        decoder.decode_into(pixels).map_err(|error| corrupt(Format::Jpeg, error))?;
+        decoder.decode_into(pixels).map_err(|error| match error {
+            DecodeErrors::ExhaustedData | DecodeErrors::IoErrors(_) => truncated(Format::Jpeg),
+            DecodeErrors::FormatStatic(cause) => corrupt(Format::Jpeg, cause),
+            error => corrupt(Format::Jpeg, error),
+        })?;
         // Adobe stores ink inverted, and every program has followed.
         if colours == ColorSpace::CMYK {
             pixels.iter_mut().for_each(|ink| *ink = !*ink);

@@ -6,12 +6,14 @@ use std::io::{self, Write};
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 use rayon::prelude::*;
 
-use super::markers::{self, APP0, APP1, APP2, DRI, EOI, RST0, SOI, SOS, segment};
-use super::{DEFAULT_QUALITY, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
-use crate::codec::options::FileOptions;
+use super::markers::{
+    self, APP0, APP1, APP2, DRI, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, RST0, SOI, SOS, segment,
+};
+use crate::codec::file_options::FileOptions;
 use crate::image::metadata::{Lossy, Metadata};
 use crate::image::{Channels, Image, Shape};
 
+pub const DEFAULT_QUALITY: u8 = 90;
 /// With the widest rows, still fewer blocks than a restart interval can count.
 const STRIP_PIXELS: usize = 1 << 18;
 /// Strips encoded before any is written, which bounds the memory.

@@ -1,11 +1,13 @@
 //! All that can be known of a JPEG without decoding it.
 
-use super::markers::{self, APP0, APP1, APP2, DQT, EOI, SOF0, SOF1, SOS};
-use super::{EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX};
+use super::markers::{
+    self, APP0, APP1, APP2, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, SOF0, SOF1, SOS,
+};
+use crate::codec::exif;
+use crate::codec::failure::{corrupt, truncated, unsupported};
+use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::options::FileOptions;
 use crate::codec::orientation::Orientation;
-use crate::codec::{corrupt, exif, truncated, unsupported};
 use crate::error::Result;
 use crate::image::metadata::{Lossy, Metadata};
 use crate::image::{Channels, Depth, Shape};
@@ -27,7 +29,7 @@ pub struct Component {
 }
 
 #[derive(Clone, Debug)]
-pub struct Header {
+pub struct JpegHeader {
     /// As stored. Four components stand as RGBA.
     pub shape: Shape,
     pub components: Vec<Component>,
@@ -41,9 +43,8 @@ pub struct Header {
     pub end: Option<usize>,
 }
 
-impl Header {
+impl JpegHeader {
     pub fn read(bytes: &[u8], options: &FileOptions) -> Result<Self> {
-        options.pick_frame(1)?;
         let frame = markers::segments(bytes)
             .find(|segment| markers::is_frame_header(segment.marker))
             .ok_or_else(|| truncated(Format::Jpeg))?;
@@ -65,8 +66,9 @@ impl Header {
                 APP1 => exif = exif.or(after(EXIF_PREFIX)),
                 APP2 => profile_parts.extend(after(ICC_PREFIX).and_then(<[u8]>::split_first_chunk::<2>)),
                 DQT => {
-                    quality =
-                        quality.or_else(|| steps(segment.data, components[0].table).map(estimate_quality))
+                    quality = quality.or_else(|| {
+                        quantisation_table(segment.data, components[0].table).map(estimate_quality)
+                    })
                 }
                 SOS => {
                     scans += 1;
@@ -148,7 +150,7 @@ fn note_scan(data: &[u8], progressive: bool, components: &mut [Component]) {
 }
 
 /// The quantisation table with this number, if this DQT segment has it.
-pub fn steps(mut tables: &[u8], wanted: u8) -> Option<[u16; 64]> {
+pub fn quantisation_table(mut tables: &[u8], wanted: u8) -> Option<[u16; 64]> {
     loop {
         let (&kind, rest) = tables.split_first()?;
         let entry_bytes = if kind >> 4 == 0 { 1 } else { 2 };
@@ -164,13 +166,13 @@ pub fn steps(mut tables: &[u8], wanted: u8) -> Option<[u16; 64]> {
 }
 
 /// The quality at which libjpeg's table is nearest to this one.
-fn estimate_quality(steps: [u16; 64]) -> u8 {
+fn estimate_quality(quantisation_table: [u16; 64]) -> u8 {
     let distance = |&quality: &u8| -> u32 {
         let scale = if quality < 50 { 5000 / u32::from(quality) } else { 200 - 2 * u32::from(quality) };
         let apart = |(step, standard): (u16, u8)| {
             u32::from(step.min(255)).abs_diff(((u32::from(standard) * scale + 50) / 100).clamp(1, 255))
         };
-        steps.into_iter().zip(STANDARD_LUMA).map(apart).sum()
+        quantisation_table.into_iter().zip(STANDARD_LUMA).map(apart).sum()
     };
     (1..=100).rev().min_by_key(distance).expect("there are qualities")
 }

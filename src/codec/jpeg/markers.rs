@@ -14,6 +14,10 @@ pub const APP1: u8 = 0xe1;
 pub const APP2: u8 = 0xe2;
 pub const APP14: u8 = 0xee;
 
+pub const ICC_PREFIX: &[u8] = b"ICC_PROFILE\0";
+pub const EXIF_PREFIX: &[u8] = b"Exif\0\0";
+pub const JFIF_PREFIX: &[u8] = b"JFIF\0";
+
 pub fn is_frame_header(marker: u8) -> bool {
     matches!(marker, 0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf)
 }

@@ -1,15 +1,24 @@
-//! JPEG. Libraries do the coding; the segments round it are read and written here.
+//! JPEG.
 
 mod decode;
 mod encode;
 mod header;
 mod markers;
 
-pub use decode::decode;
-pub use encode::encode;
+pub use encode::DEFAULT_QUALITY;
 
-pub const DEFAULT_QUALITY: u8 = 90;
+use super::interface::{Codec, Writer};
+use crate::image::Channels;
 
-const ICC_PREFIX: &[u8] = b"ICC_PROFILE\0";
-const EXIF_PREFIX: &[u8] = b"Exif\0\0";
-const JFIF_PREFIX: &[u8] = b"JFIF\0";
+pub const JPEG: Codec = Codec {
+    name: "JPEG",
+    extensions: &["jpg", "jpeg", "jpe", "jfif"],
+    signature: Some(|head| head.starts_with(&[0xff, markers::SOI, 0xff])),
+    open: decode::open,
+    writer: Some(Writer {
+        channels: &[Channels::Grey, Channels::Rgb],
+        max_side: 65_500,
+        holds_profile: true,
+        ..Writer::new(|image, _, options, out| encode::encode(image, options, out))
+    }),
+};

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::SIGNATURE;
+pub const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
+/// The text chunk by which gpublur knows a mask that it drew.
+pub const MASK_MARK: &[u8] = b"Software\0gpublur mask";
 
 #[derive(Clone, Copy)]
 pub struct Chunk<'a> {
@@ -24,7 +26,7 @@ fn checksum(name: &[u8; 4], data: &[u8]) -> [u8; 4] {
     crc.finalize().to_be_bytes()
 }
 
-/// Up to and with the end marker, or until one is cut short.
+/// Returns the chunks up to and with the end marker, or until one is cut short.
 pub fn chunks(file: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
     let mut rest = file.strip_prefix(SIGNATURE).unwrap_or_default();
     std::iter::from_fn(move || {

@@ -1,27 +1,36 @@
+//! Opens any PNG, with the png crate.
+
 use std::io::Cursor;
 
-use png::{BitDepth, ColorType, DecodeOptions, Decoder, Info, Limits, Transformations};
+use png::{BitDepth, ColorType, DecodeOptions, Decoder, DecodingError, Info, Limits, Transformations};
 
-use super::chunk::{Chunk, chunks};
-use super::{COLOUR_CHUNKS, MASK_MARK, animation, common};
+use super::chunk::{Chunk, MASK_MARK, chunks};
+use super::{apng, fast_decode};
+use crate::codec::failure::{corrupt, unreadable};
+use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::options::FileOptions;
-use crate::codec::{Frames, Stored, corrupt, samples};
+use crate::codec::interface::{Header, Reader, Stored};
+use crate::codec::{convert, exif};
 use crate::error::Result;
 use crate::image::metadata::{METRES_AN_INCH, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::memory;
 
 /// What the decoder may hold besides its rows; it bounds a profile that unpacks without end.
 const MAX_CHUNK_BYTES: usize = 64 << 20;
+
+/// Besides the profile, the chunks that say what colours the samples are, and their lengths.
+const COLOUR_CHUNKS: [(&[u8; 4], usize); 4] = [(b"gAMA", 4), (b"cHRM", 32), (b"sRGB", 1), (b"cICP", 4)];
 
 /// Whether this is a PNG file of a mask that gpublur drew.
 pub fn is_drawn_mask(bytes: &[u8]) -> bool {
     chunks(bytes).any(|chunk| chunk.name == b"tEXt" && chunk.data == MASK_MARK)
 }
 
-pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<Frames<'a>> {
-    let broken = move |error| corrupt(format, error);
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+    let broken = move |error| match error {
+        DecodingError::IoError(error) => unreadable(format, &error),
+        error => corrupt(format, error),
+    };
     let mut settings = DecodeOptions::default();
     settings.set_ignore_adler32(false);
     settings.set_ignore_text_chunk(true);
@@ -37,7 +46,6 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
         Channels::new(matches!(colour, ColorType::Rgb | ColorType::Rgba), colour.samples() % 2 == 0);
     let shape =
         Shape { channels, depth: if bits == BitDepth::Sixteen { Depth::U16 } else { Depth::U8 }, ..size };
-    memory::check_available(shape.bytes() + 8 * shape.row_bytes())?;
 
     let metadata = read_metadata(bytes, reader.info());
     let exif = find(bytes, b"eXIf");
@@ -51,19 +59,25 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
     let canvas_shape =
         Shape { channels: Channels::new(channels.has_colour(), channels.has_alpha() || has_gaps), ..shape };
     let (mut canvas, mut left) = (None, total);
+    let header = Header {
+        shape: exif::orientation(exif).displayed(canvas_shape),
+        frames: Some(total),
+        scratch_bytes: 8 * shape.row_bytes()
+            + if animation.is_some() { 3 * canvas_shape.bytes() } else { bytes.len() },
+    };
 
-    Ok(Frames::in_turn(format, total, move || {
+    Ok(Reader::in_turn(format, header, move || {
         if !std::mem::take(&mut is_next_ready) {
             reader.next_frame_info().map_err(broken)?;
         }
         left -= 1;
         let control = reader.info().frame_control.filter(|_| animation.is_some());
-        let mut image = match common::decode(bytes, reader.info(), shape) {
+        let mut image = match fast_decode::decode(bytes, reader.info(), shape) {
             Some(image) => image,
             None => Image::filled(shape, |pixels| {
                 reader.next_frame(pixels).map_err(broken)?;
                 if shape.depth == Depth::U16 {
-                    samples::swap_big_endian(pixels);
+                    convert::swap_big_endian(pixels);
                 }
                 if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
             })?,
@@ -73,11 +87,11 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Resul
             let own = Shape { width: control.width as usize, height: control.height as usize, ..shape };
             let patch = Image::copied(own, image.view())?;
             let blank = canvas.take().map_or_else(|| Image::zeroed(canvas_shape), Ok)?;
-            image = animation::compose(canvas.insert(blank), patch, control)?;
+            image = apng::compose(canvas.insert(blank), patch, control)?;
         }
         let timing = control
             .zip(animation)
-            .map(|(control, whole)| Timing { delay: animation::delay(&control), plays: whole.num_plays });
+            .map(|(control, whole)| Timing { delay: apng::delay(&control), plays: whole.num_plays });
         Ok(Stored { metadata: Metadata { timing, ..metadata.clone() }, ..Stored::new(image) }.with_exif(exif))
     }))
 }

@@ -7,12 +7,11 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 use zlib_rs::adler32::{adler32, adler32_combine};
 
-use super::chunk::write_chunk;
-use super::filter::Filter;
-use super::{MASK_MARK, SIGNATURE};
+use super::chunk::{MASK_MARK, SIGNATURE, write_chunk};
+use super::row_filter::Filter;
+use crate::codec::convert;
 use crate::codec::deflate::{self, Literals};
-use crate::codec::options::{Compression, FileOptions};
-use crate::codec::samples;
+use crate::codec::file_options::{Compression, FileOptions};
 use crate::image::metadata::METRES_AN_INCH;
 use crate::image::{Depth, Image};
 
@@ -90,7 +89,7 @@ impl Strip {
         let (row_bytes, first) = (image.shape().row_bytes(), rows.start.saturating_sub(1));
         let mut bytes = Cow::Borrowed(&image.view::<u8>()[first * row_bytes..rows.end * row_bytes]);
         if image.depth() == Depth::U16 {
-            samples::swap_big_endian(bytes.to_mut());
+            convert::swap_big_endian(bytes.to_mut());
         }
         let zeros = vec![0; if rows.start == 0 { row_bytes } else { 0 }];
         let compressed = |filter: Filter| {

@@ -1,19 +1,28 @@
 //! PNG.
 
-mod animation;
+mod apng;
 mod chunk;
-mod common;
 mod decode;
 mod encode;
-mod filter;
+mod fast_decode;
+mod row_filter;
 mod unfilter;
 
-pub use animation::encode_frames;
-pub use decode::{is_drawn_mask, open};
-pub use encode::encode;
+pub use decode::is_drawn_mask;
 
-const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
-/// Besides the profile, the chunks that say what colours the samples are, and their lengths.
-const COLOUR_CHUNKS: [(&[u8; 4], usize); 4] = [(b"gAMA", 4), (b"cHRM", 32), (b"sRGB", 1), (b"cICP", 4)];
-/// The text chunk by which gpublur knows a mask that it drew.
-const MASK_MARK: &[u8] = b"Software\0gpublur mask";
+use super::interface::{Codec, Writer, integers};
+
+pub const PNG: Codec = Codec {
+    name: "PNG",
+    extensions: &["png", "apng"],
+    // The decoder explains a signature whose line endings were changed in transfer.
+    signature: Some(|head| head.starts_with(&chunk::SIGNATURE[..4])),
+    open: decode::open,
+    writer: Some(Writer {
+        depth: integers,
+        holds_profile: true,
+        holds_gamma: true,
+        sequence: Some(apng::encode_frames),
+        ..Writer::new(|image, _, options, out| encode::encode(image, options, out))
+    }),
+};

@@ -3,7 +3,7 @@
 //! A pixel is predicted from those to its left and above, so one row cannot be vectorised. With each
 //! row held a pixel behind the one above it, a diagonal depends only on the two before it, and can.
 
-use super::filter::{Filter, paeth};
+use super::row_filter::{Filter, paeth};
 use crate::simd::{Isa, vectorized};
 
 const ROWS: usize = 32;

@@ -1,3 +1,5 @@
+//! Reads the pages of a TIFF.
+
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 
 use tiff::decoder::{Decoder, Limits};
@@ -6,10 +8,12 @@ use tiff::{ColorType, TiffError};
 
 use super::description;
 use super::directory::Directory;
-use crate::codec::format::{CAMERA_RAW, Format, refusal};
-use crate::codec::options::FileOptions;
+use crate::codec::failure::{CAMERA_RAW, corrupt, refusal, truncated, unreadable, unsupported};
+use crate::codec::file_options::FileOptions;
+use crate::codec::format::Format;
+use crate::codec::interface::{Header, Reader, Stored};
 use crate::codec::orientation::Orientation;
-use crate::codec::{Frames, Stored, corrupt, exif, icc, samples, truncated, unsupported};
+use crate::codec::{convert, exif, icc};
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -24,6 +28,7 @@ const UNASSOCIATED_ALPHA: u16 = 2;
 fn tiff_error(error: TiffError) -> Error {
     match error {
         TiffError::UnsupportedError(what) => unsupported(Format::Tiff, format!("this layout ({what})")),
+        TiffError::IoError(error) => unreadable(Format::Tiff, &error),
         error => corrupt(Format::Tiff, error),
     }
 }
@@ -72,7 +77,7 @@ fn is_palette(page: Directory) -> bool {
     page.value(Tag::PhotometricInterpretation) == Some(PALETTE)
 }
 
-pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Frames<'a>> {
+pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
     let all = Directory::all(bytes).filter(|all| !all.is_empty()).ok_or_else(|| truncated(format))?;
     if all[0].is_camera_raw() {
         return Err(refusal(CAMERA_RAW));
@@ -84,7 +89,14 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     // A TIFF is its own EXIF block, but the reader wants a copy. Of a stack, it gets only the start.
     let described =
         if pages.len() > 1 { bytes.len().min(all[0].offset + MAX_STACK_EXIF) } else { bytes.len() };
-    Ok(Frames::new(format, pages.len(), move |index| {
+    let first = *pages.get(options.frame.unwrap_or(0)).unwrap_or(&pages[0]);
+    let mut shape = stored_shape(&mut decoder_of(bytes, first)?, first, options)?;
+    if is_palette(first) {
+        shape.channels = Channels::Rgb;
+    }
+    let shape = orientation_of(first).displayed(shape);
+    let header = Header { shape, frames: Some(pages.len()), scratch_bytes: shape.bytes() };
+    Ok(Reader::new(format, header, move |index| {
         decode(
             bytes,
             pages[index],
@@ -92,7 +104,21 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             (pages[index].offset == all[0].offset).then(|| &bytes[..described]),
             options,
         )
+        .map(Some)
     }))
+}
+
+fn orientation_of(page: Directory) -> Orientation {
+    Orientation::from_tag(page.value(Tag::Orientation).unwrap_or(1) as u32)
+}
+
+fn decoder_of<'a>(bytes: &'a [u8], page: Directory) -> Result<Decoder<Patched<'a>>> {
+    if matches!(page.value(Tag::Compression), Some(2..=4)) {
+        return Err(unsupported(Format::Tiff, "fax compression"));
+    }
+    let mut limits = Limits::default();
+    (limits.intermediate_buffer_size, limits.ifd_value_size) = (bytes.len(), bytes.len());
+    Ok(Decoder::new(Patched::new(bytes, page)).map_err(tiff_error)?.with_limits(limits))
 }
 
 fn decode(
@@ -102,12 +128,7 @@ fn decode(
     exif: Option<&[u8]>,
     options: &FileOptions,
 ) -> Result<Stored> {
-    if matches!(page.value(Tag::Compression), Some(2..=4)) {
-        return Err(unsupported(Format::Tiff, "fax compression"));
-    }
-    let mut limits = Limits::default();
-    (limits.intermediate_buffer_size, limits.ifd_value_size) = (bytes.len(), bytes.len());
-    let mut decoder = Decoder::new(Patched::new(bytes, page)).map_err(tiff_error)?.with_limits(limits);
+    let mut decoder = decoder_of(bytes, page)?;
     let mut losses = Vec::new();
     let mut image = read_samples(&mut decoder, page, bytes.len(), options, &mut losses)?;
 
@@ -124,12 +145,14 @@ fn decode(
     let mut profile = decoder.get_tag_u8_vec(Tag::IccProfile).ok();
     match decoder.colortype().map_err(tiff_error)? {
         ColorType::CMYK(_) => image = icc::cmyk_to_rgb(&image, profile.take(), &mut losses)?,
-        ColorType::YCbCr(_) => image = samples::convert(&image, Channels::Rgb, image.depth(), &ycbcr_to_rgb)?,
+        ColorType::YCbCr(_) => {
+            image = convert::map_pixels(&image, Channels::Rgb, image.depth(), &ycbcr_to_rgb)?
+        }
         ColorType::Gray(bits) if is_palette(page) => {
             image = look_up(&image, bits, &decoder.get_tag_u16_vec(Tag::ColorMap).map_err(tiff_error)?)?;
         }
         _ if extra_samples(&mut decoder).first() == Some(&ASSOCIATED_ALPHA) => {
-            image = samples::unpremultiplied(image, &mut losses)?
+            image = convert::unpremultiplied(image, &mut losses)?
         }
         _ => {}
     }
@@ -160,7 +183,7 @@ fn decode(
         memory::check_available(exif.len())?;
         stored = stored.with_exif(Some(exif));
     }
-    stored.orientation = Orientation::from_tag(page.value(Tag::Orientation).unwrap_or(1) as u32);
+    stored.orientation = orientation_of(page);
     Ok(stored)
 }
 
@@ -168,14 +191,8 @@ fn extra_samples(decoder: &mut Decoder<Patched>) -> Vec<u16> {
     decoder.find_tag_unsigned_vec(Tag::ExtraSamples).ok().flatten().unwrap_or_default()
 }
 
-/// The samples as they are stored, interleaved and in whole bytes. Inks stand as RGBA.
-fn read_samples(
-    decoder: &mut Decoder<Patched>,
-    page: Directory,
-    file_bytes: usize,
-    options: &FileOptions,
-    losses: &mut Vec<String>,
-) -> Result<Image> {
+/// Returns the shape of the samples as they are stored, in whole bytes. Inks stand as RGBA.
+fn stored_shape(decoder: &mut Decoder<Patched>, page: Directory, options: &FileOptions) -> Result<Shape> {
     let refuse = |what: &str| Err(unsupported(Format::Tiff, what));
     let (colour, (width, height)) =
         (decoder.colortype().map_err(tiff_error)?, decoder.dimensions().map_err(tiff_error)?);
@@ -208,6 +225,21 @@ fn read_samples(
         (SampleFormat::IEEEFP, 32 | 64) => Depth::F32,
         _ => return refuse(&format!("{bits}-bit samples")),
     };
+    Ok(Shape { depth, ..shape })
+}
+
+/// Reads the samples as they are stored, and interleaves them.
+fn read_samples(
+    decoder: &mut Decoder<Patched>,
+    page: Directory,
+    file_bytes: usize,
+    options: &FileOptions,
+    losses: &mut Vec<String>,
+) -> Result<Image> {
+    let shape @ Shape { height, channels, depth, .. } = stored_shape(decoder, page, options)?;
+    let (colour, layout) =
+        (decoder.colortype().map_err(tiff_error)?, decoder.image_buffer_layout().map_err(tiff_error)?);
+    let bits = usize::from(colour.bit_depth());
     if bits == 64 {
         losses.push("its 64-bit floats were rounded to f32".into());
     }
@@ -216,10 +248,9 @@ fn read_samples(
     }
     check_extent(decoder, file_bytes)?;
     let (chunk_width, chunk_height) = decoder.chunk_dimensions();
-    Shape::new(chunk_width as usize, chunk_height.min(height) as usize, channels, depth)?
+    Shape::new(chunk_width as usize, height.min(chunk_height as usize), channels, depth)?
         .within(options.max_pixels)?;
 
-    let shape = Shape { depth, ..shape };
     if layout.planes == 1 && layout.complete_len == shape.bytes() && bits == 8 * depth.bytes() {
         return Image::filled(shape, |pixels| decoder.read_image_bytes(pixels).map_err(tiff_error));
     }
@@ -274,7 +305,7 @@ fn look_up(greys: &Image, bits: u8, map: &[u16]) -> Result<Image> {
     }
     // Old programs wrote 8-bit levels here.
     let white = if map.iter().all(|&level| level < 256) { 255.0 } else { 65535.0 };
-    samples::convert(greys, Channels::Rgb, greys.depth(), &|pixel| {
+    convert::map_pixels(greys, Channels::Rgb, greys.depth(), &|pixel| {
         let index = (pixel[0] * (entries - 1) as f32).round() as usize;
         (0..3).for_each(|channel| pixel[channel] = f32::from(map[channel * entries + index]) / white);
     })

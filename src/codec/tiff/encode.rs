@@ -8,7 +8,8 @@ use tiff::encoder::{DirectoryEncoder, Rational, TiffEncoder, TiffKind, TiffKindB
 use tiff::tags::{Tag, Type};
 use tiff::{Directory, TiffError, TiffResult};
 
-use crate::codec::{SeekWrite, deflate};
+use crate::codec::deflate;
+use crate::codec::interface::SeekWrite;
 use crate::error::Result;
 use crate::image::{Depth, Image, Shape};
 use crate::memory;
@@ -27,18 +28,18 @@ fn worst_case(image: &Image) -> usize {
 
 pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
     let mut file = Cursor::new(memory::reserved(worst_case(image))?);
-    encode_pages(&mut Sequence::new(1, |_| Ok(image.clone())), &mut file)?;
+    encode_pages(image.clone(), &mut Sequence::empty(), &mut file)?;
     out.write_all(file.get_ref())
 }
 
-/// A BigTIFF, if pages like the first could come to 4 GB.
-pub fn encode_pages(pages: &mut Sequence<Image>, out: &mut dyn SeekWrite) -> io::Result<()> {
-    let first = pages.pull()?;
-    let write = match u32::try_from(worst_case(&first).saturating_mul(pages.total)) {
+/// Writes a BigTIFF if pages like the first could come to 4 GB, or if their number is not known.
+pub fn encode_pages(first: Image, rest: &mut Sequence<Image>, out: &mut dyn SeekWrite) -> io::Result<()> {
+    let pages = rest.remaining().map_or(usize::MAX, |rest| rest + 1);
+    let write = match u32::try_from(worst_case(&first).saturating_mul(pages)) {
         Ok(_) => write_pages::<TiffKindStandard>,
         Err(_) => write_pages::<TiffKindBig>,
     };
-    write(&mut [Ok(first)].into_iter().chain(pages), out)
+    write(&mut [Ok(first)].into_iter().chain(rest), out)
 }
 
 fn write_pages<K: TiffKind>(

@@ -1,0 +1,42 @@
+//! Lets a batch's own threads compute in the rayon pool that the batch was started from.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+/// Holds nothing if the caller is in no pool. Any thread then uses the global one, as the caller would.
+#[derive(Clone, Copy)]
+pub struct CallersPool<'a, 'scope>(Option<&'a rayon::Scope<'scope>>);
+
+impl<'scope> CallersPool<'_, 'scope> {
+    /// While `body` waits for other threads, it must do so in [`receive`].
+    pub fn with(body: impl FnOnce(CallersPool<'_, 'scope>)) {
+        match rayon::current_thread_index() {
+            Some(_) => rayon::in_place_scope(|scope| body(CallersPool(Some(scope)))),
+            None => body(CallersPool(None)),
+        }
+    }
+
+    /// Runs `work` in the pool, and waits for it.
+    pub fn run<T: Send + 'scope>(self, work: impl FnOnce() -> T + Send + 'scope) -> T {
+        let Some(scope) = self.0 else { return work() };
+        let (sender, result) = mpsc::channel();
+        scope.spawn(move |_| _ = sender.send(catch_unwind(AssertUnwindSafe(work))));
+        result.recv().expect("the task always sends").unwrap_or_else(|panic| resume_unwind(panic))
+    }
+}
+
+/// Waits for a message. A thread of rayon's goes on with its pool's work meanwhile, which may be what sends it.
+pub fn receive<T>(channel: &Receiver<T>) -> Option<T> {
+    loop {
+        let patience = match rayon::yield_now() {
+            None => return channel.recv().ok(),
+            Some(rayon::Yield::Executed) => Duration::ZERO,
+            Some(rayon::Yield::Idle) => Duration::from_micros(200),
+        };
+        match channel.recv_timeout(patience) {
+            Err(RecvTimeoutError::Timeout) => {}
+            result => return result.ok(),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The public ways to read, process and write one file.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use super::job::Job;
+use super::target::Target;
+use crate::codec::failure::write_error;
+use crate::codec::file_options::FileOptions;
+use crate::codec::format::Format;
+use crate::codec::input::Input;
+use crate::codec::sniff::sniff;
+use crate::error::{Error, Result};
+use crate::image::Image;
+use crate::ops::pipeline::Pipeline;
+use crate::ops::region::Subject;
+use crate::ops::voxelize::Voxelize;
+use crate::run::engine::{Device, Engine};
+use crate::run::outcome::Outcome;
+use crate::run::sink::{Destination, Sink};
+use crate::run::source::Source;
+use crate::run::task::Task;
+
+impl FileOptions {
+    /// Reads an image file, or `-` for standard input. Its orientation is applied, and its metadata
+    /// stays with it through every operation. What an [`Image`] cannot hold, such as a fifth channel,
+    /// is left out; [`Engine::run_file`] warns of that.
+    ///
+    /// A large file is mapped into memory, so no other program may shorten it meanwhile.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is damaged or unsupported, is over the pixel limit, or has
+    /// several frames and [`FileOptions::frame`] picks none.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Image> {
+        Input::image(path.as_ref(), self.format)?.decode(self)
+    }
+
+    /// Like [`FileOptions::open`], from memory. TGA has no signature, so [`FileOptions::format`] must name it.
+    ///
+    /// # Errors
+    /// As for [`FileOptions::open`].
+    pub fn decode(&self, bytes: &[u8]) -> Result<Image> {
+        Ok(sniff(bytes, self.format)?.decode(bytes, self)?.image)
+    }
+
+    /// Writes an image, whole or not at all, or `-` for standard output. The format is the one that
+    /// was set, else the extension's, else PNG. Returns a warning for each loss that it forced.
+    ///
+    /// # Errors
+    /// If the extension is not an image format's, or the file cannot be written.
+    pub fn save(&self, image: &Image, path: impl AsRef<Path>) -> Result<Vec<String>> {
+        let target = Target { is_pattern: false, ..Target::named(path.as_ref(), self)? };
+        self.write(image, target.sink(Format::Png))
+    }
+
+    /// Like [`FileOptions::save`], to any writer, such as a `&mut Vec<u8>`.
+    ///
+    /// # Errors
+    /// If the image is too large for the format, or the writer fails.
+    pub fn encode(&self, image: &Image, format: Format, out: impl Write) -> Result<Vec<String>> {
+        self.write(image, Sink::File(format, &CallersWriter(RefCell::new(out))))
+    }
+
+    fn write(&self, image: &Image, sink: Sink) -> Result<Vec<String>> {
+        // The frame to pick and the pixel limit are for reading.
+        let options = Self { frame: None, max_pixels: u64::MAX, ..self.clone() };
+        let task = Task::new(Source::Image(image.clone()), Pipeline::new(), &options);
+        Ok(Engine::new(Device::Cpu).execute(&task, sink)?.warnings)
+    }
+}
+
+struct CallersWriter<W>(RefCell<W>);
+
+impl<W: Write> Destination for CallersWriter<W> {
+    fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let mut out = self.0.borrow_mut();
+        contents(&mut *out)?;
+        out.flush().map_err(write_error)
+    }
+
+    fn write_file(&self, _: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
+        Err(Error::usage("a writer takes one image, and not a sequence"))
+    }
+
+    fn replaces_input(&self) -> bool {
+        false
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        error
+    }
+}
+
+impl Engine {
+    /// Reads `input`, runs the pipeline and writes `output`; with no output it only measures.
+    /// Either may be `-`. The two may be one file, unless that would lose part of it.
+    ///
+    /// Every frame of an animation or a stack is processed, a few at a time.
+    ///
+    /// ```
+    /// use gpublur::{Blur, Device, Engine, FileOptions, Pipeline};
+    ///
+    /// # let scratch = tempfile::tempdir().unwrap();
+    /// # let out = scratch.path().join("out.png");
+    /// let (engine, soften) = (Engine::new(Device::Auto), Pipeline::new().then(Blur::gaussian(3.0)?));
+    /// let outcome = engine.run_file("samples/dandelions.jpg", Some(&out), &soften, &FileOptions::new())?;
+    /// for warning in outcome.warnings {
+    ///     eprintln!("{warning}");
+    /// }
+    /// assert!(out.exists());
+    /// # Ok::<(), gpublur::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`FileOptions::open`], [`Engine::run`] and [`FileOptions::save`].
+    pub fn run_file(
+        &self,
+        input: impl AsRef<Path>,
+        output: Option<&Path>,
+        pipeline: &Pipeline,
+        options: &FileOptions,
+    ) -> Result<Outcome> {
+        let source = || Input::image(input.as_ref(), options.format).map(Source::File);
+        run_one(self, source, Some(input.as_ref()), output, pipeline, options)
+    }
+
+    /// Slices the STL or OBJ mesh in `mesh`, runs `then` on the slices, and writes them to `output`
+    /// as [`Engine::run_file`] writes any frames. With no extension to go by, they are a TIFF.
+    ///
+    /// # Errors
+    /// If the mesh is damaged or empty, or its grid is over the pixel limit; else as for [`Engine::run_file`].
+    pub fn voxelize_file(
+        &self,
+        mesh: impl AsRef<Path>,
+        output: Option<&Path>,
+        voxelize: &Voxelize,
+        then: &Pipeline,
+        options: &FileOptions,
+    ) -> Result<Outcome> {
+        let source = || Ok(Source::Mesh(Input::mesh(mesh.as_ref())?, voxelize.clone()));
+        run_one(self, source, Some(mesh.as_ref()), output, then, options)
+    }
+}
+
+/// Runs one source, which is opened once the output has been checked. `input` is its file, if it has one.
+pub fn run_one(
+    engine: &Engine,
+    source: impl FnOnce() -> Result<Source>,
+    input: Option<&Path>,
+    output: Option<&Path>,
+    pipeline: &Pipeline,
+    options: &FileOptions,
+) -> Result<Outcome> {
+    let target = output.map(|path| Target::named(path, options)).transpose()?;
+    Job::new(source()?, input.map(Subject::named), pipeline, options)?.run(engine, target)
+}

@@ -1,0 +1,88 @@
+//! The parsed steps as one validated request, whose results it passes on to be printed.
+
+use std::path::Path;
+
+use anyhow::Result;
+use gpublur::{Engine, FileOptions, Outcome, Pipeline, Voxelize, for_cli};
+
+use crate::arguments::paths::{is_same_file, is_standard_output};
+use crate::arguments::run_options::RunOptions;
+use crate::arguments::step_options::StepCommand;
+use crate::arguments::usage::usage;
+use crate::printing::statistics::Reporter;
+
+pub struct Request<'a> {
+    /// Set if the input is a mesh.
+    pub voxelize: Option<Voxelize>,
+    pub pipeline: Pipeline,
+    /// One for each reduce step.
+    pub reporters: Vec<Reporter<'a>>,
+    pub files: FileOptions,
+    pub run: &'a RunOptions,
+}
+
+impl<'a> Request<'a> {
+    /// If it `draws`, the first command is the source and not a step.
+    pub fn new(commands: &'a [StepCommand], draws: bool) -> Result<Self> {
+        let run = &commands[0].common().run;
+        let voxelize = match &commands[0] {
+            StepCommand::Voxelize(options) => Some(options.operation()?),
+            _ => None,
+        };
+        let (mut pipeline, mut reporters) = (Pipeline::new(), Vec::new());
+        for command in &commands[usize::from(draws || voxelize.is_some())..] {
+            pipeline = pipeline.then(command.step(run.files.max_pixels)?);
+            match command {
+                StepCommand::Reduce(reduce) => reporters.push(Reporter::new(reduce, run.files.no_clobber)),
+                StepCommand::Mask(mask) if mask.size.is_some() || mask.depth.is_some() => {
+                    return Err(usage(
+                        "--size and --depth are for drawing a mask with no input; an image keeps its own",
+                    ));
+                }
+                _ => {}
+            }
+        }
+        let background = commands.iter().rev().find_map(|command| command.common().background);
+        let files = for_cli::wait_for_stages(run.files.settings(background)?, run.verbosity.verbose);
+        Ok(Self { voxelize, pipeline, reporters, files, run })
+    }
+
+    /// Each file, and standard output, takes one thing only.
+    pub fn check_outputs(&self, image: Option<&Path>) -> Result<()> {
+        let plots = self.reporters.iter().filter_map(Reporter::plot);
+        let outputs: Vec<&Path> =
+            image.into_iter().chain(self.run.folders.report.as_deref()).chain(plots).collect();
+        let repeats = |index: usize| outputs[..index].iter().any(|other| is_same_file(other, outputs[index]));
+        if let Some(shared) =
+            (0..outputs.len()).find(|&index| repeats(index) && !is_standard_output(outputs[index]))
+        {
+            return Err(usage(format!(
+                "{}: OUT, --report and --plot each need a file of their own",
+                outputs[shared].display()
+            )));
+        }
+        let printed = outputs.iter().filter(|path| is_standard_output(path)).count();
+        if printed + usize::from(!self.reporters.is_empty()) > 1 {
+            return Err(usage(
+                "an image and a report cannot both go to standard output; name a file for one",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Passes on one image's warnings and measurements.
+    pub fn deliver(&mut self, path: &Path, outcome: Outcome) -> Result<()> {
+        self.run.verbosity.tell(path, &outcome);
+        outcome
+            .statistics
+            .into_iter()
+            .try_for_each(|statistics| self.reporters[statistics.step].add(path, statistics))
+    }
+
+    pub fn finish(&mut self, engine: &Engine) -> Result<()> {
+        if self.run.verbosity.verbose {
+            self.run.verbosity.say(format_args!("device: {}", engine.describe()?));
+        }
+        self.reporters.iter_mut().try_for_each(Reporter::finish)
+    }
+}

@@ -1,0 +1,93 @@
+//! Runs a request on one source: a file, a mesh, or a mask that is drawn.
+
+use std::io;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use gpublur::{Depth, Engine, Format, Outcome, Status, for_cli};
+
+use super::device_start;
+use super::request::Request;
+use crate::arguments::step_options::{MaskOptions, StepCommand};
+use crate::arguments::usage::usage;
+use crate::printing::console;
+use crate::printing::report_file::ReportFile;
+
+/// Where a drawn mask goes when no output is named.
+const DEFAULT_MASK: &str = "mask.png";
+
+pub fn run(request: &mut Request, input: &Path, output: Option<&Path>) -> Result<()> {
+    // A name that is just the input's again was not written as a pattern.
+    let is_pattern = output.is_some_and(|output| output.file_name() != input.file_name());
+    let files = request.files.clone().number_frames(is_pattern);
+    run_source(request, Some(input), output, |engine, request| match &request.voxelize {
+        Some(voxelize) => engine.voxelize_file(input, output, voxelize, &request.pipeline, &files),
+        None => engine.run_file(input, output, &request.pipeline, &files),
+    })
+}
+
+pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepCommand]) -> Result<()> {
+    let (run, mask) = (request.run, options.operation(request.run.files.max_pixels)?);
+    let [width, height] = options.canvas()?;
+    if (width as u64).saturating_mul(height as u64) > run.files.max_pixels {
+        return Err(usage(format!(
+            "a mask of {width}×{height} is over --max-pixels; check --size and --center"
+        )));
+    }
+    if options.common.background.is_some() {
+        return Err(usage("--background needs an image to flatten; a drawn mask has no alpha"));
+    }
+    if run.files.output.is_none() && run.files.format.is_some_and(|format| format != Format::Png) {
+        return Err(usage(format!("--format needs -o: the default output is {DEFAULT_MASK}")));
+    }
+    let output = run.files.output.as_deref().unwrap_or(Path::new(DEFAULT_MASK));
+    let is_free = || match std::fs::read(output) {
+        Ok(file) => gpublur::for_cli::is_drawn_mask(&file),
+        Err(error) => error.kind() == io::ErrorKind::NotFound,
+    };
+    if run.files.output.is_none() && !is_free() {
+        bail!("{DEFAULT_MASK}: it exists and gpublur did not draw it; name an output with -o");
+    }
+    // A single drawing keeps its name as it is written, percent signs and all.
+    let makes_frames = commands.iter().any(|command| matches!(command, StepCommand::Particles(_)));
+    let files = request.files.clone().number_frames(makes_frames);
+    let canvas = ([width, height], options.depth.map_or(Depth::U8, Depth::from));
+    run_source(request, None, Some(output), |engine, request| {
+        for_cli::draw_file(engine, &mask, canvas, output, &request.pipeline, &files)
+    })
+}
+
+/// Applies the options of the run to `work`, which reads `input` unless it draws.
+fn run_source(
+    request: &mut Request,
+    input: Option<&Path>,
+    output: Option<&Path>,
+    work: impl FnOnce(&Engine, &Request) -> gpublur::Result<Outcome>,
+) -> Result<()> {
+    let (start, run) = (Instant::now(), request.run);
+    let subject = input.or(output).expect("a drawing has an output");
+    request.check_outputs(output)?;
+    if run.folders.resume || run.folders.shard.is_some() {
+        return Err(usage("--resume and --shard are for folders, or for files with --out-dir"));
+    } else if run.folders.dry_run {
+        return Ok(console::list_work(subject, input.and(output))?);
+    }
+    let mut report = ReportFile::create(run, input.into_iter())?;
+    let engine = device_start::warm(run)?;
+    let result = work(engine, request);
+    report.add(input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
+    let outcome = result?;
+    let (device, [width, height]) =
+        (if outcome.on_gpu { "GPU" } else { "CPU" }, for_cli::result_size(&outcome));
+    request.deliver(subject, outcome)?;
+    request.finish(engine)?;
+    // Nobody named the default mask, so it is always mentioned.
+    let is_unnamed = input.is_none() && run.files.output.is_none();
+    if let Some(output) = output.filter(|_| is_unnamed || run.verbosity.is_interactive()) {
+        let (output, seconds) = (output.display(), start.elapsed().as_secs_f64());
+        run.verbosity
+            .say(format_args!("wrote {output}, {width}×{height}, in {seconds:.2} s on the {device}"));
+    }
+    Ok(())
+}

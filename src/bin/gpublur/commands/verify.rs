@@ -1,0 +1,154 @@
+//! `gpublur verify`: the GPU's results against the CPU's.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use gpublur::Length::Percent;
+use gpublur::{
+    Blur, Channels, Depth, Device, Edge, Engine, FileOptions, Image, Kernel, Mask, Reduce, Step, diagnostics,
+};
+
+use super::bench::photo_like;
+use crate::arguments::tool_options::VerifyOptions;
+use crate::printing::console;
+
+/// Odd sides, several tiles wide.
+const PATTERN_SIZE: [usize; 2] = [1237, 411];
+
+fn steps() -> Result<Vec<(String, Step)>> {
+    let mut steps = Vec::new();
+    for (sigma, edge) in [
+        (1.0, Edge::Clamp),
+        (3.0, Edge::Mirror),
+        (6.0, Edge::Wrap),
+        (10.0, Edge::Clamp),
+        (200.0, Edge::Mirror),
+    ] {
+        steps.push((
+            format!("blur σ {sigma}, {edge:?}").to_lowercase(),
+            Blur::gaussian(sigma)?.edge(edge).into(),
+        ));
+    }
+    steps.push(("blur σ 3, linear".into(), Blur::gaussian(3.0)?.linear(true).into()));
+    steps.push(("box 80".into(), Blur::new(Kernel::Box, 80.0, 80.0)?.into()));
+    steps.push(("mask".into(), Mask::circle(Percent(40.0), Percent(50.0), Percent(60.0))?.into()));
+    steps.push(("reduce".into(), Reduce::new().histogram(true).into()));
+    Ok(steps)
+}
+
+/// Each device may be off the exact result by the tolerance, to either side.
+fn limit(image: &Image) -> f32 {
+    let largest = || {
+        diagnostics::values(image)
+            .into_iter()
+            .filter(|value| value.is_finite())
+            .fold(1.0, |most, value| value.abs().max(most))
+    };
+    match image.depth() {
+        Depth::U8 => 1.0,
+        Depth::U16 => 8.0,
+        Depth::F16 => (1.2e-4 + 1.0 / 1024.0) * largest(),
+        _ => 1.2e-4 * largest(),
+    }
+}
+
+/// For each pixel, the largest difference in any channel; colour's counts by its alpha.
+fn differences(gpu: &Image, cpu: &Image) -> Vec<f32> {
+    let white = match cpu.depth() {
+        Depth::U8 => 255.0,
+        Depth::U16 => 65535.0,
+        _ => 1.0,
+    };
+    let (count, has_alpha) = (cpu.channels().count(), cpu.channels().has_alpha());
+    let pixel = |(gpu, cpu): (&[f32], &[f32])| {
+        let weight = |channel| {
+            if has_alpha && channel < count - 1 { gpu[count - 1].min(cpu[count - 1]) / white } else { 1.0 }
+        };
+        let channel = |c: usize| {
+            if gpu[c].is_nan() == cpu[c].is_nan() {
+                (gpu[c] - cpu[c]).abs() * weight(c)
+            } else {
+                f32::INFINITY
+            }
+        };
+        (0..count).map(channel).fold(0.0, f32::max)
+    };
+    diagnostics::values(gpu).chunks(count).zip(diagnostics::values(cpu).chunks(count)).map(pixel).collect()
+}
+
+fn compare(engines: &[Engine; 2], image: &Image, step: &Step) -> Result<Vec<f32>> {
+    let [gpu, cpu] =
+        engines.each_ref().map(|engine| engine.run(image, &gpublur::Pipeline::new().then(step.clone())));
+    let (gpu, cpu) = (gpu?, cpu?);
+    let mut pixels =
+        differences(&gpu.image.expect("`run` returns an image"), &cpu.image.expect("`run` returns an image"));
+    for (gpu, cpu) in gpu
+        .statistics
+        .iter()
+        .zip(&cpu.statistics)
+        .flat_map(|(gpu, cpu)| gpu.channels.iter().zip(&cpu.channels))
+    {
+        let exact = (gpu.min, gpu.max, gpu.exact_sum, &gpu.histogram)
+            == (cpu.min, cpu.max, cpu.exact_sum, &cpu.histogram);
+        let apart =
+            |gpu: Option<f64>, cpu: Option<f64>| (gpu.unwrap_or(0.0) - cpu.unwrap_or(0.0)).abs() as f32;
+        pixels[0] = pixels[0].max(if exact {
+            apart(gpu.mean, cpu.mean).max(apart(gpu.stddev, cpu.stddev))
+        } else {
+            f32::INFINITY
+        });
+    }
+    Ok(pixels)
+}
+
+pub fn run(options: &VerifyOptions) -> Result<bool> {
+    let engines = [Engine::with_gpu_index(Device::Gpu, options.gpu_index), Engine::new(Device::Cpu)];
+    let mut out = io::stdout().lock();
+    engines[0].describe()?;
+    let layouts = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba];
+    let patterns = |depth| {
+        layouts
+            .iter()
+            .map(|&channels| diagnostics::paint(PATTERN_SIZE, channels, depth, photo_like))
+            .collect()
+    };
+    let groups: Vec<Vec<Image>> = match &options.image {
+        Some(path) => vec![vec![FileOptions::new().open(path)?]],
+        None => [Depth::U8, Depth::U16, Depth::F16, Depth::F32]
+            .into_iter()
+            .map(patterns)
+            .collect::<gpublur::Result<_>>()?,
+    };
+
+    writeln!(out, "{:<22}{:<8}{:>20}{:>12}", "operation", "samples", "largest difference", "limit")?;
+    let (steps, mut worst) = (steps()?, (-1.0, Vec::new()));
+    for (images, (name, step)) in
+        groups.iter().flat_map(|images| steps.iter().map(move |step| (images, step)))
+    {
+        let (limit, mut largest) = (limit(&images[0]), 0.0_f32);
+        for image in images {
+            let pixels = compare(&engines, image, step)?;
+            largest = pixels.iter().copied().fold(largest, f32::max);
+            if largest / limit > worst.0 {
+                worst = (largest / limit, pixels.iter().map(|difference| difference / limit).collect());
+            }
+        }
+        let verdict = if largest <= limit { "" } else { "  FAILED" };
+        writeln!(out, "{name:<22}{:<8}{largest:>20.7}{limit:>12.5}{verdict}", images[0].depth().to_string())?;
+    }
+    if let Some(path) = &options.diff {
+        let size = [groups[0][0].width(), groups[0][0].height()];
+        FileOptions::new().save(
+            &diagnostics::paint(size, Channels::Grey, Depth::U8, |x, y, _| worst.1[y * size[0] + x])?,
+            path,
+        )?;
+    }
+    if worst.0 <= 1.0 {
+        writeln!(out, "\nThe GPU and the CPU agree.")?;
+    } else {
+        console::error(
+            "the GPU and the CPU disagree; use --cpu, and report this table with the output of `gpublur devices -v`",
+        );
+    }
+    Ok(worst.0 <= 1.0)
+}

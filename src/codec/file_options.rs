@@ -1,0 +1,162 @@
+//! The settings for reading and writing files.
+
+use super::format::Format;
+use crate::error::{Error, Result};
+use crate::ops::color::Color;
+
+/// The limit unless [`FileOptions::max_pixels`] sets another.
+pub const DEFAULT_MAX_PIXELS: u64 = 1 << 30;
+
+/// How hard the PNG encoder works.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compression {
+    /// About as fast as reading the file.
+    #[default]
+    Fast,
+    /// Many times slower, for a smaller file.
+    Small,
+}
+
+/// Which of the input's metadata reaches the output. Thumbnails, previews, maker notes, gain maps
+/// and trailing data never do: they show the picture as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KeepMetadata {
+    /// The colour profile, gamma, resolution and EXIF.
+    All,
+    /// Only what it takes to show the right colours.
+    Color,
+    /// Nothing.
+    None,
+}
+
+/// How image files are read and written.
+///
+/// ```
+/// use gpublur::{Blur, Device, Engine, FileOptions};
+///
+/// # let scratch = tempfile::tempdir().unwrap();
+/// # let out = scratch.path().join("out.jpg");
+/// let files = FileOptions::new().quality(85)?;
+/// let blurred = Engine::new(Device::Auto).blur(&files.open("samples/dandelions.jpg")?, &Blur::gaussian(3.0)?)?;
+/// files.save(&blurred, out)?;
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct FileOptions {
+    pub(crate) format: Option<Format>,
+    pub(crate) quality: Option<u8>,
+    pub(crate) compression: Compression,
+    pub(crate) metadata: Option<KeepMetadata>,
+    pub(crate) background: Color,
+    pub(crate) max_pixels: u64,
+    pub(crate) frame: Option<usize>,
+    pub(crate) numbers_frames: bool,
+    pub(crate) no_clobber: bool,
+    /// Whether each stage waits for the card, so that its time is its own.
+    pub(crate) waits_for_stages: bool,
+}
+
+impl Default for FileOptions {
+    fn default() -> Self {
+        Self {
+            format: None,
+            quality: None,
+            compression: Compression::default(),
+            metadata: None,
+            background: Color::rgb(255, 255, 255),
+            max_pixels: DEFAULT_MAX_PIXELS,
+            frame: None,
+            numbers_frames: false,
+            no_clobber: false,
+            waits_for_stages: false,
+        }
+    }
+}
+
+impl FileOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Writes this format, whatever the output's extension.
+    #[must_use]
+    pub fn format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Sets the JPEG quality, and makes WebP lossy. The default is the input JPEG's own, else 90.
+    ///
+    /// # Errors
+    /// If it is not from 1 to 100.
+    pub fn quality(self, quality: u8) -> Result<Self> {
+        if !(1..=100).contains(&quality) {
+            return Err(Error::usage(format!("the quality must be from 1 to 100, not {quality}")));
+        }
+        Ok(Self { quality: Some(quality), ..self })
+    }
+
+    /// Sets how hard the PNG encoder works.
+    #[must_use]
+    pub fn compression(self, compression: Compression) -> Self {
+        Self { compression, ..self }
+    }
+
+    /// Sets which metadata is written. The default is all, or for a redacted image the colour's.
+    #[must_use]
+    pub fn metadata(self, metadata: KeepMetadata) -> Self {
+        Self { metadata: Some(metadata), ..self }
+    }
+
+    /// Sets the colour under an image whose output format has no alpha; white by default.
+    #[must_use]
+    pub fn background(self, background: Color) -> Self {
+        Self { background, ..self }
+    }
+
+    /// Refuses, from its header, an image with more pixels than this; 2³⁰ by default.
+    #[must_use]
+    pub fn max_pixels(self, max_pixels: u64) -> Self {
+        Self { max_pixels, ..self }
+    }
+
+    /// Reads only this frame of an animation or page of a stack, counting from 0.
+    #[must_use]
+    pub fn frame(self, frame: usize) -> Self {
+        Self { frame: Some(frame), ..self }
+    }
+
+    /// Lets a `%d` or `%04d` in the name of [`Engine::run_file`](crate::Engine::run_file)'s output
+    /// stand for each frame's number, so that it writes a file a frame.
+    #[must_use]
+    pub fn number_frames(self, numbers_frames: bool) -> Self {
+        Self { numbers_frames, ..self }
+    }
+
+    /// Never replaces an existing file.
+    #[must_use]
+    pub fn no_clobber(self, no_clobber: bool) -> Self {
+        Self { no_clobber, ..self }
+    }
+
+    /// Returns the frame to read as a single image, from a file that has this many.
+    pub(crate) fn only_frame(&self, frames: Option<usize>) -> Result<usize> {
+        match (self.frame, frames) {
+            (None, Some(1)) => Ok(0),
+            (None, Some(frames)) => Err(Error::unsupported(format!(
+                "it has {frames} frames; pick one with --frame, from 0 to {}",
+                frames - 1
+            ))),
+            (None, None) => Err(Error::unsupported("it is a sequence of frames; pick one with --frame")),
+            (Some(frame), Some(frames)) if frame >= frames => Err(Self::no_such_frame(frame, Some(frames))),
+            (Some(frame), _) => Ok(frame),
+        }
+    }
+
+    pub(crate) fn no_such_frame(frame: usize, frames: Option<usize>) -> Error {
+        let range = frames.map(|frames| format!("; --frame can be 0 to {}", frames - 1));
+        Error::unsupported(format!("it has no frame {frame}{}", range.unwrap_or_default()))
+    }
+}

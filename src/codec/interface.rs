@@ -1,0 +1,198 @@
+//! What a format provides, and what its reader hands back.
+
+use std::cell::Cell;
+use std::io::{self, Seek, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::exif;
+use super::failure::corrupt;
+use super::file_options::FileOptions;
+use super::format::Format;
+use super::orientation::Orientation;
+use crate::error::{Error, Result};
+use crate::image::metadata::Metadata;
+use crate::image::{Channels, Depth, Image, Shape};
+use crate::sequence::Sequence;
+
+/// All that gpublur knows of one file format.
+pub struct Codec {
+    pub name: &'static str,
+    /// The first is the one that gpublur writes.
+    pub extensions: &'static [&'static str],
+    /// Whether a file's first bytes are this format's. A format with no signature goes by its extension.
+    pub signature: Option<fn(&[u8]) -> bool>,
+    /// The header probe. It decodes no pixels, and refuses a frame that is over the pixel limit.
+    pub open: for<'a> fn(&'a [u8], Format, &'a FileOptions) -> Result<Reader<'a>>,
+    /// `None` for a format that is only read.
+    pub writer: Option<Writer>,
+}
+
+pub trait SeekWrite: Seek + Write {}
+
+impl<T: Seek + Write> SeekWrite for T {}
+
+type StillWriter = fn(&Image, Format, &FileOptions, &mut dyn Write) -> io::Result<()>;
+/// Takes the first frame, and then the rest.
+type SequenceWriter = fn(Image, &mut Sequence<Image>, &FileOptions, &mut dyn SeekWrite) -> io::Result<()>;
+/// Takes the image as it was, and as it is with the format's pixel type.
+type Adapter = fn(&Image, Image, &FileOptions, &mut Remarks) -> Result<Image>;
+
+/// What a format can hold, and how to write it. Its functions get only images that have been fitted to it.
+pub struct Writer {
+    pub channels: &'static [Channels],
+    /// Returns the nearest sample type that the format has.
+    pub depth: fn(Depth) -> Depth,
+    pub max_side: usize,
+    pub holds_profile: bool,
+    /// Whether it holds PNG's gamma and code points.
+    pub holds_gamma: bool,
+    /// Makes any change that the fields above cannot express.
+    pub adapt: Option<Adapter>,
+    pub still: StillWriter,
+    /// `None` for a format that holds one frame.
+    pub sequence: Option<SequenceWriter>,
+}
+
+impl Writer {
+    /// Returns a writer of single 8-bit images with any channels and no colour profile.
+    pub const fn new(still: StillWriter) -> Self {
+        Self {
+            channels: &[Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba],
+            depth: |_| Depth::U8,
+            max_side: usize::MAX,
+            holds_profile: false,
+            holds_gamma: false,
+            adapt: None,
+            still,
+            sequence: None,
+        }
+    }
+}
+
+/// The sample types of a format that has 8-bit and 16-bit integers.
+pub fn integers(depth: Depth) -> Depth {
+    if depth == Depth::U8 { Depth::U8 } else { Depth::U16 }
+}
+
+/// What the user is to be told about fitting an image to a format.
+#[derive(Default)]
+pub struct Remarks {
+    /// What the pixels lost: depth, alpha or colour.
+    pub losses: Vec<String>,
+    /// Lesser things, which do not stop a file from being replaced.
+    pub notes: Vec<String>,
+}
+
+/// What a file's header tells.
+#[derive(Clone, Copy, Debug)]
+pub struct Header {
+    /// The first frame that will be read, as it is displayed. Where only decoding shows which channels
+    /// it has, this has the most that it may.
+    pub shape: Shape,
+    /// The number of frames, if it can be known without reading them all.
+    pub frames: Option<usize>,
+    /// The memory that decoding a frame takes, besides the frame itself.
+    pub scratch_bytes: usize,
+}
+
+/// An image as it is displayed, with its metadata.
+pub struct Decoded {
+    pub image: Image,
+    /// What the file holds and the image does not.
+    pub losses: Vec<String>,
+}
+
+/// What a format's decoder gives: the pixels as they are stored.
+pub struct Stored {
+    pub image: Image,
+    pub metadata: Metadata,
+    pub orientation: Orientation,
+    pub losses: Vec<String>,
+}
+
+impl Stored {
+    pub fn new(image: Image) -> Self {
+        Self { image, metadata: Metadata::default(), orientation: Orientation::UPRIGHT, losses: Vec::new() }
+    }
+
+    pub fn with_exif(mut self, exif: Option<&[u8]>) -> Self {
+        self.orientation = exif.map_or(Orientation::UPRIGHT, |exif| exif::absorb(exif, &mut self.metadata));
+        self
+    }
+}
+
+/// An open file, whose frames or pages are each decoded when they are asked for.
+pub struct Reader<'a> {
+    pub header: Header,
+    format: Format,
+    read: Box<dyn FnMut(usize) -> Result<Option<Stored>> + 'a>,
+}
+
+impl<'a> Reader<'a> {
+    /// `read` decodes the frame of an index. Where the header counts the frames it is never asked for
+    /// one past the last, and otherwise it gives `None` for that.
+    pub fn new(
+        format: Format,
+        header: Header,
+        read: impl FnMut(usize) -> Result<Option<Stored>> + 'a,
+    ) -> Self {
+        Self { header, format, read: Box::new(read) }
+    }
+
+    /// Makes a reader of frames that build on each other: `next` is called for each, up to the one wanted.
+    pub fn in_turn(format: Format, header: Header, mut next: impl FnMut() -> Result<Stored> + 'a) -> Self {
+        let mut done = 0;
+        Self::new(format, header, move |index| {
+            for _ in std::mem::replace(&mut done, index + 1)..index {
+                next()?;
+            }
+            next().map(Some)
+        })
+    }
+
+    /// Decodes a frame, or returns `None` if there are not so many. The indices must rise.
+    pub fn frame(&mut self, index: usize) -> Result<Option<Decoded>> {
+        if self.header.frames.is_some_and(|frames| index >= frames) {
+            return Ok(None);
+        }
+        crate::memory::check_available(self.header.scratch_bytes)?;
+        let Some(stored) = guarded(self.format, || (self.read)(index))? else { return Ok(None) };
+        let Stored { image, mut metadata, orientation, losses } = stored;
+        orientation.turn_resolution(&mut metadata);
+        Ok(Some(Decoded { image: orientation.apply(image)?.with_metadata(metadata), losses }))
+    }
+}
+
+thread_local! {
+    /// A panic on this thread now will become an error, so a panic hook need not print it.
+    pub static DECODING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The decoders are other people's code on anyone's data, and one file must not end a whole run.
+fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    let was_decoding = DECODING.replace(true);
+    let result = catch_unwind(AssertUnwindSafe(decode));
+    DECODING.set(was_decoding);
+    result.unwrap_or_else(|_| Err(corrupt(format, "its decoder gave up")))
+}
+
+impl Format {
+    /// Reads a file's header. The file has at least one frame.
+    pub(crate) fn open<'a>(self, bytes: &'a [u8], options: &'a FileOptions) -> Result<Reader<'a>> {
+        let reader = guarded(self, || (self.codec().open)(bytes, self, options))?;
+        if reader.header.frames == Some(0) { Err(corrupt(self, "it has no frames")) } else { Ok(reader) }
+    }
+
+    /// Decodes the one frame that the file has, or that the options pick.
+    pub(crate) fn decode(self, bytes: &[u8], options: &FileOptions) -> Result<Decoded> {
+        let mut reader = self.open(bytes, options)?;
+        let index = options.only_frame(reader.header.frames)?;
+        reader.frame(index)?.ok_or_else(|| FileOptions::no_such_frame(index, None))
+    }
+
+    pub(crate) fn writer(self) -> Result<&'static Writer> {
+        let read_only =
+            || Error::usage(format!("gpublur reads {self} but cannot write it; name another format"));
+        self.codec().writer.as_ref().ok_or_else(read_only)
+    }
+}

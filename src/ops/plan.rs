@@ -1,0 +1,127 @@
+//! What a pipeline will make of a source, worked out from its header alone.
+
+use super::operation::Effect;
+use super::pipeline::Pipeline;
+use super::window::Placement;
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::Shape;
+
+/// The limits, the memory budgets, the placing of labels and the steps themselves all read this.
+#[derive(Debug)]
+pub struct Plan {
+    /// The shape of the frames that it was made for.
+    pub source: Shape,
+    /// One for each step.
+    pub effects: Vec<Effect>,
+    pub output: Shape,
+    /// How many frames come out, if that is known.
+    pub frames: Option<usize>,
+    /// The most memory that the steps hold at once.
+    pub peak_bytes: usize,
+}
+
+impl Plan {
+    pub fn new(
+        pipeline: &Pipeline,
+        source: Shape,
+        mut frames: Option<usize>,
+        max_pixels: u64,
+    ) -> Result<Self> {
+        let (mut placement, mut effects) = (Placement::of_source(source), Vec::new());
+        // Every step of a sequence keeps what it holds while the others work. A still's are done in turn.
+        let (mut held_bytes, mut peak_bytes) = (0_usize, source.bytes());
+        for step in &pipeline.steps {
+            let effect = step.operation().plan(placement, frames)?;
+            check_held_frames(effect.held_frames, placement.shape, max_pixels)?;
+            effect.output.shape.within(max_pixels)?;
+            let own_bytes = effect
+                .held_frames
+                .saturating_mul(placement.shape.bytes())
+                .saturating_add(effect.scratch_bytes);
+            peak_bytes = peak_bytes.max(held_bytes.saturating_add(own_bytes));
+            if effect.held_frames > 1 || effect.frames != frames {
+                held_bytes = held_bytes.saturating_add(own_bytes);
+            }
+            (placement, frames) = (effect.output, effect.frames);
+            effects.push(effect);
+        }
+        Ok(Self { source, effects, output: placement.shape, frames, peak_bytes })
+    }
+}
+
+/// The pixel limit is on all the frames that are held at once.
+pub fn check_held_frames(count: usize, frame: Shape, max_pixels: u64) -> Result<()> {
+    if count > 1 && count.saturating_mul(frame.pixels()) as u64 > max_pixels {
+        let message = format!("--radius-z needs {count} frames at once, which is over --max-pixels");
+        return Err(Error::new(ErrorKind::TooLarge, message));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::{Channels, Depth};
+    use crate::ops::exports::{Blur, Mask, Particles, Redact, Reduce, Region};
+
+    const PHOTO: Shape = Shape { width: 400, height: 300, channels: Channels::Rgb, depth: Depth::U8 };
+
+    fn plan(pipeline: Pipeline, frames: Option<usize>) -> Result<Plan> {
+        Plan::new(&pipeline, PHOTO, frames, 1 << 20)
+    }
+
+    fn crop(x: f64, y: f64, radius: f64) -> Mask {
+        Mask::circle(x, y, radius).unwrap().crop(true)
+    }
+
+    #[test]
+    fn crops_add_up_to_the_place_of_the_source() {
+        let plan =
+            plan(Pipeline::new().then(crop(200.0, 150.0, 100.0)).then(crop(50.0, 80.0, 20.0)), Some(1))
+                .unwrap();
+        assert_eq!(plan.output, Shape { width: 40, height: 40, channels: Channels::Rgba, ..PHOTO });
+        assert_eq!(plan.effects[1].output.origin, [130, 110]);
+    }
+
+    #[test]
+    fn particles_make_frames_of_one_image_only() {
+        let dust = Pipeline::new().then(Particles::new(7).unwrap()).then(Reduce::new());
+        let still = plan(dust.clone(), Some(1)).unwrap();
+        assert_eq!((still.frames, still.output.channels), (Some(7), Channels::Rgba));
+        assert!(plan(dust.clone(), Some(2)).is_err() && plan(dust, None).is_err());
+    }
+
+    #[test]
+    fn memory_goes_by_the_region_and_counts_every_plane() {
+        let peak = |region: Region| {
+            plan(Pipeline::new().then(Blur::gaussian(3.0).unwrap().region(region)), Some(1))
+                .unwrap()
+                .peak_bytes
+        };
+        let patch = Region::new().rectangle(0.0, 0.0, 10.0, 10.0).unwrap();
+        assert!(peak(patch.clone()) < PHOTO.bytes() + 10_000);
+        // The image, its coverage, and values and weights before and after the blur.
+        assert!(peak(patch.invert(true)) >= PHOTO.pixels() * (3 + 2 + 2 * 16));
+        assert_eq!(plan(Pipeline::new().then(Reduce::new()), Some(1)).unwrap().peak_bytes, PHOTO.bytes());
+    }
+
+    #[test]
+    fn the_limit_counts_the_frames_that_a_blur_along_z_holds() {
+        let across = |radius| Pipeline::new().then(Blur::gaussian(0.0).unwrap().radius_z(radius).unwrap());
+        assert!(plan(across(3.0), Some(4)).is_ok() && plan(across(3.0), Some(1)).is_ok());
+        for frames in [Some(100), None] {
+            assert_eq!(plan(across(3.0), frames).unwrap_err().kind(), ErrorKind::TooLarge);
+        }
+    }
+
+    #[test]
+    fn a_shape_that_misses_the_image_fails_before_any_work() {
+        let outside = Redact::new(Region::new().rectangle(500.0, 0.0, 5.0, 5.0).unwrap());
+        assert!(
+            plan(Pipeline::new().then(outside), Some(1))
+                .unwrap_err()
+                .to_string()
+                .contains("touches no pixel")
+        );
+    }
+}

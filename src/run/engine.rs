@@ -1,0 +1,215 @@
+//! Chooses the device, starts it, and falls back from it.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
+
+use super::outcome::Outcome;
+use super::sink::Sink;
+use super::task::Task;
+use crate::backend::cpu::Cpu;
+use crate::backend::cuda::{self, Gpu, Stream, Unavailable};
+use crate::budget::Budget;
+use crate::error::{Error, ErrorKind, Result};
+use crate::pool::{Pool, Taken};
+use crate::simd::Isa;
+
+/// Where the kernels run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// The GPU when one is usable, and the CPU otherwise.
+    #[default]
+    Auto,
+    /// The GPU, or an error. It never falls back.
+    Gpu,
+    /// The CPU. The driver is never loaded.
+    Cpu,
+}
+
+/// The most files on the card at once. More threads than this take turns.
+const STREAMS: usize = 32;
+
+/// A started card, with the streams and the memory that files take turns with.
+pub(crate) struct StartedCard {
+    pub gpu: Arc<Gpu>,
+    pub budget: Budget,
+    streams: Pool<Stream>,
+}
+
+impl StartedCard {
+    fn start(index: usize) -> std::result::Result<Self, Unavailable> {
+        let gpu = Arc::new(Gpu::start(index)?);
+        Ok(Self { budget: Budget::new(gpu.budget_bytes), streams: Pool::new(STREAMS), gpu })
+    }
+
+    pub fn stream(&self) -> Result<Taken<'_, Stream>> {
+        self.streams.take(|| Stream::new(self.gpu.clone()))
+    }
+}
+
+/// Another process that may run a task, because it has CUDA started already.
+pub(crate) trait Delegate: Send + Sync {
+    /// Returns `None` if the caller is to run the task itself, and so find any error that it has.
+    fn run(&self, task: &Task, sink: Sink) -> Option<Result<Outcome>>;
+    /// Returns the name of its card, once it has run a task there.
+    fn card_name(&self) -> Option<&str>;
+}
+
+/// Runs operations on a device. Starting CUDA takes about 0.3 s, so make one and keep it; threads
+/// can share it. The driver crashes if the process exits while CUDA is starting, so before
+/// [`std::process::exit`] drop an engine that has done no work yet.
+///
+/// ```
+/// use gpublur::{Blur, Channels, Device, Engine, Image, Samples};
+///
+/// let engine = Engine::new(Device::Auto);
+/// let image = Image::new(3, 1, Channels::Grey, Samples::U8(vec![0, 255, 0]))?;
+/// let blurred = engine.blur(&image, &Blur::gaussian(1.0)?)?;
+/// assert_eq!(blurred.samples(), &Samples::U8(vec![62, 102, 62]));
+///
+/// let wide = Blur::gaussian(9.0)?;
+/// let on_another_thread = std::thread::scope(|scope| scope.spawn(|| engine.blur(&image, &wide)).join());
+/// assert_eq!(on_another_thread.unwrap()?.width(), 3);
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+pub struct Engine {
+    pub(crate) device: Device,
+    gpu_index: usize,
+    pub(crate) cpu: Cpu,
+    started: Arc<OnceLock<std::result::Result<StartedCard, Unavailable>>>,
+    starter: Option<JoinHandle<()>>,
+    /// Why the card was given up after it had started.
+    fault: OnceLock<Unavailable>,
+    warned: AtomicBool,
+    pub(crate) delegate: Option<Box<dyn Delegate>>,
+}
+
+impl Engine {
+    /// An engine on the CPU or the first card. It returns at once: CUDA starts in the background,
+    /// and the first operation waits for it.
+    pub fn new(device: Device) -> Self {
+        Self::with_gpu_index(device, 0)
+    }
+
+    /// Like [`Engine::new`], on another card.
+    pub fn with_gpu_index(device: Device, gpu_index: usize) -> Self {
+        let mut engine = Self::unstarted(device, gpu_index);
+        let cell = Arc::clone(&engine.started);
+        let start = move || _ = cell.get_or_init(|| StartedCard::start(gpu_index));
+        // With no thread to spare, the first operation starts CUDA itself.
+        engine.starter = (device != Device::Cpu).then(|| thread::Builder::new().spawn(start).ok()).flatten();
+        engine
+    }
+
+    /// Returns an engine that starts CUDA only for work that the delegate leaves to it.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn with_delegate(device: Device, gpu_index: usize, delegate: Box<dyn Delegate>) -> Self {
+        let mut engine = Self::unstarted(device, gpu_index);
+        engine.delegate = Some(delegate);
+        engine
+    }
+
+    fn unstarted(device: Device, gpu_index: usize) -> Self {
+        Self {
+            device,
+            gpu_index,
+            cpu: Cpu { isa: Isa::best() },
+            started: Arc::default(),
+            starter: None,
+            delegate: None,
+            fault: OnceLock::new(),
+            warned: AtomicBool::new(false),
+        }
+    }
+
+    /// Waits for the device, and says which it is and why, for people to read.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NoGpu`], with the cause, if [`Device::Gpu`] was asked for and none is usable.
+    pub fn describe(&self) -> Result<String> {
+        let cpu = format!("CPU ({})", self.cpu);
+        Ok(match (self.device, self.card_name()?) {
+            (Device::Auto, Some(card)) => format!("{card}, because it is usable"),
+            (_, Some(card)) => format!("{card}, as asked"),
+            (Device::Cpu, None) => format!("{cpu}, as asked"),
+            (_, None) => format!("{cpu}, because {}", self.unavailable().map_or("", |why| &why.reason)),
+        })
+    }
+
+    /// Waits for the card to start. Returns `None` if the CPU is to do the work.
+    pub(crate) fn card(&self) -> Result<Option<&StartedCard>> {
+        self.check_fault()?;
+        if self.device == Device::Cpu || self.fault.get().is_some() {
+            return Ok(None);
+        }
+        match self.started.get_or_init(|| StartedCard::start(self.gpu_index)) {
+            Ok(card) => Ok(Some(card)),
+            Err(_) if self.device == Device::Auto => Ok(None),
+            Err(why) => Err(Error::new(ErrorKind::NoGpu, format!("no usable GPU: {}", why.reason))),
+        }
+    }
+
+    /// Says, without waiting, whether the work may yet go to a card.
+    pub(crate) fn may_use_card(&self) -> bool {
+        self.device != Device::Cpu && self.unavailable().is_none() && cuda::is_installed()
+    }
+
+    /// Fails, without waiting, if the card is required and has failed.
+    pub(crate) fn check_fault(&self) -> Result<()> {
+        match (self.device, self.fault.get()) {
+            (Device::Gpu, Some(fault)) => Err(Error::new(ErrorKind::Gpu, &fault.reason)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns the cause if the CPU is to take over after this error on the card, and else the error.
+    pub(crate) fn fall_back_from(&self, error: Error) -> Result<String> {
+        let cause = error.cause().to_owned();
+        match error.kind() {
+            // A fault spoils the context for good.
+            ErrorKind::Gpu => _ = self.fault.set(Unavailable::with_driver(&cause)),
+            ErrorKind::GpuMemory => {}
+            _ => return Err(error),
+        }
+        if self.device == Device::Auto { Ok(cause) } else { Err(error) }
+    }
+
+    /// Returns the warning that the CPU is doing a card's work, the first time that there is a cause.
+    pub(crate) fn fallback_warning(&self, failure: Option<String>) -> Option<String> {
+        let cause = failure
+            .or_else(|| self.unavailable().filter(|why| why.has_driver).map(|why| why.reason.clone()))?;
+        (!self.warned.swap(true, Relaxed)).then(|| format!("using the CPU: {cause}"))
+    }
+
+    fn card_name(&self) -> Result<Option<String>> {
+        let name = match self.delegate.as_ref().and_then(|delegate| delegate.card_name()) {
+            Some(name) => Some(name),
+            None => self.card()?.map(|card| &*card.gpu.name),
+        };
+        Ok(name.map(|name| format!("GPU {} ({name})", self.gpu_index)))
+    }
+
+    fn unavailable(&self) -> Option<&Unavailable> {
+        self.fault.get().or_else(|| self.started.get()?.as_ref().err())
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // The driver crashes if the process exits while another thread is starting it.
+        if let Some(starter) = self.starter.take() {
+            _ = starter.join();
+        }
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine")
+            .field("device", &self.device)
+            .field("gpu_index", &self.gpu_index)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,51 @@
+//! What a run gives back.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use crate::image::Image;
+use crate::ops::reduce::Statistics;
+
+/// What running a pipeline gave.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The result; `None` if it was only measured, or went to a file.
+    pub image: Option<Image>,
+    /// One entry for each [`Reduce`](crate::Reduce) step and frame, in the order of the frames.
+    pub statistics: Vec<Statistics>,
+    /// What a user should be told: samples left out, a loss that a format forced, a GPU that failed.
+    pub warnings: Vec<String>,
+    /// Whether the steps ran on the GPU.
+    pub on_gpu: bool,
+    /// Whether [`Region::copy_unlabelled`](crate::Region::copy_unlabelled) let the file through.
+    pub unlabelled: bool,
+    pub(crate) timings: Vec<(Cow<'static, str>, Duration)>,
+    /// The width and height of the result's first frame.
+    pub(crate) size: [usize; 2],
+}
+
+impl Outcome {
+    /// The time of each stage, in order. The names are for people, and may change. Steps do not wait
+    /// for the GPU, so their work there counts towards the stage that next needs a result.
+    pub fn timings(&self) -> impl Iterator<Item = (&str, Duration)> {
+        self.timings.iter().map(|(stage, time)| (&**stage, *time))
+    }
+
+    /// Adds to the stage's time, which is summed over the frames.
+    pub(crate) fn add_time(&mut self, stage: impl Into<Cow<'static, str>>, time: Duration) {
+        let stage = stage.into();
+        match self.timings.iter_mut().find(|(own, _)| *own == stage) {
+            Some((_, total)) => *total += time,
+            None => self.timings.push((stage, time)),
+        }
+    }
+
+    /// Gives a warning once for all the frames, even if its numbers differ. Returns whether it is new.
+    pub(crate) fn warn(&mut self, warning: String) -> bool {
+        let words = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
+        let is_new = !self.warnings.iter().any(|known| words(known) == words(&warning));
+        self.warnings.extend(is_new.then_some(warning));
+        is_new
+    }
+}

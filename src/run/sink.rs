@@ -1,0 +1,170 @@
+//! Where frames go. Every image that gpublur writes is fitted to its format and checked here.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+
+use super::session::{Frame, Frames, Session};
+use crate::backend::Backend;
+use crate::codec::failure::write_error;
+use crate::codec::fit;
+use crate::codec::format::Format;
+use crate::codec::interface::Remarks;
+use crate::error::{Error, Result};
+use crate::image::Image;
+use crate::sequence::Sequence;
+
+pub const BUFFER_BYTES: usize = 256 << 10;
+
+#[derive(Clone, Copy)]
+pub enum Sink<'a> {
+    /// The frames are only measured.
+    Nowhere,
+    /// The one frame becomes the outcome's image.
+    Memory,
+    File(Format, &'a dyn Destination),
+    /// Each frame goes to a file of its own.
+    Numbered(Format, &'a dyn NumberedFiles),
+}
+
+/// One output, which appears whole or not at all.
+pub trait Destination {
+    fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()>;
+    /// Writes contents that need a real file, to go back over or to hand to another process.
+    fn write_file(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()>;
+    /// Whether it is the input's own file.
+    fn replaces_input(&self) -> bool;
+    /// Names it in an error that names no file yet.
+    fn blame(&self, error: Error) -> Error;
+}
+
+pub trait NumberedFiles {
+    /// Refuses the run before any write, if it could not write so many files from number `first` on.
+    /// Returns a warning if there is one to give.
+    fn check(&self, first: usize, count: Option<usize>) -> Result<Option<String>>;
+    fn numbered(&self, number: usize) -> Box<dyn Destination + '_>;
+}
+
+/// What the sink must know of the source.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    /// `None` for what is not an image file.
+    pub format: Option<Format>,
+    /// The number of the first frame.
+    pub first: usize,
+    /// Whether that one was picked from several.
+    pub is_picked: bool,
+}
+
+impl Sink<'_> {
+    /// Takes as many of the frames as it has room for.
+    pub fn take<B: Backend>(
+        self,
+        session: &Session<B>,
+        origin: Origin,
+        frames: &mut Frames<B>,
+    ) -> Result<()> {
+        let (total, is_still) = (frames.total, frames.is_still());
+        let output = |format, drops_frames: bool| Output {
+            session,
+            origin,
+            format,
+            drops_frames: drops_frames || origin.is_picked,
+        };
+        match self {
+            Self::Nowhere => {}
+            Self::Memory if !is_still => {
+                return Err(Error::usage("particles make frames; use `run_file` or a `Batch`"));
+            }
+            Self::Memory => {
+                let image = frames.pull()?.map(|frame| session.download(frame)).transpose()?;
+                session.outcome.borrow_mut().image = image;
+            }
+            Self::Numbered(format, files) => {
+                let first = if is_still { origin.first } else { 0 };
+                files.check(first, total)?.into_iter().for_each(|warning| session.warn(warning));
+                for (number, frame) in (first..).zip(frames) {
+                    output(format, !is_still).write_still(frame?, &*files.numbered(number))?;
+                }
+            }
+            Self::File(format, destination) if !is_still && format.holds_frames() => {
+                output(format, false).write_sequence(frames, destination)?;
+            }
+            Self::File(format, destination) => {
+                let Some(first) = frames.pull()? else { return Ok(()) };
+                output(format, !is_still).write_still(first, destination)?;
+                if !is_still {
+                    let of_all = total.map(|total| format!(" of {total}")).unwrap_or_default();
+                    session.warn(format!(
+                        "{format} holds one frame, so only the first{of_all} was written; use GIF, PNG, WebP or \
+                         TIFF, or a name such as frame_%04d.{}",
+                        format.extension()
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Writes files of one format.
+struct Output<'a, B> {
+    session: &'a Session<'a, B>,
+    origin: Origin,
+    format: Format,
+    /// The source has frames that a file will not get.
+    drops_frames: bool,
+}
+
+impl<B: Backend> Output<'_, B> {
+    fn write_still(&self, frame: Frame<B>, destination: &dyn Destination) -> Result<()> {
+        let (image, options) = (self.fitted(frame, destination)?, self.session.options);
+        let encode = self.format.writer()?.still;
+        self.session.timed("encode and write", || {
+            destination.write(&mut |out| encode(&image, self.format, options, out).map_err(write_error))
+        })
+    }
+
+    fn write_sequence(&self, frames: &mut Frames<B>, destination: &dyn Destination) -> Result<()> {
+        let encode = self.format.writer()?.sequence.expect("the format holds frames");
+        let mut images = Sequence::new(frames.total, |_| {
+            frames.pull()?.map(|frame| self.fitted(frame, destination)).transpose()
+        });
+        destination.write_file(&mut |file| {
+            let first = images.pull()?.expect("a source has at least one frame");
+            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+            encode(first, &mut images, self.session.options, &mut out)
+                .and_then(|()| out.flush())
+                .map_err(write_error)
+        })
+    }
+
+    /// Returns the frame on the host, as the format can hold it.
+    fn fitted(&self, frame: Frame<B>, destination: &dyn Destination) -> Result<Image> {
+        let (image, mut remarks) = (self.session.download(frame)?, Remarks::default());
+        let fitted = fit::fit(&image, self.format, self.session.options, &mut remarks);
+        let fitted = fitted.map_err(|error| destination.blame(error))?;
+        self.accept(remarks, destination).map(|()| fitted)
+    }
+
+    /// Warns of what fitting cost, or refuses to replace the input with a file that holds less than it does.
+    fn accept(&self, remarks: Remarks, destination: &dyn Destination) -> Result<()> {
+        let format = self.format;
+        let harm = if self.origin.format.map(Format::family) != Some(format.family()) {
+            Some(format!(
+                "this {} would become {format}",
+                self.origin.format.map_or("mesh", |own| own.codec().name)
+            ))
+        } else if self.drops_frames {
+            Some("its other frames would be lost".to_owned())
+        } else {
+            let losses = self.session.losses.borrow();
+            losses.iter().chain(&remarks.losses).next().map(|loss| format!("that would lose data ({loss})"))
+        };
+        if let Some(harm) = harm.filter(|_| destination.replaces_input()) {
+            let message = format!("not replacing the input: {harm}; name another output");
+            return Err(destination.blame(Error::unsupported(message)));
+        }
+        remarks.losses.into_iter().chain(remarks.notes).for_each(|remark| self.session.warn(remark));
+        Ok(())
+    }
+}

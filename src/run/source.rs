@@ -1,0 +1,177 @@
+//! Where frames come from: an image in memory, a file, a drawn mask or a mesh.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::outcome::Outcome;
+use super::session::Session;
+use crate::backend::Backend;
+use crate::codec::file_options::FileOptions;
+use crate::codec::format::Format;
+use crate::codec::input::Input;
+use crate::codec::interface::{Decoded, Header, Reader};
+use crate::codec::mesh;
+use crate::error::Result;
+use crate::image::metadata::Metadata;
+use crate::image::{Image, Shape};
+use crate::ops::mask::{Mask, MaskPlan};
+use crate::ops::voxelize::{Grid, Voxelize};
+use crate::sequence::Sequence;
+
+pub enum Source {
+    Image(Image),
+    File(Input),
+    /// A mask on a canvas of this shape.
+    Drawing(Mask, Shape),
+    Mesh(Input, Voxelize),
+}
+
+/// A source whose header has been read.
+pub struct Opened<'a> {
+    /// It describes the frames that will come, so it counts one if `--frame` picks one.
+    pub header: Header,
+    /// The number of the first frame that will come.
+    pub first: usize,
+    /// Whether that one was picked from several.
+    pub is_picked: bool,
+    /// The time of what has been done so far.
+    pub outcome: Outcome,
+    feed: Feed<'a>,
+}
+
+enum Feed<'a> {
+    Image(&'a Image),
+    File { input: &'a Input, reader: Reader<'a>, ahead: Option<Decoded> },
+    Drawing(MaskPlan),
+    Mesh { grid: Grid, warnings: Vec<String> },
+}
+
+/// A frame on its device, as its source made it.
+pub struct SourceFrame<Buffer> {
+    pub buffer: Buffer,
+    pub original: Option<Image>,
+    pub metadata: Arc<Metadata>,
+}
+
+impl Source {
+    pub fn input(&self) -> Option<&Input> {
+        match self {
+            Self::File(input) | Self::Mesh(input, _) => Some(input),
+            Self::Image(_) | Self::Drawing(..) => None,
+        }
+    }
+
+    /// Returns the format that its frames are written in, unless another is named.
+    pub fn usual_format(&self) -> Format {
+        match self {
+            Self::File(Input { format: Some(format), .. }) => *format,
+            Self::Mesh(..) => Format::Tiff,
+            _ => Format::Png,
+        }
+    }
+
+    /// Reads the header, and refuses a source that is over the limit or lacks the frame that is asked for.
+    pub fn open<'a>(&'a self, options: &'a FileOptions) -> Result<Opened<'a>> {
+        let start = Instant::now();
+        let still = |shape| Header { shape, frames: Some(1), scratch_bytes: 0 };
+        let (mut header, feed) = match self {
+            Self::Image(image) => (still(image.shape()), Feed::Image(image)),
+            Self::File(input) => {
+                let reader = self.usual_format().open(input.bytes()?, options)?;
+                (reader.header, Feed::File { input, reader, ahead: None })
+            }
+            Self::Drawing(mask, canvas) => {
+                let plan = mask.plan_drawing(canvas.within(options.max_pixels)?)?;
+                (still(plan.target), Feed::Drawing(plan))
+            }
+            Self::Mesh(input, voxelize) => {
+                let (triangles, mut warnings) = (mesh::decode(input.bytes()?, voxelize.surface)?, Vec::new());
+                let grid = voxelize.grid(&triangles, options.max_pixels, &mut warnings)?;
+                let scratch_bytes =
+                    size_of_val(&grid.triangles[..]) + grid.slab_depth(0) * grid.slice().bytes();
+                let header = Header { shape: grid.slice(), frames: Some(grid.size[2]), scratch_bytes };
+                (header, Feed::Mesh { grid, warnings })
+            }
+        };
+        let (mut first, mut is_picked, mut outcome) = (0, false, Outcome::default());
+        if options.frame.is_some() {
+            (first, is_picked) = (options.only_frame(header.frames)?, header.frames != Some(1));
+            header.frames = Some(1);
+        }
+        if self.input().is_some() {
+            outcome.add_time("read", start.elapsed());
+        }
+        Ok(Opened { header, first, is_picked, outcome, feed })
+    }
+}
+
+impl<'a> Opened<'a> {
+    /// Does the host's part of reading the first frame, which can overlap the start of CUDA.
+    pub fn read_ahead(&mut self) -> Result<()> {
+        if let Feed::File { reader, ahead, .. } = &mut self.feed {
+            let start = Instant::now();
+            *ahead =
+                Some(reader.frame(self.first)?.ok_or_else(|| FileOptions::no_such_frame(self.first, None))?);
+            self.outcome.add_time("decode", start.elapsed());
+        }
+        Ok(())
+    }
+
+    /// Puts the frames on the session's device, one at a time.
+    pub fn frames<B: Backend>(self, session: &'a Session<B>) -> Result<Sequence<'a, SourceFrame<B::Buffer>>> {
+        let (backend, total, first) = (session.backend, self.header.frames, self.first);
+        let upload = move |image: Image| {
+            let buffer = session.timed("upload", || backend.upload(&image))?;
+            Ok(SourceFrame { buffer, metadata: image.metadata().clone(), original: Some(image) })
+        };
+        Ok(match self.feed {
+            Feed::Image(image) => Sequence::new(total, move |_| upload(image.clone()).map(Some)),
+            Feed::File { input, mut reader, mut ahead } => Sequence::new(total, move |index| {
+                let decoded = match ahead.take() {
+                    None => session.timed("decode", || reader.frame(first + index))?,
+                    ahead => ahead,
+                };
+                input.release();
+                let Some(Decoded { image, losses }) = decoded else { return Ok(None) };
+                session.note_losses(losses);
+                upload(image).map(Some)
+            }),
+            Feed::Drawing(plan) => Sequence::new(total, move |_| {
+                let metadata = Arc::new(Metadata { is_mask: true, drawn_mask: true, ..Metadata::default() });
+                let buffer = session.timed("mask", || backend.mask(None, &plan))?;
+                Ok(Some(SourceFrame { buffer, original: None, metadata }))
+            }),
+            Feed::Mesh { grid, warnings } => {
+                session.note_losses(warnings);
+                slices(session, grid, first, total)?
+            }
+        })
+    }
+}
+
+/// Makes a mesh's slices from number `first` on, a slab at a time.
+fn slices<'a, B: Backend>(
+    session: &'a Session<B>,
+    grid: Grid,
+    first: usize,
+    total: Option<usize>,
+) -> Result<Sequence<'a, SourceFrame<B::Buffer>>> {
+    let (backend, height) = (session.backend, grid.slice().height);
+    let triangles = backend.upload_triangles(&grid)?;
+    let mut counts = backend.upload(&Image::zeroed(grid.slice())?)?;
+    let metadata = Arc::new(Metadata { is_mask: true, ..Metadata::default() });
+    let (mut slab, mut held) = (None, 0..0);
+    Ok(Sequence::new(total, move |index| {
+        // Each slab carries on from the one below it, so none can be skipped.
+        while !held.contains(&(first + index)) {
+            drop(slab.take());
+            slab = Some(
+                session.timed("voxelize", || backend.voxelize(&grid, &triangles, held.end, &mut counts))?,
+            );
+            held = held.end..held.end + grid.slab_depth(held.end);
+        }
+        let slab = slab.as_ref().expect("the loop made it");
+        let buffer = backend.copy_rows(slab, (first + index - held.start) * height, height)?;
+        Ok(Some(SourceFrame { buffer, original: None, metadata: metadata.clone() }))
+    }))
+}

@@ -1,0 +1,68 @@
+//! The text of a label file or a mesh, however it was saved.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
+use crate::error::{Error, ErrorKind, Result};
+
+const MAX_BYTES: u64 = 2 << 30;
+
+pub fn read(path: &Path) -> Result<String> {
+    let cannot_read = |error| Error::io("read", &error);
+    let too_large = || Error::new(ErrorKind::TooLarge, "a label file can be 2 GiB at most; split it");
+    let file = File::open(path).map_err(cannot_read)?;
+    let len = Some(file.metadata().map_or(0, |file| file.len()))
+        .filter(|&len| len <= MAX_BYTES)
+        .ok_or_else(too_large)?;
+    let mut bytes = crate::memory::reserved(len as usize)?;
+    // A pipe tells no length.
+    let len = file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(cannot_read)?;
+    if len as u64 > MAX_BYTES { Err(too_large()) } else { Ok(decode(&bytes)) }
+}
+
+/// Returns the text with every line ended by a line feed alone.
+pub fn decode(bytes: &[u8]) -> String {
+    let text = encoding_of(bytes).decode(bytes).0.into_owned();
+    if text.contains('\r') {
+        text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text
+    }
+}
+
+/// A byte order mark overrides this.
+fn encoding_of(bytes: &[u8]) -> &'static encoding_rs::Encoding {
+    match bytes {
+        // Earlier releases read UTF-16 with no mark, which the detector never guesses.
+        [0, 1..=127, ..] => encoding_rs::UTF_16BE,
+        [1..=127, 0, ..] => encoding_rs::UTF_16LE,
+        _ => {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(bytes, true);
+            // A Western domain settles a close call in favour of Windows-1252.
+            detector.guess(Some(b"fr"), Utf8Detection::Allow)
+        }
+    }
+}
+
+/// Tells the line of each of a rising series of offsets.
+pub struct Lines<'a> {
+    text: &'a str,
+    offset: usize,
+    line: usize,
+}
+
+impl<'a> Lines<'a> {
+    pub fn of(text: &'a str) -> Self {
+        Self { text, offset: 0, line: 1 }
+    }
+
+    pub fn at(&mut self, offset: usize) -> usize {
+        self.line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.offset..offset]).count();
+        self.offset = offset;
+        self.line
+    }
+}

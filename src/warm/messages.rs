@@ -1,0 +1,50 @@
+//! What a call asks of its helper, and the answer. Both ends are the same build, so the layout is free to change.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_with::As;
+
+use super::mirrors::Mirror;
+use crate::codec::file_options::FileOptions;
+use crate::codec::format::Format;
+use crate::image::Shape;
+use crate::ops::exports::{Mask, Voxelize};
+use crate::ops::pipeline::Pipeline;
+use crate::run::outcome::Outcome;
+
+/// A task. Its input and its output, where it has them, are attached as open files in that order.
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub identity: [u8; 8],
+    /// How long the helper is to wait for the next call.
+    pub idle: Duration,
+    #[serde(with = "As::<Mirror>")]
+    pub pipeline: Pipeline,
+    pub source: SourceKind,
+    #[serde(with = "As::<Mirror>")]
+    pub options: FileOptions,
+    pub output: Option<OutputKind>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum SourceKind {
+    File(#[serde(with = "As::<Mirror>")] Format),
+    Drawing(#[serde(with = "As::<Mirror>")] Mask, #[serde(with = "As::<Mirror>")] Shape),
+    Mesh(#[serde(with = "As::<Mirror>")] Voxelize),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct OutputKind {
+    #[serde(with = "As::<Mirror>")]
+    pub format: Format,
+    pub replaces_input: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Reply {
+    /// The name of the helper's card, or `None` if it works on the CPU.
+    pub card: Option<String>,
+    #[serde(with = "As::<Mirror>")]
+    pub outcome: Outcome,
+}

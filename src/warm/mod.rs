@@ -1,0 +1,13 @@
+//! The helper process that keeps CUDA started between calls, and the client that hands work to it.
+//!
+//! Not part of the library's stable interface: anything here may change in any release.
+
+mod channel;
+mod client;
+mod helper;
+mod messages;
+mod mirrors;
+mod socket_folder;
+
+pub use client::{engine, list};
+pub use helper::serve;
