@@ -66,3 +66,26 @@ impl<'a> Lines<'a> {
         self.line
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn western_names_read_alike_in_every_encoding() {
+        for name in
+            ["café", "Müller_ß", "niño", "crème_brûlée", "Ångström", "São_João", "smørrebrød", "città", "£5"]
+        {
+            let text = format!("file,x,y,w,h\n{name}.jpg,1,2,3,4\n");
+            let units = || text.encode_utf16();
+            let saved: [Vec<u8>; 5] = [
+                text.clone().into(),
+                encoding_rs::WINDOWS_1252.encode(&text).0.into(),
+                units().flat_map(u16::to_le_bytes).collect(),
+                units().flat_map(u16::to_be_bytes).collect(),
+                [0xfeff].into_iter().chain(units()).flat_map(u16::to_le_bytes).collect(),
+            ];
+            saved.iter().for_each(|bytes| assert_eq!(decode(bytes), text));
+        }
+    }
+}

@@ -32,7 +32,7 @@ const _: () = {
 
 #[test]
 fn a_batch_that_is_stopped_reports_every_file_that_it_wrote() {
-    let total = 8 * rayon::current_num_threads();
+    let total = 60 * rayon::current_num_threads();
     let (input, output) = (folder_of(total), tempfile::tempdir().unwrap());
     let mut reported = Vec::new();
     let stop = |file: FileReport| {
@@ -44,6 +44,7 @@ fn a_batch_that_is_stopped_reports_every_file_that_it_wrote() {
     let mut written: Vec<_> = output.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     written.sort();
     assert_eq!(reported, written);
+    assert!(written.len() < total, "all {total} files were done, though the first report asked to stop");
 }
 
 #[test]

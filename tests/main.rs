@@ -14,5 +14,6 @@ mod mask;
 mod particles;
 mod reduce;
 mod region;
+mod released_api;
 mod volume;
 mod voxelize;

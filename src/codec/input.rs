@@ -75,6 +75,16 @@ impl Input {
         Ok(Self { name, file: Some(file), format, len, contents: OnceLock::new() })
     }
 
+    pub fn of_bytes(bytes: Vec<u8>, format: Option<Format>) -> Self {
+        Self {
+            name: PathBuf::new(),
+            file: None,
+            format,
+            len: bytes.len() as u64,
+            contents: Contents::Read(bytes).into(),
+        }
+    }
+
     fn open(path: &Path, format_of: impl FnOnce(&[u8]) -> Result<Option<Format>>) -> Result<Self> {
         let mut pipe: Box<dyn Read> = if !is_standard_stream(path) {
             let mut file = File::open(path).map_err(cannot_read)?;
@@ -97,8 +107,7 @@ impl Input {
         let mut bytes = read_head(&mut pipe)?;
         let format = format_of(&bytes)?;
         pipe.read_to_end(&mut bytes).map_err(cannot_read)?;
-        let (name, len) = (name(path).into(), bytes.len() as u64);
-        Ok(Self { name, file: None, format, len, contents: Contents::Read(bytes).into() })
+        Ok(Self { name: name(path).into(), ..Self::of_bytes(bytes, format) })
     }
 
     /// Returns the memory that its bytes will take.

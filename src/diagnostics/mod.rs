@@ -14,19 +14,37 @@ use crate::abi::Particle;
 use crate::backend::Backend;
 use crate::backend::cuda::{self, Gpu};
 pub use crate::backend::cuda::{CardDescription, KernelResources};
+use crate::codec::file_options::FileOptions;
+use crate::codec::input::Input;
+use crate::codec::sniff::sniff;
 use crate::error::{Error, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
+use crate::ops::exports::{Particles, Reduce, Voxelize};
 use crate::ops::operation::Operation;
-use crate::ops::particles::Particles;
+use crate::ops::pipeline::Pipeline;
 use crate::ops::window::Placement;
 use crate::run::across_frames;
 use crate::run::engine::{Device, Engine};
+use crate::run::sink::Sink;
+use crate::run::source::Source;
+use crate::run::task::Task;
 use crate::simd::Isa;
 
 /// Every card, or why none can be used.
 pub fn cards() -> std::result::Result<Vec<CardDescription>, String> {
     cuda::cards().map_err(|why| why.reason)
+}
+
+/// Takes every frame of a small image, or of a mesh, through the executor, and returns how many there are.
+pub fn read_everything(bytes: &[u8], mesh: Option<&Voxelize>) -> Result<usize> {
+    let source = match mesh {
+        Some(voxelize) => Source::Mesh(Input::of_bytes(bytes.into(), None), voxelize.clone()),
+        None => Source::File(Input::of_bytes(bytes.into(), Some(sniff(bytes, None)?))),
+    };
+    let options = FileOptions::new().max_pixels(1 << 13);
+    let task = Task::new(source, Pipeline::new().then(Reduce::new()), &options);
+    Ok(Engine::new(Device::Cpu).execute(&task, Sink::Nowhere)?.statistics.len())
 }
 
 /// Whether these bytes are a sound label file of any kind.

@@ -23,16 +23,16 @@ pub mod window;
 
 /// The part of this module that the library exports.
 pub mod exports {
-    pub use super::Step;
-    pub use super::blur::{Blur, Edge, Kernel};
-    pub use super::color::Color;
-    pub use super::length::Length;
-    pub use super::mask::Mask;
-    pub use super::particles::Particles;
-    pub use super::redact::{Redact, RedactStyle};
-    pub use super::reduce::{ChannelStatistics, Reduce, Statistics};
-    pub use super::region::Region;
-    pub use super::voxelize::Voxelize;
+    pub use crate::ops::Step;
+    pub use crate::ops::blur::{Blur, Edge, Kernel};
+    pub use crate::ops::color::Color;
+    pub use crate::ops::length::Length;
+    pub use crate::ops::mask::Mask;
+    pub use crate::ops::particles::Particles;
+    pub use crate::ops::redact::{Redact, RedactStyle};
+    pub use crate::ops::reduce::{ChannelStatistics, Reduce, Statistics};
+    pub use crate::ops::region::Region;
+    pub use crate::ops::voxelize::Voxelize;
 }
 
 use operation::Operation;

@@ -10,5 +10,6 @@ mod mask;
 mod outputs;
 mod redact;
 mod reduce;
+mod sources;
 #[cfg(target_os = "linux")]
 mod warm;

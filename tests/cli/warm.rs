@@ -159,7 +159,8 @@ on_both_devices! {
         for seed in 0..200 {
             // After a sound start: mostly small numbers, which get furthest into the parser.
             let noise = (0..seed).map(|index| (random(seed as u64, index).powi(8) * 256.0) as u8);
-            let start = [identity.to_ne_bytes(), 60_f64.to_ne_bytes(), 1_usize.to_ne_bytes()].concat();
+            // That start is the identity, an idle time of 60 s and 0 ns, and a pipeline of one step.
+            let start = [&identity.to_ne_bytes()[..], &[60, 0, 1]].concat();
             sandbox.write("request", start.into_iter().chain(noise).collect::<Vec<u8>>());
             assert_eq!(answer(sandbox, &File::open(sandbox.path("request")).unwrap()), b'r', "seed {seed}");
         }

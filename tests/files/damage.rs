@@ -1,5 +1,6 @@
 //! Damaged files are errors: never grey pixels, and never a panic.
 
+use gpublur::diagnostics::read_everything;
 use gpublur::{Channels, Depth, FileOptions, Format};
 use libjpeg_turbo_rs::{Encoder, PixelFormat};
 use tiff::encoder::colortype;
@@ -8,6 +9,7 @@ use tiff::tags::Tag;
 use super::{FORMATS, decode, encode, encode_with, forms, frames, metadata, try_decode};
 use crate::support::picture::{Picture, random};
 use crate::support::sandbox::SAMPLE;
+use crate::voxelize::{binary_stl, cuboid};
 
 fn noise() -> Picture {
     Picture::noise([24, 20], Channels::Rgb, Depth::U8, 1)
@@ -62,6 +64,52 @@ fn a_file_cut_anywhere_is_refused_or_whole() {
 }
 
 #[test]
+fn a_sequence_cut_anywhere_is_refused_or_has_every_frame() {
+    for file in [frames::animated_gif(), frames::animated_png(), frames::animated_webp(), frames::stack()] {
+        let whole = frames::all_frames(&file);
+        assert_eq!(read_everything(&file, None).unwrap(), 2);
+        for len in (0..file.len()).filter(|&len| read_everything(&file[..len], None).is_ok()) {
+            assert!(
+                frames::all_frames(&file[..len]) == whole,
+                "{len} of {} bytes of {:x?}",
+                file.len(),
+                &file[..4]
+            );
+        }
+    }
+}
+
+#[test]
+fn mutated_meshes_are_errors_or_slices() {
+    let cube = cuboid([0.0; 3], [3.0, 2.0, 1.0]);
+    let corner = |[x, y, z]: [f32; 3]| format!("{x} {y} {z}\n");
+    let facet = |own: &[[f32; 3]; 3]| {
+        format!(
+            "facet normal 0 0 0\nouter loop\nvertex {}endloop\nendfacet\n",
+            own.map(corner).join("vertex ")
+        )
+    };
+    let text_stl = format!("solid\n{}endsolid\n", cube.iter().map(facet).collect::<String>());
+    let obj: String =
+        cube.iter().map(|own| format!("v {}f -3 -2 -1\n", own.map(corner).join("v "))).collect();
+    for (seed, file) in [binary_stl(&cube), text_stl.into(), obj.into()].into_iter().enumerate() {
+        let (voxelize, mut read) = (gpublur::Voxelize::new(6).unwrap().surface(seed == 2), 0);
+        assert_eq!(read_everything(&file, Some(&voxelize)).unwrap(), 2);
+        for round in 0..300 {
+            let (mut mutated, chance) = (file.clone(), |draw: usize| random(seed as u64, 2 * round + draw));
+            let place = (chance(0) * file.len() as f64) as usize;
+            match round % 3 {
+                0 => mutated.truncate(place),
+                1 => mutated[place] = (chance(1) * 256.0) as u8,
+                _ => mutated[place] = b'0' + (chance(1) * 10.0) as u8,
+            }
+            read += usize::from(read_everything(&mutated, Some(&voxelize)).is_ok());
+        }
+        assert!((10..290).contains(&read), "{read} of mesh {seed}'s mutations were read");
+    }
+}
+
+#[test]
 fn a_jpeg_may_lack_its_end_marker_or_run_on_past_it() {
     for file in jpegs().into_iter().take(3) {
         assert!(
@@ -77,9 +125,11 @@ fn a_jpeg_may_lack_its_end_marker_or_run_on_past_it() {
 fn mutated_files_are_errors_or_images_that_can_be_written() {
     let camera = metadata::camera_jpeg(&noise(), 6, &[0; 130]);
     let tagged = FORMATS.map(|format| encode(&try_decode(&camera).unwrap(), format));
-    let others = [camera, frames::animated_gif(), frames::animated_png(), frames::stack()];
+    let others =
+        [camera, frames::animated_gif(), frames::animated_png(), frames::animated_webp(), frames::stack()];
     let (mut refused, mut read) = (0, 0);
     for (seed, file) in tagged.into_iter().chain(others).chain(jpegs()).enumerate() {
+        let frame_count = frames::all_frames(&file).len().max(1);
         for round in 0..300 {
             let chance = |draw: usize| random(seed as u64, round * 8 + draw);
             let mut mutated = file.clone();
@@ -89,7 +139,9 @@ fn mutated_files_are_errors_or_images_that_can_be_written() {
                 mutated[if round % 4 == 0 { file.len() - 1 - place } else { place }] =
                     (chance(2 * change + 1) * 256.0) as u8;
             }
-            match FileOptions::new().format(Format::Tga).max_pixels(1 << 16).frame(0).decode(&mutated) {
+            let options = FileOptions::new().format(Format::Tga).max_pixels(1 << 16);
+            // The last frame of an animation is built on all those before it.
+            match options.frame(round % frame_count).decode(&mutated) {
                 Ok(image) => {
                     read += 1;
                     assert_eq!(

@@ -26,7 +26,7 @@ pub fn animated_png() -> Vec<u8> {
     file
 }
 
-fn animated_webp() -> Vec<u8> {
+pub fn animated_webp() -> Vec<u8> {
     let mut config = webp::WebPConfig::new().unwrap();
     config.lossless = 1;
     let (pixels, mut encoder) = (LEVELS.map(|level| [level; 12]), webp::AnimEncoder::new(2, 2, &config));

@@ -86,6 +86,10 @@ impl Sandbox {
         Self::on("cpu")
     }
 
+    pub fn is_on_gpu(&self) -> bool {
+        self.device == "gpu"
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.folder.path().join(name)
     }
