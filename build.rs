@@ -150,10 +150,16 @@ fn compile_all(nvcc: &Path, version: &str, out: &Path) -> String {
 
     let mut shared = DefaultHasher::new();
     (version, &header, &cards, read(Path::new("build.rs"))).hash(&mut shared);
-    let mut common: Vec<_> =
-        fs::read_dir("kernels/common").expect("kernels/common").flatten().map(|e| e.path()).collect();
-    common.sort();
-    common.iter().for_each(|path| read(path).hash(&mut shared));
+    let folders =
+        fs::read_dir("kernels").expect("kernels").flatten().filter_map(|entry| entry.path().read_dir().ok());
+    let mut headers: Vec<_> = folders.flatten().flatten().map(|entry| entry.path()).collect();
+    headers.retain(|path| path.extension().is_some_and(|extension| extension == "cuh"));
+    headers.sort();
+    // A header outside `common` is only its own folder's.
+    let hash_headers = |hasher: &mut DefaultHasher, folder: &Path| {
+        headers.iter().filter(|path| path.parent() == Some(folder)).for_each(|path| read(path).hash(hasher));
+    };
+    hash_headers(&mut shared, Path::new("kernels/common"));
 
     let modules = abi::kernel_files()
         .into_iter()
@@ -165,7 +171,9 @@ fn compile_all(nvcc: &Path, version: &str, out: &Path) -> String {
             scope.spawn(|| {
                 let next = || queue.lock().unwrap().next();
                 while let Some(module) = next() {
-                    let row = compile_if_changed(nvcc, out, &module, &cards, shared.clone());
+                    let (mut inputs, source) = (shared.clone(), Path::new("kernels").join(module.file.path));
+                    hash_headers(&mut inputs, source.parent().expect("it is in a folder"));
+                    let row = compile_if_changed(nvcc, out, &module, &cards, inputs);
                     rows.lock().unwrap().push(row);
                 }
             });

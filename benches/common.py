@@ -6,8 +6,9 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,27 +19,42 @@ Pixels = NDArray[np.uint8]
 CARD_MEMORY = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "-i", "0"]
 
 
-def tiled(photo: Path, width: int, height: int) -> Pixels:
-    """The photo, repeated from the top left until it fills this size."""
+class Kind(NamedTuple):
+    """A kind of input file, with Pillow's options for saving it."""
+
+    name: str
+    suffix: str
+    width: int
+    height: int
+    quality: int = 90
+    progressive: bool = False
+
+
+PNG_4K = Kind("4K PNG", "png", 3840, 2160)
+JPEG_12_MP = Kind("12 MP JPEG", "jpg", 4000, 3000, quality=92)
+
+
+def mirrored(photo: Path, width: int, height: int) -> Pixels:
+    """The middle of the photo, mirrored out to this size. Tiles would give deflate unreal matches."""
     pixels = np.asarray(Image.open(photo).convert("RGB"))
-    repeats = (-(-height // pixels.shape[0]), -(-width // pixels.shape[1]), 1)
-    return np.ascontiguousarray(np.tile(pixels, repeats)[:height, :width])
+    down, across = (max(0, -(-(want - have) // 2)) for want, have in zip((height, width), pixels.shape))
+    pixels = np.pad(pixels, ((down, down), (across, across), (0, 0)), mode="symmetric")
+    top, left = (pixels.shape[0] - height) // 2, (pixels.shape[1] - width) // 2
+    return np.ascontiguousarray(pixels[top : top + height, left : left + width])
 
 
-def originals(photos: Sequence[Path], scratch: Path, kind: str) -> list[Path]:
-    """A 12-megapixel JPEG or a 4K PNG from each photo."""
-    size = (4000, 3000) if kind == "jpg" else (3840, 2160)
-    files = [scratch / f"{index}.{kind}" for index in range(len(photos))]
-    for photo, file in zip(photos, files, strict=True):
-        Image.fromarray(tiled(photo, *size)).save(file, quality=92, compress_level=3)
-    return files
+def originals(photos: Sequence[Path], scratch: Path, kind: Kind) -> list[Path]:
+    """A file of this kind from each photo."""
 
+    def save(photo: Path) -> Path:
+        file = scratch / f"{photo.stem} {kind.name}.{kind.suffix}"
+        if not file.exists():
+            image = Image.fromarray(mirrored(photo, kind.width, kind.height))
+            image.save(file, quality=kind.quality, progressive=kind.progressive)
+        return file
 
-def resized(jpegs: Sequence[Path], width: int) -> list[Path]:
-    copies = [jpeg.with_stem(f"{jpeg.stem}-{width}") for jpeg in jpegs]
-    for jpeg, copy in zip(jpegs, copies, strict=True):
-        Image.open(jpeg).resize((width, width * 3 // 4)).save(copy, quality=92)
-    return copies
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(save, photos))
 
 
 def folder_of(sources: Sequence[Path], count: int) -> Path:

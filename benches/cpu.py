@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from common import Pixels, bench, blur_with, check_alike, median_seconds, print_table, run, tiled
+from common import Pixels, bench, blur_with, check_alike, median_seconds, mirrored, print_table, run
 
 WIDTH, HEIGHT = 3840, 2160
 SIGMAS = [3, 25, 300]
@@ -35,7 +35,7 @@ def time_peers(gpublur: Path, libblur: Path, pixels: Pixels, sigma: float) -> li
 
 def main(gpublur: Path, libblur: Path, photo: Path) -> None:
     cv2.setNumThreads(1)
-    pixels, cores, rows = tiled(photo, WIDTH, HEIGHT), os.cpu_count(), []
+    pixels, cores, rows = mirrored(photo, WIDTH, HEIGHT), os.cpu_count(), []
     for sigma in SIGMAS:
         options = f"--cpu --size {WIDTH}x{HEIGHT} --channels rgb --op blur --radius {sigma}"
         one, every = (

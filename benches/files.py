@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import median_seconds, print_table, run, tiled
+from common import median_seconds, mirrored, print_table, run
 from peers import QUALITY, VERSIONS, check_psnr, libvips, opencv
 from PIL import Image, ImageDraw
 
@@ -55,9 +55,9 @@ def measure(gpublur: Path, source: Path, sigma: float) -> list[object]:
 def main(gpublur: Path, photo: Path, scratch: Path) -> None:
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
-        Image.fromarray(tiled(photo, 4000, 3000)).save(folder / "photo.jpg", quality=92)
-        Image.fromarray(tiled(photo, 3840, 2160)).save(folder / "photo.png", compress_level=3)
-        Image.fromarray(tiled(photo, 3840, 2160)).save(folder / "photo.ppm")
+        Image.fromarray(mirrored(photo, 4000, 3000)).save(folder / "photo.jpg", quality=92)
+        Image.fromarray(mirrored(photo, 3840, 2160)).save(folder / "photo.png")
+        Image.fromarray(mirrored(photo, 3840, 2160)).save(folder / "photo.ppm")
         screenshot().save(folder / "screen.png")
         rows = [measure(gpublur, folder / source, sigma) for source, sigma in CASES]
     print(VERSIONS)

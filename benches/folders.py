@@ -1,11 +1,12 @@
 """Folders: gpublur's whole process beside libvips and OpenCV with a process a core.
 
-Usage: benches/folders.py PATH/TO/gpublur SCRATCH PHOTO...
+Usage: benches/folders.py PATH/TO/gpublur SCRATCH PHOTO... [--only speed sizes stages redaction memory]
 SCRATCH should be in memory, such as /dev/shm. The peers' start-up is left out, and they and --cpu
 are timed on fewer files, as their rates do not depend on the number.
 Needs a GPU, nvidia-smi, pyvips, OpenCV and Pillow.
 """
 
+import argparse
 import json
 import multiprocessing
 import os
@@ -14,7 +15,6 @@ import re
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -23,35 +23,43 @@ from pathlib import Path
 
 from common import (
     CARD_MEMORY,
+    JPEG_12_MP,
+    PNG_4K,
+    Kind,
     folder_of,
     median_seconds,
     originals,
     print_table,
     process_megabytes,
-    resized,
     run,
 )
+from files import screenshot
 from peers import QUALITY, VERSIONS, check_psnr, libvips, opencv, use_one_thread
-from PIL import Image
+from PIL import Image, ImageDraw
 
 CORES = len(os.sched_getaffinity(0))
-# The kind, σ, the peers' files, and each of gpublur's runs as its files, device and GPUBLUR_NVJPEG.
+# The kind, σ, the device, and the files for gpublur and for the peers.
 CASES = [
-    ("jpg", 3, 160, [(2000, "gpu", "auto"), (2000, "gpu", "hardware"), (256, "cpu", "auto")]),
-    ("jpg", 25, 48, [(2000, "gpu", "auto"), (256, "cpu", "auto")]),
-    ("png", 3, 48, [(256, "gpu", "auto"), (256, "cpu", "auto")]),
+    (PNG_4K, 3, "gpu", 1000, 32),
+    (Kind("1024×1024 PNG", "png", 1024, 1024), 3, "gpu", 4000, 160),
+    (JPEG_12_MP, 3, "gpu", 2000, 96),
+    (Kind("500×375 JPEG", "jpg", 500, 375), 3, "gpu", 30_000, 3200),
+    (Kind("progressive 4K JPEG", "jpg", 3840, 2160, progressive=True), 3, "gpu", 320, 80),
+    (JPEG_12_MP, 25, "gpu", 2000, 32),
+    (PNG_4K, 3, "cpu", 160, 32),
+    (JPEG_12_MP, 3, "cpu", 160, 96),
 ]
 # The ranges of a box's x, y, width and height.
 BOX = [(0, 3600), (0, 2600), (60, 400), (60, 400)]
 
 
-def timed(gpublur: Path, folder: Path, options: str, nvjpeg: str = "auto", runs: int = 3) -> float:
+def timed(gpublur: Path, folder: Path, options: str, runs: int = 3) -> float:
     """The median seconds of runs into an empty folder, which keeps the last one's outputs."""
     seconds, out = [], folder.with_name("out")
     for _ in range(runs):
         shutil.rmtree(out, ignore_errors=True)
         start = time.perf_counter()
-        run("env", f"GPUBLUR_NVJPEG={nvjpeg}", gpublur, *options.split(), folder, out, "--quality", QUALITY)
+        run(gpublur, *options.split(), folder, out, "--quality", QUALITY)
         seconds.append(time.perf_counter() - start)
     assert len(os.listdir(out)) == len(os.listdir(folder))
     return statistics.median(seconds)
@@ -71,36 +79,67 @@ def peer_rates(pool: Pool, folder: Path, sigma: float) -> dict[Path, float]:
     return rates
 
 
-def speed(gpublur: Path, sources: dict[str, list[Path]]) -> None:
+def speed(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
     rows = []
     os.environ["VIPS_CONCURRENCY"] = "1"
     with multiprocessing.get_context("spawn").Pool(CORES, use_one_thread) as pool:
         pool.map(time.sleep, [1.5] * CORES, 1)
-        for kind, sigma, peer_files, runs in CASES:
-            peers = peer_rates(pool, folder_of(sources[kind], peer_files), sigma)
-            for files, device, nvjpeg in runs:
-                folder = folder_of(sources[kind], files)
-                repeats = 3 if (device, nvjpeg) == ("gpu", "auto") else 1
-                rate = files / timed(gpublur, folder, f"--radius {sigma} --{device}", nvjpeg, repeats)
-                for theirs in (file for out in peers for file in sorted(out.iterdir())[: len(sources[kind])]):
-                    check_psnr(folder.with_name("out") / theirs.name, theirs)
-                route = f"--{device}" + ("" if nvjpeg == "auto" else f", {nvjpeg}")
-                figures = [f"{figure:.1f}" for figure in (rate, *peers.values())]
-                rows.append([f"{files} {kind}", sigma, route, *figures, f"{rate / max(peers.values()):.1f}×"])
-    print_table(["files", "σ", "route", "files a second", "libvips", "OpenCV", "against the faster"], rows)
+        for kind, sigma, device, files, peer_files in CASES:
+            sources = originals(photos, scratch, kind)
+            peers = peer_rates(pool, folder_of(sources, peer_files), sigma)
+            folder = folder_of(sources, files)
+            rate = files / timed(gpublur, folder, f"--radius {sigma} --{device}", 3 if device == "gpu" else 1)
+            outputs = (file for out in peers for file in sorted(out.iterdir())[: len(sources)])
+            pool.starmap(check_psnr, [(scratch / "out" / theirs.name, theirs) for theirs in outputs])
+            figures = [f"{figure:.1f}" for figure in (rate, *peers.values())]
+            rows.append(
+                [f"{files} × {kind.name}", sigma, device, *figures, f"{rate / max(peers.values()):.1f}×"]
+            )
+    print_table(["files", "σ", "device", "files a second", "libvips", "OpenCV", "against the faster"], rows)
 
 
-def stages(gpublur: Path, sources: dict[str, list[Path]]) -> None:
+def artwork() -> Image.Image:
+    """Flat shapes with hard edges."""
+    picture, chance = Image.new("RGB", (3840, 2160), "white"), random.Random(1)
+    draw = ImageDraw.Draw(picture)
+    for shape in [draw.ellipse, draw.rectangle] * 20:
+        left, top = chance.randrange(3400), chance.randrange(1800)
+        right, bottom = left + chance.randrange(100, 900), top + chance.randrange(100, 700)
+        shape((left, top, right, bottom), fill=f"#{chance.randrange(1 << 24):06x}")
+    return picture
+
+
+def sizes(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
+    """The bytes of the card's PNGs against those of OpenCV's."""
+    screenshot().save(scratch / "screenshot.png")
+    artwork().save(scratch / "artwork.png")
+    cases = [(f"photos, σ {sigma}", originals(photos, scratch, PNG_4K), sigma) for sigma in (3, 25)]
+    cases += [(f"{name}, σ 3", [scratch / f"{name}.png"], 3) for name in ("screenshot", "artwork")]
+    rows = []
+    for name, sources, sigma in cases:
+        folder, ratios = folder_of(sources, len(sources)), []
+        timed(gpublur, folder, f"--radius {sigma} --gpu", runs=1)
+        for file in folder.iterdir():
+            opencv(file, scratch / "opencv.png", sigma)
+            check_psnr(scratch / "out" / file.name, scratch / "opencv.png")
+            ratios.append(
+                (scratch / "out" / file.name).stat().st_size / (scratch / "opencv.png").stat().st_size
+            )
+        rows.append([name, f"{min(ratios):.3f}", f"{max(ratios):.3f}"])
+    print_table(["PNG size against OpenCV's", "least", "most"], rows)
+
+
+def stages(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
     """Where a core's time goes. With one thread, no stage waits for another file's."""
     names, rows = ["read", "decode", "blur", "encode and write"], []
-    for kind, files in sources.items():
-        folder = folder_of(files, 4 * len(files))
+    for kind in (JPEG_12_MP, PNG_4K):
+        folder = folder_of(originals(photos, scratch, kind), 2 * len(photos))
         command = [str(gpublur), str(folder), str(folder.with_name("out")), "--quality", str(QUALITY)]
         log = subprocess.run(
             [*command, "--radius", "3", "--cpu", "-j", "1", "-v"], check=True, capture_output=True, text=True
         ).stderr
         times = (map(float, re.findall(rf"{name} ([\d.]+) ms", log)) for name in names)
-        rows.append([kind, *(f"{statistics.mean(each):.0f}" for each in times)])
+        rows.append([kind.name, *(f"{statistics.mean(each):.0f}" for each in times)])
     print_table(["ms a file on one core, σ 3", *names], rows)
 
 
@@ -126,14 +165,17 @@ def peaks(gpublur: Path, folder: Path) -> list[object]:
     ]
 
 
-def memory(gpublur: Path, jpegs: Sequence[Path], small: Sequence[Path]) -> None:
-    jobs = [("12 MP", jpegs, 200), ("12 MP", jpegs, 2000), ("64×48", small, 100_000)]
+def memory(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
+    kinds = [(JPEG_12_MP, 200), (JPEG_12_MP, 2000), (PNG_4K, 200), (PNG_4K, 1000)]
+    kinds.append((Kind("64×48 JPEG", "jpg", 64, 48), 100_000))
+    jobs = [(kind.name, originals(photos, scratch, kind), files) for kind, files in kinds]
     rows = [[name, *peaks(gpublur, folder_of(sources, files))] for name, sources, files in jobs]
-    print_table(["JPEGs", "files", "seconds", "host, MB", "card, MB"], rows)
+    print_table(["kind", "files", "seconds", "host, MB", "card, MB"], rows)
 
 
-def redaction(gpublur: Path, jpegs: Sequence[Path]) -> None:
+def redaction(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
     """Labels for 50,000 images, of which the folder has the first 2,000."""
+    jpegs = originals(photos, scratch, JPEG_12_MP)
     folder, labels, chance = folder_of(jpegs, 2000), jpegs[0].with_name("coco.json"), random.Random(1)
     images = [
         {"id": index, "file_name": f"{index:06}.jpg", "width": 4000, "height": 3000}
@@ -171,25 +213,19 @@ def redaction(gpublur: Path, jpegs: Sequence[Path]) -> None:
     print_table(["redact, 20 boxes a file", "files a second", "of the blur's rate"], rows)
 
 
-def break_even(gpublur: Path, jpegs: Sequence[Path]) -> None:
-    rows = []
-    for width, files in [(4000, 20), (4000, 60), (1000, 2000), (500, 8000)]:
-        folder = folder_of(jpegs if width == 4000 else resized(jpegs, width), files)
-        seconds = (timed(gpublur, folder, "--radius 3 --gpu", nvjpeg, 1) for nvjpeg in ("never", "always"))
-        rows.append([f"{files} of {width}×{width * 3 // 4}", *(f"{time:.2f}" for time in seconds)])
-    print_table(["JPEGs", "CPU codecs, s", "nvJPEG, s"], rows)
-
-
-def main(gpublur: Path, scratch: Path, *photos: Path) -> None:
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, sizes, stages, redaction, memory)}
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("gpublur", type=Path)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("photos", type=Path, nargs="+")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
     print(f"{VERSIONS}, {CORES} cores")
-    with tempfile.TemporaryDirectory(dir=scratch) as name:
-        sources = {kind: originals(photos, Path(name), kind) for kind in ("jpg", "png")}
-        speed(gpublur, sources)
-        stages(gpublur, sources)
-        redaction(gpublur, sources["jpg"])
-        memory(gpublur, sources["jpg"], resized(sources["jpg"], 64))
-        break_even(gpublur, sources["jpg"])
+    with tempfile.TemporaryDirectory(dir=arguments.scratch) as name:
+        for part in arguments.only:
+            parts[part](arguments.gpublur, arguments.photos, Path(name))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main()

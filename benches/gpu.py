@@ -18,7 +18,7 @@ import cupyx.scipy.ndimage
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
-from common import Pixels, bench, blur_with, check_alike, print_table, tiled
+from common import Pixels, bench, blur_with, check_alike, mirrored, print_table
 from torchvision.transforms.v2.functional import gaussian_blur
 
 WIDTH, HEIGHT = 7680, 4320
@@ -131,7 +131,7 @@ def main(gpublur: Path, photo: Path, plot_path: Path) -> None:
     card = lines[0]["device"].split("(")[1].split(")")[0]
     print(card)
 
-    rgb, rows = tiled(photo, WIDTH, HEIGHT), []
+    rgb, rows = mirrored(photo, WIDTH, HEIGHT), []
     # The peers do not weight by alpha, so the outputs agree only where it is constant.
     for kind, pixels in [("rgb 8", rgb), ("rgba 8", np.dstack([rgb, np.full_like(rgb[..., 0], 255)]))]:
         curves = {"gpublur": {sigma: ours[kind][sigma]["microseconds"] for sigma in SIGMAS}}

@@ -1,7 +1,7 @@
-"""A shell loop of one call a file with --keep-warm, beside libvips and OpenCV on all cores.
+"""Shell loops of one call a file with no flags, beside libvips, OpenCV and --cpu on all cores.
 
 Usage: benches/loop.py PATH/TO/gpublur SCRATCH PHOTO...
-gpublur's first call, which starts the helper, is included; the peers' start-up is left out.
+gpublur's cold calls, before its helper is running, are included; the peers' start-up is left out.
 Needs a GPU, nvidia-smi, pyvips, OpenCV and Pillow.
 """
 
@@ -15,32 +15,58 @@ from pathlib import Path
 
 from common import (
     CARD_MEMORY,
+    JPEG_12_MP,
+    PNG_4K,
+    Kind,
     folder_of,
     median_seconds,
     originals,
     print_table,
     process_megabytes,
-    resized,
     run,
 )
 from peers import QUALITY, check_psnr, libvips, opencv
 
-FILES = 200
-# Their rate does not depend on the number.
-PEER_FILES = 24
-CALL = f'"$0" --gpu --radius 3 --quality {QUALITY} --keep-warm 30 --out-dir "$2"'
-LOOPS = {
-    "for f in *.jpg": f'for f in "$1"/*.jpg; do {CALL} "$f"; done',
-    "xargs -P 8": f'find "$1" -name "*.jpg" -print0 | xargs -0 -n 1 -P 8 {CALL}',
-}
+SMALL = Kind("640×480 PNG", "png", 640, 480)
+CASES = [(PNG_4K, 300), (JPEG_12_MP, 300), (SMALL, 600)]
+CALL = f'"$0" --radius 3 --quality {QUALITY} --out-dir "$2"'
+ONE_BY_ONE = f'for f in "$1"/*; do {CALL} "$f"; done'
+EIGHT_AT_ONCE = f'find "$1" -type f -print0 | xargs -0 -n 1 -P 8 {CALL}'
 
 
 def loop(gpublur: Path, script: str, folder: Path) -> float:
-    out = folder.with_name("out")
+    """The seconds a file."""
+    out, files = folder.with_name("out"), len(os.listdir(folder))
     shutil.rmtree(out, ignore_errors=True)
     seconds = median_seconds(run, "bash", "-e", "-c", script, gpublur, folder, out, runs=1)
-    assert len(os.listdir(out)) == len(os.listdir(folder))
+    assert len(os.listdir(out)) == files
+    return seconds / files
+
+
+def cold_loop(gpublur: Path, script: str, folder: Path) -> float:
+    """A new runtime folder has no helper, and no trace of an earlier call."""
+    os.environ["XDG_RUNTIME_DIR"] = tempfile.mkdtemp(dir=folder.parent)
+    seconds = loop(gpublur, script, folder)
+    assert "GPU" in run(gpublur, "devices", "--stop")
     return seconds
+
+
+def measure(gpublur: Path, sources: list[Path], files: int) -> list[object]:
+    # The others' rates do not depend on the number of files.
+    folder, peers = folder_of(sources, 2 * len(sources)), []
+    for peer in (libvips, opencv):
+        start = time.perf_counter()
+        for file in sorted(folder.iterdir())[: len(sources)]:
+            peer(file, folder.with_name(f"{peer.__name__}-{file.name}"), 3)
+        peers.append((time.perf_counter() - start) / len(sources))
+    cpu = loop(gpublur, f"export GPUBLUR_DEVICE=cpu; {ONE_BY_ONE}", folder_of(sources, files // 10))
+
+    folder = folder_of(sources, files)
+    ours = [cold_loop(gpublur, script, folder) for script in (ONE_BY_ONE, EIGHT_AT_ONCE)]
+    for theirs in folder.parent.glob(f"*-00000?{sources[0].suffix}"):
+        check_psnr(folder.with_name("out") / theirs.name.split("-")[1], theirs)
+    times = (f"{1e3 * seconds:.1f}" for seconds in (*ours, cpu, *peers))
+    return [*times, f"{min(peers) / ours[0]:.1f}×", f"{cpu / ours[0]:.1f}×"]
 
 
 def helper_memory(gpublur: Path) -> list[object]:
@@ -50,31 +76,19 @@ def helper_memory(gpublur: Path) -> list[object]:
 
 def main(gpublur: Path, scratch: Path, *photos: Path) -> None:
     with tempfile.TemporaryDirectory(dir=scratch) as name:
-        os.environ["XDG_RUNTIME_DIR"] = name
-        jpegs = originals(photos, Path(name), "jpg")
-        folder, peers = folder_of(jpegs, FILES), {}
-        for peer in (libvips, opencv):
-            start = time.perf_counter()
-            for file in sorted(folder.iterdir())[:PEER_FILES]:
-                peer(file, Path(name, f"{peer.__name__}-{file.name}"), 3)
-            peers[peer.__name__] = (time.perf_counter() - start) / PEER_FILES
+        rows = [
+            [f"{files} × {kind.name}", *measure(gpublur, originals(photos, Path(name), kind), files)]
+            for kind, files in CASES
+        ]
+        header = ["ms a file", "for loop", "xargs -P 8", "--cpu", "libvips", "OpenCV"]
+        print_table([*header, "against the faster peer", "against --cpu"], rows)
 
-        rows = []
-        for title, script in LOOPS.items():
-            each = loop(gpublur, script, folder) / FILES
-            run(gpublur, "devices", "--stop")
-            for theirs in Path(name).glob("*-00000[0-3].jpg"):
-                check_psnr(folder.with_name("out") / theirs.name.split("-")[1], theirs)
-            times = (f"{1e3 * seconds:.1f}" for seconds in (each, *peers.values()))
-            rows.append([title, *times, f"{min(peers.values()) / each:.1f}×"])
-        print_table(["loop", "ms a file", *peers, "against the faster"], rows)
-
-        small, readings = resized(jpegs, 1000), []
-        for calls in (1000, 10_000):
-            loop(gpublur, LOOPS["xargs -P 8"], folder_of(small, calls))
+        small, readings = originals(photos, Path(name), SMALL), []
+        for calls in (1000, 5000):
+            loop(gpublur, f"export GPUBLUR_KEEP_WARM=30; {EIGHT_AT_ONCE}", folder_of(small, calls))
             readings.append(helper_memory(gpublur))
         run(gpublur, "devices", "--stop")
-        print_table(["calls served, 1000×750", "helper, MB", "card, MB"], readings)
+        print_table([f"calls served, {SMALL.name}", "helper, MB", "card, MB"], readings)
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def defining_file(files: dict[Module, Path], module: Module, path: list[str]) ->
     owner = next(module[:length] for length in range(len(module), -1, -1) if module[:length] in files)
     for tree in re.findall(r"pub(?:\(crate\))? use ([^;]*);", code_of(files[owner])):
         for exported in expand(tree):
-            if path and exported[-1] == path[-1] and exported[0] != "super":
+            if path and exported[-1] == path[-1] and exported[1:] != [*module, *path]:
                 return defining_file(files, module, exported) or files[owner]
     return files[owner]
 

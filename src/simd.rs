@@ -27,6 +27,17 @@ impl Isa {
         self.0.dispatch(work)
     }
 
+    /// Returns the proof that AVX2 may be used, if it may.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn avx2(self) -> Option<pulp::x86::V3> {
+        match self.0 {
+            Arch::V4(simd) => Some(*simd),
+            Arch::V3(simd) => Some(simd),
+            _ => None,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]

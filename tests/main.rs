@@ -6,6 +6,7 @@ mod support;
 
 mod blur;
 mod blur_paths;
+mod card;
 mod chain;
 mod cli;
 mod files;

@@ -32,15 +32,20 @@ pub mod cuda {
     mod blur_resample;
     mod blur_tile;
     mod buffer;
+    mod codecs;
     mod context;
     mod coverage;
     mod driver;
     mod embedded;
     mod gpu;
     mod inspect;
+    mod jpeg_decode;
+    mod jpeg_encode;
     mod mask;
     mod modules;
     mod particles;
+    mod png_decode;
+    mod png_encode;
     mod queue;
     mod reduce;
     mod region;
@@ -60,6 +65,8 @@ pub mod cuda {
 }
 
 use crate::abi::{Contrast, ParticleParameters};
+use crate::codec::card::{Coded, Encoding};
+use crate::codec::failure::{Attempt, Declined};
 use crate::error::Result;
 use crate::image::{Channels, Image, Shape};
 use crate::ops::blur_stages::{BlurStages, Coding};
@@ -79,7 +86,8 @@ macro_rules! backend {
     };
 }
 backend!(
-    Blurring, NonFinite, Masking, Covering, Blending, Volumes, Dissolving, Voxelizing, Summing, Sharpness
+    Codecs, Blurring, NonFinite, Masking, Covering, Blending, Volumes, Dissolving, Voxelizing, Summing,
+    Sharpness
 );
 
 /// Images on a device. Work on them is queued, and only a method that returns a result waits for it.
@@ -92,6 +100,20 @@ pub trait Buffers: 'static {
     fn copy_rows(&self, source: &Self::Buffer, first: usize, count: usize) -> Result<Self::Buffer>;
     /// Waits for the work that was queued.
     fn finish(&self) -> Result<()>;
+}
+
+/// Decodes and encodes on the device itself. The CPU has nothing to add to the codecs in `codec/`.
+pub trait Codecs: Buffers {
+    const HAS_CODECS: bool = false;
+
+    /// Returns the picture as it is displayed, once it is known to be sound.
+    fn decode(&self, _coded: &Coded) -> Result<Attempt<Self::Buffer>> {
+        Ok(Err(Declined("this device has no decoder")))
+    }
+
+    fn encode(&self, _source: &Self::Buffer, _encoding: &Encoding) -> Result<Attempt<Vec<u8>>> {
+        Ok(Err(Declined("this device has no encoder")))
+    }
 }
 
 pub trait Blurring: Buffers {

@@ -71,7 +71,7 @@ impl FileOptions {
     }
 }
 
-struct CallersWriter<W>(RefCell<W>);
+pub struct CallersWriter<W>(pub RefCell<W>);
 
 impl<W: Write> Destination for CallersWriter<W> {
     fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -153,6 +153,7 @@ pub fn run_one(
     pipeline: &Pipeline,
     options: &FileOptions,
 ) -> Result<Outcome> {
+    let options = &options.with_environment()?;
     let target = output.map(|path| Target::named(path, options)).transpose()?;
     Job::new(source()?, input.map(Subject::named), pipeline, options)?.run(engine, target)
 }

@@ -84,7 +84,7 @@ impl Worklist {
     /// If the engine requires a GPU and has none, or a thread cannot be started. A file's own
     /// failure is in its report.
     pub fn run(&self, engine: &Engine, mut report: impl FnMut(FileReport) -> ControlFlow<()>) -> Result<()> {
-        let cores = rayon::current_num_threads();
+        let (options, cores) = (&self.options.with_environment()?, rayon::current_num_threads());
         // A few more threads keep the cores busy while others wait for the card.
         let workers = self.files.len().min(if engine.may_use_card() { cores + cores / 4 } else { cores });
         let budgets = [FILE_BYTES_IN_FLIGHT, PIXEL_BYTES_IN_FLIGHT].map(Budget::new);
@@ -99,7 +99,7 @@ impl Worklist {
                     let work = move || {
                         let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
                         for index in indices.take_while(|&index| index < self.files.len()) {
-                            _ = sender.send((index, self.process(engine, pool, budgets, index)));
+                            _ = sender.send((index, self.process(engine, options, pool, budgets, index)));
                         }
                     };
                     if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
@@ -141,6 +141,7 @@ impl Worklist {
     fn process<'a>(
         &'a self,
         engine: &'a Engine,
+        options: &'a FileOptions,
         pool: CallersPool<'_, 'a>,
         budgets: &[Budget; 2],
         index: usize,
@@ -152,24 +153,18 @@ impl Worklist {
         // The budgets are waited for here, since a thread of the pool must never wait. Each file takes
         // them in this order, and so none holds the second while it waits for the first.
         let attempt = || {
-            let input = Input::image(path, self.options.format)?;
+            let input = Input::image(path, options.format)?;
             let _file_lease = budgets[0].admit(input.held_bytes());
             let (job, bytes) = pool.run(move || {
-                let job = Job::new(
-                    Source::File(input),
-                    Some(Subject { path, relative }),
-                    &self.pipeline,
-                    &self.options,
-                )?;
+                let job =
+                    Job::new(Source::File(input), Some(Subject { path, relative }), &self.pipeline, options)?;
                 // A lone file needs no budget, and a helper may be about to read it.
                 let plan = (self.files.len() > 1).then(|| job.task.open()).transpose()?;
-                let bytes = plan.map_or(0, |(opened, plan)| peak_bytes(opened.header, &plan));
+                let bytes = plan.map_or(0, |(opened, plan)| peak_bytes(opened.header, &plan, false));
                 Ok::<_, Error>((job, bytes))
             })?;
             let _pixel_lease = budgets[1].admit(bytes);
-            pool.run(move || {
-                job.run(engine, output.as_deref().map(|path| Target::in_folder(path, &self.options)))
-            })
+            pool.run(move || job.run(engine, output.as_deref().map(|path| Target::in_folder(path, options))))
         };
         let bug =
             |_| Err(Error::unsupported("gpublur failed on this file, which is a bug in gpublur").about(path));

@@ -8,6 +8,12 @@ use crate::error::{Error, ErrorKind};
 
 pub const CAMERA_RAW: &str = "camera raw";
 
+/// Why a codec leaves a file to a more general one, which has the last word on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Declined(pub &'static str);
+
+pub type Attempt<T> = Result<T, Declined>;
+
 pub fn corrupt(format: Format, cause: impl Display) -> Error {
     Error::new(ErrorKind::Corrupt, format!("not a valid {format} file: {}", cause.to_string().trim()))
 }

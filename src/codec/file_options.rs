@@ -1,7 +1,10 @@
 //! The settings for reading and writing files.
 
+use super::failure::{Attempt, Declined};
 use super::format::Format;
+use crate::abi::MAX_CARD_BYTES;
 use crate::error::{Error, Result};
+use crate::image::Shape;
 use crate::ops::color::Color;
 
 /// The limit unless [`FileOptions::max_pixels`] sets another.
@@ -31,6 +34,42 @@ pub enum KeepMetadata {
     None,
 }
 
+/// Which files the card's codecs take, when the work is on a card.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CardCodecs {
+    /// All but the smallest.
+    Auto,
+    Always,
+    Never,
+}
+
+impl CardCodecs {
+    /// A smaller picture takes the CPU less time than the launches do.
+    const LEAST_PIXELS: usize = 50_000;
+
+    /// The variable keeps the name that it had when nvJPEG did this work.
+    pub fn from_environment() -> Result<Self> {
+        let value = std::env::var_os("GPUBLUR_NVJPEG").unwrap_or_default();
+        match &*value.to_string_lossy().to_lowercase() {
+            "" | "auto" => Ok(Self::Auto),
+            "always" | "hardware" => Ok(Self::Always),
+            "never" => Ok(Self::Never),
+            _ => Err(Error::usage(format!(
+                "GPUBLUR_NVJPEG must be auto, always, hardware or never, not {value:?}"
+            ))),
+        }
+    }
+
+    pub fn take(self, shape: Shape) -> Attempt<()> {
+        match self {
+            Self::Never => Err(Declined("GPUBLUR_NVJPEG is never")),
+            Self::Auto if shape.pixels() < Self::LEAST_PIXELS => Err(Declined("it is too small to gain")),
+            _ if shape.bytes() > MAX_CARD_BYTES => Err(Declined("it is too large")),
+            _ => Ok(()),
+        }
+    }
+}
+
 /// How image files are read and written.
 ///
 /// ```
@@ -56,6 +95,7 @@ pub struct FileOptions {
     pub(crate) no_clobber: bool,
     /// Whether each stage waits for the card, so that its time is its own.
     pub(crate) waits_for_stages: bool,
+    pub(crate) card_codecs: CardCodecs,
 }
 
 impl Default for FileOptions {
@@ -71,6 +111,7 @@ impl Default for FileOptions {
             numbers_frames: false,
             no_clobber: false,
             waits_for_stages: false,
+            card_codecs: CardCodecs::Auto,
         }
     }
 }
@@ -139,6 +180,11 @@ impl FileOptions {
     #[must_use]
     pub fn no_clobber(self, no_clobber: bool) -> Self {
         Self { no_clobber, ..self }
+    }
+
+    /// Returns these options with the settings that the environment holds.
+    pub(crate) fn with_environment(&self) -> Result<Self> {
+        Ok(Self { card_codecs: CardCodecs::from_environment()?, ..self.clone() })
     }
 
     /// Returns the frame to read as a single image, from a file that has this many.

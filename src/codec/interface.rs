@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::io::{self, Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::card::{Encoding, Undecoded};
 use super::exif;
-use super::failure::corrupt;
+use super::failure::{Attempt, corrupt};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::orientation::Orientation;
@@ -51,6 +52,15 @@ pub struct Writer {
     pub still: StillWriter,
     /// `None` for a format that holds one frame.
     pub sequence: Option<SequenceWriter>,
+    /// `None` for a format that only the CPU encodes.
+    pub on_card: Option<CardWriter>,
+}
+
+pub struct CardWriter {
+    /// Says what the card is to make of an image that needs no fitting.
+    pub encoding: fn(Shape, &Metadata, &FileOptions) -> Attempt<Encoding>,
+    /// Writes the file round what the card made.
+    pub write: fn(&Encoding, Shape, &Metadata, &[u8], &mut dyn Write) -> io::Result<()>,
 }
 
 impl Writer {
@@ -65,6 +75,7 @@ impl Writer {
             adapt: None,
             still,
             sequence: None,
+            on_card: None,
         }
     }
 }
@@ -125,6 +136,7 @@ impl Stored {
 pub struct Reader<'a> {
     pub header: Header,
     format: Format,
+    for_card: Option<Box<dyn FnOnce() -> Attempt<Undecoded<'a>> + 'a>>,
     read: Box<dyn FnMut(usize) -> Result<Option<Stored>> + 'a>,
 }
 
@@ -136,7 +148,7 @@ impl<'a> Reader<'a> {
         header: Header,
         read: impl FnMut(usize) -> Result<Option<Stored>> + 'a,
     ) -> Self {
-        Self { header, format, read: Box::new(read) }
+        Self { header, format, for_card: None, read: Box::new(read) }
     }
 
     /// Makes a reader of frames that build on each other: `next` is called for each, up to the one wanted.
@@ -148,6 +160,20 @@ impl<'a> Reader<'a> {
             }
             next().map(Some)
         })
+    }
+
+    /// Adds the way to prepare its only frame for the card's decoder.
+    pub fn with_card_decoder(self, prepare: impl FnOnce() -> Attempt<Undecoded<'a>> + 'a) -> Self {
+        Self { for_card: Some(Box::new(prepare)), ..self }
+    }
+
+    pub fn has_card_decoder(&self) -> bool {
+        self.for_card.is_some()
+    }
+
+    /// Does the host's part of decoding on the card. Returns `None` if the card has no decoder for the format.
+    pub fn for_card(&mut self) -> Option<Attempt<Undecoded<'a>>> {
+        self.for_card.take().map(|prepare| prepare())
     }
 
     /// Decodes a frame, or returns `None` if there are not so many. The indices must rise.

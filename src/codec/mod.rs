@@ -11,6 +11,7 @@ mod simple;
 mod tiff;
 mod webp;
 
+pub mod card;
 pub mod convert;
 pub mod failure;
 pub mod file_options;

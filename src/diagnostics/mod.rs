@@ -14,7 +14,10 @@ use crate::abi::Particle;
 use crate::backend::Backend;
 use crate::backend::cuda::{self, Gpu};
 pub use crate::backend::cuda::{CardDescription, KernelResources};
-use crate::codec::file_options::FileOptions;
+use crate::batch::one_file::CallersWriter;
+use crate::codec::file_options::{CardCodecs, FileOptions};
+use crate::codec::format::Format;
+use crate::run::outcome::Outcome;
 use crate::codec::input::Input;
 use crate::codec::sniff::sniff;
 use crate::error::{Error, Result};
@@ -34,6 +37,22 @@ use crate::simd::Isa;
 /// Every card, or why none can be used.
 pub fn cards() -> std::result::Result<Vec<CardDescription>, String> {
     cuda::cards().map_err(|why| why.reason)
+}
+
+/// Whether the card would decode this JPEG from its bytes.
+pub fn suits_the_card(file: &[u8]) -> bool {
+    crate::codec::jpeg::is_whole_scan(file)
+}
+
+/// Converts a file with the card's codecs wherever they can, however small it is. With no format the
+/// outcome has its image. The outcome's stages say which codecs did the work.
+pub fn convert(engine: &Engine, file: &[u8], format: Option<Format>, options: &FileOptions) -> Result<(Outcome, Vec<u8>)> {
+    let options = FileOptions { card_codecs: CardCodecs::Always, ..options.clone() };
+    let source = Source::File(Input::of_bytes(file.into(), Some(sniff(file, None)?)));
+    let written = CallersWriter(Vec::new().into());
+    let sink = format.map_or(Sink::Memory, |format| Sink::File(format, &written));
+    let outcome = engine.execute(&Task::new(source, Pipeline::new(), &options), sink)?;
+    Ok((outcome, written.0.into_inner()))
 }
 
 /// Takes every frame of a small image, or of a mesh, through the executor, and returns how many there are.

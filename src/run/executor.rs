@@ -28,7 +28,7 @@ impl Engine {
             return result;
         }
         let (mut opened, plan) = task.open()?;
-        opened.read_ahead()?;
+        opened.read_ahead(task.options, self.may_use_card())?;
 
         let (waiting, mut failure) = (Instant::now(), None);
         if let Some(card) = self.card()? {
@@ -37,7 +37,7 @@ impl Engine {
                 opened.outcome.add_time("wait for CUDA", waiting.elapsed());
                 Ok(Outcome { on_gpu: true, ..run_on(&*stream, task, opened, plan.clone(), sink)? })
             };
-            let bytes = peak_bytes(opened.header, &plan);
+            let bytes = peak_bytes(opened.header, &plan, true);
             let mut result: Result<Outcome> = on_card(opened, bytes);
             // Another program may have taken memory since the budget was set, so it is tried once more alone.
             if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::GpuMemory) {

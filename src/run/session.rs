@@ -1,11 +1,13 @@
 //! What the source, the steps and the sink share while one task runs on one device.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::outcome::Outcome;
 use crate::backend::{Backend, Buffers};
+use crate::codec::failure::Declined;
 use crate::codec::file_options::FileOptions;
 use crate::error::Result;
 use crate::image::Image;
@@ -25,6 +27,11 @@ pub struct Frame<B: Buffers> {
 
 pub type Frames<'a, B> = Sequence<'a, Frame<B>>;
 
+/// Returns the name of a codec's stage on the CPU, with the reason if the card has declined it.
+pub fn on_cpu(stage: &'static str, declined: Option<Declined>) -> Cow<'static, str> {
+    declined.map_or(stage.into(), |Declined(reason)| format!("{stage} (not on the card, as {reason})").into())
+}
+
 pub struct Session<'a, B> {
     pub backend: &'a B,
     pub options: &'a FileOptions,
@@ -40,7 +47,11 @@ impl<'a, B: Backend> Session<'a, B> {
 
     /// Runs `work`, and adds its time to `stage`. Unless the options ask to wait for each stage, work
     /// that the card has queued counts towards the stage that next needs a result.
-    pub fn timed<T>(&self, stage: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn timed<T>(
+        &self,
+        stage: impl Into<Cow<'static, str>>,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let start = Instant::now();
         let result = work()?;
         if self.options.waits_for_stages {

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
+use std::time::Instant;
 
-use super::session::{Frame, Frames, Session};
+use super::session::{Frame, Frames, Session, on_cpu};
 use crate::backend::Backend;
-use crate::codec::failure::write_error;
+use crate::codec::failure::{Attempt, Declined, write_error};
 use crate::codec::fit;
 use crate::codec::format::Format;
-use crate::codec::interface::Remarks;
+use crate::codec::interface::{CardWriter, Remarks};
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::sequence::Sequence;
@@ -117,11 +118,54 @@ struct Output<'a, B> {
 
 impl<B: Backend> Output<'_, B> {
     fn write_still(&self, frame: Frame<B>, destination: &dyn Destination) -> Result<()> {
+        let (writer, mut declined) = (self.format.writer()?, None);
+        if let Some(card_writer) = writer.on_card.as_ref().filter(|_| B::HAS_CODECS) {
+            match self.write_by_card(&frame, card_writer, destination)? {
+                Ok(()) => return Ok(()),
+                Err(reason) => declined = Some(reason),
+            }
+        }
         let (image, options) = (self.fitted(frame, destination)?, self.session.options);
-        let encode = self.format.writer()?.still;
-        self.session.timed("encode and write", || {
-            destination.write(&mut |out| encode(&image, self.format, options, out).map_err(write_error))
+        self.session.timed(on_cpu("encode and write", declined), || {
+            destination
+                .write(&mut |out| (writer.still)(&image, self.format, options, out).map_err(write_error))
         })
+    }
+
+    /// Has the device encode the frame, if the format holds its pixels as they are.
+    fn write_by_card(
+        &self,
+        frame: &Frame<B>,
+        writer: &CardWriter,
+        destination: &dyn Destination,
+    ) -> Result<Attempt<()>> {
+        let (shape, options, start) = (B::shape(&frame.buffer), self.session.options, Instant::now());
+        fit::check_size(shape, self.format).map_err(|error| destination.blame(error))?;
+        if fit::nearest(shape, self.format.writer()?, options) != shape {
+            return Ok(Err(Declined("its pixels must be converted first")));
+        }
+        let encoding = match options
+            .card_codecs
+            .take(shape)
+            .and_then(|()| (writer.encoding)(shape, &frame.metadata, options))
+        {
+            Ok(encoding) => encoding,
+            Err(declined) => return Ok(Err(declined)),
+        };
+        let coded = match self.session.backend.encode(&frame.buffer, &encoding)? {
+            Ok(coded) => coded,
+            Err(declined) => return Ok(Err(declined)),
+        };
+        self.session.outcome.borrow_mut().add_time("encode on the card", start.elapsed());
+
+        let mut remarks = Remarks::default();
+        let metadata =
+            fit::fit_metadata(&frame.metadata, shape.channels, self.format, false, options, &mut remarks)?;
+        self.accept(remarks, destination)?;
+        let mut write = |out: &mut dyn Write| {
+            (writer.write)(&encoding, shape, &metadata, &coded, out).map_err(write_error)
+        };
+        self.session.timed("write", || destination.write(&mut write)).map(Ok)
     }
 
     fn write_sequence(&self, frames: &mut Frames<B>, destination: &dyn Destination) -> Result<()> {

@@ -4,8 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::outcome::Outcome;
-use super::session::Session;
+use super::session::{Session, on_cpu};
 use crate::backend::Backend;
+use crate::codec::card::Undecoded;
+use crate::codec::failure::Attempt;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::Input;
@@ -41,9 +43,15 @@ pub struct Opened<'a> {
 
 enum Feed<'a> {
     Image(&'a Image),
-    File { input: &'a Input, reader: Reader<'a>, ahead: Option<Decoded> },
+    File { input: &'a Input, reader: Reader<'a>, ahead: Option<Ahead<'a>> },
     Drawing(MaskPlan),
     Mesh { grid: Grid, warnings: Vec<String> },
+}
+
+/// The first frame of a file, as far as the host has taken it.
+enum Ahead<'a> {
+    Decoded(Decoded),
+    ForCard(Undecoded<'a>),
 }
 
 /// A frame on its device, as its source made it.
@@ -106,19 +114,29 @@ impl Source {
 }
 
 impl<'a> Opened<'a> {
-    /// Does the host's part of reading the first frame, which can overlap the start of CUDA.
-    pub fn read_ahead(&mut self) -> Result<()> {
-        if let Feed::File { reader, ahead, .. } = &mut self.feed {
-            let start = Instant::now();
-            *ahead =
-                Some(reader.frame(self.first)?.ok_or_else(|| FileOptions::no_such_frame(self.first, None))?);
-            self.outcome.add_time("decode", start.elapsed());
+    /// Does the host's part of reading the first frame, which can overlap the start of CUDA. If the
+    /// work `may_use_card`, that part is as small as the card's decoder allows.
+    pub fn read_ahead(&mut self, options: &FileOptions, may_use_card: bool) -> Result<()> {
+        let Feed::File { reader, ahead, .. } = &mut self.feed else { return Ok(()) };
+        let start = Instant::now();
+        let prepared = match may_use_card.then(|| options.card_codecs.take(self.header.shape)) {
+            Some(Ok(())) => reader.for_card(),
+            Some(Err(declined)) if reader.has_card_decoder() => Some(Err(declined)),
+            _ => None,
+        };
+        if let Some(Ok(undecoded)) = prepared {
+            *ahead = Some(Ahead::ForCard(undecoded));
+            self.outcome.add_time("parse", start.elapsed());
+            return Ok(());
         }
+        let frame = reader.frame(self.first)?.ok_or_else(|| FileOptions::no_such_frame(self.first, None))?;
+        *ahead = Some(Ahead::Decoded(frame));
+        self.outcome.add_time(on_cpu("decode", prepared.and_then(Attempt::err)), start.elapsed());
         Ok(())
     }
 
     /// Puts the frames on the session's device, one at a time.
-    pub fn frames<B: Backend>(self, session: &'a Session<B>) -> Result<Sequence<'a, SourceFrame<B::Buffer>>> {
+    pub fn frames<'s, B: Backend>(self, session: &'s Session<B>) -> Result<Sequence<'s, SourceFrame<B::Buffer>>> where 'a: 's {
         let (backend, total, first) = (session.backend, self.header.frames, self.first);
         let upload = move |image: Image| {
             let buffer = session.timed("upload", || backend.upload(&image))?;
@@ -127,9 +145,25 @@ impl<'a> Opened<'a> {
         Ok(match self.feed {
             Feed::Image(image) => Sequence::new(total, move |_| upload(image.clone()).map(Some)),
             Feed::File { input, mut reader, mut ahead } => Sequence::new(total, move |index| {
+                let mut decode =
+                    |declined| session.timed(on_cpu("decode", declined), || reader.frame(first + index));
                 let decoded = match ahead.take() {
-                    None => session.timed("decode", || reader.frame(first + index))?,
-                    ahead => ahead,
+                    Some(Ahead::Decoded(decoded)) => Some(decoded),
+                    Some(Ahead::ForCard(Undecoded { coded, metadata })) if B::HAS_CODECS => {
+                        let start = Instant::now();
+                        match backend.decode(&coded)? {
+                            Ok(buffer) => {
+                                session.outcome.borrow_mut().add_time("decode on the card", start.elapsed());
+                                return Ok(Some(SourceFrame {
+                                    buffer,
+                                    original: None,
+                                    metadata: metadata.into(),
+                                }));
+                            }
+                            Err(declined) => decode(Some(declined))?,
+                        }
+                    }
+                    _ => decode(None)?,
                 };
                 input.release();
                 let Some(Decoded { image, losses }) = decoded else { return Ok(None) };

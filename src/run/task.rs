@@ -47,11 +47,13 @@ impl<'a> Task<'a> {
     }
 }
 
-/// Returns the most memory that a task holds at once, besides its input's bytes, if its device does all of it.
-pub fn peak_bytes(header: Header, plan: &Plan) -> u64 {
-    let decoding = header.shape.bytes().saturating_add(header.scratch_bytes);
-    // The result, its copy in the format's pixel type, and the encoder's own.
-    let encoding = 3 * plan.output.bytes();
+/// Returns the most memory that a task holds at once on the host, or on the card, besides its input's bytes.
+pub fn peak_bytes(header: Header, plan: &Plan, on_card: bool) -> u64 {
+    // On the card a PNG takes a link of four bytes for each of its own, and a JPEG less.
+    let scratch_bytes = if on_card { 5 * header.shape.bytes() } else { header.scratch_bytes };
+    let decoding = header.shape.bytes().saturating_add(scratch_bytes);
+    // The result, its copy in the format's pixel type or in the filters' order, and the encoder's own.
+    let encoding = 4 * plan.output.bytes();
     let peak = match (header.frames, plan.frames) {
         (Some(1), Some(1)) => decoding.max(plan.peak_bytes).max(encoding),
         _ => decoding.saturating_add(plan.peak_bytes).saturating_add(encoding),

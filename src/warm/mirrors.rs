@@ -12,7 +12,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{As, Bytes, DeserializeAs, Same, SerializeAs};
 
-use crate::codec::file_options::{Compression, FileOptions, KeepMetadata};
+use crate::codec::file_options::{CardCodecs, Compression, FileOptions, KeepMetadata};
 use crate::codec::format::Format;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::exports::*;
@@ -131,6 +131,7 @@ mirrors! {
     "Depth" Depth => enum DepthTwin { U8, U16, F16, F32 }
     "Compression" Compression => enum CompressionTwin { Fast, Small }
     "KeepMetadata" KeepMetadata => enum KeepMetadataTwin { All, Color, None }
+    "CardCodecs" CardCodecs => enum CardCodecsTwin { Auto, Always, Never }
     "FileOptions" FileOptions => struct FileOptionsTwin {
         #[serde(with = "As::<Option<Mirror>>")] format: Option<Format>,
         quality: Option<u8>,
@@ -142,6 +143,7 @@ mirrors! {
         numbers_frames: bool,
         no_clobber: bool,
         waits_for_stages: bool,
+        #[serde(with = "As::<Mirror>")] card_codecs: CardCodecs,
     }
 
     "ChannelStatistics" ChannelStatistics => struct ChannelStatisticsTwin {

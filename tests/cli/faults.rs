@@ -35,12 +35,13 @@ fn loses_no_file(trouble: &str, cause: &str) {
     (0..FILES).for_each(|index| sandbox.write(format!("set/{index:03}.jpg"), SAMPLE));
     build_shim(&sandbox);
     // About half of the kernels that each route launches.
-    for (codecs, after) in [("always", "500"), ("hardware", "300"), ("never", "70")] {
+    for (codecs, after) in [("always", "500"), ("never", "70")] {
         let run = |options: &str| {
             let mut command = sandbox.command(&format!("set {codecs}/{options} --radius 2 --report -"));
             command
                 .env("LD_LIBRARY_PATH", sandbox.path("driver"))
-                .env("TROUBLE", trouble)
+                // Otherwise a stream reuses its blocks, and soon stops asking for memory.
+.env("GPUBLUR_EXACT_MEMORY", "1").env("TROUBLE", trouble)
                 .env("AFTER", after);
             Ran::of(command.env("GPUBLUR_NVJPEG", codecs), &[])
         };

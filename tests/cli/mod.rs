@@ -1,6 +1,7 @@
 //! The real binary.
 
 mod blur;
+mod card_codecs;
 mod device;
 mod docs;
 mod faults;

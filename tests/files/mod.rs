@@ -4,7 +4,7 @@ pub mod damage;
 mod forms;
 pub mod frames;
 pub mod metadata;
-mod png_rows;
+pub mod png_rows;
 mod round_trip;
 
 use gpublur::{FileOptions, Format, Image};

@@ -6,8 +6,11 @@ use png::{BitDepth, ColorType, chunk};
 use super::try_decode;
 use crate::support::picture::random;
 
-/// Random residuals, each row with one of these filters, in several chunks.
-fn file([width, height]: [usize; 2], colour: ColorType, depth: BitDepth, filters: &[u8]) -> Vec<u8> {
+pub const COLOURS: [ColorType; 4] =
+    [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
+
+/// Random residuals, each row with one of these filters.
+pub fn random_rows([width, height]: [usize; 2], colour: ColorType, depth: BitDepth, filters: &[u8]) -> Vec<u8> {
     let line_bytes = 1 + width * colour.samples() * depth as usize / 8;
     let byte = |index: usize| match (index % line_bytes, random(width as u64, index)) {
         (0, chance) => filters[(chance * filters.len() as f64) as usize],
@@ -16,9 +19,16 @@ fn file([width, height]: [usize; 2], colour: ColorType, depth: BitDepth, filters
         (_, chance) => (chance * 256.0) as u8,
     };
     let lines: Vec<u8> = (0..line_bytes * height).map(byte).collect();
-    let mut stream = vec![0; zlib_rs::compress_bound(lines.len())];
-    let (stream, _) = zlib_rs::compress_slice(&mut stream, &lines, zlib_rs::DeflateConfig::new(1));
+    wrapped(&deflated(&lines, zlib_rs::DeflateConfig::new(1)), [width, height], colour, depth)
+}
 
+pub fn deflated(bytes: &[u8], config: zlib_rs::DeflateConfig) -> Vec<u8> {
+    let mut room = vec![0; 2 * zlib_rs::compress_bound(bytes.len())];
+    zlib_rs::compress_slice(&mut room, bytes, config).0.to_vec()
+}
+
+/// Makes a PNG of a zlib stream, in several chunks.
+pub fn wrapped(stream: &[u8], [width, height]: [usize; 2], colour: ColorType, depth: BitDepth) -> Vec<u8> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
     encoder.set_color(colour);
@@ -38,7 +48,7 @@ fn ours(file: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-fn theirs(file: &[u8]) -> Option<Vec<u8>> {
+pub fn theirs(file: &[u8]) -> Option<Vec<u8>> {
     let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().ok()?;
     let mut bytes = vec![0; reader.output_buffer_size()?];
     reader.next_frame(&mut bytes).and_then(|_| reader.finish()).ok().map(|()| bytes)
@@ -46,14 +56,13 @@ fn theirs(file: &[u8]) -> Option<Vec<u8>> {
 
 #[test]
 fn any_mix_of_filters_is_undone_for_every_pixel_size() {
-    let colours = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
     // Round the 32 rows and the 96 diagonals that are worked at once.
     let sizes =
         [[1, 1], [1, 70], [2, 33], [63, 32], [64, 65], [65, 31], [95, 1], [96, 2], [97, 64], [230, 40]];
-    for (colour, size) in colours.into_iter().flat_map(|colour| sizes.map(|size| (colour, size))) {
+    for (colour, size) in COLOURS.into_iter().flat_map(|colour| sizes.map(|size| (colour, size))) {
         for depth in [BitDepth::Eight, BitDepth::Sixteen] {
             for filters in [&[0, 1, 2, 3, 4][..], &[4], &[0, 1, 2]] {
-                let file = file(size, colour, depth, filters);
+                let file = random_rows(size, colour, depth, filters);
                 assert!(
                     ours(&file) == Some(theirs(&file).unwrap()),
                     "{size:?} {colour:?} {depth:?} {filters:?}"
@@ -65,8 +74,8 @@ fn any_mix_of_filters_is_undone_for_every_pixel_size() {
 
 #[test]
 fn damage_is_refused_wherever_the_png_crate_refuses_it() {
-    assert!(ours(&file([9, 40], ColorType::Rgb, BitDepth::Eight, &[4, 4, 4, 5])).is_none());
-    let whole = file([5, 4], ColorType::Rgb, BitDepth::Eight, &[1, 4]);
+    assert!(ours(&random_rows([9, 40], ColorType::Rgb, BitDepth::Eight, &[4, 4, 4, 5])).is_none());
+    let whole = random_rows([5, 4], ColorType::Rgb, BitDepth::Eight, &[1, 4]);
     for place in 0..whole.len() {
         let mut flipped = whole.clone();
         flipped[place] ^= 4;

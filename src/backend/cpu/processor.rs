@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::backend::Buffers;
+use crate::backend::{Buffers, Codecs};
 use crate::error::Result;
 use crate::image::{Image, Shape};
 use crate::simd::Isa;
@@ -18,6 +18,8 @@ impl fmt::Display for Cpu {
         write!(f, "{}, {threads} thread{}", self.isa.name(), if threads == 1 { "" } else { "s" })
     }
 }
+
+impl Codecs for Cpu {}
 
 impl Buffers for Cpu {
     type Buffer = Image;

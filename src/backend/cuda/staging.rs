@@ -27,14 +27,17 @@ impl Staging {
         Self { copies: 0, memory: null_mut(), len: 0, is_in_use: false }
     }
 
+    pub fn would_grow(&self, bytes: usize) -> bool {
+        self.len < bytes.clamp(1, MAX_BYTES)
+    }
+
     /// Returns pinned memory for a copy of `bytes` or for a part of it, or `None` if there is none yet.
     /// The context must be current, and the memory not in use.
     pub fn for_copy(&mut self, bytes: usize) -> Option<&mut [u8]> {
         assert!(!self.is_in_use);
         self.copies = self.copies.saturating_add(1);
-        let wanted = bytes.clamp(MIN_BYTES, MAX_BYTES).next_power_of_two();
-        if self.copies > COPIES_BEFORE_PINNING && self.len < wanted {
-            let mut memory = null_mut();
+        if self.copies > COPIES_BEFORE_PINNING && self.would_grow(bytes) {
+            let (mut memory, wanted) = (null_mut(), bytes.clamp(MIN_BYTES, MAX_BYTES).next_power_of_two());
             // SAFETY: the pointer is to a live variable.
             if unsafe { driver::cuMemHostAlloc(&mut memory, wanted, 0) }.is_ok() {
                 // SAFETY: the new memory is that long.

@@ -7,10 +7,13 @@ use cudarc::driver::sys::{CUDA_MEMCPY2D, CUmemorytype};
 
 use super::buffer::{Buffer, View};
 use super::driver;
+use super::queue::DeviceSlice;
 use super::stream::Stream;
+use crate::abi::{CODED_START, Plain};
 use crate::backend::Buffers;
 use crate::error::Result;
 use crate::image::{Image, Shape};
+use crate::memory;
 
 impl Buffers for Stream {
     type Buffer = Buffer;
@@ -63,7 +66,55 @@ impl Buffers for Stream {
     }
 }
 
+/// Up to this much of an encoder's result is fetched before its length is known.
+const MAX_GUESSED_BYTES: usize = 256 << 10;
+
 impl Stream {
+    /// Copies the parts to the card one after another, without waiting.
+    pub(super) fn upload_bytes(&self, parts: &[&[u8]]) -> Result<DeviceSlice<u8>> {
+        let memory = self.allocate(parts.iter().map(|part| part.len()).sum())?;
+        self.send(parts, 1, |first_byte, bytes| {
+            let (target, stream) = (memory.address() + first_byte as u64, self.queue.handle()?);
+            // SAFETY: the memory has room for all the parts, and `send` keeps the bytes for the copy.
+            Ok(unsafe { driver::cuMemcpyHtoDAsync_v2(target, bytes.as_ptr().cast(), bytes.len(), stream) }?)
+        })?;
+        Ok(memory)
+    }
+
+    /// Waits for the stream, and fills `bytes` from this offset of the memory.
+    fn download_bytes(&self, memory: &DeviceSlice<u8>, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        assert!(offset + bytes.len() <= memory.len());
+        self.receive(bytes, 1, |first_byte, bytes| {
+            let (source, stream) = (memory.address() + (offset + first_byte) as u64, self.queue.handle()?);
+            // SAFETY: both sides are that long, and `receive` waits for the copy.
+            Ok(unsafe {
+                driver::cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr().cast(), source, bytes.len(), stream)
+            }?)
+        })
+    }
+
+    /// Waits for the stream, and returns what the memory starts with.
+    pub(super) fn download_first<T: Plain>(&self, memory: &DeviceSlice<u8>) -> Result<T> {
+        let mut bytes = vec![0; size_of::<T>()];
+        self.download_bytes(memory, 0, &mut bytes)?;
+        // SAFETY: there are that many bytes, and any bits are a valid `T`.
+        Ok(unsafe { bytes.as_ptr().cast::<T>().read_unaligned() })
+    }
+
+    /// Waits for an encoder, and returns the bytes that it made, of which about so many are `expected`.
+    pub(super) fn download_coded(&self, result: &DeviceSlice<u8>, expected: usize) -> Result<Vec<u8>> {
+        let guessed = if expected <= MAX_GUESSED_BYTES { expected } else { 0 };
+        let mut start = vec![0; result.len().min(CODED_START + guessed)];
+        self.download_bytes(result, 0, &mut start)?;
+        let len = u32::from_ne_bytes(*start.first_chunk().expect("it starts with its length")) as usize;
+        let (mut bytes, fetched) = (memory::zeroed(len)?, len.min(start.len() - CODED_START));
+        bytes[..fetched].copy_from_slice(&start[CODED_START..][..fetched]);
+        if fetched < len {
+            self.download_bytes(result, CODED_START + fetched, &mut bytes[fetched..])?;
+        }
+        Ok(bytes)
+    }
+
     /// Sends the parts as one run of bytes. It calls `queue_copy` with the offset and the bytes of each
     /// piece, which is a multiple of `unit` long. The last copy is not waited for.
     fn send(
@@ -109,12 +160,14 @@ impl Stream {
         queue_copy: impl Fn(usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
         let mut staging = self.staging.borrow_mut();
-        if std::mem::take(&mut staging.is_in_use) {
+        // This copy is queued behind any that still reads the memory, so only replacing it needs a wait.
+        if std::mem::take(&mut staging.is_in_use) && staging.would_grow(bytes.len()) {
             self.wait()?;
         }
         self.queue.handle()?;
         let Some(pinned) = staging.for_copy(bytes.len()).filter(|pinned| pinned.len() >= unit) else {
-            return queue_copy(0, bytes).and(self.wait());
+            // The driver would wait inside a copy to pageable memory, and hold up other threads meanwhile.
+            return self.wait().and_then(|()| queue_copy(0, bytes)).and(self.wait());
         };
         let room = pinned.len() / unit * unit;
         for (index, piece) in bytes.chunks_mut(room).enumerate() {

@@ -21,7 +21,7 @@ const STRIPS_AT_ONCE: usize = 256;
 const MAX_SEGMENT_DATA: usize = u16::MAX as usize - 2;
 
 /// What any encoder is to do with an image.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Settings {
     pub quality: u8,
     /// Luma samples to a chroma sample, along x and y.
@@ -41,45 +41,24 @@ impl Settings {
     }
 }
 
-/// Writes another encoder's file with this metadata in place of its own.
-pub fn write_with_metadata(jpeg: &[u8], metadata: &Metadata, out: &mut dyn Write) -> io::Result<()> {
-    write_header(jpeg, metadata, None, out)?;
-    out.write_all(&jpeg[coded_data_start(jpeg)?..])
-}
-
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     let shape = image.shape();
-    let Settings { quality, subsampling } = Settings::new(shape, image.metadata().lossy, options.quality);
-    let [block_width, block_height] = subsampling.map(|factor| 8 * usize::from(factor));
+    let settings = Settings::new(shape, image.metadata().lossy, options.quality);
+    let [block_width, block_height] = settings.subsampling.map(|factor| 8 * usize::from(factor));
     let rows =
         (STRIP_PIXELS / shape.width.next_multiple_of(block_width)).max(1).next_multiple_of(block_height);
-    let encode_strip = |pixels: &&[u8]| {
-        let layout = if shape.channels == Channels::Grey { PixelFormat::Grayscale } else { PixelFormat::Rgb };
-        let subsampling = match subsampling {
-            [1, 1] => Subsampling::S444,
-            [2, 1] => Subsampling::S422,
-            [1, 2] => Subsampling::S440,
-            [4, 1] => Subsampling::S411,
-            [1, 4] => Subsampling::S441,
-            [4, 2] => Subsampling::S410,
-            _ => Subsampling::S420,
-        };
-        let encoder = Encoder::new(pixels, shape.width, pixels.len() / shape.row_bytes(), layout);
-        encoder
-            .quality(quality)
-            .force_baseline(true)
-            .subsampling(subsampling)
-            .encode()
-            .map_err(io::Error::other)
-    };
-
     let strips: Vec<&[u8]> = image.view().chunks(rows * shape.row_bytes()).collect();
     let mut index = 0;
     for batch in strips.chunks(STRIPS_AT_ONCE) {
-        for strip in batch.par_iter().map(encode_strip).collect::<io::Result<Vec<_>>>()? {
+        for strip in batch
+            .par_iter()
+            .map(|pixels| encode_strip(pixels, shape, settings))
+            .collect::<io::Result<Vec<_>>>()?
+        {
             if index == 0 {
                 let restart_interval = shape.width.div_ceil(block_width) * (rows / block_height);
-                let joined = (strips.len() > 1).then_some(Joined { height: shape.height, restart_interval });
+                let joined =
+                    Joined { shape, restart_interval: (strips.len() > 1).then_some(restart_interval) };
                 write_header(&strip, image.metadata(), joined, out)?;
             } else {
                 out.write_all(&[0xff, RST0 + ((index - 1) % 8) as u8])?;
@@ -91,6 +70,26 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
     out.write_all(&[0xff, EOI])
 }
 
+/// Returns a whole JPEG of these rows of an image.
+pub fn encode_strip(
+    pixels: &[u8],
+    shape: Shape,
+    Settings { quality, subsampling }: Settings,
+) -> io::Result<Vec<u8>> {
+    let layout = if shape.channels == Channels::Grey { PixelFormat::Grayscale } else { PixelFormat::Rgb };
+    let subsampling = match subsampling {
+        [1, 1] => Subsampling::S444,
+        [2, 1] => Subsampling::S422,
+        [1, 2] => Subsampling::S440,
+        [4, 1] => Subsampling::S411,
+        [1, 4] => Subsampling::S441,
+        [4, 2] => Subsampling::S410,
+        _ => Subsampling::S420,
+    };
+    let encoder = Encoder::new(pixels, shape.width, pixels.len() / shape.row_bytes(), layout);
+    encoder.quality(quality).force_baseline(true).subsampling(subsampling).encode().map_err(io::Error::other)
+}
+
 fn coded_data_start(jpeg: &[u8]) -> io::Result<usize> {
     let scan = markers::segments(jpeg).find(|segment| segment.marker == SOS);
     scan.map(|scan| scan.end).ok_or_else(|| io::Error::other("the JPEG encoder made no scan"))
@@ -98,17 +97,14 @@ fn coded_data_start(jpeg: &[u8]) -> io::Result<usize> {
 
 /// What the first strip's header must say to stand for them all.
 #[derive(Clone, Copy)]
-struct Joined {
-    height: usize,
-    restart_interval: usize,
+pub struct Joined {
+    pub shape: Shape,
+    /// The MCUs between restart markers, if there are any.
+    pub restart_interval: Option<usize>,
 }
 
-fn write_header(
-    jpeg: &[u8],
-    metadata: &Metadata,
-    joined: Option<Joined>,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+/// Writes the tables of `jpeg`, with this metadata in place of its own.
+pub fn write_header(jpeg: &[u8], metadata: &Metadata, joined: Joined, out: &mut dyn Write) -> io::Result<()> {
     let density =
         metadata.resolution.unwrap_or([1.0; 2]).map(|dots| (dots.round() as u16).max(1).to_be_bytes());
     let version_and_unit = [1, 1, metadata.resolution.is_some().into()];
@@ -128,15 +124,15 @@ fn write_header(
     }
 
     for own in markers::segments(jpeg).filter(|own| !markers::is_annotation(own.marker)) {
-        if let Some(joined) = joined.filter(|_| own.marker == SOS) {
-            out.write_all(&segment(DRI, &[&(joined.restart_interval as u16).to_be_bytes()]))?;
+        if let Some(interval) = joined.restart_interval.filter(|_| own.marker == SOS) {
+            out.write_all(&segment(DRI, &[&(interval as u16).to_be_bytes()]))?;
         }
-        out.write_all(&match joined.filter(|_| markers::is_frame_header(own.marker)) {
-            Some(Joined { height, .. }) => {
-                segment(own.marker, &[&own.data[..1], &(height as u16).to_be_bytes(), &own.data[3..]])
-            }
-            None => segment(own.marker, &[own.data]),
-        })?;
+        if markers::is_frame_header(own.marker) {
+            let size = [joined.shape.height, joined.shape.width].map(|side| (side as u16).to_be_bytes());
+            out.write_all(&segment(own.marker, &[&own.data[..1], size.as_flattened(), &own.data[5..]]))?;
+        } else {
+            out.write_all(&segment(own.marker, &[own.data]))?;
+        }
         if own.marker == SOS {
             break;
         }

@@ -30,16 +30,18 @@ pub struct Component {
 
 #[derive(Clone, Debug)]
 pub struct JpegHeader {
-    /// As stored. Four components stand as RGBA.
+    /// The shape as it is stored. Four components stand as RGBA.
     pub shape: Shape,
     pub components: Vec<Component>,
     pub metadata: Metadata,
     pub orientation: Orientation,
-    /// Baseline Huffman coding in one scan.
+    /// Whether it has sequential Huffman coding in one scan.
     pub is_simple: bool,
-    /// Progressive, with signs that its last scan may have been cut.
+    pub is_progressive: bool,
+    pub is_arithmetic: bool,
+    /// Whether it is progressive, with signs that its last scan may have been cut.
     pub may_stop_short: bool,
-    /// Just past the end marker, if there is one.
+    /// The offset just past the end marker, if there is one.
     pub end: Option<usize>,
 }
 
@@ -102,7 +104,17 @@ impl JpegHeader {
         metadata.lossy = Some(Lossy { quality, subsampling });
         let orientation = exif.map_or(Orientation::UPRIGHT, |exif| exif::absorb(exif, &mut metadata));
         let is_simple = matches!(frame.marker, SOF0 | SOF1) && scans == 1;
-        Ok(Self { shape, components, metadata, orientation, is_simple, may_stop_short, end })
+        Ok(Self {
+            shape,
+            components,
+            metadata,
+            orientation,
+            is_simple,
+            is_progressive: progressive,
+            is_arithmetic: arithmetic,
+            may_stop_short,
+            end,
+        })
     }
 }
 
@@ -149,7 +161,7 @@ fn note_scan(data: &[u8], progressive: bool, components: &mut [Component]) {
     }
 }
 
-/// The quantisation table with this number, if this DQT segment has it.
+/// Returns the quantisation table with this number in zigzag order, if this DQT segment has it.
 pub fn quantisation_table(mut tables: &[u8], wanted: u8) -> Option<[u16; 64]> {
     loop {
         let (&kind, rest) = tables.split_first()?;

@@ -74,7 +74,7 @@ pub fn encode_frames(
     options: &FileOptions,
     out: &mut dyn SeekWrite,
 ) -> io::Result<()> {
-    write_header(&first, out)?;
+    write_header(first.shape(), first.metadata(), out)?;
     let (control_at, plays, mut count) = (out.stream_position()?, frame_writing::timing(&first).plays, 0_u32);
     write_chunk(out, b"acTL", &[0; 8])?;
     let compress = |frame: &Image| {

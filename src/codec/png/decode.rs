@@ -4,12 +4,15 @@ use std::io::Cursor;
 
 use png::{BitDepth, ColorType, DecodeOptions, Decoder, DecodingError, Info, Limits, Transformations};
 
+use super::apng;
 use super::chunk::{Chunk, MASK_MARK, chunks};
-use super::{apng, fast_decode};
-use crate::codec::failure::{corrupt, unreadable};
+use super::deflated::{Deflated, uncommon_feature};
+use crate::codec::card::{Coded, Undecoded};
+use crate::codec::failure::{Declined, corrupt, unreadable};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored};
+use crate::codec::orientation::Orientation;
 use crate::codec::{convert, exif};
 use crate::error::Result;
 use crate::image::metadata::{METRES_AN_INCH, Metadata, Timing};
@@ -66,13 +69,23 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             + if animation.is_some() { 3 * canvas_shape.bytes() } else { bytes.len() },
     };
 
+    let (uncommon, mut card_metadata) = (uncommon_feature(reader.info()), metadata.clone());
+    let for_card = move || {
+        if let Some(feature) = uncommon {
+            return Err(Declined(feature));
+        } else if exif.is_some_and(|exif| exif::absorb(exif, &mut card_metadata) != Orientation::UPRIGHT) {
+            return Err(Declined("its EXIF orientation turns it"));
+        }
+        let deflated = Deflated::find(bytes, shape).ok_or(Declined("it looks damaged"))?;
+        Ok(Undecoded { coded: Coded::Png(deflated), metadata: card_metadata })
+    };
     Ok(Reader::in_turn(format, header, move || {
         if !std::mem::take(&mut is_next_ready) {
             reader.next_frame_info().map_err(broken)?;
         }
         left -= 1;
         let control = reader.info().frame_control.filter(|_| animation.is_some());
-        let mut image = match fast_decode::decode(bytes, reader.info(), shape) {
+        let mut image = match uncommon.is_none().then(|| Deflated::find(bytes, shape)?.decode()).flatten() {
             Some(image) => image,
             None => Image::filled(shape, |pixels| {
                 reader.next_frame(pixels).map_err(broken)?;
@@ -93,7 +106,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             .zip(animation)
             .map(|(control, whole)| Timing { delay: apng::delay(&control), plays: whole.num_plays });
         Ok(Stored { metadata: Metadata { timing, ..metadata.clone() }, ..Stored::new(image) }.with_exif(exif))
-    }))
+    })
+    .with_card_decoder(for_card))
 }
 
 fn find<'a>(bytes: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {

@@ -9,19 +9,35 @@ use zlib_rs::adler32::{adler32, adler32_combine};
 
 use super::chunk::{MASK_MARK, SIGNATURE, write_chunk};
 use super::row_filter::Filter;
+use crate::codec::card::Encoding;
 use crate::codec::convert;
 use crate::codec::deflate::{self, Literals};
+use crate::codec::failure::Declined;
 use crate::codec::file_options::{Compression, FileOptions};
-use crate::image::metadata::METRES_AN_INCH;
-use crate::image::{Depth, Image};
+use crate::codec::interface::CardWriter;
+use crate::image::metadata::{METRES_AN_INCH, Metadata};
+use crate::image::{Depth, Image, Shape};
 
 /// Small enough for the second-level cache, large enough to repay a Huffman table.
 const STRIP_BYTES: usize = 256 << 10;
 /// Strips compressed before any is written, which bounds the memory.
 const STRIPS_AT_ONCE: usize = 256;
 
+pub const ON_CARD: CardWriter = CardWriter {
+    encoding: |_, _, options| match options.compression {
+        Compression::Fast => Ok(Encoding::Png),
+        Compression::Small => Err(Declined("--compression small searches for more matches")),
+    },
+    write: |_, shape, metadata, stream, out| {
+        write_header(shape, metadata, out)?;
+        // Some readers limit a chunk's length. Each piece is also still in the cache after its checksum.
+        stream.chunks(STRIP_BYTES).try_for_each(|piece| write_chunk(out, b"IDAT", piece))?;
+        write_chunk(out, b"IEND", &[])
+    },
+};
+
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
-    write_header(image, out)?;
+    write_header(image.shape(), image.metadata(), out)?;
     compress_rows(image, options, |piece| write_chunk(out, b"IDAT", &piece))?;
     write_chunk(out, b"IEND", &[])
 }
@@ -53,8 +69,7 @@ pub fn compress_rows(
     Ok(())
 }
 
-pub fn write_header(image: &Image, out: &mut dyn Write) -> io::Result<()> {
-    let (shape, metadata) = (image.shape(), image.metadata());
+pub fn write_header(shape: Shape, metadata: &Metadata, out: &mut dyn Write) -> io::Result<()> {
     let size = [shape.width, shape.height].map(|side| (side as u32).to_be_bytes());
     let kind = [8 * shape.depth.bytes() as u8, [0, 4, 2, 6][shape.channels.count() - 1], 0, 0, 0];
     out.write_all(SIGNATURE)?;

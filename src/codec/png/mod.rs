@@ -3,12 +3,13 @@
 mod apng;
 mod chunk;
 mod decode;
+mod deflated;
 mod encode;
-mod fast_decode;
 mod row_filter;
 mod unfilter;
 
 pub use decode::is_drawn_mask;
+pub use deflated::Deflated;
 
 use super::interface::{Codec, Writer, integers};
 
@@ -22,6 +23,7 @@ pub const PNG: Codec = Codec {
         depth: integers,
         holds_profile: true,
         holds_gamma: true,
+        on_card: Some(encode::ON_CARD),
         sequence: Some(apng::encode_frames),
         ..Writer::new(|image, _, options, out| encode::encode(image, options, out))
     }),

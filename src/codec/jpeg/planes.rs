@@ -1,0 +1,155 @@
+//! A JPEG's components on the CPU, and the pixels that libjpeg makes of them; the twin of
+//! `kernels/codec/jpeg_pixels.cu`.
+
+use rayon::prelude::*;
+
+use super::idct::{flat_sample, inverse_dct};
+use super::layout::Layout;
+use crate::error::Result;
+use crate::image::{Channels, Image};
+use crate::memory;
+use crate::simd::{Isa, vectorized};
+
+/// The samples of each component, in whole MCUs.
+pub struct Planes<'a> {
+    layout: &'a Layout,
+    samples: Vec<Vec<u8>>,
+    pitches: Vec<usize>,
+}
+
+/// Where one block of an MCU goes.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub component: usize,
+    /// The offset of its first sample, and how far that moves from one MCU to the next, across and down.
+    offset: usize,
+    steps: [usize; 2],
+}
+
+impl<'a> Planes<'a> {
+    pub fn new(layout: &'a Layout) -> Result<Self> {
+        let shapes = (0..layout.shape.channels.count()).map(|component| layout.padded_plane(component));
+        let samples = shapes.clone().map(|shape| memory::zeroed(shape.bytes())).collect::<Result<_>>()?;
+        Ok(Self { layout, samples, pitches: shapes.map(|shape| shape.width).collect() })
+    }
+
+    /// Returns the place of each block of an MCU, in order.
+    pub fn places(&self) -> Vec<Place> {
+        let mut places = Vec::new();
+        for (component, &pitch) in self.pitches.iter().enumerate() {
+            let [across, down] = self.layout.sampling(component);
+            let offset = |block: usize| 8 * (block / across * pitch + block % across);
+            places.extend((0..across * down).map(|block| Place {
+                component,
+                offset: offset(block),
+                steps: [8 * across, 8 * down * pitch],
+            }));
+        }
+        places
+    }
+
+    /// Returns an MCU's column and row.
+    #[inline(always)]
+    pub fn corner_of(&self, mcu: usize) -> [usize; 2] {
+        let across = self.layout.mcus.across;
+        [(mcu as u32 % across) as usize, (mcu as u32 / across) as usize]
+    }
+
+    /// Transforms a block into its place. Unless it `has_detail`, only its DC is read.
+    #[inline(always)]
+    pub fn put(&mut self, isa: Isa, [x, y]: [usize; 2], place: Place, block: &[i16; 64], has_detail: bool) {
+        let (quantisation, pitch) =
+            (&self.layout.quantisation[place.component], self.pitches[place.component]);
+        let rows = if has_detail {
+            inverse_dct(isa, block, quantisation)
+        } else {
+            [[flat_sample(block[0], quantisation[0]); 8]; 8]
+        };
+        let target =
+            &mut self.samples[place.component][place.offset + x * place.steps[0] + y * place.steps[1]..];
+        for (index, row) in rows.iter().enumerate() {
+            target[index * pitch..][..8].copy_from_slice(row);
+        }
+    }
+
+    /// Transforms all the blocks, which are in the order of their MCUs.
+    pub fn put_all(&mut self, isa: Isa, blocks: &[[i16; 64]]) {
+        let places = self.places();
+        vectorized!(isa, {
+            for (mcu, blocks) in blocks.chunks(places.len()).enumerate() {
+                let corner = self.corner_of(mcu);
+                for (block, &place) in blocks.iter().zip(&places) {
+                    self.put(isa, corner, place, block, true);
+                }
+            }
+        });
+    }
+
+    /// Returns the image as it is stored.
+    pub fn into_image(self, isa: Isa) -> Result<Image> {
+        const ROWS_A_TASK: usize = 32;
+        let shape = self.layout.shape;
+        Image::filled(shape, |pixels: &mut [u8]| {
+            pixels.par_chunks_mut(ROWS_A_TASK * shape.row_bytes()).enumerate().for_each(|(band, rows)| {
+                let mut sums = vec![0; shape.width + 2];
+                let [mut blue, mut red] = [(); 2].map(|()| vec![0; shape.width + 1]);
+                for (y, row) in (band * ROWS_A_TASK..).zip(rows.chunks_mut(shape.row_bytes())) {
+                    let luma = &self.samples[0][y * self.pitches[0]..][..shape.width];
+                    if shape.channels == Channels::Grey {
+                        row.copy_from_slice(luma);
+                        continue;
+                    }
+                    vectorized!(isa, {
+                        self.chroma_row(1, y, &mut sums, &mut blue);
+                        self.chroma_row(2, y, &mut sums, &mut red);
+                        to_rgb(luma, &blue, &red, row);
+                    });
+                }
+            });
+            Ok(())
+        })
+    }
+
+    /// Interpolates a component for row `y` of the image. A pixel lies a quarter of the way from its
+    /// nearest sample to the next, and ties go up and down in turn so that rounding leaves no tint.
+    #[inline(always)]
+    fn chroma_row(&self, component: usize, y: usize, sums: &mut [u16], row: &mut [u8]) {
+        let ([across, down], plane) = (self.layout.sampling(0), self.layout.plane(component));
+        let samples_at = |y: usize| &self.samples[component][y * self.pitches[component]..][..plane.width];
+        let further = if y % 2 == 1 { (y / 2 + 1).min(plane.height - 1) } else { (y / 2).saturating_sub(1) };
+        let (near, far) = (samples_at(y / down), samples_at(if down == 2 { further } else { y }));
+        if across == 1 {
+            for ((own, &near), &far) in row.iter_mut().zip(near).zip(far) {
+                *own = ((3 * u16::from(near) + u16::from(far) + 1 + y as u16 % 2) / 4) as u8;
+            }
+        } else if plane.width <= 2 {
+            // libjpeg does not interpolate a plane of one or two columns.
+            row.chunks_mut(2).zip(near).for_each(|(pair, &sample)| pair.fill(sample));
+        } else {
+            for ((sum, &near), &far) in sums[1..].iter_mut().zip(near).zip(far) {
+                *sum = 3 * u16::from(near) + u16::from(far);
+            }
+            (sums[0], sums[plane.width + 1]) = (sums[1], sums[plane.width]);
+            let biases = if down == 2 { [8, 7] } else { [4, 8] };
+            let (pairs, left, middle, right) = (
+                &mut row.as_chunks_mut().0[..plane.width],
+                &sums[..plane.width],
+                &sums[1..][..plane.width],
+                &sums[2..][..plane.width],
+            );
+            for x in 0..plane.width {
+                let [even, odd] = [3 * middle[x] + left[x] + biases[0], 3 * middle[x] + right[x] + biases[1]];
+                pairs[x] = ((even / 16) | (odd / 16) << 8).to_le_bytes();
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn to_rgb(luma: &[u8], blue: &[u8], red: &[u8], row: &mut [u8]) {
+    for (((pixel, &luma), &blue), &red) in row.as_chunks_mut().0.iter_mut().zip(luma).zip(blue).zip(red) {
+        let (blue, red) = (i32::from(blue) - 128, i32::from(red) - 128);
+        let byte = |offset: i32| (i16::from(luma) + ((offset + 32768) >> 16) as i16).clamp(0, 255) as u8;
+        *pixel = [byte(91881 * red), byte(-22554 * blue - 46802 * red), byte(116130 * blue)];
+    }
+}

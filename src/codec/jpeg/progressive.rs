@@ -1,0 +1,278 @@
+//! A JPEG of several scans, each of which brings some of the components, coefficients or bits.
+
+use std::ops::Range;
+
+use super::huffman::{BitReader, Class, END_OF_BLOCK, HuffmanTable};
+use super::intervals::Intervals;
+use super::layout::{DAMAGED, Layout, ROW_ORDER, ScanSegment};
+use super::sequential::read_block;
+use crate::codec::failure::{Attempt, Declined};
+use crate::memory;
+use crate::simd::{Isa, vectorized};
+
+/// Every coefficient of every component in a scan of its own, twice over.
+pub const MAX_SCANS: usize = 512;
+
+pub struct Coefficients {
+    pub layout: Layout,
+    /// The blocks in the order of their MCUs, each in rows.
+    pub blocks: Vec<[i16; 64]>,
+}
+
+impl Coefficients {
+    pub fn decode(layout: Layout, scans: &[ScanSegment], is_progressive: bool) -> Attempt<Self> {
+        let too_large = |_| Declined("it is too large");
+        if scans.len() > MAX_SCANS {
+            return Err(DAMAGED);
+        }
+        let mut blocks = memory::zeroed(layout.block_count()).map_err(too_large)?;
+        // A bit for each place in a block's zigzag that is not zero, so that a refinement can skip the rest.
+        let mut used = memory::zeroed(layout.block_count()).map_err(too_large)?;
+        for scan in scans {
+            let order = BlockOrder::new(&layout, scan);
+            let intervals = Intervals::new(scan, order.units)?;
+            let kind = Kind::of(scan, is_progressive)?;
+            let tables = kind.tables(scan)?;
+            let mut decoder =
+                ScanDecoder { scan, kind, tables: &tables, blocks: &mut blocks, used: &mut used };
+            vectorized!(
+                Isa::best(),
+                intervals.decode_each(
+                    #[inline(always)]
+                    |units, reader| decoder.interval(&order, units, reader)
+                )
+            )?;
+        }
+        Ok(Self { layout, blocks })
+    }
+}
+
+/// The order in which a scan visits blocks. Its unit is an MCU, or a block if it has only one component.
+struct BlockOrder {
+    units: usize,
+    /// The index of the first block of each row of units, and of each unit within its row.
+    rows: Vec<usize>,
+    columns: Vec<usize>,
+    /// Each block of a unit: the index of its component in the scan, and its offset from the unit's first block.
+    parts: Vec<(usize, usize)>,
+}
+
+impl BlockOrder {
+    fn new(layout: &Layout, scan: &ScanSegment) -> Self {
+        let (mcu_blocks, mcus_across) = (layout.mcus.blocks as usize, layout.mcus.across as usize);
+        let (mut size, mut sampling) = ([mcus_across, layout.mcus.count as usize / mcus_across], [1, 1]);
+        let mut parts = Vec::new();
+        for (index, &(component, _)) in scan.components.iter().enumerate() {
+            let mut blocks = layout.sampling(component).iter().product();
+            if scan.components.len() == 1 {
+                let plane = layout.plane(component);
+                (size, sampling, blocks) =
+                    ([plane.width.div_ceil(8), plane.height.div_ceil(8)], layout.sampling(component), 1);
+            }
+            parts.extend((0..blocks).map(|block| (index, layout.first_block(component) + block)));
+        }
+        let [across, down] = sampling;
+        Self {
+            units: size[0] * size[1],
+            rows: (0..size[1]).map(|y| y / down * mcus_across * mcu_blocks + y % down * across).collect(),
+            columns: (0..size[0]).map(|x| x / across * mcu_blocks + x % across).collect(),
+            parts,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Whole,
+    FirstDc,
+    RefineDc,
+    FirstAc,
+    RefineAc,
+}
+
+/// Each component's DC and AC tables, where the scan uses them.
+type Tables = Vec<[Option<Box<HuffmanTable>>; 2]>;
+
+impl Kind {
+    fn of(scan: &ScanSegment, is_progressive: bool) -> Attempt<Self> {
+        let [earlier, lowest] = scan.bits;
+        Ok(match scan.band {
+            [0, 63] if !is_progressive && scan.bits == [0, 0] => Self::Whole,
+            _ if !is_progressive || lowest > 13 || (earlier != 0 && earlier != lowest + 1) => {
+                return Err(DAMAGED);
+            }
+            [0, 0] if earlier == 0 => Self::FirstDc,
+            [0, 0] => Self::RefineDc,
+            [first, _] if first == 0 || scan.components.len() > 1 => return Err(DAMAGED),
+            _ if earlier == 0 => Self::FirstAc,
+            _ => Self::RefineAc,
+        })
+    }
+
+    fn tables(self, scan: &ScanSegment) -> Attempt<Tables> {
+        let classes = match self {
+            Self::Whole => [Some(Class::Dc), Some(Class::Ac)],
+            Self::FirstDc => [Some(Class::Dc), None],
+            Self::RefineDc => [None, None],
+            Self::FirstAc | Self::RefineAc => [None, Some(Class::ProgressiveAc)],
+        };
+        let mut tables = Vec::new();
+        for (_, sources) in &scan.components {
+            let build = |index: usize| {
+                classes[index].map(|class| sources[index].ok_or(DAMAGED)?.build(class)).transpose()
+            };
+            tables.push([build(0)?, build(1)?]);
+        }
+        Ok(tables)
+    }
+}
+
+struct ScanDecoder<'a> {
+    scan: &'a ScanSegment<'a>,
+    kind: Kind,
+    tables: &'a Tables,
+    blocks: &'a mut [[i16; 64]],
+    used: &'a mut [u64],
+}
+
+impl ScanDecoder<'_> {
+    #[inline(always)]
+    fn interval(
+        &mut self,
+        order: &BlockOrder,
+        units: Range<usize>,
+        shared_reader: &mut BitReader,
+    ) -> Option<()> {
+        // A copy stays in registers.
+        let (mut reader, mut dcs) = (*shared_reader, [0_i16; 3]);
+        let mut band = Band {
+            first: self.scan.band[0],
+            last: self.scan.band[1],
+            lowest: self.scan.bits[1],
+            ended_blocks: 0,
+        };
+        let (mut y, mut x) = (units.start / order.columns.len(), units.start % order.columns.len());
+        for _ in units {
+            for &(component, offset) in &order.parts {
+                let index = order.rows[y] + order.columns[x] + offset;
+                let (block, [dc_table, ac_table], dc) =
+                    (&mut self.blocks[index], &self.tables[component], &mut dcs[component]);
+                match self.kind {
+                    Kind::Whole => {
+                        _ = read_block(&mut reader, [dc_table.as_ref()?, ac_table.as_ref()?], dc, block)?
+                    }
+                    Kind::FirstDc => {
+                        reader.refill();
+                        let symbol =
+                            Some(reader.symbol(dc_table.as_ref()?)).filter(|symbol| symbol.advance == 1)?;
+                        *dc = dc.wrapping_add(symbol.value());
+                        block[0] = *dc << band.lowest;
+                    }
+                    Kind::RefineDc => {
+                        reader.refill();
+                        block[0] |= (reader.take(1) as i16) << band.lowest;
+                    }
+                    Kind::FirstAc => {
+                        band.read(&mut reader, ac_table.as_ref()?, block, &mut self.used[index])?
+                    }
+                    Kind::RefineAc => {
+                        band.refine(&mut reader, ac_table.as_ref()?, block, &mut self.used[index])?
+                    }
+                }
+            }
+            (y, x) = if x + 1 == order.columns.len() { (y + 1, 0) } else { (y, x + 1) };
+        }
+        *shared_reader = reader;
+        Some(())
+    }
+}
+
+/// The AC coefficients that a scan brings, and how far it has come.
+struct Band {
+    first: usize,
+    last: usize,
+    lowest: u8,
+    /// The blocks to come that an earlier symbol has ended already.
+    ended_blocks: u32,
+}
+
+#[inline(always)]
+fn coefficient(block: &mut [i16; 64], place: usize) -> &mut i16 {
+    &mut block[usize::from(ROW_ORDER[place % 64]) % 64]
+}
+
+impl Band {
+    #[inline(always)]
+    fn read(
+        &mut self,
+        reader: &mut BitReader,
+        table: &HuffmanTable,
+        block: &mut [i16; 64],
+        used: &mut u64,
+    ) -> Option<()> {
+        let mut place = self.first - 1;
+        while self.ended_blocks == 0 && place < self.last {
+            reader.refill();
+            let symbol = reader.symbol(table);
+            if symbol.advance == END_OF_BLOCK {
+                self.ended_blocks = (1 << symbol.size) + symbol.raw as u32;
+            } else {
+                place = Some(place + symbol.advance).filter(|&place| place <= self.last)?;
+                *coefficient(block, place) = symbol.value() << self.lowest;
+                *used |= u64::from(symbol.size > 0) << place;
+            }
+        }
+        self.ended_blocks = self.ended_blocks.saturating_sub(1);
+        Some(())
+    }
+
+    /// A symbol places a new coefficient after so many zeros. Each older one on the way gets one more bit.
+    #[inline(always)]
+    fn refine(
+        &mut self,
+        reader: &mut BitReader,
+        table: &HuffmanTable,
+        block: &mut [i16; 64],
+        used: &mut u64,
+    ) -> Option<()> {
+        let band = (u64::MAX << self.first) & (u64::MAX >> (63 - self.last));
+        let (mut older, mut zeros) = (*used & band, !*used & band);
+        while self.ended_blocks == 0 && older | zeros != 0 {
+            reader.refill();
+            let symbol = reader.symbol(table);
+            if symbol.advance == END_OF_BLOCK {
+                self.ended_blocks = (1 << symbol.size) + symbol.raw as u32;
+                break;
+            }
+            for _ in 1..symbol.advance {
+                zeros &= zeros.wrapping_sub(1);
+            }
+            if zeros == 0 || symbol.size > 1 {
+                return None;
+            }
+            let (place, passed) = (zeros.trailing_zeros() as usize, zeros ^ (zeros - 1));
+            self.correct(reader, block, older & passed);
+            *coefficient(block, place) = symbol.value() << self.lowest;
+            *used |= u64::from(symbol.size) << place;
+            (older, zeros) = (older & !passed, zeros & !passed);
+        }
+        self.correct(reader, block, older);
+        self.ended_blocks = self.ended_blocks.saturating_sub(1);
+        Some(())
+    }
+
+    /// Reads a bit for each of these places, which moves its coefficient away from zero.
+    #[inline(always)]
+    fn correct(&self, reader: &mut BitReader, block: &mut [i16; 64], mut places: u64) {
+        while places != 0 {
+            reader.refill();
+            let count = places.count_ones().min(32);
+            let bits = reader.take(count);
+            for index in (0..count).rev() {
+                let value = coefficient(block, places.trailing_zeros() as usize);
+                *value = value.wrapping_add(((*value >> 15 | 1) * (bits >> index & 1) as i16) << self.lowest);
+                places &= places - 1;
+            }
+        }
+    }
+}

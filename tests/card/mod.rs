@@ -1,0 +1,76 @@
+//! The card's codecs against the CPU's. Every test checks that the card did the work.
+
+pub mod jpeg;
+mod png;
+
+use gpublur::diagnostics::convert;
+use gpublur::{FileOptions, Format, Outcome};
+
+use crate::files::try_decode;
+use crate::support::GPU;
+use crate::support::picture::random;
+
+fn has_stage(outcome: &Outcome, name: &str) -> bool {
+    outcome.timings().any(|(stage, _)| stage == name)
+}
+
+/// Checks that the card's route gives the CPU's pixels or the CPU's error. Returns whether the card decoded.
+#[track_caller]
+fn gets_the_cpus_verdict(file: &[u8], label: &str) -> bool {
+    match (convert(&GPU[0], file, None, &FileOptions::new().max_pixels(1 << 22)), try_decode(file)) {
+        (Ok((outcome, _)), Ok(expected)) => {
+            let image = outcome.image.as_ref().unwrap();
+            assert!(image.samples() == expected.samples() && image.width() == expected.width(), "{label}");
+            has_stage(&outcome, "decode on the card")
+        }
+        (Err(ours), Err(expected)) => {
+            assert_eq!(ours.to_string(), expected.to_string(), "{label}");
+            false
+        }
+        (card, cpu) => panic!("{label}: the card says {:?}, and the CPU {:?}", card.err(), cpu.err()),
+    }
+}
+
+#[track_caller]
+fn decodes_on_the_card(file: &[u8], label: &str) {
+    assert!(gets_the_cpus_verdict(file, label), "{label} was left to the CPU");
+}
+
+#[track_caller]
+fn encoded_on_the_card(file: &[u8], format: Format, options: &FileOptions) -> Vec<u8> {
+    let (outcome, written) = convert(&GPU[0], file, Some(format), options).unwrap();
+    assert!(has_stage(&outcome, "encode on the card"), "{:?}", outcome.timings().collect::<Vec<_>>());
+    written
+}
+
+/// Changes a byte or a bit from `start` on, or removes a few bytes.
+fn mutated(bytes: &[u8], start: usize, seed: u64, round: usize) -> Vec<u8> {
+    let chance = |draw: usize, count: usize| (random(seed, round * 2 + draw) * count as f64) as usize;
+    let (mut damaged, place) = (bytes.to_vec(), start + chance(0, bytes.len() - start));
+    match round % 3 {
+        0 => damaged[place] = chance(1, 256) as u8,
+        1 => damaged[place] ^= 1 << chance(1, 8),
+        _ => _ = damaged.drain(place..bytes.len().min(place + 1 + chance(1, 20))),
+    }
+    damaged
+}
+
+#[test]
+#[ignore = "needs a GPU and GPUBLUR_CORPUS"]
+fn the_card_decodes_the_corpus_as_the_cpu_does() {
+    let folders = std::env::var_os("GPUBLUR_CORPUS").expect("GPUBLUR_CORPUS names folders of images");
+    let (mut files, mut on_card) = (0, 0);
+    for entry in std::env::split_paths(&folders).flat_map(walkdir::WalkDir::new) {
+        let path = entry.unwrap().into_path();
+        if path.extension().is_some_and(|suffix| suffix == "png" || suffix == "jpg") {
+            let file = std::fs::read(&path).unwrap();
+            // Without a signature the tests' decoder would take it for a TGA.
+            if file.starts_with(b"\x89PNG\r\n\x1a\n") || file.starts_with(b"\xff\xd8\xff") {
+                on_card += usize::from(gets_the_cpus_verdict(&file, &path.to_string_lossy()));
+                files += 1;
+            }
+        }
+    }
+    println!("The card decoded {on_card} of {files} files.");
+    assert!(on_card > 0);
+}
