@@ -57,7 +57,7 @@ pub mod cuda {
     mod voxelize;
 
     pub use buffer::Buffer;
-    pub use context::Unavailable;
+    pub use context::{Unavailable, is_shareable};
     pub use driver::is_installed;
     pub use gpu::Gpu;
     pub use inspect::{CardDescription, KernelResources, cards};

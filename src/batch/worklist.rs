@@ -84,9 +84,16 @@ impl Worklist {
     /// If the engine requires a GPU and has none, or a thread cannot be started. A file's own
     /// failure is in its report.
     pub fn run(&self, engine: &Engine, mut report: impl FnMut(FileReport) -> ControlFlow<()>) -> Result<()> {
-        let (options, cores) = (&self.options.with_environment()?, rayon::current_num_threads());
-        // A few more threads keep the cores busy while others wait for the card.
-        let workers = self.files.len().min(if engine.may_use_card() { cores + cores / 4 } else { cores });
+        let options = &self.options.with_environment()?;
+        let workers = match self.files.len() {
+            // Asking would start the threads and load the driver, which a call to a helper has no need of.
+            files @ 0..=1 => files,
+            files => {
+                // A few more threads keep the cores busy while others wait for the card.
+                let cores = rayon::current_num_threads();
+                files.min(if engine.delegate.is_none() && engine.may_use_card() { cores + cores / 4 } else { cores })
+            }
+        };
         let budgets = [FILE_BYTES_IN_FLIGHT, PIXEL_BYTES_IN_FLIGHT].map(Budget::new);
         let next = AtomicUsize::new(0);
         let stop = || next.store(self.files.len(), Relaxed);

@@ -156,6 +156,13 @@ impl Engine {
         self.device != Device::Cpu && self.unavailable().is_none() && cuda::is_installed()
     }
 
+    /// Says whether the card works and can be shared with other programs, or `None` while that is unknown.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn has_shareable_card(&self) -> Option<bool> {
+        let started = self.started.get()?.as_ref();
+        Some(self.fault.get().is_none() && started.is_ok_and(|card| card.gpu.context.card.is_shareable()))
+    }
+
     /// Fails, without waiting, if the card is required and has failed.
     pub(crate) fn check_fault(&self) -> Result<()> {
         match (self.device, self.fault.get()) {

@@ -7,12 +7,15 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::channel::{BUSY, Channel, DESCRIBE, DONE, PATIENCE, Received, STOP, WORK, memory_file};
+use super::helper::{HelperRole, UNASKED_IDLE};
+use super::last_call::LastCall;
 use super::messages::{OutputKind, Reply, Request, SourceKind};
 use super::socket_folder;
+use crate::backend::cuda;
 use crate::error::{Error, Result};
 use crate::run::engine::{Delegate, Device, Engine};
 use crate::run::outcome::Outcome;
@@ -20,19 +23,41 @@ use crate::run::sink::Sink;
 use crate::run::source::Source;
 use crate::run::task::Task;
 
-/// Returns an engine that hands its work to a helper. If there is none, it starts this program again
-/// with `arguments(card)`, which must call [`serve`](super::serve).
-pub fn engine(
-    device: Device,
-    gpu_index: usize,
-    idle: Duration,
-    arguments: impl FnOnce(Option<usize>) -> Vec<String>,
-) -> Result<Engine> {
-    let card = (device != Device::Cpu).then_some(gpu_index);
-    let client = Client::new(device, card, idle, arguments(card));
-    let client = client
-        .map_err(|error| Error::io("keep a helper there", &error).about(&socket_folder::folder_path()))?;
-    Ok(Engine::with_delegate(device, gpu_index, Box::new(client)))
+/// How a call is to start.
+pub enum Start {
+    /// This engine hands its work to a helper.
+    Warm(Engine),
+    /// The call starts CUDA itself, and leaves this record for the next if it can.
+    Cold(Option<LastCall>),
+}
+
+/// Decides whether a call goes through a helper: if `keep_warm` asks for one, or else if the call is
+/// part of a loop. A helper is this program again, with [`HelperRole::arguments`].
+pub fn start(device: Device, gpu_index: usize, keep_warm: Option<Duration>) -> Result<Start> {
+    let role = HelperRole { card: (device != Device::Cpu).then_some(gpu_index), is_asked: keep_warm.is_some() };
+    let warm = |client| Start::Warm(Engine::with_delegate(device, gpu_index, Box::new(client)));
+    match keep_warm {
+        Some(Duration::ZERO) => Ok(Start::Cold(None)),
+        Some(idle) => Client::new(device, role, idle).map(warm).map_err(|error| {
+            Error::io("keep a helper there", &error).about(&socket_folder::folder_path())
+        }),
+        // Loading the driver takes milliseconds, and an earlier call that made the folder has found one.
+        None if device == Device::Cpu || !(socket_folder::folder_path().exists() || cuda::is_installed()) => {
+            Ok(Start::Cold(None))
+        }
+        None => {
+            let Ok(client) = Client::new(device, role, UNASKED_IDLE) else { return Ok(Start::Cold(None)) };
+            // A helper that was killed leaves its socket behind, so only an answer shows that there is one.
+            if let Ok(connection) = UnixStream::connect(&client.socket) {
+                *client.first_connection.lock().unwrap() = Some(connection);
+                return Ok(warm(client));
+            }
+            Ok(match LastCall::open(&client.socket.with_extension("last")) {
+                Ok(last) if last.calls_for_helper() && cuda::is_installed() => warm(client),
+                last => Start::Cold(last.ok()),
+            })
+        }
+    }
 }
 
 /// Returns a line about each of this user's helpers, which are stopped if that is asked.
@@ -54,8 +79,9 @@ struct Client {
     socket: PathBuf,
     identity: u64,
     idle: Duration,
-    /// The arguments that make this program a helper.
-    arguments: Vec<String>,
+    role: HelperRole,
+    /// The connection that found the helper, which the first task then uses.
+    first_connection: Mutex<Option<UnixStream>>,
     card_name: OnceLock<String>,
     /// Set once the helper has failed, after which it is not waited for again.
     is_lost: OnceLock<()>,
@@ -100,8 +126,8 @@ impl Delegate for Client {
 }
 
 impl Client {
-    fn new(device: Device, card: Option<usize>, idle: Duration, arguments: Vec<String>) -> io::Result<Self> {
-        let identity = socket_folder::identity(card)?;
+    fn new(device: Device, role: HelperRole, idle: Duration) -> io::Result<Self> {
+        let identity = socket_folder::identity(role.card)?;
         let socket = socket_folder::folder()?.join(format!("{identity:016x}.socket"));
         SocketAddr::from_pathname(&socket)?;
         Ok(Self {
@@ -109,7 +135,8 @@ impl Client {
             socket,
             identity,
             idle,
-            arguments,
+            role,
+            first_connection: Mutex::default(),
             card_name: OnceLock::new(),
             is_lost: OnceLock::new(),
         })
@@ -132,6 +159,7 @@ impl Client {
         let request = Request {
             identity: self.identity.to_ne_bytes(),
             idle: self.idle,
+            is_asked: self.role.is_asked,
             pipeline: task.pipeline.clone(),
             source,
             options: task.options.clone(),
@@ -151,7 +179,9 @@ impl Client {
 
     /// Returns the helper's answer, or `None` if it refuses.
     fn exchange(&self, message: &[u8], files: &[&File]) -> io::Result<Option<Vec<u8>>> {
-        let channel = Channel::new(UnixStream::connect(&self.socket).or_else(|_| self.start())?)?;
+        let connect = || UnixStream::connect(&self.socket).or_else(|_| self.start());
+        let first = self.first_connection.lock().unwrap().take();
+        let channel = Channel::new(first.map_or_else(connect, Ok)?)?;
         channel.send(WORK, message, files)?;
         loop {
             match channel.receive()? {
@@ -176,7 +206,7 @@ impl Client {
         _ = fs::remove_file(&self.socket);
         let listener = OwnedFd::from(UnixListener::bind(&self.socket)?);
         let mut helper = Command::new(std::env::current_exe()?);
-        helper.args(&self.arguments).current_dir("/").env_remove("GPUBLUR_NVJPEG");
+        helper.args(self.role.arguments()).current_dir("/");
         helper.stdin(listener).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         UnixStream::connect(&self.socket)
     }

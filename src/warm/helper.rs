@@ -6,9 +6,9 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
-use std::sync::{Mutex, mpsc};
+use std::sync::{Mutex, OnceLock, mpsc};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -27,6 +27,43 @@ use crate::run::task::Task;
 /// Callers beyond this many at once do their own work.
 const MAX_CALLERS: usize = 64;
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+/// A helper that nobody asked for exits after this long without a call.
+pub const UNASKED_IDLE: Duration = Duration::from_secs(3);
+/// The hidden option with which a call starts its helper.
+const SERVE: &str = "--be-the-helper";
+
+/// What a helper is started for.
+#[derive(Clone, Copy)]
+pub struct HelperRole {
+    /// `None` for the CPU.
+    pub(super) card: Option<usize>,
+    /// Whether the user asked for it, rather than a loop having been noticed.
+    pub(super) is_asked: bool,
+}
+
+impl HelperRole {
+    pub(super) fn arguments(self) -> [String; 3] {
+        [SERVE.into(), self.card.map_or("cpu".into(), |card| card.to_string()), self.is_asked.to_string()]
+    }
+
+    /// Returns the role that this process's arguments give it, if it was started as a helper.
+    pub fn of_this_process() -> Option<Self> {
+        let mut words = std::env::args_os().skip(1).map(|word| word.into_string().ok());
+        words.next()?.filter(|word| word == SERVE)?;
+        Some(Self { card: words.next()??.parse().ok(), is_asked: words.next()??.parse().ok()? })
+    }
+
+    /// Returns `None` if the helper would keep a card from other programs without having been asked to.
+    fn start_engine(self) -> Option<Engine> {
+        let card = self.card.filter(|_| cuda::is_installed());
+        if !self.is_asked && !card.is_some_and(cuda::is_shareable) {
+            return None;
+        }
+        // It never falls back: that, and the warning that goes with it, is the caller's to do.
+        let engine = Engine::with_gpu_index(card.map_or(Device::Cpu, |_| Device::Gpu), card.unwrap_or(0));
+        (self.is_asked || engine.card().is_ok()).then_some(engine)
+    }
+}
 
 struct State {
     callers: usize,
@@ -36,7 +73,9 @@ struct State {
 }
 
 struct Helper {
-    engine: Engine,
+    role: HelperRole,
+    /// The first call starts it, so that callers hear from the helper however long that takes.
+    engine: OnceLock<Option<Engine>>,
     identity: u64,
     socket: PathBuf,
     inode: u64,
@@ -45,20 +84,16 @@ struct Helper {
 
 /// Serves the listening socket that is standard input, until it has been idle for as long as the
 /// last caller asked, is told to stop, or its card has failed.
-pub fn serve(card: Option<usize>) -> io::Result<()> {
+pub fn serve(role: HelperRole) -> io::Result<()> {
     rustix::process::setsid()?;
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     let socket = listener.local_addr()?.as_pathname().ok_or(io::ErrorKind::InvalidInput)?.to_owned();
-    // It never falls back: that, and the warning that goes with it, is the caller's to do.
-    let engine = Engine::with_gpu_index(
-        card.filter(|_| cuda::is_installed()).map_or(Device::Cpu, |_| Device::Gpu),
-        card.unwrap_or(0),
-    );
     let state =
-        Mutex::new(State { callers: 0, deadline: Instant::now() + PATIENCE, calls: 0, is_stopping: false });
+        Mutex::new(State { callers: 0, deadline: Instant::now() + UNASKED_IDLE, calls: 0, is_stopping: false });
     let helper = Helper {
-        engine,
-        identity: socket_folder::identity(card)?,
+        role,
+        engine: OnceLock::new(),
+        identity: socket_folder::identity(role.card)?,
         inode: fs::metadata(&socket)?.ino(),
         socket,
         state,
@@ -71,7 +106,7 @@ pub fn serve(card: Option<usize>) -> io::Result<()> {
         let mut state = helper.state.lock().unwrap();
         let is_idle =
             !is_called && state.callers == 0 && (Instant::now() > state.deadline || !helper.is_listed());
-        if is_idle || state.is_stopping || helper.engine.check_fault().is_err() {
+        if is_idle || state.is_stopping || helper.is_useless() {
             helper.unlist();
             return Ok(());
         }
@@ -87,6 +122,15 @@ pub fn serve(card: Option<usize>) -> io::Result<()> {
 }
 
 impl Helper {
+    fn engine(&self) -> Option<&Engine> {
+        self.engine.get_or_init(|| self.role.start_engine()).as_ref()
+    }
+
+    /// Says, without waiting, whether it has turned out to have no engine, or its card has failed.
+    fn is_useless(&self) -> bool {
+        self.engine.get().is_some_and(|engine| engine.as_ref().is_none_or(|engine| engine.check_fault().is_err()))
+    }
+
     /// Whether the socket's name is still this helper's.
     fn is_listed(&self) -> bool {
         fs::metadata(&self.socket).is_ok_and(|socket| socket.ino() == self.inode)
@@ -127,12 +171,12 @@ impl Helper {
 
     /// Returns the reply, or `None` if the caller is to do the work itself.
     fn work(&self, message: &[u8], files: Vec<File>) -> Option<Vec<u8>> {
-        let Request { identity, idle, pipeline, source, options, output } =
+        let Request { identity, idle, pipeline, source, options, output, is_asked } =
             postcard::from_bytes(message).ok()?;
         if identity != self.identity.to_ne_bytes() {
             return None;
         }
-        let mut files = files.into_iter();
+        let (engine, mut files) = (self.engine()?, files.into_iter());
         let mut input = |format| Input::of_file(PathBuf::new(), files.next()?, format).ok();
         let source = match source {
             SourceKind::File(format) => Source::File(input(Some(format))?),
@@ -144,23 +188,24 @@ impl Helper {
             None => None,
         };
         let sink = output.as_ref().map_or(Sink::Nowhere, |output| Sink::File(output.kind.format, output));
-        let result = self.engine.execute(&Task::new(source, pipeline, &options), sink);
+        let result = engine.execute(&Task::new(source, pipeline, &options), sink);
 
         let mut state = self.state.lock().unwrap();
-        state.deadline = Instant::now().checked_add(idle).unwrap_or(state.deadline);
+        let deadline = Instant::now().checked_add(idle).unwrap_or(state.deadline);
+        state.deadline = if is_asked { deadline } else { deadline.max(state.deadline) };
         state.calls += u64::from(result.is_ok());
         drop(state);
         let outcome = result.ok()?;
         postcard::to_stdvec(&Reply {
-            card: self.engine.card().ok()?.map(|card| card.gpu.name.clone()),
+            card: engine.card().ok()?.map(|card| card.gpu.name.clone()),
             outcome,
         })
         .ok()
     }
 
     fn describe(&self) -> String {
-        let device =
-            self.engine.card().map_or("no usable GPU", |card| card.map_or("the CPU", |card| &card.gpu.name));
+        let card = self.engine().and_then(|engine| engine.card().ok());
+        let device = card.map_or("no usable GPU", |card| card.map_or("the CPU", |card| &card.gpu.name));
         let State { calls, deadline, .. } = *self.state.lock().unwrap();
         let left = deadline.saturating_duration_since(Instant::now()).as_secs_f64();
         format!(

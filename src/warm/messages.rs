@@ -25,6 +25,8 @@ pub struct Request {
     #[serde(with = "As::<Mirror>")]
     pub options: FileOptions,
     pub output: Option<OutputKind>,
+    /// Whether the user chose `idle`. If not, it never cuts short a wait that another call chose.
+    pub is_asked: bool,
 }
 
 #[derive(Serialize, Deserialize)]

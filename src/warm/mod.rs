@@ -5,9 +5,11 @@
 mod channel;
 mod client;
 mod helper;
+mod last_call;
 mod messages;
 mod mirrors;
 mod socket_folder;
 
-pub use client::{engine, list};
-pub use helper::serve;
+pub use client::{Start, list, start};
+pub use helper::{HelperRole, serve};
+pub use last_call::LastCall;

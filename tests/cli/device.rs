@@ -4,52 +4,155 @@ use std::process::Command;
 
 use crate::support::sandbox::{Ran, Sandbox};
 
-/// Runs `line` on `auto`, with a libcuda of this CUDA version that finds no card.
-fn with_driver(sandbox: &Sandbox, version: u32, line: &str) -> Ran {
-    let source = format!(
-        "#include <stdio.h>\nint cuInit(unsigned flags) {{ return 100; }}\n\
-         int cuDriverGetVersion(int *version) {{ *version = {version}; return 0; }}\n\
-         __attribute__((constructor)) static void note(void) {{ fclose(fopen(\"loaded\", \"w\")); }}\n"
-    );
-    sandbox.write("driver/cuda.c", source);
-    Ran::of(
-        sandbox.program("cc").args(["-shared", "-fPIC", "driver/cuda.c", "-o", "driver/libcuda.so"]),
-        &[],
-    )
-    .expect(0, &[]);
-    Ran::of(auto(&mut sandbox.command(line)).env("LD_LIBRARY_PATH", sandbox.path("driver")), &[])
+/// A libcuda with one H100 that runs nothing. Its macros say how it behaves, and it logs the calls that matter.
+const DRIVER: &str = r#"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static int note(const char *what, int status) {
+  FILE *log = fopen(getenv("DRIVER_LOG"), "a");
+  return fprintf(log, "%s\n", what), fclose(log), status;
+}
+__attribute__((constructor)) static void loaded(void) { note("loaded", 0); }
+int cuDriverGetVersion(int *version) { return *version = VERSION, 0; }
+int cuInit(unsigned flags) { return note("sees", 0), note(getenv("CUDA_VISIBLE_DEVICES") ?: "all", INIT); }
+int cuDeviceGetCount(int *count) { return *count = 1, 0; }
+int cuDeviceGet(int *device, int index) { return *device = 0, 0; }
+int cuDeviceGetName(char *name, int length, int device) { return strcpy(name, "Stand-in"), 0; }
+int cuDeviceTotalMem_v2(size_t *bytes, int device) { return *bytes = 1ul << 33, 0; }
+int cuDeviceGetAttribute(int *value, int which, int device) { return *value = which == 20 ? MODE : which == 75 ? 9 : 0, 0; }
+int cuDevicePrimaryCtxRetain(void **context, int device) { return note("context", CONTEXT); }
+int cuDevicePrimaryCtxRelease_v2(int device) { return 0; }
+int cuCtxSetCurrent(void *context) { return 0; }
+int cuMemGetInfo_v2(size_t *free, size_t *total) { return *free = *total = 1ul << 33, 0; }
+int cuModuleLoadData(void **module, const char *code) { return *code == 0x7f ? note("machine code", 209) : note("PTX", PTX); }
+int cuModuleUnload(void *module) { return 0; }
+int cuModuleGetFunction(void **function, void *module, const char *name) { return 0; }
+int cuFuncGetAttribute(int *value, int which, void *function) { return *value = 0, 0; }
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *function, int threads, size_t shared) { return *blocks = 1, 0; }
+"#;
+
+#[derive(Clone, Copy)]
+struct Driver {
+    version: u32,
+    compute_mode: u32,
+    /// What it answers to starting, to making a context and to loading PTX. It refuses all machine code.
+    init: u32,
+    context: u32,
+    ptx: u32,
+}
+
+const WILLING: Driver = Driver { version: 99_000, compute_mode: 0, init: 0, context: 0, ptx: 0 };
+const NO_CARD: Driver = Driver { init: 100, ..WILLING };
+const EXCLUSIVE_AND_BUSY: Driver = Driver { compute_mode: 3, context: 46, ..WILLING };
+
+impl Driver {
+    fn install(self) -> Sandbox {
+        let (sandbox, Self { version, compute_mode, init, context, ptx }) = (Sandbox::new(), self);
+        sandbox.write("driver/cuda.c", DRIVER);
+        let macros = format!("-DVERSION={version} -DMODE={compute_mode} -DINIT={init} -DCONTEXT={context} -DPTX={ptx}");
+        sandbox.shell(&format!("cc -shared -fPIC {macros} driver/cuda.c -o driver/libcuda.so")).expect(0, &[]);
+        sandbox
+    }
+}
+
+/// Runs a script on `auto`, with the stand-in.
+fn script_with_driver(sandbox: &Sandbox, script: &str) -> Ran {
+    let setting = "unset GPUBLUR_DEVICE CUDA_VISIBLE_DEVICES; export LD_LIBRARY_PATH=$PWD/driver DRIVER_LOG=$PWD/driver/log";
+    sandbox.shell(&format!("{setting}; {script}"))
+}
+
+fn with_driver(sandbox: &Sandbox, line: &str) -> Ran {
+    script_with_driver(sandbox, &format!("$GPUBLUR {line}"))
+}
+
+fn driver_log(sandbox: &Sandbox) -> String {
+    std::fs::read_to_string(sandbox.path("driver/log")).unwrap_or_default()
 }
 
 fn auto(command: &mut Command) -> &mut Command {
     command.env_remove("GPUBLUR_DEVICE")
 }
 
-fn falls_back_with_one_warning(version: u32, cause: &str) {
-    let sandbox = Sandbox::new();
-    let ran = with_driver(&sandbox, version, "in.png out.png --radius 3").expect(0, &["warning", cause]);
+fn falls_back_with_one_warning(driver: Driver, cause: &str) {
+    let sandbox = driver.install();
+    let ran = with_driver(&sandbox, "in.png out.png --radius 3").expect(0, &["warning", cause]);
     assert_eq!((ran.stderr.lines().count(), sandbox.open("out.png").width), (1, 40));
-    with_driver(&sandbox, version, "in.png gpu.png --radius 3 --gpu").expect(3, &[cause]);
-    with_driver(&sandbox, version, ". many --radius 3 --gpu").expect(3, &[cause]);
-    with_driver(&sandbox, version, "verify").expect(3, &[cause]);
+    with_driver(&sandbox, "in.png gpu.png --radius 3 --gpu").expect(3, &[cause]);
+    with_driver(&sandbox, ". many --radius 3 --gpu").expect(3, &[cause]);
+    with_driver(&sandbox, "verify").expect(3, &[cause]);
     assert!(!sandbox.path("gpu.png").exists() && !sandbox.path("many").exists());
     assert_eq!(
-        with_driver(&sandbox, version, ". many --radius 3").expect(0, &[]).stderr.matches("warning").count(),
+        with_driver(&sandbox, ". many --radius 3").expect(0, &[]).stderr.matches("warning").count(),
         1
     );
-    assert!(with_driver(&sandbox, version, "devices").expect(0, &[]).text().contains(cause));
+    assert!(with_driver(&sandbox, "devices").expect(0, &[]).text().contains(cause));
 }
 
 #[test]
 #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
 fn a_driver_with_no_card_or_too_old_is_explained() {
-    falls_back_with_one_warning(99_000, "sees no card");
-    falls_back_with_one_warning(10_020, "too old");
+    falls_back_with_one_warning(NO_CARD, "sees no card");
+    falls_back_with_one_warning(Driver { version: 10_020, ..WILLING }, "too old");
+}
+
+#[test]
+#[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
+fn a_busy_card_or_an_unknown_status_is_explained() {
+    falls_back_with_one_warning(EXCLUSIVE_AND_BUSY, "exclusive mode");
+    falls_back_with_one_warning(Driver { init: 31_337, ..WILLING }, "CUDA error 31337");
+    falls_back_with_one_warning(Driver { context: 31_338, ..WILLING }, "CUDA error 31338");
+}
+
+#[test]
+#[cfg_attr(not(has_sm_90), ignore = "needs a build with GPUBLUR_CUDA_ARCHS=90")]
+fn refused_machine_code_makes_way_for_ptx() {
+    let sandbox = WILLING.install();
+    assert!(with_driver(&sandbox, "devices").expect(0, &[]).text().contains("is usable"));
+    assert!(driver_log(&sandbox).ends_with("machine code\nPTX\n"), "{}", driver_log(&sandbox));
+    falls_back_with_one_warning(Driver { ptx: 222, ..WILLING }, "refuses gpublur's kernels");
+}
+
+#[test]
+#[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
+fn a_loop_starts_no_helper_for_a_card_that_is_exclusive_or_unusable() {
+    for driver in [EXCLUSIVE_AND_BUSY, NO_CARD] {
+        let sandbox = driver.install();
+        let script = "unset GPUBLUR_KEEP_WARM; for i in 1 2 3; do $GPUBLUR in.png $i.png -r 3; done";
+        assert_eq!(script_with_driver(&sandbox, script).expect(0, &[]).stderr.matches("warning").count(), 3);
+        assert_eq!(driver_log(&sandbox).matches("loaded").count(), 3);
+    }
+}
+
+#[test]
+#[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
+fn a_helper_that_nobody_asked_for_never_takes_an_exclusive_card() {
+    // The record says that the card is shared, but it has become exclusive since.
+    let (sandbox, exclusive) = (WILLING.install(), EXCLUSIVE_AND_BUSY.install());
+    let script = format!(
+        "unset GPUBLUR_KEEP_WARM; $GPUBLUR in.png 1.png -r 3; : > $DRIVER_LOG; printf y > $XDG_RUNTIME_DIR/gpublur/*.last; \
+         LD_LIBRARY_PATH={} $GPUBLUR in.png 2.png -r 3",
+        exclusive.path("driver").display()
+    );
+    script_with_driver(&sandbox, &script).expect(0, &["exclusive mode"]);
+    let log = driver_log(&sandbox);
+    assert_eq!((log.matches("loaded").count(), log.matches("context").count()), (2, 1), "{log}");
+}
+
+#[test]
+#[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
+fn the_driver_starts_no_card_after_the_chosen_one() {
+    for (before, flags, seen) in [("", "", "0"), ("", "--gpu-index 2", "0,1,2"), ("CUDA_VISIBLE_DEVICES=5,3,4", "--gpu-index 1", "5,3")] {
+        let sandbox = NO_CARD.install();
+        script_with_driver(&sandbox, &format!("{before} $GPUBLUR in.png out.png -r 3 {flags}")).expect(0, &[]);
+        assert!(driver_log(&sandbox).contains(&format!("sees\n{seen}\n")), "{}", driver_log(&sandbox));
+    }
 }
 
 #[test]
 #[cfg_attr(has_kernels, ignore = "needs a build with NVCC=none")]
 fn a_build_without_kernels_is_explained() {
-    falls_back_with_one_warning(99_000, "built without kernels");
+    falls_back_with_one_warning(WILLING, "built without kernels");
 }
 
 #[test]
@@ -67,11 +170,11 @@ fn auto_works_on_any_machine_and_agrees_with_devices() {
 
 #[test]
 fn cpu_never_loads_the_driver() {
-    let sandbox = Sandbox::new();
-    with_driver(&sandbox, 99_000, "in.png out.png --radius 3 --cpu").expect(0, &[]);
-    assert!(!sandbox.path("loaded").exists());
-    with_driver(&sandbox, 99_000, "in.png out.png --radius 3").expect(0, &[]);
-    assert!(sandbox.path("loaded").exists());
+    let sandbox = NO_CARD.install();
+    with_driver(&sandbox, "in.png out.png --radius 3 --cpu").expect(0, &[]);
+    assert_eq!(driver_log(&sandbox), "");
+    with_driver(&sandbox, "in.png out.png --radius 3").expect(0, &[]);
+    assert!(driver_log(&sandbox).contains("loaded"));
 }
 
 #[test]

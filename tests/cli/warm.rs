@@ -211,3 +211,53 @@ fn a_helper_whose_gpu_faults_exits_and_the_call_does_the_work() {
     (0..45).for_each(|_| assert!(warm(&sandbox, BLUR).expect(0, &[]).stdout == cold));
     wait_for_exit(process);
 }
+
+/// Runs a script whose calls have no flags.
+fn unasked(sandbox: &Sandbox, script: &str) -> Ran {
+    sandbox.shell(&format!("unset GPUBLUR_KEEP_WARM; {script}")).expect(0, &[])
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_loop_warms_the_gpu_and_a_lone_call_does_not() {
+    let sandbox = Sandbox::on("auto");
+    sandbox.write("photo.jpg", SAMPLE);
+    let blur = "$GPUBLUR photo.jpg $i.png --radius 3";
+    unasked(&sandbox, &format!("i=lone; {blur}; sleep 2.1; {blur}"));
+    assert_eq!(helpers(&sandbox), []);
+
+    let script = format!("i=first; {blur}; for i in 1 2 3; do {blur}; done; $GPUBLUR devices --helpers");
+    let ran = unasked(&sandbox, &script);
+    assert!(ran.stderr.is_empty() && ran.text().lines().count() == 1, "{}{}", ran.text(), ran.stderr);
+    assert!(sandbox.read("3.png") == sandbox.read("lone.png"));
+    wait_for_exit(ran.text().split(' ').nth(1).unwrap().parse().unwrap());
+
+    unasked(&sandbox, &format!("for i in 1 2 3; do {blur} --keep-warm 0; done"));
+    assert_eq!(helpers(&sandbox), []);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn callers_at_once_share_one_start_of_the_gpu() {
+    let sandbox = Sandbox::on("auto");
+    let script = "for i in $(seq 8); do $GPUBLUR in.png $i.png --radius 3 & done; wait; $GPUBLUR devices --stop";
+    let ran = unasked(&sandbox, script);
+    assert!(ran.text().matches("process").count() == 1 && ran.text().contains("served: 7"), "{}", ran.text());
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_loop_does_not_shorten_the_time_that_the_gpu_was_asked_to_stay_warm() {
+    let sandbox = Sandbox::on("auto");
+    unasked(&sandbox, "$GPUBLUR in.png 1.png -r 3 --keep-warm 600; $GPUBLUR in.png 2.png -r 3");
+    let helper = sandbox.ok("devices --stop");
+    let left: u32 = helper.text().split("left: ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    assert!(helper.text().contains("served: 2") && left > 100, "{}", helper.text());
+}
+
+#[test]
+fn a_loop_on_the_cpu_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    unasked(&sandbox, "for i in 1 2 3; do $GPUBLUR in.png $i.png --radius 3; done");
+    assert!(!sandbox.runtime().join("gpublur").exists());
+}

@@ -94,10 +94,11 @@ impl Sandbox {
         self.folder.path().join(name)
     }
 
+    /// Its calls are cold, since a test's quick calls would otherwise be taken for a loop.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env("GPUBLUR_DEVICE", self.device).env("GPUBLUR", binary());
-        command.env("XDG_RUNTIME_DIR", self.runtime()).env_remove("GPUBLUR_KEEP_WARM");
+        command.env("XDG_RUNTIME_DIR", self.runtime()).env("GPUBLUR_KEEP_WARM", "0");
         command
     }
 

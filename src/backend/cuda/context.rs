@@ -63,6 +63,11 @@ pub fn start_driver() -> Result<Vec<Card>, Unavailable> {
     Ok((0..count).map(card).collect::<DriverResult<_>>()?)
 }
 
+/// Whether the card exists, and other programs could still use it while this one did. Asking starts no context.
+pub fn is_shareable(index: usize) -> bool {
+    start_driver().is_ok_and(|cards| cards.get(index).is_some_and(|card| card.is_shareable()))
+}
+
 /// A card that the driver has listed. Asking about it starts nothing.
 #[derive(Clone, Copy)]
 pub struct Card(CUdevice);
@@ -72,6 +77,11 @@ impl Card {
         let mut value = 0;
         // SAFETY: the driver gave this device, and the pointer is to a live integer.
         unsafe { driver::cuDeviceGetAttribute(&mut value, attribute, self.0) }.map(|()| value as usize)
+    }
+
+    /// Whether it is in the default compute mode, and not an exclusive one.
+    pub fn is_shareable(self) -> bool {
+        self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) == Ok(0)
     }
 
     pub fn name(self) -> DriverResult<String> {

@@ -1,5 +1,6 @@
 //! The process's start and end: signals, threads and the environment.
 
+use std::error::Error;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -42,7 +43,23 @@ pub fn use_one_cuda_connection() {
     }
 }
 
-pub fn start_threads(count: Option<NonZeroUsize>) -> Result<()> {
+/// Hides the cards after this one, each of which would lengthen CUDA's start. Those before it stay, so
+/// that it keeps its number. Must run before any other thread exists.
+pub fn hide_later_cards(gpu_index: usize) {
+    const NAME: &str = "CUDA_VISIBLE_DEVICES";
+    const MOST_CARDS: usize = 64;
+    let count = gpu_index.saturating_add(1);
+    let cards: Vec<String> = match std::env::var(NAME) {
+        Ok(list) => list.split(',').take(count).map(String::from).collect(),
+        Err(std::env::VarError::NotPresent) if count <= MOST_CARDS => (0..count).map(|card| card.to_string()).collect(),
+        Err(_) => return,
+    };
+    // SAFETY: there is no other thread yet to read the environment.
+    unsafe { std::env::set_var(NAME, cards.join(",")) };
+}
+
+/// Has an interruption remove the unfinished outputs.
+pub fn watch_signals() -> Result<()> {
     #[cfg(unix)]
     {
         use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -65,8 +82,16 @@ pub fn start_threads(count: Option<NonZeroUsize>) -> Result<()> {
             }
         })?;
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, NonZeroUsize::get));
-    pool.build_global().context("cannot start the threads; try fewer with -j")
+    Ok(())
+}
+
+/// Starts rayon's threads, unless they are running already.
+pub fn start_pool(count: Option<NonZeroUsize>) -> Result<()> {
+    match rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, NonZeroUsize::get)).build_global() {
+        // Only a thread that failed to start gives the error a source.
+        Err(error) if error.source().is_some() => Err(error).context("cannot start the threads; try fewer with -j"),
+        _ => Ok(()),
+    }
 }
 
 pub fn exit(status: i32) -> ! {

@@ -35,7 +35,7 @@ pub struct DeviceOptions {
     /// The card to use, as `gpublur devices` numbers them
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub gpu_index: usize,
-    /// Leave CUDA started for this long, in a helper process, so that the next call of a loop need not start it
+    /// Leave CUDA started for this long in a helper process; 0 never starts one [default: 3, in a loop of calls]
     #[arg(long, value_name = "SECONDS", env = "GPUBLUR_KEEP_WARM", value_parser = values::seconds)]
     pub keep_warm: Option<Duration>,
     /// The number of CPU threads [default: one a core]

@@ -12,8 +12,8 @@ use super::usage::usage;
 use super::values::{self, DepthName, EdgeName, KernelName, StyleName};
 
 pub const CLOSING_HELP: &str = "\
-CUDA takes about 0.3 s to start and stop. To pay that once, give a whole folder to one call, or in a \
-loop add --keep-warm SECONDS. For one small file, --cpu is quicker.
+CUDA takes about 0.3 s to start and stop. A folder pays that once, and so does a loop of calls, which \
+share a helper process that exits three seconds after the last. For one small file, --cpu is quicker.
 
 Exit status: 0 done; 1 a file failed; 2 wrong usage; 3 --gpu with no usable GPU; 130 interrupted.";
 

@@ -12,7 +12,7 @@ pub struct DevicesOptions {
     /// Also list each kernel's registers, shared memory and occupancy
     #[arg(short, long)]
     pub verbose: bool,
-    /// List only the helpers that --keep-warm has left running
+    /// List only the helpers that are keeping CUDA started
     #[arg(long)]
     pub helpers: bool,
     /// Stop those helpers

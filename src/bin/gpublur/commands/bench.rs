@@ -78,8 +78,8 @@ pub fn photo_like(x: usize, y: usize, channel: usize) -> f32 {
 }
 
 pub fn run(options: &BenchOptions) -> Result<()> {
-    process::start_threads(options.device.threads)?;
-    let engine = device_start::cold(&options.device)?;
+    process::watch_signals()?;
+    let engine = &*device_start::cold(&options.device)?;
     let device = engine.describe()?;
     let rows = rows(options)?;
     let ([width, height], mut out) = (options.size, io::stdout().lock());

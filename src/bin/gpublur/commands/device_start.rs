@@ -1,46 +1,76 @@
 //! Starts the engine: in this process, or by way of the helper that keeps CUDA warm.
 
-use std::time::Duration;
+use std::ops::Deref;
 
 use anyhow::Result;
-use gpublur::{Device, Engine};
+use gpublur::Engine;
+#[cfg(target_os = "linux")]
+use gpublur::warm::{self, HelperRole, LastCall, Start};
 
 use crate::arguments::run_options::{DeviceOptions, RunOptions};
+use crate::process;
 
-/// Starts an engine of this process's own. It lasts until the process ends, which is the quickest way to stop CUDA.
-pub fn cold(options: &DeviceOptions) -> Result<&'static Engine> {
-    Ok(Box::leak(Box::new(Engine::with_gpu_index(options.device()?, options.gpu_index))))
+/// A call's engine. It lasts until the process ends, which is the quickest way to stop CUDA.
+pub struct Started {
+    engine: &'static Engine,
+    #[cfg(target_os = "linux")]
+    record: Option<LastCall>,
 }
 
-/// Starts an engine for a few files, which hands them to a helper if one is asked for.
-pub fn warm(run: &RunOptions) -> Result<&'static Engine> {
-    if let Some(idle) = run.device.keep_warm.filter(|idle| !idle.is_zero()) {
-        match helped_engine(run.device.device()?, run.device.gpu_index, idle) {
-            Ok(engine) => return Ok(Box::leak(Box::new(engine))),
-            Err(error) => run.verbosity.say(format_args!("warning: --keep-warm: {error}")),
+impl Started {
+    fn new(engine: Engine) -> Self {
+        Self {
+            engine: Box::leak(Box::new(engine)),
+            #[cfg(target_os = "linux")]
+            record: None,
         }
     }
-    cold(&run.device)
 }
 
-/// The hidden option with which a call starts its helper; a card's number may follow.
-#[cfg(target_os = "linux")]
-const SERVE: &str = "--be-the-helper";
+impl Deref for Started {
+    type Target = Engine;
+
+    fn deref(&self) -> &Engine {
+        self.engine
+    }
+}
 
 #[cfg(target_os = "linux")]
-fn helped_engine(device: Device, gpu_index: usize, idle: Duration) -> Result<Engine> {
-    let arguments =
-        |card: Option<usize>| [SERVE.into()].into_iter().chain(card.map(|card| card.to_string())).collect();
-    Ok(gpublur::warm::engine(device, gpu_index, idle, arguments)?)
+impl Drop for Started {
+    fn drop(&mut self) {
+        if let Some(record) = &self.record {
+            record.record(self.engine);
+        }
+    }
+}
+
+/// Starts an engine of this process's own.
+pub fn cold(options: &DeviceOptions) -> Result<Started> {
+    let started = Started::new(Engine::with_gpu_index(options.device()?, options.gpu_index));
+    process::start_pool(options.threads).map(|()| started)
+}
+
+/// Starts an engine for a few files, which hands them to a helper in a loop or if that is asked for.
+#[cfg(target_os = "linux")]
+pub fn warm(run: &RunOptions) -> Result<Started> {
+    let record = match warm::start(run.device.device()?, run.device.gpu_index, run.device.keep_warm) {
+        Ok(Start::Warm(engine)) => return Ok(Started::new(engine)),
+        Ok(Start::Cold(record)) => record,
+        Err(error) => {
+            run.verbosity.say(format_args!("warning: --keep-warm: {error}"));
+            None
+        }
+    };
+    let mut started = cold(&run.device)?;
+    started.record = record;
+    Ok(started)
 }
 
 /// If this process was started as a helper, it is one until this returns.
 #[cfg(target_os = "linux")]
 pub fn serve() -> Option<Result<()>> {
-    let mut words = std::env::args_os().skip(1);
-    words.next().filter(|word| word == SERVE)?;
-    let card = words.next().and_then(|card| card.to_str()?.parse().ok());
-    Some(close_inherited().and_then(|()| gpublur::warm::serve(card)).map_err(Into::into))
+    let role = HelperRole::of_this_process()?;
+    Some(close_inherited().and_then(|()| warm::serve(role)).map_err(Into::into))
 }
 
 /// Or a pipe or a lock of the caller's would stay open for as long as the helper lives.
@@ -59,8 +89,11 @@ fn close_inherited() -> std::io::Result<()> {
 pub use gpublur::warm::list as list_helpers;
 
 #[cfg(not(target_os = "linux"))]
-fn helped_engine(_: Device, _: usize, _: Duration) -> Result<Engine> {
-    anyhow::bail!("it needs Linux")
+pub fn warm(run: &RunOptions) -> Result<Started> {
+    if run.device.keep_warm.is_some_and(|idle| !idle.is_zero()) {
+        run.verbosity.say("warning: --keep-warm: it needs Linux");
+    }
+    cold(&run.device)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -94,7 +94,7 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         return Err(usage("--plot draws one image's histogram; give one input"));
     }
     let pending = work.files().iter().filter(|file| matches!(file.status, Status::Pending));
-    let Some(engine) = engine else {
+    let Some(engine) = engine.as_deref() else {
         return Ok(pending
             .into_iter()
             .try_for_each(|file| console::list_work(&file.input, file.output.as_deref()))

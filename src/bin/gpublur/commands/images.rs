@@ -11,12 +11,20 @@ use crate::process;
 
 /// Returns whether every file succeeded.
 pub fn run(commands: &[StepCommand]) -> Result<bool> {
-    let form = form(commands)?;
-    if !matches!(form, Form::Many(..)) {
+    let (form, run) = (form(commands)?, &commands[0].common().run);
+    let is_one_file = match form {
+        Form::Many(inputs, _) => run.folders.files_from.is_none() && matches!(inputs, [input] if !input.is_dir()),
+        _ => true,
+    };
+    if is_one_file {
         process::use_one_cuda_connection();
     }
-    // Reading a mask already needs them.
-    process::start_threads(commands[0].common().run.device.threads)?;
+    process::hide_later_cards(run.device.gpu_index);
+    process::watch_signals()?;
+    // Reading a mask would start a thread a core. Otherwise they can wait: a call to a helper needs none.
+    if run.device.threads.is_some() {
+        process::start_pool(run.device.threads)?;
+    }
     let mut request = Request::new(commands, matches!(form, Form::Drawing(_)))?;
     match form {
         Form::Drawing(mask) => single::draw(&mut request, mask, commands).map(|()| true),

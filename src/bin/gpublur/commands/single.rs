@@ -74,7 +74,7 @@ fn run_source(
         return Ok(console::list_work(subject, input.and(output))?);
     }
     let mut report = ReportFile::create(run, input.into_iter())?;
-    let engine = device_start::warm(run)?;
+    let engine = &*device_start::warm(run)?;
     let result = work(engine, request);
     report.add(input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
     let outcome = result?;
