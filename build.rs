@@ -10,10 +10,12 @@ use std::{env, fs, thread};
 #[allow(unused, reason = "only the tables are used here")]
 #[path = "src/abi/mod.rs"]
 mod abi;
+#[path = "build/toolchain.rs"]
+mod toolchain;
+
+use toolchain::{Machine, Nvcc};
 
 const PTX_ARCHS: [u32; 2] = [75, 80];
-/// Machine code also runs on later cards of its generation: sm_80 on sm_86 and sm_89.
-const DEFAULT_CARDS: &str = "75,80,90,100,120";
 
 struct Module {
     file: abi::KernelFile,
@@ -24,7 +26,7 @@ fn main() {
     println!("cargo::rerun-if-changed=kernels");
     println!("cargo::rerun-if-changed=src/abi");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    println!("cargo::rustc-check-cfg=cfg(has_kernels)");
+    println!("cargo::rustc-check-cfg=cfg(has_kernels, has_sm_90)");
     for (file, _) in abi::kernel_files() {
         assert!(
             Path::new(&format!("kernels/{}.cu", file.path)).is_file(),
@@ -33,13 +35,15 @@ fn main() {
         );
     }
     let (mut table, mut major) = (String::new(), 0);
-    match find_nvcc() {
+    let machine = Machine::ask();
+    match Nvcc::find(&machine, &out) {
         Some(nvcc) => {
-            let version = run(Command::new(&nvcc).arg("--version"));
-            let release =
-                version.split("release ").nth(1).and_then(|rest| rest.split('.').next()?.parse().ok());
-            major = release.expect("nvcc --version names its release");
-            table = compile_all(&nvcc, &version, &out);
+            let cards = nvcc.cards(&machine);
+            major = nvcc.major;
+            table = compile_all(&nvcc, &cards, &out);
+            if cards.contains(&90) {
+                println!("cargo::rustc-cfg=has_sm_90");
+            }
             println!("cargo::rustc-cfg=has_kernels");
         }
         None => {
@@ -67,59 +71,12 @@ fn read(path: &Path) -> Vec<u8> {
     fs::read(path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
 }
 
-fn find_nvcc() -> Option<PathBuf> {
-    if let Some(named) = setting("NVCC") {
-        return (named != "none").then(|| named.into());
-    }
-    let mut folders: Vec<PathBuf> = ["CUDA_HOME", "CUDA_PATH"]
-        .into_iter()
-        .filter_map(setting)
-        .map(|home| Path::new(&home).join("bin"))
-        .collect();
-    folders.extend(env::var_os("PATH").iter().flat_map(env::split_paths));
-    folders.extend(["/usr/local/cuda/bin", "/opt/cuda/bin", "/usr/lib/cuda/bin"].map(PathBuf::from));
-    let data =
-        setting("XDG_DATA_HOME").map(PathBuf::from).or(env::home_dir().map(|home| home.join(".local/share")));
-    let installed = data.map(|data| data.join("gpublur/cuda/nvidia/cu13/bin"));
-    folders.extend(installed.clone());
-
-    let name = format!("nvcc{}", env::consts::EXE_SUFFIX);
-    let found = folders.iter().map(|folder| folder.join(&name)).find(|path| path.is_file());
-    // Cargo reruns this script for as long as a watched file is missing, so the first build after
-    // scripts/install-nvcc picks the compiler up.
-    if let Some(watched) = found.clone().or(installed.map(|folder| folder.join(&name))) {
-        println!("cargo::rerun-if-changed={}", watched.display());
-    }
-    found
-}
-
 fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?} failed (NVCC=none builds for the CPU only):\n{errors}");
     errors.lines().for_each(|line| println!("cargo::warning={line}"));
     String::from_utf8_lossy(&output.stdout).into_owned()
-}
-
-/// The cards to embed machine code for: those asked for, else the defaults that this nvcc knows.
-fn cards(nvcc: &Path) -> Vec<u32> {
-    let parse = |list: &str| -> Vec<u32> {
-        let number = |card: &str| card.trim_start_matches("sm_").parse().ok().filter(|&card| card >= 75);
-        list.split([',', ' '])
-            .filter(|card| !card.is_empty() && *card != "none")
-            .map(|card| {
-                number(card).unwrap_or_else(|| panic!("GPUBLUR_CUDA_ARCHS: {card} is not like 75 or 90"))
-            })
-            .collect()
-    };
-    if let Some(list) = setting("GPUBLUR_CUDA_ARCHS") {
-        return parse(&list);
-    }
-    let known = run(Command::new(nvcc).arg("--list-gpu-code"));
-    parse(DEFAULT_CARDS)
-        .into_iter()
-        .filter(|card| known.lines().any(|line| line == format!("sm_{card}")))
-        .collect()
 }
 
 fn header() -> String {
@@ -144,12 +101,12 @@ fn header() -> String {
 }
 
 /// Returns the rows of the table of embedded code.
-fn compile_all(nvcc: &Path, version: &str, out: &Path) -> String {
-    let (header, cards) = (header(), cards(nvcc));
+fn compile_all(nvcc: &Nvcc, cards: &[u32], out: &Path) -> String {
+    let header = header();
     write(&out.join("abi.h"), &header);
 
     let mut shared = DefaultHasher::new();
-    (version, &header, &cards, read(Path::new("build.rs"))).hash(&mut shared);
+    (&nvcc.version, &header, cards, read(Path::new("build.rs"))).hash(&mut shared);
     let folders =
         fs::read_dir("kernels").expect("kernels").flatten().filter_map(|entry| entry.path().read_dir().ok());
     let mut headers: Vec<_> = folders.flatten().flatten().map(|entry| entry.path()).collect();
@@ -173,7 +130,7 @@ fn compile_all(nvcc: &Path, version: &str, out: &Path) -> String {
                 while let Some(module) = next() {
                     let (mut inputs, source) = (shared.clone(), Path::new("kernels").join(module.file.path));
                     hash_headers(&mut inputs, source.parent().expect("it is in a folder"));
-                    let row = compile_if_changed(nvcc, out, &module, &cards, inputs);
+                    let row = compile_if_changed(nvcc, out, &module, cards, inputs);
                     rows.lock().unwrap().push(row);
                 }
             });
@@ -185,7 +142,7 @@ fn compile_all(nvcc: &Path, version: &str, out: &Path) -> String {
 }
 
 fn compile_if_changed(
-    nvcc: &Path,
+    nvcc: &Nvcc,
     out: &Path,
     module: &Module,
     cards: &[u32],
@@ -215,7 +172,8 @@ fn compile_if_changed(
     };
     let ptx = |arch: u32| stem.with_extension(format!("{arch}.ptx"));
     for arch in PTX_ARCHS.into_iter().filter(|&arch| arch >= module.file.oldest_card) {
-        run(Command::new(nvcc)
+        run(nvcc
+            .command()
             .args([
                 "-ptx",
                 "-std=c++17",
@@ -229,7 +187,8 @@ fn compile_if_changed(
     for &card in cards.iter().filter(|&&card| card >= module.file.oldest_card) {
         let cubin = stem.with_extension(format!("{card}.cubin"));
         let arch = PTX_ARCHS.into_iter().rfind(|&arch| arch <= card).expect("cards start at the oldest PTX");
-        run(Command::new(nvcc)
+        run(nvcc
+            .command()
             .args(["-cubin", &format!("-arch=sm_{card}"), "-Xptxas=--warn-on-spills"])
             // At the default level, the widest tensor-core kernel spills one register on this card.
             .args(

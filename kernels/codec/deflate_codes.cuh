@@ -31,7 +31,8 @@ template <u32 SYMBOLS, u32 MAX_BITS> INLINE void build_codes(const u32 *counts, 
     for (u32 join = used, leaf = 0, inner = used; threadIdx.x == 0 && join <= root; join++) {
       u32 sum = 0;
       for (int child = 0; child < 2; child++) {
-        const u32 leaf_weight = leaf < used ? max(weights[leaf], least) : ~0u, inner_weight = inner < join ? weights[inner] : ~0u;
+        const u32 leaf_weight = leaf < used ? max(weights[leaf], least) : ~0u,
+                  inner_weight = inner < join ? weights[inner] : ~0u;
         parents[leaf_weight <= inner_weight ? leaf++ : inner++] = join;
         sum += min(leaf_weight, inner_weight);
       }
@@ -52,7 +53,8 @@ template <u32 SYMBOLS, u32 MAX_BITS> INLINE void build_codes(const u32 *counts, 
     const u32 own = lengths[symbol];
     u32 start = 0;
     for (u32 other = 0; other < SYMBOLS; other++)
-      if (const u32 length = lengths[other]; length > 0 && (length < own || (length == own && other < symbol)))
+      if (const u32 length = lengths[other];
+          length > 0 && (length < own || (length == own && other < symbol)))
         start += 1u << (32 - length);
     codes[symbol] = __brev(start) | own << 16;
   }

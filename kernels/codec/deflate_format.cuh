@@ -12,10 +12,15 @@ constexpr u32 LITERAL = 1u << 31;
 // Returns the symbol whose own code length stands at this place in a header.
 INLINE u32 length_symbol_at(u32 place) {
   // The order is 16, 17, 18, 0, and then outwards from 8.
-  return place < 3 ? REPEAT_LAST + place : place == 3 ? 0 : place % 2 ? 8 - (place - 3) / 2 : 8 + (place - 4) / 2;
+  return place < 3    ? REPEAT_LAST + place
+         : place == 3 ? 0
+         : place % 2  ? 8 - (place - 3) / 2
+                      : 8 + (place - 4) / 2;
 }
 
-INLINE u32 repeat_bits(u32 symbol) { return symbol < REPEAT_LAST ? 0 : symbol == MANY_ZEROS ? 7 : symbol - 14; }
+INLINE u32 repeat_bits(u32 symbol) {
+  return symbol < REPEAT_LAST ? 0 : symbol == MANY_ZEROS ? 7 : symbol - 14;
+}
 INLINE u32 least_repeats(u32 symbol) { return symbol < REPEAT_LAST ? 1 : symbol == MANY_ZEROS ? 11 : 3; }
 
 // Returns the extra bits of a literal or length symbol.

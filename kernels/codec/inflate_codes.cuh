@@ -33,7 +33,8 @@ public:
 
 constexpr u32 MAX_LITERAL_CODES = 288, MAX_DISTANCE_CODES = 32;
 
-// The code in which a header sends its code lengths. It is held in registers, so that any thread can try a header.
+// The code in which a header sends its code lengths. It is held in registers, so that any thread can try a
+// header.
 class LengthCode {
   // A byte for each length from 1 to 7: where its codes end among the 7-bit windows, and what turns
   // one of them into an index of `sorted`.
@@ -95,7 +96,8 @@ template <class Found> INLINE u32 read_dynamic_header(const PngDecodeArgs &args,
   for (u32 index = 0; index < total;) {
     if (!code.is_complete || reader.bit >= args.stream_bits || literal_space > FULL)
       return 0;
-    const u32 symbol = code.read(reader), end = index + least_repeats(symbol) + reader.take(repeat_bits(symbol));
+    const u32 symbol = code.read(reader),
+              end = index + least_repeats(symbol) + reader.take(repeat_bits(symbol));
     if (end > total || (symbol == REPEAT_LAST && index == 0))
       return 0;
     length = symbol < REPEAT_LAST ? symbol : symbol == REPEAT_LAST ? length : 0;
@@ -107,7 +109,8 @@ template <class Found> INLINE u32 read_dynamic_header(const PngDecodeArgs &args,
     }
     index = end;
   }
-  const bool has_distances = distance_space == FULL || (distances < 2 && distance_space == distances * FULL / 2);
+  const bool has_distances =
+      distance_space == FULL || (distances < 2 && distance_space == distances * FULL / 2);
   return literal_space == FULL && has_end && has_distances ? reader.bit : 0;
 }
 
@@ -119,18 +122,21 @@ public:
   enum Kind : u32 { BYTE, NUMBER, END, INVALID };
 
   Symbol() = default;
-  INLINE Symbol(u32 bits, Kind kind, u32 least = 0, u32 extra = 0) : packed(bits | extra << 4 | kind << 8 | least << 16) {}
+  INLINE Symbol(u32 bits, Kind kind, u32 least = 0, u32 extra = 0)
+      : packed(bits | extra << 4 | kind << 8 | least << 16) {}
 
   static INLINE Symbol literal_or_length(u32 symbol, u32 bits) {
     if (symbol <= END_OF_BLOCK || symbol >= DEFLATE_SYMBOLS)
       return Symbol(bits, symbol < END_OF_BLOCK ? BYTE : symbol == END_OF_BLOCK ? END : INVALID, symbol);
     const u32 step = symbol - 257, extra = length_extra_bits(symbol);
-    return Symbol(bits, NUMBER, symbol == 285 ? MAX_MATCH : MIN_MATCH + (extra ? (4 + step % 4) << extra : step), extra);
+    return Symbol(bits, NUMBER,
+                  symbol == 285 ? MAX_MATCH : MIN_MATCH + (extra ? (4 + step % 4) << extra : step), extra);
   }
 
   static INLINE Symbol distance(u32 symbol, u32 bits) {
     const u32 extra = symbol < 4 ? 0 : symbol / 2 - 1;
-    return symbol >= 30 ? Symbol(bits, INVALID) : Symbol(bits, NUMBER, 1 + (extra ? (2 + symbol % 2) << extra : symbol), extra);
+    return symbol >= 30 ? Symbol(bits, INVALID)
+                        : Symbol(bits, NUMBER, 1 + (extra ? (2 + symbol % 2) << extra : symbol), extra);
   }
 
   INLINE u32 bits() const { return packed & 15; }
@@ -143,7 +149,8 @@ public:
 // rest are searched for by length.
 template <u32 CODES, u32 FAST_BITS> struct HuffmanCode {
   Symbol fast[1 << FAST_BITS], sorted[CODES];
-  // For each length: where its codes end among the 15-bit windows, and what turns one into an index of `sorted`.
+  // For each length: where its codes end among the 15-bit windows, and what turns one into an index of
+  // `sorted`.
   u32 limits[MAX_CODE_BITS + 1], offsets[MAX_CODE_BITS + 1], counts[MAX_CODE_BITS + 1];
 
   INLINE Symbol search(u32 ahead, u32 least_bits, u32 most_bits) const {

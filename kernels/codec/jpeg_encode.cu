@@ -41,7 +41,8 @@ INLINE void gather_samples(const JpegEncodeArgs &args, u8 *samples) {
       const u32 dx = index % 2, dy = index / 2;
       if (dx >= across || dy >= down)
         continue;
-      const u8 *pixel = row_of<u8>(args.source, min(chroma_top + static_cast<int>(dy), last_y)) + 3 * min(left + static_cast<int>(dx), last_x);
+      const u8 *pixel = row_of<u8>(args.source, min(chroma_top + static_cast<int>(dy), last_y)) +
+                        3 * min(left + static_cast<int>(dx), last_x);
       const int r = pixel[0], g = pixel[1], b = pixel[2];
       constexpr int CHROMA_BIAS = (128 << 16) + 32767;
       blue += (-11059 * r - 21709 * g + 32768 * b + CHROMA_BIAS) >> 16;
@@ -98,7 +99,8 @@ INLINE u32 write_stuffed(const JpegEncodeArgs &args, const u32 *words, u32 bytes
   u32 own = end - start, total;
   for (u32 index = start; index < end; index++)
     own += byte_at(index) == 0xff;
-  u8 *target = array_at<u8>(args.segments + static_cast<u64>(blockIdx.x) * JPEG_SEGMENT_ROOM) + block_prefix_sum(own, total);
+  u8 *target = array_at<u8>(args.segments + static_cast<u64>(blockIdx.x) * JPEG_SEGMENT_ROOM) +
+               block_prefix_sum(own, total);
   // The joined interval is followed by a marker, and the first comes after the result's length.
   if (total + 2 + CODED_START > JPEG_SEGMENT_ROOM)
     return NO_ROOM;
@@ -120,12 +122,15 @@ KERNEL(2) jpeg_segments(const __grid_constant__ JpegEncodeArgs args) {
     codes[index] = args.codes[index];
   // The transform leaves its results eight times too large. Multiplying by this reciprocal divides exactly.
   if (const u32 index = threadIdx.x; index < 2 * BLOCK)
-    divisors[index / BLOCK][index % BLOCK] = {4u * args.quantisation[index], ~0u / (8 * args.quantisation[index]) + 1};
+    divisors[index / BLOCK][index % BLOCK] = {4u * args.quantisation[index],
+                                              ~0u / (8 * args.quantisation[index]) + 1};
   gather_samples(args, reinterpret_cast<u8 *>(words));
   __syncthreads();
 
-  const u32 thread = threadIdx.x, within = thread % layout.blocks, is_chroma = component_of(layout, within) > 0;
-  const bool has_block = thread < mcus.count * layout.blocks, is_real = has_block && !is_filler(args, mcus.first, thread);
+  const u32 thread = threadIdx.x, within = thread % layout.blocks,
+            is_chroma = component_of(layout, within) > 0;
+  const bool has_block = thread < mcus.count * layout.blocks,
+             is_real = has_block && !is_filler(args, mcus.first, thread);
   u32 pairs[BLOCK / 2] = {};
   if (is_real) {
     u32 values[BLOCK];
@@ -197,5 +202,8 @@ KERNEL(8) jpeg_join(const __grid_constant__ JpegEncodeArgs args) {
   const u8 *source = array_at<const u8>(args.segments + static_cast<u64>(blockIdx.x) * JPEG_SEGMENT_ROOM);
   u8 *target = array_at<u8>(args.result + CODED_START + end - 2 - length);
   for (u32 index = threadIdx.x; index < length + 2; index += BLOCK_THREADS)
-    target[index] = index < length ? source[index] : index == length ? 0xff : is_last ? 0xd9 : 0xd0 + blockIdx.x % 8;
+    target[index] = index < length    ? source[index]
+                    : index == length ? 0xff
+                    : is_last         ? 0xd9
+                                      : 0xd0 + blockIdx.x % 8;
 }

@@ -33,8 +33,10 @@ INLINE void rotate_even(u32 &a, u32 &b) {
 // The odd half of the transform, which is also its own transpose. `d` is the lowest frequency.
 INLINE void rotate_odd(u32 &a, u32 &b, u32 &c, u32 &d) {
   const u32 all = (a + b + c + d) * 9633;
-  const u32 outer = (a + d) * 7373, inner = (b + c) * 20995, even = all - (a + c) * 16069, odd = all - (b + d) * 3196;
-  a = a * 2446 - outer + even, b = b * 16819 - inner + odd, c = c * 25172 - inner + even, d = d * 12299 - outer + odd;
+  const u32 outer = (a + d) * 7373, inner = (b + c) * 20995, even = all - (a + c) * 16069,
+            odd = all - (b + d) * 3196;
+  a = a * 2446 - outer + even, b = b * 16819 - inner + odd, c = c * 25172 - inner + even,
+  d = d * 12299 - outer + odd;
 }
 
 // Transforms eight values that lie `STRIDE` apart in place, and drops `SHIFT` bits.
@@ -47,7 +49,8 @@ template <int STRIDE, int SHIFT> INLINE void inverse_dct(u32 *values) {
   const u32 even[] = {sum + second, difference + sixth, difference - sixth, sum - second};
 #pragma unroll
   for (int index = 0; index < 4; index++)
-    at(index) = descale(even[index] + odd[index], SHIFT), at(7 - index) = descale(even[index] - odd[index], SHIFT);
+    at(index) = descale(even[index] + odd[index], SHIFT),
+    at(7 - index) = descale(even[index] - odd[index], SHIFT);
 }
 
 template <int STRIDE, int SHIFT> INLINE void forward_dct(u32 *values) {

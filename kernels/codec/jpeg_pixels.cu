@@ -10,17 +10,21 @@ KERNEL(2) jpeg_idct(const __grid_constant__ JpegPixelArgs args) {
     quantisation[threadIdx.x / BLOCK][threadIdx.x % BLOCK] = args.quantisation[threadIdx.x];
   __syncthreads();
   const McuLayout &layout = args.layout;
-  const u32 block = blockIdx.x * BLOCK_THREADS + threadIdx.x, mcu = block / layout.blocks, within = block % layout.blocks;
+  const u32 block = blockIdx.x * BLOCK_THREADS + threadIdx.x, mcu = block / layout.blocks,
+            within = block % layout.blocks;
   if (mcu >= layout.count)
     return;
   const u32 component = component_of(layout, within);
   u32 x = mcu % layout.across, y = mcu / layout.across, words[BLOCK / 2], values[BLOCK];
   if (component == 0)
-    x = x * layout.luma_across + within % layout.luma_across, y = y * layout.luma_down + within / layout.luma_across;
-  load_run(array_at<const short>(args.coefficients) + static_cast<u64>(block) * BLOCK, 0, sizeof(words), words);
+    x = x * layout.luma_across + within % layout.luma_across,
+    y = y * layout.luma_down + within / layout.luma_across;
+  load_run(array_at<const short>(args.coefficients) + static_cast<u64>(block) * BLOCK, 0, sizeof(words),
+           words);
 #pragma unroll
   for (int index = 0; index < BLOCK; index++)
-    values[index] = static_cast<short>(words[index / 2] >> 16 * (index % 2)) * static_cast<u32>(quantisation[component][index]);
+    values[index] = static_cast<short>(words[index / 2] >> 16 * (index % 2)) *
+                    static_cast<u32>(quantisation[component][index]);
 
 #pragma unroll
   for (int column = 0; column < 8; column++)
@@ -39,7 +43,9 @@ KERNEL(2) jpeg_idct(const __grid_constant__ JpegPixelArgs args) {
 }
 
 // Where a plane is halved, a pixel lies a quarter of the way from one sample to this other one.
-INLINE int further_sample(int pixel, int length) { return min(max(pixel / 2 + (pixel % 2 ? 1 : -1), 0), length - 1); }
+INLINE int further_sample(int pixel, int length) {
+  return min(max(pixel / 2 + (pixel % 2 ? 1 : -1), 0), length - 1);
+}
 
 INLINE int chroma_at(const JpegPixelArgs &args, const Plane &plane, int x, int y) {
   const bool halves_x = args.layout.luma_across == 2, halves_y = args.layout.luma_down == 2;
@@ -47,7 +53,8 @@ INLINE int chroma_at(const JpegPixelArgs &args, const Plane &plane, int x, int y
   // libjpeg does not interpolate a plane of one or two columns.
   if (halves_x ? plane.width <= 2 : !halves_y)
     return row_of<u8>(plane, near_y)[near_x];
-  const u8 *near = row_of<u8>(plane, near_y), *far = row_of<u8>(plane, halves_y ? further_sample(y, plane.height) : y);
+  const u8 *near = row_of<u8>(plane, near_y),
+           *far = row_of<u8>(plane, halves_y ? further_sample(y, plane.height) : y);
   const int far_x = halves_x ? further_sample(x, plane.width) : x;
   const int sum = 3 * (3 * near[near_x] + far[near_x]) + 3 * near[far_x] + far[far_x];
   // Ties go up and down in turn, so that rounding leaves no tint.
@@ -90,10 +97,10 @@ template <int CHANNELS> INLINE void assemble(const JpegPixelArgs &args) {
 #pragma unroll
   for (int i = 0; i < CHANNELS; i++)
     words[i] = CHANNELS == 1 ? pack_low_bytes(pixels[0], pixels[1], pixels[2], pixels[3])
-                      : __byte_perm(pixels[i], pixels[i + 1],
-                                    i == 0   ? 0x4210
-                                    : i == 1 ? 0x5421
-                                             : 0x6542);
+                             : __byte_perm(pixels[i], pixels[i + 1],
+                                           i == 0   ? 0x4210
+                                           : i == 1 ? 0x5421
+                                                    : 0x6542);
   if (top + row < args.target.height)
     store_run(row_of<u8>(args.target, top + row), left / 4 + run, args.target.width * CHANNELS, words);
 }

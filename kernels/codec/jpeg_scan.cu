@@ -28,19 +28,27 @@ INLINE bool operator!=(ScanState a, ScanState b) { return a.bit != b.bit || a.co
 // `found(coefficient, value)` for each. A bad code ends its block, since a wrong start meets many, and
 // makes the result false.
 template <class Found>
-INLINE bool walk(const ScanArgs &args, const Tables &tables, ScanState &state, u32 end, ScanSums &sums, u32 most_blocks, Found found) {
-  const auto word = [&](u32 index) { return __byte_perm(__ldg(array_at<const u32>(args.coded) + index), 0, 0x123); };
+INLINE bool walk(const ScanArgs &args, const Tables &tables, ScanState &state, u32 end, ScanSums &sums,
+                 u32 most_blocks, Found found) {
+  const auto word = [&](u32 index) {
+    return __byte_perm(__ldg(array_at<const u32>(args.coded) + index), 0, 0x123);
+  };
   // The third word is in flight while the first two are used.
   u32 bit = state.bit, first = word(bit / 32), second = word(bit / 32 + 1), third = word(bit / 32 + 2);
-  u32 block = state.coefficient / BLOCK, within = state.coefficient % BLOCK, component = component_of(args.layout, block);
-  const auto table_at = [&](u32 is_ac) { return (args.table_indices >> (8 * component + 4 * is_ac) & 15) * HUFFMAN_ENTRIES; };
+  u32 block = state.coefficient / BLOCK, within = state.coefficient % BLOCK,
+      component = component_of(args.layout, block);
+  const auto table_at = [&](u32 is_ac) {
+    return (args.table_indices >> (8 * component + 4 * is_ac) & 15) * HUFFMAN_ENTRIES;
+  };
   u32 table = table_at(within > 0), ac_table = table_at(1);
   bool is_sound = true;
   while (bit < end && sums.blocks < most_blocks) {
     const u32 ahead = __funnelshift_l(second, first, bit), window = ahead >> 16;
-    const u32 index = window >= HUFFMAN_LONG_CODES ? window + HUFFMAN_ENTRIES - (1 << 16) : window >> (16 - HUFFMAN_SHORT_BITS);
+    const u32 index = window >= HUFFMAN_LONG_CODES ? window + HUFFMAN_ENTRIES - (1 << 16)
+                                                   : window >> (16 - HUFFMAN_SHORT_BITS);
     const u32 entry = tables.entries[table + index];
-    const u32 bits = entry % 32, size = entry >> HUFFMAN_SIZE_SHIFT & 15, advance = entry >> HUFFMAN_ADVANCE_SHIFT;
+    const u32 bits = entry % 32, size = entry >> HUFFMAN_SIZE_SHIFT & 15,
+              advance = entry >> HUFFMAN_ADVANCE_SHIFT;
 
     // Value bits that start with a zero stand for a negative number.
     const u32 all = (1 << size) - 1, raw = ahead >> (32 - bits) & all;
@@ -84,7 +92,8 @@ struct Extent {
     }
     const ScanInterval own = intervals[interval], next = intervals[interval + 1];
     first_piece = own.first_piece, opens = piece == first_piece, closes = piece + 1 == next.first_piece;
-    start = own.first_bit + (piece - first_piece) * args.piece_bits, end = closes ? next.first_bit : start + args.piece_bits;
+    start = own.first_bit + (piece - first_piece) * args.piece_bits,
+    end = closes ? next.first_bit : start + args.piece_bits;
   }
 };
 
@@ -98,7 +107,8 @@ INLINE ScanSums block_prefix_sums(ScanSums own, ScanSums &total) {
 }
 
 INLINE ScanSums add(ScanSums a, ScanSums b, int sign = 1) {
-  return {a.blocks + sign * b.blocks, {a.dc[0] + sign * b.dc[0], a.dc[1] + sign * b.dc[1], a.dc[2] + sign * b.dc[2]}};
+  return {a.blocks + sign * b.blocks,
+          {a.dc[0] + sign * b.dc[0], a.dc[1] + sign * b.dc[1], a.dc[2] + sign * b.dc[2]}};
 }
 
 // Settles a window's pieces, and returns the rounds that it took. The first threads take a run-up through
@@ -110,7 +120,8 @@ INLINE int settle(const ScanArgs &args, const Tables &tables, u32 window, bool i
   const u32 first_thread = is_known || window == 0 ? RUN_UP_PIECES : 0;
   const bool has_piece = thread >= first_thread && piece < args.piece_count;
   const Extent extent(args, has_piece ? piece : 0);
-  ScanState entry = is_known && thread == first_thread ? windows[window - 1].exit : ScanState{extent.start, 0};
+  ScanState entry =
+      is_known && thread == first_thread ? windows[window - 1].exit : ScanState{extent.start, 0};
   ScanSums sums = {};
   int rounds = 0;
   for (bool is_stale = has_piece; __syncthreads_or(is_stale); rounds++) {
@@ -152,10 +163,12 @@ KERNEL(4) jpeg_settle(const __grid_constant__ ScanArgs args) {
     }
     __syncthreads();
     u32 skipped = BLOCK_THREADS;
-    for (window = is_chaining ? window + 1 : 1; window < gridDim.x && skipped == BLOCK_THREADS; window += skipped) {
+    for (window = is_chaining ? window + 1 : 1; window < gridDim.x && skipped == BLOCK_THREADS;
+         window += skipped) {
       const u32 own = window + threadIdx.x;
       const ScanPiece *pieces = array_at<ScanPiece>(args.pieces);
-      skipped = first_thread_where(own < gridDim.x && pieces[own * SCAN_WINDOW_PIECES].entry != windows[own - 1].exit);
+      skipped = first_thread_where(own < gridDim.x &&
+                                   pieces[own * SCAN_WINDOW_PIECES].entry != windows[own - 1].exit);
     }
   }
 
@@ -180,7 +193,9 @@ KERNEL(4) jpeg_coefficients(const __grid_constant__ ScanArgs args) {
   if (piece >= args.piece_count || status.is_damaged)
     return;
   const ScanPiece *pieces = array_at<ScanPiece>(args.pieces);
-  const auto sums_before = [&](u32 own) { return add(array_at<ScanWindow>(args.windows)[own / SCAN_WINDOW_PIECES].sums, pieces[own].before); };
+  const auto sums_before = [&](u32 own) {
+    return add(array_at<ScanWindow>(args.windows)[own / SCAN_WINDOW_PIECES].sums, pieces[own].before);
+  };
   const Extent extent(args, piece);
   const u32 first_block = extent.interval * args.interval_blocks;
   const u32 blocks = min(args.interval_blocks, args.layout.count * args.layout.blocks - first_block);
@@ -193,7 +208,8 @@ KERNEL(4) jpeg_coefficients(const __grid_constant__ ScanArgs args) {
     coefficients[static_cast<u64>(sums.blocks) * BLOCK + row_order[coefficient]] = value;
   });
   // Up to seven bits of padding follow an interval's last block.
-  const bool is_exact = extent.closes ? sums.blocks == blocks && extent.end - state.bit < 8 : state.bit >= extent.end;
+  const bool is_exact =
+      extent.closes ? sums.blocks == blocks && extent.end - state.bit < 8 : state.bit >= extent.end;
   if (!is_sound || !is_exact)
     status.is_damaged = 1;
 }

@@ -30,7 +30,8 @@ class Tokens {
 
 public:
   // The whole block makes this call, once the tile is filled.
-  INLINE Tokens(const PngEncodeArgs &args, const Tile &tile) : bytes(reinterpret_cast<const u8 *>(tile[threadIdx.x])) {
+  INLINE Tokens(const PngEncodeArgs &args, const Tile &tile)
+      : bytes(reinterpret_cast<const u8 *>(tile[threadIdx.x])) {
     __shared__ u64 all_repeats[BLOCK_THREADS];
     __shared__ u32 breaks[BLOCK_WARPS];
     const int thread = threadIdx.x;
@@ -54,12 +55,15 @@ public:
 #pragma unroll
     for (int warp = 0; warp < BLOCK_WARPS; warp++) {
       const int first = warp * WARP_THREADS;
-      const u32 earlier = breaks[warp] & low_bits(max(thread - first, 0)), later = breaks[warp] & ~low_bits(max(thread + 1 - first, 0));
+      const u32 earlier = breaks[warp] & low_bits(max(thread - first, 0)),
+                later = breaks[warp] & ~low_bits(max(thread + 1 - first, 0));
       previous = earlier ? first + 31 - __clz(earlier) : previous;
       next = later ? min(next, first + __ffs(later) - 1) : next;
     }
-    const u32 repeats_before = thread ? (thread - 1 - previous) * THREAD_BYTES + __clzll(~all_repeats[previous]) : 0;
-    repeats_after = (next - 1 - thread) * THREAD_BYTES + (next < BLOCK_THREADS ? trailing_ones(all_repeats[next]) : 0);
+    const u32 repeats_before =
+        thread ? (thread - 1 - previous) * THREAD_BYTES + __clzll(~all_repeats[previous]) : 0;
+    repeats_after =
+        (next - 1 - thread) * THREAD_BYTES + (next < BLOCK_THREADS ? trailing_ones(all_repeats[next]) : 0);
 
     // Only a run that is long enough, or that touches another thread's bytes, can hold a match.
     u64 starts = repeats & ~(repeats << 1), long_enough = repeats;
@@ -67,9 +71,12 @@ public:
     for (u32 shift = 1; shift < MIN_RUN; shift++)
       long_enough &= repeats >> shift | ~low_bits(64 - shift);
     for (starts &= long_enough | 1; starts; starts &= starts - 1) {
-      const u32 first = __ffsll(starts) - 1, earlier = first ? 0 : repeats_before, length = earlier + run_from(first);
-      const u32 matched = length < MIN_RUN ? 0 : length - (length % MAX_MATCH < MIN_MATCH ? length % MAX_MATCH : 0);
-      const u32 own = min(matched - min(matched, earlier), 64 - first), next_match = (MAX_MATCH - earlier % MAX_MATCH) % MAX_MATCH;
+      const u32 first = __ffsll(starts) - 1, earlier = first ? 0 : repeats_before,
+                length = earlier + run_from(first);
+      const u32 matched =
+          length < MIN_RUN ? 0 : length - (length % MAX_MATCH < MIN_MATCH ? length % MAX_MATCH : 0);
+      const u32 own = min(matched - min(matched, earlier), 64 - first),
+                next_match = (MAX_MATCH - earlier % MAX_MATCH) % MAX_MATCH;
       literals &= ~(low_bits(own) << first);
       matches |= next_match < own ? 1ull << (first + next_match) : 0;
     }
@@ -83,7 +90,8 @@ public:
         const u32 index = half + __ffs(rest) - 1;
         u32 symbol = bytes[index], extra = 0;
         if (matches >> index & 1) {
-          const u32 step = min(run_from(index), MAX_MATCH) - MIN_MATCH, bits = step < 8 ? 0 : 29 - __clz(step);
+          const u32 step = min(run_from(index), MAX_MATCH) - MIN_MATCH,
+                    bits = step < 8 ? 0 : 29 - __clz(step);
           symbol = step == MAX_MATCH - MIN_MATCH ? 285 : 257 + 4 * bits + (step >> bits);
           extra = symbol == 285 ? 0 : step & ((1 << bits) - 1);
         }
@@ -121,7 +129,8 @@ KERNEL(6) deflate_count(const __grid_constant__ PngEncodeArgs args) {
     u32 byte = y < args.source.height ? PAETH : 0;
     if (x > 0 && y < args.source.height) {
       // A PNG's 16-bit samples are big-endian.
-      const u8 *own = row_of<u8>(args.source, y) + ((x - 1) ^ args.is_16_bit), *above = own - args.source.pitch;
+      const u8 *own = row_of<u8>(args.source, y) + ((x - 1) ^ args.is_16_bit),
+               *above = own - args.source.pitch;
       const bool has_left = x > args.pixel_bytes;
       const int left = has_left ? *(own - args.pixel_bytes) : 0, up = y ? *above : 0;
       byte = (*own - paeth(left, up, y && has_left ? *(above - args.pixel_bytes) : 0)) & 255;
@@ -138,7 +147,8 @@ KERNEL(6) deflate_count(const __grid_constant__ PngEncodeArgs args) {
 
   Tokens(args, tile).for_each([&](u32 symbol, u32) { atomicAdd(&counts[symbol], 1); });
   constexpr int BYTE_SUM_BITS = 24;
-  const u64 sums = block_sum(static_cast<u64>(weighted_sum) << BYTE_SUM_BITS | byte_sum), bytes = sums % (1 << BYTE_SUM_BITS);
+  const u64 sums = block_sum(static_cast<u64>(weighted_sum) << BYTE_SUM_BITS | byte_sum),
+            bytes = sums % (1 << BYTE_SUM_BITS);
   DeflateTile &result = array_at<DeflateTile>(args.tiles)[blockIdx.x];
   for (u32 symbol = threadIdx.x; symbol < DEFLATE_SYMBOLS; symbol += BLOCK_THREADS)
     result.counts[symbol] = counts[symbol];
@@ -188,9 +198,13 @@ INLINE u32 write_header(const u32 *codes, bool is_final, u32 *header) {
       used--;
     for (u32 &count : counts)
       count = 0;
-    const auto length_at = [&](u32 index) { return index < used ? codes[index] >> 16 : index < used + 2 ? 1 : ~0u; };
+    const auto length_at = [&](u32 index) {
+      return index < used ? codes[index] >> 16 : index < used + 2 ? 1 : ~0u;
+    };
     for (u32 index = 0; index < used + 2;) {
-      const u32 length = length_at(index), most = length == 0 ? 138 : index > 0 && length_at(index - 1) == length ? 6 : 1;
+      const u32 length = length_at(index), most = length == 0                                   ? 138
+                                                  : index > 0 && length_at(index - 1) == length ? 6
+                                                                                                : 1;
       u32 run = 1;
       while (run < most && length_at(index + run) == length)
         run++;
@@ -246,7 +260,8 @@ KERNEL(4) deflate_codes(const __grid_constant__ PngEncodeArgs args) {
   constexpr u32 TILE_THREADS = BLOCK_THREADS / DEFLATE_STRIP_TILES;
   const u32 tile = threadIdx.x / TILE_THREADS;
   u32 bits = 0, all;
-  for (u32 symbol = threadIdx.x % TILE_THREADS; tile < tile_count && symbol < DEFLATE_SYMBOLS; symbol += TILE_THREADS)
+  for (u32 symbol = threadIdx.x % TILE_THREADS; tile < tile_count && symbol < DEFLATE_SYMBOLS;
+       symbol += TILE_THREADS)
     bits += tiles[tile].counts[symbol] * ((codes[symbol] >> 16) + bits_after(symbol));
   const u32 before = block_prefix_sum(bits, all);
   if (tile < tile_count && threadIdx.x % TILE_THREADS == 0)
@@ -265,8 +280,10 @@ KERNEL(4) deflate_codes(const __grid_constant__ PngEncodeArgs args) {
 INLINE void write_wrapping(const PngEncodeArgs &args, u32 *words, u64 end_bit) {
   u64 byte_sum = 0, weighted_sum = 0;
   for (u32 tile = threadIdx.x; tile < args.tile_count; tile += BLOCK_THREADS)
-    byte_sum += array_at<DeflateTile>(args.tiles)[tile].byte_sum, weighted_sum += array_at<DeflateTile>(args.tiles)[tile].weighted_sum;
-  const u32 low = (1 + block_sum(byte_sum)) % ADLER_MODULUS, high = (filtered_bytes(args) + block_sum(weighted_sum)) % ADLER_MODULUS;
+    byte_sum += array_at<DeflateTile>(args.tiles)[tile].byte_sum,
+        weighted_sum += array_at<DeflateTile>(args.tiles)[tile].weighted_sum;
+  const u32 low = (1 + block_sum(byte_sum)) % ADLER_MODULUS,
+            high = (filtered_bytes(args) + block_sum(weighted_sum)) % ADLER_MODULUS;
   if (threadIdx.x > 0)
     return;
   atomicOr(words, ZLIB_HEADER);
@@ -280,9 +297,11 @@ KERNEL(6) deflate_pack(const __grid_constant__ PngEncodeArgs args) {
   __shared__ Tile tile;
   // Each has the code, and in its top half the bits of the code, and those of the code and what follows it.
   __shared__ u32 codes[DEFLATE_SYMBOLS];
-  const DeflateStrip *strips = array_at<DeflateStrip>(args.strips), &strip = strips[blockIdx.x / DEFLATE_STRIP_TILES];
+  const DeflateStrip *strips = array_at<DeflateStrip>(args.strips),
+                     &strip = strips[blockIdx.x / DEFLATE_STRIP_TILES];
   for (u32 word = threadIdx.x; word < DEFLATE_TILE_BYTES / 4; word += BLOCK_THREADS)
-    tile[word / THREAD_WORDS][word % THREAD_WORDS] = array_at<u32>(args.filtered + blockIdx.x * DEFLATE_TILE_BYTES)[word];
+    tile[word / THREAD_WORDS][word % THREAD_WORDS] =
+        array_at<u32>(args.filtered + blockIdx.x * DEFLATE_TILE_BYTES)[word];
   for (u32 symbol = threadIdx.x; symbol < DEFLATE_SYMBOLS; symbol += BLOCK_THREADS)
     codes[symbol] = strip.codes[symbol] | ((strip.codes[symbol] >> 16) + bits_after(symbol)) << 24;
   u64 earlier_bits = 0;
@@ -296,7 +315,8 @@ KERNEL(6) deflate_pack(const __grid_constant__ PngEncodeArgs args) {
   u32 *words = array_at<u32>(args.result + CODED_START), bits = 0, all;
   const Tokens tokens(args, tile);
   tokens.for_each([&](u32 symbol, u32) { bits += codes[symbol] >> 24; });
-  BitWriter writer(words, strip_bit + array_at<DeflateTile>(args.tiles)[blockIdx.x].first_bit + block_prefix_sum(bits, all));
+  BitWriter writer(words, strip_bit + array_at<DeflateTile>(args.tiles)[blockIdx.x].first_bit +
+                              block_prefix_sum(bits, all));
   const auto put = [&](u32 symbol, u32 extra) {
     const u32 code = codes[symbol];
     writer.put((code & 0xffff) | extra << (code >> 16 & 255), code >> 24);

@@ -25,9 +25,12 @@ INLINE bool operator!=(InflateState a, InflateState b) { return a.bit != b.bit |
 INLINE bool is_complete_code(u64 lengths) {
   // Moved into nibbles, in any order, four at a time can index a table of each length's share of 128.
   constexpr u64 EVERY_FOURTH = 0x007007007007007;
-  const u64 most = (lengths & EVERY_FOURTH) | (lengths << 1 & EVERY_FOURTH << 4) | (lengths << 2 & EVERY_FOURTH << 8);
+  const u64 most =
+      (lengths & EVERY_FOURTH) | (lengths << 1 & EVERY_FOURTH << 4) | (lengths << 2 & EVERY_FOURTH << 8);
   const u32 rest = (lengths >> 9 & 0x7007) | (lengths >> 29 & 0x70) | (lengths >> 37 & 0x700);
-  const auto add = [](u32 sum, u32 nibbles) { return __dp4a(__byte_perm(0x10204000, 0x01020408, nibbles), 0x01010101u, sum); };
+  const auto add = [](u32 sum, u32 nibbles) {
+    return __dp4a(__byte_perm(0x10204000, 0x01020408, nibbles), 0x01010101u, sum);
+  };
   return add(add(add(add(add(0, rest), most), most >> 16), most >> 32), most >> 48) == 128;
 }
 
@@ -38,7 +41,8 @@ KERNEL(6) inflate_sift(const __grid_constant__ PngDecodeArgs args) {
     count = 0, first = ~0u, last = 0;
   __syncthreads();
 
-  const u32 start = blockIdx.x * INFLATE_WINDOW_BITS, end = min(start + INFLATE_WINDOW_BITS, args.stream_bits);
+  const u32 start = blockIdx.x * INFLATE_WINDOW_BITS,
+            end = min(start + INFLATE_WINDOW_BITS, args.stream_bits);
   const u32 may_be_final = blockIdx.x + FINAL_WINDOWS >= gridDim.x ? ~0u : 0;
   for (u32 bit = start + 32 * threadIdx.x; bit < end; bit += 32 * BLOCK_THREADS) {
     const u32 *words = array_at<const u32>(args.stream) + bit / 32;
@@ -47,10 +51,12 @@ KERNEL(6) inflate_sift(const __grid_constant__ PngDecodeArgs args) {
     // All 32 places at once: the block is dynamic, and neither of its counts of codes is over 29.
     u32 places = (~own | may_be_final) & ~from(1) & from(2) & ~(from(4) & from(5) & from(6) & from(7)) &
                  ~(from(9) & from(10) & from(11) & from(12));
-    const u32 low = from(13), middle = __funnelshift_r(second, third, 13), high = __funnelshift_r(third, fourth, 13);
+    const u32 low = from(13), middle = __funnelshift_r(second, third, 13),
+              high = __funnelshift_r(third, fourth, 13);
     for (; places; places &= places - 1) {
       const u32 shift = __ffs(places) - 1;
-      const u64 bits = __funnelshift_r(low, middle, shift) | static_cast<u64>(__funnelshift_r(middle, high, shift)) << 32;
+      const u64 bits =
+          __funnelshift_r(low, middle, shift) | static_cast<u64>(__funnelshift_r(middle, high, shift)) << 32;
       if (is_complete_code(bits >> 4 & ((1ull << 3 * (bits % 16 + 4)) - 1)))
         if (const u32 index = atomicAdd(&count, 1); index < MAX_HOPEFULS)
           hopefuls[index] = bit + shift;
@@ -91,7 +97,8 @@ public:
   // The place in the inflated data.
   u32 position = 0;
 
-  INLINE Inflater(const PngDecodeArgs &args, Workspace &shared, int allowance) : args(args), shared(shared), allowance(allowance) {}
+  INLINE Inflater(const PngDecodeArgs &args, Workspace &shared, int allowance)
+      : args(args), shared(shared), allowance(allowance) {}
 
   // Goes on to the first symbol or header that starts at `stop` or later.
   INLINE InflateState run(InflateState state, u32 stop) {
@@ -121,7 +128,8 @@ public:
       return {bit + 3, is_final ? FIXED_FINAL : FIXED};
     if (type == 2)
       return load(bit) ? InflateState{data_bit, bit} : InflateState{bit, FAILED};
-    const u32 start = (bit + 3 + 7) / 8 + 4, lengths = BitReader(args, 8 * start - 32).peek(), count = lengths & 0xffff;
+    const u32 start = (bit + 3 + 7) / 8 + 4, lengths = BitReader(args, 8 * start - 32).peek(),
+              count = lengths & 0xffff;
     allowance -= STORED_COST;
     if (type == 3 || count != (~lengths >> 16) || 8 * (start + count) > args.stream_bits || allowance < 0)
       return {bit, FAILED};
@@ -140,16 +148,25 @@ private:
     allowance -= HEADER_COST;
     __syncthreads();
     for (u32 index = threadIdx.x; index < sizeof(shared.lengths); index += BLOCK_THREADS)
-      shared.lengths[index] = !is_fixed ? 0 : index < 144 ? 8 : index < 256 ? 9 : index < 280 ? 7 : index < 288 ? 8 : 5;
+      shared.lengths[index] = !is_fixed     ? 0
+                              : index < 144 ? 8
+                              : index < 256 ? 9
+                              : index < 280 ? 7
+                              : index < 288 ? 8
+                                            : 5;
     __syncthreads();
     if (threadIdx.x == 0)
-      shared.data_bit = is_fixed ? FIRST_BIT : read_dynamic_header(args, block, [&](u32 index, u32 length) { shared.lengths[index] = length; });
+      shared.data_bit = is_fixed ? FIRST_BIT : read_dynamic_header(args, block, [&](u32 index, u32 length) {
+        shared.lengths[index] = length;
+      });
     __syncthreads();
     data_bit = shared.data_bit, loaded = data_bit ? block : AT_HEADER;
     if (data_bit == 0)
       return false;
-    shared.literals.build(shared.lengths, [](u32 symbol, u32 bits) { return Symbol::literal_or_length(symbol, bits); });
-    shared.distances.build(shared.lengths + MAX_LITERAL_CODES, [](u32 symbol, u32 bits) { return Symbol::distance(symbol, bits); });
+    shared.literals.build(shared.lengths,
+                          [](u32 symbol, u32 bits) { return Symbol::literal_or_length(symbol, bits); });
+    shared.distances.build(shared.lengths + MAX_LITERAL_CODES,
+                           [](u32 symbol, u32 bits) { return Symbol::distance(symbol, bits); });
     __syncthreads();
     return true;
   }
@@ -200,7 +217,8 @@ private:
       }
       __syncthreads();
       // What follows the block's end is in another code, and need never fall into step.
-      const bool follows = thread > 0 && thread < pieces, follows_end = follows && shared.exit_kinds[thread - 1] != Symbol::BYTE;
+      const bool follows = thread > 0 && thread < pieces,
+                 follows_end = follows && shared.exit_kinds[thread - 1] != Symbol::BYTE;
       is_stale = follows && !follows_end && shared.exit_bits[thread - 1] != entry;
       entry = is_stale ? shared.exit_bits[thread - 1] : entry;
       const u32 first = first_thread_where(is_stale || follows_end);
@@ -218,7 +236,8 @@ private:
     position += total;
     if (exit_kind != Symbol::END)
       return {exit_bit, exit_kind == Symbol::BYTE ? state.block : FAILED};
-    const bool is_final = state.block < FIRST_BIT ? state.block == FIXED_FINAL : BitReader(args, state.block).peek() & 1;
+    const bool is_final =
+        state.block < FIRST_BIT ? state.block == FIXED_FINAL : BitReader(args, state.block).peek() & 1;
     return {exit_bit, is_final ? ENDED : AT_HEADER};
   }
 
@@ -265,7 +284,11 @@ INLINE InflateState guess_entry(const PngDecodeArgs &args, Inflater<false> &infl
     block = nearest < BLOCK_THREADS ? windows[end - 1 - nearest].last_header : 0;
   }
   const u32 first_head = BitReader(args, FIRST_BIT).peek() & 7;
-  block = block ? block : first_head == 2 ? FIXED : first_head == 3 ? FIXED_FINAL : first_head / 2 == 2 ? FIRST_BIT : 0;
+  block = block                 ? block
+          : first_head == 2     ? FIXED
+          : first_head == 3     ? FIXED_FINAL
+          : first_head / 2 == 2 ? FIRST_BIT
+                                : 0;
   return block ? inflater.guess(block, blockIdx.x * INFLATE_WINDOW_BITS) : InflateState{0, FAILED};
 }
 
@@ -284,7 +307,8 @@ INLINE void conclude(const PngDecodeArgs &args) {
   const InflateState exit = windows[gridDim.x - 1].exit;
   const bool ends_at_checksum = exit.block == ENDED && round_up(exit.bit, 8) == args.stream_bits;
   if (threadIdx.x == 0)
-    array_at<PngStatus>(args.status)->is_whole = ends_at_checksum && before == (args.row_bytes + 1ull) * args.target.height;
+    array_at<PngStatus>(args.status)->is_whole =
+        ends_at_checksum && before == (args.row_bytes + 1ull) * args.target.height;
 }
 
 KERNEL(4) inflate_measure(const __grid_constant__ PngDecodeArgs args) {

@@ -12,7 +12,8 @@ KERNEL(8) png_resolve(const __grid_constant__ PngDecodeArgs args) {
     return;
   u32 *links = array_at<u32>(args.links);
   const u32 line_bytes = args.row_bytes + 1, total = line_bytes * args.target.height;
-  const u32 block_start = blockIdx.x * BLOCK_THREADS * RESOLVE_RUN, start = block_start + threadIdx.x * RESOLVE_RUN;
+  const u32 block_start = blockIdx.x * BLOCK_THREADS * RESOLVE_RUN,
+            start = block_start + threadIdx.x * RESOLVE_RUN;
   u32 byte_sum = 0, weighted_sum = 0;
   if (start < total) {
     const uint4 loaded = *reinterpret_cast<const uint4 *>(links + start);
@@ -61,7 +62,8 @@ template <int PIXEL> INLINE void unfilter(const PngDecodeArgs &args) {
   if (threadIdx.x == 0)
     ticket = atomicAdd(&status.started_bands, BLOCK_WARPS);
   __syncthreads();
-  const int lane = threadIdx.x % WARP_THREADS, band = ticket + threadIdx.x / WARP_THREADS, top = band * UNFILTER_BAND;
+  const int lane = threadIdx.x % WARP_THREADS, band = ticket + threadIdx.x / WARP_THREADS,
+            top = band * UNFILTER_BAND;
   const int rows = min(args.target.height - top, UNFILTER_BAND), row_words = (args.row_bytes + 3) / 4;
   if (rows <= 0)
     return;
@@ -79,7 +81,9 @@ template <int PIXEL> INLINE void unfilter(const PngDecodeArgs &args) {
   int left[PIXEL] = {}, corner[PIXEL] = {};
   for (int first = 0; first < row_words + (rows - 1) * PIXEL; first += GROUP_WORDS) {
     const auto word_in = [&](int row) { return first - row * PIXEL + lane; };
-    const auto is_inside = [&](int row) { return lane < GROUP_WORDS && row < rows && static_cast<u32>(word_in(row)) < row_words; };
+    const auto is_inside = [&](int row) {
+      return lane < GROUP_WORDS && row < rows && static_cast<u32>(word_in(row)) < row_words;
+    };
     u32 loaded[UNFILTER_BAND];
 #pragma unroll
     for (int row = 0; row < UNFILTER_BAND; row++)
@@ -97,7 +101,8 @@ template <int PIXEL> INLINE void unfilter(const PngDecodeArgs &args) {
     for (int chunk = 0; chunk < GROUP_WORDS; chunk += PIXEL) {
 #pragma unroll
       for (int word = 0; word < PIXEL; word++) {
-        const u32 from_lane = __shfl_up_sync(WHOLE_WARP, done[word], 1), ups = lane ? from_lane : tile[0][chunk + word];
+        const u32 from_lane = __shfl_up_sync(WHOLE_WARP, done[word], 1),
+                  ups = lane ? from_lane : tile[0][chunk + word];
         const u32 residuals = tile[lane + 1][chunk + word];
         u32 bytes[4];
 #pragma unroll
@@ -117,11 +122,13 @@ template <int PIXEL> INLINE void unfilter(const PngDecodeArgs &args) {
 #pragma unroll
     for (int row = 0; row < UNFILTER_BAND; row++)
       if (is_inside(row))
-        row_of<u32>(args.target, top + row)[word_in(row)] = __byte_perm(tile[row + 1][lane], 0, args.is_16_bit ? 0x2301 : 0x3210);
+        row_of<u32>(args.target, top + row)[word_in(row)] =
+            __byte_perm(tile[row + 1][lane], 0, args.is_16_bit ? 0x2301 : 0x3210);
   }
 }
 
-#define DEFINE(PIXEL) KERNEL(1) png_unfilter_b##PIXEL(const __grid_constant__ PngDecodeArgs args) { unfilter<PIXEL>(args); }
+#define DEFINE(PIXEL)                                                                                        \
+  KERNEL(1) png_unfilter_b##PIXEL(const __grid_constant__ PngDecodeArgs args) { unfilter<PIXEL>(args); }
 DEFINE(1)
 DEFINE(2)
 DEFINE(3)

@@ -91,7 +91,11 @@ impl Worklist {
             files => {
                 // A few more threads keep the cores busy while others wait for the card.
                 let cores = rayon::current_num_threads();
-                files.min(if engine.delegate.is_none() && engine.may_use_card() { cores + cores / 4 } else { cores })
+                files.min(if engine.delegate.is_none() && engine.may_use_card() {
+                    cores + cores / 4
+                } else {
+                    cores
+                })
             }
         };
         let budgets = [FILE_BYTES_IN_FLIGHT, PIXEL_BYTES_IN_FLIGHT].map(Budget::new);

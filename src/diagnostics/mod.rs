@@ -17,7 +17,6 @@ pub use crate::backend::cuda::{CardDescription, KernelResources};
 use crate::batch::one_file::CallersWriter;
 use crate::codec::file_options::{CardCodecs, FileOptions};
 use crate::codec::format::Format;
-use crate::run::outcome::Outcome;
 use crate::codec::input::Input;
 use crate::codec::sniff::sniff;
 use crate::error::{Error, Result};
@@ -29,6 +28,7 @@ use crate::ops::pipeline::Pipeline;
 use crate::ops::window::Placement;
 use crate::run::across_frames;
 use crate::run::engine::{Device, Engine};
+use crate::run::outcome::Outcome;
 use crate::run::sink::Sink;
 use crate::run::source::Source;
 use crate::run::task::Task;
@@ -46,7 +46,12 @@ pub fn suits_the_card(file: &[u8]) -> bool {
 
 /// Converts a file with the card's codecs wherever they can, however small it is. With no format the
 /// outcome has its image. The outcome's stages say which codecs did the work.
-pub fn convert(engine: &Engine, file: &[u8], format: Option<Format>, options: &FileOptions) -> Result<(Outcome, Vec<u8>)> {
+pub fn convert(
+    engine: &Engine,
+    file: &[u8],
+    format: Option<Format>,
+    options: &FileOptions,
+) -> Result<(Outcome, Vec<u8>)> {
     let options = FileOptions { card_codecs: CardCodecs::Always, ..options.clone() };
     let source = Source::File(Input::of_bytes(file.into(), Some(sniff(file, None)?)));
     let written = CallersWriter(Vec::new().into());

@@ -136,7 +136,13 @@ impl<'a> Opened<'a> {
     }
 
     /// Puts the frames on the session's device, one at a time.
-    pub fn frames<'s, B: Backend>(self, session: &'s Session<B>) -> Result<Sequence<'s, SourceFrame<B::Buffer>>> where 'a: 's {
+    pub fn frames<'s, B: Backend>(
+        self,
+        session: &'s Session<B>,
+    ) -> Result<Sequence<'s, SourceFrame<B::Buffer>>>
+    where
+        'a: 's,
+    {
         let (backend, total, first) = (session.backend, self.header.frames, self.first);
         let upload = move |image: Image| {
             let buffer = session.timed("upload", || backend.upload(&image))?;

@@ -34,13 +34,14 @@ pub enum Start {
 /// Decides whether a call goes through a helper: if `keep_warm` asks for one, or else if the call is
 /// part of a loop. A helper is this program again, with [`HelperRole::arguments`].
 pub fn start(device: Device, gpu_index: usize, keep_warm: Option<Duration>) -> Result<Start> {
-    let role = HelperRole { card: (device != Device::Cpu).then_some(gpu_index), is_asked: keep_warm.is_some() };
+    let role =
+        HelperRole { card: (device != Device::Cpu).then_some(gpu_index), is_asked: keep_warm.is_some() };
     let warm = |client| Start::Warm(Engine::with_delegate(device, gpu_index, Box::new(client)));
     match keep_warm {
         Some(Duration::ZERO) => Ok(Start::Cold(None)),
-        Some(idle) => Client::new(device, role, idle).map(warm).map_err(|error| {
-            Error::io("keep a helper there", &error).about(&socket_folder::folder_path())
-        }),
+        Some(idle) => Client::new(device, role, idle)
+            .map(warm)
+            .map_err(|error| Error::io("keep a helper there", &error).about(&socket_folder::folder_path())),
         // Loading the driver takes milliseconds, and an earlier call that made the folder has found one.
         None if device == Device::Cpu || !(socket_folder::folder_path().exists() || cuda::is_installed()) => {
             Ok(Start::Cold(None))

@@ -88,8 +88,12 @@ pub fn serve(role: HelperRole) -> io::Result<()> {
     rustix::process::setsid()?;
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     let socket = listener.local_addr()?.as_pathname().ok_or(io::ErrorKind::InvalidInput)?.to_owned();
-    let state =
-        Mutex::new(State { callers: 0, deadline: Instant::now() + UNASKED_IDLE, calls: 0, is_stopping: false });
+    let state = Mutex::new(State {
+        callers: 0,
+        deadline: Instant::now() + UNASKED_IDLE,
+        calls: 0,
+        is_stopping: false,
+    });
     let helper = Helper {
         role,
         engine: OnceLock::new(),
@@ -128,7 +132,9 @@ impl Helper {
 
     /// Says, without waiting, whether it has turned out to have no engine, or its card has failed.
     fn is_useless(&self) -> bool {
-        self.engine.get().is_some_and(|engine| engine.as_ref().is_none_or(|engine| engine.check_fault().is_err()))
+        self.engine
+            .get()
+            .is_some_and(|engine| engine.as_ref().is_none_or(|engine| engine.check_fault().is_err()))
     }
 
     /// Whether the socket's name is still this helper's.
@@ -196,11 +202,8 @@ impl Helper {
         state.calls += u64::from(result.is_ok());
         drop(state);
         let outcome = result.ok()?;
-        postcard::to_stdvec(&Reply {
-            card: engine.card().ok()?.map(|card| card.gpu.name.clone()),
-            outcome,
-        })
-        .ok()
+        postcard::to_stdvec(&Reply { card: engine.card().ok()?.map(|card| card.gpu.name.clone()), outcome })
+            .ok()
     }
 
     fn describe(&self) -> String {

@@ -26,7 +26,8 @@ impl LastCall {
     pub(super) fn calls_for_helper(&self) -> bool {
         let (is_alone, mut verdict) = (self.0.try_lock().is_ok(), [0]);
         _ = self.0.read_at(&mut verdict, 0);
-        let age = self.0.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+        let age =
+            self.0.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
         match verdict {
             [NOT_SHAREABLE] => false,
             _ if !is_alone => true,

@@ -100,13 +100,18 @@ fn the_cpu_decodes_to_libjpegs_pixels() {
     for size in [[1, 1], [2, 3], [33, 65], [64, 32], [301, 203]] {
         for (index, file) in ordinary(&photo, size).into_iter().chain(progressive(&photo, size)).enumerate() {
             let theirs = libjpeg_turbo_rs::decompress(&file).unwrap().data;
-            assert!(decode(&file).values.iter().map(|&value| value as u8).eq(theirs), "file {index} of {size:?}");
+            assert!(
+                decode(&file).values.iter().map(|&value| value as u8).eq(theirs),
+                "file {index} of {size:?}"
+            );
         }
     }
 }
 
 fn progressive(photo: &Picture, size: [usize; 2]) -> [Vec<u8>; 4] {
-    SAMPLINGS.map(|sampling| corner(photo, size, PixelFormat::Rgb, |encoder| encoder.subsampling(sampling).progressive(true)))
+    SAMPLINGS.map(|sampling| {
+        corner(photo, size, PixelFormat::Rgb, |encoder| encoder.subsampling(sampling).progressive(true))
+    })
 }
 
 #[test]
@@ -120,12 +125,17 @@ fn gpu_decodes_jpegs_to_the_cpus_pixels() {
         }
     }
     for (index, file) in ordinary(&photo, [131, 77]).iter().enumerate() {
-        (1..=8).for_each(|tag| decodes_on_the_card(&turned(file, tag), &format!("file {index} in orientation {tag}")));
+        (1..=8).for_each(|tag| {
+            decodes_on_the_card(&turned(file, tag), &format!("file {index} in orientation {tag}"))
+        });
     }
     // Flat areas repeat a few bits for ever, and noise has long blocks that never end early.
     let flat = Picture::blocks([1500, 900], Channels::Rgb, Depth::U8, 500);
     for (picture, quality) in [(flat, 90), (Picture::noise([300, 200], Channels::Rgb, Depth::U8, 1), 100)] {
-        decodes_on_the_card(&encode_with(&FileOptions::new().quality(quality).unwrap(), &picture.image(), Format::Jpeg), &picture.label());
+        decodes_on_the_card(
+            &encode_with(&FileOptions::new().quality(quality).unwrap(), &picture.image(), Format::Jpeg),
+            &picture.label(),
+        );
     }
 }
 
@@ -137,7 +147,10 @@ fn gpu_gives_a_damaged_jpeg_the_cpus_verdict() {
         for round in 0..60 {
             // A third of the rounds may also hit the tables.
             let start = if round < 20 { 20 } else { scan_start(&file) };
-            taken += usize::from(gets_the_cpus_verdict(&mutated(&file, start, seed as u64, round), &format!("file {seed}, round {round}")));
+            taken += usize::from(gets_the_cpus_verdict(
+                &mutated(&file, start, seed as u64, round),
+                &format!("file {seed}, round {round}"),
+            ));
         }
     }
     assert!(taken > 20, "{taken}");
@@ -153,10 +166,14 @@ fn gpu_writes_the_cpus_coefficients() {
     let mut pictures = vec![decode(SAMPLE)];
     for size in [[1, 1], [9, 17], [16, 16], [23, 8], [131, 77], [700, 41]] {
         for channels in [Channels::Grey, Channels::Rgb] {
-            pictures.extend([Picture::noise(size, channels, Depth::U8, 2), Picture::blocks(size, channels, Depth::U8, 11)]);
+            pictures.extend([
+                Picture::noise(size, channels, Depth::U8, 2),
+                Picture::blocks(size, channels, Depth::U8, 11),
+            ]);
         }
     }
-    let mut sources: Vec<Vec<u8>> = pictures.iter().map(|picture| encode(&picture.image(), Format::Png)).collect();
+    let mut sources: Vec<Vec<u8>> =
+        pictures.iter().map(|picture| encode(&picture.image(), Format::Png)).collect();
     // A JPEG passes its sampling on.
     sources.extend(ordinary(&pictures[0], [131, 77]));
     for (index, source) in sources.iter().enumerate() {

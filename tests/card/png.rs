@@ -15,7 +15,9 @@ const SIZE: [usize; 2] = [400, 300];
 fn contents() -> [(&'static str, Vec<u8>); 3] {
     let photo = decode(SAMPLE);
     let rows = |byte: &dyn Fn(usize, usize) -> u8| {
-        (0..SIZE[1]).flat_map(|y| std::iter::once(2).chain((0..3 * SIZE[0]).map(move |x| byte(x, y)))).collect()
+        (0..SIZE[1])
+            .flat_map(|y| std::iter::once(2).chain((0..3 * SIZE[0]).map(move |x| byte(x, y))))
+            .collect()
     };
     let level = |x: usize, y: usize| photo.pixel(x / 3, y)[x % 3] as u8;
     [
@@ -41,9 +43,14 @@ fn flushed(rows: &[u8], block: usize) -> Vec<u8> {
 #[ignore = "needs a GPU"]
 fn gpu_undoes_any_mix_of_filters_for_every_pixel_size() {
     for size in [[1, 1], [1, 70], [2, 33], [63, 32], [64, 65], [97, 300], [530, 40]] {
-        for (colour, depth) in COLOURS.into_iter().flat_map(|colour| [(colour, BitDepth::Eight), (colour, BitDepth::Sixteen)]) {
+        for (colour, depth) in
+            COLOURS.into_iter().flat_map(|colour| [(colour, BitDepth::Eight), (colour, BitDepth::Sixteen)])
+        {
             for filters in [&[0, 1, 2, 3, 4][..], &[4]] {
-                decodes_on_the_card(&random_rows(size, colour, depth, filters), &format!("{size:?} {colour:?} {depth:?} {filters:?}"));
+                decodes_on_the_card(
+                    &random_rows(size, colour, depth, filters),
+                    &format!("{size:?} {colour:?} {depth:?} {filters:?}"),
+                );
             }
         }
     }
@@ -53,11 +60,14 @@ fn gpu_undoes_any_mix_of_filters_for_every_pixel_size() {
 #[ignore = "needs a GPU"]
 fn gpu_inflates_the_streams_of_every_encoder() {
     for (name, rows) in contents() {
-        let check = |stream: &[u8], how: String| decodes_on_the_card(&file_of(stream), &format!("{name}, {how}"));
+        let check =
+            |stream: &[u8], how: String| decodes_on_the_card(&file_of(stream), &format!("{name}, {how}"));
         for level in 0..=9 {
             check(&deflated(&rows, DeflateConfig::new(level)), format!("zlib's level {level}"));
         }
-        for strategy in [Strategy::Default, Strategy::Filtered, Strategy::HuffmanOnly, Strategy::Rle, Strategy::Fixed] {
+        for strategy in
+            [Strategy::Default, Strategy::Filtered, Strategy::HuffmanOnly, Strategy::Rle, Strategy::Fixed]
+        {
             // The least memory makes thousands of tiny blocks.
             for mem_level in [1, 9] {
                 let config = DeflateConfig { strategy, mem_level, ..DeflateConfig::new(6) };
@@ -65,7 +75,8 @@ fn gpu_inflates_the_streams_of_every_encoder() {
             }
         }
         for level in [1, 6, 12] {
-            let mut compressor = libdeflater::Compressor::new(libdeflater::CompressionLvl::new(level).unwrap());
+            let mut compressor =
+                libdeflater::Compressor::new(libdeflater::CompressionLvl::new(level).unwrap());
             let mut stream = vec![0; compressor.zlib_compress_bound(rows.len())];
             let len = compressor.zlib_compress(&rows, &mut stream).unwrap();
             check(&stream[..len], format!("libdeflate's level {level}"));
@@ -126,10 +137,15 @@ fn gpu_gives_a_damaged_png_the_cpus_verdict() {
             let stream = deflated(&rows, DeflateConfig { strategy, mem_level: 6, ..DeflateConfig::new(6) });
             // The chunks' own checksums are made afterwards, so that the damage reaches the kernels.
             for round in 0..40 {
-                gets_the_cpus_verdict(&file_of(&mutated(&stream, 0, seed as u64, round)), &format!("{name}, round {round}"));
+                gets_the_cpus_verdict(
+                    &file_of(&mutated(&stream, 0, seed as u64, round)),
+                    &format!("{name}, round {round}"),
+                );
             }
         }
-        for wrong in [&rows[1..], &rows[..rows.len() - 1], &[&rows[..], &[0]].concat(), &[&[5], &rows[1..]].concat()] {
+        for wrong in
+            [&rows[1..], &rows[..rows.len() - 1], &[&rows[..], &[0]].concat(), &[&[5], &rows[1..]].concat()]
+        {
             assert!(!gets_the_cpus_verdict(&file_of(&deflated(wrong, DeflateConfig::new(1))), name));
         }
     }
@@ -138,10 +154,16 @@ fn gpu_gives_a_damaged_png_the_cpus_verdict() {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_writes_pngs_that_hold_every_sample() {
-    let mut pictures = vec![decode(SAMPLE), Picture::paint([3000, 200], Channels::Rgb, Depth::U8, |_, _, _| 0.0)];
-    for (channels, depth) in CHANNELS.into_iter().flat_map(|channels| [(channels, Depth::U8), (channels, Depth::U16)]) {
+    let mut pictures =
+        vec![decode(SAMPLE), Picture::paint([3000, 200], Channels::Rgb, Depth::U8, |_, _, _| 0.0)];
+    for (channels, depth) in
+        CHANNELS.into_iter().flat_map(|channels| [(channels, Depth::U8), (channels, Depth::U16)])
+    {
         for size in [[1, 1], [1, 300], [63, 64], [517, 263]] {
-            pictures.extend([Picture::noise(size, channels, depth, 1), Picture::blocks(size, channels, depth, 23)]);
+            pictures.extend([
+                Picture::noise(size, channels, depth, 1),
+                Picture::blocks(size, channels, depth, 23),
+            ]);
         }
     }
     for picture in pictures {

@@ -63,7 +63,8 @@ fn gpu_codecs_match_the_cpu_route() {
         assert_eq!((errors(&gpu), gpu.text()), (errors(&cpu), cpu.text()));
         let files = sandbox.list(&format!("cpu/{name}"));
         assert_eq!(sandbox.list(&format!("gpu/{name}")), files);
-        let [decoded, encoded] = ["decode on the card", "encode on the card"].map(|stage| gpu.stderr.matches(stage).count());
+        let [decoded, encoded] =
+            ["decode on the card", "encode on the card"].map(|stage| gpu.stderr.matches(stage).count());
         assert!(decoded == suitable && encoded >= suitable, "{}", gpu.stderr);
         for file in files {
             let [cpu, gpu] = ["cpu", "gpu"].map(|device| sandbox.read(format!("{device}/{name}/{file}")));
@@ -90,9 +91,12 @@ fn gpu_gives_a_file_the_same_bytes_in_any_job() {
         let line = format!("set/0.{kind} - --radius 2 -v");
         let alone = sandbox.run(&line).expect(0, &["decode on the card", "encode on the card"]).stdout;
         for index in 0..6 {
-            assert!(["all", "shards"].iter().all(|job| sandbox.read(format!("{job}/{index}.{kind}")) == alone));
+            assert!(
+                ["all", "shards"].iter().all(|job| sandbox.read(format!("{job}/{index}.{kind}")) == alone)
+            );
         }
-        let never = Ran::of(sandbox.command(&line).env("GPUBLUR_NVJPEG", "never"), &[]).expect(0, &["upload"]);
+        let never =
+            Ran::of(sandbox.command(&line).env("GPUBLUR_NVJPEG", "never"), &[]).expect(0, &["upload"]);
         assert!(!never.stderr.contains("code on the card"), "{}", never.stderr);
     }
 }

@@ -50,8 +50,12 @@ impl Driver {
     fn install(self) -> Sandbox {
         let (sandbox, Self { version, compute_mode, init, context, ptx }) = (Sandbox::new(), self);
         sandbox.write("driver/cuda.c", DRIVER);
-        let macros = format!("-DVERSION={version} -DMODE={compute_mode} -DINIT={init} -DCONTEXT={context} -DPTX={ptx}");
-        sandbox.shell(&format!("cc -shared -fPIC {macros} driver/cuda.c -o driver/libcuda.so")).expect(0, &[]);
+        let macros = format!(
+            "-DVERSION={version} -DMODE={compute_mode} -DINIT={init} -DCONTEXT={context} -DPTX={ptx}"
+        );
+        sandbox
+            .shell(&format!("cc -shared -fPIC {macros} driver/cuda.c -o driver/libcuda.so"))
+            .expect(0, &[]);
         sandbox
     }
 }
@@ -142,9 +146,14 @@ fn a_helper_that_nobody_asked_for_never_takes_an_exclusive_card() {
 #[test]
 #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
 fn the_driver_starts_no_card_after_the_chosen_one() {
-    for (before, flags, seen) in [("", "", "0"), ("", "--gpu-index 2", "0,1,2"), ("CUDA_VISIBLE_DEVICES=5,3,4", "--gpu-index 1", "5,3")] {
+    for (before, flags, seen) in [
+        ("", "", "0"),
+        ("", "--gpu-index 2", "0,1,2"),
+        ("CUDA_VISIBLE_DEVICES=5,3,4", "--gpu-index 1", "5,3"),
+    ] {
         let sandbox = NO_CARD.install();
-        script_with_driver(&sandbox, &format!("{before} $GPUBLUR in.png out.png -r 3 {flags}")).expect(0, &[]);
+        script_with_driver(&sandbox, &format!("{before} $GPUBLUR in.png out.png -r 3 {flags}"))
+            .expect(0, &[]);
         assert!(driver_log(&sandbox).contains(&format!("sees\n{seen}\n")), "{}", driver_log(&sandbox));
     }
 }

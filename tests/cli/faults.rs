@@ -41,7 +41,8 @@ fn loses_no_file(trouble: &str, cause: &str) {
             command
                 .env("LD_LIBRARY_PATH", sandbox.path("driver"))
                 // Otherwise a stream reuses its blocks, and soon stops asking for memory.
-.env("GPUBLUR_EXACT_MEMORY", "1").env("TROUBLE", trouble)
+                .env("GPUBLUR_EXACT_MEMORY", "1")
+                .env("TROUBLE", trouble)
                 .env("AFTER", after);
             Ran::of(command.env("GPUBLUR_NVJPEG", codecs), &[])
         };

@@ -240,7 +240,8 @@ fn a_loop_warms_the_gpu_and_a_lone_call_does_not() {
 #[ignore = "needs a GPU"]
 fn callers_at_once_share_one_start_of_the_gpu() {
     let sandbox = Sandbox::on("auto");
-    let script = "for i in $(seq 8); do $GPUBLUR in.png $i.png --radius 3 & done; wait; $GPUBLUR devices --stop";
+    let script =
+        "for i in $(seq 8); do $GPUBLUR in.png $i.png --radius 3 & done; wait; $GPUBLUR devices --stop";
     let ran = unasked(&sandbox, script);
     assert!(ran.text().matches("process").count() == 1 && ran.text().contains("served: 7"), "{}", ran.text());
 }

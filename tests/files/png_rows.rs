@@ -10,7 +10,12 @@ pub const COLOURS: [ColorType; 4] =
     [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
 
 /// Random residuals, each row with one of these filters.
-pub fn random_rows([width, height]: [usize; 2], colour: ColorType, depth: BitDepth, filters: &[u8]) -> Vec<u8> {
+pub fn random_rows(
+    [width, height]: [usize; 2],
+    colour: ColorType,
+    depth: BitDepth,
+    filters: &[u8],
+) -> Vec<u8> {
     let line_bytes = 1 + width * colour.samples() * depth as usize / 8;
     let byte = |index: usize| match (index % line_bytes, random(width as u64, index)) {
         (0, chance) => filters[(chance * filters.len() as f64) as usize],

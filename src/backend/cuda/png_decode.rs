@@ -65,6 +65,7 @@ pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<Buffer>> {
     let status: PngStatus = stream.download_first(&zeroed)?;
     let [low, high] =
         [1 + status.byte_sum, total as u64 + status.weighted_sum].map(|sum| sum % ADLER_MODULUS);
-    let is_sound = status.is_whole == 1 && status.is_damaged == 0 && (high << 16 | low) == u64::from(checksum);
+    let is_sound =
+        status.is_whole == 1 && status.is_damaged == 0 && (high << 16 | low) == u64::from(checksum);
     Ok(if is_sound { Ok(target) } else { Err(DAMAGED) })
 }

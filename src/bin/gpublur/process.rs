@@ -51,7 +51,9 @@ pub fn hide_later_cards(gpu_index: usize) {
     let count = gpu_index.saturating_add(1);
     let cards: Vec<String> = match std::env::var(NAME) {
         Ok(list) => list.split(',').take(count).map(String::from).collect(),
-        Err(std::env::VarError::NotPresent) if count <= MOST_CARDS => (0..count).map(|card| card.to_string()).collect(),
+        Err(std::env::VarError::NotPresent) if count <= MOST_CARDS => {
+            (0..count).map(|card| card.to_string()).collect()
+        }
         Err(_) => return,
     };
     // SAFETY: there is no other thread yet to read the environment.
@@ -89,7 +91,9 @@ pub fn watch_signals() -> Result<()> {
 pub fn start_pool(count: Option<NonZeroUsize>) -> Result<()> {
     match rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, NonZeroUsize::get)).build_global() {
         // Only a thread that failed to start gives the error a source.
-        Err(error) if error.source().is_some() => Err(error).context("cannot start the threads; try fewer with -j"),
+        Err(error) if error.source().is_some() => {
+            Err(error).context("cannot start the threads; try fewer with -j")
+        }
         _ => Ok(()),
     }
 }

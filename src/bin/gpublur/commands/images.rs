@@ -13,7 +13,9 @@ use crate::process;
 pub fn run(commands: &[StepCommand]) -> Result<bool> {
     let (form, run) = (form(commands)?, &commands[0].common().run);
     let is_one_file = match form {
-        Form::Many(inputs, _) => run.folders.files_from.is_none() && matches!(inputs, [input] if !input.is_dir()),
+        Form::Many(inputs, _) => {
+            run.folders.files_from.is_none() && matches!(inputs, [input] if !input.is_dir())
+        }
         _ => true,
     };
     if is_one_file {
