@@ -10,7 +10,7 @@ use std::{env, fs, thread};
 #[allow(unused, reason = "only the tables are used here")]
 #[path = "src/abi/mod.rs"]
 mod abi;
-#[path = "build/toolchain.rs"]
+#[path = "scripts/toolchain.rs"]
 mod toolchain;
 
 use toolchain::{Machine, Nvcc};

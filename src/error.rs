@@ -90,9 +90,9 @@ impl Error {
         &self.message
     }
 
-    /// Names the file, unless one is named already.
+    /// Names the file, unless one is named already. Bytes in memory have an empty name.
     pub(crate) fn about(mut self, path: &Path) -> Self {
-        if self.kind != ErrorKind::NoGpu {
+        if self.kind != ErrorKind::NoGpu && !path.as_os_str().is_empty() {
             self.path.get_or_insert_with(|| path.to_owned());
         }
         self

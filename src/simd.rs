@@ -38,6 +38,22 @@ impl Isa {
         }
     }
 
+    /// Spreads the low bits of `bits` over the places that are set in `places`, as BMI2's `pdep` does.
+    #[inline(always)]
+    pub fn deposit_bits(self, mut bits: u64, mut places: u64) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        if self.avx2().is_some() {
+            // SAFETY: the proof of AVX2 is one of the whole x86-64-v3 level, which has BMI2.
+            return unsafe { std::arch::x86_64::_pdep_u64(bits, places) };
+        }
+        let mut result = 0;
+        while bits != 0 && places != 0 {
+            result |= (places & places.wrapping_neg()) * (bits & 1);
+            (bits, places) = (bits >> 1, places & (places - 1));
+        }
+        result
+    }
+
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
@@ -61,3 +77,15 @@ macro_rules! vectorized {
     };
 }
 pub(crate) use vectorized;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_deposits_bits_alike() {
+        for isa in Isa::all() {
+            assert_eq!(isa.deposit_bits(0b1_1101, 1 << 63 | 0b1011_0000), 1 << 63 | 0b1001_0000);
+        }
+    }
+}

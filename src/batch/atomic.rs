@@ -7,6 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::NamedTempFile;
 
+#[cfg(target_os = "linux")]
+use super::unnamed;
 use crate::codec::input::is_standard_stream;
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::sink::BUFFER_BYTES;
@@ -121,17 +123,25 @@ fn write_to(path: &Path, no_clobber: bool, contents: impl FnOnce(Opening) -> Res
         open()?;
     }
 
+    #[cfg(target_os = "linux")]
+    if existing.is_none()
+        && let Some(file) = unnamed::create_in(folder_of(place))
+    {
+        contents(Opening::File(&file))?;
+        return unnamed::link(&file, place, no_clobber).map_err(cannot_place);
+    }
     let (_listed, temporary) = create_beside(place, existing.as_ref())?;
     contents(Opening::File(temporary.as_file()))?;
     if existing.is_some() {
         // Or a power cut could leave the new name on data that never reached the disk.
         temporary.as_file().sync_data().map_err(cannot_write)?;
     }
-    match if no_clobber { temporary.persist_noclobber(place) } else { temporary.persist(place) } {
-        Ok(_) => Ok(()),
-        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Err(exists_already()),
-        Err(failure) => Err(cannot_write(failure.error)),
-    }
+    let placed = if no_clobber { temporary.persist_noclobber(place) } else { temporary.persist(place) };
+    placed.map(drop).map_err(|failure| cannot_place(failure.error))
+}
+
+fn cannot_place(error: io::Error) -> Error {
+    if error.kind() == io::ErrorKind::AlreadyExists { exists_already() } else { cannot_write(error) }
 }
 
 fn fill<W: Write>(sink: W, contents: impl FnOnce(&mut BufWriter<W>) -> Result<()>) -> Result<()> {

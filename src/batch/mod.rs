@@ -7,6 +7,8 @@ mod job;
 pub mod one_file;
 mod selection;
 mod target;
+#[cfg(target_os = "linux")]
+mod unnamed;
 mod worklist;
 
 pub use atomic::abandon_outputs;

@@ -35,10 +35,13 @@ impl LastCall {
         }
     }
 
-    /// Records how this call's own engine fared, unless the call ended before CUDA had started.
-    pub fn record(&self, engine: &Engine) {
-        if let Some(is_shareable) = engine.has_shareable_card() {
-            _ = self.0.write_at(&[if is_shareable { SHAREABLE } else { NOT_SHAREABLE }], 0);
-        }
+    /// Records whether this call's own card works and can be shared.
+    pub fn record(&self, is_shareable: bool) {
+        _ = self.0.write_at(&[if is_shareable { SHAREABLE } else { NOT_SHAREABLE }], 0);
     }
+}
+
+/// Says whether the engine's card works and can be shared with other programs, or `None` while that is unknown.
+pub fn has_shareable_card(engine: &Engine) -> Option<bool> {
+    engine.has_shareable_card()
 }

@@ -12,4 +12,4 @@ mod socket_folder;
 
 pub use client::{Start, list, start};
 pub use helper::{HelperRole, serve};
-pub use last_call::LastCall;
+pub use last_call::{LastCall, has_shareable_card};

@@ -65,7 +65,9 @@ fn gpu_codecs_match_the_cpu_route() {
         assert_eq!(sandbox.list(&format!("gpu/{name}")), files);
         let [decoded, encoded] =
             ["decode on the card", "encode on the card"].map(|stage| gpu.stderr.matches(stage).count());
-        assert!(decoded == suitable && encoded >= suitable, "{}", gpu.stderr);
+        // A cut picture has alpha, which the CPU flattens for a JPEG.
+        let least_encoded = if name == "cut" { 0 } else { suitable };
+        assert!(decoded == suitable && encoded >= least_encoded, "{name}: {decoded} and {encoded}");
         for file in files {
             let [cpu, gpu] = ["cpu", "gpu"].map(|device| sandbox.read(format!("{device}/{name}/{file}")));
             let psnr = psnr(&decode(&cpu), &decode(&gpu));

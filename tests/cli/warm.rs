@@ -164,7 +164,7 @@ on_both_devices! {
             sandbox.write("request", start.into_iter().chain(noise).collect::<Vec<u8>>());
             assert_eq!(answer(sandbox, &File::open(sandbox.path("request")).unwrap()), b'r', "seed {seed}");
         }
-        File::create(sandbox.path("huge")).unwrap().set_len(1 << 40).unwrap();
+        File::create(sandbox.path("huge")).unwrap().set_len(2 << 30).unwrap();
         for name in ["huge", "."] {
             assert_eq!(answer(sandbox, &File::open(sandbox.path(name)).unwrap()), b'r');
         }
@@ -230,7 +230,7 @@ fn a_loop_warms_the_gpu_and_a_lone_call_does_not() {
     let ran = unasked(&sandbox, &script);
     assert!(ran.stderr.is_empty() && ran.text().lines().count() == 1, "{}{}", ran.text(), ran.stderr);
     assert!(sandbox.read("3.png") == sandbox.read("lone.png"));
-    wait_for_exit(ran.text().split(' ').nth(1).unwrap().parse().unwrap());
+    wait_for_exit(ran.text().split(' ').nth(2).unwrap().parse().unwrap());
 
     unasked(&sandbox, &format!("for i in 1 2 3; do {blur} --keep-warm 0; done"));
     assert_eq!(helpers(&sandbox), []);

@@ -1,4 +1,4 @@
-//! The CUDA driver's entry points, as cudarc loads and declares them.
+//! The CUDA driver's entry points, as cudarc declares them.
 //!
 //! cudarc's own wrappers return the status as an enum, for which a code that it does not list is
 //! undefined behaviour. These take the same arguments, and read the status as a plain integer.
@@ -11,6 +11,7 @@ use cudarc::driver::sys::{
     self, CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
     CUfunction_attribute, CUmemPool_attribute, CUmemoryPool, CUmodule, CUstream,
 };
+use libloading::Library;
 
 use crate::error::{Error, ErrorKind};
 
@@ -24,6 +25,7 @@ impl DriverError {
     pub const OUT_OF_MEMORY: Self = Self(2);
     pub const NO_DEVICE: Self = Self(100);
     pub const NO_BINARY_FOR_GPU: Self = Self(209);
+    pub const NOT_READY: Self = Self(600);
     const NOT_FOUND: Self = Self(500);
 
     /// Whether the driver will not load a module's code, though it may load other code.
@@ -66,11 +68,16 @@ impl From<DriverError> for Error {
     }
 }
 
-/// Whether there is a driver to load. No other function here may be called unless there is.
-pub fn is_installed() -> bool {
-    static FOUND: OnceLock<bool> = OnceLock::new();
+/// Returns the driver, which stays loaded for good.
+fn library() -> Option<&'static Library> {
+    static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
     // SAFETY: this only loads NVIDIA's library, whose initialisers are sound to run at any time.
-    *FOUND.get_or_init(|| unsafe { sys::is_culib_present() })
+    let load = |name| unsafe { Library::new(name) }.ok();
+    LIBRARY.get_or_init(|| ["libcuda.so", "libcuda.so.1", "nvcuda.dll"].into_iter().find_map(load)).as_ref()
+}
+
+pub fn is_installed() -> bool {
+    library().is_some()
 }
 
 macro_rules! entry_points {
@@ -81,8 +88,8 @@ macro_rules! entry_points {
         pub unsafe fn $name($($argument: $type),*) -> DriverResult {
             type Function = unsafe extern "C" fn($($type),*) -> u32;
             static FUNCTION: OnceLock<Option<Function>> = OnceLock::new();
-            // SAFETY: the symbol has this signature, and cudarc keeps the library loaded for good.
-            let load = || unsafe { sys::culib().get::<Function>(stringify!($name)).ok().map(|symbol| *symbol) };
+            // SAFETY: the symbol has this signature, and the library stays loaded for good.
+            let load = || unsafe { library()?.get::<Function>(stringify!($name)).ok().map(|symbol| *symbol) };
             let function = FUNCTION.get_or_init(load).ok_or(DriverError::NOT_FOUND)?;
             // SAFETY: the caller vouches for the arguments.
             match unsafe { function($($argument),*) } {
@@ -143,8 +150,9 @@ checked_entry_points! {
 
     cuStreamCreate(stream: *mut CUstream, flags: c_uint);
     cuStreamDestroy_v2(stream: CUstream);
-    cuStreamSynchronize(stream: CUstream);
+    cuStreamQuery(stream: CUstream);
     cuEventCreate(event: *mut CUevent, flags: c_uint);
+    cuEventSynchronize(event: CUevent);
     cuEventDestroy_v2(event: CUevent);
     cuEventRecord(event: CUevent, stream: CUstream);
     cuEventElapsedTime(milliseconds: *mut f32, start: CUevent, end: CUevent);

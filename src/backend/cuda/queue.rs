@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use cudarc::driver::sys::{CUstream, CUstream_flags};
+use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
 
 use super::context::Context;
 use super::driver::{self, DriverError, DriverResult};
@@ -14,6 +15,8 @@ use crate::abi::Plain;
 /// for memory would take as long as the launches, and every thread shares the driver's lock.
 const MAX_SPARE_BLOCK: usize = 1 << 20;
 const MAX_SPARE_BYTES: usize = 8 << 20;
+/// A wait that has lasted this long goes on asleep, since waking then costs little beside it.
+const WAIT_AWAKE: Duration = Duration::from_millis(2);
 
 struct Block {
     address: u64,
@@ -22,6 +25,8 @@ struct Block {
 
 pub struct Queue {
     raw: CUstream,
+    /// An event that wakes the thread that waits for it.
+    alarm: CUevent,
     context: Arc<Context>,
     /// Freed blocks, the oldest first. Work that is queued later may use them at once.
     spare: Mutex<Vec<Block>>,
@@ -38,7 +43,12 @@ impl Queue {
         context.bind()?;
         // SAFETY: the context is current, and the pointer is to a live handle.
         unsafe { driver::cuStreamCreate(&mut raw, CUstream_flags::CU_STREAM_NON_BLOCKING as u32) }?;
-        Ok(Arc::new(Self { raw, context, spare: Mutex::default() }))
+        let mut queue = Self { raw, alarm: null_mut(), context, spare: Mutex::default() };
+        let flags =
+            CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32 | CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+        // SAFETY: as above.
+        unsafe { driver::cuEventCreate(&mut queue.alarm, flags) }?;
+        Ok(Arc::new(queue))
     }
 
     /// Returns the handle, having made its context the calling thread's.
@@ -46,10 +56,21 @@ impl Queue {
         self.context.bind().map(|()| self.raw)
     }
 
-    /// Waits for all the work that has been queued.
+    /// Waits for all the work that has been queued. The driver's own wait spins, which takes the core
+    /// from a thread that has a file to read or write.
     pub fn wait(&self) -> DriverResult {
-        // SAFETY: the stream is live.
-        unsafe { driver::cuStreamSynchronize(self.handle()?) }
+        let (stream, start) = (self.handle()?, Instant::now());
+        while start.elapsed() < WAIT_AWAKE {
+            // SAFETY: the stream is live.
+            match unsafe { driver::cuStreamQuery(stream) } {
+                Err(DriverError::NOT_READY) => std::thread::yield_now(),
+                result => return result,
+            }
+        }
+        // SAFETY: the stream and the event are live.
+        unsafe {
+            driver::cuEventRecord(self.alarm, stream).and_then(|()| driver::cuEventSynchronize(self.alarm))
+        }
     }
 
     /// Returns memory for `len` items, which holds whatever was there before.
@@ -120,8 +141,10 @@ impl Drop for Queue {
         for block in std::mem::take(self.spare.get_mut().unwrap()) {
             self.free(&block);
         }
-        // SAFETY: the stream is live, and nothing else holds it.
-        _ = self.handle().and_then(|stream| unsafe { driver::cuStreamDestroy_v2(stream) });
+        if let Ok(stream) = self.handle() {
+            // SAFETY: nothing else holds the stream or the event, and the driver refuses an event that is null.
+            _ = unsafe { driver::cuStreamDestroy_v2(stream).and(driver::cuEventDestroy_v2(self.alarm)) };
+        }
     }
 }
 

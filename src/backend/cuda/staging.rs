@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use super::driver;
 
 /// Pinning takes half a millisecond a megabyte, so larger copies go through in parts.
-const MAX_BYTES: usize = 8 << 20;
+const MAX_BYTES: usize = 2 << 20;
 const MIN_BYTES: usize = 1 << 20;
 /// One file, there and back, does not repay the time that pinning takes.
 const COPIES_BEFORE_PINNING: u32 = 3;

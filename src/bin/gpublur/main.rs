@@ -4,6 +4,8 @@ mod arguments;
 mod commands;
 mod printing;
 mod process;
+#[cfg(target_os = "linux")]
+mod teardown;
 
 use anyhow::Result;
 use gpublur::ErrorKind;

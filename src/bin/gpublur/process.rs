@@ -8,6 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use anyhow::{Context, Result};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// Set if the process has a context on a card that the next program can use before that context is gone.
+#[cfg(target_os = "linux")]
+pub static HAS_SHARED_CARD: AtomicBool = AtomicBool::new(false);
 
 /// Must run before any other thread exists.
 pub fn prepare() {
@@ -103,6 +106,10 @@ pub fn exit(status: i32) -> ! {
     // The status is the signal's, and its thread is still clearing up.
     while INTERRUPTED.load(SeqCst) {
         std::thread::park();
+    }
+    #[cfg(target_os = "linux")]
+    if HAS_SHARED_CARD.load(SeqCst) {
+        crate::teardown::leave_to_a_child();
     }
     exit_now(status)
 }

@@ -28,15 +28,16 @@ impl Coefficients {
         let mut blocks = memory::zeroed(layout.block_count()).map_err(too_large)?;
         // A bit for each place in a block's zigzag that is not zero, so that a refinement can skip the rest.
         let mut used = memory::zeroed(layout.block_count()).map_err(too_large)?;
+        let isa = Isa::best();
         for scan in scans {
             let order = BlockOrder::new(&layout, scan);
             let intervals = Intervals::new(scan, order.units)?;
             let kind = Kind::of(scan, is_progressive)?;
             let tables = kind.tables(scan)?;
             let mut decoder =
-                ScanDecoder { scan, kind, tables: &tables, blocks: &mut blocks, used: &mut used };
+                ScanDecoder { isa, scan, kind, tables: &tables, blocks: &mut blocks, used: &mut used };
             vectorized!(
-                Isa::best(),
+                isa,
                 intervals.decode_each(
                     #[inline(always)]
                     |units, reader| decoder.interval(&order, units, reader)
@@ -128,6 +129,7 @@ impl Kind {
 }
 
 struct ScanDecoder<'a> {
+    isa: Isa,
     scan: &'a ScanSegment<'a>,
     kind: Kind,
     tables: &'a Tables,
@@ -146,6 +148,7 @@ impl ScanDecoder<'_> {
         // A copy stays in registers.
         let (mut reader, mut dcs) = (*shared_reader, [0_i16; 3]);
         let mut band = Band {
+            isa: self.isa,
             first: self.scan.band[0],
             last: self.scan.band[1],
             lowest: self.scan.bits[1],
@@ -189,6 +192,7 @@ impl ScanDecoder<'_> {
 
 /// The AC coefficients that a scan brings, and how far it has come.
 struct Band {
+    isa: Isa,
     first: usize,
     last: usize,
     lowest: u8,
@@ -236,7 +240,9 @@ impl Band {
         used: &mut u64,
     ) -> Option<()> {
         let band = (u64::MAX << self.first) & (u64::MAX >> (63 - self.last));
-        let (mut older, mut zeros) = (*used & band, !*used & band);
+        let (all_older, mut zeros) = (*used & band, !*used & band);
+        // The older ones' bits are applied together, since a loop for each symbol would be mispredicted.
+        let (mut older, mut corrections) = (all_older, 0);
         while self.ended_blocks == 0 && older | zeros != 0 {
             reader.refill();
             let symbol = reader.symbol(table);
@@ -244,35 +250,41 @@ impl Band {
                 self.ended_blocks = (1 << symbol.size) + symbol.raw as u32;
                 break;
             }
-            for _ in 1..symbol.advance {
-                zeros &= zeros.wrapping_sub(1);
-            }
-            if zeros == 0 || symbol.size > 1 {
+            let own = self.isa.deposit_bits(1_u64.checked_shl(symbol.advance as u32 - 1)?, zeros);
+            if own == 0 || symbol.size > 1 {
                 return None;
             }
-            let (place, passed) = (zeros.trailing_zeros() as usize, zeros ^ (zeros - 1));
-            self.correct(reader, block, older & passed);
+            let (place, passed) = (own.trailing_zeros() as usize, own | (own - 1));
+            append_bits(reader, &mut corrections, (older & passed).count_ones());
             *coefficient(block, place) = symbol.value() << self.lowest;
             *used |= u64::from(symbol.size) << place;
             (older, zeros) = (older & !passed, zeros & !passed);
         }
-        self.correct(reader, block, older);
         self.ended_blocks = self.ended_blocks.saturating_sub(1);
-        Some(())
-    }
-
-    /// Reads a bit for each of these places, which moves its coefficient away from zero.
-    #[inline(always)]
-    fn correct(&self, reader: &mut BitReader, block: &mut [i16; 64], mut places: u64) {
-        while places != 0 {
+        if all_older != 0 {
             reader.refill();
-            let count = places.count_ones().min(32);
-            let bits = reader.take(count);
-            for index in (0..count).rev() {
+            append_bits(reader, &mut corrections, older.count_ones());
+            let in_order = corrections.reverse_bits() >> (64 - all_older.count_ones());
+            let mut places = self.isa.deposit_bits(in_order, all_older);
+            while places != 0 {
+                // A set bit moves its coefficient away from zero.
                 let value = coefficient(block, places.trailing_zeros() as usize);
-                *value = value.wrapping_add(((*value >> 15 | 1) * (bits >> index & 1) as i16) << self.lowest);
+                *value = value.wrapping_add((*value >> 15 | 1) << self.lowest);
                 places &= places - 1;
             }
         }
+        Some(())
     }
+}
+
+/// Reads up to 63 bits into the low end of `bits`. At most one symbol has been read since the last refill.
+#[inline(always)]
+fn append_bits(reader: &mut BitReader, bits: &mut u64, mut count: u32) {
+    const SURELY_THERE: u32 = 24;
+    while count > SURELY_THERE {
+        *bits = *bits << SURELY_THERE | u64::from(reader.take(SURELY_THERE));
+        count -= SURELY_THERE;
+        reader.refill();
+    }
+    *bits = *bits << count | u64::from(reader.take(count));
 }

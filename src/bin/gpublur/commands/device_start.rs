@@ -38,8 +38,11 @@ impl Deref for Started {
 #[cfg(target_os = "linux")]
 impl Drop for Started {
     fn drop(&mut self) {
+        // A call may end before CUDA has started, and then knows nothing of the card.
+        let Some(is_shareable) = warm::has_shareable_card(self.engine) else { return };
+        process::HAS_SHARED_CARD.store(is_shareable, std::sync::atomic::Ordering::SeqCst);
         if let Some(record) = &self.record {
-            record.record(self.engine);
+            record.record(is_shareable);
         }
     }
 }

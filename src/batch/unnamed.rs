@@ -1,0 +1,30 @@
+//! A new output starts as a file with no name, where the file system has those. It then takes its
+//! folder's lock once and not twice, and a process that is killed leaves nothing behind.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
+
+pub fn create_in(folder: &Path) -> Option<File> {
+    static CAN_LINK: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/fd").is_dir());
+    let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+    CAN_LINK.then(|| open(folder, flags, Mode::from_raw_mode(0o666)).ok().map(File::from))?
+}
+
+/// Gives the file its name.
+pub fn link(file: &File, place: &Path, no_clobber: bool) -> io::Result<()> {
+    let own = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let link = |name: &Path| linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW).map_err(io::Error::from);
+    match link(place) {
+        // Another program has made a file of that name meanwhile, and a link cannot replace it.
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !no_clobber => {
+            let folder = place.parent().unwrap_or(place);
+            Ok(tempfile::Builder::new().prefix(".gpublur-").make_in(folder, link)?.persist(place)?)
+        }
+        result => result,
+    }
+}
