@@ -1,4 +1,4 @@
-// A circular falloff: drawn as a grey image, multiplied into alpha, or flattened onto a colour.
+// A circular falloff or a region: drawn as a grey image, multiplied into alpha, or flattened onto a colour.
 #include "common/access.cuh"
 
 // The distance to the rim is (reach² − d²) / (reach + d). Only that numerator needs f64, which most
@@ -66,14 +66,19 @@ template <int IN, int OUT> INLINE void mask(const MaskArgs &args) {
   for (int r = 0; r < MASK_ROWS; r++) {
     const double dy = fma(static_cast<double>(args.top + top + r), args.falloff.step_y, args.falloff.start_y);
     float out[MASK_RUN * OUT];
+    u32 covered[MASK_RUN / 2] = {};
+    if (args.coverage.address)
+      load_run(row_of<u16>(args.coverage, min(top + r, args.target.height - 1)), at.x, 2 * args.target.width,
+               covered);
 #pragma unroll
     for (int i = 0; i < MASK_RUN; i++) {
       float in[4];
 #pragma unroll
       for (int c = 0; c < IN; c++)
         in[c] = sample_at<Sample>(words[r], i * IN + c);
-      apply<IN, OUT>(in, falloff_at(args.falloff, fma(dx[i], dx[i], dy * dy)), args.background,
-                     out + i * OUT);
+      const float m = args.coverage.address ? sample_at<u16>(covered, i) / 65535.f
+                                            : falloff_at(args.falloff, fma(dx[i], dx[i], dy * dy));
+      apply<IN, OUT>(in, m, args.background, out + i * OUT);
     }
     u32 packed[OUT * sizeof(Sample)];
     pack_run<Sample>(out, packed, [](const float *quad) { return pack<Sample>(quad); });

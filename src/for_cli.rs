@@ -2,18 +2,26 @@
 //!
 //! Not part of that interface: anything here may change in any release.
 
-use std::path::Path;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 
-pub use crate::batch::abandon_outputs;
 use crate::batch::one_file::run_one;
+pub use crate::batch::protection::keep_copy;
+use crate::batch::protection::{Protected, identity};
+use crate::batch::{Batch, FileReport, Status, Worklist};
+pub use crate::batch::{abandon_outputs, is_pipe};
 pub use crate::codec::file_options::DEFAULT_MAX_PIXELS;
 use crate::codec::file_options::FileOptions;
+use crate::codec::input::Input;
 pub use crate::codec::png::is_drawn_mask;
 use crate::error::Result;
 use crate::image::{Channels, Depth, Shape};
+use crate::labels::{Labels, Reading};
 pub use crate::ops::STEP_KINDS;
-use crate::ops::exports::{Mask, Region};
+use crate::ops::exports::{Blur, Mask, Region, Step, Voxelize};
 use crate::ops::pipeline::Pipeline;
+pub use crate::ops::plan::TURNED;
+pub use crate::ops::region::Coordinates;
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
 use crate::run::source::Source;
@@ -28,25 +36,136 @@ pub fn wait_for_stages(options: FileOptions, waits_for_stages: bool) -> FileOpti
     FileOptions { waits_for_stages, ..options }
 }
 
-/// Does what [`Region::mask_files`] does, within a pixel limit.
-pub fn mask_files(region: Region, path: &Path, max_pixels: u64) -> Result<Region> {
-    region.mask_files_within(path, max_pixels)
+/// Does what [`Region::mask_files`] does within a pixel limit. With `classes`, the mask is the pixels that have
+/// those palette indices or grey values.
+pub fn mask_files(region: Region, path: &Path, classes: Vec<u16>, max_pixels: u64) -> Result<Region> {
+    region.mask_files_within(
+        path,
+        if classes.is_empty() { Reading::Coverage } else { Reading::Classes(classes) },
+        max_pixels,
+    )
 }
 
-/// Does what [`Engine::draw`] does, and writes the result as [`Engine::run_file`] would.
-pub fn draw_file(
-    engine: &Engine,
-    mask: &Mask,
-    ([width, height], depth): ([usize; 2], Depth),
-    output: &Path,
-    then: &Pipeline,
+/// Does what [`Blur::map_files`] does within a pixel limit, and may let a file with no map through.
+pub fn map_files(blur: Blur, path: &Path, copies_unlabelled: bool, max_pixels: u64) -> Result<Blur> {
+    blur.with_map(Region::new().copy_unlabelled(copies_unlabelled).mask_files_within(
+        path,
+        Reading::Map,
+        max_pixels,
+    )?)
+}
+
+/// Does what [`Labels::open`] does. `images` is the COCO data set that a list of results was made for.
+pub fn open_labels(path: &Path, images: Option<&Path>, coordinates: Coordinates) -> Result<Labels> {
+    Labels::open_with(path, images, coordinates)
+}
+
+/// What a run on one source reads.
+pub enum Subject<'a> {
+    /// Whatever [`Engine::run_file`] takes.
+    File(&'a Path),
+    /// A mesh, and how to slice it.
+    Mesh(&'a Path, &'a Voxelize),
+    /// A mask, and the size and the depth to draw it at.
+    Drawing(&'a Mask, [usize; 2], Depth),
+}
+
+/// Runs a pipeline on one source as [`Engine::run_file`] does. With no engine it only finds what would stop that.
+pub fn run(
+    engine: Option<&Engine>,
+    subject: Subject,
+    output: Option<&Path>,
+    pipeline: &Pipeline,
     options: &FileOptions,
 ) -> Result<Outcome> {
-    let source = || Ok(Source::Drawing(mask.clone(), Shape::new(width, height, Channels::Grey, depth)?));
-    run_one(engine, source, None, Some(output), then, options)
+    match (subject, engine) {
+        (Subject::File(path), Some(engine)) => engine.run_file(path, output, pipeline, options),
+        (Subject::Mesh(path, voxelize), Some(engine)) => {
+            engine.voxelize_file(path, output, voxelize, pipeline, options)
+        }
+        // Looking into a pipe would use it up.
+        (Subject::File(path) | Subject::Mesh(path, _), None) if is_pipe(path) => Ok(Outcome::default()),
+        (Subject::File(path), None) => {
+            run_one(None, || Source::of_path(path, options), Some(path), output, pipeline, options)
+        }
+        (Subject::Mesh(path, voxelize), None) => run_one(
+            None,
+            || Ok(Source::Mesh(Input::mesh(path)?, voxelize.clone())),
+            Some(path),
+            output,
+            pipeline,
+            options,
+        ),
+        (Subject::Drawing(mask, [width, height], depth), engine) => {
+            let source =
+                || Ok(Source::Drawing(mask.clone(), Shape::new(width, height, Channels::Grey, depth)?));
+            run_one(engine, source, None, output, pipeline, options)
+        }
+    }
 }
 
 /// Returns the width and height of a run's result.
 pub fn result_size(outcome: &Outcome) -> [usize; 2] {
     outcome.size
+}
+
+/// Returns the frames that the engine's latest task has made, and the number that it expects to, or 0.
+pub fn progress(engine: &Engine) -> [usize; 2] {
+    engine.progress.each_ref().map(|count| count.load(std::sync::atomic::Ordering::Relaxed))
+}
+
+/// Refuses an output that is one of the pipeline's label or mask files.
+pub fn check_unread(pipeline: &Pipeline, output: &Path) -> Result<()> {
+    Protected::of(pipeline).check(output)
+}
+
+/// Whether two paths name one regular file that exists, by any links.
+pub fn is_one_file(a: &Path, b: &Path) -> bool {
+    identity(a).is_some_and(|own| identity(b) == Some(own))
+}
+
+/// Whether the pipeline moves pixels, so that an input's labels do not fit its output.
+pub fn moves_pixels(pipeline: &Pipeline) -> bool {
+    pipeline.steps.iter().any(|step| matches!(step, Step::Resize(_) | Step::Mask(Mask { crop: true, .. })))
+}
+
+/// Adds what only the command line tells a batch: its own words for the journal, and whether other files are copied.
+pub fn complete_batch(mut batch: Batch, command: String, copies_other_files: bool) -> Batch {
+    (batch.command, batch.copies_other_files) = (command, copies_other_files);
+    batch
+}
+
+/// The parts of a [`Worklist`] that only the command line uses.
+pub struct Extras<'a>(pub &'a Worklist);
+
+impl Extras<'_> {
+    /// Returns the number of images that have labels or masks and are not among the inputs.
+    pub fn unmatched(&self) -> usize {
+        self.0.unmatched
+    }
+
+    /// Returns each other file that is to be copied, with its place.
+    pub fn copies(&self) -> &[[PathBuf; 2]] {
+        &self.0.copies
+    }
+
+    /// Copies one of those. Returns the reason if it was left.
+    pub fn copy(&self, paths: &[PathBuf; 2]) -> Result<Option<&'static str>> {
+        self.0.copy(paths)
+    }
+
+    /// Returns what would stop a file, short of doing its work.
+    pub fn check(&self, file: &FileReport) -> Result<()> {
+        if is_pipe(&file.input) { Ok(()) } else { self.0.check(file) }
+    }
+
+    /// Does what [`Worklist::run`] does, and calls `watch` with each file's index and status as soon as it is finished.
+    pub fn run(
+        &self,
+        engine: &Engine,
+        watch: impl FnMut(usize, &Status),
+        report: impl FnMut(FileReport) -> ControlFlow<()>,
+    ) -> Result<()> {
+        self.0.run_watched(engine, watch, report)
+    }
 }

@@ -40,12 +40,14 @@ mod run;
 mod sequence;
 mod simd;
 mod text;
+mod video;
 #[cfg(target_os = "linux")]
 #[doc(hidden)]
 pub mod warm;
+mod xml;
 
 pub use batch::{Batch, FileReport, Status, Worklist};
-pub use codec::file_options::{Compression, FileOptions, KeepMetadata};
+pub use codec::file_options::{Chroma, Compression, FileOptions, KeepMetadata};
 pub use codec::format::Format;
 pub use error::{Error, ErrorKind, Result};
 pub use image::{Channels, Depth, Image, Samples};

@@ -8,7 +8,7 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     let mut vec = bytemuck::try_zeroed_vec(len)
         .map_err(|()| Error::out_of_memory(len.saturating_mul(size_of::<T>())))?;
     prefer_huge_pages(&mut vec);
-    Ok(vec)
+    check_headroom(size_of_val(&vec[..])).map(|()| vec)
 }
 
 pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
@@ -16,7 +16,40 @@ pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
     vec.try_reserve_exact(capacity)
         .map_err(|_| Error::out_of_memory(capacity.saturating_mul(size_of::<T>())))?;
     prefer_huge_pages(vec.spare_capacity_mut());
-    Ok(vec)
+    check_headroom(capacity * size_of::<T>()).map(|()| vec)
+}
+
+pub fn push<T>(vec: &mut Vec<T>, item: T) -> Result<()> {
+    if vec.len() == vec.capacity() {
+        vec.try_reserve(1).map_err(|_| Error::out_of_memory(2 * size_of_val(&vec[..])))?;
+        check_headroom(size_of_val(&vec[..]))?;
+    }
+    vec.push(item);
+    Ok(())
+}
+
+/// Under a limit on memory, a large allocation of so many bytes must leave room for the small ones
+/// that follow it, which abort when they fail.
+fn check_headroom(bytes: usize) -> Result<()> {
+    const LARGE: usize = 256 << 10;
+    const BYTES_A_THREAD: usize = 8 << 20;
+    if bytes < LARGE || !is_limited() {
+        return Ok(());
+    }
+    let (mut probe, room) = (Vec::<u8>::new(), BYTES_A_THREAD * (4 + rayon::current_num_threads()));
+    let result = probe.try_reserve_exact(room).map_err(|_| Error::out_of_memory(bytes + room));
+    std::hint::black_box(probe);
+    result
+}
+
+fn is_limited() -> bool {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Resource, getrlimit};
+        [Resource::As, Resource::Data].into_iter().any(|resource| getrlimit(resource).current.is_some())
+    }
+    #[cfg(not(target_os = "linux"))]
+    false
 }
 
 /// For libraries that abort when an allocation fails: asks for the memory first, and lets it go.

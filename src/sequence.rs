@@ -1,5 +1,9 @@
 //! Frames that are made one at a time, so that memory does not grow with their number.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
 use crate::error::Result;
 
 /// An iterator of frames that may know how many there are. It ends after an error.
@@ -31,6 +35,25 @@ impl<'a, T: 'a> Sequence<'a, T> {
             }
             Ok(ready.next())
         })
+    }
+
+    /// Returns so many sequences, each of this length if that is known, that take the source's next frames in turn.
+    pub fn interleaved(source: Rc<RefCell<Self>>, count: usize, total: Option<usize>) -> Vec<Self> {
+        // Each has the frames that were passed on the way to another's.
+        let waiting = Rc::new(RefCell::new(((0..count).map(|_| VecDeque::new()).collect::<Vec<_>>(), 0)));
+        let lane = |lane: usize| {
+            let (source, waiting) = (source.clone(), waiting.clone());
+            Self::new(total, move |_| {
+                let (queues, taken) = &mut *waiting.borrow_mut();
+                while queues[lane].is_empty() {
+                    let Some(frame) = source.borrow_mut().pull()? else { break };
+                    queues[*taken % count].push_back(frame);
+                    *taken += 1;
+                }
+                Ok(queues[lane].pop_front())
+            })
+        };
+        (0..count).map(lane).collect()
     }
 
     /// Passes each frame, with its index, through `change`.

@@ -10,27 +10,40 @@ use crate::error::{Error, ErrorKind, Result};
 
 const MAX_BYTES: u64 = 2 << 30;
 
+/// `-` is standard input.
 pub fn read(path: &Path) -> Result<String> {
     let cannot_read = |error| Error::io("read", &error);
     let too_large = || Error::new(ErrorKind::TooLarge, "a label file can be 2 GiB at most; split it");
-    let file = File::open(path).map_err(cannot_read)?;
-    let len = Some(file.metadata().map_or(0, |file| file.len()))
-        .filter(|&len| len <= MAX_BYTES)
-        .ok_or_else(too_large)?;
+    let (file, len): (Box<dyn Read>, u64) = if path.as_os_str() == "-" {
+        (Box::new(std::io::stdin()), 0)
+    } else {
+        let file = File::open(path).map_err(cannot_read)?;
+        let len = file.metadata().map_or(0, |file| file.len());
+        (Box::new(file), len)
+    };
+    if len > MAX_BYTES {
+        return Err(too_large());
+    }
     let mut bytes = crate::memory::reserved(len as usize)?;
     // A pipe tells no length.
     let len = file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(cannot_read)?;
-    if len as u64 > MAX_BYTES { Err(too_large()) } else { Ok(decode(&bytes)) }
+    if len as u64 > MAX_BYTES {
+        return Err(too_large());
+    }
+    // Decoding makes a copy, and ending the lines alike another.
+    crate::memory::check_available(if bytes.is_ascii() { 2 * len } else { 4 * len })?;
+    Ok(decode(&bytes))
 }
 
 /// Returns the text with every line ended by a line feed alone.
 pub fn decode(bytes: &[u8]) -> String {
-    let text = encoding_of(bytes).decode(bytes).0.into_owned();
-    if text.contains('\r') {
-        text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text
+    let mut text = encoding_of(bytes).decode(bytes).0.into_owned();
+    for ending in ["\r\r\n", "\r\n", "\r"] {
+        if text.contains(ending) {
+            text = text.replace(ending, "\n");
+        }
     }
+    text
 }
 
 /// A byte order mark overrides this.

@@ -6,6 +6,7 @@ mod support;
 
 mod blur;
 mod blur_paths;
+mod blur_shapes;
 mod card;
 mod chain;
 mod cli;
@@ -16,5 +17,7 @@ mod particles;
 mod reduce;
 mod region;
 mod released_api;
+mod resize;
+mod sharpen;
 mod volume;
 mod voxelize;

@@ -181,6 +181,29 @@ INLINE void store_pixels(const Plane &target, int x, int y, const u32 (&words)[C
   }
 }
 
+// Returns four of the source's bytes, each moved away from its blur. They are worked two at a time as
+// 1024 more than themselves, where an f16 is a whole number and its low bits are the byte.
+template <int CHANNELS> INLINE u32 sharpened(u32 own, u32 blurred, Unsharp unsharp) {
+  u32 results[2];
+#pragma unroll
+  for (int pair = 0; pair < 2; pair++) {
+    const auto halves = [&](u32 bytes) {
+      const u32 bits = __byte_perm(bytes, 0x64, pair ? 0x4342 : 0x4140);
+      return reinterpret_cast<const __half2 &>(bits);
+    };
+    const __half2 difference = halves(own) - halves(blurred);
+    const __half2 counted =
+        difference * __hge2(__habs2(difference), __float2half2_rn(ceilf(unsharp.threshold)));
+    const __half2 moved = __hfma2(counted, __float2half2_rn(unsharp.amount), halves(own));
+    reinterpret_cast<__half2 &>(results[pair]) =
+        __hmin2(__hmax2(moved, __float2half2_rn(1024)), __float2half2_rn(1279));
+  }
+  const u32 bytes = __byte_perm(results[0], results[1], 0x6420);
+  return CHANNELS == 4   ? __byte_perm(bytes, own, 0x7210)
+         : CHANNELS == 2 ? __byte_perm(bytes, own, 0x7250)
+                         : bytes;
+}
+
 // One step blurred along x: for each plane, the operands of the even and odd pairs of columns.
 template <int CHANNELS, int BAND> using Blurred = u32[Geometry<CHANNELS, BAND>::GROUPS][CHANNELS][2][2];
 
@@ -215,10 +238,15 @@ INLINE void blur_along_x(const u8 *pixels, const Band<BAND> &band, Blurred<CHANN
 }
 
 // Blurs the window, whose oldest step is in slot `oldest`, and stores rows `y` and `y + 8`.
-template <int CHANNELS, int BAND>
+template <int CHANNELS, int BAND, bool SHARPENS>
 INLINE void blur_along_y(const Blurred<CHANNELS, BAND> (&window)[BAND], int oldest, const Band<BAND> &band,
-                         const Plane &target, int x, int y) {
+                         const MmaArgs &args, int x, int y) {
   constexpr int GROUPS = Geometry<CHANNELS, BAND>::GROUPS;
+  u32 own[GROUPS * 2][CHANNELS];
+#pragma unroll
+  for (int i = 0; i < GROUPS * 2 && SHARPENS; i++)
+    load_run(row_of<u8>(args.source, min(y + i / GROUPS * (MMA_SIDE / 2), args.source.height - 1)),
+             (x + i % GROUPS * MMA_SIDE) / 4, args.source.width * CHANNELS, own[i]);
   // Each row's four pixels, packed as soon as they are made to spare the registers.
   u32 words[GROUPS][2][CHANNELS] = {};
 #pragma unroll
@@ -252,12 +280,16 @@ INLINE void blur_along_y(const Blurred<CHANNELS, BAND> (&window)[BAND], int olde
     }
   }
 #pragma unroll
-  for (int i = 0; i < GROUPS * 2; i++)
-    store_pixels(target, x + i % GROUPS * MMA_SIDE, y + i / GROUPS * (MMA_SIDE / 2),
-                 words[i % GROUPS][i / GROUPS]);
+  for (int i = 0; i < GROUPS * 2; i++) {
+    u32(&result)[CHANNELS] = words[i % GROUPS][i / GROUPS];
+#pragma unroll
+    for (int word = 0; word < CHANNELS && SHARPENS; word++)
+      result[word] = sharpened<CHANNELS>(own[i][word], result[word], args.unsharp);
+    store_pixels(args.target, x + i % GROUPS * MMA_SIDE, y + i / GROUPS * (MMA_SIDE / 2), result);
+  }
 }
 
-template <int CHANNELS, int BAND> INLINE void blur_mma(const MmaArgs &args) {
+template <int CHANNELS, int BAND, bool SHARPENS> INLINE void blur_mma(const MmaArgs &args) {
   using G = Geometry<CHANNELS, BAND>;
   __shared__ alignas(128) u8 rows[STAGES * MMA_SIDE * G::PITCH];
   __shared__ Band<BAND> band_x, band_y;
@@ -295,18 +327,21 @@ template <int CHANNELS, int BAND> INLINE void blur_mma(const MmaArgs &args) {
       blur_along_x<CHANNELS, BAND>(staging.row(step, g) + G::MARGIN_BYTES + (x - G::HALO) * CHANNELS, band_x,
                                    window[slot]);
       if (step >= BAND - 1)
-        blur_along_y<CHANNELS, BAND>(window, slot + 1, band_y, args.target, left + x,
-                                     top + (step - BAND + 1) * MMA_SIDE + g);
+        blur_along_y<CHANNELS, BAND, SHARPENS>(window, slot + 1, band_y, args, left + x,
+                                               top + (step - BAND + 1) * MMA_SIDE + g);
     }
   }
 }
 
-#define DEFINE_BAND(CHANNELS, BAND)                                                                          \
-  KERNEL(2) blur_mma_c##CHANNELS##_k##BAND(const __grid_constant__ MmaArgs args) {                           \
-    blur_mma<CHANNELS, BAND>(args);                                                                          \
+#define DEFINE_BAND(NAME, CHANNELS, BAND, SHARPENS)                                                          \
+  KERNEL(2) NAME##_mma_c##CHANNELS##_k##BAND(const __grid_constant__ MmaArgs args) {                         \
+    blur_mma<CHANNELS, BAND, SHARPENS>(args);                                                                \
   }
+// The widest band leaves no registers for the source's pixels.
 #define DEFINE(CHANNELS)                                                                                     \
-  DEFINE_BAND(CHANNELS, 2)                                                                                   \
-  DEFINE_BAND(CHANNELS, 3)                                                                                   \
-  DEFINE_BAND(CHANNELS, 4)
+  DEFINE_BAND(blur, CHANNELS, 2, false)                                                                      \
+  DEFINE_BAND(blur, CHANNELS, 3, false)                                                                      \
+  DEFINE_BAND(blur, CHANNELS, 4, false)                                                                      \
+  DEFINE_BAND(sharpen, CHANNELS, 2, true)                                                                    \
+  DEFINE_BAND(sharpen, CHANNELS, 3, true)
 FOR_EACH_CHANNEL_COUNT(DEFINE)

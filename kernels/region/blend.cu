@@ -55,7 +55,8 @@ KERNEL(4) region_split(const __grid_constant__ RegionArgs args) {
 
 KERNEL(4) region_mix(const __grid_constant__ RegionArgs args) {
   const Position at = flat_position(args.coverage.width);
-  const float m = at.y < args.coverage.height ? row_of<u16>(args.coverage, at.y)[at.x] / WHOLE : 0;
+  const float m =
+      at.y < args.coverage.height ? row_of<u16>(args.coverage, at.y)[at.x] / WHOLE * args.opacity : 0;
   if (m == 0)
     return;
   const Pixel pixel(args, at);

@@ -3,6 +3,8 @@
 #include "common/access.cuh"
 
 constexpr u32 WHOLE = 0xffff;
+// This is more rows than any image has.
+constexpr u32 NO_SEED = 1 << 30;
 
 INLINE u32 partly(double share) { return fmin(fmax(share * WHOLE + 0.5, 1.), WHOLE - 1.); }
 
@@ -34,10 +36,14 @@ INLINE u32 polygon_coverage(const OutlineArgs &shape, const double2 *ends, doubl
     const double cross = dx * py - dy * px;
     if ((from.y <= y) != (to.y <= y) && (cross > 0) == (dy > 0))
       winding += dy > 0 ? 1 : -1;
+    if (x <= fmin(from.x, to.x) - shape.pad - 1 || x >= fmax(from.x, to.x) + shape.pad + 1)
+      continue;
     is_crossed |= fabs(px - dx / 2) < 0.5 + fabs(dx) / 2 && fabs(py - dy / 2) < 0.5 + fabs(dy) / 2 &&
                   fabs(cross) < (fabs(dx) + fabs(dy)) / 2;
     const double along = fmin(fmax((px * dx + py * dy) / fmax(dx * dx + dy * dy, DBL_MIN), 0.), 1.);
     nearest = fmin(nearest, (px - along * dx) * (px - along * dx) + (py - along * dy) * (py - along * dy));
+    if (shape.pad > 1 && nearest < (shape.pad - 1) * (shape.pad - 1))
+      return WHOLE;
   }
   const double beyond = (winding ? -sqrt(nearest) : sqrt(nearest)) - shape.pad;
   if (fabs(beyond) < M_SQRT1_2 && (shape.pad > 0 || is_crossed))
@@ -77,22 +83,24 @@ KERNEL(4) spread_columns(const __grid_constant__ SpreadArgs args) {
   // Each sweep loads a run of rows before it needs them, as no other work hides the latency.
   constexpr int RUN = 16;
   const int height = args.coverage.height;
-  const auto sweep = [&](const Plane &source, int first, int step, auto next) {
-    u32 distance = WHOLE;
+  const auto sweep = [&](auto load, int first, int step, auto next) {
+    u32 distance = NO_SEED;
     for (int done = 0; done < height; done += RUN) {
       u32 loaded[RUN];
 #pragma unroll
       for (int i = 0; i < RUN; i++)
-        loaded[i] = row_of<u16>(source, first + step * min(done + i, height - 1))[x];
+        loaded[i] = load(first + step * min(done + i, height - 1));
 #pragma unroll
       for (int i = 0; i < RUN; i++)
         if (done + i < height)
-          row_of<u16>(args.distances, first + step * (done + i))[x] = distance =
+          row_of<u32>(args.distances, first + step * (done + i))[x] = distance =
               next(loaded[i], distance + 1);
     }
   };
-  sweep(args.coverage, 0, 1, [&](u32 m, u32 further) { return m >= args.least ? 0 : min(further, WHOLE); });
-  sweep(args.distances, height - 1, -1, [](u32 from_above, u32 further) { return min(from_above, further); });
+  sweep([&](int y) { return row_of<u16>(args.coverage, y)[x]; }, 0, 1,
+        [&](u32 m, u32 further) { return m >= args.least ? 0 : further; });
+  sweep([&](int y) { return row_of<u32>(args.distances, y)[x]; }, height - 1, -1,
+        [](u32 from_above, u32 further) { return min(from_above, further); });
 }
 
 // Then a thread a pixel: outwards along the row, for as long as a nearer seed could lie there.
@@ -100,13 +108,13 @@ KERNEL(4) spread_rows(const __grid_constant__ SpreadArgs args) {
   const Position at = flat_position(args.coverage.width);
   if (at.y >= args.coverage.height)
     return;
-  const u16 *distances = row_of<u16>(args.distances, at.y);
+  const u32 *distances = row_of<u32>(args.distances, at.y);
   const float reach = args.solid + args.fade;
   float nearest = INFINITY;
   const int last = args.coverage.width - 1;
   for (int step = 0; step <= max(at.x, last - at.x) && step < reach && 1.f * step * step < nearest; step++) {
     const float down = min(distances[max(at.x - step, 0)], distances[min(at.x + step, last)]);
-    if (down < WHOLE)
+    if (down < NO_SEED)
       nearest = fminf(nearest, down * down + 1.f * step * step);
   }
   u16 &stored = row_of<u16>(args.coverage, at.y)[at.x];

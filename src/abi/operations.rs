@@ -35,6 +35,13 @@ shared_constants! {
     SPLINE_MAX_TAPS = SPLINE_ORDER * SPLINE_MAX_FACTOR;
     ENLARGE_ROWS = 64;
 
+    /// The rows of a resized image that a block makes, and so a thread sums at once.
+    RESIZE_ROWS = 4;
+    /// The side of the square of pixels for which a block gathers.
+    GATHER_SIDE = 32;
+    /// A Gaussian of σ 1 or less is summed directly, out to this many pixels.
+    FINE_BLUR_REACH = 3;
+
     /// Pixels a thread of the mask kernel takes from each of its rows.
     MASK_RUN = 4;
     MASK_ROWS = 4;
@@ -99,12 +106,105 @@ shared_structs! {
         weights_y: [f32; TILE_MAX_TAPS],
     }
 
+    /// A sample becomes itself plus `amount` times its difference from the blur, if that is at least `threshold`.
+    struct Unsharp {
+        amount: f32,
+        /// In the samples' own scale.
+        threshold: f32,
+    }
+
+    struct UnsharpArgs {
+        source: Plane,
+        blurred: Plane,
+        target: Plane,
+        unsharp: Unsharp,
+    }
+
+    struct ResizeArgs {
+        source: Plane,
+        target: Plane,
+        /// Each output column's first input, and its weights, a row of the table for each tap.
+        column_starts: u64,
+        column_weights: u64,
+        /// Each group of rows' first input, and for each of its inputs a weight in each row of the group.
+        row_starts: u64,
+        row_weights: u64,
+        coding: Coding,
+        column_taps: i32,
+        /// A multiple of 4.
+        row_taps: i32,
+        tile_width: i32,
+    }
+
+    /// A radius for each pixel: `scale` times the distance of g from `focus`. g comes from the map if there
+    /// is one, and otherwise rises from 0 at `start` by `slope` a pixel.
+    struct RadiusField {
+        map: Plane,
+        start: [f32; 2],
+        slope: [f32; 2],
+        focus: f32,
+        scale: f32,
+        /// Where the plane that is worked on lies in the image.
+        corner: [i32; 2],
+    }
+
+    /// Colour is multiplied by up to `gain` as its luma rises from `least` to `white`.
+    struct Highlights {
+        gain: f32,
+        least: f32,
+        white: f32,
+        has_alpha: i32,
+    }
+
+    /// An offset in pixels within an extended band, and its weight.
+    struct GatherTap {
+        offset: i32,
+        weight: f32,
+    }
+
+    struct GatherArgs {
+        source: Plane,
+        /// The band of rows that is made, and the f32 pixels that it is made from, which go `reach` beyond it.
+        target: Plane,
+        extended: Plane,
+        taps: u64,
+        field: RadiusField,
+        highlights: Highlights,
+        coding: Coding,
+        tap_count: i32,
+        top: i32,
+        reach: i32,
+        edge: i32,
+        /// If set, a pixel of the extended band holds the sum of those above it.
+        sums_columns: i32,
+        rows_a_thread: i32,
+    }
+
+    /// Makes the pixels of a window whose σ is above `sigmas[0]`, and unless `is_last` at most `sigmas[1]`.
+    struct LadderArgs {
+        target: Plane,
+        /// The blurs at those two σ, with where each lies in the target. The finest kernel reads the image as the first.
+        lower: Plane,
+        upper: Plane,
+        field: RadiusField,
+        coding: Coding,
+        lower_corner: [i32; 2],
+        upper_corner: [i32; 2],
+        window_corner: [i32; 2],
+        window_size: [i32; 2],
+        sigmas: [f32; 2],
+        is_last: i32,
+        edge: i32,
+    }
+
     struct MmaArgs {
         source: Plane,
         target: Plane,
         edge: i32,
         strips: i32,
         segment_rows: i32,
+        /// Only the sharpening kernels read it.
+        unsharp: Unsharp,
         /// f16 bits, centred on `MMA_TABLE / 2`.
         weights_x: [u16; MMA_TABLE],
         weights_y: [u16; MMA_TABLE],
@@ -163,6 +263,8 @@ shared_structs! {
         /// Unused when only the mask is drawn.
         source: Plane,
         target: Plane,
+        /// A region's coverage of the target, which stands in for the falloff unless its address is 0.
+        coverage: Plane,
         falloff: Falloff,
         /// Where the target's top left lies in the source.
         left: i32,
@@ -217,6 +319,8 @@ shared_structs! {
         /// 1 or `channels`; or 0, for `colour` to stand in for the quotient.
         weight_channels: i32,
         colour: [f32; 4],
+        /// How much of the paint is laid on where the coverage is whole.
+        opacity: f32,
     }
 
     /// An input frame, and its weight in each output of a run.
@@ -373,6 +477,7 @@ const MASK_CHANNELS: &[[usize; 2]] =
 kernels! {
     KernelFile::new("blur/mma", BYTES).since(80) => {
         BLUR_MMA("blur_mma_c#_k#", MmaArgs, &by_channels_and([2, 3, 4]));
+        SHARPEN_MMA("sharpen_mma_c#_k#", MmaArgs, &[[1, 2], [2, 2], [3, 2], [4, 2], [1, 3], [2, 3], [3, 3], [4, 3]]);
     }
     KernelFile::new("blur/tile", ALL_SAMPLES) => {
         BLUR_TILE("blur_tile_c#", TileArgs, BY_CHANNELS);
@@ -395,6 +500,21 @@ kernels! {
         VOLUME_BLEND("volume_blend_c#", VolumeArgs, BY_CHANNELS);
         VOLUME_EXTEND("volume_extend_c#", VolumeArgs, BY_CHANNELS);
         VOLUME_CUT("volume_cut_c#", VolumeArgs, BY_CHANNELS);
+    }
+    KernelFile::new("blur/gather", ALL_SAMPLES) => {
+        GATHER_EXTEND("gather_extend_c#", GatherArgs, BY_CHANNELS);
+        GATHER_TAPS("gather_taps_c#", GatherArgs, BY_CHANNELS);
+        GATHER_DISCS("gather_discs_c#", GatherArgs, BY_CHANNELS);
+    }
+    KernelFile::new("blur/ladder", ALL_SAMPLES) => {
+        LADDER_FINEST("ladder_finest_c#", LadderArgs, BY_CHANNELS);
+        LADDER_MIX("ladder_mix_c#", LadderArgs, BY_CHANNELS);
+    }
+    KernelFile::new("resize", ALL_SAMPLES) => {
+        RESIZE("resize_c#", ResizeArgs, BY_CHANNELS);
+    }
+    KernelFile::new("sharpen", ALL_SAMPLES) => {
+        UNSHARP("unsharp_c#", UnsharpArgs, BY_CHANNELS);
     }
     KernelFile::new("region/coverage", &["u16"]).unfused() => {
         COVER("cover", CoverArgs, ONE);

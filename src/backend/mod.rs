@@ -8,12 +8,15 @@ pub mod cpu {
     mod blur_bytes;
     mod blur_finite;
     mod coverage;
+    mod gather;
+    mod ladder;
     mod mask;
     mod particles;
     mod pixel;
     mod processor;
     mod reduce;
     mod region;
+    mod sharpen;
     mod sharpness;
     mod tile;
     mod volume;
@@ -37,10 +40,12 @@ pub mod cuda {
     mod coverage;
     mod driver;
     mod embedded;
+    mod gather;
     mod gpu;
     mod inspect;
     mod jpeg_decode;
     mod jpeg_encode;
+    mod ladder;
     mod mask;
     mod modules;
     mod particles;
@@ -49,6 +54,8 @@ pub mod cuda {
     mod queue;
     mod reduce;
     mod region;
+    mod resize;
+    mod sharpen;
     mod sharpness;
     mod staging;
     mod stream;
@@ -64,12 +71,15 @@ pub mod cuda {
     pub use stream::Stream;
 }
 
-use crate::abi::{Contrast, ParticleParameters};
+use crate::abi::{Contrast, Highlights, ParticleParameters, Unsharp};
 use crate::codec::card::{Coded, Encoding};
 use crate::codec::failure::{Attempt, Declined};
 use crate::error::Result;
 use crate::image::{Channels, Image, Shape};
 use crate::ops::blur_stages::{BlurStages, Coding};
+use crate::ops::field::Field;
+use crate::ops::filter::Border;
+use crate::ops::gather::Pattern;
 use crate::ops::mask::MaskPlan;
 use crate::ops::patch::{Patch, Spread};
 use crate::ops::reduce::{Reduce, Sums};
@@ -87,7 +97,7 @@ macro_rules! backend {
 }
 backend!(
     Codecs, Blurring, NonFinite, Masking, Covering, Blending, Volumes, Dissolving, Voxelizing, Summing,
-    Sharpness
+    Sharpness, Gathering, Ladders, Sharpening
 );
 
 /// Images on a device. Work on them is queued, and only a method that returns a result waits for it.
@@ -98,6 +108,10 @@ pub trait Buffers: 'static {
     fn upload(&self, image: &Image) -> Result<Self::Buffer>;
     fn download(&self, buffer: &Self::Buffer) -> Result<Image>;
     fn copy_rows(&self, source: &Self::Buffer, first: usize, count: usize) -> Result<Self::Buffer>;
+    fn zeroed(&self, shape: Shape) -> Result<Self::Buffer>;
+    fn crop(&self, source: &Self::Buffer, window: Window) -> Result<Self::Buffer>;
+    /// Copies the source into a larger image of the same pixel type, with its top left at this pixel.
+    fn paste(&self, source: &Self::Buffer, target: &mut Self::Buffer, corner: [usize; 2]) -> Result<()>;
     /// Waits for the work that was queued.
     fn finish(&self) -> Result<()>;
 }
@@ -117,8 +131,78 @@ pub trait Codecs: Buffers {
 }
 
 pub trait Blurring: Buffers {
-    /// Runs the stages on a source whose samples are all finite.
+    /// Runs the stages of a blur or a resize on a source whose samples are all finite.
     fn blur(&self, source: &Self::Buffer, stages: &BlurStages) -> Result<Self::Buffer>;
+}
+
+/// How a blur that works pixel by pixel reads a plane.
+pub struct Sampling<'a, Buffer> {
+    pub coding: Coding,
+    pub border: Border,
+    /// The radii, if each pixel has its own, and where the plane's top left lies among them.
+    pub field: Option<&'a Field<Buffer>>,
+    pub corner: [usize; 2],
+}
+
+/// Blurs with a disc or a line.
+pub trait Gathering: Buffers {
+    /// Sums the pattern's taps, or with a field a disc of each pixel's own radius.
+    fn gather(
+        &self,
+        source: &Self::Buffer,
+        pattern: &Pattern,
+        highlights: Highlights,
+        how: &Sampling<Self::Buffer>,
+    ) -> Result<Self::Buffer>;
+}
+
+/// A blur of a part of an image at one σ, with where that part's top left lies.
+pub struct Rung<Buffer> {
+    pub blurred: Buffer,
+    pub corner: [usize; 2],
+}
+
+/// The pixels of a window whose σ is above the first bound, and unless this `is_last` at most the second.
+#[derive(Clone, Copy)]
+pub struct Stratum {
+    pub window: Window,
+    pub sigmas: [f32; 2],
+    pub is_last: bool,
+}
+
+/// Blurs with a Gaussian whose σ differs from pixel to pixel. Each method makes one stratum of the target.
+pub trait Ladders: Buffers {
+    /// Sums a Gaussian of σ 1 or less directly.
+    fn blur_finest(
+        &self,
+        source: &Self::Buffer,
+        target: &mut Self::Buffer,
+        stratum: Stratum,
+        how: &Sampling<Self::Buffer>,
+    ) -> Result<()>;
+    /// Interpolates between the blurs at the stratum's bounds.
+    fn mix_rungs(
+        &self,
+        rungs: [&Rung<Self::Buffer>; 2],
+        target: &mut Self::Buffer,
+        stratum: Stratum,
+        how: &Sampling<Self::Buffer>,
+    ) -> Result<()>;
+}
+
+pub trait Sharpening: Blurring {
+    /// Moves each colour sample of the source away from the blurred one.
+    fn unsharp(
+        &self,
+        source: &Self::Buffer,
+        blurred: &Self::Buffer,
+        unsharp: Unsharp,
+    ) -> Result<Self::Buffer>;
+
+    /// Blurs a source whose samples are all finite, and does the same. A device may do both at once.
+    fn sharpen(&self, source: &Self::Buffer, stages: &BlurStages, unsharp: Unsharp) -> Result<Self::Buffer> {
+        self.unsharp(source, &self.blur(source, stages)?, unsharp)
+    }
 }
 
 /// Leaves NaN and infinite samples out of a blur.
@@ -131,8 +215,14 @@ pub trait NonFinite: Buffers {
 }
 
 pub trait Masking: Buffers {
-    /// Cuts the source to the mask, or with no source draws the mask itself.
-    fn mask(&self, source: Option<&Self::Buffer>, plan: &MaskPlan) -> Result<Self::Buffer>;
+    /// Cuts the source to the mask, or with no source draws the mask itself. A region's coverage of the
+    /// result stands in for the circle.
+    fn mask(
+        &self,
+        source: Option<&Self::Buffer>,
+        plan: &MaskPlan,
+        coverage: Option<&Self::Buffer>,
+    ) -> Result<Self::Buffer>;
 }
 
 /// A window of an image, and how much of each of its pixels a region covers, as 16-bit grey.
@@ -151,7 +241,8 @@ pub trait Covering: Buffers {
 
 /// What goes into a region, as colour times alpha.
 pub enum Paint<'a, Buffer> {
-    Colour([f32; 4]),
+    /// A colour, and how much of it is laid on.
+    Colour([f32; 4], f32),
     /// The quotient of the planes from [`Blending::split`], once they are filtered.
     Quotient(&'a [Buffer; 2]),
 }

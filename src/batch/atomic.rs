@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 #[cfg(target_os = "linux")]
 use super::unnamed;
-use crate::codec::input::is_standard_stream;
+use crate::codec::input::{folder_of, is_standard_stream};
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::sink::BUFFER_BYTES;
 
@@ -56,8 +56,25 @@ pub fn would_clobber(path: &Path) -> bool {
     !is_standard_stream(path) && fs::metadata(path).is_ok_and(|metadata| metadata.is_file())
 }
 
+/// Whether `path` is a stream or a device, which is written as it goes and cannot be replaced.
+pub fn is_pipe(path: &Path) -> bool {
+    is_standard_stream(path)
+        || path == Path::new("/dev/stdout")
+        || fs::metadata(path).is_ok_and(|file| !file.is_file())
+}
+
+pub const EXISTS_ALREADY: &str = "it exists, and --no-clobber keeps it";
+
 fn exists_already() -> Error {
-    Error::new(ErrorKind::Io, "it exists, and --no-clobber keeps it")
+    Error::new(ErrorKind::Io, EXISTS_ALREADY)
+}
+
+/// How a finished output takes its place.
+#[derive(Clone, Copy, Default)]
+pub struct Placing<'a> {
+    pub no_clobber: bool,
+    /// If there is a file in that place, this is called with the finished output just before it is replaced.
+    pub before_replacing: Option<&'a dyn Fn(&File) -> Result<()>>,
 }
 
 /// Refuses what can be refused before any work is done.
@@ -72,70 +89,89 @@ pub fn check(path: &Path, no_clobber: bool) -> Result<()> {
 
 pub fn write(
     path: &Path,
-    no_clobber: bool,
+    placing: Placing,
     contents: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    write_to(path, no_clobber, |opening| match opening {
-        Opening::File(file) => fill(file, |out| contents(out)),
-        Opening::Stream(stream) => fill(stream, |out| contents(out)),
-    })
+    write_to(path, placing, |(Opening::File(file) | Opening::Stream(file))| fill(file, |out| contents(out)))
 }
 
 /// Writes contents that need a real file. A pipe gets them by way of a temporary one.
-pub fn write_file(path: &Path, no_clobber: bool, contents: impl FnOnce(&File) -> Result<()>) -> Result<()> {
-    write_to(path, no_clobber, |opening| match opening {
+pub fn write_file(path: &Path, placing: Placing, contents: impl FnOnce(&File) -> Result<()>) -> Result<()> {
+    write_to(path, placing, |opening| match opening {
         Opening::File(file) => contents(file),
-        Opening::Stream(stream) => {
+        Opening::Stream(mut stream) => {
             let mut spool =
                 tempfile::tempfile().map_err(|error| Error::io("make a temporary file", &error))?;
             contents(&spool)?;
             spool
                 .rewind()
-                .and_then(|()| io::copy(&mut spool, stream))
+                .and_then(|()| io::copy(&mut spool, &mut stream))
                 .and_then(|_| stream.flush())
                 .map_err(cannot_write)
         }
     })
 }
 
-enum Opening<'a> {
-    File(&'a File),
-    Stream(&'a mut dyn Write),
+/// Writes contents that go to a pipe as they are made.
+pub fn write_stream(path: &Path, placing: Placing, contents: impl FnOnce(&File) -> Result<()>) -> Result<()> {
+    write_to(path, placing, |(Opening::File(file) | Opening::Stream(file))| contents(file))
 }
 
-fn write_to(path: &Path, no_clobber: bool, contents: impl FnOnce(Opening) -> Result<()>) -> Result<()> {
+/// Standard output would otherwise be searched for the end of each line.
+fn standard_output() -> io::Result<File> {
+    #[cfg(unix)]
+    let own = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let own = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    io::stdout().flush().and(own.map(File::from))
+}
+
+enum Opening<'a> {
+    File(&'a File),
+    Stream(&'a File),
+}
+
+fn write_to(path: &Path, placing: Placing, contents: impl FnOnce(Opening) -> Result<()>) -> Result<()> {
     if is_standard_stream(path) {
-        return contents(Opening::Stream(&mut io::stdout().lock()));
+        return contents(Opening::Stream(&standard_output().map_err(cannot_write)?));
     }
     let existing = fs::metadata(path).ok();
     let place = follow_links(path).filter(|_| existing.as_ref().is_none_or(Metadata::is_file));
     // A device or a pipe cannot be replaced. Nor is a file that its owner made read-only.
     let open = || OpenOptions::new().append(place.is_none()).write(true).open(path).map_err(cannot_write);
     let Some(place) = &place else {
-        let mut stream = open()?;
+        let stream = open()?;
         return if stream.is_terminal() {
             Err(Error::usage("it is a terminal"))
         } else {
-            contents(Opening::Stream(&mut stream))
+            contents(Opening::Stream(&stream))
         };
     };
     if existing.is_some() {
         open()?;
     }
 
+    let Placing { no_clobber, before_replacing } = placing;
+    let finish = |file: &File| {
+        existing.iter().for_each(|replaced| take_over(file, replaced));
+        contents(Opening::File(file))?;
+        if existing.is_none() {
+            return Ok(());
+        }
+        // Or a power cut could leave the new name on data that never reached the disk.
+        file.sync_data().map_err(cannot_write)?;
+        before_replacing.map_or(Ok(()), |prepare| prepare(file))
+    };
     #[cfg(target_os = "linux")]
-    if existing.is_none()
+    if (existing.is_none() || before_replacing.is_some())
         && let Some(file) = unnamed::create_in(folder_of(place))
     {
-        contents(Opening::File(&file))?;
+        finish(&file)?;
+        let _creating = CREATING.read();
         return unnamed::link(&file, place, no_clobber).map_err(cannot_place);
     }
-    let (_listed, temporary) = create_beside(place, existing.as_ref())?;
-    contents(Opening::File(temporary.as_file()))?;
-    if existing.is_some() {
-        // Or a power cut could leave the new name on data that never reached the disk.
-        temporary.as_file().sync_data().map_err(cannot_write)?;
-    }
+    let (_listed, temporary) = create_beside(place)?;
+    finish(temporary.as_file())?;
     let placed = if no_clobber { temporary.persist_noclobber(place) } else { temporary.persist(place) };
     placed.map(drop).map_err(|failure| cannot_place(failure.error))
 }
@@ -164,11 +200,7 @@ fn follow_links(path: &Path) -> Option<PathBuf> {
     None
 }
 
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-fn create_beside(place: &Path, replaced: Option<&Metadata>) -> Result<(Listed, NamedTempFile)> {
+fn create_beside(place: &Path) -> Result<(Listed, NamedTempFile)> {
     let _creating = CREATING.read();
     if unfinished().is_none() {
         return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
@@ -181,17 +213,18 @@ fn create_beside(place: &Path, replaced: Option<&Metadata>) -> Result<(Listed, N
         _ => cannot_write(error),
     })?;
     unfinished().iter_mut().for_each(|paths| paths.push(temporary.path().to_owned()));
-    let listed = Listed(temporary.path().to_owned());
-    if let Some(replaced) = replaced {
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root may give a file away, but its group can often be kept.
-            _ = fchown(temporary.as_file(), None, Some(replaced.gid()));
-            _ = fchown(temporary.as_file(), Some(replaced.uid()), None);
-        }
-        // Some file systems have no permissions to set.
-        _ = temporary.as_file().set_permissions(replaced.permissions());
+    Ok((Listed(temporary.path().to_owned()), temporary))
+}
+
+/// Gives a new file the owner and the permissions of the one that it is to replace.
+fn take_over(file: &File, replaced: &Metadata) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, but its group can often be kept.
+        _ = fchown(file, None, Some(replaced.gid()));
+        _ = fchown(file, Some(replaced.uid()), None);
     }
-    Ok((listed, temporary))
+    // Some file systems have no permissions to set.
+    _ = file.set_permissions(replaced.permissions());
 }

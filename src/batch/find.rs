@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::journal;
 use crate::codec::format::Format;
 use crate::codec::input;
 use crate::error::{Error, ErrorKind};
+use crate::ops::region::Subject;
 
 pub struct Found {
     pub path: PathBuf,
@@ -17,11 +19,20 @@ pub struct Found {
     pub error: Option<Error>,
 }
 
+impl Found {
+    pub fn subject(&self) -> Subject<'_> {
+        Subject { path: &self.path, relative: &self.relative }
+    }
+}
+
 #[derive(Default)]
 pub struct Finds {
     pub files: Vec<Found>,
     /// Hidden entries, links to folders, and files that are not images.
     pub skipped: usize,
+    /// Those of them that are regular files and are not hidden.
+    pub others: Vec<Found>,
+    pub takes_videos: bool,
 }
 
 impl Finds {
@@ -48,7 +59,9 @@ impl Finds {
                 }
             };
             let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            if entry.file_type().is_dir() {
+            if entry.file_name() == journal::FOLDER && entry.file_type().is_dir() {
+                walk.skip_current_dir();
+            } else if entry.file_type().is_dir() {
                 if hidden
                     || avoided
                         .is_some_and(|avoided| entry.path().canonicalize().is_ok_and(|real| real == avoided))
@@ -56,28 +69,27 @@ impl Finds {
                     self.skipped += usize::from(hidden);
                     walk.skip_current_dir();
                 }
-            } else if !hidden && is_image(&entry) {
+            } else if !hidden && is_image(&entry, self.takes_videos) {
                 self.files.push(found(entry.path(), None));
             } else {
                 self.skipped += 1;
+                self.others.extend((!hidden && entry.path().is_file()).then(|| found(entry.path(), None)));
             }
         }
     }
 }
 
 /// By its name, so that a broken one is reported; failing that, by its first bytes.
-fn is_image(entry: &walkdir::DirEntry) -> bool {
-    let path = entry.path();
-    let named = Format::of_path(path).is_some();
+fn is_image(entry: &walkdir::DirEntry, takes_videos: bool) -> bool {
+    let (path, is_taken) = (entry.path(), |format: Format| takes_videos || !format.is_video());
+    let named = Format::of_path(path).map(is_taken);
+    let by_content =
+        || input::sniff_file(path).map_or_else(|error| error.kind() == ErrorKind::Unsupported, is_taken);
     // A pipe or a device would block the reader.
     match if entry.file_type().is_file() { Ok(true) } else { path.metadata().map(|target| target.is_file()) }
     {
-        Ok(true) => {
-            named
-                || input::sniff_file(path)
-                    .map_or_else(|error| error.kind() == ErrorKind::Unsupported, |_| true)
-        }
+        Ok(true) => named.unwrap_or_else(by_content),
         Ok(false) => false,
-        Err(_) => named,
+        Err(_) => named == Some(true),
     }
 }

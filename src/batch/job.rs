@@ -39,10 +39,26 @@ impl<'a> Job<'a> {
     /// With no target, it only measures.
     pub fn run(self, engine: &Engine, target: Option<Target>) -> Result<Outcome> {
         let target = target.map(|target| Target { input: self.input, ..target });
-        let sink =
-            target.as_ref().map_or(Sink::Nowhere, |target| target.sink(self.task.source.usual_format()));
-        let mut outcome = engine.execute(&self.task, sink)?;
+        let mut outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
+        let kept =
+            target.as_ref().and_then(|target| Some((target.path.display(), target.kept_as.get()?.display())));
+        outcome.warnings.extend(
+            kept.map(|(path, copy)| format!("{path} was a camera's own photo, so it was kept as {copy}")),
+        );
         outcome.warnings.extend(self.notes.warnings);
-        Ok(Outcome { unlabelled: self.notes.unlabelled, ..outcome })
+        let marks = self.task.pipeline.regions().flat_map(|region| &region.marks);
+        let shapes = marks.map(|marks| marks.figures.len() + usize::from(marks.mask.is_some())).sum();
+        Ok(Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome })
+    }
+
+    /// Finds what would stop the run, short of doing its work.
+    pub fn check(self, target: Option<Target>) -> Result<()> {
+        let target = target.map(|target| Target { input: self.input, ..target });
+        self.task.check(self.sink(target.as_ref()))
+    }
+
+    fn sink<'s>(&self, target: Option<&'s Target>) -> Sink<'s> {
+        target
+            .map_or(Sink::Nowhere, |target| target.sink(|| self.task.source.usual_format(self.task.options)))
     }
 }

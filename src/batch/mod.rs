@@ -4,13 +4,16 @@ mod atomic;
 mod callers_pool;
 mod find;
 mod job;
+mod journal;
 pub mod one_file;
+mod other_files;
+pub mod protection;
 mod selection;
 mod target;
 #[cfg(target_os = "linux")]
 mod unnamed;
 mod worklist;
 
-pub use atomic::abandon_outputs;
+pub use atomic::{abandon_outputs, is_pipe};
 pub use selection::Batch;
 pub use worklist::{FileReport, Status, Worklist};

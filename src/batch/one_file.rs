@@ -5,15 +5,19 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
+use super::atomic;
 use super::job::Job;
+use super::protection::Protected;
 use super::target::Target;
 use crate::codec::failure::write_error;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::Input;
+use crate::codec::parts::Parts;
 use crate::codec::sniff::sniff;
 use crate::error::{Error, Result};
 use crate::image::Image;
+use crate::ops::Step;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::region::Subject;
 use crate::ops::voxelize::Voxelize;
@@ -28,8 +32,6 @@ impl FileOptions {
     /// stays with it through every operation. What an [`Image`] cannot hold, such as a fifth channel,
     /// is left out; [`Engine::run_file`] warns of that.
     ///
-    /// A large file is mapped into memory, so no other program may shorten it meanwhile.
-    ///
     /// # Errors
     /// If the file cannot be read, is damaged or unsupported, is over the pixel limit, or has
     /// several frames and [`FileOptions::frame`] picks none.
@@ -42,7 +44,7 @@ impl FileOptions {
     /// # Errors
     /// As for [`FileOptions::open`].
     pub fn decode(&self, bytes: &[u8]) -> Result<Image> {
-        Ok(sniff(bytes, self.format)?.decode(bytes, self)?.image)
+        Ok(sniff(bytes, self.format)?.decode(Parts::Memory(bytes), self)?.image)
     }
 
     /// Writes an image, whole or not at all, or `-` for standard output. The format is the one that
@@ -52,7 +54,7 @@ impl FileOptions {
     /// If the extension is not an image format's, or the file cannot be written.
     pub fn save(&self, image: &Image, path: impl AsRef<Path>) -> Result<Vec<String>> {
         let target = Target { is_pattern: false, ..Target::named(path.as_ref(), self)? };
-        self.write(image, target.sink(Format::Png))
+        self.write(image, target.sink(|| Format::Png))
     }
 
     /// Like [`FileOptions::save`], to any writer, such as a `&mut Vec<u8>`.
@@ -97,7 +99,8 @@ impl Engine {
     /// Reads `input`, runs the pipeline and writes `output`; with no output it only measures.
     /// Either may be `-`. The two may be one file, unless that would lose part of it.
     ///
-    /// Every frame of an animation or a stack is processed, a few at a time.
+    /// Every frame of an animation, a stack or a video is processed, a few at a time. An `input` such as
+    /// `frames/%04d.png`, which is not itself a file, stands for the numbered files as one sequence.
     ///
     /// ```
     /// use gpublur::{Blur, Device, Engine, FileOptions, Pipeline};
@@ -122,8 +125,11 @@ impl Engine {
         pipeline: &Pipeline,
         options: &FileOptions,
     ) -> Result<Outcome> {
-        let source = || Input::image(input.as_ref(), options.format).map(Source::File);
-        run_one(self, source, Some(input.as_ref()), output, pipeline, options)
+        // A lone picture's statistics have no frame number, so for those the end of a pipe is always waited for.
+        let measures = pipeline.steps.iter().any(|step| matches!(step, Step::Reduce(_)));
+        let is_live = output.is_some_and(atomic::is_pipe) && !measures;
+        let source = || Source::of_path(input.as_ref(), &FileOptions { is_live, ..options.clone() });
+        run_one(Some(self), source, Some(input.as_ref()), output, pipeline, options)
     }
 
     /// Slices the STL or OBJ mesh in `mesh`, runs `then` on the slices, and writes them to `output`
@@ -140,20 +146,31 @@ impl Engine {
         options: &FileOptions,
     ) -> Result<Outcome> {
         let source = || Ok(Source::Mesh(Input::mesh(mesh.as_ref())?, voxelize.clone()));
-        run_one(self, source, Some(mesh.as_ref()), output, then, options)
+        run_one(Some(self), source, Some(mesh.as_ref()), output, then, options)
     }
 }
 
 /// Runs one source, which is opened once the output has been checked. `input` is its file, if it has one.
+/// With no engine it only finds what would stop the run.
 pub fn run_one(
-    engine: &Engine,
+    engine: Option<&Engine>,
     source: impl FnOnce() -> Result<Source>,
     input: Option<&Path>,
     output: Option<&Path>,
     pipeline: &Pipeline,
     options: &FileOptions,
 ) -> Result<Outcome> {
-    let options = &options.with_environment()?;
-    let target = output.map(|path| Target::named(path, options)).transpose()?;
-    Job::new(source()?, input.map(Subject::named), pipeline, options)?.run(engine, target)
+    let (options, protected) = (&options.with_environment()?, &Protected::of(pipeline));
+    let target =
+        output.map(|path| protected.check(path).and_then(|()| Target::named(path, options))).transpose()?;
+    let target = target.map(|target| Target {
+        protected: Some(protected),
+        keeps_replaced: input.is_some_and(|input| target.is_second_photo(input)),
+        ..target
+    });
+    let job = Job::new(source()?, input.map(Subject::named), pipeline, options)?;
+    match engine {
+        Some(engine) => job.run(engine, target),
+        None => job.check(target).map(|()| Outcome::default()),
+    }
 }

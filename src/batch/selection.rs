@@ -1,18 +1,20 @@
 //! Decides what becomes of each file, before any is touched.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::atomic;
 use super::find::{Finds, Found};
+use super::journal::{Command, Resumption};
+use super::protection::Protected;
 use super::worklist::{FileReport, Status, Worklist};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::input::is_standard_stream;
+use crate::codec::input::{Input, is_standard_stream};
 use crate::error::{Error, Result};
 use crate::ops::pipeline::Pipeline;
-use crate::ops::region::Subject;
+use crate::ops::region::{SourceFile, Subject};
 
 #[derive(Clone, Debug)]
 enum Destination {
@@ -50,6 +52,10 @@ pub struct Batch {
     options: FileOptions,
     resume: bool,
     shard: [u32; 2],
+    takes_videos: bool,
+    pub(crate) copies_other_files: bool,
+    /// The command line that an interrupted run's journal names.
+    pub(crate) command: String,
 }
 
 impl Batch {
@@ -62,6 +68,9 @@ impl Batch {
             options: FileOptions::new(),
             resume: false,
             shard: [0, 1],
+            takes_videos: false,
+            copies_other_files: false,
+            command: String::new(),
         }
     }
 
@@ -71,7 +80,8 @@ impl Batch {
         Self { destination: Destination::Folder(folder.into()), ..self }
     }
 
-    /// Replaces each input.
+    /// Replaces each input. A journal in a hidden folder lets the same batch finish a run that was
+    /// interrupted, with each file changed exactly once.
     #[must_use]
     pub fn in_place(self) -> Self {
         Self { destination: Destination::InPlace, ..self }
@@ -89,6 +99,12 @@ impl Batch {
         Self { resume, ..self }
     }
 
+    /// Also takes the films under the folders, which are skipped by default.
+    #[must_use]
+    pub fn videos(self, takes_videos: bool) -> Self {
+        Self { takes_videos, ..self }
+    }
+
     /// Takes share `index`, from 0, of `count`. A file's share depends on its relative path alone,
     /// and is the same on every machine and in every release.
     ///
@@ -104,26 +120,38 @@ impl Batch {
     /// Finds the files and their outputs. Nothing is written.
     ///
     /// # Errors
-    /// If two inputs share an output, or an output would replace an input without [`Batch::in_place`].
+    /// If two inputs share an output, an output would replace a label, a mask or (without
+    /// [`Batch::in_place`]) an input, or another pipeline has left these files half done.
     pub fn plan(&self, pipeline: &Pipeline) -> Result<Worklist> {
         let real_folder = self.check_destination()?;
-        let mut finds = Finds::default();
+        let mut finds = Finds { takes_videos: self.takes_videos, ..Finds::default() };
         self.inputs.iter().for_each(|input| finds.add(input, real_folder.as_deref()));
         let outputs: Vec<Option<PathBuf>> = finds.files.iter().map(|found| self.output_of(found)).collect();
         // Over every shard, or two machines could each write their half of a collision.
         self.check_collisions(&finds.files, &outputs)?;
+        let copies = self.copies(std::mem::take(&mut finds.others), &outputs);
+        let protected = Protected::of(pipeline);
+        outputs
+            .iter()
+            .flatten()
+            .chain(copies.iter().map(|[_, to]| to))
+            .try_for_each(|output| protected.check(output))?;
+        let resumption = self.resumption(&finds.files, pipeline)?;
+        let (subjects, mut pipeline) =
+            (finds.files.iter().map(Found::subject).collect::<Vec<_>>(), pipeline.clone());
+        let unmatched = pipeline.prepare_for_batch(&subjects);
 
-        let own = finds
-            .files
-            .into_iter()
-            .zip(outputs)
-            .filter(|(found, _)| share_of(&found.relative, self.shard[1]) == self.shard[0]);
-        let files = own.map(|(Found { path: input, relative, error }, output)| {
-            let status = match (error, &output) {
-                (Some(error), _) => Status::Failed(error),
+        let is_done = |input: &Path| {
+            let done = resumption.as_ref().map(|own| &own.done).filter(|done| !done.is_empty());
+            done.is_some_and(|done| input.canonicalize().is_ok_and(|real| done.contains(&real)))
+        };
+        let own = finds.files.into_iter().zip(outputs).filter(|(found, _)| self.is_own(found));
+        let files = own.map(|(found, output)| {
+            let status = match (&found.error, &output) {
+                (Some(error), _) => Status::Failed(error.clone()),
                 (None, Some(output))
-                    if self.resume
-                        && is_up_to_date(Subject { path: &input, relative: &relative }, output, pipeline) =>
+                    if is_done(output)
+                        || self.resume && is_up_to_date(found.subject(), output, &pipeline) =>
                 {
                     Status::UpToDate
                 }
@@ -132,14 +160,49 @@ impl Batch {
                 }
                 _ => Status::Pending,
             };
-            FileReport { input, output, status, relative }
+            FileReport { input: found.path, output, status, relative: found.relative }
         });
+        let (files, options) = (files.collect(), self.options.clone());
         Ok(Worklist {
-            files: files.collect(),
-            skipped: finds.skipped,
-            pipeline: pipeline.clone(),
-            options: self.options.clone(),
+            files,
+            skipped: finds.skipped - copies.len(),
+            unmatched,
+            copies,
+            resumption,
+            pipeline,
+            options,
         })
+    }
+
+    fn is_own(&self, found: &Found) -> bool {
+        share_of(&found.relative, self.shard[1]) == self.shard[0]
+    }
+
+    /// Returns each of this shard's other files that is to be copied, with its place. An image's output comes first.
+    fn copies(&self, others: Vec<Found>, outputs: &[Option<PathBuf>]) -> Vec<[PathBuf; 2]> {
+        let (Destination::Folder(folder), true) = (&self.destination, self.copies_other_files) else {
+            return Vec::new();
+        };
+        let mut taken: HashSet<PathBuf> = outputs.iter().flatten().cloned().collect();
+        let placed = others
+            .into_iter()
+            .filter(|found| self.is_own(found))
+            .map(|found| [found.path, folder.join(found.relative)]);
+        placed
+            .filter(|[_, to]| {
+                taken.insert(to.clone()) && !(self.options.no_clobber && atomic::would_clobber(to))
+            })
+            .collect()
+    }
+
+    fn resumption(&self, files: &[Found], pipeline: &Pipeline) -> Result<Option<Resumption>> {
+        if !matches!(self.destination, Destination::InPlace) {
+            return Ok(None);
+        }
+        let real: Vec<PathBuf> = files.iter().filter_map(|found| found.path.canonicalize().ok()).collect();
+        let settings =
+            format!("{pipeline:?} {:?}", FileOptions { waits_for_stages: false, ..self.options.clone() });
+        Resumption::survey(&real, Command::new(self.command.clone(), &settings), self.shard)
     }
 
     /// Returns the output folder's real path, if it exists.
@@ -156,7 +219,7 @@ impl Batch {
             }
             Destination::InPlace if self.resume => {
                 return Err(Error::usage(
-                    "--resume cannot be used with --in-place: a done file looks like any other",
+                    "--resume cannot be used with --in-place: the same command finishes an interrupted run by itself",
                 ));
             }
             Destination::InPlace => return Ok(None),
@@ -182,7 +245,16 @@ impl Batch {
             Destination::InPlace => return Some(found.path.clone()),
             Destination::Folder(folder) => folder.join(&found.relative),
         };
-        match (self.options.format, Format::of_path(&output)) {
+        let is_read_only = |format: &Format| format.writer().is_err();
+        let usual = || {
+            let input = Input::image(&found.path, None)
+                .ok()
+                .filter(|input| input.format.as_ref().is_some_and(is_read_only))?;
+            Some(input.usual_format(&self.options))
+        };
+        // Only a name that gpublur cannot write is worth opening the file for.
+        let named = Format::of_path(&output);
+        match (self.options.format.or_else(|| named.as_ref().is_none_or(is_read_only).then(usual)?), named) {
             (Some(format), Some(named)) if format != named => _ = output.set_extension(format.extension()),
             (Some(format), None) => output.as_mut_os_string().push(format!(".{}", format.extension())),
             _ => {}
@@ -222,10 +294,8 @@ impl Batch {
 fn is_up_to_date(input: Subject, output: &Path, pipeline: &Pipeline) -> bool {
     let written = fs::metadata(output).ok().filter(|file| file.is_file() && file.len() > 0);
     let Some(written) = written.and_then(|file| file.modified().ok()) else { return false };
-    let is_older = |source: PathBuf| {
-        fs::metadata(source).and_then(|file| file.modified()).is_ok_and(|time| time <= written)
-    };
-    is_older(input.path.to_owned())
+    let is_older = |source: SourceFile| source.modified.is_some_and(|time| time <= written);
+    is_older(SourceFile::now(input.path))
         && pipeline.sources(input).is_some_and(|sources| sources.into_iter().all(is_older))
 }
 

@@ -1,15 +1,20 @@
 //! An output's path, as the destination of one file or of a file for each frame.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::atomic;
+use super::atomic::{self, Placing};
+use super::journal::Journal;
+use super::protection::{Protected, identity, keep_copy};
+use crate::codec::exif;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::input::is_standard_stream;
+use crate::codec::input::{folder_of, is_standard_stream};
+use crate::codec::numbering::{existing_numbers, numbered};
 use crate::error::{Error, Result};
 use crate::run::sink::{Destination, NumberedFiles, Sink};
 
@@ -27,6 +32,12 @@ pub struct Target<'a> {
     pub is_pattern: bool,
     /// Whether the numbered files have been checked. If the card fails, the CPU writes them again.
     pub is_checked: Cell<bool>,
+    /// The files that numbered outputs must not replace.
+    pub protected: Option<&'a Protected<'a>>,
+    pub journal: Option<&'a Journal<'a>>,
+    /// Whether the file in its place is kept under another name, and that name once it is.
+    pub keeps_replaced: bool,
+    pub kept_as: OnceCell<PathBuf>,
 }
 
 impl<'a> Target<'a> {
@@ -40,6 +51,10 @@ impl<'a> Target<'a> {
             makes_folders: true,
             is_pattern: false,
             is_checked: Cell::new(false),
+            protected: None,
+            journal: None,
+            keeps_replaced: false,
+            kept_as: OnceCell::new(),
         }
     }
 
@@ -54,41 +69,54 @@ impl<'a> Target<'a> {
         Ok(target)
     }
 
-    pub fn sink(&self, usual_format: Format) -> Sink<'_> {
-        let format = self.format.unwrap_or(usual_format);
+    pub fn sink(&self, usual_format: impl FnOnce() -> Format) -> Sink<'_> {
+        let format = self.format.unwrap_or_else(usual_format);
         if self.is_pattern { Sink::Numbered(format, self) } else { Sink::File(format, self) }
     }
 
     /// Makes the folders if that is wanted, and then runs `write`.
-    fn with_folders(&self, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    fn with_folders(&self, write: impl FnOnce(Placing) -> Result<()>) -> Result<()> {
         if let Some(folder) = self.path.parent().filter(|folder| self.makes_folders && !folder.is_dir()) {
             fs::create_dir_all(folder).map_err(|error| self.blame(Error::io("make its folder", &error)))?;
         }
-        write().map_err(|error| self.blame(error))
+        let prepare = |contents: &File| {
+            if self.keeps_replaced {
+                _ = self.kept_as.set(keep_copy(&self.path)?);
+            }
+            self.journal.map_or(Ok(()), |journal| journal.record(&self.path, contents))
+        };
+        let before_replacing = (self.keeps_replaced || self.journal.is_some()).then_some(&prepare as _);
+        write(Placing { no_clobber: self.no_clobber, before_replacing }).map_err(|error| self.blame(error))
     }
 
-    /// Returns the numbers of the files that fit the pattern and exist, in order.
-    fn existing_numbers(&self) -> Vec<usize> {
-        let number_of = |entry: fs::DirEntry| {
-            let (name, [before, after]) = (entry.file_name().into_string().ok()?, pattern(&self.path)?.0);
-            let number = name.strip_prefix(before)?.strip_suffix(after)?.parse().ok()?;
-            let path = numbered(&self.path, number).filter(|path| path.ends_with(&name))?;
-            atomic::would_clobber(&path).then_some(number)
-        };
-        let entries = fs::read_dir(atomic::folder_of(&self.path)).into_iter().flatten().flatten();
-        let mut numbers: Vec<usize> = entries.filter_map(number_of).collect();
-        numbers.sort_unstable();
-        numbers
+    /// Whether its place holds a camera's own photo that lies beside the input with the same extension, as
+    /// the second name does that `*.jpg` gives.
+    pub fn is_second_photo(&self, input: &Path) -> bool {
+        let [own, other] = [&*self.path, input]
+            .map(|path| (path.extension().map(OsStr::to_ascii_lowercase), folder_of(path)));
+        atomic::would_clobber(&self.path)
+            && own.0 == other.0
+            && own.1.canonicalize().ok() == other.1.canonicalize().ok()
+            && identity(&self.path) != identity(input)
+            && File::open(&self.path).is_ok_and(exif::is_from_camera)
     }
 }
 
 impl Destination for Target<'_> {
     fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
-        self.with_folders(|| atomic::write(&self.path, self.no_clobber, contents))
+        self.with_folders(|placing| atomic::write(&self.path, placing, contents))
     }
 
     fn write_file(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
-        self.with_folders(|| atomic::write_file(&self.path, self.no_clobber, contents))
+        self.with_folders(|placing| atomic::write_file(&self.path, placing, contents))
+    }
+
+    fn write_stream(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
+        self.with_folders(|placing| atomic::write_stream(&self.path, placing, contents))
+    }
+
+    fn is_pipe(&self) -> bool {
+        atomic::is_pipe(&self.path)
     }
 
     fn replaces_input(&self) -> bool {
@@ -103,12 +131,19 @@ impl Destination for Target<'_> {
 
 impl NumberedFiles for Target<'_> {
     fn check(&self, first: usize, count: Option<usize>) -> Result<Option<String>> {
-        let (existing, end) = (self.existing_numbers(), count.map_or(usize::MAX, |count| first + count));
+        let (existing, end) = (existing_numbers(&self.path), count.map_or(usize::MAX, |count| first + count));
         let name = |number: usize| numbered(&self.path, number).unwrap_or_default();
-        if !self.is_checked.replace(true)
-            && let Some(&number) = existing.iter().find(|number| (first..end).contains(number))
+        let is_first_try = !self.is_checked.replace(true);
+        for path in existing
+            .iter()
+            .filter(|number| is_first_try && (first..end).contains(number))
+            .map(|&own| name(own))
         {
-            atomic::check(&name(number), self.no_clobber).map_err(|error| error.about(&name(number)))?;
+            atomic::check(&path, self.no_clobber).map_err(|error| error.about(&path))?;
+            self.protected.map_or(Ok(()), |protected| protected.check(&path))?;
+            if count != Some(1) && self.input.is_some_and(|input| identity(input) == identity(&path)) {
+                return Err(Error::usage("one frame would replace the input; use another name").about(&path));
+            }
         }
         // A single frame is picked to be written among the others.
         let stale: Vec<usize> =
@@ -124,21 +159,4 @@ impl NumberedFiles for Target<'_> {
         // `check` has seen to `--no-clobber` for all the files at once.
         Box::new(Target { path, makes_folders: true, is_pattern: false, no_clobber: false, ..self.clone() })
     }
-}
-
-/// Returns the text on either side of a file name's `%d` or `%04d`, and the least number of digits.
-/// A name with more percent signs is from a URL.
-fn pattern(path: &Path) -> Option<([&str; 2], usize)> {
-    let (before, after) =
-        path.file_name()?.to_str()?.split_once('%').filter(|(_, after)| !after.contains('%'))?;
-    match after.as_bytes() {
-        [b'd', ..] => Some(([before, &after[1..]], 0)),
-        [b'0', digits @ b'1'..=b'9', b'd', ..] => Some(([before, &after[3..]], usize::from(digits - b'0'))),
-        _ => None,
-    }
-}
-
-fn numbered(path: &Path, number: usize) -> Option<PathBuf> {
-    let ([before, after], digits) = pattern(path)?;
-    Some(path.with_file_name(format!("{before}{number:0digits$}{after}")))
 }

@@ -20,7 +20,7 @@ pub fn link(file: &File, place: &Path, no_clobber: bool) -> io::Result<()> {
     let own = format!("/proc/self/fd/{}", file.as_raw_fd());
     let link = |name: &Path| linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW).map_err(io::Error::from);
     match link(place) {
-        // Another program has made a file of that name meanwhile, and a link cannot replace it.
+        // A link cannot replace a file.
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !no_clobber => {
             let folder = place.parent().unwrap_or(place);
             Ok(tempfile::Builder::new().prefix(".gpublur-").make_in(folder, link)?.persist(place)?)

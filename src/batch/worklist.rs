@@ -2,22 +2,27 @@
 //! reading, another's kernels and a third's encoding overlap with no queue of pixels between them.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
+use super::atomic::EXISTS_ALREADY;
 use super::callers_pool::{CallersPool, receive};
 use super::job::Job;
+use super::journal::{Journal, Resumption};
+use super::other_files;
 use super::target::Target;
 use crate::budget::Budget;
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ops::pipeline::Pipeline;
-use crate::ops::region::Subject;
+use crate::ops::region::{SourceFile, Subject};
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
 use crate::run::source::Source;
@@ -36,7 +41,7 @@ pub enum Status {
     Pending,
     /// It was done.
     Done(Outcome),
-    /// Its output is no older than it is, and the batch resumes.
+    /// Its output is no older than it is and the batch resumes, or an interrupted run has replaced it already.
     UpToDate,
     /// Its output exists, and the batch does not clobber.
     Kept,
@@ -62,6 +67,11 @@ pub struct FileReport {
 pub struct Worklist {
     pub(super) files: Vec<FileReport>,
     pub(super) skipped: usize,
+    /// The number of images that have labels or masks and are not among the inputs.
+    pub(crate) unmatched: usize,
+    /// Each file that is not an image and is to be copied, with its place.
+    pub(crate) copies: Vec<[PathBuf; 2]>,
+    pub(super) resumption: Option<Resumption>,
     pub(super) pipeline: Pipeline,
     pub(super) options: FileOptions,
 }
@@ -83,8 +93,20 @@ impl Worklist {
     /// # Errors
     /// If the engine requires a GPU and has none, or a thread cannot be started. A file's own
     /// failure is in its report.
-    pub fn run(&self, engine: &Engine, mut report: impl FnMut(FileReport) -> ControlFlow<()>) -> Result<()> {
+    pub fn run(&self, engine: &Engine, report: impl FnMut(FileReport) -> ControlFlow<()>) -> Result<()> {
+        self.run_watched(engine, |_, _| (), report)
+    }
+
+    /// Also calls `watch` with each file's index and status as soon as it is finished, which may be out of order.
+    pub(crate) fn run_watched(
+        &self,
+        engine: &Engine,
+        mut watch: impl FnMut(usize, &Status),
+        mut report: impl FnMut(FileReport) -> ControlFlow<()>,
+    ) -> Result<()> {
         let options = &self.options.with_environment()?;
+        let journal = self.resumption.as_ref().map(Resumption::start).transpose()?;
+        let (mut finished_files, mut failed) = (0, 0);
         let workers = match self.files.len() {
             // Asking would start the threads and load the driver, which a call to a helper has no need of.
             files @ 0..=1 => files,
@@ -102,15 +124,16 @@ impl Worklist {
         let next = AtomicUsize::new(0);
         let stop = || next.store(self.files.len(), Relaxed);
         let (mut result, mut panic) = (Ok(()), None);
+        let shared = &Shared { engine, options, journal: journal.as_ref(), budgets };
         CallersPool::with(|pool| {
             thread::scope(|scope| {
                 let (sender, finished) = mpsc::sync_channel(workers);
                 for _ in 0..workers {
-                    let (sender, next, budgets) = (sender.clone(), &next, &budgets);
+                    let (sender, next) = (sender.clone(), &next);
                     let work = move || {
                         let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
                         for index in indices.take_while(|&index| index < self.files.len()) {
-                            _ = sender.send((index, self.process(engine, options, pool, budgets, index)));
+                            _ = sender.send((index, self.process(shared, pool, index)));
                         }
                     };
                     if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
@@ -124,6 +147,9 @@ impl Worklist {
                 // This loop runs to the end whatever happens, since the workers may need this thread.
                 let (mut early, mut due) = (BTreeMap::new(), 0);
                 while let Some((index, status)) = receive(&finished) {
+                    (finished_files, failed) =
+                        (finished_files + 1, failed + usize::from(matches!(status, Status::Failed(_))));
+                    watch(index, &status);
                     early.insert(index, status);
                     while let Some(status) = early.remove(&due) {
                         if let Status::Failed(error) = &status
@@ -146,17 +172,26 @@ impl Worklist {
                 }
             });
         });
+        if let Some(journal) = journal.filter(|_| finished_files == self.files.len()) {
+            result = result.and(journal.end(failed));
+        }
         panic.map_or(result, |panic| resume_unwind(panic))
     }
 
-    fn process<'a>(
-        &'a self,
-        engine: &'a Engine,
-        options: &'a FileOptions,
-        pool: CallersPool<'_, 'a>,
-        budgets: &[Budget; 2],
-        index: usize,
-    ) -> Status {
+    /// Returns what would stop a file, short of doing its work.
+    pub(crate) fn check(&self, FileReport { input: path, output, relative, .. }: &FileReport) -> Result<()> {
+        let (source, options) = (Source::of_path(path, &self.options)?, &self.options);
+        let job = Job::new(source, Some(Subject { path, relative }), &self.pipeline, options)?;
+        job.check(output.as_deref().map(|path| Target::in_folder(path, options)))
+    }
+
+    /// Copies a file that is not an image. Returns the reason if it was left.
+    pub(crate) fn copy(&self, [from, to]: &[PathBuf; 2]) -> Result<Option<&'static str>> {
+        other_files::copy(from, to, self.pipeline.redacts(), self.options.no_clobber)
+    }
+
+    fn process<'a>(&'a self, shared: &'a Shared, pool: CallersPool<'_, 'a>, index: usize) -> Status {
+        let Shared { engine, options, journal, ref budgets } = *shared;
         let FileReport { input: path, output, status, relative } = &self.files[index];
         if !matches!(status, Status::Pending) {
             return status.clone();
@@ -164,23 +199,61 @@ impl Worklist {
         // The budgets are waited for here, since a thread of the pool must never wait. Each file takes
         // them in this order, and so none holds the second while it waits for the first.
         let attempt = || {
-            let input = Input::image(path, options.format)?;
-            let _file_lease = budgets[0].admit(input.held_bytes());
+            let subject = Subject { path, relative };
+            let mut sources = self.pipeline.sources(subject).unwrap_or_default();
+            sources.push(SourceFile::now(path));
+            let source = Source::of_path(path, options)?;
+            let _file_lease = budgets[0].admit(source.input().map_or(0, Input::held_bytes));
             let (job, bytes) = pool.run(move || {
-                let job =
-                    Job::new(Source::File(input), Some(Subject { path, relative }), &self.pipeline, options)?;
+                let job = Job::new(source, Some(subject), &self.pipeline, options)?;
                 // A lone file needs no budget, and a helper may be about to read it.
                 let plan = (self.files.len() > 1).then(|| job.task.open()).transpose()?;
                 let bytes = plan.map_or(0, |(opened, plan)| peak_bytes(opened.header, &plan, false));
                 Ok::<_, Error>((job, bytes))
             })?;
             let _pixel_lease = budgets[1].admit(bytes);
-            pool.run(move || job.run(engine, output.as_deref().map(|path| Target::in_folder(path, options))))
+            let target =
+                move || output.as_deref().map(|path| Target { journal, ..Target::in_folder(path, options) });
+            let mut outcome = pool.run(move || job.run(engine, target()))?;
+            outcome.warnings.extend(
+                output
+                    .as_deref()
+                    .filter(|output| output != path)
+                    .and_then(|output| mark_if_stale(output, &sources)),
+            );
+            Ok(outcome)
         };
         let bug =
             |_| Err(Error::unsupported("gpublur failed on this file, which is a bug in gpublur").about(path));
-        catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(bug).map_or_else(Status::Failed, Status::Done)
+        match catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(bug) {
+            Ok(outcome) => Status::Done(outcome),
+            // Another run wrote it after this one had looked.
+            Err(error) if error.cause() == EXISTS_ALREADY => Status::Kept,
+            Err(error) => Status::Failed(error),
+        }
     }
+}
+
+/// What all of a run's workers use.
+struct Shared<'a> {
+    engine: &'a Engine,
+    options: &'a FileOptions,
+    journal: Option<&'a Journal<'a>>,
+    budgets: [Budget; 2],
+}
+
+/// If a source has changed since it was read, dates the output before that, so that `--resume` makes it
+/// again. Returns the warning.
+fn mark_if_stale(output: &Path, sources: &[SourceFile]) -> Option<String> {
+    let mut changed =
+        sources.iter().map(|read| (read, SourceFile::now(&read.path))).filter(|(read, now)| *read != now);
+    let (_, SourceFile { path, modified }) = changed.next()?;
+    // Some file systems keep times to two seconds.
+    _ = File::open(output).ok()?.set_modified(modified? - Duration::from_secs(2));
+    Some(format!(
+        "{} changed during the run, too late for this output; --resume makes it again",
+        path.display()
+    ))
 }
 
 #[cfg(test)]
@@ -203,8 +276,16 @@ mod tests {
             Ok(Vec::new())
         }
 
-        fn sources(&self, _: Subject) -> Option<Vec<PathBuf>> {
+        fn sources(&self, _: Subject) -> Option<Vec<SourceFile>> {
             None
+        }
+
+        fn files(&self) -> Vec<&Path> {
+            Vec::new()
+        }
+
+        fn for_batch(&self, _: &[Subject]) -> (Arc<dyn Lookup>, usize) {
+            unreachable!("the test makes its own worklist")
         }
     }
 
@@ -223,8 +304,15 @@ mod tests {
         };
         let pipeline =
             Pipeline::new().then(Redact::new(Region { lookups: vec![spy.clone()], ..Region::new() }));
-        let work =
-            Worklist { files: (0..6).map(file).collect(), skipped: 0, pipeline, options: FileOptions::new() };
+        let work = Worklist {
+            files: (0..6).map(file).collect(),
+            skipped: 0,
+            unmatched: 0,
+            copies: Vec::new(),
+            resumption: None,
+            pipeline,
+            options: FileOptions::new(),
+        };
         let mut done = Vec::new();
         let note = |file: FileReport| {
             done.push(matches!(file.status, Status::Done(_)));

@@ -4,8 +4,9 @@ use std::io::Cursor;
 
 use exif::{Context, Exif, Field, In, Tag, Value};
 
-use super::orientation::Orientation;
+use super::icc;
 use crate::image::metadata::Metadata;
+use crate::image::orientation::Orientation;
 
 /// Room for a long comment.
 const MAX_TEXT_BYTES: usize = 4096;
@@ -54,24 +55,26 @@ fn is_harmless(field: &Field) -> bool {
     field.ifd_num == In::PRIMARY && wanted && small
 }
 
-fn orientation_tag(exif: &Exif) -> Option<u32> {
-    exif.get_field(Tag::Orientation, In::PRIMARY)?.value.get_uint(0)
-}
-
 pub fn orientation(bytes: Option<&[u8]>) -> Orientation {
-    bytes
-        .and_then(parse)
-        .as_ref()
-        .and_then(orientation_tag)
-        .map_or(Orientation::UPRIGHT, Orientation::from_tag)
+    let tag = || parse(bytes?)?.get_field(Tag::Orientation, In::PRIMARY)?.value.get_uint(0);
+    tag().map_or(Orientation::UPRIGHT, Orientation::from_tag)
 }
 
 /// Puts what may be kept into `metadata`, and returns the orientation, which is reset there.
 pub fn absorb(bytes: &[u8], metadata: &mut Metadata) -> Orientation {
     let Some(exif) = parse(bytes) else { return Orientation::UPRIGHT };
-    let value = |tag| exif.get_field(tag, In::PRIMARY).map(|field| &field.value);
-    let tag = orientation_tag(&exif);
+    absorb_fields(&exif.fields().collect::<Vec<_>>(), exif.little_endian(), metadata)
+}
+
+pub fn absorb_fields(all: &[&Field], is_little_endian: bool, metadata: &mut Metadata) -> Orientation {
+    let value =
+        |tag| all.iter().find(|own| (own.tag, own.ifd_num) == (tag, In::PRIMARY)).map(|own| &own.value);
+    let tag = value(Tag::Orientation).and_then(|value| value.get_uint(0));
     let orientation = tag.map_or(Orientation::UPRIGHT, Orientation::from_tag);
+    // Cameras say Adobe RGB this way alone, so the colours would shift wherever the EXIF is dropped.
+    if matches!(value(Tag::InteroperabilityIndex), Some(Value::Ascii(lines)) if lines.concat() == b"R03") {
+        metadata.colour.icc.get_or_insert_with(icc::adobe_rgb);
+    }
 
     let density = |tag| match value(tag) {
         Some(Value::Rational(values)) => Some(values.first()?.to_f64()),
@@ -84,7 +87,7 @@ pub fn absorb(bytes: &[u8], metadata: &mut Metadata) -> Orientation {
         metadata.set_resolution([x, y], units_an_inch(unit));
     }
 
-    let mut fields: Vec<Field> = exif.fields().filter(|field| is_harmless(field)).cloned().collect();
+    let mut fields: Vec<Field> = all.iter().copied().filter(|field| is_harmless(field)).cloned().collect();
     for field in fields.iter_mut().filter(|_| orientation.transpose) {
         field.tag = match field.tag {
             Tag::XResolution => Tag::YResolution,
@@ -100,12 +103,61 @@ pub fn absorb(bytes: &[u8], metadata: &mut Metadata) -> Orientation {
     fields.sort_by_key(|field| (field.tag.context() as u8, field.tag.number()));
     fields.dedup_by_key(|field| field.tag);
 
-    let mut writer = exif::experimental::Writer::new();
-    fields.iter().for_each(|field| writer.push_field(field));
-    let mut rebuilt = Cursor::new(Vec::new());
-    let written = !fields.is_empty() && writer.write(&mut rebuilt, exif.little_endian()).is_ok();
-    metadata.exif = written.then(|| rebuilt.into_inner());
+    metadata.exif = rebuilt(&fields, is_little_endian);
     orientation
+}
+
+fn rebuilt(fields: &[Field], is_little_endian: bool) -> Option<Vec<u8>> {
+    let (mut writer, mut bytes) = (exif::experimental::Writer::new(), Cursor::new(Vec::new()));
+    fields.iter().for_each(|field| writer.push_field(field));
+    let is_written = !fields.is_empty() && writer.write(&mut bytes, is_little_endian).is_ok();
+    is_written.then(|| bytes.into_inner())
+}
+
+/// Returns only the creator and the copyright.
+pub fn credits(bytes: &[u8]) -> Option<Vec<u8>> {
+    let exif = parse(bytes)?;
+    let fields = exif.fields().filter(|field| matches!(field.tag, Tag::Artist | Tag::Copyright));
+    rebuilt(&fields.cloned().collect::<Vec<_>>(), exif.little_endian())
+}
+
+/// Returns it with the resolution of a picture that was resized by these factors.
+pub fn rescaled(bytes: &[u8], scale: [f64; 2]) -> Option<Vec<u8>> {
+    let exif = parse(bytes)?;
+    let mut fields: Vec<Field> = exif.fields().cloned().collect();
+    for field in &mut fields {
+        let factor = match field.tag {
+            Tag::XResolution | Tag::FocalPlaneXResolution => scale[0],
+            Tag::YResolution | Tag::FocalPlaneYResolution => scale[1],
+            _ => continue,
+        };
+        if let Value::Rational(values) = &mut field.value {
+            values.iter_mut().for_each(|value| *value = fraction(value.to_f64() * factor).into());
+        }
+    }
+    rebuilt(&fields, exif.little_endian())
+}
+
+/// Returns a numerator and a denominator, with as many digits as 32 bits hold.
+pub fn fraction(number: f64) -> (u32, u32) {
+    let mut denominator = 1;
+    while (number * f64::from(denominator)).fract() != 0.0 && number.max(1.0) * f64::from(denominator) < 4e8 {
+        denominator *= 10;
+    }
+    ((number * f64::from(denominator)).round() as u32, denominator)
+}
+
+/// Whether a file has a maker note or a thumbnail, as a camera's own does and gpublur's never do.
+pub fn is_from_camera(file: std::fs::File) -> bool {
+    let read =
+        exif::Reader::new().continue_on_error(true).read_from_container(&mut std::io::BufReader::new(file));
+    read.or_else(|error| error.distill_partial_result(drop)).is_ok_and(|exif| {
+        exif.fields().any(|field| matches!(field.tag, Tag::MakerNote | Tag::JPEGInterchangeFormat))
+    })
+}
+
+pub fn names_a_camera(bytes: &[u8]) -> bool {
+    parse(bytes).is_some_and(|exif| exif.get_field(Tag::Make, In::PRIMARY).is_some())
 }
 
 /// For TIFF's `ResolutionUnit`; 0 where it names no unit.

@@ -15,7 +15,7 @@ use super::convert;
 use super::failure::{corrupt, unreadable, unsupported};
 use super::file_options::FileOptions;
 use super::format::Format;
-use super::interface::{self, Codec, Reader, Stored, Writer};
+use super::interface::{self, Codec, Open, Reader, Stored, Writer};
 use crate::error::{Error, Result};
 use crate::image::metadata::Windows;
 use crate::image::{Channels, Depth, Image, Shape};
@@ -25,7 +25,7 @@ pub const EXR: Codec = Codec {
     name: "EXR",
     extensions: &["exr"],
     signature: Some(|head| head.starts_with(&[0x76, 0x2f, 0x31, 0x01])),
-    open,
+    open: Open::Whole(open),
     writer: Some(Writer {
         // Half floats have digits enough for 8 bits, but not for 16.
         depth: |depth| if matches!(depth, Depth::U8 | Depth::F16) { Depth::F16 } else { Depth::F32 },
@@ -50,9 +50,12 @@ fn picture_channels(list: &[ChannelDescription]) -> Result<Vec<usize>> {
             colours.iter().map(|colour| find(&format!("{layer}{colour}"))).collect();
         Some(colours?.into_iter().chain(find(&format!("{layer}A"))).collect())
     };
-    // Renderers put everything in named layers, as in `Combined.R`.
-    let mut layers = std::iter::once("").chain(names.iter().filter_map(|name| name.strip_suffix('R')));
+    // Renderers put everything in named layers, as in `ViewLayer.Combined.R`, of which one is the picture.
+    let mut layers: Vec<&str> = names.iter().filter_map(|name| name.strip_suffix('R')).collect();
+    let is_picture = |layer: &str| ["COMBINED.", "BEAUTY.", "RGBA."].iter().any(|name| layer.ends_with(name));
+    layers.sort_by_key(|layer| (!layer.is_empty(), !is_picture(layer)));
     layers
+        .into_iter()
         .find_map(|layer| with_alpha(layer, &["R", "G", "B"]))
         .or_else(|| with_alpha("", &["Y"]))
         .or_else(|| (list.len() == 1).then(|| vec![0]))
@@ -61,12 +64,25 @@ fn picture_channels(list: &[ChannelDescription]) -> Result<Vec<usize>> {
 
 fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
     let reader = block::read(Cursor::new(bytes), false).map_err(exr_error)?;
-    let parts = reader.headers();
-    let first = parts.get(options.frame.unwrap_or(0)).unwrap_or(&parts[0]);
+    let all = reader.headers();
+    // A part with no colour, such as motion vectors, is not a frame.
+    let mut parts: Vec<usize> =
+        (0..all.len()).filter(|&part| picture_channels(&all[part].channels.list).is_ok()).collect();
+    let others = all.len() - parts.len();
+    if parts.is_empty() {
+        parts.push(0);
+    }
+    let first = &all[*parts.get(options.frame.unwrap_or(0)).unwrap_or(&parts[0])];
     let (shape, _) = picture(first, options)?;
     let scratch_bytes = shape.bytes().saturating_add(first.max_block_byte_size().saturating_mul(4));
     let header = interface::Header { shape, frames: Some(parts.len()), scratch_bytes };
-    Ok(Reader::new(format, header, move |part| decode(bytes, format, part, options).map(Some)))
+    Ok(Reader::new(format, header, move |index| {
+        let mut stored = decode(bytes, format, parts[index], options)?;
+        stored
+            .losses
+            .extend((others > 0).then(|| format!("{others} of its parts have no colour, and were dropped")));
+        Ok(Some(stored))
+    }))
 }
 
 /// Returns a part's shape, and the channels that make it.
@@ -123,13 +139,20 @@ fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> R
 
     let mut losses = Vec::new();
     if list.len() > picked.len() {
-        losses.push(format!("{} channels besides colour and alpha were dropped", list.len() - picked.len()));
+        let (name, count) = (list[picked[0]].name.to_string(), list.len() - picked.len());
+        let layer = name
+            .rsplit_once('.')
+            .map(|(layer, _)| format!("the layer {layer} was read, and "))
+            .unwrap_or_default();
+        losses.push(format!("{layer}{count} channels besides colour and alpha were dropped"));
     }
     let mut stored = Stored::new(convert::unpremultiplied(image, &mut losses)?);
     let (shared, Vec2(left, top)) = (&header.shared_attributes, header.own_attributes.layer_position);
     stored.losses = losses;
     stored.metadata.colour.chromaticities =
         shared.chromaticities.map(|c| [c.red, c.green, c.blue, c.white].map(|Vec2(x, y)| [x, y]));
+    stored.metadata.pixel_aspect =
+        Some(shared.pixel_aspect).filter(|&aspect| aspect != 1.0 && aspect.is_normal());
     let IntegerBounds { position, size } = shared.display_window;
     stored.metadata.windows = Some(Windows {
         data: ([left, top], [shape.width, shape.height]),
@@ -156,6 +179,7 @@ fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
         let [red, green, blue, white] = points.map(|[x, y]| Vec2(x, y));
         Chromaticities { red, green, blue, white }
     });
+    header.shared_attributes.pixel_aspect = metadata.pixel_aspect.unwrap_or(1.0);
     // After a crop the old windows no longer say where the pixels belong.
     if let Some(Windows { data, display }) =
         metadata.windows.filter(|windows| windows.data.1 == [shape.width, shape.height])

@@ -26,12 +26,27 @@ pub enum Compression {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum KeepMetadata {
-    /// The colour profile, gamma, resolution and EXIF.
+    /// The colour profile, gamma, resolution, georeferencing, comments, and EXIF, XMP and IPTC. That
+    /// includes any GPS position.
     All,
     /// Only what it takes to show the right colours.
     Color,
     /// Nothing.
     None,
+    /// The colours, the creator and the copyright, but no place, time or camera.
+    Credit,
+}
+
+/// How much of its colour detail a JPEG keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Chroma {
+    /// 4:2:0: half along each axis, which suits photos.
+    Quarter,
+    /// 4:2:2: half along x.
+    Half,
+    /// 4:4:4: all of it, which suits text and sharp colour edges.
+    Full,
 }
 
 /// Which files the card's codecs take, when the work is on a card.
@@ -93,6 +108,14 @@ pub struct FileOptions {
     pub(crate) frame: Option<usize>,
     pub(crate) numbers_frames: bool,
     pub(crate) no_clobber: bool,
+    pub(crate) nodata: Option<f64>,
+    /// Whether a PNG or a TIFF with a palette is read as its indices, which are a mask's classes.
+    pub(crate) keeps_indices: bool,
+    pub(crate) to_srgb: bool,
+    pub(crate) is_progressive: bool,
+    pub(crate) chroma: Option<Chroma>,
+    /// Whether the output is a pipe whose reader may be waiting for each frame.
+    pub(crate) is_live: bool,
     /// Whether each stage waits for the card, so that its time is its own.
     pub(crate) waits_for_stages: bool,
     pub(crate) card_codecs: CardCodecs,
@@ -110,6 +133,12 @@ impl Default for FileOptions {
             frame: None,
             numbers_frames: false,
             no_clobber: false,
+            nodata: None,
+            keeps_indices: false,
+            to_srgb: false,
+            is_progressive: false,
+            chroma: None,
+            is_live: false,
             waits_for_stages: false,
             card_codecs: CardCodecs::Auto,
         }
@@ -128,7 +157,8 @@ impl FileOptions {
         Self { format: Some(format), ..self }
     }
 
-    /// Sets the JPEG quality, and makes WebP lossy. The default is the input JPEG's own, else 90.
+    /// Sets the quality of JPEG, AVIF and films, and makes WebP lossy. The default is the input JPEG's own,
+    /// else 90, and for AVIF 75.
     ///
     /// # Errors
     /// If it is not from 1 to 100.
@@ -137,6 +167,24 @@ impl FileOptions {
             return Err(Error::usage(format!("the quality must be from 1 to 100, not {quality}")));
         }
         Ok(Self { quality: Some(quality), ..self })
+    }
+
+    /// Converts the colours to sRGB through the input's profile, which is then left out.
+    #[must_use]
+    pub fn srgb(self, to_srgb: bool) -> Self {
+        Self { to_srgb, ..self }
+    }
+
+    /// Writes progressive JPEGs, which are smaller and show early in a browser, but take longer to write.
+    #[must_use]
+    pub fn progressive(self, is_progressive: bool) -> Self {
+        Self { is_progressive, ..self }
+    }
+
+    /// Sets a JPEG's colour detail. The default is the input JPEG's own, else [`Chroma::Quarter`].
+    #[must_use]
+    pub fn chroma(self, chroma: Chroma) -> Self {
+        Self { chroma: Some(chroma), ..self }
     }
 
     /// Sets how hard the PNG encoder works.
@@ -180,6 +228,13 @@ impl FileOptions {
     #[must_use]
     pub fn no_clobber(self, no_clobber: bool) -> Self {
         Self { no_clobber, ..self }
+    }
+
+    /// Takes samples of this value to be holes in the data, in place of a map's own no-data value.
+    /// Blurs and statistics leave them out, and they stay holes.
+    #[must_use]
+    pub fn nodata(self, value: f64) -> Self {
+        Self { nodata: Some(value), ..self }
     }
 
     /// Returns these options with the settings that the environment holds.

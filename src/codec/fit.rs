@@ -1,11 +1,12 @@
 //! Makes an image into one that a format can hold, and says what that cost.
 
-use super::file_options::{FileOptions, KeepMetadata};
+use super::file_options::FileOptions;
+pub use super::fit_metadata::{Fitting, fit_metadata};
 use super::format::Format;
 use super::interface::{Remarks, Writer};
 use super::{convert, icc};
 use crate::error::{Error, Result};
-use crate::image::metadata::{Colour, Metadata};
+use crate::image::metadata::Metadata;
 use crate::image::{Channels, Image, Shape};
 use crate::ops::color::luma;
 use crate::ops::srgb;
@@ -30,12 +31,43 @@ pub fn check_size(Shape { width, height, .. }: Shape, format: Format) -> Result<
     )))
 }
 
+/// Whether the pixels must go through their profile before they are written.
+pub fn needs_srgb(metadata: &Metadata, options: &FileOptions) -> bool {
+    options.to_srgb && (metadata.colour.icc.is_some() || metadata.colour.chunks_deny_srgb())
+}
+
+fn in_srgb(image: &Image, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
+    if !needs_srgb(image.metadata(), options) {
+        return Ok(image.clone());
+    }
+    let converted =
+        image.metadata().colour.icc.as_ref().map_or(Ok(None), |profile| icc::to_srgb(image, profile))?;
+    Ok(converted.unwrap_or_else(|| {
+        remarks.notes.push(
+            "--srgb has no usable profile to convert it through, so its colours stay as they are".into(),
+        );
+        image.clone()
+    }))
+}
+
 /// Returns the image as the format can hold it, and adds to `remarks` what that cost.
-pub fn fit(image: &Image, format: Format, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
+pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
+    let Fitting { format, options, .. } = fitting;
+    let image = &in_srgb(image, options, remarks)?;
     let (from, writer) = (image.shape(), format.writer()?);
     check_size(from, format)?;
+    if !writer.holds_rasters && !image.bands.is_empty() {
+        remarks
+            .losses
+            .push(format!("{format} cannot hold its {} further bands; use TIFF", image.bands.len()));
+    }
     let (Shape { channels, depth, .. }, losses) = (nearest(from, writer, options), &mut remarks.losses);
-    if depth != from.depth && !depth.is_float() {
+    // Signed and 32-bit integers are measurements, which keep their numbers as far as they can.
+    let are_counts = image.metadata().raster.integers.is_some();
+    let count_scale = if are_counts && !depth.is_float() { depth.full_scale() } else { 1.0 };
+    if count_scale != 1.0 {
+        losses.push(format!("{format} cannot hold its integers, so they were clipped to 0 to {count_scale}"));
+    } else if depth != from.depth && !depth.is_float() {
         let clipped = from.depth.is_float()
             && convert::any_pixel(image, |pixel| !pixel.iter().all(|value| (0.0..=1.0).contains(value)));
         let more = if clipped { ", and those outside 0 to 1 were clipped" } else { "" };
@@ -52,11 +84,12 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions, remarks: &mut R
     }
 
     // Integers are sRGB and floats are linear light; a mask's values are neither.
-    let curved = from.depth.is_float() != depth.is_float() && !image.metadata().is_mask;
+    let curved = from.depth.is_float() != depth.is_float() && !image.metadata().is_mask && !are_counts;
     let ground = options.background.samples(from.depth).map(|level| level / from.depth.full_scale());
     let curves = curved.then(|| (srgb::fast_to_linear(), srgb::fast_from_linear()));
     let change = |[colour @ .., alpha]: &mut [f32; 4]| {
         for (value, ground) in colour.iter_mut().zip(ground) {
+            *value /= count_scale;
             if flattens {
                 *value = *alpha * *value + (1.0 - *alpha) * ground;
             }
@@ -75,41 +108,7 @@ pub fn fit(image: &Image, format: Format, options: &FileOptions, remarks: &mut R
     if let Some(adapt) = writer.adapt {
         fitted = adapt(image, fitted, options, remarks)?;
     }
-    Ok(fitted.with_metadata(fit_metadata(image.metadata(), channels, format, curved, options, remarks)?))
-}
-
-/// Returns what of `metadata` is wanted, and is still true of pixels with these channels. They are
-/// `curved` if they went between sRGB and linear light.
-pub fn fit_metadata(
-    metadata: &Metadata,
-    channels: Channels,
-    format: Format,
-    curved: bool,
-    options: &FileOptions,
-    remarks: &mut Remarks,
-) -> Result<Metadata> {
-    let writer = format.writer()?;
-    let keep =
-        options.metadata.unwrap_or(if metadata.redacted { KeepMetadata::Color } else { KeepMetadata::All });
-    let mut kept = metadata.clone();
-    if keep != KeepMetadata::All {
-        (kept.exif, kept.resolution) = (None, None);
-    }
-    if keep == KeepMetadata::None || curved {
-        kept.colour = Colour::default();
-    }
-    kept.colour.icc = kept
-        .colour
-        .icc
-        .filter(|_| writer.holds_profile)
-        .and_then(|profile| icc::for_channels(&profile, channels));
-    let loses_profile = metadata.colour.icc.is_some() && kept.colour.icc.is_none();
-    let loses_curve =
-        !writer.holds_gamma && metadata.colour.icc.is_none() && metadata.colour.chunks_deny_srgb();
-    if keep != KeepMetadata::None && (loses_profile || loses_curve) {
-        remarks.notes.push(format!(
-            "the colour profile or gamma does not fit this {format} and was dropped; colours may shift"
-        ));
-    }
-    Ok(kept)
+    fitted.bands.truncate(if writer.holds_rasters { usize::MAX } else { 0 });
+    let metadata = fit_metadata(image.metadata(), fitted.shape(), curved, fitting, remarks)?;
+    Ok(fitted.with_metadata(metadata))
 }

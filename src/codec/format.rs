@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
+use super::interface::Open;
 use crate::error::{Error, Result};
 
 /// An image file format. It parses from its usual extensions, in any letter case.
@@ -38,6 +39,24 @@ pub enum Format {
     Exr,
     /// Radiance HDR.
     Hdr,
+    /// AVIF, through the system's libheif.
+    Avif,
+    /// HEIC, which is only read, through the system's libheif.
+    Heic,
+    /// JPEG XL, which is only read.
+    JpegXl,
+    /// YUV4MPEG2, the raw video that ffmpeg pipes.
+    Y4m,
+    /// An MP4 film. It and the films below go through the user's ffmpeg.
+    Mp4,
+    /// A QuickTime film.
+    Mov,
+    /// A Matroska film.
+    Matroska,
+    /// A WebM film.
+    WebM,
+    /// An AVI film.
+    Avi,
 }
 
 impl Format {
@@ -58,6 +77,15 @@ impl Format {
     /// The Netpbm formats differ only in what they write.
     pub(crate) fn family(self) -> Self {
         if matches!(self, Self::Pgm | Self::Ppm | Self::Pam) { Self::Pnm } else { self }
+    }
+
+    pub(crate) fn is_video(self) -> bool {
+        matches!(self.codec().open, Open::AsStream)
+    }
+
+    /// Whether its files can follow each other in a stream, as ffmpeg's `image2pipe` has them.
+    pub(crate) fn can_be_joined(self) -> bool {
+        matches!(self.family(), Self::Png | Self::Jpeg | Self::Pnm)
     }
 
     /// Whether gpublur can write several frames to one such file.

@@ -1,5 +1,6 @@
 //! GIF.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, Cursor, Write};
 
@@ -7,10 +8,10 @@ use gif::{DisposalMethod, Repeat};
 use image::AnimationDecoder;
 use image::codecs::gif::GifDecoder;
 
-use super::failure::{corrupt, truncated, unreadable};
+use super::failure::{MORE_PICTURES, corrupt, truncated, unreadable};
 use super::file_options::FileOptions;
 use super::format::Format;
-use super::interface::{Codec, Header, Reader, Remarks, Stored, Writer};
+use super::interface::{Codec, Header, Open, Reader, Remarks, Stored, Writer};
 use super::simple::image_error;
 use super::{convert, frame_writing};
 use crate::error::{Error, Result};
@@ -27,7 +28,7 @@ pub const GIF: Codec = Codec {
     name: "GIF",
     extensions: &["gif"],
     signature: Some(|head| head.starts_with(b"GIF87a") || head.starts_with(b"GIF89a")),
-    open,
+    open: Open::Whole(open),
     writer: Some(Writer {
         channels: &[Channels::Rgb, Channels::Rgba],
         max_side: u16::MAX as usize,
@@ -46,10 +47,37 @@ fn gif_error(error: gif::DecodingError) -> Error {
     }
 }
 
-fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+fn survey(bytes: &[u8]) -> Result<gif::Decoder<&[u8]>> {
     let mut settings = gif::DecodeOptions::new();
     settings.skip_frame_decoding(true);
-    let mut survey = settings.read_info(bytes).map_err(gif_error)?;
+    settings.read_info(bytes).map_err(gif_error)
+}
+
+fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+    const TRAILER: u8 = b';';
+    let (mut file, mut losses) = (Cow::from(bytes), Vec::new());
+    let mut frames = survey(bytes)?;
+    let screen = [frames.width(), frames.height()];
+    // As in browsers, a first frame that is larger than the screen enlarges it.
+    if let Some(first) = frames.next_frame_info().map_err(gif_error)? {
+        let ends = [first.left.saturating_add(first.width), first.top.saturating_add(first.height)];
+        let size = [0, 1].map(|axis| screen[axis].max(ends[axis]));
+        if size != screen {
+            file.to_mut()[6..10].copy_from_slice(size.map(u16::to_le_bytes).as_flattened());
+        }
+    }
+    let end = std::iter::repeat_with(|| frames.next_frame_info().map(|frame| frame.is_some()));
+    if let Some(Err(gif::DecodingError::UnexpectedEof)) =
+        end.into_iter().find(|found| !matches!(found, Ok(true)))
+    {
+        // This mends only a file that ends between two frames.
+        file.to_mut().push(TRAILER);
+        losses.push("it has no end marker, so later frames may be missing".to_owned());
+    }
+    if memchr::memmem::find(bytes, b"\0;GIF8").is_some() {
+        losses.push(MORE_PICTURES.into());
+    }
+    let mut survey = survey(&file)?;
     let sized = |width: u16, height: u16| {
         Shape::new(width.into(), height.into(), Channels::Rgba, Depth::U8)?.within(options.max_pixels)
     };
@@ -65,12 +93,13 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
         }
     }
     let header = Header { shape: canvas, frames: Some(total), scratch_bytes: 4 * largest };
-    let decoder = GifDecoder::new(Cursor::new(bytes)).map_err(|error| image_error(format, error))?;
     let plays = match survey.repeat() {
         Repeat::Infinite => 0,
         Repeat::Finite(repeats) => u32::from(repeats) + 1,
     };
     let profile = survey.icc_profile().map(<[u8]>::to_vec);
+    drop(survey);
+    let decoder = GifDecoder::new(Cursor::new(file)).map_err(|error| image_error(format, error))?;
     // Every frame gets alpha if any may need it: the first, or one after a part is cleared.
     let (mut frames, mut has_alpha) =
         (decoder.into_frames(), clears.filter(|&after| after < total).map(|_| true));
@@ -87,7 +116,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
         if !*has_alpha.get_or_insert_with(|| !convert::is_opaque(&image)) {
             image = convert::map_pixels(&image, Channels::Rgb, Depth::U8, &|_| ())?;
         }
-        let mut stored = Stored::new(image);
+        let mut stored = Stored { losses: losses.clone(), ..Stored::new(image) };
         (stored.metadata.colour.icc, stored.metadata.timing) = (profile.clone(), Some(timing));
         Ok(stored)
     }))

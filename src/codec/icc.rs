@@ -1,10 +1,11 @@
 //! Keeps a colour profile and its pixels in step.
 
-use moxcms::{ColorProfile, Layout, TransformOptions};
+use moxcms::{CicpProfile, ColorProfile, DataColorSpace, Layout, MatrixCoefficients, TransformOptions};
 use rayon::prelude::*;
 
 use super::convert;
 use crate::error::Result;
+use crate::image::metadata::{Colour, Metadata};
 use crate::image::sample::with_sample;
 use crate::image::{Channels, Image, Shape};
 
@@ -18,13 +19,52 @@ pub fn for_channels(profile: &[u8], channels: Channels) -> Option<Vec<u8>> {
             let mut rgb = ColorProfile::new_srgb();
             [rgb.red_trc, rgb.green_trc, rgb.blue_trc] = [(); 3].map(|()| Some(curve.clone()));
             (rgb.cicp, rgb.description) = (None, None);
-            let mut bytes = rgb.encode().ok()?;
-            // The time of writing, which would make each run's output differ.
-            bytes.get_mut(24..36)?.copy_from_slice(&profile[24..36]);
-            Some(bytes)
+            encoded(&rgb)
         }
         _ => None,
     }
+}
+
+/// Returns the profile's bytes with a fixed date, so that each run's output is the same.
+fn encoded(profile: &ColorProfile) -> Option<Vec<u8>> {
+    let mut bytes = profile.encode().ok()?;
+    bytes.get_mut(24..36)?.copy_from_slice([2026_u16, 1, 1, 0, 0, 0].map(u16::to_be_bytes).as_flattened());
+    Some(bytes)
+}
+
+pub fn adobe_rgb() -> Vec<u8> {
+    encoded(&ColorProfile::new_adobe_rgb()).expect("a built-in profile encodes")
+}
+
+/// Returns a profile for the primaries and the transfer curve of these ITU-T H.273 code points.
+pub fn of_code_points(primaries: u8, transfer: u8) -> Option<Vec<u8>> {
+    encoded(&ColorProfile::new_from_cicp(CicpProfile {
+        color_primaries: primaries.try_into().ok()?,
+        transfer_characteristics: transfer.try_into().ok()?,
+        matrix_coefficients: MatrixCoefficients::Identity,
+        full_range: true,
+    }))
+}
+
+/// Whether a picture looks the same without this profile. One that cannot be parsed changes nothing either.
+pub fn is_srgb(profile: &[u8]) -> bool {
+    let Ok(parsed) = ColorProfile::new_from_slice(profile) else { return true };
+    let is_grey = parsed.color_space == DataColorSpace::Gray;
+    let (layout, probes): (_, &[u8]) = match is_grey {
+        true => (Layout::Gray, &[40, 128]),
+        false => (Layout::Rgb, &[200, 60, 40, 60, 200, 40, 40, 60, 200]),
+    };
+    let expected: Vec<u8> =
+        probes.iter().flat_map(|&level| vec![level; if is_grey { 3 } else { 1 }]).collect();
+    let mut shown = expected.clone();
+    let transform = parsed.create_transform_8bit(
+        layout,
+        &ColorProfile::new_srgb(),
+        Layout::Rgb,
+        TransformOptions::default(),
+    );
+    _ = transform.and_then(|transform| transform.transform(probes, &mut shown));
+    shown.iter().zip(expected).all(|(own, expected)| own.abs_diff(expected) <= 4)
 }
 
 /// Converts four channels of ink to sRGB: through the profile if there is one that can be used,
@@ -57,4 +97,44 @@ pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<Stri
         });
         Ok(())
     }))
+}
+
+/// Returns the image in sRGB and with no profile, or `None` if its profile cannot be used.
+pub fn to_srgb(image: &Image, profile: &[u8]) -> Result<Option<Image>> {
+    let (shape, metadata) =
+        (image.shape(), Metadata { colour: Colour::default(), ..Metadata::clone(image.metadata()) });
+    if is_srgb(profile) && ColorProfile::new_from_slice(profile).is_ok() {
+        return Ok(Some(image.clone().with_metadata(metadata)));
+    }
+    let transform =
+        for_channels(profile, Channels::Rgb).filter(|_| !shape.depth.is_float()).and_then(|profile| {
+            let source = ColorProfile::new_from_slice(&profile).ok()?;
+            source
+                .create_transform_16bit(
+                    Layout::Rgb,
+                    &ColorProfile::new_srgb(),
+                    Layout::Rgb,
+                    TransformOptions::default(),
+                )
+                .ok()
+        });
+    let (Some(transform), count) = (transform, shape.channels.count()) else { return Ok(None) };
+    let colours = if shape.channels.has_colour() { 3 } else { 1 };
+    let mut converted = with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
+        let runs = target.par_chunks_mut(count * convert::RUN).zip(image.view::<T>().par_chunks(count * convert::RUN));
+        runs.for_each(|(target, source)| {
+            let mut values = convert::normalised(source);
+            let deep = |pixel: &[f32]| [0, 1, 2].map(|channel| (pixel[channel % colours] * 65535.0 + 0.5) as u16);
+            let before: Vec<u16> = values.chunks(count).flat_map(deep).collect();
+            let mut after = before.clone();
+            _ = transform.transform(&before, &mut after);
+            for (pixel, levels) in values.chunks_mut(count).zip(after.chunks(3)) {
+                pixel[..colours].iter_mut().zip(levels).for_each(|(value, &level)| *value = f32::from(level) / 65535.0);
+            }
+            convert::store_normalised(values, target);
+        });
+        Ok(())
+    }))?;
+    converted.bands.clone_from(&image.bands);
+    Ok(Some(converted.with_metadata(metadata)))
 }

@@ -5,22 +5,17 @@ use std::io::{self, IsTerminal, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use memmap2::Mmap;
-
 use super::file_options::FileOptions;
 use super::format::Format;
+use super::interface::{Decoded, Open, Reader};
+use super::parts::Parts;
 use super::sniff::{SIGNATURE_BYTES, sniff};
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::memory;
 
-/// A file this large, of a format that has frames, is mapped: it may be larger than memory.
-const MAPPED_BYTES: u64 = 16 << 20;
-
-enum Contents {
-    Read(Vec<u8>),
-    Mapped(Mmap),
-}
+/// A file this large is read a part at a time, if its format allows that.
+const LARGE_BYTES: u64 = 16 << 20;
 
 pub struct Input {
     /// Its name in messages.
@@ -30,7 +25,7 @@ pub struct Input {
     /// `None` for a mesh.
     pub format: Option<Format>,
     pub len: u64,
-    contents: OnceLock<Contents>,
+    contents: OnceLock<Vec<u8>>,
 }
 
 /// `-` stands for standard input or output.
@@ -41,6 +36,10 @@ pub fn is_standard_stream(path: &Path) -> bool {
 /// Returns an input's name for messages.
 pub fn name(path: &Path) -> &Path {
     if is_standard_stream(path) { Path::new("standard input") } else { path }
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn cannot_read(error: io::Error) -> Error {
@@ -57,16 +56,71 @@ pub fn sniff_file(path: &Path) -> Result<Format> {
     sniff(&read_head(&mut File::open(path).map_err(cannot_read)?)?, Format::of_path(path))
 }
 
+/// A file or a pipe of which only the first bytes have been read.
+pub struct Opening<'a> {
+    pub path: &'a Path,
+    head: Vec<u8>,
+    /// `None` for standard input.
+    file: Option<File>,
+    pub is_pipe: bool,
+}
+
+impl<'a> Opening<'a> {
+    pub fn of(path: &'a Path) -> Result<Self> {
+        if is_standard_stream(path) {
+            if io::stdin().is_terminal() {
+                return Err(Error::usage("it is a terminal; pipe a file in, or name one"));
+            }
+            return Ok(Self { path, head: read_head(&mut io::stdin())?, file: None, is_pipe: true });
+        }
+        let mut file = File::open(path).map_err(cannot_read)?;
+        let is_pipe = !file.metadata().is_ok_and(|file| file.is_file());
+        Ok(Self { path, head: read_head(&mut file)?, file: Some(file), is_pipe })
+    }
+
+    /// A pipe has no name, so only the format that was `asked` for can suggest one that has no signature.
+    pub fn format(&self, asked: Option<Format>) -> Result<Format> {
+        sniff(&self.head, if is_standard_stream(self.path) { asked } else { Format::of_path(self.path) })
+    }
+
+    /// Returns a reader of all its bytes.
+    pub fn into_reader(self) -> impl Read + Send + use<> {
+        let rest: Box<dyn Read + Send> = match self.file {
+            Some(file) => Box::new(file),
+            None => Box::new(io::stdin()),
+        };
+        io::Cursor::new(self.head).chain(rest)
+    }
+
+    /// Takes it as one file, which for a pipe means reading it all.
+    pub fn whole(mut self, format: Option<Format>) -> Result<Input> {
+        let (name, mut bytes) = (name(self.path).to_owned(), Vec::new());
+        if let Some(file) = self.file.take_if(|_| !self.is_pipe) {
+            return Input::of_file(name, file, format);
+        }
+        self.into_reader().read_to_end(&mut bytes).map_err(cannot_read)?;
+        Ok(Input::of_bytes(bytes, format).named(name))
+    }
+}
+
 impl Input {
-    /// Opens an image, once its first bytes have shown that it is one. A pipe has no name, so only
-    /// the format that was `asked` for can suggest one that has no signature.
+    pub fn named(self, name: PathBuf) -> Self {
+        Self { name, ..self }
+    }
+
+    /// Opens an image, once its first bytes have shown that it is one.
     pub fn image(path: &Path, asked: Option<Format>) -> Result<Self> {
-        let named = if is_standard_stream(path) { asked } else { Format::of_path(path) };
-        Self::open(path, |head| sniff(head, named).map(Some)).map_err(|error| error.about(name(path)))
+        let open = || {
+            Opening::of(path).and_then(|opening| {
+                let format = opening.format(asked)?;
+                opening.whole(Some(format))
+            })
+        };
+        open().map_err(|error| error.about(name(path)))
     }
 
     pub fn mesh(path: &Path) -> Result<Self> {
-        Self::open(path, |_| Ok(None)).map_err(|error| error.about(name(path)))
+        Opening::of(path).and_then(|opening| opening.whole(None)).map_err(|error| error.about(name(path)))
     }
 
     /// Takes a regular file that is open already.
@@ -76,84 +130,61 @@ impl Input {
     }
 
     pub fn of_bytes(bytes: Vec<u8>, format: Option<Format>) -> Self {
-        Self {
-            name: PathBuf::new(),
-            file: None,
-            format,
-            len: bytes.len() as u64,
-            contents: Contents::Read(bytes).into(),
-        }
-    }
-
-    fn open(path: &Path, format_of: impl FnOnce(&[u8]) -> Result<Option<Format>>) -> Result<Self> {
-        let mut pipe: Box<dyn Read> = if !is_standard_stream(path) {
-            let mut file = File::open(path).map_err(cannot_read)?;
-            if let Some(len) = file.metadata().ok().filter(|file| file.is_file()).map(|file| file.len()) {
-                let format = format_of(&read_head(&mut file)?)?;
-                return Ok(Self {
-                    name: path.into(),
-                    file: Some(file),
-                    format,
-                    len,
-                    contents: OnceLock::new(),
-                });
-            }
-            Box::new(file)
-        } else if io::stdin().is_terminal() {
-            return Err(Error::usage("it is a terminal; pipe a file in, or name one"));
-        } else {
-            Box::new(io::stdin().lock())
-        };
-        let mut bytes = read_head(&mut pipe)?;
-        let format = format_of(&bytes)?;
-        pipe.read_to_end(&mut bytes).map_err(cannot_read)?;
-        Ok(Self { name: name(path).into(), ..Self::of_bytes(bytes, format) })
+        Self { name: PathBuf::new(), file: None, format, len: bytes.len() as u64, contents: bytes.into() }
     }
 
     /// Returns the memory that its bytes will take.
     pub fn held_bytes(&self) -> u64 {
-        if self.is_mapped() { MAPPED_BYTES } else { self.len }
+        if self.large_file().is_some() { LARGE_BYTES } else { self.len }
     }
 
-    fn is_mapped(&self) -> bool {
-        self.file.is_some() && self.len >= MAPPED_BYTES && self.format.is_some_and(Format::holds_frames)
+    fn large_file(&self) -> Option<&File> {
+        let has_parts = self.format.is_some_and(|format| !matches!(format.codec().open, Open::Whole(_)));
+        self.file.as_ref().filter(|_| has_parts && self.len >= LARGE_BYTES)
     }
 
     pub fn bytes(&self) -> Result<&[u8]> {
-        if let (None, Some(file)) = (self.contents.get(), &self.file) {
-            _ = self.contents.set(self.read(file)?);
+        if let (None, Some(mut file)) = (self.contents.get(), self.file.as_ref()) {
+            let mut bytes = memory::reserved(self.len as usize)?;
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(cannot_read)?;
+            _ = self.contents.set(bytes);
         }
-        Ok(match self.contents.get().expect("a pipe is read when it is opened") {
-            Contents::Read(bytes) => bytes,
-            Contents::Mapped(mapped) => mapped,
-        })
+        Ok(self.contents.get().expect("a pipe is read when it is opened"))
     }
 
-    fn read(&self, mut file: &File) -> Result<Contents> {
-        // SAFETY: this holds unless another program rewrites the file while it is being read, or cuts
-        // it short, which raises SIGBUS; `FileOptions::open` says so. Our own outputs replace a file,
-        // and never write into it.
-        if let Some(Ok(mapped)) = self.is_mapped().then(|| unsafe { Mmap::map(file) }) {
-            return Ok(Contents::Mapped(mapped));
-        }
-        let mut bytes = memory::reserved(self.len as usize)?;
-        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(cannot_read)?;
-        Ok(Contents::Read(bytes))
+    fn image_parts(&self) -> Result<(Format, Parts<'_>)> {
+        let parts = match self.large_file() {
+            Some(file) => Parts::File(file, self.len),
+            None => Parts::Memory(self.bytes()?),
+        };
+        Ok((self.format.expect("it was opened as an image"), parts))
+    }
+
+    /// Reads the image's header.
+    pub fn reader<'a>(&'a self, options: &'a FileOptions) -> Result<Reader<'a>> {
+        self.image_parts().and_then(|(format, parts)| format.open(parts, options))
     }
 
     /// Decodes the one frame that the file has, or that the options pick.
     pub fn decode(&self, options: &FileOptions) -> Result<Image> {
-        let format = self.format.expect("it was opened as an image");
-        let decoded = self.bytes().and_then(|bytes| format.decode(bytes, options));
-        Ok(decoded.map_err(|error| error.about(&self.name))?.image)
+        Ok(self.decoded(options)?.image)
     }
 
-    /// Lets go of the mapped pages that have been read so far.
-    pub fn release(&self) {
-        #[cfg(unix)]
-        if let Some(Contents::Mapped(mapped)) = self.contents.get() {
-            // SAFETY: the mapping is read-only, so the pages come back from the file as they were.
-            _ = unsafe { mapped.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+    /// Does the same, and also returns what was left out.
+    pub fn decoded(&self, options: &FileOptions) -> Result<Decoded> {
+        let decoded = self.image_parts().and_then(|(format, parts)| format.decode(parts, options));
+        decoded.map_err(|error| error.about(&self.name))
+    }
+
+    /// Returns the format that the image is written in, unless another is named. That is its own if
+    /// gpublur writes that, and otherwise the nearest in what it keeps.
+    pub fn usual_format(&self, options: &FileOptions) -> Format {
+        if let Some(own) = self.format.filter(|format| format.writer().is_ok()) {
+            return own;
         }
+        let needs_png = |reader: Reader| {
+            !reader.is_lossy || reader.header.shape.channels.has_alpha() || reader.header.frames != Some(1)
+        };
+        if self.reader(options).is_ok_and(needs_png) { Format::Png } else { Format::Jpeg }
     }
 }

@@ -4,14 +4,16 @@ use std::cell::Cell;
 use std::io::{self, Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::captions::Room;
 use super::card::{Encoding, Undecoded};
 use super::exif;
-use super::failure::{Attempt, corrupt};
+use super::failure::{Attempt, Declined, corrupt};
 use super::file_options::FileOptions;
 use super::format::Format;
-use super::orientation::Orientation;
+use super::parts::Parts;
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
+use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::sequence::Sequence;
 
@@ -23,9 +25,17 @@ pub struct Codec {
     /// Whether a file's first bytes are this format's. A format with no signature goes by its extension.
     pub signature: Option<fn(&[u8]) -> bool>,
     /// The header probe. It decodes no pixels, and refuses a frame that is over the pixel limit.
-    pub open: for<'a> fn(&'a [u8], Format, &'a FileOptions) -> Result<Reader<'a>>,
+    pub open: Open,
     /// `None` for a format that is only read.
     pub writer: Option<Writer>,
+}
+
+pub enum Open {
+    Whole(for<'a> fn(&'a [u8], Format, &'a FileOptions) -> Result<Reader<'a>>),
+    /// For a format whose files may be larger than memory.
+    InParts(for<'a> fn(Parts<'a>, &'a FileOptions) -> Result<Reader<'a>>),
+    /// For a video, which can be read only once and from its start.
+    AsStream,
 }
 
 pub trait SeekWrite: Seek + Write {}
@@ -47,6 +57,9 @@ pub struct Writer {
     pub holds_profile: bool,
     /// Whether it holds PNG's gamma and code points.
     pub holds_gamma: bool,
+    /// Whether it holds the bands, sample types, georeferencing and axes of maps and stacks.
+    pub holds_rasters: bool,
+    pub captions: Room,
     /// Makes any change that the fields above cannot express.
     pub adapt: Option<Adapter>,
     pub still: StillWriter,
@@ -72,6 +85,8 @@ impl Writer {
             max_side: usize::MAX,
             holds_profile: false,
             holds_gamma: false,
+            holds_rasters: false,
+            captions: Room::NONE,
             adapt: None,
             still,
             sequence: None,
@@ -135,7 +150,13 @@ impl Stored {
 /// An open file, whose frames or pages are each decoded when they are asked for.
 pub struct Reader<'a> {
     pub header: Header,
+    /// For a format that is only read, whether it was compressed with loss.
+    pub is_lossy: bool,
+    /// How its first frame is turned from the pixels that it stores.
+    pub orientation: Orientation,
     format: Format,
+    /// The user's no-data value.
+    nodata: Option<f64>,
     for_card: Option<Box<dyn FnOnce() -> Attempt<Undecoded<'a>> + 'a>>,
     read: Box<dyn FnMut(usize) -> Result<Option<Stored>> + 'a>,
 }
@@ -148,7 +169,15 @@ impl<'a> Reader<'a> {
         header: Header,
         read: impl FnMut(usize) -> Result<Option<Stored>> + 'a,
     ) -> Self {
-        Self { header, format, for_card: None, read: Box::new(read) }
+        Self {
+            header,
+            is_lossy: false,
+            orientation: Orientation::UPRIGHT,
+            format,
+            nodata: None,
+            for_card: None,
+            read: Box::new(read),
+        }
     }
 
     /// Makes a reader of frames that build on each other: `next` is called for each, up to the one wanted.
@@ -162,6 +191,10 @@ impl<'a> Reader<'a> {
         })
     }
 
+    pub fn turned(self, orientation: Orientation) -> Self {
+        Self { orientation, ..self }
+    }
+
     /// Adds the way to prepare its only frame for the card's decoder.
     pub fn with_card_decoder(self, prepare: impl FnOnce() -> Attempt<Undecoded<'a>> + 'a) -> Self {
         Self { for_card: Some(Box::new(prepare)), ..self }
@@ -173,7 +206,8 @@ impl<'a> Reader<'a> {
 
     /// Does the host's part of decoding on the card. Returns `None` if the card has no decoder for the format.
     pub fn for_card(&mut self) -> Option<Attempt<Undecoded<'a>>> {
-        self.for_card.take().map(|prepare| prepare())
+        let holes = Declined("it has a no-data value");
+        self.for_card.take().map(|prepare| if self.nodata.is_some() { Err(holes) } else { prepare() })
     }
 
     /// Decodes a frame, or returns `None` if there are not so many. The indices must rise.
@@ -185,6 +219,7 @@ impl<'a> Reader<'a> {
         let Some(stored) = guarded(self.format, || (self.read)(index))? else { return Ok(None) };
         let Stored { image, mut metadata, orientation, losses } = stored;
         orientation.turn_resolution(&mut metadata);
+        metadata.raster.nodata = self.nodata.or(metadata.raster.nodata);
         Ok(Some(Decoded { image: orientation.apply(image)?.with_metadata(metadata), losses }))
     }
 }
@@ -204,14 +239,24 @@ fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T>) -> Result<T> {
 
 impl Format {
     /// Reads a file's header. The file has at least one frame.
-    pub(crate) fn open<'a>(self, bytes: &'a [u8], options: &'a FileOptions) -> Result<Reader<'a>> {
-        let reader = guarded(self, || (self.codec().open)(bytes, self, options))?;
-        if reader.header.frames == Some(0) { Err(corrupt(self, "it has no frames")) } else { Ok(reader) }
+    pub(crate) fn open<'a>(self, file: Parts<'a>, options: &'a FileOptions) -> Result<Reader<'a>> {
+        let reader = guarded(self, || match (&self.codec().open, file) {
+            (Open::InParts(open), _) => open(file, options),
+            (Open::Whole(open), Parts::Memory(bytes)) => open(bytes, self, options),
+            (Open::AsStream, _) => {
+                Err(Error::unsupported("it is a video, and not one image; take a frame of it first"))
+            }
+            (Open::Whole(_), Parts::File(..)) => unreachable!("such a file is read whole"),
+        })?;
+        if reader.header.frames == Some(0) {
+            return Err(corrupt(self, "it has no frames"));
+        }
+        Ok(Reader { nodata: options.nodata, ..reader })
     }
 
     /// Decodes the one frame that the file has, or that the options pick.
-    pub(crate) fn decode(self, bytes: &[u8], options: &FileOptions) -> Result<Decoded> {
-        let mut reader = self.open(bytes, options)?;
+    pub(crate) fn decode(self, file: Parts, options: &FileOptions) -> Result<Decoded> {
+        let mut reader = self.open(file, options)?;
         let index = options.only_frame(reader.header.frames)?;
         reader.frame(index)?.ok_or_else(|| FileOptions::no_such_frame(index, None))
     }

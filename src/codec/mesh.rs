@@ -20,6 +20,8 @@ fn invalid(kind: &str, cause: impl Display) -> Error {
 /// A fan over a concave face keeps a solid closed and cancels where it overhangs, but a surface
 /// needs `exact_faces`.
 pub fn decode(bytes: &[u8], exact_faces: bool) -> Result<Vec<Triangle>> {
+    // The parsers hold copies of the text and lists that double, and the grid its own triangles.
+    crate::memory::check_available(8 * bytes.len())?;
     // Text has no zero byte, unless it is UTF-16 and so starts with a mark.
     let has_zero = bytes.iter().take(STL_HEADER + 4).any(|&byte| byte == 0);
     let triangles = if has_zero && !matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {

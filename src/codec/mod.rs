@@ -1,14 +1,18 @@
 //! Files to images and back. Each format is one [`Codec`] in the table below.
 
+pub mod captions;
 mod deflate;
-mod exif;
+pub mod exif;
 mod exr;
 mod gif;
+pub mod heif;
 mod icc;
 pub mod jpeg;
+mod jxl;
 pub mod png;
 mod simple;
 mod tiff;
+mod videos;
 mod webp;
 
 pub mod card;
@@ -16,12 +20,14 @@ pub mod convert;
 pub mod failure;
 pub mod file_options;
 pub mod fit;
+mod fit_metadata;
 pub mod format;
 mod frame_writing;
 pub mod input;
 pub mod interface;
 pub mod mesh;
-pub mod orientation;
+pub mod numbering;
+pub mod parts;
 pub mod sniff;
 
 use format::Format;
@@ -57,4 +63,13 @@ codecs! {
     Tga => simple::TGA,
     Exr => exr::EXR,
     Hdr => simple::HDR,
+    Avif => heif::AVIF,
+    Heic => heif::HEIC,
+    JpegXl => jxl::JPEG_XL,
+    Y4m => videos::Y4M,
+    Mov => videos::MOV,
+    Mp4 => videos::MP4,
+    WebM => videos::WEBM,
+    Matroska => videos::MATROSKA,
+    Avi => videos::AVI,
 }

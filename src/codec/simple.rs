@@ -7,10 +7,10 @@ use image::error::UnsupportedErrorKind;
 use image::{ColorType, ImageDecoder, ImageEncoder, ImageError, ImageFormat, ImageReader};
 
 use super::convert;
-use super::failure::{corrupt, unreadable, unsupported};
+use super::failure::{MORE_PICTURES, corrupt, truncated, unreadable, unsupported};
 use super::file_options::FileOptions;
 use super::format::Format;
-use super::interface::{Codec, Header, Reader, Remarks, Stored, Writer, integers};
+use super::interface::{Codec, Header, Open, Reader, Remarks, Stored, Writer, integers};
 use super::sniff::sniff;
 use crate::error::{Error, Result};
 use crate::image::metadata::METRES_AN_INCH;
@@ -25,7 +25,7 @@ pub const BMP: Codec = Codec {
         head.starts_with(b"BM")
             && matches!(head.get(14..18), Some([12 | 16 | 40 | 52 | 56 | 64 | 108 | 124, 0, 0, 0]))
     }),
-    open,
+    open: Open::Whole(open_bmp),
     writer: Some(Writer {
         channels: &[Channels::Grey, Channels::Rgb, Channels::Rgba],
         ..Writer::new(encode)
@@ -36,7 +36,7 @@ pub const QOI: Codec = Codec {
     name: "QOI",
     extensions: &["qoi"],
     signature: Some(|head| head.starts_with(b"qoif")),
-    open,
+    open: Open::Whole(open),
     writer: Some(Writer { channels: &[Channels::Rgb, Channels::Rgba], ..Writer::new(encode) }),
 };
 
@@ -44,7 +44,7 @@ pub const TGA: Codec = Codec {
     name: "TGA",
     extensions: &["tga"],
     signature: None,
-    open,
+    open: Open::Whole(open),
     writer: Some(Writer { max_side: u16::MAX as usize, ..Writer::new(encode) }),
 };
 
@@ -52,7 +52,7 @@ pub const HDR: Codec = Codec {
     name: "HDR",
     extensions: &["hdr"],
     signature: Some(|head| head.starts_with(b"#?RADIANCE") || head.starts_with(b"#?RGBE")),
-    open,
+    open: Open::Whole(open),
     writer: Some(Writer {
         channels: &[Channels::Rgb],
         depth: |_| Depth::F32,
@@ -67,7 +67,7 @@ pub const PNM: Codec = Codec {
     name: "PNM",
     extensions: &["pnm"],
     signature: Some(|head| matches!(head, [b'P', b'1'..=b'6', space, ..] if space.is_ascii_whitespace())),
-    open,
+    open: Open::Whole(open),
     writer: Some(Writer { channels: &[Channels::Grey, Channels::Rgb], ..NETPBM }),
 };
 
@@ -89,7 +89,7 @@ pub const PAM: Codec = Codec {
     name: "PAM",
     extensions: &["pam"],
     signature: Some(|head| head.starts_with(b"P7\n")),
-    open,
+    open: Open::Whole(open),
     writer: Some(NETPBM),
 };
 
@@ -119,6 +119,24 @@ pub fn image_error(format: Format, error: ImageError) -> Error {
             corrupt(format, std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string))
         }
     }
+}
+
+/// OS/2's second header starts as Windows's does, so it is read as that with the rest cut off or added.
+fn open_bmp<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+    const START: usize = 14;
+    const USUAL: usize = 40;
+    let own @ (16 | 64) = usize::from(bytes[START]) else { return open(bytes, format, options) };
+    let rest = bytes.get(START + own..).ok_or_else(|| truncated(format))?;
+    let mut file = [&bytes[..START + own.min(USUAL)], &[0; USUAL][own.min(USUAL)..], rest].concat();
+    if file[START + 16] > 2 {
+        return Err(unsupported(format, "OS/2's own compression"));
+    }
+    let pixels = u32::from_le_bytes(*file[10..].first_chunk().expect("the header is whole"));
+    file[10..START]
+        .copy_from_slice(&pixels.wrapping_add(USUAL as u32).wrapping_sub(own as u32).to_le_bytes());
+    file[START] = USUAL as u8;
+    let header = open(&file, format, options)?.header;
+    Ok(Reader::new(format, header, move |_| Ok(Some(decode(&file, format, options)?.0))))
 }
 
 fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
@@ -191,7 +209,12 @@ fn decode<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<
         let density = [0, 1].map(|axis| i32::from_le_bytes(density.as_chunks().0[axis]).into());
         stored.metadata.set_resolution(density, METRES_AN_INCH);
     }
-    Ok((stored, bytes.get(cursor.position() as usize..).unwrap_or_default()))
+    let rest = bytes.get(cursor.position() as usize..).unwrap_or_default();
+    // Netpbm's next picture is the next frame.
+    if format.family() != Format::Pnm && sniff(rest, None).is_ok() {
+        stored.losses.push(MORE_PICTURES.into());
+    }
+    Ok((stored, rest))
 }
 
 fn note_shared_exponent(

@@ -11,8 +11,8 @@ pub const SIGNATURE_BYTES: usize = 64;
 pub fn sniff(head: &[u8], named: Option<Format>) -> Result<Format> {
     if head.is_empty() {
         return Err(Error::new(ErrorKind::Corrupt, "the file is empty"));
-    } else if let Some(kind) = foreign(head) {
-        return Err(refusal(kind));
+    } else if is_camera_raw(head) {
+        return Err(refusal(CAMERA_RAW));
     }
     let signed =
         Format::ALL.iter().find(|format| format.codec().signature.is_some_and(|matches| matches(head)));
@@ -27,24 +27,15 @@ pub fn sniff(head: &[u8], named: Option<Format>) -> Result<Format> {
     })
 }
 
-/// Returns the name of an image format that gpublur knows but does not read.
-fn foreign(head: &[u8]) -> Option<&'static str> {
-    if head.get(4..8) == Some(b"ftyp") {
-        let has = |wanted: &[&[u8]]| head[8..].chunks(4).any(|brand| wanted.contains(&brand));
-        return match () {
-            () if has(&[b"avif", b"avis"]) => Some("AVIF"),
-            () if has(&[b"crx "]) => Some(CAMERA_RAW),
-            () if has(&[b"heic", b"heix", b"hevc", b"mif1", b"msf1"]) => Some("HEIC"),
-            () => None,
-        };
-    }
-    let starts = |signatures: &[&[u8]]| signatures.iter().any(|signature| head.starts_with(signature));
-    let is_cr2 = starts(&[b"II*\0"]) && head.get(8..11) == Some(b"CR\x02");
-    match () {
-        () if starts(&[b"\xff\x0a", b"\0\0\0\x0cJXL "]) => Some("JPEG XL"),
-        () if is_cr2 || starts(&[b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILM", b"FOVb", b"\0MRM"]) => {
-            Some(CAMERA_RAW)
-        }
-        () => None,
-    }
+/// Whether a file in the ISO base media format lists one of these brands.
+pub fn has_brand(head: &[u8], wanted: &[&[u8; 4]]) -> bool {
+    let [_, _, _, len, b'f', b't', b'y', b'p', brands @ ..] = head else { return false };
+    let brands = brands.as_chunks::<4>().0.iter().take(usize::from(*len).saturating_sub(8) / 4);
+    brands.into_iter().any(|brand| wanted.contains(&brand))
+}
+
+fn is_camera_raw(head: &[u8]) -> bool {
+    let signatures: [&[u8]; 7] = [b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILM", b"FOVb", b"\0MRM"];
+    let is_cr2 = head.starts_with(b"II*\0") && head.get(8..11) == Some(b"CR\x02");
+    is_cr2 || has_brand(head, &[b"crx "]) || signatures.iter().any(|signature| head.starts_with(signature))
 }

@@ -1,14 +1,16 @@
 //! WebP: safe Rust to read and for lossless output, libwebp for lossy output.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, SeekFrom, Write};
 use std::time::Duration;
 
 use image_webp::{ColorType, DecodingError, LoopCount, WebPDecoder, WebPEncoder};
 
-use super::failure::{corrupt, truncated, unreadable};
+use super::captions::{self, Room};
+use super::failure::{MORE_PICTURES, corrupt, truncated, unreadable};
 use super::file_options::FileOptions;
 use super::format::Format;
-use super::interface::{Codec, Header, Reader, SeekWrite, Stored, Writer};
+use super::interface::{Codec, Header, Open, Reader, SeekWrite, Stored, Writer};
 use super::jpeg::DEFAULT_QUALITY;
 use super::{exif, frame_writing};
 use crate::error::Result;
@@ -21,31 +23,64 @@ use crate::sequence::Sequence;
 const FILE_HEADER: usize = 12;
 /// The chunk that announces alpha and metadata, with its own header.
 const EXTENDED_CHUNK: usize = 18;
+/// The flags in that chunk.
+const PROFILE_FLAG: u8 = 0x20;
+const ALPHA_FLAG: u8 = 0x10;
+const EXIF_FLAG: u8 = 0x08;
+const XMP_FLAG: u8 = 0x04;
+const ANIMATION_FLAG: u8 = 0x02;
 
 pub const WEBP: Codec = Codec {
     name: "WebP",
     extensions: &["webp"],
     signature: Some(|head| head.starts_with(b"RIFF") && head.get(8..FILE_HEADER) == Some(b"WEBP")),
-    open,
+    open: Open::Whole(open),
     writer: Some(Writer {
         channels: &[Channels::Rgb, Channels::Rgba],
         max_side: 16_383,
         holds_profile: true,
+        captions: Room::XMP,
         sequence: Some(encode_frames),
         ..Writer::new(|image, _, options, out| encode(image, options, out))
     }),
 };
+
+/// Returns the name of each chunk, and what follows the file. The decoder would take lossy data that ends
+/// early for grey, and a damaged chunk for the end of an animation.
+fn chunk_names(bytes: &[u8]) -> Result<(Vec<&[u8; 4]>, &[u8])> {
+    let end = u32::from_le_bytes(bytes.as_chunks().0[1]) as usize + 8;
+    // The last chunk's padding may be missing.
+    if end > bytes.len() + 1 || end < FILE_HEADER {
+        return Err(truncated(Format::WebP));
+    }
+    let (mut rest, mut names) = (&bytes[FILE_HEADER..end.min(bytes.len())], Vec::new());
+    while let Some((name, after)) = rest.split_first_chunk::<4>() {
+        let len = after.first_chunk().map_or(usize::MAX, |len| u32::from_le_bytes(*len) as usize);
+        if len > after.len().saturating_sub(4) || !name.iter().all(|letter| (b' '..=b'~').contains(letter)) {
+            return Err(corrupt(Format::WebP, "it is damaged, or was only partly written"));
+        }
+        names.push(name);
+        rest = after.get(4 + len + len % 2..).unwrap_or_default();
+    }
+    Ok((names, bytes.get(end..).unwrap_or_default()))
+}
 
 fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
     let broken = move |error| match error {
         DecodingError::IoError(error) => unreadable(format, &error),
         error => corrupt(format, error),
     };
-    let mut decoder = WebPDecoder::new(Cursor::new(bytes)).map_err(broken)?;
-    // Lossy data that ends early would decode, as grey.
-    if (u32::from_le_bytes(bytes.as_chunks().0[1]) as usize) > bytes.len() - 7 {
-        return Err(truncated(format));
+    let (names, after) = chunk_names(bytes)?;
+    let losses: Vec<String> = after.starts_with(b"RIFF").then(|| MORE_PICTURES.into()).into_iter().collect();
+    // Programs that strip metadata may leave its flag set, which libwebp ignores.
+    let mut file = Cow::from(bytes);
+    for (name, flag) in [(b"ICCP", PROFILE_FLAG), (b"EXIF", EXIF_FLAG), (b"XMP ", XMP_FLAG)] {
+        let flags = bytes.get(FILE_HEADER + 8).filter(|_| names.first() == Some(&b"VP8X"));
+        if flags.is_some_and(|flags| flags & flag != 0) && !names.contains(&name) {
+            file.to_mut()[FILE_HEADER + 8] &= !flag;
+        }
     }
+    let mut decoder = WebPDecoder::new(Cursor::new(file)).map_err(broken)?;
     decoder.set_memory_limit(bytes.len().max(options.max_pixels.saturating_mul(4) as usize));
     let (width, height) = decoder.dimensions();
     let channels = Channels::new(true, decoder.has_alpha());
@@ -54,11 +89,15 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     let mut metadata = Metadata { lossy: decoder.is_lossy().then(Lossy::default), ..Metadata::default() };
     metadata.colour.icc = decoder.icc_profile().map_err(broken)?;
     let exif = decoder.exif_metadata().map_err(broken)?;
+    captions::absorb_xmp(&decoder.xmp_metadata().map_err(broken)?.unwrap_or_default(), &mut metadata);
     let plays = if let LoopCount::Times(plays) = decoder.loop_count() { plays.get().into() } else { 0 };
     let total = if decoder.is_animated() { decoder.num_frames() as usize } else { 1 };
-    let displayed = exif::orientation(exif.as_deref()).displayed(shape);
-    let header =
-        Header { shape: displayed, frames: Some(total), scratch_bytes: shape.bytes() + 8 * shape.pixels() };
+    let orientation = exif::orientation(exif.as_deref());
+    let header = Header {
+        shape: orientation.displayed(shape),
+        frames: Some(total),
+        scratch_bytes: shape.bytes() + 8 * shape.pixels(),
+    };
     Ok(Reader::in_turn(format, header, move || {
         let image = Image::filled(shape, |pixels| {
             if !decoder.is_animated() {
@@ -70,8 +109,10 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
             metadata.timing = Some(Timing { delay, plays });
             Ok(())
         })?;
-        Ok(Stored { metadata: metadata.clone(), ..Stored::new(image) }.with_exif(exif.as_deref()))
-    }))
+        Ok(Stored { metadata: metadata.clone(), losses: losses.clone(), ..Stored::new(image) }
+            .with_exif(exif.as_deref()))
+    })
+    .turned(orientation))
 }
 
 fn chunk(name: &[u8; 4], data: &[u8]) -> Vec<u8> {
@@ -91,7 +132,9 @@ fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
         let layout = if alpha { webp::PixelLayout::Rgba } else { webp::PixelLayout::Rgb };
         let encoded =
             webp::Encoder::new(image.view(), layout, width, height).encode_simple(false, quality.into());
-        return Ok(encoded.map_err(|error| io::Error::other(format!("libwebp failed: {error:?}")))?.to_vec());
+        return Ok(encoded
+            .map_err(|_| io::Error::other("libwebp cannot encode it; try a lower --quality"))?
+            .to_vec());
     }
     let (mut file, colour) = (Vec::new(), if alpha { ColorType::Rgba8 } else { ColorType::Rgb8 });
     WebPEncoder::new(&mut file).encode(image.view(), width, height, colour).map_err(io::Error::other)?;
@@ -107,23 +150,33 @@ fn picture(file: &[u8]) -> &[u8] {
 /// What comes before the pixels, but for the file's length, and what comes after them.
 fn wrapping(image: &Image, is_animated: bool) -> [Vec<u8>; 2] {
     let (profile, exif) = (image.metadata().colour.icc.as_deref(), image.metadata().exif.as_deref());
-    let features =
-        [(profile.is_some(), 5), (image.channels().has_alpha(), 4), (exif.is_some(), 3), (is_animated, 1)];
-    let flags = features.iter().map(|&(has, bit)| u8::from(has) << bit).sum();
+    let xmp = image.metadata().captions.xmp.as_deref().map(str::as_bytes);
+    let features = [
+        (profile.is_some(), PROFILE_FLAG),
+        (image.channels().has_alpha(), ALPHA_FLAG),
+        (exif.is_some(), EXIF_FLAG),
+        (xmp.is_some(), XMP_FLAG),
+        (is_animated, ANIMATION_FLAG),
+    ];
+    let flags = features.iter().map(|&(has, flag)| u8::from(has) * flag).sum();
     let canvas = [vec![flags, 0, 0, 0], three_bytes_each(&[image.width() - 1, image.height() - 1])].concat();
     let profile = profile.map(|profile| chunk(b"ICCP", profile)).unwrap_or_default();
     [
         [b"WEBP", &chunk(b"VP8X", &canvas)[..], &profile].concat(),
-        exif.map(|exif| chunk(b"EXIF", exif)).unwrap_or_default(),
+        [exif.map(|exif| chunk(b"EXIF", exif)), xmp.map(|xmp| chunk(b"XMP ", xmp))]
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect(),
     ]
 }
 
 fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     let bare = compress(image, options)?;
-    if image.metadata().colour.icc.is_none() && image.metadata().exif.is_none() {
+    let [before, after] = wrapping(image, false);
+    if image.metadata().colour.icc.is_none() && after.is_empty() {
         return out.write_all(&bare);
     }
-    let [before, after] = wrapping(image, false);
     out.write_all(&chunk(b"RIFF", &[&before, picture(&bare), &after].concat()))
 }
 

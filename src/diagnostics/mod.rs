@@ -33,6 +33,7 @@ use crate::run::sink::Sink;
 use crate::run::source::Source;
 use crate::run::task::Task;
 use crate::simd::Isa;
+use crate::video::{self, Joined};
 
 /// Every card, or why none can be used.
 pub fn cards() -> std::result::Result<Vec<CardDescription>, String> {
@@ -69,6 +70,29 @@ pub fn read_everything(bytes: &[u8], mesh: Option<&Voxelize>) -> Result<usize> {
     let options = FileOptions::new().max_pixels(1 << 13);
     let task = Task::new(source, Pipeline::new().then(Reduce::new()), &options);
     Ok(Engine::new(Device::Cpu).execute(&task, Sink::Nowhere)?.statistics.len())
+}
+
+/// Takes every frame of a small stream through its reader, and returns how many there are.
+pub fn read_stream(bytes: &[u8]) -> Result<usize> {
+    let (name, reader, options) = (
+        std::path::Path::new(""),
+        std::io::Cursor::new(bytes.to_vec()),
+        FileOptions::new().max_pixels(1 << 13),
+    );
+    let source = match sniff(bytes, None)? {
+        Format::Y4m => Source::Stream(video::open_y4m(name, reader, options.max_pixels)?),
+        format => match video::open_joined(name, format, reader, &options)? {
+            Joined::Still(input) => Source::File(input),
+            Joined::Stream(stream) => Source::Stream(stream),
+        },
+    };
+    let task = Task::new(source, Pipeline::new().then(Reduce::new()), &options);
+    Ok(Engine::new(Device::Cpu).execute(&task, Sink::Nowhere)?.statistics.len())
+}
+
+/// Says which libheif was found, and what it can do.
+pub fn libheif() -> String {
+    crate::codec::heif::describe()
 }
 
 /// Whether these bytes are a sound label file of any kind.

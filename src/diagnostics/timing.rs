@@ -6,21 +6,22 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use crate::backend::cuda::{self, Gpu, Stream};
-use crate::backend::{Backend, Buffers, Masking, NonFinite, Sharpness};
+use crate::backend::{Backend, Buffers, NonFinite, Sharpness};
 use crate::codec::file_options::FileOptions;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::ops::Step;
 use crate::ops::blur::Blur;
-use crate::ops::operation::Operation;
+use crate::ops::operation::{Effect, Operation};
 use crate::ops::particles::Particles;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::plan::Plan;
 use crate::ops::voxelize::Voxelize;
 use crate::ops::window::Placement;
 use crate::run::engine::Engine;
+use crate::run::role::Role;
 use crate::run::session::{Frame, Session};
-use crate::run::{across_frames, steps};
+use crate::run::{across_frames, blurring, resizing};
 use crate::sequence::Sequence;
 
 #[derive(Clone, Copy, Debug)]
@@ -72,13 +73,29 @@ fn card_timer(gpu: &Arc<Gpu>, image: &Image) -> Result<impl Fn(Option<&Step>) ->
     }
     let spare_bytes = ((inputs.len() - 1) * image.shape().bytes()) as u64;
     Ok(move |step: Option<&Step>| {
+        let effect = step
+            .map(|step| step.operation().plan(Placement::of_source(image.shape()), Some(1)))
+            .transpose()?;
+        let effect = &effect.unwrap_or(Effect::none(Placement::of_source(image.shape()), Some(1)));
+        let role =
+            Role { metadata: image.metadata(), index: 0, size: [image.width(), image.height()], frame: None };
+        let is_finite = |input: &cuda::Buffer| {
+            Ok::<_, Error>(!input.shape.depth.is_float() || stream.count_non_finite(input)? == 0)
+        };
         let queue = |input: &cuda::Buffer| match step {
             None => stream.copy_rows(input, 0, image.height()).map(drop),
-            Some(Step::Blur(blur)) => {
-                let is_finite = !input.shape.depth.is_float() || stream.count_non_finite(input)? == 0;
-                steps::blur(&stream, input, blur, is_finite).map(drop)
+            Some(Step::Blur(op)) => {
+                blurring::whole(&stream, input, op, effect, role, is_finite(input)?).map(drop)
             }
-            Some(Step::Mask(mask)) => stream.mask(Some(input), &mask.resolve(input.shape)?).map(drop),
+            Some(Step::Sharpen(op)) => {
+                blurring::sharpened(&stream, input, op, effect, role, is_finite(input)?).map(drop)
+            }
+            Some(Step::Resize(op)) => {
+                resizing::resized(&stream, input, op, effect, role, is_finite(input)?).map(drop)
+            }
+            Some(Step::Mask(mask)) => {
+                resizing::masked(&stream, input, mask, effect.patches.first(), role).map(drop)
+            }
             Some(Step::Reduce(reduce)) if reduce.sharpness => stream.contrast(input, None, reduce).map(drop),
             Some(Step::Reduce(reduce)) => stream.queue_sums(input, None, reduce).map(drop),
             Some(_) => Err(Error::usage("this step works in place, and is not timed alone")),
@@ -138,19 +155,29 @@ fn time_frames_on<B: Backend>(backend: &B, image: &Image, work: &FrameWork) -> R
         FrameWork::Volume(blur) => {
             let (options, total) = (FileOptions::new().max_pixels(u64::MAX), Some(image.width()));
             let session = Session::new(backend, &options, Default::default());
-            let plan = Arc::new(Plan::new(&Pipeline::new(), image.shape(), total, u64::MAX)?);
+            let plan =
+                Arc::new(Plan::new(&Pipeline::new(), Placement::of_source(image.shape()), total, u64::MAX)?);
             median(|| {
                 // A first blur leaves the stack in a few large blocks, as an array would be, so
                 // that freeing hundreds of uploads is not taken for the blur's time.
                 let copies = Sequence::new(total, |_| {
                     let buffer = backend.copy_rows(&source, 0, image.height())?;
-                    Ok(Some(Frame { buffer, original: None, metadata: Arc::default(), plan: plan.clone() }))
+                    Ok(Some(Frame {
+                        buffer,
+                        bands: Vec::new(),
+                        number: None,
+                        original: None,
+                        metadata: Arc::default(),
+                        plan: plan.clone(),
+                    }))
                 });
-                let mut stack = across_frames::blur(&session, blur, copies)?.collect::<Result<Vec<_>>>()?;
+                let mut stack =
+                    across_frames::blur_lane(&session, blur.clone(), copies)?.collect::<Result<Vec<_>>>()?;
                 clocked(&mut || {
                     let mut frames = std::mem::take(&mut stack).into_iter();
                     let stack = Sequence::new(total, move |_| Ok(frames.next()));
-                    across_frames::blur(&session, blur, stack)?.try_for_each(|frame| frame.map(drop))
+                    across_frames::blur_lane(&session, blur.clone(), stack)?
+                        .try_for_each(|frame| frame.map(drop))
                 })
             })
         }

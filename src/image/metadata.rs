@@ -1,5 +1,9 @@
 //! What travels with an image besides its pixels. Nothing here can hold a second picture.
 
+use super::mapping::Mapping;
+use super::raster::Raster;
+use super::video::{Clip, Video};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Metadata {
     pub colour: Colour,
@@ -13,14 +17,31 @@ pub struct Metadata {
     pub shared_exponent: bool,
     pub windows: Option<Windows>,
     pub timing: Option<Timing>,
-    /// It is the first page of a stack that has more axes than z.
-    pub is_hyperstack: bool,
+    /// An EXR's pixel width over its height.
+    pub pixel_aspect: Option<f32>,
+    pub captions: Captions,
+    pub raster: Raster,
+    pub video: Option<Video>,
+    /// How the pixels have moved since the rest of this was read. It is applied when that is written.
+    pub mapping: Mapping,
+    /// A warning for each thing in the source that no output will have, such as a gain map.
+    pub left_out: Vec<String>,
     /// Its samples are coverage, not light.
     pub is_mask: bool,
     /// It is the mask that gpublur drew, and may replace.
     pub drawn_mask: bool,
     /// Something in it was hidden, so where and by whom it was taken should be too.
     pub redacted: bool,
+}
+
+/// Credits, captions and keywords, with no embedded picture and no pointer to one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Captions {
+    pub xmp: Option<String>,
+    /// IPTC's IIM data sets.
+    pub iptc: Option<Vec<u8>>,
+    /// Each has one of PNG's keywords, which for any other format's comment is `Comment`.
+    pub comments: Vec<(String, String)>,
 }
 
 /// A frame's place in an animation.
@@ -34,6 +55,11 @@ pub struct Timing {
 pub const METRES_AN_INCH: f64 = 0.0254;
 
 impl Metadata {
+    /// Returns the clip of a video's frame that is still luma and chroma.
+    pub fn planar_clip(&self) -> Option<&Clip> {
+        self.video.as_ref().filter(|video| video.is_planar).map(|video| &*video.clip)
+    }
+
     /// From dots a unit, with so many units to an inch. Zero and nonsense mean that there is none.
     pub fn set_resolution(&mut self, density: [f64; 2], units_an_inch: f64) {
         let resolution = density.map(|dots| dots * units_an_inch);
@@ -52,7 +78,7 @@ pub struct Windows {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Colour {
     pub icc: Option<Vec<u8>>,
-    /// PNG's `gAMA`, `cHRM`, `sRGB` and `cICP` chunks, as they stood.
+    /// PNG's chunks about colour and light levels, as they stood.
     pub png_chunks: Vec<([u8; 4], Vec<u8>)>,
     /// EXR's red, green, blue and white, as CIE x and y.
     pub chromaticities: Option<[[f32; 2]; 4]>,
@@ -65,10 +91,15 @@ impl Colour {
             self.png_chunks.iter().find(|(name, _)| name == wanted).map(|(_, data)| &data[..])
         };
         let gamma = chunk(b"gAMA").and_then(<[u8]>::first_chunk).map(|gamma| u32::from_be_bytes(*gamma));
+        // These are sRGB's white, red, green and blue, and its gamma of 1 / 2.2, all times 100,000.
+        let usual = [31_270, 32_900, 64_000, 33_000, 30_000, 60_000, 15_000, 6000];
+        let points =
+            chunk(b"cHRM").unwrap_or_default().as_chunks().0.iter().map(|point| u32::from_be_bytes(*point));
+        let differs =
+            points.zip(usual).chain(gamma.zip(Some(45_455))).any(|(own, usual)| own.abs_diff(usual) > 1000);
         match chunk(b"cICP") {
             Some(code_points) => !code_points.starts_with(&[1, 13]),
-            // sRGB's gamma is 1 / 2.2, here times 100,000.
-            None => chunk(b"sRGB").is_none() && gamma.is_some_and(|gamma| gamma.abs_diff(45_455) > 1000),
+            None => chunk(b"sRGB").is_none() && differs,
         }
     }
 }

@@ -1,9 +1,13 @@
 //! Pixels, their shape, and the metadata that goes with them.
 
+pub mod mapping;
 pub mod metadata;
+pub mod orientation;
 mod pixels;
+pub mod raster;
 pub mod sample;
 mod shape;
+pub mod video;
 
 pub use pixels::{Image, Samples};
 pub(crate) use shape::Shape;

@@ -80,6 +80,8 @@ pub struct Image {
     shape: Shape,
     samples: Arc<Samples>,
     metadata: Arc<Metadata>,
+    /// The bands of a map besides its colour and alpha, or a video's chroma, each as a grey image of this depth.
+    pub(crate) bands: Vec<Image>,
 }
 
 impl Image {
@@ -95,7 +97,7 @@ impl Image {
                 "{width}×{height} {channels:?} needs {needed}, not {samples:?}"
             )));
         }
-        Ok(Self { shape, samples: Arc::new(samples), metadata: Arc::default() })
+        Ok(Self { shape, samples: Arc::new(samples), metadata: Arc::default(), bands: Vec::new() })
     }
 
     /// The width in pixels.

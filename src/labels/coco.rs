@@ -1,19 +1,17 @@
-//! COCO JSON: a data set, or a list of results that name their files. Only the boxes are used.
+//! COCO JSON: a data set, or a list of results. Only the boxes are used.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::index::Index;
-use super::label::{Entry, Label, at_line, check_box, class_name};
+use super::json::{check_depth, items, number, read};
+use super::label::{Geometry, LabelSet, at_line, class_name};
 use crate::error::Result;
-use crate::text::Lines;
+use crate::memory;
 
-const MAX_DEPTH: usize = 64;
+const COCO: &str = "COCO";
 
 /// Each item stays as text until it is read, so that its line is known.
 #[derive(Deserialize, Default)]
@@ -21,7 +19,7 @@ struct DataSet<'a> {
     #[serde(borrow)]
     images: Vec<&'a RawValue>,
     #[serde(borrow)]
-    annotations: Vec<&'a RawValue>,
+    annotations: Option<Vec<&'a RawValue>>,
     #[serde(borrow, default)]
     categories: Option<Vec<&'a RawValue>>,
 }
@@ -61,118 +59,85 @@ fn key(value: &Value) -> String {
     )
 }
 
-fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
-}
-
 /// As CVAT notes it, beside the box as it was before.
 fn is_rotated(attributes: &RawValue) -> bool {
     let turn = || number(serde_json::from_str::<Value>(attributes.get()).ok()?.get("rotation")?);
     attributes.get().contains("rotation") && turn().is_some_and(|degrees| degrees % 180.0 != 0.0)
 }
 
-/// `text` starts on line `first`.
-fn read<'a, T: Deserialize<'a>>(text: &'a str, first: usize) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| {
-        // The parser counts its own lines and columns from the start of `text`.
-        let within = if first > 1 && error.line() > 0 { " of this entry" } else { "" };
-        let cause = format!("not valid COCO JSON: {:.200}{within}", error.to_string());
-        at_line(first + error.line().saturating_sub(1), cause)
-    })
+/// What a data set says of its images and classes, by their ids.
+#[derive(Default)]
+pub struct Catalogue {
+    pictures: HashMap<String, (String, [Option<f64>; 2])>,
+    classes: HashMap<String, String>,
 }
 
-/// Each item of a list in `text`, with its line.
-fn items<'a, T: Deserialize<'a>>(
-    text: &'a str,
-    list: Vec<&'a RawValue>,
-) -> impl Iterator<Item = Result<(usize, T)>> {
-    let mut lines = Lines::of(text);
-    list.into_iter().map(move |item| {
-        let line = lines.at(item.get().as_ptr().addr() - text.as_ptr().addr());
-        Ok((line, read(item.get(), line)?))
-    })
-}
-
-pub fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
-    check_depth(text)?;
-    let is_results = text.trim_start().starts_with('[');
-    let set = if is_results {
-        DataSet { annotations: read(text, 1)?, ..DataSet::default() }
-    } else {
-        read(text, 1)?
-    };
-    let mut classes: HashMap<String, Arc<[String]>> = HashMap::new();
-    for category in items(text, set.categories.unwrap_or_default()) {
-        let (_, Category { id, name }) = category?;
-        classes
-            .insert(key(&id), [&id].into_iter().chain(&name).map(|value| class_name(&key(value))).collect());
+impl Catalogue {
+    /// Reads the data set that a list of results was made for.
+    pub fn read(text: &str) -> Result<Self> {
+        check_depth(text)?;
+        Self::of(text, read(COCO, text, 1)?)
     }
 
-    let mut pictures = HashMap::new();
-    for picture in items(text, set.images) {
-        let (line, Picture { id, file_name, width, height }) = picture?;
-        let side = |value| number(value).map(|side| side as usize).filter(|&side| side > 0);
-        let size = side(&width).zip(side(&height)).map(Into::into);
-        if pictures.insert(key(&id), (line, file_name, size, Vec::new())).is_some() {
-            return Err(at_line(line, format_args!("two images have the id {id}")));
+    fn of(text: &str, set: DataSet) -> Result<Self> {
+        let mut catalogue = Self::default();
+        for category in items(COCO, text, set.categories.unwrap_or_default()) {
+            let (_, Category { id, name }) = category?;
+            catalogue.classes.insert(key(&id), name.as_ref().map(key).unwrap_or_default());
         }
+        memory::check_available(set.images.len() * 256)?;
+        for picture in items(COCO, text, set.images) {
+            let (line, Picture { id, file_name, width, height }) = picture?;
+            if catalogue.pictures.insert(key(&id), (file_name, [&width, &height].map(number))).is_some() {
+                return Err(at_line(line, format_args!("two images have the id {id}")));
+            }
+        }
+        Ok(catalogue)
     }
-    for annotation in items(text, set.annotations) {
+}
+
+/// A list of results may come with the `catalogue` of its data set.
+pub fn parse(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Result<()> {
+    check_depth(text)?;
+    // The lists point to each item, and double as they grow.
+    memory::check_available(3 * size_of::<&RawValue>() * memchr::memchr_iter(b'{', text.as_bytes()).count())?;
+    let is_results = text.trim_start().starts_with('[');
+    let (annotations, mut catalogue) = if is_results {
+        (read(COCO, text, 1)?, catalogue.unwrap_or_default())
+    } else {
+        let mut whole: DataSet = read(COCO, text, 1)?;
+        let annotations = whole.annotations.take().ok_or_else(|| at_line(1, "it has no \"annotations\""))?;
+        (annotations, Catalogue::of(text, whole)?)
+    };
+    for (name, size) in catalogue.pictures.values() {
+        set.start_image(Some(name), *size)?;
+    }
+    for annotation in items(COCO, text, annotations) {
         let (line, Annotation { image_id, file_name, category_id, bbox, score, attributes }) = annotation?;
         if attributes.is_some_and(is_rotated) {
+            return Err(at_line(line, "this box is rotated, which COCO cannot say; export it as CVAT's XML"));
+        }
+        // A result's own file name outranks its id, which results of several folders may share.
+        let (id, own_name) = (key(&image_id), file_name.filter(|_| is_results));
+        let is_renamed = |name: &String| catalogue.pictures.get(&id).is_none_or(|known| known.0 != *name);
+        let first_name = image_id.as_str().filter(|_| is_results && !catalogue.pictures.contains_key(&id));
+        if let Some(name) = own_name.or(first_name.map(String::from)).filter(is_renamed) {
+            catalogue.pictures.insert(id.clone(), (name, [None; 2]));
+        }
+        let Some((name, size)) = catalogue.pictures.get(&id) else {
+            let advice = if is_results { "; name its data set with --images" } else { "" };
             return Err(at_line(
                 line,
-                "this box is rotated, and only upright ones are read; export it as a YOLO polygon",
-            ));
-        }
-        let id = key(&image_id);
-        if let Some(name) = file_name.or_else(|| image_id.as_str().map(str::to_owned)).filter(|_| is_results)
-        {
-            pictures.entry(id.clone()).or_insert((line, name, None, Vec::new()));
-        }
-        let Some((.., labels)) = pictures.get_mut(&id) else {
-            return Err(at_line(
-                line,
-                format_args!("no \"images\" entry gives a file name for the image_id {image_id}"),
+                format_args!("no \"images\" entry gives a file name for the image_id {image_id}{advice}"),
             ));
         };
-        let numbers = check_box(bbox.each_ref().map(|value| number(value).unwrap_or(f64::NAN)));
-        let class = category_id
-            .map(|id| classes.entry(key(&id)).or_insert_with_key(|id| [class_name(id)].into()).clone());
-        labels.push(Label {
-            figure: Label::pixel_box(numbers.map_err(|cause| at_line(line, cause))?),
-            class: class.unwrap_or_default(),
-            score: score.as_ref().and_then(number),
-            line,
-        });
-    }
-
-    let (mut index, source) = (Index::list(path), Arc::<Path>::from(path));
-    let mut pictures: Vec<_> = pictures.into_values().collect();
-    pictures.sort_unstable_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
-    for (_, name, size, labels) in pictures {
-        index.entry(&name, || Entry::empty(&source, size)).extend(labels);
-    }
-    Ok(index)
-}
-
-fn check_depth(text: &str) -> Result<()> {
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
-    for (offset, byte) in text.bytes().enumerate() {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = true,
-            b'"' => in_string = !in_string,
-            b'[' | b'{' if !in_string => depth += 1,
-            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > MAX_DEPTH {
-            return Err(at_line(
-                Lines::of(text).at(offset),
-                format_args!("JSON can nest {MAX_DEPTH} deep at most"),
-            ));
-        }
+        set.start_image(Some(name), *size)?;
+        let geometry = Geometry::of_box(bbox.each_ref().map(|value| number(value).unwrap_or(f64::NAN)));
+        let class = category_id.as_ref().map(key);
+        let names = class.iter().chain(class.as_ref().and_then(|id| catalogue.classes.get(id)));
+        let mut label = set.label(geometry.map_err(|cause| at_line(line, cause))?, names, line);
+        label.score = score.as_ref().and_then(number).unwrap_or(f64::NAN);
+        set.add(label)?;
     }
     Ok(())
 }

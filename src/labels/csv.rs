@@ -1,15 +1,9 @@
 //! Tables of boxes, as programs write them and as spreadsheets save them again.
 
-use std::collections::HashMap;
-use std::path::Path;
-use std::sync::Arc;
-
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::index::Index;
-use super::label::{Entry, Label, at_line, check_box, class_name};
+use super::label::{Geometry, LabelSet, Parsed, at_line, frame_number};
 use crate::error::Result;
-use crate::ops::region::Figure;
 use crate::text::Lines;
 
 /// How far down the header may stand.
@@ -18,18 +12,56 @@ const MAX_TITLE_LINES: usize = 50;
 /// Each column's names, the likeliest first, in lower case and with letters and digits only.
 const FILE: &[&str] = &["file", "filename", "filepath", "image", "imagename", "imagepath", "path"];
 const CORNER_AND_SIZE: [&[&str]; 4] = [&["x", "left"], &["y", "top"], &["w", "width"], &["h", "height"]];
+const CENTRE_AND_SIZE: [&[&str]; 4] = [
+    &["cx", "xc", "xcenter", "xcentre", "centerx", "centrex"],
+    &["cy", "yc", "ycenter", "ycentre", "centery", "centrey"],
+    CORNER_AND_SIZE[2],
+    CORNER_AND_SIZE[3],
+];
 const CORNERS: [&[&str]; 4] = [&["xmin", "x1"], &["ymin", "y1"], &["xmax", "x2"], &["ymax", "y2"]];
+const SIDES: [&[&str]; 4] = [&["left"], &["top"], &["right"], &["bottom"]];
+const FRAME: &[&str] = &["frame", "frameindex", "frameidx"];
+const ROTATION: &[&str] =
+    &["rotation", "angle", "rotationangle", "theta", "rot", "degrees", "angledeg", "rotationdeg"];
 const CLASS: &[&str] = &["class", "classid", "classname", "label", "category", "name"];
 const SCORE: &[&str] = &["score", "confidence", "conf"];
+/// A value in one of these could move a shape, in a way that only the table's author knows.
+const NOT_UNDERSTOOD: &[&str] = &[
+    "x3",
+    "y3",
+    "unit",
+    "units",
+    "scale",
+    "normalized",
+    "normalised",
+    "radians",
+    "anglerad",
+    "rotationrad",
+    "offsetx",
+    "xoffset",
+];
+
+/// What a row's numbers are.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    CornerAndSize,
+    CentreAndSize,
+    Corners,
+    Polygon,
+}
 
 pub struct Header {
     /// Where it starts in the text.
     offset: usize,
     delimiter: u8,
     names: Vec<String>,
-    file: usize,
-    numbers: [usize; 4],
-    has_corners: bool,
+    /// A table for one film needs only the frame.
+    file: Option<usize>,
+    numbers: Vec<usize>,
+    form: Form,
+    /// Whether the rotation's heading says that it is in degrees, or in radians.
+    names_degrees: bool,
+    names_radians: bool,
 }
 
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
@@ -59,6 +91,27 @@ fn columns(names: &[String], wanted: [&[&str]; 4]) -> Option<[usize; 4]> {
     wanted.iter().map(|wanted| column(names, wanted)).collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
+fn form(names: &[String]) -> Option<(Form, Vec<usize>)> {
+    let corner = |number: usize| {
+        Some([column(names, &[&format!("x{number}")])?, column(names, &[&format!("y{number}")])?])
+    };
+    let corners: Vec<[usize; 2]> =
+        (usize::from(corner(0).is_none() || corner(2).is_none())..).map_while(corner).collect();
+    if corners.len() > 2 {
+        return Some((Form::Polygon, corners.concat()));
+    }
+    // Roboflow's x and y are the centre.
+    let plain =
+        if column(names, &["detectionid"]).is_some() { Form::CentreAndSize } else { Form::CornerAndSize };
+    let forms = [
+        (Form::Corners, CORNERS),
+        (plain, CORNER_AND_SIZE),
+        (Form::Corners, SIDES),
+        (Form::CentreAndSize, CENTRE_AND_SIZE),
+    ];
+    forms.into_iter().find_map(|(form, wanted)| Some((form, columns(names, wanted)?.into())))
+}
+
 pub fn header(text: &str) -> Result<Header> {
     let mut offset = 0;
     for line in text.split_inclusive('\n').take(MAX_TITLE_LINES) {
@@ -67,17 +120,21 @@ pub fn header(text: &str) -> Result<Header> {
             spellings.filter_map(|&delimiter| Some((delimiter, records(line, delimiter).next()?)))
         {
             let names = plain_names(&record);
-            let corners = columns(&names, CORNERS);
-            if let (Some(file), Some(numbers)) =
-                (column(&names, FILE), corners.or(columns(&names, CORNER_AND_SIZE)))
-            {
+            let file = column(&names, FILE);
+            if let Some((form, numbers)) = form(&names).filter(|_| file.or(column(&names, FRAME)).is_some()) {
+                let heading =
+                    column(&names, ROTATION).map(|index| record[index].to_lowercase()).unwrap_or_default();
+                let (names_degrees, names_radians) =
+                    (heading.contains("deg") || heading.contains('°'), heading.contains("rad"));
                 return Ok(Header {
                     offset,
                     delimiter,
                     names,
                     file,
                     numbers,
-                    has_corners: corners.is_some(),
+                    form,
+                    names_degrees,
+                    names_radians,
                 });
             }
         }
@@ -107,31 +164,66 @@ impl Header {
     }
 
     /// Beside corners, a width and a height are the image's, unless they are just the box's again.
-    fn image_size(&self, row: &StringRecord, label: &Label) -> Option<[usize; 2]> {
-        let side = |name| {
-            row.get(column(&self.names, &[name]).filter(|_| self.has_corners)?)?
-                .parse()
-                .ok()
-                .filter(|&side| side > 0)
-        };
-        let (size, Figure::Box([.., width, _])) = ([side("width")?, side("height")?], &label.figure) else {
-            return None;
-        };
-        ((width.resolve(0.0) - size[0] as f64).abs() > 1.0).then_some(size)
+    fn image_size(&self, row: &StringRecord, geometry: &Geometry) -> [Option<f64>; 2] {
+        let side = |name| row.get(column(&self.names, &[name])?)?.parse::<u32>().ok().map(f64::from);
+        match (geometry, side("width")) {
+            (Geometry::Box([.., own, _]), Some(width))
+                if self.form == Form::Corners && (own - width).abs() > 1.0 =>
+            {
+                [Some(width), side("height")]
+            }
+            _ => [None; 2],
+        }
     }
 
-    fn check(&self) -> std::result::Result<(), String> {
+    fn check(&self) -> Parsed<()> {
         let is_repeated =
             |&&index: &&usize| self.names.iter().filter(|&name| *name == self.names[index]).count() > 1;
-        if let Some(&index) = self.numbers.iter().chain([&self.file]).find(is_repeated) {
+        if let Some(&index) = self.numbers.iter().chain(&self.file).find(is_repeated) {
             return Err(format!("two columns are named '{}'; keep one", self.names[index]));
         }
-        if self.has_corners && columns(&self.names, CORNER_AND_SIZE).is_some() {
+        if self.form == Form::Corners && columns(&self.names, CORNER_AND_SIZE).is_some() {
             return Err(
                 "it has both x,y,w,h and xmin,ymin,xmax,ymax, which may disagree; keep one set".into()
             );
         }
         Ok(())
+    }
+
+    fn check_row(&self, row: &StringRecord) -> Parsed<()> {
+        let is_telling = |(index, cell): &(usize, &str)| {
+            let is_neutral =
+                ["", "0", "1", "px", "pixel", "pixels", "false"].contains(&&*cell.to_lowercase());
+            !is_neutral && NOT_UNDERSTOOD.contains(&&*self.names[*index]) && !self.numbers.contains(index)
+        };
+        if row.iter().skip(self.names.len()).any(|cell| !cell.is_empty()) {
+            Err("it has more cells than the header; are there decimal commas, or a comma in a name?".into())
+        } else if row
+            .iter()
+            .any(|cell| cell.contains('\n') && cell.matches(char::from(self.delimiter)).count() >= 4)
+        {
+            Err("a quote opens here and takes in the rows below".into())
+        } else if self.file.is_some_and(|file| row.get(file).unwrap_or_default().is_empty()) {
+            Err("it names no file".into())
+        } else if let Some((index, _)) = row.iter().enumerate().take(self.names.len()).find(is_telling) {
+            Err(format!(
+                "the column '{}' could change where the shape lies; apply it, and remove it",
+                self.names[index]
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn geometry(&self, numbers: &[f64]) -> Parsed<Geometry> {
+        match (self.form, numbers) {
+            (Form::CornerAndSize, &[x, y, width, height]) => Geometry::of_box([x, y, width, height]),
+            (Form::CentreAndSize, &[x, y, width, height]) => {
+                Geometry::of_box([x - width / 2.0, y - height / 2.0, width, height])
+            }
+            (Form::Corners, &[left, top, right, bottom]) => Geometry::of_corners([left, top, right, bottom]),
+            _ => Geometry::of_polygon(numbers.as_chunks().0),
+        }
     }
 }
 
@@ -144,7 +236,10 @@ fn shown_mark(number: &str) -> Option<char> {
 }
 
 /// `file_mark` is the decimal mark that the file's other numbers or its delimiter show.
-fn number(cell: &str, file_mark: char, is_shown: bool) -> std::result::Result<f64, String> {
+fn number(cell: &str, file_mark: char, is_shown: bool) -> Parsed<f64> {
+    if let Ok(whole) = cell.parse::<i32>() {
+        return Ok(whole.into());
+    }
     let digits: String = cell.trim_end_matches("px").replace('−', "-").split_whitespace().collect();
     let mark = shown_mark(&digits).unwrap_or(file_mark);
     let grouping = if mark == '.' { ',' } else { '.' };
@@ -165,51 +260,66 @@ fn number(cell: &str, file_mark: char, is_shown: bool) -> std::result::Result<f6
     })
 }
 
-pub fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
+pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
     let header = header(text)?;
-    header.check().map_err(|cause| at_line(Lines::of(text).at(header.offset), cause))?;
+    let header_line = Lines::of(text).at(header.offset);
+    header.check().map_err(|cause| at_line(header_line, cause))?;
     let shown = header
         .rows(text)
         .find_map(|(_, row)| header.numbers.iter().find_map(|&index| shown_mark(row.get(index)?)));
     let mark = shown.unwrap_or(if header.delimiter == b';' { ',' } else { '.' });
     let class_columns: Vec<usize> = CLASS.iter().filter_map(|name| column(&header.names, &[name])).collect();
-    let score = column(&header.names, SCORE);
+    let [score, frame, rotation] = [SCORE, FRAME, ROTATION].map(|wanted| column(&header.names, wanted));
 
-    let mut classes: HashMap<Vec<String>, Arc<[String]>> = HashMap::new();
-    let mut label = |line: usize, row: &StringRecord| {
-        let cell = |index: usize| row.get(index).unwrap_or_default();
-        if row.iter().skip(header.names.len()).any(|cell| !cell.is_empty()) {
-            return Err("it has more cells than the header; are there decimal commas, or a comma in a name?"
-                .to_owned());
-        } else if row
-            .iter()
-            .any(|cell| cell.contains('\n') && cell.matches(char::from(header.delimiter)).count() >= 4)
-        {
-            return Err("a quote opens here and takes in the rows below".to_owned());
-        } else if cell(header.file).is_empty() {
-            return Err("it names no file".to_owned());
-        } else if header.numbers.iter().all(|&index| row.get(index) == Some("")) {
-            return Ok(None);
-        }
-        let [x, y, third, fourth] = header.numbers.map(|index| number(cell(index), mark, shown.is_some()));
-        let (x, y, third, fourth) = (x?, y?, third?, fourth?);
-        let numbers = if header.has_corners { [x, y, third - x, fourth - y] } else { [x, y, third, fourth] };
-        let names =
-            class_columns.iter().map(|&index| class_name(cell(index))).filter(|name| !name.is_empty());
-        let class = classes.entry(names.collect()).or_insert_with_key(|names| names[..].into()).clone();
-        let score = score.map(cell).and_then(|cell| match cell.replace(',', ".") {
-            percent if percent.ends_with('%') => {
-                percent.trim_end_matches('%').trim().parse().ok().map(|percent: f64| percent / 100.0)
-            }
-            share => share.parse().ok(),
-        });
-        Ok(Some(Label { figure: Label::pixel_box(check_box(numbers)?), class, score, line }))
-    };
-    let (mut index, source) = (Index::list(path), Arc::<Path>::from(path));
+    let mut largest_angle = 0.0_f64;
     for (line, row) in header.rows(text) {
-        let label = label(line, &row).map_err(|cause| at_line(line, cause))?;
-        let size = label.as_ref().and_then(|label| header.image_size(&row, label));
-        index.entry(&row[header.file], || Entry::empty(&source, size)).extend(label);
+        let at = |cause| at_line(line, cause);
+        header.check_row(&row).map_err(at)?;
+        let cell = |index: usize| row.get(index).unwrap_or_default();
+        let number_in = |index: usize| number(cell(index), mark, shown.is_some());
+        let (file, filled) =
+            (header.file.map(cell), |column: Option<usize>| column.filter(|&index| !cell(index).is_empty()));
+        if header.numbers.iter().all(|&index| row.get(index) == Some("")) {
+            set.start_image(file, [None; 2])?;
+            continue;
+        }
+        let numbers =
+            header.numbers.iter().map(|&index| number_in(index)).collect::<Parsed<Vec<_>>>().map_err(at)?;
+        let angle = filled(rotation).map_or(Ok(0.0), number_in).map_err(at)?;
+        largest_angle = largest_angle.max(angle.abs());
+        let degrees = if header.names_radians { angle.to_degrees() } else { angle };
+        let geometry = header.geometry(&numbers).map_err(at)?;
+        set.start_image(file, header.image_size(&row, &geometry))?;
+        let mut label = set.label(
+            geometry.rotated(degrees).map_err(at)?,
+            class_columns.iter().map(|&index| cell(index)),
+            line,
+        );
+        label.score = score.and_then(|index| read_score(cell(index))).unwrap_or(f64::NAN);
+        // Beside a file's name, a frame that is not a number only says where a still came from.
+        let frame = filled(frame)
+            .filter(|&index| file.is_none() || cell(index).parse::<f64>().is_ok_and(|own| own >= 0.0));
+        if let Some(index) = frame {
+            label.frame = number_in(index).and_then(|number| frame_number(number, 0)).map_err(at)?;
+        }
+        set.add(label)?;
     }
-    Ok(index)
+    if largest_angle > 0.0
+        && largest_angle <= std::f64::consts::TAU
+        && !header.names_degrees
+        && !header.names_radians
+    {
+        let cause = "its angles could be degrees or radians; head the column `rotation (degrees)` or `rotation (radians)`";
+        return Err(at_line(header_line, cause));
+    }
+    // A table of frames with no rows says that there is nothing to hide.
+    if header.file.is_none() { set.start_image(None, [None; 2]) } else { Ok(()) }
+}
+
+fn read_score(cell: &str) -> Option<f64> {
+    let number = cell.replace(',', ".");
+    match number.strip_suffix('%') {
+        Some(percent) => percent.trim().parse().ok().map(|percent: f64| percent / 100.0),
+        None => number.parse().ok(),
+    }
 }

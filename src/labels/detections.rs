@@ -1,16 +1,19 @@
-//! A detector's output as a whole: which kind of file it is, and which of its labels are wanted.
+//! A detector's output as a whole, and which of its labels are wanted for an image.
 
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
-use super::index::Index;
-use super::label::{Entry, Label, at_line, class_name};
-use super::{coco, csv, yolo};
-use crate::error::{Error, Result};
-use crate::ops::region::{Lookup, Marks, Region, Subject};
-use crate::text;
+use super::index::parts;
+use super::label::{EVERY_FRAME, Entry, Label, LabelSet, class_name};
+use super::matching::Survey;
+use super::reading::{self, film_and_frame};
+use crate::codec::format::Format;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ops::region::{Coordinates, Lookup, Marks, Region, SourceFile, Subject};
 
-/// A detector's output, read once for any number of images: YOLO text, COCO JSON or CSV.
+/// A detector's output, read once for any number of images: YOLO, COCO, Pascal VOC, LabelMe, CVAT, MOT or CSV.
 ///
 /// ```no_run
 /// use gpublur::{Labels, Redact, Region};
@@ -19,31 +22,51 @@ use crate::text;
 /// let redact = Redact::new(Region::new().labels(faces).pad(8.0)?);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Labels {
-    entries: Arc<Index<Entry>>,
-    /// The file of YOLO's class names, if there is one.
-    class_list: Option<PathBuf>,
+    set: Arc<LabelSet>,
     classes: Vec<String>,
     min_score: f64,
+    coordinates: Coordinates,
+    /// What the images of a batch make of the entries.
+    survey: Option<Arc<Survey>>,
+    /// The stem of a lone YOLO file, if it is also that of one image of a batch, whose labels it then is.
+    owner: Option<String>,
+}
+
+impl fmt::Debug for Labels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Labels");
+        fields.field("path", &self.set.entries.origin).field("classes", &self.classes);
+        fields
+            .field("min_score", &self.min_score)
+            .field("coordinates", &self.coordinates)
+            .finish_non_exhaustive()
+    }
 }
 
 impl Labels {
-    /// Reads a file, whose content tells its kind, or a folder of YOLO files named as the images are.
+    /// Reads a file, whose content tells its kind, an Ultralytics `data.yaml`, or a folder of YOLO, VOC
+    /// or LabelMe files named as the images are. `-` is standard input.
     ///
     /// # Errors
     /// If it cannot be read, is over 2 GiB, or has a line that does not parse or is ambiguous. In a
     /// folder, such a file fails only its own image.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let entries = if path.is_dir() {
-            yolo::folder(path)
-        } else {
-            text::read(path).and_then(|text| parse(path, &text))
-        };
-        let entries = Arc::new(entries.map_err(|error| error.about(path))?);
-        let class_list = Some(yolo::class_list(path)).filter(|list| list.is_file());
-        Ok(Self { entries, class_list, classes: Vec::new(), min_score: f64::NEG_INFINITY })
+        Self::open_with(path.as_ref(), None, Coordinates::Unstated)
+    }
+
+    /// `images` is the COCO data set that a list of results was made for.
+    pub(crate) fn open_with(path: &Path, images: Option<&Path>, coordinates: Coordinates) -> Result<Self> {
+        let set = Arc::new(reading::open(path, images)?);
+        Ok(Self {
+            set,
+            classes: Vec::new(),
+            min_score: f64::NEG_INFINITY,
+            coordinates,
+            survey: None,
+            owner: None,
+        })
     }
 
     /// Keeps only this class, by its name or number, and any others that were named so.
@@ -52,9 +75,8 @@ impl Labels {
     /// If no label at all is of that class.
     pub fn class(mut self, class: &str) -> Result<Self> {
         let wanted = class_name(class);
-        let all = || all_labels(&self.entries);
-        if !all().any(|label| label.class.contains(&wanted)) {
-            let known: std::collections::BTreeSet<_> = all().filter_map(|label| label.class.last()).collect();
+        if !self.set.classes.iter().any(|names| names.contains(&wanted)) {
+            let known: BTreeSet<_> = self.set.classes.iter().filter_map(|names| names.last()).collect();
             let known: Vec<&str> = known.into_iter().take(20).map(String::as_str).collect();
             let known = if known.is_empty() {
                 "none has a class".into()
@@ -72,20 +94,83 @@ impl Labels {
     /// # Errors
     /// If it is over 1 and no score is.
     pub fn min_score(self, min_score: f64) -> Result<Self> {
-        if min_score > 1.0
-            && !all_labels(&self.entries).any(|label| label.score.is_some_and(|score| score > 1.0))
-        {
+        if min_score > 1.0 && !self.set.labels.iter().any(|label| label.score > 1.0) {
             return Err(Error::usage(format!("scores run from 0 to 1, so none can reach {min_score}")));
         }
         Ok(Self { min_score, ..self })
     }
 
     fn keeps(&self, label: &Label) -> bool {
+        let names = &self.set.classes[label.class as usize];
         let is_wanted = self.classes.is_empty()
-            || label.class.is_empty()
-            || label.class.iter().any(|name| self.classes.contains(name));
-        is_wanted && !label.score.is_some_and(|score| score < self.min_score)
+            || names.is_empty()
+            || names.iter().any(|name| self.classes.contains(name));
+        is_wanted && (label.score.is_nan() || label.score >= self.min_score)
     }
+
+    /// Returns the image's entries, each with its frame if its file is for one.
+    fn entries(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<Vec<(&Entry, Option<usize>)>> {
+        let index = &self.set.entries;
+        if let Some(owner) = self.owner.as_ref().filter(|&owner| *owner != stem(subject.path)) {
+            let origin = index.origin.display();
+            return Err(Error::unsupported(format!(
+                "{origin} is named for the image {owner}; give the folder of labels, or rename it to use it for every image"
+            )));
+        }
+        let found = index.find(subject, self.survey.as_deref(), warnings);
+        let may_be_film =
+            Format::of_path(subject.path).is_none_or(|format| format == Format::Gif || format.is_video());
+        if found.is_err() && may_be_film && !index.is_list {
+            // A pipe has no name, so all the files must be of one film.
+            let (film, is_pipe) = (stem(subject.path), crate::codec::input::is_standard_stream(subject.path));
+            let places = index.starting_with(&if is_pipe { String::new() } else { film.clone() + "_" });
+            let named = places
+                .filter_map(|place| Some((film_and_frame(parts(index.name(place)).next_back()?)?, place)));
+            let frames: Vec<_> =
+                named.filter(|((own, _), _)| is_pipe || own.to_lowercase() == film).collect();
+            if frames.first().is_some_and(|((first, _), _)| frames.iter().all(|((own, _), _)| own == first)) {
+                return Ok(frames
+                    .into_iter()
+                    .map(|((_, frame), place)| (index.value(place), Some(frame)))
+                    .collect());
+            }
+        }
+        Ok(found?.into_iter().map(|entry| (entry, None)).collect())
+    }
+
+    /// Returns an entry's marks for each frame that it has labels on.
+    fn marks(&self, entry: &Entry, own_frame: Option<usize>) -> Result<Vec<Marks>> {
+        if let Some(error) = &entry.error {
+            let kind = if error.kind() == ErrorKind::Usage { ErrorKind::Corrupt } else { error.kind() };
+            return Err(Error::new(kind, error.to_string()));
+        }
+        let source = self.set.sources[entry.source as usize].path.display();
+        let blank = |frame| Marks {
+            size: (entry.size != [0; 2])
+                .then(|| (entry.size.map(|side| side as usize), format!("its entry in {source}"))),
+            coordinates: Some(self.coordinates),
+            frame,
+            names_file: self.set.entries.common.is_empty(),
+            ..Marks::default()
+        };
+        let mut frames = BTreeMap::from([(own_frame, blank(own_frame))]);
+        let labels = &self.set.labels[entry.labels.start as usize..entry.labels.end as usize];
+        for label in labels.iter().filter(|label| self.keeps(label)) {
+            let place = format!("{source}, line {}", label.line);
+            let figure = label.figure().map_err(|kind| {
+                Error::unsupported(format!(
+                    "{place}: this label is {kind}, which has no area; leave it out with --class"
+                ))
+            })?;
+            let frame = own_frame.or((label.frame != EVERY_FRAME).then_some(label.frame as usize));
+            frames.entry(frame).or_insert_with(|| blank(frame)).figures.push((figure, Some(place)));
+        }
+        Ok(frames.into_values().collect())
+    }
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 impl Region {
@@ -100,55 +185,31 @@ impl Region {
 
 impl Lookup for Labels {
     fn find(&self, subject: Subject, _: &Region, _: u64, warnings: &mut Vec<String>) -> Result<Vec<Marks>> {
-        let marks_of = |Entry { source, labels, size }: &Entry| {
-            let labels = labels.as_ref().map_err(|error| Error::new(error.kind(), error.to_string()))?;
-            let figure = |label: &Label| {
-                (label.figure.clone(), Some(format!("{}, line {}", source.display(), label.line)))
-            };
-            Ok(Marks {
-                figures: labels.iter().filter(|label| self.keeps(label)).map(figure).collect(),
-                size: size.map(|size| (size, format!("its entry in {}", source.display()))),
-                ..Marks::default()
-            })
-        };
-        self.entries.find(subject, warnings)?.into_iter().map(marks_of).collect()
+        let each =
+            self.entries(subject, warnings)?.into_iter().map(|(entry, frame)| self.marks(entry, frame));
+        Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>> {
-        let entries = self.entries.find(subject, &mut Vec::new()).ok()?;
-        let class_list = self.class_list.clone().filter(|_| !self.classes.is_empty());
-        Some(entries.iter().map(|entry| entry.source.to_path_buf()).chain(class_list).collect())
+    fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>> {
+        let entries = self.entries(subject, &mut Vec::new()).ok()?;
+        let own = entries.iter().map(|(entry, _)| &self.set.sources[entry.source as usize]);
+        Some(own.chain(&self.set.companions).cloned().collect())
     }
-}
 
-fn all_labels(entries: &Index<Entry>) -> impl Iterator<Item = &Label> {
-    entries.all().flat_map(|entry| entry.labels.iter().flatten())
-}
-
-fn parse(path: &Path, text: &str) -> Result<Index<Entry>> {
-    let is_named = |extensions: &[&str]| {
-        path.extension()
-            .is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
-    };
-    let entries =
-        if is_named(&["json"]) || text.trim_start().starts_with(['{', '[']) && csv::header(text).is_err() {
-            coco::parse(path, text)?
-        } else if is_named(&["csv", "tsv"]) || csv::header(text).is_ok() {
-            csv::parse(path, text)?
-        } else {
-            return yolo::file(path, text);
-        };
-    let labels = || all_labels(&entries);
-    match labels().map(|label| label.line).min().filter(|_| labels().all(Label::may_be_shares)) {
-        Some(line) => Err(at_line(
-            line,
-            "every box lies within 0 to 1, so they look like shares of the image; give them in pixels",
-        )),
-        None => Ok(entries),
+    fn files(&self) -> Vec<&Path> {
+        self.set.sources.iter().chain(&self.set.companions).map(|source| &*source.path).collect()
     }
-}
 
-/// Says whether the bytes are a sound label file of any kind, for the fuzzer.
-pub fn parses(bytes: &[u8]) -> bool {
-    parse(Path::new("labels"), &text::decode(bytes)).is_ok()
+    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, usize) {
+        let index = &self.set.entries;
+        let survey =
+            Arc::new(index.survey(subjects, |entry| !entry.labels.is_empty() || entry.error.is_some()));
+        let (own_stem, unmatched) = (stem(&index.origin), survey.unmatched);
+        let is_owned =
+            !index.common.is_empty() && subjects.iter().any(|subject| stem(subject.path) == own_stem);
+        (
+            Arc::new(Self { survey: Some(survey), owner: is_owned.then_some(own_stem), ..self.clone() }),
+            unmatched,
+        )
+    }
 }

@@ -1,60 +1,219 @@
-//! The labels that every kind of file is read into.
+//! The labels that every kind of file is read into. A file may have millions, so they are kept small.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
+use super::index::Index;
 use crate::error::{Error, ErrorKind, Result};
+use crate::memory;
 use crate::ops::length::Length;
-use crate::ops::region::Figure;
+use crate::ops::region::{Figure, SourceFile};
 
 /// Detectors let a shape run a little over the border; much more means pixels, not shares.
 pub const SHARES: std::ops::RangeInclusive<f64> = -0.5..=1.5;
 
+/// The cause of a label's not being read, to which the caller adds the line.
+pub type Parsed<T> = std::result::Result<T, String>;
+
+#[derive(Debug)]
+pub enum Geometry {
+    /// Left, top, width and height.
+    Box([f64; 4]),
+    Ellipse([f64; 4]),
+    Polygon(Box<[[f64; 2]]>),
+    /// A kind of label that has no area, such as a line. It stops its image unless a filter drops it.
+    Other(&'static str),
+}
+
 /// One thing that a detector found.
 #[derive(Debug)]
 pub struct Label {
-    pub figure: Figure,
-    /// Its number and its name, as far as they are known, in lower case.
-    pub class: Arc<[String]>,
-    pub score: Option<f64>,
-    pub line: usize,
+    pub geometry: Geometry,
+    /// Whether its numbers are shares of the image, and not pixels.
+    pub is_in_shares: bool,
+    /// Its index among the set's classes.
+    pub class: u32,
+    /// NaN if it has none.
+    pub score: f64,
+    pub line: u32,
+    /// The frame that it is on, from 0, or `EVERY_FRAME`.
+    pub frame: u32,
+}
+
+pub const EVERY_FRAME: u32 = u32::MAX;
+
+/// Labels of one image that follow each other in a file.
+#[derive(Debug)]
+pub struct Entry {
+    /// Its file's index among the set's sources.
+    pub source: u32,
+    pub labels: Range<u32>,
+    /// The image's size if the labels state it, and otherwise zeros.
+    pub size: [u32; 2],
+    /// Set for a file that is this image's alone and does not parse.
+    pub error: Option<Box<Error>>,
+}
+
+/// All the labels that were read from a file or a folder.
+pub struct LabelSet {
+    pub labels: Vec<Label>,
+    pub entries: Index<Entry>,
+    /// Each class's number and name, as far as they are known, in lower case.
+    pub classes: Vec<Vec<String>>,
+    class_indices: HashMap<Vec<String>, u32>,
+    pub sources: Vec<SourceFile>,
+    /// The files that name the classes or the images, on which every image's labels depend.
+    pub companions: Vec<SourceFile>,
+}
+
+impl LabelSet {
+    pub fn new(entries: Index<Entry>) -> Self {
+        Self {
+            labels: Vec::new(),
+            entries,
+            classes: Vec::new(),
+            class_indices: HashMap::new(),
+            sources: Vec::new(),
+            companions: Vec::new(),
+        }
+    }
+
+    /// Must come before the file is read, so that a later change to it is seen.
+    pub fn start_file(&mut self, path: &Path) {
+        self.sources.push(SourceFile::now(path));
+    }
+
+    /// Makes this the image that labels are added to. With no name, they are every image's.
+    pub fn start_image(&mut self, name: Option<&str>, size: [Option<f64>; 2]) -> Result<()> {
+        let (source, start) = (self.sources.len() as u32 - 1, self.labels.len() as u32);
+        let size = match size {
+            [Some(width @ 1.0..), Some(height @ 1.0..)] => [width as u32, height as u32],
+            _ => [0; 2],
+        };
+        if self.entries.last_named(name).is_some_and(|last| (last.source, last.size) == (source, size)) {
+            return Ok(());
+        }
+        self.entries.add(name, Entry { source, labels: start..start, size, error: None })
+    }
+
+    /// Returns a label in pixels with no score, on every frame.
+    pub fn label(
+        &mut self,
+        geometry: Geometry,
+        class: impl IntoIterator<Item = impl AsRef<str>>,
+        line: usize,
+    ) -> Label {
+        let names = class.into_iter().map(|name| class_name(name.as_ref())).filter(|name| !name.is_empty());
+        let class = *self.class_indices.entry(names.collect()).or_insert_with_key(|names| {
+            self.classes.push(names.clone());
+            self.classes.len() as u32 - 1
+        });
+        Label { geometry, is_in_shares: false, class, score: f64::NAN, line: line as u32, frame: EVERY_FRAME }
+    }
+
+    pub fn add(&mut self, label: Label) -> Result<()> {
+        self.entries.last_mut().labels.end += 1;
+        memory::push(&mut self.labels, label)
+    }
+}
+
+impl Geometry {
+    /// Refuses what no detector means, so that it is reported with its line.
+    pub fn of_box(numbers @ [.., width, height]: [f64; 4]) -> Parsed<Self> {
+        check_finite(&numbers)?;
+        if width < 0.0 || height < 0.0 {
+            return Err(format!("a box cannot be {width} by {height}; are its corners the wrong way round?"));
+        }
+        Ok(Self::Box(numbers))
+    }
+
+    pub fn of_corners([left, top, right, bottom]: [f64; 4]) -> Parsed<Self> {
+        Self::of_box([left, top, right - left, bottom - top])
+    }
+
+    pub fn of_polygon(corners: &[[f64; 2]]) -> Parsed<Self> {
+        check_finite(corners.as_flattened())?;
+        if corners.len() < 3 {
+            Err("a polygon needs three corners or more".into())
+        } else {
+            Ok(Self::Polygon(corners.into()))
+        }
+    }
+
+    pub fn into_ellipse(self) -> Self {
+        if let Self::Box(numbers) = self { Self::Ellipse(numbers) } else { self }
+    }
+
+    /// Turns a box or an ellipse clockwise about its centre.
+    pub fn rotated(self, degrees: f64) -> Parsed<Self> {
+        const ELLIPSE_CORNERS: usize = 64;
+        check_finite(&[degrees])?;
+        let ([left, top, width, height], offsets): (_, Vec<[f64; 2]>) = match self {
+            _ if degrees % 180.0 == 0.0 => return Ok(self),
+            Self::Box(numbers) => (numbers, vec![[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]]),
+            Self::Ellipse(numbers) => {
+                // The polygon's sides touch the ellipse from outside.
+                let step = std::f64::consts::TAU / ELLIPSE_CORNERS as f64;
+                let corner = |index| {
+                    <[f64; 2]>::from((index as f64 * step).sin_cos()).map(|at| at / (step / 2.0).cos())
+                };
+                (numbers, (0..ELLIPSE_CORNERS).map(corner).collect())
+            }
+            other => return Ok(other),
+        };
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        let turned = |[across, down]: [f64; 2]| {
+            let (x, y) = (across * width / 2.0, down * height / 2.0);
+            [left + width / 2.0 + x * cos - y * sin, top + height / 2.0 + x * sin + y * cos]
+        };
+        Ok(Self::Polygon(offsets.into_iter().map(turned).collect()))
+    }
+}
+
+fn check_finite(numbers: &[f64]) -> Parsed<()> {
+    match numbers.iter().all(|&number| Length::Pixels(number).coordinate("").is_ok()) {
+        true => Ok(()),
+        false => Err("a shape's numbers must all be there, and be finite".into()),
+    }
 }
 
 impl Label {
-    pub fn pixel_box(numbers: [f64; 4]) -> Figure {
-        Figure::Box(numbers.map(Length::Pixels))
-    }
-
-    /// Whether it is a box in pixels that could as well be in shares of the image.
-    pub fn may_be_shares(&self) -> bool {
-        matches!(self.figure, Figure::Box(numbers) if numbers.iter().all(|number| SHARES.contains(&number.resolve(0.0))))
-    }
-}
-
-/// One image's labels.
-#[derive(Debug)]
-pub struct Entry {
-    pub source: Arc<Path>,
-    /// An error for a file that is this image's alone and does not parse.
-    pub labels: Result<Vec<Label>>,
-    /// The image's size, if the labels state it.
-    pub size: Option<[usize; 2]>,
-}
-
-impl Entry {
-    pub fn empty(source: &Arc<Path>, size: Option<[usize; 2]>) -> Self {
-        Self { source: source.clone(), labels: Ok(Vec::new()), size }
-    }
-
-    pub fn extend(&mut self, more: impl IntoIterator<Item = Label>) {
-        if let Ok(labels) = &mut self.labels {
-            labels.extend(more);
+    /// Returns its shape, or the name of its kind if it has no area.
+    pub fn figure(&self) -> std::result::Result<Figure, &'static str> {
+        let length = |number: f64| {
+            if self.is_in_shares { Length::Percent(100.0 * number) } else { Length::Pixels(number) }
+        };
+        match &self.geometry {
+            Geometry::Box(numbers) => Ok(Figure::Box(numbers.map(length))),
+            Geometry::Ellipse(numbers) => Ok(Figure::Ellipse(numbers.map(length))),
+            Geometry::Polygon(corners) => {
+                Ok(Figure::Polygon(corners.iter().map(|corner| corner.map(length)).collect()))
+            }
+            Geometry::Other(kind) => Err(kind),
         }
+    }
+
+    /// Whether it is in pixels, and could as well be in shares of the image.
+    pub fn may_be_shares(&self) -> bool {
+        let numbers = match &self.geometry {
+            Geometry::Box(numbers) | Geometry::Ellipse(numbers) => numbers,
+            Geometry::Polygon(corners) => corners.as_flattened(),
+            Geometry::Other(_) => return false,
+        };
+        !self.is_in_shares && numbers.iter().all(|number| SHARES.contains(number))
     }
 }
 
 pub fn at_line(line: usize, cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Corrupt, format!("line {line}: {cause}"))
+}
+
+/// Refuses a format that gpublur recognises but does not read.
+pub fn not_read(format: &str) -> Error {
+    Error::unsupported(format!(
+        "these are {format} labels, which gpublur does not read; export them as COCO or YOLO"
+    ))
 }
 
 /// Tables made with floats write class 3 as 3.0.
@@ -63,13 +222,10 @@ pub fn class_name(text: &str) -> String {
     text.parse::<f64>().map_or_else(|_| text.to_lowercase(), |number| number.to_string())
 }
 
-/// Refuses what no detector means, so that it is reported with its line.
-pub fn check_box(numbers @ [.., width, height]: [f64; 4]) -> std::result::Result<[f64; 4], String> {
-    if numbers.iter().any(|&number| Length::Pixels(number).coordinate("").is_err()) {
-        return Err("a box's numbers must be finite".into());
+/// Returns the number of a frame, which the file counts from `first`.
+pub fn frame_number(number: f64, first: u32) -> Parsed<u32> {
+    match number.fract() == 0.0 && (f64::from(first)..f64::from(EVERY_FRAME)).contains(&number) {
+        true => Ok(number as u32 - first),
+        false => Err(format!("{number} is not a frame's number, as those count from {first}")),
     }
-    if width < 0.0 || height < 0.0 {
-        return Err(format!("a box cannot be {width} by {height}; are its corners the wrong way round?"));
-    }
-    Ok(numbers)
 }

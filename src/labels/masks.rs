@@ -1,39 +1,94 @@
 //! Mask images: one for every input, or a folder of them.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::index::Index;
+use super::index::{Index, files_under, name_under};
+use super::matching::Survey;
 use crate::codec::convert;
 use crate::codec::file_options::{DEFAULT_MAX_PIXELS, FileOptions};
 use crate::codec::format::Format;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::image::Image;
-use crate::ops::patch::coverage_of;
-use crate::ops::region::{Lookup, Marks, Region, Subject};
+use crate::image::sample::{Sample, with_sample};
+use crate::image::{Channels, Depth, Image, Shape};
+use crate::ops::blur::Blur;
+use crate::ops::patch::{coverage_of, levels_of};
+use crate::ops::region::{Lookup, Marks, Region, SourceFile, Subject};
 
-const FAINT: u16 = u16::MAX / 16;
+/// The brightest colour that label palettes give a class, short of white, is below this.
+const NEARLY_FULL: u16 = u16::MAX / 10 * 9;
 
-#[derive(Debug)]
+/// What is taken from each image.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reading {
+    /// Its alpha, or if it has none its grey.
+    Coverage,
+    /// The pixels with these palette indices or grey values.
+    Classes(Vec<u16>),
+    /// Its grey, as a blur's map.
+    Map,
+}
+
 struct Loaded {
     coverage: Image,
     strongest: u16,
     is_opaque: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone)]
 struct Masks {
-    files: Index<PathBuf>,
+    files: Arc<Index<PathBuf>>,
+    reading: Reading,
     /// A single file is read once.
-    common: Option<Arc<Loaded>>,
+    common: Option<(SourceFile, Arc<Loaded>)>,
+    survey: Option<Arc<Survey>>,
 }
 
-fn load(path: &Path, max_pixels: u64) -> Result<Arc<Loaded>> {
-    let mask = Input::image(path, None)?.decode(&FileOptions::new().max_pixels(max_pixels))?;
-    let is_opaque = mask.channels().has_alpha() && convert::is_opaque(&mask);
-    let coverage = coverage_of(&mask)?;
+impl fmt::Debug for Masks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Masks")
+            .field("path", &self.files.origin)
+            .field("reading", &self.reading)
+            .finish_non_exhaustive()
+    }
+}
+
+fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<Loaded>> {
+    let options = FileOptions {
+        keeps_indices: matches!(reading, Reading::Classes(_)),
+        max_pixels,
+        ..FileOptions::new()
+    };
+    let mask = Input::image(path, None)?.decode(&options)?;
+    let is_opaque = *reading == Reading::Coverage && mask.channels().has_alpha() && convert::is_opaque(&mask);
+    let coverage = match reading {
+        Reading::Coverage => coverage_of(&mask),
+        Reading::Classes(classes) => of_classes(&mask, classes),
+        Reading::Map => levels_of(&mask, false),
+    };
+    let coverage = coverage.map_err(|error| error.about(path))?;
     Ok(Arc::new(Loaded { strongest: coverage.view().iter().copied().fold(0, u16::max), coverage, is_opaque }))
+}
+
+fn of_classes(mask: &Image, classes: &[u16]) -> Result<Image> {
+    let (shape, count) = (mask.shape(), mask.channels().count());
+    if shape.channels.has_colour() && convert::any_pixel(mask, |pixel| pixel[..3] != [pixel[0]; 3]) {
+        return Err(Error::unsupported(
+            "--class needs grey values, or the palette of a PNG or a TIFF, and this has colours",
+        ));
+    }
+    Image::filled(Shape { channels: Channels::Grey, depth: Depth::U16, ..shape }, |coverage: &mut [u16]| {
+        let mut values = vec![0.0; shape.row_samples()];
+        for (y, row) in coverage.chunks_mut(shape.width).enumerate() {
+            with_sample!(shape.depth, T => T::widen(mask.row(y), &mut values));
+            for (own, &value) in row.iter_mut().zip(values.iter().step_by(count)) {
+                *own = if classes.iter().any(|&class| f32::from(class) == value) { u16::MAX } else { 0 };
+            }
+        }
+        Ok(())
+    })
 }
 
 impl Region {
@@ -43,18 +98,40 @@ impl Region {
     /// # Errors
     /// If the file cannot be read, or the folder listed.
     pub fn mask_files(self, path: impl AsRef<Path>) -> Result<Self> {
-        self.mask_files_within(path.as_ref(), DEFAULT_MAX_PIXELS)
+        self.mask_files_within(path.as_ref(), Reading::Coverage, DEFAULT_MAX_PIXELS)
     }
 
     /// A single mask is read at once, within this limit. A folder's are read within their run's.
-    pub(crate) fn mask_files_within(mut self, path: &Path, max_pixels: u64) -> Result<Self> {
-        self.lookups.push(Arc::new(if path.is_dir() {
-            let files = Index::folder(path, |file| Format::of_path(file).map(|_| file.to_owned()));
-            Masks { files: files.map_err(|error| error.about(path))?, common: None }
+    pub(crate) fn mask_files_within(
+        mut self,
+        path: &Path,
+        reading: Reading,
+        max_pixels: u64,
+    ) -> Result<Self> {
+        let (mut files, mut common) = (Index::new(path, false), None);
+        if path.is_dir() {
+            let all = files_under(path).map_err(|error| error.about(path))?;
+            for file in all.into_iter().filter(|file| Format::of_path(file).is_some()) {
+                files.add(Some(&name_under(path, &file)), file)?;
+            }
         } else {
-            Masks { files: Index::common(path, path.to_owned()), common: Some(load(path, max_pixels)?) }
-        }));
+            files.add(None, path.to_owned())?;
+            common = Some((SourceFile::now(path), load(path, &reading, max_pixels)?));
+        }
+        files.sort();
+        self.lookups.push(Arc::new(Masks { files: Arc::new(files), reading, common, survey: None }));
         Ok(self)
+    }
+}
+
+impl Blur {
+    /// Takes each file's [map](Blur::map) from this image file, or from the one in this folder that
+    /// has its relative path and stem. That needs a file's name, as [`Region::labels`] does.
+    ///
+    /// # Errors
+    /// If the file cannot be read or the folder listed, and as for [`Blur::ramp`].
+    pub fn map_files(self, path: impl AsRef<Path>) -> Result<Self> {
+        self.with_map(Region::new().mask_files_within(path.as_ref(), Reading::Map, DEFAULT_MAX_PIXELS)?)
     }
 }
 
@@ -66,17 +143,26 @@ impl Lookup for Masks {
         max_pixels: u64,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Marks>> {
-        let mut marks = Vec::new();
-        for path in self.files.find(subject, warnings)? {
-            let name = format!("the mask {}", path.display());
-            let loaded = self.common.clone().map_or_else(|| load(path, max_pixels), Ok);
-            let loaded = loaded.map_err(|error| Error::new(error.kind(), format!("its mask {error}")))?;
+        let (mut marks, kind) = (Vec::new(), if self.reading == Reading::Map { "map" } else { "mask" });
+        for path in self.files.find(subject, self.survey.as_deref(), warnings)? {
+            let name = format!("the {kind} {}", path.display());
+            let loaded = self
+                .common
+                .as_ref()
+                .map_or_else(|| load(path, &self.reading, max_pixels), |own| Ok(own.1.clone()));
+            let loaded = loaded.map_err(|error| Error::new(error.kind(), format!("its {kind} {error}")))?;
             let opaque = || {
                 format!(
                     "{name} covers everything, as its alpha is opaque; to use its grey, save it without alpha"
                 )
             };
             match loaded.strongest {
+                _ if self.reading == Reading::Map => {}
+                // The image has nothing of these classes.
+                0 if self.reading != Reading::Coverage => {
+                    marks.push(Marks { mask: None, ..Marks::of_mask(loaded.coverage.clone(), name) });
+                    continue;
+                }
                 0 => {
                     return Err(Error::new(
                         ErrorKind::Unlabelled,
@@ -85,8 +171,8 @@ impl Lookup for Masks {
                 }
                 _ if loaded.is_opaque && region.invert => return Err(Error::unsupported(opaque())),
                 _ if loaded.is_opaque => warnings.push(opaque()),
-                1..FAINT => warnings.push(format!(
-                    "{name} is nearly black all over; if it holds class numbers, make them white"
+                1..NEARLY_FULL => warnings.push(format!(
+                    "{name} nowhere comes near full cover; if it holds classes, pick one with --class"
                 )),
                 _ => {}
             }
@@ -95,7 +181,24 @@ impl Lookup for Masks {
         Ok(marks)
     }
 
-    fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>> {
-        Some(self.files.find(subject, &mut Vec::new()).ok()?.into_iter().cloned().collect())
+    fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>> {
+        if let Some((source, _)) = &self.common {
+            return Some(vec![source.clone()]);
+        }
+        let own = self.files.find(subject, self.survey.as_deref(), &mut Vec::new()).ok()?;
+        Some(own.into_iter().map(|path| SourceFile::now(path)).collect())
+    }
+
+    fn files(&self) -> Vec<&Path> {
+        (0..self.files.len())
+            .map(|place| self.files.value(place))
+            .chain(&self.files.common)
+            .map(PathBuf::as_path)
+            .collect()
+    }
+
+    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, usize) {
+        let survey = Arc::new(self.files.survey(subjects, |_| true));
+        (Arc::new(Self { survey: Some(survey.clone()), ..self.clone() }), survey.unmatched)
     }
 }

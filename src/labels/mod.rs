@@ -1,11 +1,21 @@
-//! Regions that differ from file to file: a detector's labels, and masks.
+//! Label files and mask images, and which of them belong to an input.
 
 mod coco;
 mod csv;
+mod cvat;
 mod detections;
 mod index;
+mod json;
 mod label;
+mod labelme;
 mod masks;
+mod matching;
+mod mot;
+mod reading;
+mod ultralytics;
+mod voc;
 mod yolo;
 
-pub use detections::{Labels, parses};
+pub use detections::Labels;
+pub use masks::Reading;
+pub use reading::parses;

@@ -2,6 +2,7 @@
 
 use super::blur::Blur;
 use super::blur_stages;
+use super::field::Gradient;
 use super::operation::{Effect, Operation, weighted_blur_bytes};
 use super::region::Region;
 use super::volume::Volume;
@@ -17,35 +18,49 @@ impl Blur {
 
 impl Operation for Blur {
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
-        let shape = input.shape;
+        let (shape, own) = (input.shape, self.in_pixels(input.shape)?);
         let mut effect = Effect::new_image(shape, input, frames);
+        if self.varies() {
+            Gradient::new(self, input)?;
+        }
         if self.spans_frames(frames) {
             if self.region.is_some() {
                 return Err(Error::usage("--radius-z blurs whole frames; it cannot be used with a region"));
             }
-            let volume = Volume::new(self, shape, frames);
+            let volume = Volume::new(&own, shape, frames);
             // A tiled sequence is held whole, so if its length is not known it is counted as it comes.
             effect.held_frames = volume.window().unwrap_or(1);
             effect.scratch_bytes = volume.scratch_bytes();
-        } else if self.radii == [0.0; 2] {
+        } else if own.radii == [0.0; 2] && self.tint.is_none() {
             effect = Effect::none(input, frames);
         } else if let Some(region) = &self.region {
-            let patches = region.patches(input, false, self.grouping())?;
-            effect = Effect { scratch_bytes: 0, ..effect }.with_patches(patches, weighted_blur_bytes(shape));
+            let patches = region.patches(input, false, own.grouping())?;
+            let bytes_a_pixel = weighted_blur_bytes(shape) * if self.varies() { 2 } else { 1 };
+            effect = Effect { scratch_bytes: 0, ..effect }.with_patches(patches, bytes_a_pixel);
         } else if shape.depth.is_float() {
             // Only the samples will show whether there is a NaN to leave out.
             effect.scratch_bytes += shape.pixels() * weighted_blur_bytes(shape);
         } else {
-            effect.scratch_bytes += blur_stages::cell_bytes(self, shape);
+            effect.scratch_bytes += blur_stages::cell_bytes(&own, shape);
+        }
+        // Two rungs of a ladder with the crop that one is made from, and a map or a tint's coverage.
+        effect.scratch_bytes += usize::from(self.varies()) * 3 * shape.bytes();
+        effect.scratch_bytes += usize::from(self.map.is_some() || self.tint.is_some()) * 2 * shape.pixels();
+        if self.radius_z > 0.0 && frames == Some(1) {
+            effect.warnings.push("--radius-z does nothing to a single image; to blur across files, name them as frames/%04d.png".into());
         }
         Ok(effect)
     }
 
-    fn region(&self) -> Option<&Region> {
-        self.region.as_ref()
+    fn regions(&self) -> Vec<&Region> {
+        self.region.iter().chain(&self.map).collect()
     }
 
-    fn region_mut(&mut self) -> Option<&mut Region> {
-        self.region.as_mut()
+    fn regions_mut(&mut self) -> Vec<&mut Region> {
+        self.region.iter_mut().chain(&mut self.map).collect()
+    }
+
+    fn takes_planes(&self) -> bool {
+        !self.linear && self.highlights == 1.0
     }
 }

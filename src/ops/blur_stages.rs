@@ -15,6 +15,8 @@ const MAX_LONE_FACTOR: usize = 32;
 const MAX_CELL_RADIUS: usize = 32;
 /// An image is extended by its edge rule only by up to one such part of its side.
 const MAX_MARGIN_SHARE: f64 = 12.0;
+/// From this radius on, a binomial's higher cumulants move no sample by a millionth of the range.
+const LEAST_SMOOTH_BINOMIAL: f64 = 80.0;
 
 /// How close to the exact Gaussian a plan has to come.
 #[derive(Clone, Copy, Debug)]
@@ -119,10 +121,16 @@ impl BlurStages {
         Self { stages: stages(blur, shape, accuracy), coding: Coding::default() }
     }
 
-    /// Returns the stages that give such planes the mean of each square of this side, counted from the top left.
-    pub fn mosaic(shape: Shape, side: usize) -> Self {
-        let [(x, back_x), (y, back_y)] = [shape.width, shape.height].map(|len| Filter::squares(len, side));
+    /// Returns the stages that give such planes the mean of each rectangle of this size, counted from the top left.
+    pub fn mosaic(shape: Shape, [across, down]: [usize; 2]) -> Self {
+        let [(x, back_x), (y, back_y)] =
+            [Filter::squares(shape.width, across), Filter::squares(shape.height, down)];
         Self { stages: vec![Stage { x, y }, Stage { x: back_x, y: back_y }], coding: Coding::default() }
+    }
+
+    /// Returns the one stage of a resize.
+    pub fn resize([x, y]: [Filter; 2], coding: Coding) -> Self {
+        Self { stages: vec![Stage { x, y }], coding }
     }
 
     pub fn passes(&self, image: Shape) -> impl Iterator<Item = Pass<'_>> {
@@ -135,7 +143,7 @@ impl BlurStages {
                 y,
                 read_as: coding(first),
                 write_as: coding(last),
-                target: if last { image } else { cells },
+                target: if last { Shape { depth: image.depth, ..cells } } else { cells },
             }
         })
     }
@@ -146,6 +154,14 @@ fn stages(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<Stage> {
     let [x, y] = [(shape.width, blur.radii[0]), (shape.height, blur.radii[1])];
     if blur.kernel == Kernel::Gaussian {
         return pyramid([x, y].map(|(len, sigma)| Axis::new(len, border, sigma)), accuracy);
+    }
+    // A wide binomial is the Gaussian of its variance, with a correction that the pyramid makes anyway.
+    if blur.kernel == Kernel::Binomial && x.1.min(y.1) >= LEAST_SMOOTH_BINOMIAL {
+        let axis = |(len, radius): (usize, f64)| Axis {
+            kurtosis: -radius / 4.0,
+            ..Axis::new(len, border, (radius / 2.0).sqrt())
+        };
+        return pyramid([x, y].map(axis), accuracy);
     }
     let [x, y] = [x, y].map(|(len, radius)| direct(blur, radius, len, accuracy));
     vec![Stage { x, y }]
@@ -170,6 +186,7 @@ fn direct(blur: &Blur, radius: f64, len: usize, accuracy: Accuracy) -> Filter {
     let border = Border::from(blur.edge);
     match blur.kernel {
         Kernel::Gaussian => Axis::new(len, border, radius).remainder(accuracy),
+        Kernel::Disc | Kernel::Motion => Filter::identity(len),
         Kernel::Box => Filter::convolution(len, border, &vec![1.0; radius as usize + 1]),
         Kernel::Binomial => Filter::convolution(len, border, &binomial(radius, accuracy)),
     }

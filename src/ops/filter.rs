@@ -57,6 +57,8 @@ pub struct Filter {
     /// Outputs to an input, when enlarging.
     pub split: usize,
     pub offset: isize,
+    /// For a resize, each output's first input, in place of the three fields above.
+    pub starts: Vec<i32>,
     pub taps: usize,
     /// One or more rows of `taps`; the outputs take them in turn.
     pub weights: Vec<f32>,
@@ -93,6 +95,7 @@ impl Filter {
             step: 1,
             split: 1,
             offset: -radius,
+            starts: Vec::new(),
             taps: weights.len(),
             weights,
         }
@@ -110,6 +113,7 @@ impl Filter {
             step: factor,
             split: 1,
             offset: -((taps + margin * factor) as isize),
+            starts: Vec::new(),
             taps,
             weights: spline(factor).into_iter().map(|weight| weight as f32).collect(),
         }
@@ -117,12 +121,38 @@ impl Filter {
 
     /// The mean of each run of `side` inputs, and the filter that repeats it over the run.
     pub fn squares(len: usize, side: usize) -> (Self, Self) {
+        // The ring of rows that a filter takes goes by its taps.
+        let side = side.min(len);
         let (cells, same) = (len.div_ceil(side), Self::identity(len));
         let weights = vec![1.0 / side as f32; side];
         (
             Self { outputs: cells, border: Border::Zero, step: side, taps: side, weights, ..same.clone() },
             Self { inputs: cells, split: side, weights: vec![1.0; side], ..same },
         )
+    }
+
+    /// Makes a filter from the run of inputs that each output reads, and their weights. The runs must not go backwards.
+    pub fn of_runs(inputs: usize, runs: &[(usize, Vec<f32>)]) -> Self {
+        let taps = runs.iter().map(|(_, weights)| weights.len()).max().unwrap_or(1).max(1);
+        let (mut starts, mut weights) = (Vec::new(), vec![0.0; runs.len() * taps]);
+        for ((first, own), row) in runs.iter().zip(weights.chunks_mut(taps)) {
+            // Every run is padded to the same length, inside the input.
+            let start = (*first).min(inputs - taps);
+            row[first - start..][..own.len()].copy_from_slice(own);
+            starts.push(start as i32);
+        }
+        let step = starts.windows(2).map(|pair| (pair[1] - pair[0]) as usize).max().unwrap_or(1).max(1);
+        Self {
+            inputs,
+            outputs: runs.len(),
+            border: Border::Clamp,
+            step,
+            split: 1,
+            offset: 0,
+            starts,
+            taps,
+            weights,
+        }
     }
 
     /// The transpose of a shrink, which interpolates its cells; of the identity, the identity.
@@ -141,6 +171,7 @@ impl Filter {
             step: 1,
             split: factor,
             offset: 1 - self.offset / factor as isize - SPLINE_ORDER as isize,
+            starts: Vec::new(),
             taps: SPLINE_ORDER,
             weights: (0..factor).flat_map(taps_of).collect(),
         }
@@ -151,7 +182,8 @@ impl Filter {
     }
 
     pub fn first_input(&self, output: usize) -> isize {
-        (output * self.step / self.split) as isize + self.offset
+        let regular = || (output * self.step / self.split) as isize + self.offset;
+        self.starts.get(output).map_or_else(regular, |&start| start as isize)
     }
 
     /// The inputs that these outputs read.
@@ -165,7 +197,10 @@ impl Filter {
 
     /// The radius, if this is a plain convolution.
     pub fn radius(&self) -> Option<usize> {
-        let plain = self.step == 1 && self.phases() == 1 && self.offset == -((self.taps / 2) as isize);
+        let plain = self.starts.is_empty()
+            && self.step == 1
+            && self.phases() == 1
+            && self.offset == -((self.taps / 2) as isize);
         plain.then_some(self.taps / 2)
     }
 }

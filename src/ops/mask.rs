@@ -1,12 +1,14 @@
-//! The circular mask.
+//! Masks: a circle that fades, or any region.
 
 use super::color::Color;
 use super::length::Length;
 use super::operation::{Effect, Operation};
+use super::patch::{Grouping, Patch};
 use super::region::Region;
-use super::window::Placement;
+use super::window::{Placement, Window};
 use crate::abi::Falloff;
 use crate::error::{Error, Result};
+use crate::image::mapping::Mapping;
 use crate::image::{Channels, Shape};
 
 /// A circular mask. With d the distance from a pixel's centre to the mask's, its value is
@@ -35,6 +37,8 @@ pub struct Mask {
     pub(crate) crop: bool,
     pub(crate) background: Option<Color>,
     pub(crate) world: Option<World>,
+    /// It stands in for the circle.
+    pub(crate) region: Option<Region>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,7 +74,14 @@ impl Mask {
             crop: false,
             background: None,
             world: None,
+            region: None,
         })
+    }
+
+    /// Keeps a region, by its own padding, feather and inversion, and cuts the rest away.
+    pub fn region(region: Region) -> Self {
+        let unused = Self::circle(0.0, 0.0, 1.0).expect("it is a sound circle");
+        Self { region: Some(region), ..unused }
     }
 
     /// Sets the width of the fade inside the rim. 0 is a hard, anti-aliased edge.
@@ -87,7 +98,7 @@ impl Mask {
         Self { invert, ..self }
     }
 
-    /// Trims the result to the circle.
+    /// Trims the result to the circle or the region.
     #[must_use]
     pub fn crop(self, crop: bool) -> Self {
         Self { crop, ..self }
@@ -115,13 +126,28 @@ impl Mask {
         Ok(Self { world: Some(World { scale, origin }), ..self })
     }
 
-    /// Returns the plan for drawing the mask on a canvas of this shape.
-    pub(crate) fn plan_drawing(&self, canvas: Shape) -> Result<MaskPlan> {
-        let plan = self.resolve(canvas)?;
-        Ok(MaskPlan { target: Shape { channels: Channels::Grey, ..plan.target }, ..plan })
+    /// Returns the region's patch on this frame, whose window is what the result keeps.
+    pub(crate) fn patch(&self, frame: Placement) -> Result<Option<Patch>> {
+        let Some(region) = &self.region else { return Ok(None) };
+        let invert = region.is_let_through || region.invert != self.invert;
+        let patch = Region { invert, ..region.clone() }.patches(frame, false, Grouping::All)?.pop();
+        let whole = Window::whole(frame.shape);
+        match patch {
+            None if self.crop => Err(Error::unsupported("--crop leaves nothing: the region is empty")),
+            None => Ok(Some(Patch::empty(whole))),
+            Some(patch) => Ok(Some(Patch { window: if self.crop { patch.window } else { whole }, ..patch })),
+        }
     }
 
-    pub(crate) fn resolve(&self, source: Shape) -> Result<MaskPlan> {
+    /// Returns the plan for drawing the mask on a canvas of this shape.
+    pub(crate) fn plan_drawing(&self, canvas: Shape) -> Result<(MaskPlan, Option<Patch>)> {
+        let patch = self.patch(Placement::of_source(canvas))?;
+        let plan = self.resolve(canvas, patch.as_ref())?;
+        Ok((MaskPlan { target: Shape { channels: Channels::Grey, ..plan.target }, ..plan }, patch))
+    }
+
+    /// A mask of a region needs that region's patch.
+    pub(crate) fn resolve(&self, source: Shape, patch: Option<&Patch>) -> Result<MaskPlan> {
         let size = [source.width as f64, source.height as f64];
         let World { scale, origin } =
             self.world.unwrap_or(World { scale: size, origin: size.map(|side| side / 2.0) });
@@ -143,7 +169,9 @@ impl Mask {
             if feather == 0.0 { (radius + pixel_side / 2.0, pixel_side) } else { (radius, feather) };
 
         let span = |axis: usize| {
-            if !self.crop {
+            if let Some(Patch { window, .. }) = patch {
+                return window.start[axis]..window.end[axis];
+            } else if !self.crop {
                 return 0..size[axis] as usize;
             }
             let (centre, half) = (0.5 - start[axis] / pixel[axis], radius / pixel[axis].abs());
@@ -180,18 +208,54 @@ impl Mask {
     }
 }
 
+impl MaskPlan {
+    /// Whether the circle misses every pixel, or if it is inverted covers them all wholly.
+    fn keeps_nothing(&self) -> bool {
+        let Falloff { start_x, start_y, step_x, step_y, reach, slope, invert } = self.falloff;
+        let offsets = |start: f64, step: f64, first: usize, count: usize| {
+            let [first, last] = [first, first + count - 1].map(|index| index as f64);
+            let nearest = (-start / step).round().clamp(first, last);
+            let [nearest, first, last] = [nearest, first, last].map(|index| (start + index * step).abs());
+            [nearest, first.max(last)]
+        };
+        let (x, y) = (
+            offsets(start_x, step_x, self.left, self.target.width),
+            offsets(start_y, step_y, self.top, self.target.height),
+        );
+        if invert == 0 {
+            x[0].hypot(y[0]) >= reach
+        } else {
+            (reach - x[1].hypot(y[1])) * f64::from(slope) >= 1.0
+        }
+    }
+}
+
 impl Operation for Mask {
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
-        let MaskPlan { left, top, target, .. } = self.resolve(input.shape)?;
-        let origin = [input.origin[0] + left, input.origin[1] + top];
-        Ok(Effect::new_image(target, Placement { origin, ..input }, frames))
+        let patch = self.patch(input)?;
+        let plan @ MaskPlan { left, top, target, .. } = self.resolve(input.shape, patch.as_ref())?;
+        let is_blank = patch.as_ref().map_or_else(
+            || plan.keeps_nothing(),
+            |own| !own.invert && own.outlines.is_empty() && own.mask.is_none(),
+        );
+        let mut effect =
+            Effect::new_image(target, input, frames).with_patches(patch.into_iter().collect(), 0);
+        if (target.width, target.height) != (input.shape.width, input.shape.height) {
+            effect.output = effect.output.moved(Mapping::crop([left, top]));
+        }
+        effect.loss = is_blank.then_some("the mask keeps no part of the image, so the result is blank");
+        Ok(effect)
     }
 
-    fn region(&self) -> Option<&Region> {
-        None
+    fn regions(&self) -> Vec<&Region> {
+        self.region.iter().collect()
     }
 
-    fn region_mut(&mut self) -> Option<&mut Region> {
-        None
+    fn regions_mut(&mut self) -> Vec<&mut Region> {
+        self.region.iter_mut().collect()
+    }
+
+    fn takes_planes(&self) -> bool {
+        false
     }
 }

@@ -4,7 +4,10 @@ pub mod blur;
 mod blur_plan;
 pub mod blur_stages;
 pub mod color;
+pub mod field;
 pub mod filter;
+pub mod focus;
+pub mod gather;
 pub mod length;
 pub mod mask;
 pub mod operation;
@@ -16,6 +19,8 @@ pub mod plan;
 pub mod redact;
 pub mod reduce;
 pub mod region;
+pub mod resize;
+pub mod sharpen;
 pub mod srgb;
 pub mod volume;
 pub mod voxelize;
@@ -32,6 +37,8 @@ pub mod exports {
     pub use crate::ops::redact::{Redact, RedactStyle};
     pub use crate::ops::reduce::{ChannelStatistics, Reduce, Statistics};
     pub use crate::ops::region::Region;
+    pub use crate::ops::resize::{Fit, Resize, ResizeFilter};
+    pub use crate::ops::sharpen::Sharpen;
     pub use crate::ops::voxelize::Voxelize;
 }
 
@@ -74,7 +81,7 @@ macro_rules! steps {
 steps! {
     /// Blurs the image.
     Blur,
-    /// Cuts the image to a circle.
+    /// Cuts the image to a circle or a region.
     Mask,
     /// Hides a part of the image.
     Redact,
@@ -82,4 +89,8 @@ steps! {
     Particles,
     /// Measures the image as it is at this point.
     Reduce,
+    /// Changes the image's size.
+    Resize,
+    /// Sharpens the image.
+    Sharpen,
 }

@@ -10,15 +10,19 @@ pub trait Operation {
     /// Says what it will make of `input`, of which there are so many frames if that is known.
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect>;
 
-    /// Returns the part of the image that it works on, if not all of it.
-    fn region(&self) -> Option<&Region>;
+    /// Returns the parts of it that may come from an input's labels or masks.
+    fn regions(&self) -> Vec<&Region>;
 
-    fn region_mut(&mut self) -> Option<&mut Region>;
+    fn regions_mut(&mut self) -> Vec<&mut Region>;
+
+    /// Whether it can work on a video's luma and chroma as they are, and not only on RGB.
+    fn takes_planes(&self) -> bool;
 }
 
 /// What one step will make of a frame, and what that takes.
 #[derive(Clone, Debug)]
 pub struct Effect {
+    pub input: Placement,
     /// The result's shape, and where the source's pixels end up in it.
     pub output: Placement,
     /// How many frames come out in all, if that is known.
@@ -30,18 +34,24 @@ pub struct Effect {
     pub patches: Vec<Patch>,
     /// The memory that it takes besides the frames that it holds, a separate result included.
     pub scratch_bytes: usize,
+    pub warnings: Vec<String>,
+    /// Set if nothing of the picture is left, which is a slip and must not replace the input.
+    pub loss: Option<&'static str>,
 }
 
 impl Effect {
     /// Returns the effect of a step that leaves each frame as it is.
     pub fn none(input: Placement, frames: Option<usize>) -> Self {
         Self {
+            input,
             output: input,
             frames,
             held_frames: 1,
             changes_pixels: false,
             patches: Vec::new(),
             scratch_bytes: 0,
+            warnings: Vec::new(),
+            loss: None,
         }
     }
 
@@ -57,8 +67,8 @@ impl Effect {
 
     /// Adds patches, which are worked one at a time at `bytes_a_pixel` on top of their coverage.
     pub fn with_patches(self, patches: Vec<Patch>, bytes_a_pixel: usize) -> Self {
-        // Three 16-bit planes: the coverage, a mask's part of it, and the distances for a feather.
-        const COVERAGE_BYTES: usize = 6;
+        // The coverage and a mask's part of it have 16 bits, and the distances for a feather 32.
+        const COVERAGE_BYTES: usize = 8;
         let largest = patches.iter().map(|patch| patch.window.coverage_shape().pixels()).max().unwrap_or(0);
         let masks: usize =
             patches.iter().flat_map(|patch| &patch.mask).map(|mask| mask.shape().bytes()).sum();

@@ -27,52 +27,64 @@ pub struct Outline {
     /// The corners of its bounds, padding included.
     pub min: Point,
     pub max: Point,
-    /// A polygon's, and how far beyond them it reaches.
+    /// A polygon's sides, and how far beyond them it reaches.
     pub sides: Vec<Side>,
     pub pad: f64,
 }
 
 impl Outline {
-    pub fn new(figure: &Figure, image: Shape, pad: Length) -> Self {
-        let whole = [image.width as f64, image.height as f64];
+    /// Places a figure on an image of this size, and moves it with `moved`, which keeps boxes upright.
+    pub fn new(figure: &Figure, whole: [f64; 2], moved: impl Fn(Point) -> Point) -> Self {
         let point = |numbers: &[Length]| [0, 1].map(|axis| numbers[axis].resolve(whole[axis]));
         let from_corner = |numbers: &[Length; 4]| {
             let (corner, size) = (point(numbers), point(&numbers[2..]));
-            [corner, [corner[0] + size[0], corner[1] + size[1]]]
+            vec![corner, [corner[0] + size[0], corner[1] + size[1]]]
         };
-        let mut sides = Vec::new();
-        let (kind, [min, max]) = match figure {
+        let (kind, corners) = match figure {
             Figure::Box(numbers) => (Kind::Box, from_corner(numbers)),
             Figure::Ellipse(numbers) => (Kind::Ellipse, from_corner(numbers)),
             Figure::Circle(numbers) => {
                 let radius = numbers[2].resolve(whole[0].min(whole[1]));
-                (Kind::Ellipse, [-radius, radius].map(|offset| point(numbers).map(|centre| centre + offset)))
+                (
+                    Kind::Ellipse,
+                    [-radius, radius].map(|offset| point(numbers).map(|centre| centre + offset)).into(),
+                )
             }
-            Figure::Polygon(corners) => {
-                let corners: Vec<Point> = corners.iter().map(|corner| point(corner).map(snapped)).collect();
-                sides.extend(
-                    corners.iter().zip(corners.iter().cycle().skip(1)).map(|(&from, &to)| [from, to]),
-                );
-                let extreme = |pick: fn(f64, f64) -> f64| {
-                    [0, 1].map(|axis| corners.iter().map(|corner| corner[axis]).fold(f64::NAN, pick))
-                };
-                (Kind::Polygon, [extreme(f64::min), extreme(f64::max)])
-            }
+            Figure::Polygon(corners) => (Kind::Polygon, corners.iter().map(|corner| point(corner)).collect()),
         };
-        let mut pads = [0, 1].map(|axis| pad.resolve(max[axis] - min[axis]));
-        if kind == Kind::Polygon {
-            pads = [pads[0].min(pads[1]); 2];
-        }
-        let [min, max] = [(min, -1.0), (max, 1.0)]
-            .map(|(corner, sign)| [0, 1].map(|axis| snapped(corner[axis] + sign * pads[axis])));
-        Self { kind, min, max, sides, pad: pads[0] }
+        Self::of_corners(kind, corners.into_iter().map(|corner| moved(corner).map(snapped)).collect())
     }
 
-    /// Returns it as it lies in a crop whose top left is at `origin`.
-    pub fn cropped(self, origin: [usize; 2]) -> Self {
-        let moved = |point: Point| [0, 1].map(|axis| point[axis] - origin[axis] as f64);
-        let sides = self.sides.iter().map(|side| side.map(moved)).collect();
-        Self { min: moved(self.min), max: moved(self.max), sides, ..self }
+    fn of_corners(kind: Kind, corners: Vec<Point>) -> Self {
+        let extreme = |pick: fn(f64, f64) -> f64| {
+            [0, 1].map(|axis| corners.iter().map(|corner| corner[axis]).fold(f64::NAN, pick))
+        };
+        let sides = corners.iter().zip(corners.iter().cycle().skip(1)).map(|(&from, &to)| [from, to]);
+        let sides = sides.filter(|_| kind == Kind::Polygon).collect();
+        Self { kind, min: extreme(f64::min), max: extreme(f64::max), sides, pad: 0.0 }
+    }
+
+    pub fn padded(self, pad: Length) -> Self {
+        let mut pads = [0, 1].map(|axis| pad.resolve(self.max[axis] - self.min[axis]));
+        if self.kind == Kind::Polygon {
+            pads = [pads[0].min(pads[1]); 2];
+        }
+        let [min, max] = [(self.min, -1.0), (self.max, 1.0)]
+            .map(|(corner, sign)| [0, 1].map(|axis| snapped(corner[axis] + sign * pads[axis])));
+        Self { min, max, pad: pads[0], ..self }
+    }
+
+    /// Rounds a box's corners, by making it a smaller rectangle that reaches the radius beyond its sides.
+    pub fn rounded(self, radius: Length) -> Self {
+        let shorter = (self.max[0] - self.min[0]).min(self.max[1] - self.min[1]);
+        let pad = snapped(radius.resolve(shorter).min(shorter / 2.0));
+        if self.kind != Kind::Box || pad <= 0.0 {
+            return self;
+        }
+        let ([left, top], [right, bottom]) = (self.min.map(|at| at + pad), self.max.map(|at| at - pad));
+        let inner =
+            Self::of_corners(Kind::Polygon, vec![[left, top], [right, top], [right, bottom], [left, bottom]]);
+        Self { min: self.min, max: self.max, pad, ..inner }
     }
 
     /// Returns its bounds within the image, if it touches a pixel.
@@ -84,7 +96,10 @@ impl Outline {
             Kind::Ellipse => self.ellipse_norm(half, half.map(|half| -half)) < 1.0,
             Kind::Polygon => {
                 let reach = half.map(|half| half + self.pad);
-                self.sides.iter().any(|side| crosses(side, half, reach)) || winds_round(&self.sides, half)
+                let is_within =
+                    |point: &Point| (0..2).all(|axis| (point[axis] - half[axis]).abs() < reach[axis]);
+                self.sides.iter().any(|side| crosses(side, half, reach) || is_within(&side[0]))
+                    || winds_round(&self.sides, half)
             }
         };
         let start = [0, 1].map(|axis| self.min[axis].floor().clamp(0.0, size[axis]) as usize);
@@ -134,7 +149,7 @@ pub fn crosses(side: &Side, centre: Point, half: Point) -> bool {
         && (dx * y - dy * x).abs() < half[1] * dx.abs() + half[0] * dy.abs()
 }
 
-pub fn winds_round(sides: &[Side], point: Point) -> bool {
+fn winds_round(sides: &[Side], point: Point) -> bool {
     let turn = |side: &Side| {
         let [dx, dy, x, y] = seen_from(side, point);
         let passes =

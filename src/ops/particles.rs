@@ -131,11 +131,15 @@ impl Operation for Particles {
         Ok(effect.with_patches(patches, 2 * size_of::<Particle>()))
     }
 
-    fn region(&self) -> Option<&Region> {
-        self.region.as_ref()
+    fn regions(&self) -> Vec<&Region> {
+        self.region.iter().collect()
     }
 
-    fn region_mut(&mut self) -> Option<&mut Region> {
-        self.region.as_mut()
+    fn regions_mut(&mut self) -> Vec<&mut Region> {
+        self.region.iter_mut().collect()
+    }
+
+    fn takes_planes(&self) -> bool {
+        false
     }
 }

@@ -4,10 +4,12 @@ use rayon::prelude::*;
 
 use super::length::Length;
 use super::outline::{Outline, WHOLE};
-use super::region::{Marks, Region};
+use super::region::{Coordinates, Marks, Region};
 use super::window::{Placement, Window};
 use crate::abi::HALF_COVERED;
 use crate::error::{Error, Result};
+use crate::image::mapping::Mapping;
+use crate::image::orientation::Orientation;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
 
@@ -64,16 +66,7 @@ impl Region {
         // The rim lies half a pixel beyond the centres that it encloses.
         let feather =
             (fade > 0.0).then_some(Spread { least: HALF_COVERED as u16, solid: 0.5, fade: fade as f32 });
-        let blank = Patch {
-            window: image,
-            mask: None,
-            mask_pad: None,
-            outlines: Vec::new(),
-            invert: self.invert,
-            is_hard,
-            feather,
-            longer_side: 0,
-        };
+        let blank = Patch { invert: self.invert, is_hard, feather, ..Patch::empty(image) };
         let mut patches = self.each_shape(frame, &blank)?;
         if self.invert {
             patches.push(blank);
@@ -110,6 +103,17 @@ impl Region {
         })
     }
 
+    /// Whether it has labels on a turned photo, and nothing shows which way up they were made.
+    pub(crate) fn may_be_turned(&self, frame: Placement) -> bool {
+        let size_tells = frame.orientation.transpose && frame.source.width != frame.source.height;
+        let is_unchecked = |marks: &Marks| {
+            marks.coordinates == Some(Coordinates::Unstated)
+                && !marks.figures.is_empty()
+                && !(size_tells && marks.size.is_some())
+        };
+        frame.orientation != Orientation::UPRIGHT && self.marks_on(frame.frame).any(is_unchecked)
+    }
+
     fn each_shape(&self, frame: Placement, blank: &Patch) -> Result<Vec<Patch>> {
         if !self.lookups.is_empty() {
             return Err(Error::usage(
@@ -117,18 +121,21 @@ impl Region {
             ));
         }
         let (mut patches, mut masks, mut is_mask_cropped) = (Vec::new(), None::<Image>, false);
-        for marks in &self.marks {
-            let Placement { source, origin, .. } = marks.placement(frame)?;
+        for marks in self.marks_on(frame.frame) {
+            let Placement { source, mapping, .. } = marks.placement(frame)?;
             if let Some(mask) = &marks.mask {
-                let window =
-                    Window { start: origin, end: [0, 1].map(|axis| origin[axis] + blank.window.end[axis]) };
-                is_mask_cropped |= window != Window::whole(source);
-                let coverage = cropped(&coverage_of(mask)?, window)?;
+                is_mask_cropped |= mapping != Mapping::SAME;
+                let coverage =
+                    mapped(coverage_of(mask)?, mapping, blank.window, blank.is_hard && !blank.invert)?;
                 masks = Some(masks.map_or(Ok(coverage.clone()), |masks| union(masks, &coverage))?);
             }
+            let turn = marks.turn(frame);
+            let whole = Window::whole(turn.displayed(source)).size().map(|side| side as f64);
             for (figure, place) in &marks.figures {
-                let outline = Outline::new(figure, source, self.pad);
-                if outline.window(source).is_none() {
+                let outline =
+                    Outline::new(figure, whole, |point| turn.display(point, whole)).padded(self.pad);
+                // A tracker follows its object out of the picture.
+                if outline.window(source).is_none() && marks.frame.zip(frame.frame).is_none() {
                     let place = place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
                     let Shape { width, height, .. } = source;
                     return Err(Error::unsupported(format!(
@@ -136,7 +143,8 @@ impl Region {
                     )));
                 }
                 // A label that a crop has taken away leaves nothing to hide.
-                let outline = outline.cropped(origin);
+                let outline = Outline::new(figure, whole, |point| mapping.apply(turn.display(point, whole)));
+                let outline = outline.padded(self.pad).rounded(self.corners);
                 if let Some(window) = outline.window(frame.shape) {
                     patches.push(Patch { window, outlines: vec![outline], ..blank.clone() });
                 }
@@ -154,18 +162,30 @@ impl Region {
 }
 
 impl Marks {
+    /// Returns how their points are turned to lie on the displayed picture.
+    fn turn(&self, frame: Placement) -> Orientation {
+        if self.coordinates == Some(Coordinates::Stored) { frame.orientation } else { Orientation::UPRIGHT }
+    }
+
     /// Returns where the frame lies in the image that these marks were made for.
     fn placement(&self, frame: Placement) -> Result<Placement> {
         let own = Placement::of_source(frame.shape);
         let usual = if self.belong_to_input { frame } else { own };
         let Some((wanted, name)) = &self.size else { return Ok(usual) };
         // Marks that have the size of the crop, and not of the input, were made for the crop.
-        let fitting =
-            [usual, own].into_iter().find(|placement| Window::whole(placement.source).size() == *wanted);
+        let fitting = [usual, own]
+            .into_iter()
+            .find(|placement| Window::whole(self.turn(frame).displayed(placement.source)).size() == *wanted);
         fitting.ok_or_else(|| {
-            let Shape { width, height, .. } = usual.source;
-            let turned =
-                if *wanted == [height, width] { ", as its EXIF orientation displays it" } else { "" };
+            let Shape { width, height, .. } = self.turn(frame).displayed(usual.source);
+            let turned = match self.coordinates {
+                _ if *wanted != [height, width] => "",
+                Some(Coordinates::Stored) => ", as it is stored; try --coordinates displayed",
+                Some(_) if frame.orientation.transpose => {
+                    ", as its EXIF orientation displays it; try --coordinates stored"
+                }
+                _ => ", as its EXIF orientation displays it",
+            };
             Error::unsupported(format!(
                 "{name} is for a {}×{} image, and this is {width}×{height}{turned}",
                 wanted[0], wanted[1]
@@ -175,6 +195,20 @@ impl Marks {
 }
 
 impl Patch {
+    /// Returns a patch that covers nothing of this window.
+    pub fn empty(window: Window) -> Self {
+        Self {
+            window,
+            mask: None,
+            mask_pad: None,
+            outlines: Vec::new(),
+            invert: false,
+            is_hard: false,
+            feather: None,
+            longer_side: 0,
+        }
+    }
+
     fn joined(mut self, other: Self) -> Self {
         self.outlines.extend(other.outlines);
         Self {
@@ -201,6 +235,37 @@ fn cropped(coverage: &Image, window: Window) -> Result<Image> {
         for (y, row) in (top..).zip(part.chunks_mut(window.size()[0])) {
             row.copy_from_slice(&coverage.row(y)[left..][..row.len()]);
         }
+        Ok(())
+    })
+}
+
+/// Returns a mask as it lies in this window once its image has moved. Each pixel gets the mean of those
+/// that it was made from, or if the mask `is_hard` the most.
+fn mapped(coverage: Image, mapping: Mapping, window: Window, is_hard: bool) -> Result<Image> {
+    if mapping == Mapping::SAME && window == Window::whole(coverage.shape()) {
+        return Ok(coverage);
+    }
+    let size = Window::whole(coverage.shape()).size();
+    let span = |axis: usize, at: usize| {
+        let [start, end] = [at, at + 1].map(|edge| mapping.undo([edge as f64; 2])[axis]);
+        ((start + 1e-6).floor() as usize).min(size[axis])..((end - 1e-6).ceil() as usize).min(size[axis])
+    };
+    let columns: Vec<_> = (0..window.end[0]).map(|x| span(0, x)).collect();
+    Image::filled(window.coverage_shape(), |result: &mut [u16]| {
+        result.par_chunks_mut(columns.len()).enumerate().for_each(|(y, row)| {
+            let rows = span(1, y);
+            for (own, columns) in row.iter_mut().zip(&columns) {
+                let under = rows
+                    .clone()
+                    .flat_map(|y| &coverage.row::<u16>(y)[columns.clone()])
+                    .map(|&m| usize::from(m));
+                *own = if is_hard {
+                    under.fold(0, usize::max)
+                } else {
+                    under.sum::<usize>() / (rows.len() * columns.len()).max(1)
+                } as u16;
+            }
+        });
         Ok(())
     })
 }
@@ -245,6 +310,11 @@ fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Option<Patch> {
 
 /// Returns a mask's alpha, or its luma, as 16-bit grey.
 pub fn coverage_of(mask: &Image) -> Result<Image> {
+    levels_of(mask, mask.channels().has_alpha())
+}
+
+/// Returns an image's alpha if that is wanted, and otherwise its luma, as 16-bit grey.
+pub fn levels_of(mask: &Image, takes_alpha: bool) -> Result<Image> {
     let shape = mask.shape();
     if (shape.channels, shape.depth) == (Channels::Grey, Depth::U16) {
         return Ok(mask.clone());
@@ -259,8 +329,9 @@ pub fn coverage_of(mask: &Image) -> Result<Image> {
                 for (level, pixel) in levels.iter_mut().zip(values.chunks_exact(shape.channels.count())) {
                     *level = scale
                         * match *pixel {
-                            [r, g, b] => super::color::luma([r, g, b]),
-                            _ => pixel[pixel.len() - 1],
+                            [.., alpha] if takes_alpha => alpha,
+                            [r, g, b, ..] => super::color::luma([r, g, b]),
+                            _ => pixel[0],
                         };
                 }
                 u16::narrow(levels, row);

@@ -1,9 +1,7 @@
 //! A chain of steps.
 
-use std::path::PathBuf;
-
 use super::Step;
-use super::region::{LookupNotes, Region, Subject};
+use super::region::{LookupNotes, Region, SourceFile, Subject};
 use crate::error::Result;
 
 /// Steps that run one after another, with one upload before them and one download after.
@@ -44,7 +42,7 @@ impl Pipeline {
     }
 
     pub(crate) fn regions(&self) -> impl Iterator<Item = &Region> {
-        self.steps.iter().filter_map(|step| step.operation().region())
+        self.steps.iter().flat_map(|step| step.operation().regions())
     }
 
     /// Replaces the label and mask files with this input's own shapes and masks.
@@ -54,12 +52,27 @@ impl Pipeline {
         max_pixels: u64,
         notes: &mut LookupNotes,
     ) -> Result<()> {
-        let mut regions = self.steps.iter_mut().filter_map(|step| step.operation_mut().region_mut());
+        let mut regions = self.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut());
         regions.try_for_each(|region| region.look_up(subject, max_pixels, notes))
     }
 
+    /// Tells the lookups all of a batch's inputs. Returns the number of entries that are for none of them.
+    pub(crate) fn prepare_for_batch(&mut self, subjects: &[Subject]) -> usize {
+        let regions = self.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut());
+        let mut unmatched = 0;
+        for lookup in regions.flat_map(|region| &mut region.lookups) {
+            let (prepared, own) = lookup.for_batch(subjects);
+            (*lookup, unmatched) = (prepared, unmatched + own);
+        }
+        unmatched
+    }
+
+    pub(crate) fn redacts(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Redact(_)))
+    }
+
     /// Returns the label and mask files that this input's result depends on, or `None` if one is missing.
-    pub(crate) fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>> {
+    pub(crate) fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>> {
         let mut sources = Vec::new();
         for region in self.regions() {
             for lookup in &region.lookups {

@@ -5,6 +5,11 @@ use super::pipeline::Pipeline;
 use super::window::Placement;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Shape;
+use crate::image::mapping::Mapping;
+
+/// The warning for labels on a photo that its EXIF orientation turns. Once in a run is enough.
+pub const TURNED: &str = "its EXIF orientation turns it, and its labels are taken to be for the turned picture; \
+    say --coordinates displayed, or --coordinates stored if they were made as Pillow opens it";
 
 /// The limits, the memory budgets, the placing of labels and the steps themselves all read this.
 #[derive(Debug)]
@@ -14,6 +19,8 @@ pub struct Plan {
     /// One for each step.
     pub effects: Vec<Effect>,
     pub output: Shape,
+    /// Where the source's points end up.
+    pub mapping: Mapping,
     /// How many frames come out, if that is known.
     pub frames: Option<usize>,
     /// The most memory that the steps hold at once.
@@ -23,15 +30,18 @@ pub struct Plan {
 impl Plan {
     pub fn new(
         pipeline: &Pipeline,
-        source: Shape,
+        mut placement: Placement,
         mut frames: Option<usize>,
         max_pixels: u64,
     ) -> Result<Self> {
-        let (mut placement, mut effects) = (Placement::of_source(source), Vec::new());
+        let (source, mut effects) = (placement.source, Vec::new());
         // Every step of a sequence keeps what it holds while the others work. A still's are done in turn.
         let (mut held_bytes, mut peak_bytes) = (0_usize, source.bytes());
         for step in &pipeline.steps {
-            let effect = step.operation().plan(placement, frames)?;
+            let mut effect = step.operation().plan(placement, frames)?;
+            if step.operation().regions().iter().any(|region| region.may_be_turned(placement)) {
+                effect.warnings.push(TURNED.into());
+            }
             check_held_frames(effect.held_frames, placement.shape, max_pixels)?;
             effect.output.shape.within(max_pixels)?;
             let own_bytes = effect
@@ -45,7 +55,7 @@ impl Plan {
             (placement, frames) = (effect.output, effect.frames);
             effects.push(effect);
         }
-        Ok(Self { source, effects, output: placement.shape, frames, peak_bytes })
+        Ok(Self { source, effects, output: placement.shape, mapping: placement.mapping, frames, peak_bytes })
     }
 }
 
@@ -67,7 +77,7 @@ mod tests {
     const PHOTO: Shape = Shape { width: 400, height: 300, channels: Channels::Rgb, depth: Depth::U8 };
 
     fn plan(pipeline: Pipeline, frames: Option<usize>) -> Result<Plan> {
-        Plan::new(&pipeline, PHOTO, frames, 1 << 20)
+        Plan::new(&pipeline, Placement::of_source(PHOTO), frames, 1 << 20)
     }
 
     fn crop(x: f64, y: f64, radius: f64) -> Mask {
@@ -80,7 +90,7 @@ mod tests {
             plan(Pipeline::new().then(crop(200.0, 150.0, 100.0)).then(crop(50.0, 80.0, 20.0)), Some(1))
                 .unwrap();
         assert_eq!(plan.output, Shape { width: 40, height: 40, channels: Channels::Rgba, ..PHOTO });
-        assert_eq!(plan.effects[1].output.origin, [130, 110]);
+        assert_eq!(plan.mapping.undo([0.0; 2]), [130.0, 110.0]);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use super::operation::{Effect, Operation, weighted_blur_bytes};
 use super::patch::Grouping;
 use super::region::Region;
 use super::window::Placement;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// What a [`Redact`] puts in a region's place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,7 +42,11 @@ pub struct Redact {
 impl Redact {
     /// Fills the region with black. If nothing was added to it, there is nothing to hide.
     pub fn new(region: Region) -> Self {
-        Self { region, style: RedactStyle::Fill, color: Color::rgb(0, 0, 0) }
+        Self {
+            region: Region { hold: region.hold.or(Some(1)), ..region },
+            style: RedactStyle::Fill,
+            color: Color::rgb(0, 0, 0),
+        }
     }
 
     /// Sets the style.
@@ -71,6 +75,11 @@ impl Operation for Redact {
             RedactStyle::Pixelate => (Grouping::None { margin: 0 }, weighted_blur_bytes(input.shape)),
             RedactStyle::Blur => (Grouping::None { margin: 1 }, weighted_blur_bytes(input.shape)),
         };
+        if input.has_backdrop && self.region.marks.iter().any(|marks| marks.belong_to_input) {
+            return Err(Error::usage(
+                "the backdrop would still show what the labels hide; redact before the resize",
+            ));
+        }
         let mut patches = self.region.patches(input, true, grouping)?;
         // Where shapes overlap, the coarser grain has the last word.
         patches.sort_by_key(|patch| patch.longer_side);
@@ -78,11 +87,15 @@ impl Operation for Redact {
             .with_patches(patches, bytes_a_pixel))
     }
 
-    fn region(&self) -> Option<&Region> {
-        Some(&self.region)
+    fn regions(&self) -> Vec<&Region> {
+        vec![&self.region]
     }
 
-    fn region_mut(&mut self) -> Option<&mut Region> {
-        Some(&mut self.region)
+    fn regions_mut(&mut self) -> Vec<&mut Region> {
+        vec![&mut self.region]
+    }
+
+    fn takes_planes(&self) -> bool {
+        true
     }
 }

@@ -1,5 +1,7 @@
 //! Measuring an image.
 
+use std::sync::Mutex;
+
 use super::operation::{Effect, Operation};
 use super::patch::Grouping;
 use super::region::Region;
@@ -25,6 +27,7 @@ use crate::image::{Depth, Shape};
 pub struct Reduce {
     pub(crate) histogram: bool,
     pub(crate) sharpness: bool,
+    pub(crate) focus: bool,
     pub(crate) skip_transparent: bool,
     pub(crate) region: Option<Region>,
     /// The index among the pipeline's `Reduce` steps.
@@ -49,6 +52,12 @@ impl Reduce {
         Self { sharpness, ..self }
     }
 
+    /// Also rates how sharp the image's sharpest part is.
+    #[must_use]
+    pub fn focus(self, focus: bool) -> Self {
+        Self { focus, ..self }
+    }
+
     /// Skips pixels whose alpha is 0.
     #[must_use]
     pub fn skip_transparent(self, skip_transparent: bool) -> Self {
@@ -69,12 +78,16 @@ impl Operation for Reduce {
         Ok(Effect::none(input, frames).with_patches(patches.unwrap_or_default(), 0))
     }
 
-    fn region(&self) -> Option<&Region> {
-        self.region.as_ref()
+    fn regions(&self) -> Vec<&Region> {
+        self.region.iter().collect()
     }
 
-    fn region_mut(&mut self) -> Option<&mut Region> {
-        self.region.as_mut()
+    fn regions_mut(&mut self) -> Vec<&mut Region> {
+        self.region.iter_mut().collect()
+    }
+
+    fn takes_planes(&self) -> bool {
+        true
     }
 }
 
@@ -97,6 +110,9 @@ pub struct Statistics {
     /// Fine contrast as a share of all contrast: 0 for a flat image, and lower as blur grows.
     /// `None` unless it was asked for, or if no 17×17 patch was counted.
     pub sharpness: Option<f64>,
+    /// The sharpness of the sharpest part, from 0 to 1, with the image at 1024 pixels. Unlike `sharpness`,
+    /// it is high for a sharp subject on a soft ground. `None` unless it was asked for and some part was counted.
+    pub focus: Option<f64>,
     /// One entry a channel.
     pub channels: Vec<ChannelStatistics>,
 }
@@ -105,7 +121,7 @@ pub struct Statistics {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ChannelStatistics {
-    /// `r`, `g`, `b`, `y` or `a`.
+    /// `r`, `g`, `b`, `y` or `a`. A map's further bands go by their numbers from 1, as in `band4`.
     pub name: &'static str,
     /// The smallest sample.
     pub min: Option<f64>,
@@ -167,8 +183,46 @@ impl Statistics {
             depth: shape.depth,
             count: sums.channels[0].pixels,
             sharpness: contrast.filter(|contrast| contrast.count > 0.0).map(sharpness),
+            focus: None,
             channels: channels.collect(),
         }
+    }
+}
+
+/// Returns the name of the band with this number, which counts from 1.
+fn band_name(number: usize) -> &'static str {
+    // A channel's name lives for good, so each is made once. A TIFF has 65,535 bands at most.
+    static NAMES: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
+    let mut names = NAMES.lock().unwrap();
+    let known = names.len();
+    names.extend((known..=number).map(|number| &*format!("band{number}").leak()));
+    names[number]
+}
+
+#[cfg(target_os = "linux")]
+pub(crate) fn channel_named(name: &str) -> Option<&'static str> {
+    let band = name.strip_prefix("band").and_then(|number| number.parse::<u16>().ok());
+    ["r", "g", "b", "y", "a"]
+        .into_iter()
+        .find(|own| *own == name)
+        .or(band.map(|number| band_name(number.into())))
+}
+
+impl Statistics {
+    /// Appends the one channel of a further band's statistics.
+    pub(crate) fn add_band(&mut self, mut band: Self) {
+        let name = band_name(self.channels.len() + 1);
+        self.channels.push(ChannelStatistics { name, ..band.channels.remove(0) });
+    }
+
+    /// Returns these statistics of floats as those of the samples of `depth`, which were `factor` times as large.
+    pub(crate) fn of_samples(mut self, depth: Depth, factor: f64) -> Self {
+        for channel in &mut self.channels {
+            let ChannelStatistics { min, max, sum, mean, stddev, .. } = channel;
+            [min, max, sum, mean, stddev].into_iter().flatten().for_each(|value| *value *= factor);
+            channel.exact_sum = channel.sum.filter(|_| !depth.is_float()).map(|sum| sum.round() as u128);
+        }
+        Self { depth, ..self }
     }
 }
 

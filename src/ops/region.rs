@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use super::length::Length;
 use crate::error::{Error, ErrorKind, Result};
@@ -20,13 +21,17 @@ pub(crate) enum Figure {
 }
 
 impl Figure {
+    fn numbers(&self) -> &[Length] {
+        match self {
+            Self::Box(numbers) | Self::Ellipse(numbers) => numbers,
+            Self::Circle(numbers) => numbers,
+            Self::Polygon(corners) => corners.as_flattened(),
+        }
+    }
+
     /// Whether it is in pixels, every number is from 0 to 1, and they are not all whole.
     fn looks_like_shares(&self) -> bool {
-        let numbers = match self {
-            Self::Box(numbers) | Self::Ellipse(numbers) => numbers,
-            Self::Circle(numbers) => &numbers[..],
-            Self::Polygon(corners) => corners.as_flattened(),
-        };
+        let numbers = self.numbers();
         numbers.iter().all(|number| matches!(number, Length::Pixels(0.0..=1.0)))
             && numbers.iter().any(|number| number.resolve(0.0).fract() != 0.0)
     }
@@ -47,6 +52,30 @@ impl<'a> Subject<'a> {
     }
 }
 
+/// A label or mask file, with the time of its last change before it was read.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SourceFile {
+    pub path: PathBuf,
+    pub modified: Option<SystemTime>,
+}
+
+impl SourceFile {
+    pub fn now(path: &Path) -> Self {
+        Self { path: path.into(), modified: path.metadata().and_then(|file| file.modified()).ok() }
+    }
+}
+
+/// Which pixels of a photo with an EXIF orientation its labels were made on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Coordinates {
+    /// Nobody has said, so they are taken to be the displayed ones.
+    Unstated,
+    /// The pixels as they are displayed.
+    Displayed,
+    /// The pixels as the file stores them.
+    Stored,
+}
+
 /// Shapes, or a mask, that came from one place.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Marks {
@@ -58,6 +87,12 @@ pub(crate) struct Marks {
     /// Labels and mask files describe the input, and follow its pixels through every step. Other
     /// marks are in the coordinates of their own step.
     pub belong_to_input: bool,
+    /// Set for labels.
+    pub coordinates: Option<Coordinates>,
+    /// The one frame that they are on.
+    pub frame: Option<usize>,
+    /// Whether they were found by the input's name. On a still, their frame then says only where it came from.
+    pub names_file: bool,
 }
 
 impl Marks {
@@ -75,7 +110,7 @@ pub(crate) struct LookupNotes {
 }
 
 /// Shapes or masks that differ from file to file.
-pub(crate) trait Lookup: fmt::Debug + Send + Sync {
+pub(crate) trait Lookup: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
     /// Returns this file's marks for `region`, or fails with [`ErrorKind::Unlabelled`].
     fn find(
         &self,
@@ -85,7 +120,11 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync {
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Marks>>;
     /// Returns the files that they would come from, if it has an entry.
-    fn sources(&self, subject: Subject) -> Option<Vec<PathBuf>>;
+    fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>>;
+    /// Returns every file that it reads for any input.
+    fn files(&self) -> Vec<&Path>;
+    /// Returns a lookup that knows all of a batch's inputs, and the number of its entries that are for none of them.
+    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, usize);
 }
 
 /// A part of an image: the union of shapes, masks and a detector's labels.
@@ -101,12 +140,17 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Region {
+    /// They are in the order of their frames, after those that are on every frame.
     pub(crate) marks: Vec<Marks>,
     pub(crate) pad: Length,
     pub(crate) feather: Length,
     pub(crate) invert: bool,
+    pub(crate) corners: Length,
+    pub(crate) hold: Option<usize>,
     pub(crate) lookups: Vec<Arc<dyn Lookup>>,
     pub(crate) copies_unlabelled: bool,
+    /// Set once an input has turned out to have no labels, and is to pass through as it is.
+    pub(crate) is_let_through: bool,
 }
 
 impl Region {
@@ -194,6 +238,21 @@ impl Region {
         Ok(Self { feather: distance.into().distance("the feather")?, ..self })
     }
 
+    /// Rounds the corners of every box to this radius. A share is of the box's shorter side.
+    ///
+    /// # Errors
+    /// If it is negative or not finite.
+    pub fn corners(self, radius: impl Into<Length>) -> Result<Self> {
+        Ok(Self { corners: radius.into().distance("the corners' radius")?, ..self })
+    }
+
+    /// Also applies each label that is for one frame to so many frames before and after it. That is
+    /// 1 for a [`Redact`](crate::Redact), to cover a frame that a detector missed, and otherwise 0.
+    #[must_use]
+    pub fn hold(self, frames: usize) -> Self {
+        Self { hold: Some(frames), ..self }
+    }
+
     /// Takes the rest of the image instead, after padding and before feathering.
     #[must_use]
     pub fn invert(self, invert: bool) -> Self {
@@ -210,6 +269,38 @@ impl Region {
     fn with(mut self, figure: Figure) -> Self {
         self.marks.push(Marks { figures: vec![(figure, None)], ..Marks::default() });
         self
+    }
+
+    /// Returns the marks on this frame of a sequence, or on a still.
+    pub(crate) fn marks_on(&self, frame: Option<usize>) -> impl Iterator<Item = &Marks> {
+        let (always, timed) = self.marks.split_at(self.marks.partition_point(|marks| marks.frame.is_none()));
+        let hold = self.hold.unwrap_or(0);
+        let [first, last] =
+            frame.map_or([0, usize::MAX], |frame| [frame.saturating_sub(hold), frame.saturating_add(hold)]);
+        let start = timed.partition_point(|marks| marks.frame < Some(first));
+        always.iter().chain(timed[start..].iter().take_while(move |marks| marks.frame <= Some(last)))
+    }
+
+    /// Refuses labels for a frame that a source of so many does not have, since they are another film's.
+    pub(crate) fn check_length(&self, frames: usize) -> Result<()> {
+        let Some(Marks { frame: Some(frame), figures, names_file, .. }) = self.marks.last() else {
+            return Ok(());
+        };
+        if *frame < frames || (frames == 1 && *names_file) {
+            return Ok(());
+        }
+        let place = figures.first().and_then(|(_, place)| place.as_deref()).unwrap_or("a label file");
+        Err(Error::unsupported(format!(
+            "{place} is for frame {frame}, and counting from 0 the last is {}",
+            frames - 1
+        )))
+    }
+
+    /// Whether it has a shape that is placed in pixels, and so fits one size of image only.
+    pub(crate) fn is_in_pixels(&self) -> bool {
+        let figures = self.marks.iter().flat_map(|marks| &marks.figures);
+        let is_pixels = |number: &Length| matches!(number, Length::Pixels(pixels) if *pixels != 0.0);
+        figures.flat_map(|(figure, _)| figure.numbers()).any(is_pixels)
     }
 
     /// Replaces its label and mask files with this input's own marks.
@@ -232,6 +323,7 @@ impl Region {
                     .extend(found?.into_iter().map(|marks| Marks { belong_to_input: true, ..marks })),
             }
         }
+        self.marks.sort_by_key(|marks| marks.frame);
         let has_shares =
             self.marks.iter().flat_map(|marks| &marks.figures).any(|(figure, _)| figure.looks_like_shares());
         if has_shares && !notes.warnings.iter().any(|warning| warning == SHARES) {
@@ -240,7 +332,7 @@ impl Region {
         notes.unlabelled |= is_unlabelled;
         // The file is to pass through as it is, and the rest of nothing would be everything.
         if is_unlabelled && self.marks.iter().all(|marks| marks.figures.is_empty() && marks.mask.is_none()) {
-            self.invert = false;
+            (self.invert, self.is_let_through) = (false, true);
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Rectangles of whole pixels.
 
+use crate::image::mapping::Mapping;
+use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Shape};
 
 /// A rectangle of whole pixels; each array is x, then y.
@@ -52,12 +54,30 @@ impl Window {
 pub struct Placement {
     pub shape: Shape,
     pub source: Shape,
-    /// The source's pixel that is now at the top left.
-    pub origin: [usize; 2],
+    /// Where the source's points are now.
+    pub mapping: Mapping,
+    /// The frame's number in its source, unless that is a still.
+    pub frame: Option<usize>,
+    /// How the source was turned from the pixels that its file stores.
+    pub orientation: Orientation,
+    /// Whether a second copy of the source lies behind it.
+    pub has_backdrop: bool,
 }
 
 impl Placement {
     pub fn of_source(shape: Shape) -> Self {
-        Self { shape, source: shape, origin: [0; 2] }
+        Self {
+            shape,
+            source: shape,
+            mapping: Mapping::SAME,
+            frame: None,
+            orientation: Orientation::UPRIGHT,
+            has_backdrop: false,
+        }
+    }
+
+    /// Returns the placement after the frame's points have moved this way.
+    pub fn moved(self, mapping: Mapping) -> Self {
+        Self { mapping: self.mapping.then(mapping), ..self }
     }
 }

@@ -1,9 +1,12 @@
 //! The steps that do not make one frame from one: a blur along z, and particles.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::regions;
+use super::role::Role;
 use super::session::{Frame, Frames, Session};
 use crate::backend::{Backend, ParticleBuffers};
 use crate::error::{Error, Result};
@@ -17,19 +20,95 @@ use crate::ops::plan::check_held_frames;
 use crate::ops::volume::{Slab, Volume};
 use crate::sequence::Sequence;
 
+/// Blurs along z within each channel, time and position of a stack, and within each band. It is step number `step`.
 pub fn blur<'a, B: Backend>(
     session: &'a Session<B>,
-    blur: &'a Blur,
+    op: &Blur,
+    step: usize,
     mut frames: Frames<'a, B>,
 ) -> Result<Frames<'a, B>> {
     let Some(first) = frames.pull()? else { return Ok(frames) };
-    if first.metadata.is_hyperstack {
-        return Err(Error::unsupported(
-            "its pages are channels or times in turn, which --radius-z would mix; split it into plain stacks",
-        ));
+    let (metadata, planes, total) = (first.metadata.clone(), 1 + first.bands.len(), frames.total);
+    if metadata.raster.nodata.is_some() {
+        return Err(Error::unsupported("--radius-z cannot leave out its no-data value"));
     }
+    let unclear = |why| {
+        Error::unsupported(format!(
+            "{why}, so --radius-z could mix channels or times; split it into plain stacks"
+        ))
+    };
+    let series =
+        metadata.raster.stack.as_ref().map(|stack| stack.series.clone().map_err(unclear)).transpose()?;
+    // Each run of pages has so many slices along z, and so many channels or times in turn.
+    let runs: Vec<(Option<usize>, usize)> = match series {
+        Some(all) => all
+            .iter()
+            .flat_map(|own| std::iter::repeat_n((Some(own.depth), own.stride), own.repeats))
+            .collect(),
+        None => vec![(total, 1)],
+    };
+    let own = op.in_pixels(first.plan.effects[step].input.shape)?;
+    let blur_of = move |index| {
+        own.subsampled(Role { metadata: &metadata, index, size: [0; 2], frame: None }.subsampling())
+    };
+
+    let source = Rc::new(RefCell::new(planes_in_turn(first, frames)));
+    let (mut runs, mut lanes, mut left) = (runs.into_iter(), Vec::<Frames<B>>::new(), Some(0));
+    let mut done = 0;
+    let mut next_plane = move || {
+        if left == Some(0) {
+            let Some((depth, stride)) = runs.next() else { return Ok(None) };
+            let split = Sequence::interleaved(source.clone(), stride * planes, depth).into_iter().enumerate();
+            lanes = split
+                .map(|(lane, frames)| blur_lane(session, blur_of(lane % planes), frames))
+                .collect::<Result<_>>()?;
+            (left, done) = (depth.map(|depth| depth * lanes.len()), 0);
+        }
+        let lane = done % lanes.len();
+        (left, done) = (left.map(|left| left - 1), done + 1);
+        lanes[lane].pull()
+    };
+    Ok(Sequence::new(total, move |_| {
+        let Some(mut frame) = next_plane()? else { return Ok(None) };
+        for _ in 1..planes {
+            frame.bands.extend(next_plane()?.map(|band| band.buffer));
+        }
+        Ok(Some(frame))
+    }))
+}
+
+/// Returns each frame's picture and then each of its bands, as frames of their own.
+fn planes_in_turn<'a, B: Backend>(first: Frame<B>, mut rest: Frames<'a, B>) -> Frames<'a, B> {
+    let (count, mut first) = (first.bands.len(), Some(first));
+    Sequence::in_batches(None, move |_| {
+        let Some(frame) = first.take().map_or_else(|| rest.pull(), |first| Ok(Some(first)))? else {
+            return Ok(Vec::new());
+        };
+        let Frame { buffer, bands, number, metadata, plan, .. } = frame;
+        if bands.len() != count {
+            return Err(Error::unsupported("--radius-z needs frames that all have the same bands"));
+        }
+        let alone = |buffer| Frame {
+            buffer,
+            bands: Vec::new(),
+            number,
+            original: None,
+            metadata: metadata.clone(),
+            plan: plan.clone(),
+        };
+        Ok([buffer].into_iter().chain(bands).map(alone).collect())
+    })
+}
+
+/// Blurs frames that have no bands, and follow each other along z.
+pub fn blur_lane<'a, B: Backend>(
+    session: &'a Session<B>,
+    blur: Blur,
+    mut frames: Frames<'a, B>,
+) -> Result<Frames<'a, B>> {
+    let Some(first) = frames.pull()? else { return Ok(frames) };
     let (shape, total, mut first) = (B::shape(&first.buffer), frames.total, Some(first));
-    let mut volume = Volume::new(blur, shape, total);
+    let mut volume = Volume::new(&blur, shape, total);
     // The frames from number `start` on, each with whether all its samples are finite.
     let (mut held, mut start) = (VecDeque::<(Frame<B>, bool)>::new(), 0);
     Ok(Sequence::in_batches(total, move |output| {
@@ -39,12 +118,12 @@ pub fn blur<'a, B: Backend>(
             let index = start + held.len();
             let Some(frame) = first.take().map_or_else(|| frames.pull(), |first| Ok(Some(first)))? else {
                 // The length is known at last, and with it where the edge rule begins.
-                volume = Volume::new(blur, shape, Some(index));
+                volume = Volume::new(&blur, shape, Some(index));
                 break;
             };
             check_alike(index, B::shape(&frame.buffer), shape)?;
             check_held_frames(held.len() + 1, shape, session.options.max_pixels)?;
-            let is_finite = session.check_finite(&frame.buffer, Some(index))?;
+            let is_finite = session.check_finite(&frame.buffer, frame.number, false)?;
             held.push_back((Frame { original: None, ..frame }, is_finite));
         }
         let Some(slab) = volume.slab(output) else { return Ok(Vec::new()) };
@@ -52,10 +131,17 @@ pub fn blur<'a, B: Backend>(
             slab.inputs.iter().map(|(index, _)| &held[index - start].0.buffer).collect();
         let is_finite = held.iter().all(|&(_, is_finite)| is_finite);
         let results =
-            session.timed("blur", || blur_slab(session.backend, blur, &inputs, &slab, is_finite))?;
+            session.timed("blur", || blur_slab(session.backend, &blur, &inputs, &slab, is_finite))?;
         let frame = |(buffer, index): (B::Buffer, usize)| {
-            let (Frame { metadata, plan, .. }, _) = &held[index - start];
-            Frame { buffer, original: None, metadata: metadata.clone(), plan: plan.clone() }
+            let (Frame { metadata, plan, number, .. }, _) = &held[index - start];
+            Frame {
+                buffer,
+                bands: Vec::new(),
+                number: *number,
+                original: None,
+                metadata: metadata.clone(),
+                plan: plan.clone(),
+            }
         };
         Ok(results.into_iter().zip(slab.outputs).map(frame).collect())
     }))
@@ -90,7 +176,10 @@ pub fn dissolve<'a, B: Backend>(
     step: usize,
     mut frames: Frames<'a, B>,
 ) -> Result<Frames<'a, B>> {
-    let Some(Frame { buffer: source, metadata, plan, .. }) = frames.pull()? else { return Ok(frames) };
+    let Some(Frame { buffer: source, bands, metadata, plan, .. }) = frames.pull()? else { return Ok(frames) };
+    session.note_losses(
+        (!bands.is_empty()).then(|| "its further bands were dropped".into()).into_iter().collect(),
+    );
     let metadata = Arc::new(Metadata { timing: Some(particles.timing()), ..(*metadata).clone() });
     let (backend, mut buffers) = (session.backend, seed(session.backend, particles, &plan.effects[step])?);
     Ok(Sequence::new(Some(particles.frames), move |index| {
@@ -100,7 +189,15 @@ pub fn dissolve<'a, B: Backend>(
             }
             backend.draw(&buffers, &source)
         })?;
-        Ok(Some(Frame { buffer, original: None, metadata: metadata.clone(), plan: plan.clone() }))
+        let number = (particles.frames > 1).then_some(index);
+        Ok(Some(Frame {
+            buffer,
+            bands: Vec::new(),
+            number,
+            original: None,
+            metadata: metadata.clone(),
+            plan: plan.clone(),
+        }))
     }))
 }
 
@@ -131,10 +228,25 @@ mod tests {
         let frames = Sequence::new(total, |index| {
             let buffer =
                 Image::new(8, 1, Channels::Grey, Samples::U16(vec![(index * index * 997) as u16; 8]))?;
-            let plan = Arc::new(Plan::new(&Pipeline::new(), buffer.shape(), total, u64::MAX)?);
-            Ok((index < count).then(|| Frame { buffer, original: None, metadata: Arc::default(), plan }))
+            let plan = Arc::new(Plan::new(
+                &Pipeline::new(),
+                crate::ops::window::Placement::of_source(buffer.shape()),
+                total,
+                u64::MAX,
+            )?);
+            Ok((index < count).then(|| Frame {
+                buffer,
+                bands: Vec::new(),
+                number: Some(index),
+                original: None,
+                metadata: Arc::default(),
+                plan,
+            }))
         });
-        blur(&session, along_z, frames).unwrap().map(|frame| frame.unwrap().buffer.into_samples()).collect()
+        blur_lane(&session, along_z.clone(), frames)
+            .unwrap()
+            .map(|frame| frame.unwrap().buffer.into_samples())
+            .collect()
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Chooses the device, starts it, and falls back from it.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
@@ -83,6 +83,8 @@ pub struct Engine {
     /// Why the card was given up after it had started.
     fault: OnceLock<Unavailable>,
     warned: AtomicBool,
+    /// The frames that the latest task has made, and the number that it expects to, or 0.
+    pub(crate) progress: [AtomicUsize; 2],
     pub(crate) delegate: Option<Box<dyn Delegate>>,
 }
 
@@ -119,6 +121,7 @@ impl Engine {
             started: Arc::default(),
             starter: None,
             delegate: None,
+            progress: Default::default(),
             fault: OnceLock::new(),
             warned: AtomicBool::new(false),
         }

@@ -1,13 +1,19 @@
 //! The one way through the program: a source, the plan, the steps and a sink, on either device.
 
 pub mod across_frames;
+pub mod blurring;
 pub mod engine;
 mod executor;
+mod holes;
 mod in_memory;
+pub mod measuring;
 pub mod outcome;
 mod regions;
+pub mod resizing;
+pub mod role;
 pub mod session;
 pub mod sink;
 pub mod source;
 pub mod steps;
+mod streaming;
 pub mod task;

@@ -20,6 +20,8 @@ pub struct Outcome {
     pub on_gpu: bool,
     /// Whether [`Region::copy_unlabelled`](crate::Region::copy_unlabelled) let the file through.
     pub unlabelled: bool,
+    /// The number of shapes, labels and masks that were applied to a file.
+    pub shapes: usize,
     pub(crate) timings: Vec<(Cow<'static, str>, Duration)>,
     /// The width and height of the result's first frame.
     pub(crate) size: [usize; 2],
@@ -39,6 +41,17 @@ impl Outcome {
             Some((_, total)) => *total += time,
             None => self.timings.push((stage, time)),
         }
+    }
+
+    /// Adds what another device did for the same task, and puts the statistics in order. Where both
+    /// measured a frame, the first stands.
+    pub(crate) fn joined(mut self, other: Self) -> Self {
+        other.timings.into_iter().for_each(|(stage, time)| self.add_time(stage, time));
+        other.warnings.into_iter().for_each(|warning| _ = self.warn(warning));
+        self.statistics.extend(other.statistics);
+        self.statistics.sort_by_key(|statistics| (statistics.frame, statistics.step));
+        self.statistics.dedup_by_key(|statistics| (statistics.frame, statistics.step));
+        Self { size: self.size.max(other.size), ..self }
     }
 
     /// Gives a warning once for all the frames, even if its numbers differ. Returns whether it is new.

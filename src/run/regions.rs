@@ -1,36 +1,54 @@
-//! Blurs and redacts within a region, on any back end.
+//! Works within a region, on any back end.
 
+use super::role::Role;
 use crate::backend::{Backend, Covered, Paint};
 use crate::error::Result;
 use crate::image::Channels;
-use crate::ops::blur::{Blur, MAX_RADIUS};
+use crate::ops::blur::{Blur, Kernel, MAX_RADIUS};
 use crate::ops::blur_stages::{BlurStages, Coding};
-use crate::ops::patch::Patch;
+use crate::ops::filter::Filter;
+use crate::ops::patch::{Patch, Spread};
 use crate::ops::redact::{Redact, RedactStyle};
+use crate::ops::window::Window;
 
 pub fn cover<B: Backend>(backend: &B, patch: &Patch) -> Result<Covered<B::Buffer>> {
+    cover_plane(backend, patch, [1, 1])
+}
+
+/// Returns the patch's coverage of a plane that has one sample for so many pixels along each axis.
+pub fn cover_plane<B: Backend>(
+    backend: &B,
+    patch: &Patch,
+    subsampling: [usize; 2],
+) -> Result<Covered<B::Buffer>> {
     let mut mask = patch.mask_coverage()?.map(|mask| backend.upload(&mask)).transpose()?;
     if let (Some(mask), Some(pad)) = (&mut mask, patch.mask_pad) {
         backend.spread(mask, pad)?;
     }
-    let mut coverage = backend.cover(patch, mask)?;
-    patch.feather.map_or(Ok(()), |feather| backend.spread(&mut coverage, feather))?;
-    Ok(Covered { window: patch.window, coverage })
-}
-
-pub fn blur<B: Backend>(
-    backend: &B,
-    image: &mut B::Buffer,
-    blur: &Blur,
-    patches: &[Patch],
-    is_finite: bool,
-) -> Result<()> {
-    let shape = B::shape(image);
-    for patch in patches {
-        let stages = BlurStages::weighted(blur, patch.window.shape(shape.channels, shape.depth));
-        smooth(backend, image, patch, &stages, Coding::new(shape, blur.linear), is_finite)?;
+    let (mut window, mut coverage) = (patch.window, backend.cover(patch, mask)?);
+    if subsampling != [1, 1] {
+        window = Window {
+            start: [0, 1].map(|axis| window.start[axis] / subsampling[axis]),
+            end: [0, 1].map(|axis| window.end[axis].div_ceil(subsampling[axis])),
+        };
+        // A hard region takes the sum and not the mean, so a sample that it touches is wholly covered.
+        let filters = [0, 1].map(|axis| {
+            let (factor, start, end) = (subsampling[axis], patch.window.start[axis], patch.window.end[axis]);
+            let weight = if patch.is_hard { 1.0 } else { 1.0 / factor as f32 };
+            let run = |sample: usize| {
+                (sample * factor).max(start) - start..((sample + 1) * factor).min(end) - start
+            };
+            let runs = (window.start[axis]..window.end[axis])
+                .map(run)
+                .map(|run| (run.start, vec![weight; run.len()]));
+            Filter::of_runs(end - start, &runs.collect::<Vec<_>>())
+        });
+        coverage = backend.blur(&coverage, &BlurStages::resize(filters, Coding::default()))?;
     }
-    Ok(())
+    if let Some(feather) = patch.feather {
+        backend.spread(&mut coverage, Spread { fade: feather.fade / subsampling[0] as f32, ..feather })?;
+    }
+    Ok(Covered { window, coverage })
 }
 
 pub fn redact<B: Backend>(
@@ -38,45 +56,49 @@ pub fn redact<B: Backend>(
     image: &mut B::Buffer,
     redact: &Redact,
     patches: &[Patch],
+    role: Role,
 ) -> Result<()> {
     let shape = B::shape(image);
-    let coding = Coding::new(shape, false);
+    let (coding, subsampling) = (Coding::new(shape, false), role.subsampling());
     for patch in patches {
+        let part = cover_plane(backend, patch, subsampling)?;
         let (window, grain) =
-            (patch.window.shape(shape.channels, shape.depth), redact.grain(patch.longer_side));
+            (part.window.shape(shape.channels, shape.depth), redact.grain(patch.longer_side));
         let stages = match redact.style {
             RedactStyle::Fill => {
-                backend.mix(
-                    image,
-                    &cover(backend, patch)?,
-                    coding,
-                    &Paint::Colour(redact.color.weighted(shape)),
-                )?;
+                backend.mix(image, &part, coding, &Paint::Colour(role.paint(redact.color, shape), 1.0))?;
                 continue;
             }
-            RedactStyle::Pixelate => BlurStages::mosaic(window, grain),
+            RedactStyle::Pixelate => {
+                BlurStages::mosaic(window, subsampling.map(|factor| grain.div_ceil(factor)))
+            }
             RedactStyle::Blur => {
-                BlurStages::weighted(&Blur::gaussian((grain as f64).min(MAX_RADIUS))?, window)
+                let [x, y] = subsampling.map(|factor| (grain as f64 / factor as f64).min(MAX_RADIUS));
+                BlurStages::weighted(&Blur::new(Kernel::Gaussian, x, y)?, window)
             }
         };
-        smooth(backend, image, patch, &stages, coding, !shape.depth.is_float())?;
+        smooth(backend, image, &part, coding, !shape.depth.is_float(), |plane, _| {
+            backend.blur(plane, &stages)
+        })?;
     }
     Ok(())
 }
 
-/// Blends in the stages' average of the covered pixels alone.
-fn smooth<B: Backend>(
+/// Blends in an average of the covered pixels alone. `filter` gets the plane of their values, and then
+/// with `true` that of their weights.
+pub fn smooth<B: Backend>(
     backend: &B,
     image: &mut B::Buffer,
-    patch: &Patch,
-    stages: &BlurStages,
+    part: &Covered<B::Buffer>,
     coding: Coding,
     is_finite: bool,
+    filter: impl Fn(&B::Buffer, bool) -> Result<B::Buffer>,
 ) -> Result<()> {
-    let part = cover(backend, patch)?;
     // One weight serves every channel, unless some of a pixel's samples are left out.
-    let weights = if is_finite { Channels::Grey } else { B::shape(image).channels };
-    let [values, weights] =
-        backend.split(image, &part, coding, weights)?.map(|plane| backend.blur(&plane, stages));
-    backend.mix(image, &part, coding, &Paint::Quotient(&[values?, weights?]))
+    let channels = if is_finite { Channels::Grey } else { B::shape(image).channels };
+    let mut is_weights = false;
+    let [values, weights] = backend
+        .split(image, part, coding, channels)?
+        .map(|plane| filter(&plane, std::mem::replace(&mut is_weights, true)));
+    backend.mix(image, part, coding, &Paint::Quotient(&[values?, weights?]))
 }

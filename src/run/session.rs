@@ -18,6 +18,10 @@ use crate::sequence::Sequence;
 /// A frame on its device. A still is a sequence of one.
 pub struct Frame<B: Buffers> {
     pub buffer: B::Buffer,
+    /// A map's further bands, or a video's chroma.
+    pub bands: Vec<B::Buffer>,
+    /// Its number in its sequence, unless it is a still.
+    pub number: Option<usize>,
     /// The same pixels on the host, until a step changes them.
     pub original: Option<Image>,
     pub metadata: Arc<Metadata>,
@@ -73,11 +77,12 @@ impl<'a, B: Backend> Session<'a, B> {
         }
     }
 
-    /// Returns whether all the samples are finite, and warns if not. `frame` is its number in a sequence.
-    pub fn check_finite(&self, buffer: &B::Buffer, frame: Option<usize>) -> Result<bool> {
+    /// Returns whether all the samples are finite, and warns if not, unless a plane `has_holes` by design.
+    /// `frame` is its number in a sequence.
+    pub fn check_finite(&self, buffer: &B::Buffer, frame: Option<usize>, has_holes: bool) -> Result<bool> {
         let count =
             if B::shape(buffer).depth.is_float() { self.backend.count_non_finite(buffer)? } else { 0 };
-        if count > 0 {
+        if count > 0 && !has_holes {
             let noun = if count == 1 { "sample was" } else { "samples were" };
             let place =
                 frame.map(|frame| format!(" in frame {frame}, the first with any")).unwrap_or_default();
@@ -90,8 +95,26 @@ impl<'a, B: Backend> Session<'a, B> {
     pub fn download(&self, frame: Frame<B>) -> Result<Image> {
         let image = match frame.original {
             Some(image) => image,
-            None => self.timed("download", || self.backend.download(&frame.buffer))?,
+            None => self.timed("download", || download(self.backend, &frame.buffer, &frame.bands))?,
         };
         Ok(image.with_metadata(frame.metadata))
     }
+
+    /// Returns an image's picture and its bands on the device.
+    pub fn upload(&self, image: &Image) -> Result<(B::Buffer, Vec<B::Buffer>)> {
+        let (mut picture, backend) = (image.clone(), self.backend);
+        let bands = std::mem::take(&mut picture.bands);
+        self.timed("upload", || {
+            Ok((
+                backend.upload(&picture)?,
+                bands.iter().map(|band| backend.upload(band)).collect::<Result<_>>()?,
+            ))
+        })
+    }
+}
+
+pub fn download<B: Buffers>(backend: &B, buffer: &B::Buffer, bands: &[B::Buffer]) -> Result<Image> {
+    let mut image = backend.download(buffer)?;
+    image.bands = bands.iter().map(|band| backend.download(band)).collect::<Result<_>>()?;
+    Ok(image)
 }

@@ -7,12 +7,15 @@ use std::time::Instant;
 use super::session::{Frame, Frames, Session, on_cpu};
 use crate::backend::Backend;
 use crate::codec::failure::{Attempt, Declined, write_error};
-use crate::codec::fit;
+use crate::codec::fit::{self, Fitting};
 use crate::codec::format::Format;
 use crate::codec::interface::{CardWriter, Remarks};
 use crate::error::{Error, Result};
 use crate::image::Image;
+use crate::image::video::Film;
+use crate::ops::plan::Plan;
 use crate::sequence::Sequence;
+use crate::video;
 
 pub const BUFFER_BYTES: usize = 256 << 10;
 
@@ -32,6 +35,13 @@ pub trait Destination {
     fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()>;
     /// Writes contents that need a real file, to go back over or to hand to another process.
     fn write_file(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()>;
+    /// Writes contents that a pipe is to get as they are made.
+    fn write_stream(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
+        self.write_file(contents)
+    }
+    fn is_pipe(&self) -> bool {
+        false
+    }
     /// Whether it is the input's own file.
     fn replaces_input(&self) -> bool;
     /// Names it in an error that names no file yet.
@@ -54,9 +64,47 @@ pub struct Origin {
     pub first: usize,
     /// Whether that one was picked from several.
     pub is_picked: bool,
+    pub is_stream: bool,
+}
+
+impl Origin {
+    /// Refuses to replace the input with a file of this format that holds less than it does.
+    fn check_replacing(
+        self,
+        format: Format,
+        drops_frames: bool,
+        loss: Option<&String>,
+        destination: &dyn Destination,
+    ) -> Result<()> {
+        let harm = if self.format.map(Format::family) != Some(format.family()) {
+            Some(format!("this {} would become {format}", self.format.map_or("mesh", |own| own.codec().name)))
+        } else if drops_frames || self.is_picked {
+            Some("its other frames would be lost".to_owned())
+        } else {
+            loss.map(|loss| format!("that would lose data ({loss})"))
+        };
+        match harm.filter(|_| destination.replaces_input()) {
+            Some(harm) => Err(destination
+                .blame(Error::unsupported(format!("not replacing the input: {harm}; name another output")))),
+            None => Ok(()),
+        }
+    }
 }
 
 impl Sink<'_> {
+    pub fn is_video(self) -> bool {
+        matches!(self, Self::File(format, _) if format.is_video())
+    }
+
+    /// Refuses what can be told from the plan and from the source's losses alone.
+    pub fn check(self, origin: Origin, plan: &Plan, losses: &[String]) -> Result<()> {
+        let Self::File(format, destination) = self else { return Ok(()) };
+        fit::check_size(plan.output, format).map_err(|error| destination.blame(error))?;
+        let drops_frames =
+            plan.frames != Some(1) && !format.holds_frames() && !format.is_video() && !origin.is_stream;
+        origin.check_replacing(format, drops_frames, losses.first(), destination)
+    }
+
     /// Takes as many of the frames as it has room for.
     pub fn take<B: Backend>(
         self,
@@ -69,7 +117,8 @@ impl Sink<'_> {
             session,
             origin,
             format,
-            drops_frames: drops_frames || origin.is_picked,
+            drops_frames,
+            frames: if drops_frames { Some(1) } else { total },
         };
         match self {
             Self::Nowhere => {}
@@ -81,11 +130,17 @@ impl Sink<'_> {
                 session.outcome.borrow_mut().image = image;
             }
             Self::Numbered(format, files) => {
-                let first = if is_still { origin.first } else { 0 };
+                let first = if is_still || origin.is_stream { origin.first } else { 0 };
                 files.check(first, total)?.into_iter().for_each(|warning| session.warn(warning));
                 for (number, frame) in (first..).zip(frames) {
                     output(format, !is_still).write_still(frame?, &*files.numbered(number))?;
                 }
+            }
+            Self::File(format, destination) if format.is_video() => {
+                output(format, false).write_video(frames, destination)?
+            }
+            Self::File(format, destination) if origin.is_stream && joins(origin, format, destination) => {
+                Output { frames: Some(1), ..output(format, false) }.write_joined(frames, destination)?;
             }
             Self::File(format, destination) if !is_still && format.holds_frames() => {
                 output(format, false).write_sequence(frames, destination)?;
@@ -107,6 +162,12 @@ impl Sink<'_> {
     }
 }
 
+/// Whether a stream's frames are to follow each other as whole files.
+fn joins(origin: Origin, format: Format, destination: &dyn Destination) -> bool {
+    let is_same_kind = origin.format.map(Format::family) == Some(format.family()) && !format.holds_frames();
+    format.can_be_joined() && (destination.is_pipe() || is_same_kind)
+}
+
 /// Writes files of one format.
 struct Output<'a, B> {
     session: &'a Session<'a, B>,
@@ -114,6 +175,8 @@ struct Output<'a, B> {
     format: Format,
     /// The source has frames that a file will not get.
     drops_frames: bool,
+    /// The number of frames that a file gets, if that is known.
+    frames: Option<usize>,
 }
 
 impl<B: Backend> Output<'_, B> {
@@ -141,7 +204,8 @@ impl<B: Backend> Output<'_, B> {
     ) -> Result<Attempt<()>> {
         let (shape, options, start) = (B::shape(&frame.buffer), self.session.options, Instant::now());
         fit::check_size(shape, self.format).map_err(|error| destination.blame(error))?;
-        if fit::nearest(shape, self.format.writer()?, options) != shape {
+        let has_more = !frame.bands.is_empty() || fit::needs_srgb(&frame.metadata, options);
+        if fit::nearest(shape, self.format.writer()?, options) != shape || has_more {
             return Ok(Err(Declined("its pixels must be converted first")));
         }
         let encoding = match options
@@ -159,8 +223,7 @@ impl<B: Backend> Output<'_, B> {
         self.session.outcome.borrow_mut().add_time("encode on the card", start.elapsed());
 
         let mut remarks = Remarks::default();
-        let metadata =
-            fit::fit_metadata(&frame.metadata, shape.channels, self.format, false, options, &mut remarks)?;
+        let metadata = fit::fit_metadata(&frame.metadata, shape, false, self.fitting(), &mut remarks)?;
         self.accept(remarks, destination)?;
         let mut write = |out: &mut dyn Write| {
             (writer.write)(&encoding, shape, &metadata, &coded, out).map_err(write_error)
@@ -182,32 +245,65 @@ impl<B: Backend> Output<'_, B> {
         })
     }
 
+    fn write_joined(&self, frames: &mut Frames<B>, destination: &dyn Destination) -> Result<()> {
+        let (encode, options) = (self.format.writer()?.still, self.session.options);
+        destination.write(&mut |out| {
+            frames.try_for_each(|frame| {
+                let image = self.fitted(frame?, destination)?;
+                let write = || {
+                    encode(&image, self.format, options, out).and_then(|()| out.flush()).map_err(write_error)
+                };
+                self.session.timed("encode and write", write)
+            })
+        })
+    }
+
+    fn write_video(&self, frames: &mut Frames<B>, destination: &dyn Destination) -> Result<()> {
+        let (format, options) = (self.format, self.session.options);
+        let mut images = Sequence::new(frames.total, |_| match frames.pull()? {
+            Some(frame) if frame.metadata.planar_clip().is_some() => self.session.download(frame).map(Some),
+            frame => frame.map(|frame| self.fitted(frame, destination)).transpose(),
+        });
+        let first = images.pull()?.expect("a source has at least one frame");
+        fit::check_size(first.shape(), format).map_err(|error| destination.blame(error))?;
+        self.accept(video::remarks(&first, format, options), destination)?;
+        let mut first = Some(first);
+        let mut write = |file: &File| {
+            video::write(format, first.take().expect("it is written once"), &mut images, options, file)
+        };
+        if format == Format::Y4m {
+            destination.write_stream(&mut write)
+        } else {
+            destination.write_file(&mut write)
+        }
+    }
+
+    fn fitting(&self) -> Fitting<'_> {
+        Fitting { format: self.format, options: self.session.options, frames: self.frames }
+    }
+
     /// Returns the frame on the host, as the format can hold it.
     fn fitted(&self, frame: Frame<B>, destination: &dyn Destination) -> Result<Image> {
         let (image, mut remarks) = (self.session.download(frame)?, Remarks::default());
-        let fitted = fit::fit(&image, self.format, self.session.options, &mut remarks);
+        if !self.format.is_video()
+            && image
+                .metadata()
+                .video
+                .as_ref()
+                .and_then(|video| video.clip.film.as_ref())
+                .is_some_and(Film::has_sound)
+        {
+            remarks.notes.push(format!("{} has no sound", self.format));
+        }
+        let fitted = fit::fit(&image, self.fitting(), &mut remarks);
         let fitted = fitted.map_err(|error| destination.blame(error))?;
         self.accept(remarks, destination).map(|()| fitted)
     }
 
     /// Warns of what fitting cost, or refuses to replace the input with a file that holds less than it does.
     fn accept(&self, remarks: Remarks, destination: &dyn Destination) -> Result<()> {
-        let format = self.format;
-        let harm = if self.origin.format.map(Format::family) != Some(format.family()) {
-            Some(format!(
-                "this {} would become {format}",
-                self.origin.format.map_or("mesh", |own| own.codec().name)
-            ))
-        } else if self.drops_frames {
-            Some("its other frames would be lost".to_owned())
-        } else {
-            let losses = self.session.losses.borrow();
-            losses.iter().chain(&remarks.losses).next().map(|loss| format!("that would lose data ({loss})"))
-        };
-        if let Some(harm) = harm.filter(|_| destination.replaces_input()) {
-            let message = format!("not replacing the input: {harm}; name another output");
-            return Err(destination.blame(Error::unsupported(message)));
-        }
+        let loss = self.session.losses.borrow().iter().chain(&remarks.losses).next().cloned();
+        self.origin.check_replacing(self.format, self.drops_frames, loss.as_ref(), destination)?;
         remarks.losses.into_iter().chain(remarks.notes).for_each(|remark| self.session.warn(remark));
         Ok(())
     }

@@ -1,28 +1,36 @@
-//! Where frames come from: an image in memory, a file, a drawn mask or a mesh.
+//! Where frames come from: an image in memory, a file, a stream, a drawn mask or a mesh.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::outcome::Outcome;
+use super::regions;
 use super::session::{Session, on_cpu};
 use crate::backend::Backend;
 use crate::codec::card::Undecoded;
 use crate::codec::failure::Attempt;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::input::Input;
+use crate::codec::input::{self, Input, Opening};
 use crate::codec::interface::{Decoded, Header, Reader};
 use crate::codec::mesh;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
+use crate::image::orientation::Orientation;
 use crate::image::{Image, Shape};
 use crate::ops::mask::{Mask, MaskPlan};
+use crate::ops::patch::Patch;
 use crate::ops::voxelize::{Grid, Voxelize};
+use crate::ops::window::Placement;
 use crate::sequence::Sequence;
+use crate::video::stream::{FRAMES_AHEAD, FrameStream};
+use crate::video::{self, Joined, planes};
 
 pub enum Source {
     Image(Image),
     File(Input),
+    Stream(FrameStream),
     /// A mask on a canvas of this shape.
     Drawing(Mask, Shape),
     Mesh(Input, Voxelize),
@@ -36,6 +44,9 @@ pub struct Opened<'a> {
     pub first: usize,
     /// Whether that one was picked from several.
     pub is_picked: bool,
+    /// The number of frames that the source has in all, if that is known.
+    pub source_frames: Option<usize>,
+    pub orientation: Orientation,
     /// The time of what has been done so far.
     pub outcome: Outcome,
     feed: Feed<'a>,
@@ -43,8 +54,9 @@ pub struct Opened<'a> {
 
 enum Feed<'a> {
     Image(&'a Image),
-    File { input: &'a Input, reader: Reader<'a>, ahead: Option<Ahead<'a>> },
-    Drawing(MaskPlan),
+    File { reader: Reader<'a>, ahead: Option<Ahead<'a>> },
+    Stream(&'a FrameStream),
+    Drawing(MaskPlan, Option<Patch>),
     Mesh { grid: Grid, warnings: Vec<String> },
 }
 
@@ -57,24 +69,59 @@ enum Ahead<'a> {
 /// A frame on its device, as its source made it.
 pub struct SourceFrame<Buffer> {
     pub buffer: Buffer,
+    pub bands: Vec<Buffer>,
     pub original: Option<Image>,
     pub metadata: Arc<Metadata>,
 }
 
 impl Source {
+    /// Opens whatever a path names: an image, a video, joined pictures on a pipe, or numbered files.
+    pub fn of_path(path: &Path, options: &FileOptions) -> Result<Self> {
+        let (name, max_pixels) = (input::name(path), options.max_pixels);
+        let open = || {
+            if let Some(stream) = video::open_numbered(path, options)? {
+                return Ok(Self::Stream(stream));
+            }
+            let opening = Opening::of(path)?;
+            let is_mjpeg = path
+                .extension()
+                .is_some_and(|own| own.as_encoded_bytes().to_ascii_lowercase().starts_with(b"mj"));
+            match opening.format(options.format)? {
+                Format::Y4m => video::open_y4m(name, opening.into_reader(), max_pixels).map(Self::Stream),
+                film if film.is_video() && opening.is_pipe => Err(Error::unsupported(format!(
+                    "{film} cannot be read from a pipe; name its file, or pipe it as y4m"
+                ))),
+                film if film.is_video() => video::open_film(path, film, max_pixels).map(Self::Stream),
+                format if format.can_be_joined() && (opening.is_pipe || is_mjpeg) => {
+                    Ok(match video::open_joined(name, format, opening.into_reader(), options)? {
+                        Joined::Still(input) => Self::File(input),
+                        Joined::Stream(stream) => Self::Stream(stream),
+                    })
+                }
+                format => opening.whole(Some(format)).map(Self::File),
+            }
+        };
+        open().map_err(|error| error.about(name))
+    }
+
     pub fn input(&self) -> Option<&Input> {
         match self {
             Self::File(input) | Self::Mesh(input, _) => Some(input),
-            Self::Image(_) | Self::Drawing(..) => None,
+            Self::Image(_) | Self::Stream(_) | Self::Drawing(..) => None,
         }
     }
 
+    pub fn stream(&self) -> Option<&FrameStream> {
+        if let Self::Stream(stream) = self { Some(stream) } else { None }
+    }
+
     /// Returns the format that its frames are written in, unless another is named.
-    pub fn usual_format(&self) -> Format {
+    pub fn usual_format(&self, options: &FileOptions) -> Format {
         match self {
-            Self::File(Input { format: Some(format), .. }) => *format,
+            Self::File(input) => input.usual_format(options),
+            Self::Stream(stream) => stream.format,
             Self::Mesh(..) => Format::Tiff,
-            _ => Format::Png,
+            Self::Image(_) | Self::Drawing(..) => Format::Png,
         }
     }
 
@@ -85,12 +132,17 @@ impl Source {
         let (mut header, feed) = match self {
             Self::Image(image) => (still(image.shape()), Feed::Image(image)),
             Self::File(input) => {
-                let reader = self.usual_format().open(input.bytes()?, options)?;
-                (reader.header, Feed::File { input, reader, ahead: None })
+                let reader = input.reader(options)?;
+                (reader.header, Feed::File { reader, ahead: None })
+            }
+            Self::Stream(stream) => {
+                // Frames wait on both sides of the steps, each with its chroma.
+                let scratch_bytes = 3 * (2 * FRAMES_AHEAD + 2) * stream.shape.bytes();
+                (Header { shape: stream.shape, frames: stream.total, scratch_bytes }, Feed::Stream(stream))
             }
             Self::Drawing(mask, canvas) => {
-                let plan = mask.plan_drawing(canvas.within(options.max_pixels)?)?;
-                (still(plan.target), Feed::Drawing(plan))
+                let (plan, patch) = mask.plan_drawing(canvas.within(options.max_pixels)?)?;
+                (still(plan.target), Feed::Drawing(plan, patch))
             }
             Self::Mesh(input, voxelize) => {
                 let (triangles, mut warnings) = (mesh::decode(input.bytes()?, voxelize.surface)?, Vec::new());
@@ -102,6 +154,9 @@ impl Source {
             }
         };
         let (mut first, mut is_picked, mut outcome) = (0, false, Outcome::default());
+        let source_frames = header.frames;
+        let orientation =
+            if let Feed::File { reader, .. } = &feed { reader.orientation } else { Orientation::UPRIGHT };
         if options.frame.is_some() {
             (first, is_picked) = (options.only_frame(header.frames)?, header.frames != Some(1));
             header.frames = Some(1);
@@ -109,15 +164,34 @@ impl Source {
         if self.input().is_some() {
             outcome.add_time("read", start.elapsed());
         }
-        Ok(Opened { header, first, is_picked, outcome, feed })
+        Ok(Opened { header, first, is_picked, source_frames, orientation, outcome, feed })
     }
 }
 
 impl<'a> Opened<'a> {
+    /// Returns how a frame of this shape, which comes after so many others, lies in the source.
+    pub fn placing(&self) -> impl Fn(Shape, usize) -> Placement + use<> {
+        let (first, orientation, is_still) = (self.first, self.orientation, self.source_frames == Some(1));
+        move |shape, index| Placement {
+            frame: (!is_still).then_some(first + index),
+            orientation,
+            ..Placement::of_source(shape)
+        }
+    }
+
+    /// Returns what is known so far to be left out of the first frame.
+    pub fn losses(&self) -> &[String] {
+        if let Feed::File { ahead: Some(Ahead::Decoded(decoded)), .. } = &self.feed {
+            &decoded.losses
+        } else {
+            &[]
+        }
+    }
+
     /// Does the host's part of reading the first frame, which can overlap the start of CUDA. If the
     /// work `may_use_card`, that part is as small as the card's decoder allows.
     pub fn read_ahead(&mut self, options: &FileOptions, may_use_card: bool) -> Result<()> {
-        let Feed::File { reader, ahead, .. } = &mut self.feed else { return Ok(()) };
+        let Feed::File { reader, ahead } = &mut self.feed else { return Ok(()) };
         let start = Instant::now();
         let prepared = match may_use_card.then(|| options.card_codecs.take(self.header.shape)) {
             Some(Ok(())) => reader.for_card(),
@@ -135,22 +209,41 @@ impl<'a> Opened<'a> {
         Ok(())
     }
 
-    /// Puts the frames on the session's device, one at a time.
+    /// Puts the frames on the session's device, one at a time. A video's become RGB unless it `keeps_planes`.
     pub fn frames<'s, B: Backend>(
         self,
         session: &'s Session<B>,
+        keeps_planes: bool,
     ) -> Result<Sequence<'s, SourceFrame<B::Buffer>>>
     where
         'a: 's,
     {
         let (backend, total, first) = (session.backend, self.header.frames, self.first);
         let upload = move |image: Image| {
-            let buffer = session.timed("upload", || backend.upload(&image))?;
-            Ok(SourceFrame { buffer, metadata: image.metadata().clone(), original: Some(image) })
+            let (buffer, bands) = session.upload(&image)?;
+            Ok(SourceFrame { buffer, bands, metadata: image.metadata().clone(), original: Some(image) })
         };
         Ok(match self.feed {
             Feed::Image(image) => Sequence::new(total, move |_| upload(image.clone()).map(Some)),
-            Feed::File { input, mut reader, mut ahead } => Sequence::new(total, move |index| {
+            Feed::Stream(stream) => Sequence::new(total, move |index| {
+                for _ in 0..if index == 0 { first } else { 0 } {
+                    stream.next()?.ok_or_else(|| FileOptions::no_such_frame(first, None))?;
+                }
+                let Some(Decoded { image, losses }) =
+                    session.timed("wait for the input", || stream.next())?
+                else {
+                    return if index == 0 { Err(FileOptions::no_such_frame(first, None)) } else { Ok(None) };
+                };
+                session.note_losses(losses);
+                let Some(clip) = image.metadata().planar_clip().filter(|_| !keeps_planes) else {
+                    return upload(image).map(Some);
+                };
+                planes::assumption(clip, [image.width(), image.height()])
+                    .into_iter()
+                    .for_each(|warning| session.warn(warning));
+                upload(session.timed("convert to RGB", || planes::to_rgb(&image))?).map(Some)
+            }),
+            Feed::File { mut reader, mut ahead } => Sequence::new(total, move |index| {
                 let mut decode =
                     |declined| session.timed(on_cpu("decode", declined), || reader.frame(first + index));
                 let decoded = match ahead.take() {
@@ -162,6 +255,7 @@ impl<'a> Opened<'a> {
                                 session.outcome.borrow_mut().add_time("decode on the card", start.elapsed());
                                 return Ok(Some(SourceFrame {
                                     buffer,
+                                    bands: Vec::new(),
                                     original: None,
                                     metadata: metadata.into(),
                                 }));
@@ -171,15 +265,16 @@ impl<'a> Opened<'a> {
                     }
                     _ => decode(None)?,
                 };
-                input.release();
                 let Some(Decoded { image, losses }) = decoded else { return Ok(None) };
                 session.note_losses(losses);
                 upload(image).map(Some)
             }),
-            Feed::Drawing(plan) => Sequence::new(total, move |_| {
+            Feed::Drawing(plan, patch) => Sequence::new(total, move |_| {
                 let metadata = Arc::new(Metadata { is_mask: true, drawn_mask: true, ..Metadata::default() });
-                let buffer = session.timed("mask", || backend.mask(None, &plan))?;
-                Ok(Some(SourceFrame { buffer, original: None, metadata }))
+                let part = patch.as_ref().map(|patch| regions::cover(backend, patch)).transpose()?;
+                let buffer = session
+                    .timed("mask", || backend.mask(None, &plan, part.as_ref().map(|part| &part.coverage)))?;
+                Ok(Some(SourceFrame { buffer, bands: Vec::new(), original: None, metadata }))
             }),
             Feed::Mesh { grid, warnings } => {
                 session.note_losses(warnings);
@@ -212,6 +307,6 @@ fn slices<'a, B: Backend>(
         }
         let slab = slab.as_ref().expect("the loop made it");
         let buffer = backend.copy_rows(slab, (first + index - held.start) * height, height)?;
-        Ok(Some(SourceFrame { buffer, original: None, metadata: metadata.clone() }))
+        Ok(Some(SourceFrame { buffer, bands: Vec::new(), original: None, metadata: metadata.clone() }))
     }))
 }

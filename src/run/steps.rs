@@ -1,16 +1,17 @@
 //! Runs a pipeline's steps on any back end. Each step pulls only what it needs from the one before,
 //! and the frames stay on the device in between.
 
+use super::holes::Holes;
+use super::role::Role;
 use super::session::{Frame, Frames, Session};
-use super::{across_frames, regions};
+use super::{across_frames, blurring, measuring, regions, resizing};
 use crate::backend::Backend;
 use crate::error::Result;
+use crate::image::mapping::Mapping;
 use crate::image::metadata::Metadata;
 use crate::ops::Step;
-use crate::ops::blur::Blur;
-use crate::ops::blur_stages::BlurStages;
-use crate::ops::patch::Patch;
-use crate::ops::reduce::{Reduce, Statistics, Sums};
+use crate::ops::operation::Effect;
+use crate::ops::reduce::Statistics;
 
 pub fn through<'a, B: Backend>(
     session: &'a Session<B>,
@@ -19,80 +20,127 @@ pub fn through<'a, B: Backend>(
 ) -> Result<Frames<'a, B>> {
     let backend = session.backend;
     for (index, step) in steps.iter().enumerate() {
+        let each = Stage { session, index };
         frames = match step {
-            Step::Blur(op) if op.spans_frames(frames.total) => across_frames::blur(session, op, frames)?,
-            Step::Blur(op) if op.radii == [0.0; 2] => frames,
-            Step::Blur(op) => each_frame(session, "blur", index, frames, move |frame, patches, number| {
-                let is_finite = session.check_finite(&frame.buffer, number)?;
-                match op.region {
-                    Some(_) => regions::blur(backend, &mut frame.buffer, op, patches, is_finite)?,
-                    None => frame.buffer = blur(backend, &frame.buffer, op, is_finite)?,
-                }
-                Ok(())
-            }),
-            Step::Mask(op) => each_frame(session, "mask", index, frames, move |frame, _, _| {
-                frame.buffer = backend.mask(Some(&frame.buffer), &op.resolve(B::shape(&frame.buffer))?)?;
-                Ok(())
-            }),
-            Step::Redact(op) => each_frame(session, "redact", index, frames, move |frame, patches, _| {
-                frame.metadata = Metadata { redacted: true, ..Metadata::clone(&frame.metadata) }.into();
-                regions::redact(backend, &mut frame.buffer, op, patches)
-            }),
-            Step::Particles(op) => across_frames::dissolve(session, op, index, frames)?,
-            Step::Reduce(op) => {
-                each_frame(session, "reduce", index, frames, move |frame, patches, number| {
-                    let statistics =
-                        Statistics { frame: number, ..reduce(backend, &frame.buffer, op, patches)? };
-                    session.outcome.borrow_mut().statistics.push(statistics);
-                    Ok(())
+            Step::Blur(op) if op.spans_frames(frames.total) => {
+                let blurred = across_frames::blur(session, op, index, frames)?;
+                each.plane("blur", blurred, move |plane, effect, role| {
+                    blurring::tint(backend, plane, op, effect, role)
                 })
             }
+            Step::Blur(op) if op.radii == [0.0; 2] && op.tint.is_none() => frames,
+            Step::Blur(op) => {
+                each.average("blur", op.linear, frames, move |plane, effect, role, is_finite| {
+                    blurring::blur(backend, plane, op, effect, role, is_finite)
+                })
+            }
+            Step::Sharpen(op) => {
+                each.average("sharpen", false, frames, move |plane, effect, role, is_finite| {
+                    blurring::sharpened(backend, plane, op, effect, role, is_finite)
+                        .map(|result| *plane = result)
+                })
+            }
+            Step::Resize(op) => {
+                each.average("resize", op.linear, frames, move |plane, effect, role, is_finite| {
+                    resizing::resized(backend, plane, op, effect, role, is_finite)
+                        .map(|result| *plane = result)
+                })
+            }
+            Step::Mask(op) => each.plane("mask", frames, move |plane, effect, role| {
+                resizing::masked(backend, plane, op, effect.patches.first(), role)
+                    .map(|result| *plane = result)
+            }),
+            Step::Redact(op) => {
+                let marked = frames.then(|_, frame| {
+                    Ok(Frame {
+                        metadata: Metadata { redacted: true, ..Metadata::clone(&frame.metadata) }.into(),
+                        ..frame
+                    })
+                });
+                each.plane("redact", marked, move |plane, effect, role| {
+                    regions::redact(backend, plane, op, &effect.patches, role)
+                })
+            }
+            Step::Particles(op) => across_frames::dissolve(session, op, index, frames)?,
+            Step::Reduce(op) => each.frame("reduce", frames, move |frame, effect| {
+                let statistics = Statistics {
+                    frame: frame.number,
+                    ..measuring::frame(backend, frame, op, &effect.patches)?
+                };
+                session.outcome.borrow_mut().statistics.push(statistics);
+                Ok(())
+            }),
         };
     }
-    Ok(frames)
-}
-
-/// Applies step number `step` to each frame by itself. `work` also gets the step's patches, and the
-/// frame's number unless it is a still.
-fn each_frame<'a, B: Backend>(
-    session: &'a Session<B>,
-    stage: &'static str,
-    step: usize,
-    frames: Frames<'a, B>,
-    work: impl Fn(&mut Frame<B>, &[Patch], Option<usize>) -> Result<()> + 'a,
-) -> Frames<'a, B> {
-    let is_still = frames.is_still();
-    frames.then(move |index, mut frame| {
-        let plan = frame.plan.clone();
-        // On the CPU the two share their samples, which could then not be changed in place.
-        frame.original.take_if(|_| plan.effects[step].changes_pixels);
-        session
-            .timed(stage, || work(&mut frame, &plan.effects[step].patches, (!is_still).then_some(index)))?;
+    Ok(frames.then(|_, mut frame| {
+        if frame.plan.mapping != Mapping::SAME {
+            let mapping = frame.metadata.mapping.then(frame.plan.mapping);
+            frame.metadata = Metadata { mapping, ..Metadata::clone(&frame.metadata) }.into();
+        }
         Ok(frame)
-    })
+    }))
 }
 
-pub fn blur<B: Backend>(backend: &B, source: &B::Buffer, blur: &Blur, is_finite: bool) -> Result<B::Buffer> {
-    let shape = B::shape(source);
-    if is_finite {
-        return backend.blur(source, &BlurStages::new(blur, shape));
-    }
-    let stages = BlurStages::weighted(blur, shape);
-    let [values, weights] = backend.split_finite(source)?.map(|plane| backend.blur(&plane, &stages));
-    backend.merge_finite(&[values?, weights?], shape)
+/// One step of a session, which works on each frame by itself.
+struct Stage<'a, B> {
+    session: &'a Session<'a, B>,
+    index: usize,
 }
 
-pub fn reduce<B: Backend>(
-    backend: &B,
-    source: &B::Buffer,
-    reduce: &Reduce,
-    patches: &[Patch],
-) -> Result<Statistics> {
-    let shape = B::shape(source);
-    if reduce.region.is_some() && patches.is_empty() {
-        return Ok(Statistics::new(reduce, shape, &Sums::of_nothing(shape, reduce), None));
+impl<'a, B: Backend> Stage<'a, B> {
+    fn frame(
+        self,
+        name: &'static str,
+        frames: Frames<'a, B>,
+        work: impl Fn(&mut Frame<B>, &Effect) -> Result<()> + 'a,
+    ) -> Frames<'a, B> {
+        frames.then(move |_, mut frame| {
+            let plan = frame.plan.clone();
+            // On the CPU the two share their samples, which could then not be changed in place.
+            frame.original.take_if(|_| plan.effects[self.index].changes_pixels);
+            self.session.timed(name, || work(&mut frame, &plan.effects[self.index])).map(|()| frame)
+        })
     }
-    let part = patches.first().map(|patch| regions::cover(backend, patch)).transpose()?;
-    let contrast = reduce.sharpness.then(|| backend.contrast(source, part.as_ref(), reduce)).transpose()?;
-    Ok(Statistics::new(reduce, shape, &backend.sums(source, part.as_ref(), reduce)?, contrast))
+
+    /// Works on a frame's picture, and on each of its bands.
+    fn plane(
+        self,
+        name: &'static str,
+        frames: Frames<'a, B>,
+        work: impl Fn(&mut B::Buffer, &Effect, Role) -> Result<()> + 'a,
+    ) -> Frames<'a, B> {
+        self.frame(name, frames, move |Frame { buffer, bands, metadata, number, .. }, effect| {
+            let size = [effect.input.shape.width, effect.input.shape.height];
+            let mut planes = [buffer].into_iter().chain(bands).enumerate();
+            planes.try_for_each(|(index, plane)| {
+                work(plane, effect, Role { metadata, index, size, frame: *number })
+            })
+        })
+    }
+
+    /// Does the same for work that averages pixels, and so leaves out NaN and no-data. It is told whether there is none.
+    fn average(
+        self,
+        name: &'static str,
+        linear: bool,
+        frames: Frames<'a, B>,
+        work: impl Fn(&mut B::Buffer, &Effect, Role, bool) -> Result<()> + 'a,
+    ) -> Frames<'a, B> {
+        let (session, backend) = (self.session, self.session.backend);
+        self.plane(name, frames, move |plane, effect, role| {
+            let raster = &role.metadata.raster;
+            let Some(nodata) = raster.nodata else {
+                let is_finite = session.check_finite(plane, role.frame, false)?;
+                return work(plane, effect, role, is_finite);
+            };
+            let holes = Holes::new(backend.download(plane)?, nodata, raster.integers.is_some(), linear);
+            let mut floats = backend.upload(&holes.opened()?)?;
+            let is_finite = session.check_finite(&floats, role.frame, true)?;
+            work(&mut floats, effect, role, is_finite)?;
+            *plane = backend.upload(
+                &holes.closed(&backend.download(&floats)?, effect.input.mapping.to(effect.output.mapping))?,
+            )?;
+            Ok(())
+        })
+    }
 }

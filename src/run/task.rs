@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::sink::{Origin, Sink};
 use super::source::{Opened, Source};
 use crate::codec::file_options::FileOptions;
 use crate::codec::interface::Header;
 use crate::error::{Error, Result};
-use crate::image::Shape;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::plan::Plan;
+use crate::ops::window::Placement;
 
 pub struct Task<'a> {
     pub source: Source,
@@ -28,20 +29,54 @@ impl<'a> Task<'a> {
     pub fn open(&self) -> Result<(Opened<'_>, Arc<Plan>)> {
         let opened = self.source.open(self.options).map_err(|error| self.blame(error))?;
         if self.plan.get().is_none() {
-            _ = self.plan.set(self.plan_for(opened.header.shape, opened.header.frames)?);
+            opened.source_frames.map_or(Ok(()), |frames| self.check_length(frames))?;
+            _ = self.plan.set(self.plan_for(opened.placing()(opened.header.shape, 0), opened.header.frames)?);
         }
         Ok((opened, self.plan.get().expect("it was just set").clone()))
     }
 
-    pub fn plan_for(&self, shape: Shape, frames: Option<usize>) -> Result<Arc<Plan>> {
-        let plan = Plan::new(&self.pipeline, shape, frames, self.options.max_pixels);
+    pub fn plan_for(&self, source: Placement, frames: Option<usize>) -> Result<Arc<Plan>> {
+        let plan = Plan::new(&self.pipeline, source, frames, self.options.max_pixels);
         plan.map(Arc::new).map_err(|error| self.blame(error))
+    }
+
+    /// Refuses labels for a frame that a source of so many does not have.
+    pub fn check_length(&self, frames: usize) -> Result<()> {
+        self.pipeline
+            .regions()
+            .try_for_each(|region| region.check_length(frames))
+            .map_err(|error| self.blame(error))
+    }
+
+    pub fn origin(&self, opened: &Opened) -> Origin {
+        let stream = self.source.stream();
+        Origin {
+            format: stream.map(|stream| stream.format).or(self.source.input().and_then(|input| input.format)),
+            first: opened.first + stream.map_or(0, |stream| stream.first_number),
+            is_picked: opened.is_picked,
+            is_stream: stream.is_some(),
+        }
+    }
+
+    /// Finds what would stop it, short of running its steps. It decodes only a file that the card would not.
+    pub fn check(&self, sink: Sink) -> Result<()> {
+        let (mut opened, plan) = self.open()?;
+        opened.read_ahead(self.options, true).map_err(|error| self.blame(error))?;
+        let losses: Vec<String> = opened
+            .losses()
+            .iter()
+            .cloned()
+            .chain(plan.effects.iter().filter_map(|effect| effect.loss).map(String::from))
+            .collect();
+        sink.check(self.origin(&opened), &plan, &losses)
     }
 
     /// Names the input in an error that names no file yet.
     pub fn blame(&self, error: Error) -> Error {
-        match self.source.input() {
-            Some(input) => error.about(&input.name),
+        let name =
+            self.source.input().map(|input| &input.name).or(self.source.stream().map(|stream| &stream.name));
+        match name {
+            Some(name) => error.about(name),
             None => error,
         }
     }

@@ -148,7 +148,7 @@ impl Client {
             Source::File(input) => SourceKind::File(input.format?),
             Source::Drawing(mask, canvas) => SourceKind::Drawing(mask.clone(), *canvas),
             Source::Mesh(_, voxelize) => SourceKind::Mesh(voxelize.clone()),
-            Source::Image(_) => return None,
+            Source::Image(_) | Source::Stream(_) => return None,
         };
         let input = task.source.input();
         let piped = match input.filter(|input| input.file.is_none()) {

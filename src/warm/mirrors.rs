@@ -12,13 +12,14 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_with::{As, Bytes, DeserializeAs, Same, SerializeAs};
 
-use crate::codec::file_options::{CardCodecs, Compression, FileOptions, KeepMetadata};
+use crate::codec::file_options::{CardCodecs, Chroma, Compression, FileOptions, KeepMetadata};
 use crate::codec::format::Format;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::exports::*;
 use crate::ops::mask::World;
 use crate::ops::pipeline::Pipeline;
-use crate::ops::region::{Figure, Lookup, Marks};
+use crate::ops::reduce::channel_named;
+use crate::ops::region::{Coordinates, Figure, Lookup, Marks};
 use crate::run::outcome::Outcome;
 
 /// The adapter for every mirrored type: a field of `Option<Region>` goes `with = "As::<Option<Mirror>>"`.
@@ -51,17 +52,26 @@ mirrors! {
         Redact(#[serde(with = "As::<Mirror>")] Redact),
         Particles(#[serde(with = "As::<Mirror>")] Particles),
         Reduce(#[serde(with = "As::<Mirror>")] Reduce),
+        Resize(#[serde(with = "As::<Mirror>")] Resize),
+        Sharpen(#[serde(with = "As::<Mirror>")] Sharpen),
     }
     "Pipeline" Pipeline => struct PipelineTwin {
         #[serde(with = "As::<Vec<Mirror>>")] steps: Vec<Step>,
     }
 
-    "Kernel" Kernel => enum KernelTwin { Gaussian, Box, Binomial }
+    "Kernel" Kernel => enum KernelTwin { Gaussian, Box, Binomial, Disc, Motion }
     "Edge" Edge => enum EdgeTwin { Clamp, Mirror, Wrap }
     "Blur" Blur => struct BlurTwin {
         #[serde(with = "As::<Mirror>")] kernel: Kernel,
         #[serde(with = "As::<[Radius; 2]>")] radii: [f64; 2],
         #[serde(with = "As::<Radius>")] radius_z: f64,
+        is_relative: bool,
+        angle: f64,
+        highlights: f64,
+        #[serde(with = "As::<Option<(Mirror, Same)>>")] tint: Option<(Color, f32)>,
+        #[serde(with = "As::<Option<[[Mirror; 2]; 2]>>")] ramp: Option<[[Length; 2]; 2]>,
+        #[serde(with = "As::<Option<Mirror>>")] map: Option<Region>,
+        focus: f64,
         #[serde(with = "As::<Mirror>")] edge: Edge,
         linear: bool,
         #[serde(with = "As::<Option<Mirror>>")] region: Option<Region>,
@@ -76,6 +86,7 @@ mirrors! {
         crop: bool,
         #[serde(with = "As::<Option<Mirror>>")] background: Option<Color>,
         #[serde(with = "As::<Option<Mirror>>")] world: Option<World>,
+        #[serde(with = "As::<Option<Mirror>>")] region: Option<Region>,
     }
 
     "RedactStyle" RedactStyle => enum RedactStyleTwin { Fill, Pixelate, Blur }
@@ -97,10 +108,26 @@ mirrors! {
     "Reduce" Reduce => struct ReduceTwin {
         histogram: bool,
         sharpness: bool,
+        focus: bool,
         skip_transparent: bool,
         #[serde(with = "As::<Option<Mirror>>")] region: Option<Region>,
         number: usize,
     }
+
+    "Fit" Fit => enum FitTwin { Inside, Cover, Contain, Stretch }
+    "ResizeFilter" ResizeFilter => enum ResizeFilterTwin { Lanczos, Cubic, Linear, Box }
+    "Resize" Resize => struct ResizeTwin {
+        size: [Option<usize>; 2],
+        factor: f64,
+        #[serde(with = "As::<Mirror>")] fit: Fit,
+        #[serde(with = "As::<Mirror>")] filter: ResizeFilter,
+        #[serde(with = "As::<Option<Mirror>>")] background: Option<Color>,
+        #[serde(with = "As::<Option<Mirror>>")] backdrop: Option<Blur>,
+        may_enlarge: bool,
+        linear: bool,
+    }
+
+    "Sharpen" Sharpen => struct SharpenTwin { #[serde(with = "As::<Mirror>")] blur: Blur, amount: f64, threshold: f64 }
 
     "Voxelize" Voxelize => struct VoxelizeTwin { resolution: usize, surface: bool }
 
@@ -111,26 +138,34 @@ mirrors! {
         Circle(#[serde(with = "As::<[Mirror; 3]>")] [Length; 3]),
         Polygon(#[serde(with = "As::<Vec<[Mirror; 2]>>")] Vec<[Length; 2]>),
     }
+    "Coordinates" Coordinates => enum CoordinatesTwin { Unstated, Displayed, Stored }
     "Marks" Marks => struct MarksTwin {
         #[serde(with = "As::<Vec<(Mirror, Same)>>")] figures: Vec<(Figure, Option<String>)>,
         #[serde(with = "As::<Option<Mirror>>")] mask: Option<Image>,
         size: Option<([usize; 2], String)>,
         belong_to_input: bool,
+        #[serde(with = "As::<Option<Mirror>>")] coordinates: Option<Coordinates>,
+        frame: Option<usize>,
+        names_file: bool,
     }
     "Region" Region => struct RegionTwin {
         #[serde(with = "As::<Vec<Mirror>>")] marks: Vec<Marks>,
         #[serde(with = "As::<Mirror>")] pad: Length,
         #[serde(with = "As::<Mirror>")] feather: Length,
         invert: bool,
+        #[serde(with = "As::<Mirror>")] corners: Length,
+        hold: Option<usize>,
         // The client sends no task that still has any.
         #[serde(skip)] lookups: Vec<Arc<dyn Lookup>>,
         copies_unlabelled: bool,
+        is_let_through: bool,
     }
 
     "Channels" Channels => enum ChannelsTwin { Grey, GreyAlpha, Rgb, Rgba }
     "Depth" Depth => enum DepthTwin { U8, U16, F16, F32 }
     "Compression" Compression => enum CompressionTwin { Fast, Small }
-    "KeepMetadata" KeepMetadata => enum KeepMetadataTwin { All, Color, None }
+    "KeepMetadata" KeepMetadata => enum KeepMetadataTwin { All, Color, None, Credit }
+    "Chroma" Chroma => enum ChromaTwin { Quarter, Half, Full }
     "CardCodecs" CardCodecs => enum CardCodecsTwin { Auto, Always, Never }
     "FileOptions" FileOptions => struct FileOptionsTwin {
         #[serde(with = "As::<Option<Mirror>>")] format: Option<Format>,
@@ -142,6 +177,12 @@ mirrors! {
         frame: Option<usize>,
         numbers_frames: bool,
         no_clobber: bool,
+        nodata: Option<f64>,
+        keeps_indices: bool,
+        to_srgb: bool,
+        is_progressive: bool,
+        #[serde(with = "As::<Option<Mirror>>")] chroma: Option<Chroma>,
+        is_live: bool,
         waits_for_stages: bool,
         #[serde(with = "As::<Mirror>")] card_codecs: CardCodecs,
     }
@@ -165,6 +206,7 @@ mirrors! {
         #[serde(with = "As::<Mirror>")] depth: Depth,
         count: u64,
         sharpness: Option<f64>,
+        focus: Option<f64>,
         #[serde(with = "As::<Vec<Mirror>>")] channels: Vec<ChannelStatistics>,
     }
     "Outcome" Outcome => struct OutcomeTwin {
@@ -174,6 +216,7 @@ mirrors! {
         warnings: Vec<String>,
         on_gpu: bool,
         unlabelled: bool,
+        shapes: usize,
         timings: Vec<(Cow<'static, str>, Duration)>,
         size: [usize; 2],
     }
@@ -206,9 +249,7 @@ macro_rules! sent_as {
 
 sent_as! {
     Radius: f64 => f64, Same, |&radius| radius, |radius| Blur::gaussian(radius).ok().map(|_| radius);
-    ChannelName: StaticName => String, Same, |&name| name.into(), |name| {
-        [Channels::Grey, Channels::Rgba].iter().flat_map(|all| all.names()).copied().find(|own| *own == name)
-    };
+    ChannelName: StaticName => String, Same, |&name| name.into(), |name| channel_named(&name);
     Mirror: Color => [u8; 3], Same, |colour| colour.0, |levels| Some(Color(levels));
     Mirror: Format => String, Same, |format| format.extension().into(), |extension| Format::of_extension(&extension);
     Mirror: Shape => (usize, usize, Channels, Depth), (Same, Same, Mirror, Mirror),

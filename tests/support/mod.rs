@@ -41,6 +41,12 @@ macro_rules! on_both_back_ends {
     )*};
 }
 
+/// The picture that one step makes of another.
+#[track_caller]
+pub fn result_of(engine: &Engine, picture: &picture::Picture, step: impl Into<Step>) -> picture::Picture {
+    picture::Picture::of(&engine.run(&picture.image(), &Pipeline::new().then(step)).unwrap().image.unwrap())
+}
+
 /// The same cases on every run.
 pub fn seeded_runner(cases: u32) -> proptest::test_runner::TestRunner {
     use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};

@@ -37,17 +37,12 @@ impl Case {
         (-reach..=reach).map(|d| weight(d) / total).collect()
     }
 
-    /// For each output along an axis, the inputs that it takes and their weights.
-    pub fn matrix(self, axis: usize, len: usize) -> Vec<Vec<(usize, f64)>> {
+    pub fn matrix(self, axis: usize, len: usize) -> Matrix {
         let (weights, n) = (self.weights(self.radii[axis]), len as i64);
-        let source = |i: i64| match self.edge {
-            Edge::Clamp => i.clamp(0, n - 1),
-            Edge::Mirror if i.div_euclid(n) % 2 != 0 => n - 1 - i.rem_euclid(n),
-            _ => i.rem_euclid(n),
-        };
         let row = |output: i64| {
-            let taps =
-                (output - weights.len() as i64 / 2..).zip(&weights).map(|(i, &w)| (source(i) as usize, w));
+            let taps = (output - weights.len() as i64 / 2..)
+                .zip(&weights)
+                .map(|(i, &w)| (beyond(self.edge, i, len), w));
             if weights.len() <= len {
                 return taps.collect();
             }
@@ -60,41 +55,8 @@ impl Case {
 
     /// The unrounded result, in the samples' own scale.
     pub fn exact(self, picture: &Picture) -> Vec<f64> {
-        let (width, count, full) = (picture.width, picture.channels.count(), full_scale(picture.depth));
-        let (along_x, along_y) = (self.matrix(0, width), self.matrix(1, picture.height));
-        let convolve = |plane: Vec<f64>| -> Vec<f64> {
-            let blur_row = |row: &[f64]| {
-                along_x.iter().map(|taps| taps.iter().map(|&(x, w)| w * row[x]).sum()).collect()
-            };
-            let rows: Vec<Vec<f64>> = plane.chunks(width).map(blur_row).collect();
-            let mut result = vec![0.0; plane.len()];
-            for (sums, taps) in result.chunks_mut(width).zip(&along_y) {
-                for &(y, weight) in taps {
-                    sums.iter_mut().zip(&rows[y]).for_each(|(sum, value)| *sum += weight * value);
-                }
-            }
-            result
-        };
-
-        let mut result = vec![0.0; picture.values.len()];
-        for channel in 0..count {
-            let is_alpha = picture.channels.has_alpha() && channel == count - 1;
-            let curved = self.linear && !is_alpha && !is_float(picture.depth);
-            let alpha = |pixel: &[f64]| {
-                if picture.channels.has_alpha() && !is_alpha { pixel[count - 1] } else { 1.0 }
-            };
-            let finite = |value: f64| if value.is_finite() { value } else { 0.0 };
-            let value =
-                |pixel: &[f64]| if curved { to_linear(pixel[channel] / full) } else { pixel[channel] };
-            let weight = |pixel: &[f64]| if pixel[channel].is_finite() { finite(alpha(pixel)) } else { 0.0 };
-            let sums = convolve(picture.pixels().map(|pixel| finite(value(pixel)) * weight(pixel)).collect());
-            let weights = convolve(picture.pixels().map(weight).collect());
-            for (index, (sum, weight)) in sums.into_iter().zip(weights).enumerate() {
-                let mean = if weight == 0.0 { 0.0 } else { sum / weight };
-                result[index * count + channel] = if curved { from_linear(mean) * full } else { mean };
-            }
-        }
-        result
+        let (along_x, along_y) = (self.matrix(0, picture.width), self.matrix(1, picture.height));
+        weighted(picture, self.linear, |plane| separable(&plane, picture.width, &along_x, &along_y))
     }
 
     /// Blurs on each engine, and holds the results to the documented tolerances.
@@ -112,6 +74,56 @@ impl Case {
     }
 }
 
+/// For each output along an axis, the inputs that it takes and their weights.
+pub type Matrix = Vec<Vec<(usize, f64)>>;
+
+/// The index inside an axis that stands for `index` by this rule.
+pub fn beyond(edge: Edge, index: i64, len: usize) -> usize {
+    let n = len as i64;
+    (match edge {
+        Edge::Clamp => index.clamp(0, n - 1),
+        Edge::Mirror if index.div_euclid(n) % 2 != 0 => n - 1 - index.rem_euclid(n),
+        _ => index.rem_euclid(n),
+    }) as usize
+}
+
+pub fn separable(plane: &[f64], width: usize, along_x: &Matrix, along_y: &Matrix) -> Vec<f64> {
+    let filter_row =
+        |row: &[f64]| along_x.iter().map(|taps| taps.iter().map(|&(x, w)| w * row[x]).sum()).collect();
+    let rows: Vec<Vec<f64>> = plane.chunks(width).map(filter_row).collect();
+    let mut result = vec![0.0; along_x.len() * along_y.len()];
+    for (sums, taps) in result.chunks_mut(along_x.len()).zip(along_y) {
+        for &(y, weight) in taps {
+            sums.iter_mut().zip(&rows[y]).for_each(|(sum, value)| *sum += weight * value);
+        }
+    }
+    result
+}
+
+/// Applies a linear filter to each channel, weighting colour by alpha and leaving out what is not finite.
+pub fn weighted(picture: &Picture, linear: bool, convolve: impl Fn(Vec<f64>) -> Vec<f64>) -> Vec<f64> {
+    let (count, full) = (picture.channels.count(), full_scale(picture.depth));
+    let mut result = Vec::new();
+    for channel in 0..count {
+        let is_alpha = picture.channels.has_alpha() && channel == count - 1;
+        let curved = linear && !is_alpha && !is_float(picture.depth);
+        let alpha = |pixel: &[f64]| {
+            if picture.channels.has_alpha() && !is_alpha { pixel[count - 1] } else { 1.0 }
+        };
+        let finite = |value: f64| if value.is_finite() { value } else { 0.0 };
+        let value = |pixel: &[f64]| if curved { to_linear(pixel[channel] / full) } else { pixel[channel] };
+        let weight = |pixel: &[f64]| if pixel[channel].is_finite() { finite(alpha(pixel)) } else { 0.0 };
+        let sums = convolve(picture.pixels().map(|pixel| finite(value(pixel)) * weight(pixel)).collect());
+        let weights = convolve(picture.pixels().map(weight).collect());
+        result.resize(sums.len() * count, 0.0);
+        for (index, (sum, weight)) in sums.into_iter().zip(weights).enumerate() {
+            let mean = if weight == 0.0 { 0.0 } else { sum / weight };
+            result[index * count + channel] = if curved { from_linear(mean) * full } else { mean };
+        }
+    }
+    result
+}
+
 fn to_linear(v: f64) -> f64 {
     if v <= 0.04045 { v / 12.92 } else { ((v + 0.055) / 1.055).powf(2.4) }
 }
@@ -120,24 +132,47 @@ fn from_linear(v: f64) -> f64 {
     if v <= 0.0031308 { 12.92 * v } else { 1.055 * v.powf(1.0 / 2.4) - 0.055 }
 }
 
+/// Holds a result to `slack` times the blur's tolerances.
+#[track_caller]
+pub fn assert_close(
+    source: &Picture,
+    result: &Picture,
+    exact: &[f64],
+    slack: f64,
+    case: impl std::fmt::Debug,
+) {
+    assert_eq!(
+        (result.channels, result.depth, result.values.len()),
+        (source.channels, source.depth, exact.len())
+    );
+    if let Err(fault) = compare_within(source, result, exact, slack) {
+        panic!("{case:?} of {}: {fault}", source.label());
+    }
+}
+
 pub fn compare(source: &Picture, result: &Picture, exact: &[f64]) -> Result<(), String> {
+    compare_within(source, result, exact, 1.0)
+}
+
+fn compare_within(source: &Picture, result: &Picture, exact: &[f64], slack: f64) -> Result<(), String> {
     let (count, full) = (source.channels.count(), full_scale(source.depth));
     let magnitude =
         source.values.iter().filter(|value| value.is_finite()).fold(0.0, |most, v| v.abs().max(most));
     for (index, (got, wanted)) in result.pixels().zip(exact.chunks(count)).enumerate() {
         for channel in 0..count {
             let weighted = source.channels.has_alpha() && channel < count - 1;
-            let tolerance = match source.depth {
-                Depth::U8 => 1.0,
-                Depth::U16 => 4.0,
-                Depth::F16 => 6e-5 * magnitude + wanted[channel].abs() / 2048.0 + 3e-8,
-                _ => 6e-5 * magnitude,
-            };
+            let tolerance = slack
+                * match source.depth {
+                    Depth::U8 => 1.0,
+                    Depth::U16 => 4.0,
+                    Depth::F16 => 6e-5 * magnitude + wanted[channel].abs() / 2048.0 + 3e-8,
+                    _ => 6e-5 * magnitude,
+                };
             let error = (got[channel] - wanted[channel]).abs()
                 * if weighted { wanted[count - 1] / full } else { 1.0 };
             let hidden = weighted && got[count - 1] == 0.0 && got[channel] != 0.0;
             if hidden || !(error < tolerance || error == 0.0) {
-                let (x, y) = (index % source.width, index / source.width);
+                let (x, y) = (index % result.width, index / result.width);
                 return Err(format!("({x}, {y}) is {got:?}, not {wanted:?}"));
             }
         }

@@ -62,7 +62,7 @@ fn filter_tile(
     };
     // The extra line keeps the rows from all falling into the same few sets of the cache.
     let pitch = ring_width + Aligned::<f32>::LINE;
-    let slots = pass.y.taps + (ROWS_AT_ONCE - 1) * pass.y.step;
+    let slots = pass.y.taps + (ROWS_AT_ONCE.min(rows.len()) - 1) * pass.y.step;
     let mut buffers = [slots * pitch, ROWS_AT_ONCE * ring_width, spare_width].map(Aligned::new);
     let [ring, sums, spare] = buffers.each_mut().map(Aligned::get);
     let slot = |input: isize| input.rem_euclid(slots as isize) as usize * pitch;
@@ -78,7 +78,7 @@ fn filter_tile(
     for top in rows.clone().step_by(ROWS_AT_ONCE) {
         let group = top..rows.end.min(top + ROWS_AT_ONCE);
         let inputs = pass.y.reach(group.clone());
-        for input in next_input..inputs.end {
+        for input in next_input.max(inputs.start)..inputs.end {
             let row = &mut ring[slot(input)..][..ring_width];
             match pass.y.border.resolve(input, pass.y.inputs) {
                 Some(y) if x_first => {
@@ -90,7 +90,7 @@ fn filter_tile(
             }
             keep_finite(row);
         }
-        next_input = inputs.end;
+        next_input = inputs.end.max(next_input);
 
         taps.clear();
         let starts = (0..slots).map(|slot| slot * pitch).cycle().skip(slot(inputs.start) / pitch);

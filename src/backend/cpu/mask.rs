@@ -15,12 +15,17 @@ use crate::simd::{Isa, vectorized};
 const RUN: usize = 512;
 
 impl Masking for Cpu {
-    fn mask(&self, source: Option<&Image>, plan: &MaskPlan) -> Result<Image> {
-        with_sample!(plan.target.depth, T => mask::<T>(self.isa, source, plan))
+    fn mask(&self, source: Option<&Image>, plan: &MaskPlan, coverage: Option<&Image>) -> Result<Image> {
+        with_sample!(plan.target.depth, T => mask::<T>(self.isa, source, plan, coverage))
     }
 }
 
-fn mask<T: Sample>(isa: Isa, source: Option<&Image>, plan: &MaskPlan) -> Result<Image> {
+fn mask<T: Sample>(
+    isa: Isa,
+    source: Option<&Image>,
+    plan: &MaskPlan,
+    coverage: Option<&Image>,
+) -> Result<Image> {
     let (inputs, outputs) =
         (source.map_or(0, |image| image.channels().count()), plan.target.channels.count());
     let apply = match (inputs, outputs) {
@@ -44,7 +49,12 @@ fn mask<T: Sample>(isa: Isa, source: Option<&Image>, plan: &MaskPlan) -> Result<
             for (index, run) in row.chunks_mut(RUN * outputs).enumerate() {
                 let (x, y, pixels) = (plan.left + index * RUN, plan.top + y, run.len() / outputs);
                 vectorized!(isa, {
-                    falloff(&plan.falloff, x, y, &mut mask[..pixels]);
+                    if let Some(coverage) = coverage {
+                        let levels = &coverage.row::<u16>(y - plan.top)[index * RUN..];
+                        mask.iter_mut().zip(levels).for_each(|(m, &level)| *m = f32::from(level) / 65535.0);
+                    } else {
+                        falloff(&plan.falloff, x, y, &mut mask[..pixels]);
+                    }
                     if let Some(source) = source {
                         T::widen(&source.row(y)[x * inputs..][..pixels * inputs], before);
                     }

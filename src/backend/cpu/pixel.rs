@@ -22,7 +22,10 @@ pub fn decode<T: Sample>(isa: Isa, samples: &[T], channels: usize, coding: Codin
 pub fn encode<T: Sample>(isa: Isa, values: &mut [f32], channels: usize, coding: Coding, samples: &mut [T]) {
     let values = &mut values[..samples.len()];
     if coding.alpha {
-        let visible = |alpha: f32, value: f32| if alpha.abs() > T::VANISHING { value } else { 0.0 };
+        let visible = |alpha: f32, value: f32| {
+            // A resize can take an integer alpha below zero.
+            if (if T::DEPTH.is_float() { alpha.abs() } else { alpha }) > T::VANISHING { value } else { 0.0 }
+        };
         vectorized!(isa, scale_colour(values, channels, |a| visible(a, 1.0 / a), |a| visible(a, a)));
     }
     if coding.linear {

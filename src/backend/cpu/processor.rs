@@ -2,9 +2,12 @@
 
 use std::fmt;
 
+use rayon::prelude::*;
+
 use crate::backend::{Buffers, Codecs};
 use crate::error::Result;
 use crate::image::{Image, Shape};
+use crate::ops::window::Window;
 use crate::simd::Isa;
 
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +41,29 @@ impl Buffers for Cpu {
 
     fn copy_rows(&self, source: &Image, first: usize, count: usize) -> Result<Image> {
         source.rows(first, count)
+    }
+
+    fn zeroed(&self, shape: Shape) -> Result<Image> {
+        Image::zeroed(shape)
+    }
+
+    fn crop(&self, source: &Image, window: Window) -> Result<Image> {
+        let (shape, [left, top]) = (window.shape(source.channels(), source.depth()), window.start);
+        Image::filled(shape, |bytes: &mut [u8]| {
+            let rows = source.view::<u8>().par_chunks(source.shape().row_bytes()).skip(top);
+            let pairs = bytes.par_chunks_mut(shape.row_bytes()).zip(rows);
+            pairs.for_each(|(to, from)| to.copy_from_slice(&from[left * shape.pixel_bytes()..][..to.len()]));
+            Ok(())
+        })
+    }
+
+    fn paste(&self, source: &Image, target: &mut Image, [left, top]: [usize; 2]) -> Result<()> {
+        let shape = target.shape();
+        let rows = target.view_mut::<u8>()?.chunks_mut(shape.row_bytes()).skip(top);
+        for (to, from) in rows.zip(source.view::<u8>().chunks(source.shape().row_bytes())) {
+            to[left * shape.pixel_bytes()..][..from.len()].copy_from_slice(from);
+        }
+        Ok(())
     }
 
     fn finish(&self) -> Result<()> {

@@ -81,6 +81,7 @@ fn mix<T: Sample>(
     let (channels, row_samples) = (image.channels().count(), image.shape().row_samples());
     let ([left, top], [width, height]) = (part.window.start, part.window.size());
     let rows = image.view_mut::<T>()?.par_chunks_mut(row_samples).skip(top).take(height).enumerate();
+    let opacity = if let Paint::Colour(_, opacity) = *paint { opacity } else { 1.0 };
     let scratch = || ([(); 2].map(|()| vec![0.0; width * channels]), vec![T::zeroed(); width * channels]);
     rows.for_each_init(scratch, |([values, painted], mixed), (y, row)| {
         let (row, coverage) = (&mut row[left * channels..][..values.len()], part.coverage.row::<u16>(y));
@@ -90,8 +91,9 @@ fn mix<T: Sample>(
             values.chunks_exact(channels).zip(painted.chunks_exact_mut(channels)).zip(coverage)
         {
             // Where the region is whole nothing of the old value is left, not even a rounding or a NaN.
-            for (old, paint) in old.iter().zip(paint).filter(|(old, _)| m < WHOLE && old.is_finite()) {
-                *paint = (1.0 - share(m)) * old + share(m) * *paint;
+            let m = share(m) * opacity;
+            for (old, paint) in old.iter().zip(paint).filter(|(old, _)| m < 1.0 && old.is_finite()) {
+                *paint = (1.0 - m) * old + m * *paint;
             }
         }
         values.copy_from_slice(painted);
@@ -114,7 +116,7 @@ fn mix<T: Sample>(
 fn paint_row(paint: &Paint<Image>, y: usize, channels: usize, row: &mut [f32]) {
     let pixels = row.chunks_exact_mut(channels);
     match *paint {
-        Paint::Colour(colour) => {
+        Paint::Colour(colour, _) => {
             pixels.for_each(|pixel| pixel.iter_mut().zip(colour).for_each(|(own, value)| *own = value))
         }
         Paint::Quotient([values, weights]) => {

@@ -11,6 +11,8 @@ use crate::image::{Image, Shape};
 use crate::ops::voxelize::{Corners, Grid, Rule};
 
 const BAND_SLICES: usize = 4;
+/// Up to this many columns, testing them all takes less than clipping the triangle.
+const SMALL_BOUNDS: usize = 256;
 /// Triangles that one task sorts into bands, or columns that it sums.
 const RUN: usize = 1 << 14;
 
@@ -84,11 +86,45 @@ fn bounds(grid: &Grid, corners: &Corners, slices: Range<usize>) -> [Range<usize>
     })
 }
 
+/// Returns the part of a convex polygon, in voxels, that lies within a voxel of these along an axis.
+fn clipped(polygon: &[[f64; 3]], axis: usize, voxels: Range<usize>) -> Vec<[f64; 3]> {
+    let mut polygon = polygon.to_vec();
+    for (limit, sign) in [(voxels.start as f64 - 1.0, 1.0), (voxels.end as f64 + 1.0, -1.0)] {
+        let (mut kept, inside) = (Vec::with_capacity(8), |corner: &[f64; 3]| sign * (corner[axis] - limit));
+        for (from, to) in polygon.iter().zip(polygon.iter().cycle().skip(1)) {
+            kept.extend((inside(from) >= 0.0).then_some(*from));
+            if (inside(from) >= 0.0) != (inside(to) >= 0.0) {
+                let along = inside(from) / (inside(from) - inside(to));
+                kept.push([0, 1, 2].map(|own| from[own] + along * (to[own] - from[own])));
+            }
+        }
+        polygon = kept;
+    }
+    polygon
+}
+
+/// Returns those of these voxels along an axis that the polygon may touch.
+fn extent(polygon: &[[f64; 3]], axis: usize, voxels: Range<usize>) -> Range<usize> {
+    let each = polygon.iter().map(|corner| corner[axis]);
+    let (least, most) = (each.clone().fold(f64::INFINITY, f64::min), each.fold(f64::NEG_INFINITY, f64::max));
+    voxels.start.max((least - 0.5) as usize)..voxels.end.min((most + 1.5) as usize)
+}
+
 fn mark(grid: &Grid, corners: &Corners, first: usize, voxels: &mut [u8]) {
     let ([width, height, _], half) = (grid.size, grid.unit / 2);
     let [columns, rows, slices] = bounds(grid, corners, first..first + voxels.len() / (width * height));
     let centre = |voxel: usize| voxel as i32 * grid.unit + half;
-    for (x, y) in rows.flat_map(|y| columns.clone().map(move |x| (x, y))) {
+    // A large triangle passes through few of the voxels within its bounds.
+    let in_band = (columns.len() * rows.len() > SMALL_BOUNDS).then(|| {
+        let whole = corners.map(|corner| corner.map(|at| f64::from(at) / f64::from(grid.unit)));
+        clipped(&whole, 2, slices.clone())
+    });
+    let rows = in_band.as_ref().map_or(rows.clone(), |part| extent(part, 1, rows));
+    let columns_of = |y: usize| match &in_band {
+        Some(part) => extent(&clipped(part, 1, y..y + 1), 0, columns.clone()),
+        None => columns.clone(),
+    };
+    for (x, y) in rows.flat_map(|y| columns_of(y).map(move |x| (x, y))) {
         let at = |z: usize| ((z - first) * height + y) * width + x;
         if grid.rule == Rule::Touched {
             let touched = slices.clone().filter(|&z| touches(corners, [x, y, z].map(centre), half.into()));

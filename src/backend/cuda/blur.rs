@@ -2,13 +2,16 @@
 
 use super::buffer::{Buffer, View};
 use super::stream::Stream;
-use super::{blur_mma, blur_passes, blur_resample, blur_tile};
+use super::{blur_mma, blur_passes, blur_resample, blur_tile, resize};
 use crate::backend::Blurring;
 use crate::error::Result;
 use crate::ops::blur_stages::{BlurStages, Pass};
 
 impl Blurring for Stream {
     fn blur(&self, source: &Buffer, stages: &BlurStages) -> Result<Buffer> {
+        if let Some(pass) = stages.passes(source.shape).find(|pass| !pass.x.starts.is_empty()) {
+            return resize::run(self, &pass, source);
+        }
         let result = Buffer::new(self, source.shape)?;
         let last = stages.passes(source.shape).count() - 1;
         let mut held: Option<Buffer> = None;

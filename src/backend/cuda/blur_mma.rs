@@ -6,6 +6,7 @@ use super::buffer::View;
 use super::stream::Stream;
 use crate::abi::{
     BLOCK_THREADS, BLUR_MMA, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs,
+    SHARPEN_MMA, Unsharp,
 };
 use crate::error::Result;
 use crate::image::Depth;
@@ -17,6 +18,17 @@ const START_STEPS: usize = 2;
 /// Returns false, having done nothing, unless the card has the tensor cores and the pass is a
 /// small convolution of bytes. Linear light needs more digits than f16 has.
 pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
+    try_launch(stream, pass, source, target, None)
+}
+
+/// Does the same, and with `unsharp` stores the source as that sharpens it.
+pub fn try_launch(
+    stream: &Stream,
+    pass: &Pass,
+    source: View,
+    target: View,
+    unsharp: Option<Unsharp>,
+) -> Result<bool> {
     let Some((radius, edge)) = pass.convolution().filter(|&(radius, _)| radius <= MMA_MAX_RADIUS) else {
         return Ok(false);
     };
@@ -26,7 +38,11 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Resu
     }
     let channels = source.shape.channels.count();
     let band = 1 + radius.max(1).div_ceil(MMA_SIDE / 2);
-    let kernel = stream.kernel(&BLUR_MMA, Depth::U8, [channels, band])?;
+    let kernel = if unsharp.is_some() { SHARPEN_MMA } else { BLUR_MMA };
+    if !kernel.variants.contains(&[channels, band]) {
+        return Ok(false);
+    }
+    let kernel = stream.kernel(&kernel, Depth::U8, [channels, band])?;
     if !kernel.fits() {
         return Ok(false);
     }
@@ -48,6 +64,7 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Resu
         edge: edge as i32,
         strips: strips as i32,
         segment_rows: (length * MMA_SIDE) as i32,
+        unsharp: unsharp.unwrap_or(Unsharp { amount: 0.0, threshold: 0.0 }),
         weights_x: half_table(&pass.x.weights, MMA_ROW_SCALE),
         weights_y: half_table(&pass.y.weights, MMA_COLUMN_SCALE),
     };

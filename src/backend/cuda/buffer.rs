@@ -36,6 +36,11 @@ pub fn bytes(shape: Shape) -> usize {
     pitch(shape) * shape.height
 }
 
+/// The kernels know a missing plane by its address of 0.
+pub fn plane_or_none(buffer: Option<&Buffer>) -> Plane {
+    buffer.map_or(Plane { address: 0, pitch: 0, width: 0, height: 0 }, |buffer| buffer.view().plane())
+}
+
 impl Buffer {
     pub(super) fn new(stream: &Stream, shape: Shape) -> Result<Self> {
         Ok(Self::of(stream.allocate(bytes(shape))?, shape))

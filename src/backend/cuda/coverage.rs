@@ -5,7 +5,7 @@ use super::stream::Stream;
 use crate::abi::{BLOCK_THREADS, COVER, CoverArgs, OutlineArgs, SPREAD_COLUMNS, SPREAD_ROWS, SpreadArgs};
 use crate::backend::Covering;
 use crate::error::Result;
-use crate::image::Depth;
+use crate::image::{Depth, Shape};
 use crate::ops::patch::{Patch, Spread};
 
 impl Covering for Stream {
@@ -51,7 +51,7 @@ impl Covering for Stream {
     fn spread(&self, coverage: &mut Buffer, Spread { least, solid, fade }: Spread) -> Result<()> {
         let shape = coverage.shape;
         assert_eq!(shape.pixel_bytes(), 2);
-        let distances = Buffer::new(self, shape)?;
+        let distances = Buffer::new(self, Shape { depth: Depth::F32, ..shape })?;
         let args = SpreadArgs {
             coverage: coverage.view().plane(),
             distances: distances.view().plane(),
@@ -60,7 +60,7 @@ impl Covering for Stream {
             fade,
         };
         for (kernel, threads) in [(SPREAD_COLUMNS, shape.width), (SPREAD_ROWS, shape.pixels())] {
-            // SAFETY: both planes are 16-bit grey of one size, and the kernels stay inside it.
+            // SAFETY: the planes are grey of one size, with 16 and 32 bits, and the kernels stay inside it.
             unsafe { self.kernel(&kernel, Depth::U16, [])?.launch(threads.div_ceil(BLOCK_THREADS), &args) }?;
         }
         Ok(())

@@ -1,21 +1,24 @@
 //! Launches `kernels/mask.cu`.
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, plane_or_none};
 use super::stream::Stream;
 use crate::abi::{BLOCK_THREADS, MASK, MASK_ROWS, MASK_RUN, MaskArgs};
 use crate::backend::Masking;
 use crate::error::Result;
 use crate::ops::mask::MaskPlan;
+use crate::ops::window::Window;
 
 impl Masking for Stream {
-    fn mask(&self, source: Option<&Buffer>, plan: &MaskPlan) -> Result<Buffer> {
+    fn mask(&self, source: Option<&Buffer>, plan: &MaskPlan, coverage: Option<&Buffer>) -> Result<Buffer> {
         let shape = plan.target;
+        assert!(coverage.is_none_or(|own| own.shape == Window::whole(shape).coverage_shape()));
         let inputs = source.map_or(0, |source| source.shape.channels.count());
         let kernel = self.kernel(&MASK, shape.depth, [inputs, shape.channels.count()])?;
         let target = Buffer::new(self, shape)?;
         let args = MaskArgs {
             source: source.unwrap_or(&target).view().plane(),
             target: target.view().plane(),
+            coverage: plane_or_none(coverage),
             falloff: plan.falloff,
             left: plan.left as i32,
             top: plan.top as i32,

@@ -51,9 +51,10 @@ fn launch(
         channels: image.shape.channels.count() as i32,
         weight_channels: 0,
         colour: [0.0; 4],
+        opacity: 1.0,
     };
     match *paint {
-        Paint::Colour(colour) => args.colour = colour,
+        Paint::Colour(colour, opacity) => (args.colour, args.opacity) = (colour, opacity),
         Paint::Quotient([values, weights]) => {
             assert_eq!(values.shape, part.window.shape(image.shape.channels, Depth::F32));
             assert_eq!(weights.shape, part.window.shape(weights.shape.channels, Depth::F32));

@@ -14,6 +14,7 @@ use crate::backend::Buffers;
 use crate::error::Result;
 use crate::image::{Image, Shape};
 use crate::memory;
+use crate::ops::window::Window;
 
 impl Buffers for Stream {
     type Buffer = Buffer;
@@ -61,6 +62,19 @@ impl Buffers for Stream {
         source.copy_rows(self, first, count)
     }
 
+    fn zeroed(&self, shape: Shape) -> Result<Buffer> {
+        Buffer::zeroed(self, shape)
+    }
+
+    fn crop(&self, source: &Buffer, window: Window) -> Result<Buffer> {
+        let target = Buffer::new(self, window.shape(source.shape.channels, source.shape.depth))?;
+        self.copy_window((source, window.start), (&target, [0; 2]), target.shape).map(|()| target)
+    }
+
+    fn paste(&self, source: &Buffer, target: &mut Buffer, corner: [usize; 2]) -> Result<()> {
+        self.copy_window((source, [0; 2]), (target, corner), source.shape)
+    }
+
     fn finish(&self) -> Result<()> {
         self.wait()
     }
@@ -70,6 +84,33 @@ impl Buffers for Stream {
 const MAX_GUESSED_BYTES: usize = 256 << 10;
 
 impl Stream {
+    /// Copies pixels of this shape between two buffers, each given with the pixel at which they start.
+    fn copy_window(
+        &self,
+        from: (&Buffer, [usize; 2]),
+        to: (&Buffer, [usize; 2]),
+        shape: Shape,
+    ) -> Result<()> {
+        let [source, target] = [from, to].map(|(buffer, [left, top])| {
+            assert!(
+                left + shape.width <= buffer.shape.width && buffer.shape.pixel_bytes() == shape.pixel_bytes()
+            );
+            let rows = buffer.view().rows(top, shape.height).plane();
+            (rows.address + (left * shape.pixel_bytes()) as u64, rows.pitch as usize)
+        });
+        let copy = CUDA_MEMCPY2D {
+            srcDevice: source.0,
+            srcPitch: source.1,
+            dstDevice: target.0,
+            dstPitch: target.1,
+            WidthInBytes: shape.row_bytes(),
+            Height: shape.height,
+            ..within_device(from.0.view())
+        };
+        // SAFETY: the window has just been checked to lie inside both buffers.
+        Ok(unsafe { driver::cuMemcpy2DAsync_v2(&copy, self.queue.handle()?) }?)
+    }
+
     /// Copies the parts to the card one after another, without waiting.
     pub(super) fn upload_bytes(&self, parts: &[&[u8]]) -> Result<DeviceSlice<u8>> {
         let memory = self.allocate(parts.iter().map(|part| part.len()).sum())?;

@@ -9,18 +9,19 @@ use zune_jpeg::errors::DecodeErrors;
 
 use super::header::JpegHeader;
 use super::layout::Layout;
-use super::markers::EOI;
+use super::markers::{self, EOI, SOS};
 use super::planes::Planes;
 use super::progressive::{Coefficients, MAX_SCANS};
 use super::sequential::Scan;
 use crate::codec::card::{Coded, Undecoded};
-use crate::codec::failure::{Attempt, Declined, corrupt, truncated};
+use crate::codec::failure::{Attempt, Declined, MORE_PICTURES, corrupt, truncated};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::icc;
 use crate::codec::interface::{Header, Reader, Stored};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Image, Shape};
+use crate::memory;
 use crate::simd::Isa;
 
 pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
@@ -29,12 +30,17 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     let scratch_bytes = jpeg.shape.bytes() * if jpeg.is_simple { 1 } else { 3 };
     let header = Header { shape: jpeg.orientation.displayed(jpeg.shape), frames: Some(1), scratch_bytes };
     let card_jpeg = jpeg.clone();
-    let reader = Reader::new(format, header, move |_| decode(bytes, format, jpeg.clone()).map(Some));
-    Ok(reader.with_card_decoder(move || for_card(bytes, card_jpeg)))
+    let reader = Reader::new(format, header, move |_| decode(bytes, jpeg.clone()).map(Some));
+    Ok(reader.turned(card_jpeg.orientation).with_card_decoder(move || for_card(bytes, card_jpeg)))
 }
 
 fn for_card(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'static>> {
     header.end.ok_or(Declined("it has no end marker"))?;
+    if header.has_other_picture {
+        return Err(Declined("it holds several pictures"));
+    } else if header.components[0].sampling.iter().any(|&factor| factor > 2) {
+        return Err(Declined("its chroma sampling is unusual"));
+    }
     let coded = read_ordinary(bytes, &header)?;
     header.orientation.turn_resolution(&mut header.metadata);
     Ok(Undecoded { coded, metadata: header.metadata })
@@ -52,7 +58,7 @@ pub fn is_whole_scan(bytes: &[u8]) -> bool {
 fn read_ordinary(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded<'static>> {
     let (layout, scans) = Layout::read(bytes, header)?;
     match &scans[..] {
-        [scan] if header.is_simple => Scan::new(layout, scan).map(Coded::JpegScan),
+        [scan] if header.is_simple => Scan::new(layout, scan, false).map(Coded::JpegScan),
         _ => Coefficients::decode(layout, &scans, header.is_progressive).map(Coded::JpegCoefficients),
     }
 }
@@ -74,29 +80,93 @@ fn finish(coded: &Coded) -> Result<Option<Image>> {
     }
 }
 
-fn decode(bytes: &[u8], format: Format, header: JpegHeader) -> Result<Stored> {
-    let ordinary = read_ordinary(bytes, &header).map_or(Ok(None), |coded| finish(&coded))?;
-    let JpegHeader { shape, mut metadata, orientation, may_stop_short, end, .. } = header;
-    if let Some(image) = ordinary {
-        return Ok(Stored { metadata, orientation, ..Stored::new(image) });
-    }
-    let ended_with = |filler: &[u8]| {
-        let body = &bytes[..end.map_or(bytes.len(), |end| end - 2)];
-        let is_damage = |error: &Error| error.kind() == ErrorKind::Corrupt;
-        decode_whole(&[body, filler, &[0xff, EOI]].concat(), shape)
-            .map_err(|error| if is_damage(&error) { truncated(format) } else { error })
-    };
-    // Strict mode is what refuses data that ends early, but it also wants the end marker.
-    let mut image = end.map_or_else(|| ended_with(&[]), |end| decode_whole(&bytes[..end], shape))?;
-    // It lets a progressive scan run on into zeros. One that is whole never reads what follows it.
-    if may_stop_short && ended_with(&[0xa5; 64])?.samples() != image.samples() {
-        return Err(truncated(format));
-    }
-    let mut losses = Vec::new();
+fn decode(bytes: &[u8], header: JpegHeader) -> Result<Stored> {
+    let mut losses: Vec<String> =
+        header.has_other_picture.then(|| MORE_PICTURES.into()).into_iter().collect();
+    let mut image = decode_pixels(bytes, &header)?;
+    let JpegHeader { shape, mut metadata, orientation, .. } = header;
     if shape.channels == Channels::Rgba {
         image = icc::cmyk_to_rgb(&image, metadata.colour.icc.take(), &mut losses)?;
     }
     Ok(Stored { image, metadata, orientation, losses })
+}
+
+fn decode_pixels(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
+    // Zeros decode as pixels, and are what a file that was never finished has for the rest of its length.
+    let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
+    let bytes = if header.end.is_none() && zeros >= 16 { &bytes[..bytes.len() - zeros] } else { bytes };
+    if let Ok(coded) = read_ordinary(bytes, header)
+        && let Some(image) = finish(&coded)?
+    {
+        return Ok(image);
+    }
+    match decode_unusual(bytes, header) {
+        Err(error) if error.kind() == ErrorKind::Corrupt => decode_with_excess(bytes, header)?.ok_or(error),
+        result => result,
+    }
+}
+
+/// Decodes a scan that runs on after its last row, as cameras' do that were stopped early or append data.
+fn decode_with_excess(bytes: &[u8], header: &JpegHeader) -> Result<Option<Image>> {
+    let data_start =
+        markers::segments(bytes).find(|segment| segment.marker == SOS).map_or(0, |scan| scan.end);
+    let is_marker = |pair: &[u8]| matches!(pair, [0xff, 0x01..0xd0 | 0xd8..=0xfe]);
+    let end = bytes[data_start..].windows(2).position(is_marker).map_or(bytes.len(), |len| data_start + len);
+    let scan = Layout::read(&bytes[..end], header).ok().filter(|_| !header.is_progressive);
+    let Some(Ok(scan)) = scan.and_then(|(layout, scans)| Some(Scan::new(layout, scans.first()?, true)))
+    else {
+        return Ok(None);
+    };
+    finish(&Coded::JpegScan(scan))
+}
+
+fn decode_unusual(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
+    let JpegHeader { shape, may_stop_short, end, .. } = *header;
+    let ended_with = |filler: &[u8]| {
+        let body = &bytes[..end.map_or(bytes.len(), |end| end - 2)];
+        let is_damage = |error: &Error| error.kind() == ErrorKind::Corrupt;
+        decode_whole(&[body, filler, &[0xff, EOI]].concat(), shape)
+            .map_err(|error| if is_damage(&error) { truncated(Format::Jpeg) } else { error })
+    };
+    // Strict mode is what refuses data that ends early, but it also wants the end marker.
+    let image = end.map_or_else(|| ended_with(&[]), |end| decode_whole(&bytes[..end], shape))?;
+    // It lets a progressive scan run on into zeros. One that is whole never reads what follows it.
+    if may_stop_short && ended_with(&[0xa5; 64])?.samples() != image.samples() {
+        return Err(truncated(Format::Jpeg));
+    }
+    Ok(image)
+}
+
+/// Decodes a strip or a tile of a TIFF, of up to `most_bytes`, and returns its samples and the bytes of a row.
+/// They stay as they are stored unless the TIFF says that they are YCbCr.
+pub fn decode_part(bytes: &[u8], is_ycbcr: bool, most_bytes: usize) -> Result<(Vec<u8>, usize)> {
+    if is_ycbcr {
+        let header = JpegHeader::read(bytes, &FileOptions::new().max_pixels(most_bytes as u64))?;
+        let image = decode_pixels(bytes, &header)?;
+        return Ok((image.view().to_vec(), image.shape().row_bytes()));
+    }
+    let settings =
+        DecoderOptions::default().set_strict_mode(true).set_max_width(1 << 16).set_max_height(1 << 16);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), settings);
+    decoder.decode_headers().map_err(zune_error)?;
+    decoder.set_options(
+        settings.jpeg_set_out_colorspace(decoder.input_colorspace().unwrap_or(ColorSpace::Luma)),
+    );
+    let len = decoder.output_buffer_size().filter(|&len| len <= most_bytes);
+    let mut samples =
+        memory::zeroed(len.ok_or_else(|| corrupt(Format::Jpeg, "it is larger than its tile"))?)?;
+    decoder.decode_into(&mut samples).map_err(zune_error)?;
+    let row_bytes = samples.len() / decoder.dimensions().map_or(1, |(_, height)| height.max(1));
+    Ok((samples, row_bytes))
+}
+
+fn zune_error(error: DecodeErrors) -> Error {
+    match error {
+        DecodeErrors::ExhaustedData | DecodeErrors::IoErrors(_) => truncated(Format::Jpeg),
+        DecodeErrors::FormatStatic(cause) => corrupt(Format::Jpeg, cause),
+        DecodeErrors::Format(cause) => corrupt(Format::Jpeg, cause),
+        error => corrupt(Format::Jpeg, error),
+    }
 }
 
 fn decode_whole(bytes: &[u8], shape: Shape) -> Result<Image> {
@@ -113,11 +183,7 @@ fn decode_whole(bytes: &[u8], shape: Shape) -> Result<Image> {
         .jpeg_set_out_colorspace(colours);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), settings);
     Image::filled(shape, |pixels| {
-        decoder.decode_into(pixels).map_err(|error| match error {
-            DecodeErrors::ExhaustedData | DecodeErrors::IoErrors(_) => truncated(Format::Jpeg),
-            DecodeErrors::FormatStatic(cause) => corrupt(Format::Jpeg, cause),
-            error => corrupt(Format::Jpeg, error),
-        })?;
+        decoder.decode_into(pixels).map_err(zune_error)?;
         // Adobe stores ink inverted, and every program has followed.
         if colours == ColorSpace::CMYK {
             pixels.iter_mut().for_each(|ink| *ink = !*ink);

@@ -7,9 +7,11 @@ use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 use rayon::prelude::*;
 
 use super::markers::{
-    self, APP0, APP1, APP2, DRI, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, RST0, SOI, SOS, segment,
+    self, APP0, APP1, APP2, APP13, COM, DRI, EOI, EXIF_PREFIX, ICC_PREFIX, IPTC_RESOURCE, JFIF_PREFIX,
+    PHOTOSHOP_PREFIX, RST0, SOI, SOS, XMP_PREFIX, segment,
 };
-use crate::codec::file_options::FileOptions;
+use crate::codec::captions::PLAIN_COMMENT;
+use crate::codec::file_options::{Chroma, FileOptions};
 use crate::image::metadata::{Lossy, Metadata};
 use crate::image::{Channels, Image, Shape};
 
@@ -26,24 +28,41 @@ pub struct Settings {
     pub quality: u8,
     /// Luma samples to a chroma sample, along x and y.
     pub subsampling: [u8; 2],
+    pub is_progressive: bool,
 }
 
 impl Settings {
-    pub fn new(shape: Shape, source: Option<Lossy>, quality: Option<u8>) -> Self {
+    pub fn new(shape: Shape, source: Option<Lossy>, options: &FileOptions) -> Self {
         let source = source.unwrap_or_default();
-        let subsampling = match source.subsampling {
+        let asked = options.chroma.map(|chroma| match chroma {
+            Chroma::Quarter => [2, 2],
+            Chroma::Half => [2, 1],
+            Chroma::Full => [1, 1],
+        });
+        let subsampling = match asked.or(source.subsampling) {
             _ if shape.channels == Channels::Grey => [1, 1],
             None => [2, 2],
             Some(usual @ ([1 | 2 | 4, 1 | 2] | [1, 4])) => usual,
             Some(odd) => odd.map(|factor| factor.clamp(1, 2)),
         };
-        Self { quality: quality.or(source.quality).unwrap_or(DEFAULT_QUALITY), subsampling }
+        Self {
+            quality: options.quality.or(source.quality).unwrap_or(DEFAULT_QUALITY),
+            subsampling,
+            is_progressive: options.is_progressive,
+        }
     }
 }
 
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     let shape = image.shape();
-    let settings = Settings::new(shape, image.metadata().lossy, options.quality);
+    let settings = Settings::new(shape, image.metadata().lossy, options);
+    if settings.is_progressive {
+        // Each scan covers the whole image, whose coefficients the encoder holds.
+        crate::memory::check_available(4 * shape.bytes())?;
+        let whole = encode_strip(image.view(), shape, settings)?;
+        write_header(&whole, image.metadata(), Joined { shape, restart_interval: None }, out)?;
+        return out.write_all(&whole[coded_data_start(&whole)?..]);
+    }
     let [block_width, block_height] = settings.subsampling.map(|factor| 8 * usize::from(factor));
     let rows =
         (STRIP_PIXELS / shape.width.next_multiple_of(block_width)).max(1).next_multiple_of(block_height);
@@ -74,7 +93,7 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
 pub fn encode_strip(
     pixels: &[u8],
     shape: Shape,
-    Settings { quality, subsampling }: Settings,
+    Settings { quality, subsampling, is_progressive }: Settings,
 ) -> io::Result<Vec<u8>> {
     let layout = if shape.channels == Channels::Grey { PixelFormat::Grayscale } else { PixelFormat::Rgb };
     let subsampling = match subsampling {
@@ -87,7 +106,13 @@ pub fn encode_strip(
         _ => Subsampling::S420,
     };
     let encoder = Encoder::new(pixels, shape.width, pixels.len() / shape.row_bytes(), layout);
-    encoder.quality(quality).force_baseline(true).subsampling(subsampling).encode().map_err(io::Error::other)
+    encoder
+        .progressive(is_progressive)
+        .quality(quality)
+        .force_baseline(true)
+        .subsampling(subsampling)
+        .encode()
+        .map_err(io::Error::other)
 }
 
 fn coded_data_start(jpeg: &[u8]) -> io::Result<usize> {
@@ -121,6 +146,17 @@ pub fn write_header(jpeg: &[u8], metadata: &Metadata, joined: Joined, out: &mut 
         .map_err(|_| io::Error::other("the colour profile is too large for JPEG"))?;
     for (number, part) in (1..=count).zip(parts) {
         out.write_all(&segment(APP2, &[ICC_PREFIX, &[number, count], part]))?;
+    }
+    if let Some(xmp) = &metadata.captions.xmp {
+        out.write_all(&segment(APP1, &[XMP_PREFIX, xmp.as_bytes()]))?;
+    }
+    if let Some(iptc) = &metadata.captions.iptc {
+        let (no_name, len, padding) = ([0; 2], (iptc.len() as u32).to_be_bytes(), &[0][..iptc.len() % 2]);
+        out.write_all(&segment(APP13, &[PHOTOSHOP_PREFIX, IPTC_RESOURCE, &no_name, &len, iptc, padding]))?;
+    }
+    for (keyword, text) in &metadata.captions.comments {
+        let named = if keyword == PLAIN_COMMENT { String::new() } else { format!("{keyword}: ") };
+        out.write_all(&segment(COM, &[named.as_bytes(), text.as_bytes()]))?;
     }
 
     for own in markers::segments(jpeg).filter(|own| !markers::is_annotation(own.marker)) {

@@ -1,15 +1,17 @@
 //! All that can be known of a JPEG without decoding it.
 
 use super::markers::{
-    self, APP0, APP1, APP2, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, SOF0, SOF1, SOS,
+    self, APP0, APP1, APP2, APP13, COM, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, IPTC_RESOURCE, JFIF_PREFIX,
+    PHOTOSHOP_PREFIX, SOF0, SOF1, SOS, XMP_PREFIX,
 };
-use crate::codec::exif;
-use crate::codec::failure::{corrupt, truncated, unsupported};
+use super::trailer::Trailer;
+use crate::codec::failure::{DAMAGED_PROFILE, corrupt, truncated, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::orientation::Orientation;
+use crate::codec::{captions, exif};
 use crate::error::Result;
 use crate::image::metadata::{Lossy, Metadata};
+use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Shape};
 
 /// The standard's luminance table (Annex K), in the zigzag order in which files hold it.
@@ -43,6 +45,7 @@ pub struct JpegHeader {
     pub may_stop_short: bool,
     /// The offset just past the end marker, if there is one.
     pub end: Option<usize>,
+    pub has_other_picture: bool,
 }
 
 impl JpegHeader {
@@ -65,7 +68,16 @@ impl JpegHeader {
                         metadata.set_resolution(density, exif::units_an_inch(Some(u32::from(unit) + 1)));
                     }
                 }
-                APP1 => exif = exif.or(after(EXIF_PREFIX)),
+                APP1 => match after(XMP_PREFIX) {
+                    Some(xmp) if metadata.captions.xmp.is_none() => captions::absorb_xmp(xmp, &mut metadata),
+                    _ => exif = exif.or(after(EXIF_PREFIX)),
+                },
+                APP13 => {
+                    if let Some(iptc) = after(PHOTOSHOP_PREFIX).and_then(iptc_resource) {
+                        captions::absorb_iptc(iptc, &mut metadata);
+                    }
+                }
+                COM => captions::absorb_comment(captions::PLAIN_COMMENT, segment.data, &mut metadata),
                 APP2 => profile_parts.extend(after(ICC_PREFIX).and_then(<[u8]>::split_first_chunk::<2>)),
                 DQT => {
                     quality = quality.or_else(|| {
@@ -95,6 +107,12 @@ impl JpegHeader {
         if profile_parts.first().is_some_and(|&(&[_, count], _)| usize::from(count) == profile_parts.len()) {
             metadata.colour.icc = Some(profile_parts.iter().flat_map(|(_, part)| *part).copied().collect());
         }
+        if metadata.colour.icc.is_none() && !profile_parts.is_empty() {
+            metadata.left_out.push(DAMAGED_PROFILE.into());
+        }
+        let trailer = end.map(|end| Trailer::read(bytes, end)).unwrap_or_default();
+        metadata.left_out.extend(trailer.has_gain_map.then(|| "its HDR gain map was dropped".into()));
+        metadata.left_out.extend(trailer.has_video.then(|| "its motion photo's video was dropped".into()));
         let subsampling = match components[..] {
             [luma, blue, red, ..] => {
                 Some([0, 1].map(|axis| luma.sampling[axis] / blue.sampling[axis].max(red.sampling[axis])))
@@ -114,7 +132,22 @@ impl JpegHeader {
             is_arithmetic: arithmetic,
             may_stop_short,
             end,
+            has_other_picture: trailer.has_other_picture,
         })
+    }
+}
+
+/// Finds IPTC among Photoshop's resources. The others include a thumbnail.
+fn iptc_resource(mut rest: &[u8]) -> Option<&[u8]> {
+    loop {
+        let (kind, after) = rest.split_first_chunk()?;
+        // The name and the data are each padded to an even length.
+        let (len, after) = after.get((usize::from(*after.first()?) + 2) & !1..)?.split_first_chunk()?;
+        let (data, after) = after.split_at_checked(u32::from_be_bytes(*len) as usize)?;
+        if kind == IPTC_RESOURCE {
+            return Some(data);
+        }
+        rest = after.get(data.len() % 2..)?;
     }
 }
 

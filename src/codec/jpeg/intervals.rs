@@ -20,11 +20,13 @@ pub struct Intervals {
     /// The MCUs in each but the last, and in all.
     pub mcus_each: usize,
     mcus: usize,
+    /// Whether the last may have more data than its MCUs take.
+    may_run_on: bool,
 }
 
 impl Intervals {
     /// Declines a scan of so many MCUs unless its restart markers are all in their places.
-    pub fn new(scan: &ScanSegment, mcus: usize) -> Attempt<Self> {
+    pub fn new(scan: &ScanSegment, mcus: usize, may_run_on: bool) -> Attempt<Self> {
         let too_large = Declined("it is too large");
         let room = Some(scan.data.len() + CODED_SLACK).filter(|&room| room < MAX_BYTES).ok_or(too_large)?;
         let (mut coded, mut starts, mut from) = (memory::reserved(room).map_err(|_| too_large)?, vec![0], 0);
@@ -43,10 +45,13 @@ impl Intervals {
         starts.push(coded.len());
         coded.extend([0; CODED_SLACK]);
         let mcus_each = if scan.restart_interval == 0 { mcus } else { scan.restart_interval };
+        if may_run_on {
+            starts.truncate(mcus.div_ceil(mcus_each) + 1);
+        }
         if starts.len() - 1 != mcus.div_ceil(mcus_each) || starts.windows(2).any(|pair| pair[0] == pair[1]) {
             return Err(DAMAGED);
         }
-        Ok(Self { coded, starts, mcus_each, mcus })
+        Ok(Self { coded, starts, mcus_each, mcus, may_run_on })
     }
 
     /// Calls `decode` with each interval's MCUs and its reader, which it must take to the interval's last byte.
@@ -58,7 +63,9 @@ impl Intervals {
         for (index, bytes) in self.starts.windows(2).enumerate() {
             let (first, mut reader) = (index * self.mcus_each, BitReader::new(&self.coded, bytes[0]));
             decode(first..self.mcus.min(first + self.mcus_each), &mut reader).ok_or(DAMAGED)?;
-            if reader.position().div_ceil(8) != bytes[1] {
+            let (end, may_run_on) =
+                (reader.position().div_ceil(8), self.may_run_on && index + 2 == self.starts.len());
+            if end > bytes[1] || (end < bytes[1] && !may_run_on) {
                 return Err(DAMAGED);
             }
         }

@@ -5,7 +5,7 @@ use super::huffman::{Class, HuffmanTable};
 use super::markers::{self, APP14, DHT, DQT, DRI, EOI, SOS};
 use crate::abi::McuLayout;
 use crate::codec::failure::{Attempt, Declined};
-use crate::codec::orientation::Orientation;
+use crate::image::orientation::Orientation;
 use crate::image::{Channels, Shape};
 
 pub const DAMAGED: Declined = Declined("it looks damaged");
@@ -27,7 +27,7 @@ pub const ROW_ORDER: [u8; 64] = {
     order
 };
 
-/// Grey, or YCbCr whose chroma is at most halved, with Huffman coding.
+/// Grey, or YCbCr with one block of each chroma in an MCU, with Huffman coding.
 #[derive(Clone)]
 pub struct Layout {
     /// The shape as it is stored.
@@ -92,9 +92,7 @@ impl Layout {
             _ if header.is_arithmetic => return Err(Declined("it has arithmetic coding")),
             [_] => [1, 1],
             [Component { id: b'R', .. }, _, _] | [_, _, _, _] => return Err(NOT_YCBCR),
-            [luma @ Component { sampling: [1 | 2, 1 | 2], .. }, blue, red]
-                if [blue.sampling, red.sampling] == [[1, 1]; 2] =>
-            {
+            [luma, blue, red] if [blue.sampling, red.sampling] == [[1, 1]; 2] => {
                 luma.sampling.map(usize::from)
             }
             _ => return Err(Declined("its chroma sampling is unusual")),

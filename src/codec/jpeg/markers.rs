@@ -12,10 +12,16 @@ pub const DRI: u8 = 0xdd;
 pub const APP0: u8 = 0xe0;
 pub const APP1: u8 = 0xe1;
 pub const APP2: u8 = 0xe2;
+pub const APP13: u8 = 0xed;
 pub const APP14: u8 = 0xee;
+pub const COM: u8 = 0xfe;
 
 pub const ICC_PREFIX: &[u8] = b"ICC_PROFILE\0";
 pub const EXIF_PREFIX: &[u8] = b"Exif\0\0";
+pub const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+pub const PHOTOSHOP_PREFIX: &[u8] = b"Photoshop 3.0\0";
+/// The signature and the number of the Photoshop resource that holds IPTC.
+pub const IPTC_RESOURCE: &[u8; 6] = b"8BIM\x04\x04";
 pub const JFIF_PREFIX: &[u8] = b"JFIF\0";
 
 pub fn is_frame_header(marker: u8) -> bool {

@@ -12,30 +12,39 @@ mod markers;
 mod planes;
 mod progressive;
 mod sequential;
+mod trailer;
 
-pub use decode::is_whole_scan;
+pub use decode::{decode_part, is_whole_scan};
 pub use encode::DEFAULT_QUALITY;
 pub use encoding::JpegEncoding;
 pub use layout::Layout;
 pub use progressive::Coefficients;
 pub use sequential::Scan;
+pub use trailer::may_have_trailer;
 
+use super::captions::Room;
 use super::card::Encoding;
-use super::interface::{CardWriter, Codec, Writer};
+use super::failure::Declined;
+use super::interface::{CardWriter, Codec, Open, Writer};
 use crate::image::Channels;
 
 pub const JPEG: Codec = Codec {
     name: "JPEG",
-    extensions: &["jpg", "jpeg", "jpe", "jfif"],
+    extensions: &["jpg", "jpeg", "jpe", "jfif", "mjpeg", "mjpg"],
     signature: Some(|head| head.starts_with(&[0xff, markers::SOI, 0xff])),
-    open: decode::open,
+    open: Open::Whole(decode::open),
     writer: Some(Writer {
         channels: &[Channels::Grey, Channels::Rgb],
         max_side: 65_500,
         holds_profile: true,
+        // Each goes into one segment, after its name.
+        captions: Room { xmp_bytes: 65_500, iptc_bytes: 65_500, comment_bytes: 65_500 },
         on_card: Some(CardWriter {
             encoding: |shape, metadata, options| {
-                JpegEncoding::of(shape, encode::Settings::new(shape, metadata.lossy, options.quality))
+                if options.is_progressive {
+                    return Err(Declined("it is to be progressive"));
+                }
+                JpegEncoding::of(shape, encode::Settings::new(shape, metadata.lossy, options))
                     .map(Encoding::Jpeg)
             },
             write: |encoding, shape, metadata, scan, out| {

@@ -118,7 +118,10 @@ impl<'a> Planes<'a> {
         let samples_at = |y: usize| &self.samples[component][y * self.pitches[component]..][..plane.width];
         let further = if y % 2 == 1 { (y / 2 + 1).min(plane.height - 1) } else { (y / 2).saturating_sub(1) };
         let (near, far) = (samples_at(y / down), samples_at(if down == 2 { further } else { y }));
-        if across == 1 {
+        if across > 2 || down > 2 {
+            // libjpeg interpolates only chroma that was halved.
+            row.chunks_mut(across).zip(near).for_each(|(run, &sample)| run.fill(sample));
+        } else if across == 1 {
             for ((own, &near), &far) in row.iter_mut().zip(near).zip(far) {
                 *own = ((3 * u16::from(near) + u16::from(far) + 1 + y as u16 % 2) / 4) as u8;
             }

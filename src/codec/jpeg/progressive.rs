@@ -31,7 +31,7 @@ impl Coefficients {
         let isa = Isa::best();
         for scan in scans {
             let order = BlockOrder::new(&layout, scan);
-            let intervals = Intervals::new(scan, order.units)?;
+            let intervals = Intervals::new(scan, order.units, false)?;
             let kind = Kind::of(scan, is_progressive)?;
             let tables = kind.tables(scan)?;
             let mut decoder =

@@ -18,7 +18,8 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn new(layout: Layout, scan: &ScanSegment) -> Attempt<Self> {
+    /// Only the CPU decodes a scan that `may_run_on` after its last row.
+    pub fn new(layout: Layout, scan: &ScanSegment, may_run_on: bool) -> Attempt<Self> {
         if scan.components.len() != layout.shape.channels.count()
             || (scan.band, scan.bits) != ([0, 63], [0, 0])
         {
@@ -40,7 +41,7 @@ impl Scan {
         let tables =
             sources.into_iter().map(|(source, class)| source.build(class)).collect::<Attempt<_>>()?;
         Ok(Self {
-            intervals: Intervals::new(scan, layout.mcus.count as usize)?,
+            intervals: Intervals::new(scan, layout.mcus.count as usize, may_run_on)?,
             layout,
             tables,
             table_indices,

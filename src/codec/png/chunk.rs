@@ -44,3 +44,9 @@ pub fn write_chunk(out: &mut dyn Write, name: &[u8; 4], data: &[u8]) -> io::Resu
         .iter()
         .try_for_each(|part| out.write_all(part))
 }
+
+/// Returns what follows the end marker, or the last whole chunk if there is none.
+pub fn after_chunks(file: &[u8]) -> &[u8] {
+    let len: usize = chunks(file).map(|chunk| 12 + chunk.data.len()).sum();
+    file.get(SIGNATURE.len() + len..).unwrap_or_default()
+}

@@ -1,28 +1,30 @@
 //! Opens any PNG, with the png crate.
 
+use std::borrow::Cow;
 use std::io::Cursor;
 
 use png::{BitDepth, ColorType, DecodeOptions, Decoder, DecodingError, Info, Limits, Transformations};
 
-use super::apng;
-use super::chunk::{Chunk, MASK_MARK, chunks};
+use super::chunk::{Chunk, MASK_MARK, SIGNATURE, after_chunks, chunks, write_chunk};
 use super::deflated::{Deflated, uncommon_feature};
+use super::{apng, text};
 use crate::codec::card::{Coded, Undecoded};
-use crate::codec::failure::{Declined, corrupt, unreadable};
+use crate::codec::failure::{DAMAGED_PROFILE, Declined, MORE_PICTURES, corrupt, unreadable, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored};
-use crate::codec::orientation::Orientation;
 use crate::codec::{convert, exif};
 use crate::error::Result;
 use crate::image::metadata::{METRES_AN_INCH, Metadata, Timing};
+use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Image, Shape};
 
 /// What the decoder may hold besides its rows; it bounds a profile that unpacks without end.
 const MAX_CHUNK_BYTES: usize = 64 << 20;
 
 /// Besides the profile, the chunks that say what colours the samples are, and their lengths.
-const COLOUR_CHUNKS: [(&[u8; 4], usize); 4] = [(b"gAMA", 4), (b"cHRM", 32), (b"sRGB", 1), (b"cICP", 4)];
+const COLOUR_CHUNKS: [(&[u8; 4], usize); 6] =
+    [(b"gAMA", 4), (b"cHRM", 32), (b"sRGB", 1), (b"cICP", 4), (b"mDCV", 24), (b"cLLI", 8)];
 
 /// Whether this is a PNG file of a mask that gpublur drew.
 pub fn is_drawn_mask(bytes: &[u8]) -> bool {
@@ -32,13 +34,23 @@ pub fn is_drawn_mask(bytes: &[u8]) -> bool {
 pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
     let broken = move |error| match error {
         DecodingError::IoError(error) => unreadable(format, &error),
-        error => corrupt(format, error),
+        error => corrupt(format, plain_words(&error)),
     };
+    if chunks(bytes).next().is_some_and(|first| first.name == b"CgBI") {
+        return Err(unsupported(format, "Apple's CgBI changes, as in an iOS app,"));
+    }
+    let has_other_picture = after_chunks(bytes).starts_with(SIGNATURE);
     let mut settings = DecodeOptions::default();
     settings.set_ignore_adler32(false);
     settings.set_ignore_text_chunk(true);
-    let mut decoder = Decoder::new_with_options(Cursor::new(bytes), settings);
-    decoder.set_transformations(Transformations::EXPAND);
+    let mut decoder = Decoder::new_with_options(Cursor::new(mended(bytes)), settings);
+    let keeps_indices =
+        options.keeps_indices && matches!(find(bytes, b"IHDR"), Some([.., 1..=8, 0 | 3, _, _, _]));
+    decoder.set_transformations(if keeps_indices {
+        Transformations::IDENTITY
+    } else {
+        Transformations::EXPAND
+    });
     let (width, height) = decoder.read_header_info().map_err(broken)?.size();
     let size = Shape::new(width as usize, height as usize, Channels::Rgba, Depth::U16)?
         .within(options.max_pixels)?;
@@ -73,6 +85,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     let for_card = move || {
         if let Some(feature) = uncommon {
             return Err(Declined(feature));
+        } else if has_other_picture {
+            return Err(Declined("it holds several pictures"));
         } else if exif.is_some_and(|exif| exif::absorb(exif, &mut card_metadata) != Orientation::UPRIGHT) {
             return Err(Declined("its EXIF orientation turns it"));
         }
@@ -92,22 +106,80 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
                 if shape.depth == Depth::U16 {
                     convert::swap_big_endian(pixels);
                 }
+                if keeps_indices {
+                    unpack(pixels, shape.width, bits as usize);
+                }
                 if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
             })?,
         };
         if let Some(control) = &control {
-            // A smaller frame is packed at the start of the buffer.
+            // A smaller frame is packed at the start of the buffer, unless it is interlaced.
             let own = Shape { width: control.width as usize, height: control.height as usize, ..shape };
-            let patch = Image::copied(own, image.view())?;
+            let pitch = if reader.info().interlaced { shape.row_bytes() } else { own.row_bytes() };
+            let patch = Image::filled(own, |pixels: &mut [u8]| {
+                let rows = pixels.chunks_mut(own.row_bytes()).zip(image.view().chunks(pitch));
+                rows.for_each(|(row, source)| row.copy_from_slice(&source[..row.len()]));
+                Ok(())
+            })?;
             let blank = canvas.take().map_or_else(|| Image::zeroed(canvas_shape), Ok)?;
             image = apng::compose(canvas.insert(blank), patch, control)?;
         }
         let timing = control
             .zip(animation)
             .map(|(control, whole)| Timing { delay: apng::delay(&control), plays: whole.num_plays });
-        Ok(Stored { metadata: Metadata { timing, ..metadata.clone() }, ..Stored::new(image) }.with_exif(exif))
+        let (metadata, losses) =
+            (Metadata { timing, ..metadata.clone() }, has_other_picture.then(|| MORE_PICTURES.into()));
+        Ok(Stored { metadata, losses: losses.into_iter().collect(), ..Stored::new(image) }.with_exif(exif))
     })
+    .turned(exif::orientation(exif))
     .with_card_decoder(for_card))
+}
+
+/// Gives a byte to each of the samples of so many bits, whose rows are packed at the start.
+fn unpack(pixels: &mut [u8], width: usize, bits: usize) {
+    for index in (0..pixels.len()).rev() {
+        let bit = index / width * (width * bits).next_multiple_of(8) + index % width * bits;
+        pixels[index] = pixels[bit / 8] << (bit % 8) >> (8 - bits);
+    }
+}
+
+/// The png crate's messages dump its own types where they name a chunk.
+fn plain_words(error: &DecodingError) -> String {
+    let mut words = error.to_string();
+    while let Some(start) = words.find("ChunkType { type: ")
+        && let Some((name, rest)) = words[start + 18..].split_once(", critical")
+        && let Some((_, after)) = rest.split_once('}')
+    {
+        words = format!("{}{name}{after}", &words[..start]);
+    }
+    words
+}
+
+/// Returns the file as libpng takes it: with an end marker, and with a colour key that fits its samples.
+fn mended(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let grey_bits = match find(bytes, b"IHDR") {
+        Some(&[.., bits @ 1..8, 0, _, _, _]) => Some(bits),
+        _ => None,
+    };
+    let lacks_end =
+        chunks(bytes).last().is_some_and(|last| last.name != b"IEND") && after_chunks(bytes).len() < 12;
+    if !lacks_end && (grey_bits.is_none() || find(bytes, b"tRNS").is_none()) {
+        return bytes.into();
+    }
+    let (mut file, mut rest) = (SIGNATURE.to_vec(), &bytes[SIGNATURE.len()..]);
+    for chunk in chunks(bytes) {
+        let whole = rest.split_off(..12 + chunk.data.len()).unwrap_or_default();
+        match (chunk.name, chunk.data, grey_bits) {
+            (b"tRNS", [_, key], Some(bits)) if chunk.is_intact() => {
+                _ = write_chunk(&mut file, b"tRNS", &[0, key % (1 << bits)])
+            }
+            _ => file.extend(whole),
+        }
+    }
+    if lacks_end {
+        _ = write_chunk(&mut file, b"IEND", &[]);
+    }
+    file.into()
 }
 
 fn find<'a>(bytes: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
@@ -120,6 +192,10 @@ fn find<'a>(bytes: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
 fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {
     let mut metadata = Metadata::default();
     metadata.colour.icc = info.icc_profile.as_deref().map(<[u8]>::to_vec);
+    if metadata.colour.icc.is_none() && find(bytes, b"iCCP").is_some() {
+        metadata.left_out.push(DAMAGED_PROFILE.into());
+    }
+    text::absorb(chunks(bytes), &mut metadata);
     if let Some(density) = info.pixel_dims.filter(|density| density.unit == png::Unit::Meter) {
         metadata.set_resolution([density.xppu, density.yppu].map(f64::from), METRES_AN_INCH);
     }

@@ -87,6 +87,7 @@ pub fn write_header(shape: Shape, metadata: &Metadata, out: &mut dyn Write) -> i
     if let Some(exif) = &metadata.exif {
         write_chunk(out, b"eXIf", exif)?;
     }
+    super::text::write(&metadata.captions, out)?;
     if metadata.drawn_mask {
         write_chunk(out, b"tEXt", MASK_MARK)?;
     }

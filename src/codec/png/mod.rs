@@ -6,23 +6,26 @@ mod decode;
 mod deflated;
 mod encode;
 mod row_filter;
+mod text;
 mod unfilter;
 
 pub use decode::is_drawn_mask;
 pub use deflated::Deflated;
 
-use super::interface::{Codec, Writer, integers};
+use super::captions::Room;
+use super::interface::{Codec, Open, Writer, integers};
 
 pub const PNG: Codec = Codec {
     name: "PNG",
     extensions: &["png", "apng"],
     // The decoder explains a signature whose line endings were changed in transfer.
     signature: Some(|head| head.starts_with(&chunk::SIGNATURE[..4])),
-    open: decode::open,
+    open: Open::Whole(decode::open),
     writer: Some(Writer {
         depth: integers,
         holds_profile: true,
         holds_gamma: true,
+        captions: Room { comment_bytes: usize::MAX, ..Room::XMP },
         on_card: Some(encode::ON_CARD),
         sequence: Some(apng::encode_frames),
         ..Writer::new(|image, _, options, out| encode::encode(image, options, out))

@@ -1,312 +1,180 @@
-//! Reads the pages of a TIFF.
+//! Finds the pages of a TIFF, and reads each with its metadata.
 
-use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::sync::Arc;
 
-use tiff::decoder::{Decoder, Limits};
-use tiff::tags::{SampleFormat, Tag};
-use tiff::{ColorType, TiffError};
+use exif::{Context, Field, In, Value};
 
-use super::description;
-use super::directory::Directory;
-use crate::codec::failure::{CAMERA_RAW, corrupt, refusal, truncated, unreadable, unsupported};
+use super::directory::{ASCII, Directory, RATIONAL, SIGNED_RATIONAL, TiffFile};
+use super::layout::{ASSOCIATED_ALPHA, Compression, Layout, Photometric, UNASSOCIATED_ALPHA};
+use super::{description, geotiff, picture, tags};
+use crate::codec::captions;
+use crate::codec::exif::{absorb_fields, units_an_inch};
+use crate::codec::failure::{CAMERA_RAW, refusal, truncated, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored};
-use crate::codec::orientation::Orientation;
-use crate::codec::{convert, exif, icc};
-use crate::error::{Error, Result};
-use crate::image::{Channels, Depth, Image, Shape};
-use crate::memory;
+use crate::codec::parts::Parts;
+use crate::error::Result;
+use crate::image::metadata::Metadata;
+use crate::image::orientation::Orientation;
 
-const MAX_STACK_EXIF: usize = 4 << 20;
-const BLACK_IS_ZERO: u64 = 1;
-const PALETTE: u64 = 3;
-const SIGNED: u16 = 2;
-const ASSOCIATED_ALPHA: u16 = 1;
-const UNASSOCIATED_ALPHA: u16 = 2;
+/// The bits of `NEW_SUBFILE_TYPE` for a thumbnail or a level of a pyramid, and for a mask.
+const REDUCED: u64 = 1;
+const MASK: u64 = 4;
 
-fn tiff_error(error: TiffError) -> Error {
-    match error {
-        TiffError::UnsupportedError(what) => unsupported(Format::Tiff, format!("this layout ({what})")),
-        TiffError::IoError(error) => unreadable(Format::Tiff, &error),
-        error => corrupt(Format::Tiff, error),
-    }
+#[derive(Default)]
+struct Survey {
+    /// The offset of each page's directory.
+    pages: Vec<u64>,
+    has_reduced_copies: bool,
+    has_masks: bool,
 }
 
-/// The file with a few numbers changed. The decoder starts at the first directory and refuses
-/// palettes, so it is shown the wanted page as the first, and a palette's indices as greys.
-struct Patched<'a> {
-    file: Cursor<&'a [u8]>,
-    patches: Vec<(usize, u8)>,
+fn subfile_type(directory: &Directory) -> Result<u64> {
+    let is_reduced_the_old_way = directory.number(tags::SUBFILE_TYPE)? == Some(2);
+    Ok(directory.number(tags::NEW_SUBFILE_TYPE)?.unwrap_or(0) & (REDUCED | MASK)
+        | u64::from(is_reduced_the_old_way))
 }
 
-impl<'a> Patched<'a> {
-    fn new(bytes: &'a [u8], page: Directory) -> Self {
-        let mut patches = Vec::new();
-        let mut set = |(at, len): (usize, usize), number: u64| {
-            let shift = |index| 8 * if page.is_little_endian() { index } else { len - 1 - index };
-            patches.extend((0..len).map(|index| (at + index, (number >> shift(index)) as u8)));
-        };
-        set((page.word(), page.word()), page.offset as u64);
-        if let Some(place) = page.place(Tag::PhotometricInterpretation.to_u16()).filter(|_| is_palette(page))
-        {
-            set(place, BLACK_IS_ZERO);
+/// A raw file's first directory is a preview, which must not be taken for the photo.
+fn is_camera_raw(first: &Directory) -> Result<bool> {
+    const SENSOR_DATA: [u64; 2] = [32803, 34892];
+    Ok(first.has(tags::DNG_VERSION)
+        || (subfile_type(first)? != 0 && first.has(tags::SUBDIRECTORIES))
+        || first.number(tags::PHOTOMETRIC)?.is_some_and(|kind| SENSOR_DATA.contains(&kind)))
+}
+
+fn survey(file: TiffFile) -> Result<Survey> {
+    let (mut survey, mut first) = (Survey::default(), None);
+    file.each_directory(|offset, directory| {
+        if *first.get_or_insert(offset) == offset && is_camera_raw(directory)? {
+            return Err(refusal(CAMERA_RAW));
         }
-        Self { file: Cursor::new(bytes), patches }
-    }
-}
-
-impl Read for Patched<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let start = self.file.position() as usize;
-        let count = self.file.read(buffer)?;
-        for &(at, byte) in self.patches.iter().filter(|(at, _)| at.wrapping_sub(start) < count) {
-            buffer[at - start] = byte;
-        }
-        Ok(count)
-    }
-}
-
-impl Seek for Patched<'_> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.file.seek(to)
-    }
-}
-
-fn is_palette(page: Directory) -> bool {
-    page.value(Tag::PhotometricInterpretation) == Some(PALETTE)
-}
-
-pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
-    let all = Directory::all(bytes).filter(|all| !all.is_empty()).ok_or_else(|| truncated(format))?;
-    if all[0].is_camera_raw() {
-        return Err(refusal(CAMERA_RAW));
-    }
-    let mut pages: Vec<Directory> = all.iter().copied().filter(|directory| directory.is_page()).collect();
-    if pages.is_empty() {
-        pages.push(all[0]);
-    }
-    // A TIFF is its own EXIF block, but the reader wants a copy. Of a stack, it gets only the start.
-    let described =
-        if pages.len() > 1 { bytes.len().min(all[0].offset + MAX_STACK_EXIF) } else { bytes.len() };
-    let first = *pages.get(options.frame.unwrap_or(0)).unwrap_or(&pages[0]);
-    let mut shape = stored_shape(&mut decoder_of(bytes, first)?, first, options)?;
-    if is_palette(first) {
-        shape.channels = Channels::Rgb;
-    }
-    let shape = orientation_of(first).displayed(shape);
-    let header = Header { shape, frames: Some(pages.len()), scratch_bytes: shape.bytes() };
-    Ok(Reader::new(format, header, move |index| {
-        decode(
-            bytes,
-            pages[index],
-            pages.len() == 1,
-            (pages[index].offset == all[0].offset).then(|| &bytes[..described]),
-            options,
-        )
-        .map(Some)
-    }))
-}
-
-fn orientation_of(page: Directory) -> Orientation {
-    Orientation::from_tag(page.value(Tag::Orientation).unwrap_or(1) as u32)
-}
-
-fn decoder_of<'a>(bytes: &'a [u8], page: Directory) -> Result<Decoder<Patched<'a>>> {
-    if matches!(page.value(Tag::Compression), Some(2..=4)) {
-        return Err(unsupported(Format::Tiff, "fax compression"));
-    }
-    let mut limits = Limits::default();
-    (limits.intermediate_buffer_size, limits.ifd_value_size) = (bytes.len(), bytes.len());
-    Ok(Decoder::new(Patched::new(bytes, page)).map_err(tiff_error)?.with_limits(limits))
-}
-
-fn decode(
-    bytes: &[u8],
-    page: Directory,
-    is_alone: bool,
-    exif: Option<&[u8]>,
-    options: &FileOptions,
-) -> Result<Stored> {
-    let mut decoder = decoder_of(bytes, page)?;
-    let mut losses = Vec::new();
-    let mut image = read_samples(&mut decoder, page, bytes.len(), options, &mut losses)?;
-
-    let described_as = decoder.get_tag_ascii_string(Tag::ImageDescription).unwrap_or_default();
-    let slices = description::imagej_slices(&described_as);
-    if is_alone
-        && slices > 1
-        && page.value(Tag::Compression).unwrap_or(1) == 1
-        && bytes.len() / slices >= image.shape().bytes()
-    {
-        return Err(unsupported(Format::Tiff, format!("{slices} ImageJ slices on one page")));
-    }
-    let is_hyperstack = description::is_hyperstack(&described_as, image.channels().has_colour());
-    let mut profile = decoder.get_tag_u8_vec(Tag::IccProfile).ok();
-    match decoder.colortype().map_err(tiff_error)? {
-        ColorType::CMYK(_) => image = icc::cmyk_to_rgb(&image, profile.take(), &mut losses)?,
-        ColorType::YCbCr(_) => {
-            image = convert::map_pixels(&image, Channels::Rgb, image.depth(), &ycbcr_to_rgb)?
-        }
-        ColorType::Gray(bits) if is_palette(page) => {
-            image = look_up(&image, bits, &decoder.get_tag_u16_vec(Tag::ColorMap).map_err(tiff_error)?)?;
-        }
-        _ if extra_samples(&mut decoder).first() == Some(&ASSOCIATED_ALPHA) => {
-            image = convert::unpremultiplied(image, &mut losses)?
-        }
-        _ => {}
-    }
-
-    let mut stored = Stored { losses, ..Stored::new(image) };
-    (stored.metadata.colour.icc, stored.metadata.is_hyperstack) = (profile, is_hyperstack);
-    let mut density = |tag| {
-        decoder
-            .get_tag_u32_vec(tag)
-            .ok()
-            .and_then(|ratio| Some(f64::from(*ratio.first()?) / f64::from(*ratio.get(1)?)))
-    };
-    if let (Some(x), Some(y)) = (density(Tag::XResolution), density(Tag::YResolution)) {
-        stored.metadata.set_resolution(
-            [x, y],
-            exif::units_an_inch(page.value(Tag::ResolutionUnit).map(|unit| unit as u32)),
-        );
-    }
-    let described = [
-        Tag::ExifDirectory,
-        Tag::GpsDirectory,
-        Tag::Artist,
-        Tag::Copyright,
-        Tag::Make,
-        Tag::ImageDescription,
-    ];
-    if let Some(exif) = exif.filter(|_| described.into_iter().any(|tag| page.value(tag).is_some())) {
-        memory::check_available(exif.len())?;
-        stored = stored.with_exif(Some(exif));
-    }
-    stored.orientation = orientation_of(page);
-    Ok(stored)
-}
-
-fn extra_samples(decoder: &mut Decoder<Patched>) -> Vec<u16> {
-    decoder.find_tag_unsigned_vec(Tag::ExtraSamples).ok().flatten().unwrap_or_default()
-}
-
-/// Returns the shape of the samples as they are stored, in whole bytes. Inks stand as RGBA.
-fn stored_shape(decoder: &mut Decoder<Patched>, page: Directory, options: &FileOptions) -> Result<Shape> {
-    let refuse = |what: &str| Err(unsupported(Format::Tiff, what));
-    let (colour, (width, height)) =
-        (decoder.colortype().map_err(tiff_error)?, decoder.dimensions().map_err(tiff_error)?);
-    let channels = match colour {
-        _ if decoder.get_tag_u16_vec(Tag::SampleFormat).is_ok_and(|formats| formats.contains(&SIGNED)) => {
-            return refuse("signed samples");
-        }
-        ColorType::Gray(_) => Channels::Grey,
-        ColorType::Multiband { num_samples: 2, .. } if !is_palette(page) => Channels::new(
-            false,
-            matches!(extra_samples(decoder)[..], [] | [ASSOCIATED_ALPHA | UNASSOCIATED_ALPHA]),
-        ),
-        // Unless it is inside JPEG, its range and coefficients are the file's own.
-        ColorType::YCbCr(8) if page.value(Tag::Compression) == Some(7) => Channels::Rgb,
-        ColorType::RGB(_) => Channels::Rgb,
-        ColorType::RGBA(_) | ColorType::CMYK(_) => Channels::Rgba,
-        ColorType::Multiband { num_samples, .. } => {
-            return refuse(&format!("{num_samples} channels that are not colours"));
-        }
-        _ => return refuse(&format!("{colour:?} pixels")),
-    };
-    let shape =
-        Shape::new(width as usize, height as usize, channels, Depth::U8)?.within(options.max_pixels)?;
-    let layout = decoder.image_buffer_layout().map_err(tiff_error)?;
-    let bits = usize::from(colour.bit_depth());
-    let depth = match (layout.sample_format, bits) {
-        (SampleFormat::Uint, 1 | 2 | 4 | 8) => Depth::U8,
-        (SampleFormat::Uint, 16) => Depth::U16,
-        (SampleFormat::IEEEFP, 16) => Depth::F16,
-        (SampleFormat::IEEEFP, 32 | 64) => Depth::F32,
-        _ => return refuse(&format!("{bits}-bit samples")),
-    };
-    Ok(Shape { depth, ..shape })
-}
-
-/// Reads the samples as they are stored, and interleaves them.
-fn read_samples(
-    decoder: &mut Decoder<Patched>,
-    page: Directory,
-    file_bytes: usize,
-    options: &FileOptions,
-    losses: &mut Vec<String>,
-) -> Result<Image> {
-    let shape @ Shape { height, channels, depth, .. } = stored_shape(decoder, page, options)?;
-    let (colour, layout) =
-        (decoder.colortype().map_err(tiff_error)?, decoder.image_buffer_layout().map_err(tiff_error)?);
-    let bits = usize::from(colour.bit_depth());
-    if bits == 64 {
-        losses.push("its 64-bit floats were rounded to f32".into());
-    }
-    if page.value(Tag::SamplesPerPixel).is_some_and(|count| count as usize > channels.count()) {
-        losses.push("its channels besides colour and alpha were dropped".into());
-    }
-    check_extent(decoder, file_bytes)?;
-    let (chunk_width, chunk_height) = decoder.chunk_dimensions();
-    Shape::new(chunk_width as usize, height.min(chunk_height as usize), channels, depth)?
-        .within(options.max_pixels)?;
-
-    if layout.planes == 1 && layout.complete_len == shape.bytes() && bits == 8 * depth.bytes() {
-        return Image::filled(shape, |pixels| decoder.read_image_bytes(pixels).map_err(tiff_error));
-    }
-    let mut raw = memory::zeroed(layout.complete_len)?;
-    decoder.read_image_bytes(&mut raw).map_err(tiff_error)?;
-    let [row_stride, plane_stride] =
-        [layout.row_stride, layout.plane_stride].map(|stride| stride.map_or(0, usize::from));
-    let interleaved = if layout.planes > 1 { 1 } else { usize::from(colour.num_samples()) };
-    Image::filled(shape, |pixels: &mut [u8]| {
-        for (y, row) in pixels.chunks_mut(shape.row_bytes()).enumerate() {
-            for (index, sample) in row.chunks_mut(depth.bytes()).enumerate() {
-                let (x, channel) = (index / channels.count(), index % channels.count());
-                let bit = (x * interleaved + channel % interleaved) * bits;
-                let source = &raw[channel / interleaved * plane_stride + y * row_stride + bit / 8..]
-                    [..bits.div_ceil(8)];
-                match bits {
-                    1..8 => sample[0] = (source[0] << (bit % 8) >> (8 - bits)) * (255 / ((1 << bits) - 1)),
-                    64 => sample
-                        .copy_from_slice(&(bytemuck::pod_read_unaligned::<f64>(source) as f32).to_ne_bytes()),
-                    _ => sample.copy_from_slice(source),
-                }
-            }
+        survey.has_reduced_copies |= directory.has(tags::SUBDIRECTORIES);
+        match subfile_type(directory)? {
+            0 => survey.pages.push(offset),
+            MASK => survey.has_masks = true,
+            _ => survey.has_reduced_copies = true,
         }
         Ok(())
-    })
+    })?;
+    if survey.pages.is_empty() {
+        return Ok(Survey {
+            pages: vec![first.ok_or_else(|| truncated(Format::Tiff))?],
+            ..Survey::default()
+        });
+    }
+    Ok(survey)
 }
 
-/// JPEG data that ends early would decode, as grey.
-fn check_extent(decoder: &mut Decoder<Patched>, file_bytes: usize) -> Result<()> {
-    for (offsets, counts) in
-        [(Tag::StripOffsets, Tag::StripByteCounts), (Tag::TileOffsets, Tag::TileByteCounts)]
-    {
-        let [offsets, counts] = [offsets, counts].map(|tag| decoder.get_tag_u64_vec(tag).unwrap_or_default());
-        if offsets.iter().zip(counts).any(|(offset, count)| offset.saturating_add(count) > file_bytes as u64)
-        {
-            return Err(truncated(Format::Tiff));
+pub fn open<'a>(parts: Parts<'a>, options: &'a FileOptions) -> Result<Reader<'a>> {
+    let file = TiffFile::new(parts)?;
+    let survey = survey(file)?;
+    let first = file.directory(*survey.pages.get(options.frame.unwrap_or(0)).unwrap_or(&survey.pages[0]))?;
+    let layout = Layout::read(&first, options.max_pixels)?;
+    let bands =
+        (layout.samples - layout.picture_samples) * layout.shape.pixels() * layout.shape.depth.bytes();
+    let header = Header {
+        shape: orientation_of(&first)?.displayed(layout.shape),
+        frames: Some(survey.pages.len()),
+        // Each band is held before and after a step.
+        scratch_bytes: layout.bytes() + 2 * bands,
+    };
+    let read = move |index: usize| decode(&file.directory(survey.pages[index])?, &survey, options).map(Some);
+    Ok(Reader::new(Format::Tiff, header, read).turned(orientation_of(&first)?))
+}
+
+fn orientation_of(page: &Directory) -> Result<Orientation> {
+    Ok(Orientation::from_tag(page.number(tags::ORIENTATION)?.unwrap_or(1) as u32))
+}
+
+fn decode(page: &Directory, survey: &Survey, options: &FileOptions) -> Result<Stored> {
+    let (mut layout, orientation) = (Layout::read(page, options.max_pixels)?, orientation_of(page)?);
+    if options.keeps_indices && layout.photometric == Photometric::Palette && layout.bits >= 8 {
+        layout.photometric = Photometric::BlackIsZero;
+    }
+    let described_as = page.text(tags::DESCRIPTION).unwrap_or_default();
+    let slices = description::imagej_slices(&described_as);
+    let has_room = page.file.parts.len() / slices as u64 >= layout.bytes() as u64;
+    if survey.pages.len() == 1 && slices > 1 && layout.compression == Compression::None && has_room {
+        return Err(unsupported(Format::Tiff, format!("{slices} ImageJ slices on one page")));
+    }
+    let (mut metadata, mut losses) = (Metadata::default(), Vec::new());
+    metadata.raster.stack = description::read(described_as, layout.shape, survey.pages.len()).map(Arc::new);
+    read_metadata(page, &layout, &mut metadata)?;
+    if orientation != Orientation::UPRIGHT && metadata.raster.georeference.take().is_some() {
+        losses.push("its georeferencing is for the pixels before they were turned, and was dropped".into());
+    }
+    let image = picture::decode(page, &layout, &mut metadata, &mut losses)?;
+    if layout.photometric == Photometric::Palette && metadata.raster.nodata.take().is_some() {
+        losses.push("its palette became colours, among which its no-data index means nothing".into());
+    }
+    if survey.has_masks {
+        losses.push("its separate transparency mask was dropped".into());
+    }
+    let dropped = [
+        (survey.has_reduced_copies, "its pyramid levels or thumbnails"),
+        (page.has(tags::PHOTOSHOP_LAYERS), "its Photoshop layers"),
+        (page.has(tags::IMAGEJ_EXTRAS), "ImageJ's colour tables, labels and overlays"),
+    ];
+    metadata
+        .left_out
+        .extend(dropped.iter().filter(|own| own.0).map(|(_, what)| format!("{what} were dropped")));
+    Ok(Stored { image, metadata, orientation, losses })
+}
+
+fn read_metadata(page: &Directory, layout: &Layout, metadata: &mut Metadata) -> Result<()> {
+    let bytes = |tag| page.bytes(tag).ok().filter(|bytes| !bytes.is_empty());
+    metadata.colour.icc = bytes(tags::PROFILE);
+    bytes(tags::XMP).inspect(|xmp| captions::absorb_xmp(xmp, metadata));
+    bytes(tags::IPTC).inspect(|iptc| captions::absorb_iptc(iptc, metadata));
+    let density = |tag| page.reals(tag).ok()?.first().copied().filter(|dots| dots.is_normal());
+    if let (Some(x), Some(y)) = (density(tags::X_RESOLUTION), density(tags::Y_RESOLUTION)) {
+        let unit = page.number(tags::RESOLUTION_UNIT)?;
+        metadata.set_resolution([x, y], units_an_inch(unit.map(|unit| unit as u32)));
+        metadata.raster.scale = Some(([x, y], unit.unwrap_or(2) as u16));
+    }
+    let is_alpha = |kind: &u64| matches!(*kind, ASSOCIATED_ALPHA | UNASSOCIATED_ALPHA);
+    let mut bands = layout.extra_samples.iter().skip(layout.picture_samples - layout.colours);
+    (metadata.raster.integers, metadata.raster.alpha_band) = (layout.integers(), bands.position(is_alpha));
+    geotiff::read(page, &mut metadata.raster)?;
+
+    let described = [tags::EXIF, tags::GPS, tags::ARTIST, tags::COPYRIGHT, tags::MAKE, tags::DESCRIPTION];
+    if described.into_iter().any(|tag| page.has(tag)) {
+        let mut fields = exif_fields(page, Context::Tiff);
+        // A stack's description is kept true by itself.
+        fields.retain(|field| metadata.raster.stack.is_none() || field.tag != exif::Tag::ImageDescription);
+        for (tag, context) in [(tags::EXIF, Context::Exif), (tags::GPS, Context::Gps)] {
+            let directory = page.number(tag)?.and_then(|offset| page.file.directory(offset).ok());
+            fields.extend(directory.iter().flat_map(|directory| exif_fields(directory, context)));
         }
+        absorb_fields(&fields.iter().collect::<Vec<_>>(), page.file.is_little_endian, metadata);
     }
     Ok(())
 }
 
-fn ycbcr_to_rgb(pixel: &mut [f32; 4]) {
-    let (luma, blue, red) = (pixel[0], pixel[1] - 128.0 / 255.0, pixel[2] - 128.0 / 255.0);
-    *pixel = [luma + 1.402 * red, luma - 0.344_136 * blue - 0.714_136 * red, luma + 1.772 * blue, 1.0];
-}
-
-/// `greys` holds the indices, stretched to its whole range.
-fn look_up(greys: &Image, bits: u8, map: &[u16]) -> Result<Image> {
-    let entries = map.len() / 3;
-    if greys.depth().is_float() || entries != 1 << bits {
-        return Err(corrupt(Format::Tiff, "its palette does not fit its samples"));
-    }
-    // Old programs wrote 8-bit levels here.
-    let white = if map.iter().all(|&level| level < 256) { 255.0 } else { 65535.0 };
-    convert::map_pixels(greys, Channels::Rgb, greys.depth(), &|pixel| {
-        let index = (pixel[0] * (entries - 1) as f32).round() as usize;
-        (0..3).for_each(|channel| pixel[channel] = f32::from(map[channel * entries + index]) / white);
-    })
+/// Returns a directory's short entries as the fields of an EXIF block.
+fn exif_fields(directory: &Directory, context: Context) -> Vec<Field> {
+    let field = |tag: u16, kind: u16| {
+        let bytes = directory.bytes(tag).ok()?;
+        let word = |bytes: &[u8]| directory.file.number(bytes) as u32;
+        let pairs = || bytes.chunks_exact(8).map(|pair| (word(&pair[..4]), word(&pair[4..])));
+        let value = match kind {
+            1 => Value::Byte(bytes),
+            ASCII => Value::Ascii(
+                bytes.strip_suffix(&[0]).unwrap_or(&bytes).split(|&byte| byte == 0).map(Vec::from).collect(),
+            ),
+            3 => Value::Short(bytes.chunks(2).map(|short| word(short) as u16).collect()),
+            4 => Value::Long(bytes.chunks(4).map(word).collect()),
+            RATIONAL => Value::Rational(pairs().map(Into::into).collect()),
+            7 => Value::Undefined(bytes, 0),
+            SIGNED_RATIONAL => {
+                Value::SRational(pairs().map(|(top, bottom)| (top as i32, bottom as i32).into()).collect())
+            }
+            _ => return None,
+        };
+        Some(Field { tag: exif::Tag(context, tag), ifd_num: In::PRIMARY, value })
+    };
+    let short = directory.entries.iter().filter(|entry| (1..=8192).contains(&entry.len()));
+    short.filter_map(|entry| field(entry.tag, entry.kind)).collect()
 }

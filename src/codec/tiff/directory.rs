@@ -1,83 +1,146 @@
-//! A first look at a TIFF's directories, for what the decoder cannot be asked: which are pages,
-//! whether the file is a camera's, and where a tag's value lies.
+//! A TIFF's directories and the values of their tags.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
-use tiff::tags::Tag;
+use crate::codec::failure::{corrupt, truncated};
+use crate::codec::format::Format;
+use crate::codec::parts::Parts;
+use crate::error::Result;
 
-const DNG_VERSION: u16 = 50706;
-const SHORT: u64 = 3;
-const REDUCED_OR_MASK: u64 = 0b101;
+/// The field types that are read apart from whole numbers.
+pub const ASCII: u16 = 2;
+pub const RATIONAL: u16 = 5;
+pub const SIGNED_RATIONAL: u16 = 10;
+const FLOAT: u16 = 11;
+const DOUBLE: u16 = 12;
 
 #[derive(Clone, Copy)]
-pub struct Directory<'a> {
-    bytes: &'a [u8],
-    pub offset: usize,
+pub struct TiffFile<'a> {
+    pub parts: Parts<'a>,
+    pub is_little_endian: bool,
+    /// The bytes in an offset, which a BigTIFF has more of.
+    word: usize,
 }
 
-impl<'a> Directory<'a> {
-    /// The chain of directories, or `None` if it leaves the file. A loop ends it.
-    pub fn all(bytes: &'a [u8]) -> Option<Vec<Self>> {
-        let header = Self { bytes, offset: 0 };
-        let (mut all, mut seen) = (Vec::new(), HashSet::new());
-        let mut offset = header.number(header.word(), header.word())? as usize;
-        while offset != 0 && seen.insert(offset) {
-            let directory = Self { bytes, offset };
-            offset = directory.number(directory.entry(directory.len()?)?, directory.word())? as usize;
-            all.push(directory);
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub tag: u16,
+    pub kind: u16,
+    count: u64,
+    /// The values themselves if they fit a word, and otherwise their offset.
+    field: [u8; 8],
+}
+
+pub struct Directory<'a> {
+    pub file: TiffFile<'a>,
+    pub entries: Vec<Entry>,
+    next: u64,
+}
+
+impl<'a> TiffFile<'a> {
+    pub fn new(parts: Parts<'a>) -> Result<Self> {
+        let head = parts.get(0, 4)?.ok_or_else(|| truncated(Format::Tiff))?;
+        Ok(Self { parts, is_little_endian: head[0] == b'I', word: if head.contains(&43) { 8 } else { 4 } })
+    }
+
+    pub fn bytes(self, offset: u64, len: u64) -> Result<Cow<'a, [u8]>> {
+        self.parts.get(offset, len)?.ok_or_else(|| truncated(Format::Tiff))
+    }
+
+    pub fn number(self, bytes: &[u8]) -> u64 {
+        let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
+        if self.is_little_endian { bytes.iter().rev().fold(0, append) } else { bytes.iter().fold(0, append) }
+    }
+
+    pub fn directory(self, offset: u64) -> Result<Directory<'a>> {
+        let (word, count_bytes) = (self.word, if self.word == 8 { 8 } else { 2 });
+        let count = self.number(&self.bytes(offset, count_bytes)?);
+        if count > 4096 {
+            return Err(corrupt(Format::Tiff, "a directory is damaged"));
         }
-        Some(all)
+        let bytes = self.bytes(offset + count_bytes, count * (4 + 2 * word as u64) + word as u64)?;
+        let (entries, next) = bytes.split_at(bytes.len() - word);
+        let entry = |bytes: &[u8]| Entry {
+            tag: self.number(&bytes[..2]) as u16,
+            kind: self.number(&bytes[2..4]) as u16,
+            count: self.number(&bytes[4..][..word]),
+            field: std::array::from_fn(|index| bytes.get(4 + word + index).copied().unwrap_or(0)),
+        };
+        Ok(Directory {
+            file: self,
+            entries: entries.chunks(4 + 2 * word).map(entry).collect(),
+            next: self.number(next),
+        })
     }
 
-    pub fn is_little_endian(self) -> bool {
-        self.bytes[0] == b'I'
+    /// Calls `visit` with the offset and the contents of each directory in the chain. A loop ends it.
+    pub fn each_directory(self, mut visit: impl FnMut(u64, &Directory) -> Result<()>) -> Result<()> {
+        let word = self.word as u64;
+        let (mut offset, mut seen) = (self.number(&self.bytes(word, word)?), HashSet::new());
+        while offset != 0 && seen.insert(offset) {
+            let directory = self.directory(offset)?;
+            visit(offset, &directory)?;
+            offset = directory.next;
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    /// Returns the bytes of one value, or 0 for a type that is not known.
+    fn value_bytes(self) -> usize {
+        [0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8]
+            .get(usize::from(self.kind))
+            .copied()
+            .unwrap_or(0)
     }
 
-    /// The bytes in an offset; the header's offset of the first directory also starts there.
-    pub fn word(self) -> usize {
-        if self.number(2, 2) == Some(43) { 8 } else { 4 }
+    pub fn len(self) -> u64 {
+        self.count.saturating_mul(self.value_bytes() as u64)
+    }
+}
+
+impl Directory<'_> {
+    pub fn entry(&self, tag: u16) -> Option<Entry> {
+        self.entries.iter().copied().find(|entry| entry.tag == tag && entry.len() > 0)
     }
 
-    fn number(self, at: usize, len: usize) -> Option<u64> {
-        let digits = self.bytes.get(at..at.checked_add(len)?)?.iter().map(|&byte| u64::from(byte));
-        let append = |number: u64, byte| number << 8 | byte;
-        Some(if self.is_little_endian() { digits.rev().fold(0, append) } else { digits.fold(0, append) })
+    pub fn has(&self, tag: u16) -> bool {
+        self.entry(tag).is_some()
     }
 
-    fn count_bytes(self) -> usize {
-        if self.word() == 8 { 8 } else { 2 }
+    /// Returns a tag's bytes, which are none if the directory lacks it.
+    pub fn bytes(&self, tag: u16) -> Result<Vec<u8>> {
+        let (Some(entry), word) = (self.entry(tag), self.file.word) else { return Ok(Vec::new()) };
+        if entry.len() <= word as u64 {
+            return Ok(entry.field[..entry.len() as usize].to_vec());
+        }
+        Ok(self.file.bytes(self.file.number(&entry.field[..word]), entry.len())?.into_owned())
     }
 
-    fn len(self) -> Option<usize> {
-        self.number(self.offset, self.count_bytes()).map(|count| count as usize)
+    pub fn numbers(&self, tag: u16) -> Result<Vec<u64>> {
+        let size = self.entry(tag).map_or(1, Entry::value_bytes);
+        Ok(self.bytes(tag)?.chunks(size).map(|value| self.file.number(value)).collect())
     }
 
-    fn entry(self, index: usize) -> Option<usize> {
-        index.checked_mul(4 + 2 * self.word())?.checked_add(self.offset + self.count_bytes())
+    pub fn number(&self, tag: u16) -> Result<Option<u64>> {
+        Ok(self.numbers(tag)?.first().copied())
     }
 
-    /// Where a tag's one number lies, and its length in bytes.
-    pub fn place(self, tag: u16) -> Option<(usize, usize)> {
-        // Tags come in order and are fewer than this; the bound keeps a long chain quick.
-        let entries = (0..self.len()?.min(512)).filter_map(|index| self.entry(index));
-        let entry = entries.into_iter().find(|&entry| self.number(entry, 2) == Some(tag.into()))?;
-        Some((entry + 4 + self.word(), if self.number(entry + 2, 2)? == SHORT { 2 } else { 4 }))
+    pub fn reals(&self, tag: u16) -> Result<Vec<f64>> {
+        let Some(entry) = self.entry(tag) else { return Ok(Vec::new()) };
+        let number = |bytes: &[u8]| self.file.number(bytes);
+        let real = |value: &[u8]| match entry.kind {
+            RATIONAL => number(&value[..4]) as f64 / number(&value[4..]) as f64,
+            FLOAT => f32::from_bits(number(value) as u32).into(),
+            DOUBLE => f64::from_bits(number(value)),
+            _ => number(value) as f64,
+        };
+        Ok(self.bytes(tag)?.chunks(entry.value_bytes()).map(real).collect())
     }
 
-    pub fn value(self, tag: Tag) -> Option<u64> {
-        self.place(tag.to_u16()).and_then(|(at, len)| self.number(at, len))
-    }
-
-    /// As against a thumbnail, a level of a pyramid or a mask.
-    pub fn is_page(self) -> bool {
-        self.value(Tag::NewSubfileType).unwrap_or(0) & REDUCED_OR_MASK == 0
-    }
-
-    /// A raw file's first directory is a preview, which must not be taken for the photo.
-    pub fn is_camera_raw(self) -> bool {
-        const SENSOR_DATA: [u64; 2] = [32803, 34892];
-        self.place(DNG_VERSION).is_some()
-            || (!self.is_page() && self.value(Tag::SubIfd).is_some())
-            || self.value(Tag::PhotometricInterpretation).is_some_and(|kind| SENSOR_DATA.contains(&kind))
+    pub fn text(&self, tag: u16) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(tag)?).trim_end_matches('\0').to_owned())
     }
 }

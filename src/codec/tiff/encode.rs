@@ -1,17 +1,21 @@
 //! Writes strips that are deflated in parallel.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, Seek, Write};
+use std::ops::Range;
 
-use exif::{Context, Exif, Value};
 use rayon::prelude::*;
-use tiff::encoder::{DirectoryEncoder, Rational, TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard};
-use tiff::tags::{Tag, Type};
-use tiff::{Directory, TiffError, TiffResult};
+use tiff::encoder::{DirectoryEncoder, TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard};
+use tiff::tags::Tag;
+use tiff::{TiffError, TiffResult};
 
+use super::encode_tags;
+use super::layout::UNASSOCIATED_ALPHA;
 use crate::codec::deflate;
 use crate::codec::interface::SeekWrite;
 use crate::error::Result;
-use crate::image::{Depth, Image, Shape};
+use crate::image::Image;
+use crate::image::raster::Integers;
 use crate::memory;
 use crate::sequence::Sequence;
 
@@ -21,9 +25,7 @@ const STRIPS_AT_ONCE: usize = 128;
 const DEFLATE: u16 = 8;
 
 fn worst_case(image: &Image) -> usize {
-    let profile_bytes = image.metadata().colour.icc.as_ref().map_or(0, Vec::len);
-    let exif_bytes = image.metadata().exif.as_ref().map_or(0, |exif| 2 * exif.len());
-    image.shape().bytes() / 64 * 65 + profile_bytes + exif_bytes + 4096
+    image.shape().pixels() * pixel_bytes(image) / 64 * 65 + encode_tags::most_bytes(image.metadata())
 }
 
 pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
@@ -35,10 +37,14 @@ pub fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
 /// Writes a BigTIFF if pages like the first could come to 4 GB, or if their number is not known.
 pub fn encode_pages(first: Image, rest: &mut Sequence<Image>, out: &mut dyn SeekWrite) -> io::Result<()> {
     let pages = rest.remaining().map_or(usize::MAX, |rest| rest + 1);
-    let write = match u32::try_from(worst_case(&first).saturating_mul(pages)) {
-        Ok(_) => write_pages::<TiffKindStandard>,
-        Err(_) => write_pages::<TiffKindBig>,
-    };
+    // A stack's long description stands on its first page alone.
+    let described = first.metadata().raster.stack.as_ref().map_or(0, |stack| 2 * stack.description.len());
+    let write =
+        match u32::try_from((worst_case(&first) - described).saturating_mul(pages).saturating_add(described))
+        {
+            Ok(_) => write_pages::<TiffKindStandard>,
+            Err(_) => write_pages::<TiffKindBig>,
+        };
     write(&mut [Ok(first)].into_iter().chain(rest), out)
 }
 
@@ -61,46 +67,14 @@ fn write_page<W: Write + Seek, K: TiffKind>(
     image: &Image,
     encoder: &mut TiffEncoder<W, K>,
 ) -> TiffResult<()> {
-    let (shape, metadata) = (image.shape(), image.metadata());
-    let exif = metadata.exif.as_deref().and_then(crate::codec::exif::parse);
-    let mut links = Vec::new();
-    for (context, tag) in [(Context::Exif, Tag::ExifDirectory), (Context::Gps, Tag::GpsDirectory)] {
-        if let Some(exif) =
-            exif.as_ref().filter(|exif| exif.fields().any(|field| field.tag.context() == context))
-        {
-            let mut directory = encoder.extra_directory()?;
-            write_fields(&mut directory, exif, context)?;
-            links.push((tag, directory.finish_with_offsets()?.offset));
-        }
-    }
-
-    let mut page = encoder.image_directory()?;
-    if let Some(exif) = &exif {
-        write_fields(&mut page, exif, Context::Tiff)?;
-    }
-    links.into_iter().try_for_each(|(tag, offset)| page.write_tag(tag, offset))?;
-    if let Some(profile) = &metadata.colour.icc {
-        write_bytes(&mut page, Tag::IccProfile, Type::UNDEFINED, profile)?;
-    }
-    // A resolution with no unit is in the EXIF alone; ImageJ keeps its scale that way.
-    let has_own =
-        exif.as_ref().is_some_and(|exif| exif.get_field(exif::Tag::XResolution, exif::In::PRIMARY).is_some());
-    if metadata.resolution.is_some() || !has_own {
-        let [x, y] = metadata
-            .resolution
-            .unwrap_or([1.0; 2])
-            .map(|dots| Rational { n: (dots * 1e3).round() as u32, d: 1000 });
-        page.write_tag(Tag::XResolution, x)?;
-        page.write_tag(Tag::YResolution, y)?;
-        page.write_tag(Tag::ResolutionUnit, 1 + u16::from(metadata.resolution.is_some()))?;
-    }
-    write_layout(&mut page, shape)?;
-
-    let rows = (STRIP_BYTES / shape.row_bytes()).max(1);
-    let (mut offsets, mut counts) = (Vec::new(), Vec::new());
-    for batch in image.view::<u8>().chunks(STRIPS_AT_ONCE * rows * shape.row_bytes()) {
+    let (mut page, height) = (encode_tags::start_page(image.metadata(), encoder)?, image.height());
+    write_layout(&mut page, image)?;
+    let rows = (STRIP_BYTES / (image.width() * pixel_bytes(image))).max(1);
+    let (tops, mut offsets, mut counts) =
+        ((0..height).step_by(rows).collect::<Vec<_>>(), Vec::new(), Vec::new());
+    for batch in tops.chunks(STRIPS_AT_ONCE) {
         let strips: Vec<_> =
-            batch.par_chunks(rows * shape.row_bytes()).map(|strip| compress(strip, shape)).collect();
+            batch.par_iter().map(|&top| compress(image, top..height.min(top + rows))).collect();
         for strip in strips {
             offsets.push(K::convert_offset(page.write_data(&strip[..])?)?);
             counts.push(K::convert_offset(strip.len() as u64)?);
@@ -112,78 +86,95 @@ fn write_page<W: Write + Seek, K: TiffKind>(
     page.finish()
 }
 
+fn sample_count(image: &Image) -> usize {
+    image.channels().count() + image.bands.len()
+}
+
+fn sample_bytes(image: &Image) -> usize {
+    image.metadata().raster.integers.map_or(image.depth().bytes(), Integers::bytes)
+}
+
+fn pixel_bytes(image: &Image) -> usize {
+    sample_count(image) * sample_bytes(image)
+}
+
+fn stores_floats(image: &Image) -> bool {
+    image.depth().is_float() && image.metadata().raster.integers.is_none()
+}
+
 fn write_layout<W: Write + Seek, K: TiffKind>(
     page: &mut DirectoryEncoder<W, K>,
-    shape: Shape,
+    image: &Image,
 ) -> TiffResult<()> {
-    let each_channel = |value: u16| vec![value; shape.channels.count()];
-    page.write_tag(Tag::ImageWidth, shape.width as u32)?;
-    page.write_tag(Tag::ImageLength, shape.height as u32)?;
-    page.write_tag(Tag::SamplesPerPixel, shape.channels.count() as u16)?;
-    page.write_tag(Tag::BitsPerSample, &each_channel(8 * shape.depth.bytes() as u16)[..])?;
-    page.write_tag(Tag::SampleFormat, &each_channel(if shape.depth.is_float() { 3 } else { 1 })[..])?;
-    page.write_tag(Tag::PhotometricInterpretation, 1 + u16::from(shape.channels.has_colour()))?;
+    const ALPHA: u16 = UNASSOCIATED_ALPHA as u16;
+    let (raster, each_sample) = (&image.metadata().raster, |value: u16| vec![value; sample_count(image)]);
+    let sample_format = match raster.integers {
+        Some(Integers::I8 | Integers::I16 | Integers::I32) => 2,
+        _ if stores_floats(image) => 3,
+        _ => 1,
+    };
+    page.write_tag(Tag::ImageWidth, image.width() as u32)?;
+    page.write_tag(Tag::ImageLength, image.height() as u32)?;
+    page.write_tag(Tag::SamplesPerPixel, sample_count(image) as u16)?;
+    page.write_tag(Tag::BitsPerSample, &each_sample(8 * sample_bytes(image) as u16)[..])?;
+    page.write_tag(Tag::SampleFormat, &each_sample(sample_format)[..])?;
+    page.write_tag(Tag::PhotometricInterpretation, 1 + u16::from(image.channels().has_colour()))?;
     page.write_tag(Tag::Compression, DEFLATE)?;
-    page.write_tag(Tag::Predictor, 1 + u16::from(!shape.depth.is_float()))?;
-    if shape.channels.has_alpha() {
-        page.write_tag(Tag::ExtraSamples, tiff::tags::ExtraSamples::UnassociatedAlpha.to_u16())?;
+    page.write_tag(Tag::Predictor, 1 + u16::from(!stores_floats(image)))?;
+    let bands = (0..image.bands.len()).map(|band| if raster.alpha_band == Some(band) { ALPHA } else { 0 });
+    let extra_samples: Vec<u16> =
+        image.channels().has_alpha().then_some(ALPHA).into_iter().chain(bands).collect();
+    if extra_samples.is_empty() { Ok(()) } else { page.write_tag(Tag::ExtraSamples, &extra_samples[..]) }
+}
+
+/// Returns these rows as the file holds them: with the bands interleaved, and in their own sample type.
+fn stored(image: &Image, rows: Range<usize>) -> Cow<'_, [u8]> {
+    let (pixels, integers) =
+        (rows.start * image.width()..rows.end * image.width(), image.metadata().raster.integers);
+    if image.bands.is_empty() && integers.is_none() {
+        return image.view()[rows.start * image.shape().row_bytes()..rows.end * image.shape().row_bytes()]
+            .into();
     }
-    Ok(())
+    let mut bytes = Vec::with_capacity(pixels.len() * pixel_bytes(image));
+    for (pixel, part) in
+        pixels.flat_map(|pixel| [image].into_iter().chain(&image.bands).map(move |part| (pixel, part)))
+    {
+        let samples = &part.view::<u8>()[pixel * part.shape().pixel_bytes()..][..part.shape().pixel_bytes()];
+        let Some(integers) = integers else {
+            bytes.extend_from_slice(samples);
+            continue;
+        };
+        let (values, [least, largest]) = (bytemuck::cast_slice::<u8, f32>(samples), integers.range());
+        for (channel, &value) in values.iter().enumerate() {
+            let scale =
+                if part.channels().has_alpha() && channel + 1 == values.len() { largest } else { 1.0 };
+            let whole = (f64::from(value) * scale).round().clamp(least, largest) as i64;
+            match integers.bytes() {
+                1 => bytes.push(whole as u8),
+                2 => bytes.extend((whole as u16).to_ne_bytes()),
+                _ => bytes.extend((whole as u32).to_ne_bytes()),
+            }
+        }
+    }
+    bytes.into()
 }
 
 /// Integers are stored as differences from the pixel to their left.
-fn compress(strip: &[u8], shape: Shape) -> Vec<u8> {
-    fn differences<T: bytemuck::Pod>(strip: &[u8], shape: Shape, subtract: impl Fn(T, T) -> T) -> Vec<u8> {
-        let (channels, mut result) = (shape.channels.count(), Vec::with_capacity(strip.len()));
-        for row in bytemuck::cast_slice::<u8, T>(strip).chunks(shape.row_samples()) {
-            result.extend_from_slice(&row[..channels]);
-            result.extend(row[channels..].iter().zip(row).map(|(&own, &left)| subtract(own, left)));
+fn compress(image: &Image, rows: Range<usize>) -> Vec<u8> {
+    fn differences<T: bytemuck::Pod>(strip: &[u8], image: &Image, subtract: impl Fn(T, T) -> T) -> Vec<u8> {
+        let (samples, count) = (bytemuck::pod_collect_to_vec::<u8, T>(strip), sample_count(image));
+        let mut result = Vec::with_capacity(samples.len());
+        for row in samples.chunks(image.width() * count) {
+            result.extend_from_slice(&row[..count]);
+            result.extend(row[count..].iter().zip(row).map(|(&own, &left)| subtract(own, left)));
         }
         deflate::zlib(bytemuck::cast_slice(&result))
     }
-    match shape.depth {
-        Depth::U8 => differences(strip, shape, u8::wrapping_sub),
-        Depth::U16 => differences(strip, shape, u16::wrapping_sub),
-        Depth::F16 | Depth::F32 => deflate::zlib(strip),
+    let strip = stored(image, rows);
+    match sample_bytes(image) {
+        _ if stores_floats(image) => deflate::zlib(&strip),
+        1 => differences(&strip, image, u8::wrapping_sub),
+        2 => differences(&strip, image, u16::wrapping_sub),
+        _ => differences(&strip, image, u32::wrapping_sub),
     }
-}
-
-fn write_bytes<W: Write + Seek, K: TiffKind>(
-    directory: &mut DirectoryEncoder<W, K>,
-    tag: Tag,
-    kind: Type,
-    bytes: &[u8],
-) -> TiffResult<()> {
-    let entry = directory.write_entry_bytes(kind, bytes)?;
-    directory.extend_from(&Directory::from_iter([(tag, entry)]));
-    Ok(())
-}
-
-fn write_fields<W: Write + Seek, K: TiffKind>(
-    directory: &mut DirectoryEncoder<W, K>,
-    exif: &Exif,
-    context: Context,
-) -> TiffResult<()> {
-    for field in exif.fields().filter(|field| field.tag.context() == context) {
-        let (kind, bytes): (Type, Vec<u8>) = match &field.value {
-            Value::Byte(bytes) => (Type::BYTE, bytes.clone()),
-            Value::Undefined(bytes, _) => (Type::UNDEFINED, bytes.clone()),
-            Value::Ascii(lines) => {
-                (Type::ASCII, lines.iter().flat_map(|line| line.iter().chain(&[0])).copied().collect())
-            }
-            Value::Short(values) => (Type::SHORT, bytemuck::cast_slice(values).to_vec()),
-            Value::Long(values) => (Type::LONG, bytemuck::cast_slice(values).to_vec()),
-            Value::Rational(values) => (
-                Type::RATIONAL,
-                values.iter().flat_map(|v| [v.num, v.denom]).flat_map(u32::to_ne_bytes).collect(),
-            ),
-            Value::SRational(values) => (
-                Type::SRATIONAL,
-                values.iter().flat_map(|v| [v.num, v.denom]).flat_map(i32::to_ne_bytes).collect(),
-            ),
-            _ => continue,
-        };
-        write_bytes(directory, Tag::from_u16_exhaustive(field.tag.number()), kind, &bytes)?;
-    }
-    Ok(())
 }

@@ -1,20 +1,30 @@
-//! TIFF and BigTIFF.
+//! TIFF and BigTIFF. The tiff crate writes them. It misreads or refuses too many ordinary files to read them.
 
+mod chunks;
 mod decode;
-mod description;
+mod decompress;
+pub mod description;
 mod directory;
 mod encode;
+mod encode_tags;
+pub mod geotiff;
+mod layout;
+mod picture;
+mod tags;
 
-use super::interface::{Codec, Writer};
+use super::captions::Room;
+use super::interface::{Codec, Open, Writer};
 
 pub const TIFF: Codec = Codec {
     name: "TIFF",
     extensions: &["tif", "tiff"],
     signature: Some(|head| matches!(head, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])),
-    open: decode::open,
+    open: Open::InParts(decode::open),
     writer: Some(Writer {
         depth: |depth| depth,
         holds_profile: true,
+        holds_rasters: true,
+        captions: Room { iptc_bytes: usize::MAX, ..Room::XMP },
         sequence: Some(|first, rest, _, out| encode::encode_pages(first, rest, out)),
         ..Writer::new(|image, _, _, out| encode::encode(image, out))
     }),

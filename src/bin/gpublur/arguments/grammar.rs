@@ -4,36 +4,30 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
-use clap::error::ContextKind;
-use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use super::habits;
+use super::help::{self, CLOSING_HELP, with_examples};
 use super::run_options::RunOptions;
-use super::step_options::{CLOSING_HELP, StepCommand, with_examples};
+use super::step_options::StepCommand;
 use super::tool_options::{BenchOptions, CompletionOptions, DevicesOptions, VerifyOptions};
 use super::usage::usage;
 
 pub const EXAMPLES: &str = "  \
   gpublur in.png out.png --radius 3
   gpublur photos/ blurred/ --radius 3
-  gpublur mask in.jpg avatar.png --center 50%,50% --radius 50% --feather 0 --crop
+  gpublur resize in.jpg avatar.png --size 256 --fit cover --then mask --circle 50%,50%,50%
   gpublur redact photos/ safe/ --boxes labels/ --pad 10%
-  gpublur reduce photos/ --sort sharpness
-  gpublur in.png out.png --radius 3 --then reduce --json";
+  gpublur reduce photos/ --sort focus";
 
-const COMMON_OPTIONS: &str = "\
-Common options (`gpublur COMMAND --help` has them all):
-  -r, --radius R     The blur's standard deviation in pixels, as in CSS blur()
-      --box X,Y,W,H  Work only there; also --ellipse, --circle, --polygon, --mask and --boxes
-      --quality Q    JPEG quality, 1 to 100
-      --then STEP    Go on with another command, on the result
-      --cpu, --gpu   Use only that device
-  -q, -v             Say less, or more";
+const MORE_HELP: &str = "`gpublur COMMAND -h` lists a command's main options, and --help all of them.";
 
-/// Blur, mask, redact and measure images on an NVIDIA GPU, with a fast CPU fallback
+/// Blur, resize, mask, redact and measure images on an NVIDIA GPU, with a fast CPU fallback
 #[derive(Parser)]
 #[command(name = "gpublur", version, propagate_version = true, arg_required_else_help = true)]
 #[command(override_usage = "gpublur IN OUT --radius R [OPTIONS]\n       gpublur COMMAND [OPTIONS]")]
-#[command(help_template = with_examples(EXAMPLES), after_help = format!("{COMMON_OPTIONS}\n\n{CLOSING_HELP}"))]
+#[command(help_template = with_examples(EXAMPLES), after_help = format!("{MORE_HELP}\n\n{CLOSING_HELP}"))]
 struct Line {
     #[command(subcommand)]
     command: Command,
@@ -57,7 +51,9 @@ pub enum Command {
 }
 
 pub fn grammar() -> clap::Command {
-    Line::command()
+    Line::command().mut_subcommands(|command| {
+        if StepCommand::has_subcommand(command.get_name()) { help::tailor(command) } else { command }
+    })
 }
 
 #[derive(Default)]
@@ -92,8 +88,8 @@ fn find_option<'a>(word: &str, options: &[&'a Arg]) -> Option<(&'a Arg, bool)> {
 }
 
 /// Splits at `--then`, picks out each step's command, and moves the run's options to the first step.
-fn split(words: Vec<OsString>) -> Vec<Step> {
-    let (grammar, run) = (grammar(), RunOptions::augment_args(clap::Command::new("run")));
+fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
+    let run = RunOptions::augment_args(clap::Command::new("run"));
     let options: Vec<&Arg> = grammar.get_subcommands().flat_map(clap::Command::get_arguments).collect();
     let (mut steps, mut moved) = (vec![Step::default()], Vec::new());
     let mut words = words.into_iter();
@@ -126,8 +122,8 @@ fn split(words: Vec<OsString>) -> Vec<Step> {
 }
 
 /// A first word that is no file, and nearly a command, was meant as that command.
-fn check_spelling(word: &OsString) -> Result<()> {
-    let (text, grammar) = (word.to_string_lossy(), grammar());
+fn check_spelling(grammar: &clap::Command, word: &OsString) -> Result<()> {
+    let text = word.to_string_lossy();
     if text.contains(['.', '/', '\\']) || Path::new(word).exists() {
         return Ok(());
     }
@@ -135,7 +131,9 @@ fn check_spelling(word: &OsString) -> Result<()> {
         .get_subcommands()
         .flat_map(|command| [command.get_name()].into_iter().chain(command.get_all_aliases()));
     let distance = |name: &str| strsim::damerau_levenshtein(&text.to_lowercase(), name);
-    match names.filter(|name| distance(name) <= (name.len() / 3).max(1)).min_by_key(|name| distance(name)) {
+    let nearest =
+        names.filter(|name| distance(name) <= (name.len() / 3).max(1)).min_by_key(|name| distance(name));
+    match habits::command(&text).or(nearest) {
         Some(name) => {
             Err(usage(format!("'{text}' is neither a command nor a file; did you mean `gpublur {name}`?")))
         }
@@ -143,36 +141,54 @@ fn check_spelling(word: &OsString) -> Result<()> {
     }
 }
 
-/// The parser takes any option of another command's for a path that lacks a `--` before it.
-fn without_path_tip(mut error: clap::Error, words: &[OsString]) -> clap::Error {
-    let starts_a_path = |start: String| {
-        words
-            .iter()
-            .any(|word| word.to_string_lossy().starts_with(&start) && Path::new(word).extension().is_some())
-    };
-    if error.get(ContextKind::InvalidArg).is_some_and(|start| !starts_a_path(start.to_string())) {
+/// Improves the parser's tips for a step's words.
+fn with_tips(mut error: clap::Error, step: &Step) -> anyhow::Error {
+    let mut texts = step.words.iter().map(|word| word.to_string_lossy());
+    if let Some(hint) = texts.clone().find_map(|text| habits::option(&text)).filter(|_| error.use_stderr()) {
+        return usage(hint);
+    }
+    let culprit = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    if error.kind() == ErrorKind::MissingRequiredArgument
+        && step.command.as_ref().is_none_or(|name| name == "blur")
+        && culprit.contains("--radius")
+    {
+        let tip = "to convert a file without blurring it, give `-r 0`";
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    } else if !texts.any(|text| text.starts_with(&culprit) && Path::new(&*text).extension().is_some()) {
+        // The parser takes any option of another command's for a path that lacks a `--` before it.
         error.remove(ContextKind::Suggested);
     }
-    error
+    error.into()
+}
+
+fn parse_step(grammar: &mut clap::Command, step: &Step) -> Result<Command, clap::Error> {
+    let start = [OsString::from("gpublur"), step.command.clone().unwrap_or("blur".into())];
+    Ok(Line::from_arg_matches(&grammar.try_get_matches_from_mut(start.iter().chain(&step.words))?)?.command)
 }
 
 /// Returns one command for each step. The first holds the paths and the options of the whole run.
 pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
+    let mut grammar = grammar();
     if words.iter().all(|word| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag)) {
-        Line::try_parse_from([OsString::from("gpublur")].into_iter().chain(words.clone()))?;
+        grammar.try_get_matches_from_mut([OsString::from("gpublur")].iter().chain(&words))?;
     }
-    let steps = split(words);
-    steps
-        .iter()
-        .filter(|step| step.command.is_none())
-        .filter_map(|step| step.first_path.as_ref())
-        .try_for_each(check_spelling)?;
+    let steps = split(&grammar, words);
+    for word in steps.iter().filter(|step| step.command.is_none()).filter_map(|step| step.first_path.as_ref())
+    {
+        check_spelling(&grammar, word)?;
+    }
     if steps.len() > 1 && steps.iter().any(|step| step.command.is_none() && step.words.is_empty()) {
         return Err(usage(
             "--then needs a step on each side, such as `--then mask --center 50%,50% --radius 40%`",
         ));
     }
     if let Some(step) = steps[1..].iter().find(|step| step.first_path.is_some()) {
+        // The value of a mistyped option looks like a path.
+        if let Err(error) = parse_step(&mut grammar, step)
+            && matches!(error.kind(), ErrorKind::UnknownArgument | ErrorKind::ValueValidation)
+        {
+            return Err(with_tips(error, step));
+        }
         let words: Vec<_> =
             step.command.iter().chain(&step.words).map(|word| word.to_string_lossy()).collect();
         return Err(usage(format!(
@@ -181,14 +197,9 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
             StepCommand::NAMES.join(", ").to_lowercase()
         )));
     }
-    let is_chain = steps.len() > 1;
-    let parse_step = |step: Step| {
-        let start = [OsString::from("gpublur"), step.command.unwrap_or("blur".into())];
-        let line = Line::try_parse_from(start.iter().chain(&step.words));
-        match line.map_err(|error| without_path_tip(error, &step.words))?.command {
-            command if !is_chain || matches!(command, Command::Step(_)) => Ok(command),
-            _ => Err(usage("--then joins only the commands that work on images")),
-        }
+    let command_of = |step| match parse_step(&mut grammar, step).map_err(|error| with_tips(error, step))? {
+        command if steps.len() == 1 || matches!(command, Command::Step(_)) => Ok(command),
+        _ => Err(usage("--then joins only the commands that work on images")),
     };
-    steps.into_iter().map(parse_step).collect()
+    steps.iter().map(command_of).collect()
 }

@@ -1,7 +1,13 @@
 //! The command line's words, parsed and checked. Nothing here runs or prints anything.
 
+pub mod blur_options;
+pub mod common_options;
 pub mod grammar;
+mod habits;
+pub mod help;
+pub mod mask_options;
 pub mod paths;
+pub mod reduce_options;
 mod region_options;
 pub mod run_options;
 pub mod step_options;

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::step_options::{Common, MaskOptions, StepCommand};
+use super::common_options::Common;
+use super::mask_options::MaskOptions;
+use super::step_options::StepCommand;
 use super::usage::usage;
 
 /// What the paths mean.
@@ -22,7 +24,11 @@ pub fn is_standard_output(path: &Path) -> bool {
 /// Says whether two paths name one file, whether or not it exists yet.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    real(a) == real(b)
+    real(a) == real(b) || gpublur::for_cli::is_one_file(a, b)
+}
+
+fn ends_in_slash(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
 fn is_number(path: &Path) -> bool {
@@ -36,6 +42,10 @@ pub fn form(commands: &[StepCommand]) -> Result<Form<'_>> {
     let ends_measuring = matches!(commands.last(), Some(StepCommand::Reduce(_)));
     let has_destination = folders.out_dir.is_some() || folders.in_place;
     let has_list = folders.files_from.is_some();
+    let lists = commands.iter().any(|command| matches!(command, StepCommand::Reduce(reduce) if reduce.list));
+    if folders.null && !has_list && !lists {
+        return Err(usage("-0 is for --files-from, or for `reduce --list`"));
+    }
     if only_measures && (has_destination || output.is_some()) {
         return Err(usage(
             "reduce measures images and writes none; redirect its report with >, or draw it with --plot",
@@ -78,9 +88,15 @@ pub fn form(commands: &[StepCommand]) -> Result<Form<'_>> {
         _ if run.verbosity.quiet && paths.iter().any(|path| is_number(path) && !path.exists()) => {
             return Err(usage("-q is --quiet, and takes no number; did you mean --quality?"));
         }
+        // A glob of folders, as in `*/`, also ends in a slash, and its last one is no place for the others.
+        ([inputs @ .., folder], None)
+            if ends_in_slash(folder) && !has_list && !inputs.iter().all(|input| ends_in_slash(input)) =>
+        {
+            return Ok(Form::Many(inputs, Some(folder)));
+        }
         _ => return Err(usage("several inputs need --out-dir DIR or --in-place")),
     };
-    let is_folder = |path: &Path| path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+    let is_folder = |path: &Path| path.is_dir() || ends_in_slash(path);
     let is_batch = input.is_dir() || output.is_some_and(is_folder);
     Ok(if is_batch { Form::Many(&paths[..1], output) } else { Form::One(input, output) })
 }

@@ -1,12 +1,13 @@
 //! The options that describe a region, which several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use gpublur::for_cli::{self, Coordinates};
 use gpublur::{Labels, Length, Region};
 
-use super::usage::usage;
+use super::usage::{of_option, usage};
 use super::values;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -17,61 +18,123 @@ enum Unlabelled {
     Copy,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum CoordinatesName {
+    /// The photo as a viewer shows it, turned upright
+    Displayed,
+    /// The pixels before EXIF rotation, as Pillow gives them
+    Stored,
+}
+
 #[derive(Args)]
-#[command(next_help_heading = "Region (the union of all that are given; numbers in pixels or %)")]
+#[command(next_help_heading = "Region (all shapes together; numbers in pixels or %)")]
+#[command(group(clap::ArgGroup::new("labels").args(["boxes", "mask"]).multiple(true)))]
 pub struct RegionOptions {
-    /// A box by its top left corner and its size
+    /// A box, by its top left corner and its size
     #[arg(long = "box", value_name = "X,Y,W,H", value_parser = values::lengths::<4>, allow_hyphen_values = true)]
     rectangles: Vec<[Length; 4]>,
     /// The ellipse that fills such a box
-    #[arg(long, value_name = "X,Y,W,H", value_parser = values::lengths::<4>, allow_hyphen_values = true)]
+    #[arg(long, value_name = "X,Y,W,H", value_parser = values::lengths::<4>, allow_hyphen_values = true, hide_short_help = true)]
     ellipse: Vec<[Length; 4]>,
-    /// A circle by its centre and radius
+    /// A circle, by its centre and radius
     #[arg(long, value_name = "X,Y,R", value_parser = values::lengths::<3>, allow_hyphen_values = true)]
     circle: Vec<[Length; 3]>,
-    /// A polygon by its corners
-    #[arg(long, value_name = "X,Y,X,Y,...", value_parser = values::corners, allow_hyphen_values = true)]
+    /// A polygon, by its corners
+    #[arg(long, value_name = "X,Y,...", value_parser = values::corners, allow_hyphen_values = true, hide_short_help = true)]
     polygon: Vec<values::Corners>,
-    /// An image of the same size: its alpha, else its grey. Or a folder of them, named as the inputs are
+    /// The white part of an image, or of each in a folder
+    ///
+    /// A mask has the input's size. If it has alpha, its opaque part counts. A folder of masks is matched to the
+    /// inputs by name.
     #[arg(long, value_name = "PATH")]
     mask: Option<PathBuf>,
-    /// Detector output: COCO .json, CSV (file,x,y,w,h or file,xmin,ymin,xmax,ymax), or a YOLO .txt or folder
-    #[arg(long, value_name = "PATH")]
+    /// A detector's labels: a file, a folder, or - for standard input
+    ///
+    /// The labels can be YOLO, an Ultralytics data.yaml, COCO, Pascal VOC, LabelMe, CVAT, MOT or CSV.
+    #[arg(long, value_name = "PATH", hide_short_help = true)]
     boxes: Vec<PathBuf>,
+    /// The COCO data set that names the images of a list of results
+    #[arg(long, value_name = "FILE", requires = "boxes", hide_short_help = true)]
+    images: Option<PathBuf>,
     /// Only the labels of these classes, by name or number
-    #[arg(long, value_name = "CLASS", value_delimiter = ',', requires = "boxes")]
+    ///
+    /// With --mask and no --boxes, the classes are the palette indices or grey values to take.
+    #[arg(long, value_name = "CLASS", value_delimiter = ',', requires = "labels", hide_short_help = true)]
     class: Vec<String>,
     /// Drop the labels that score lower
-    #[arg(long, value_name = "S", value_parser = values::number, requires = "boxes")]
+    #[arg(long, value_name = "S", value_parser = values::number, requires = "boxes", hide_short_help = true)]
     min_score: Option<f64>,
-    /// What to do with an image that the labels or masks have no entry for
-    #[arg(long, default_value = "fail", alias = "unlabeled", value_name = "ACTION", ignore_case = true)]
+    /// Which pixels of a rotated photo the labels were made on [default: displayed]
+    #[arg(long, ignore_case = true, requires = "boxes", hide_short_help = true)]
+    coordinates: Option<CoordinatesName>,
+    /// Also apply each frame's labels so many frames before and after [default: 1 in redact, else 0]
+    #[arg(long, value_name = "N", requires = "boxes", hide_short_help = true)]
+    hold: Option<usize>,
+    /// What to do with an image that has no labels
+    #[arg(
+        long,
+        default_value = "fail",
+        alias = "unlabeled",
+        value_name = "ACTION",
+        ignore_case = true,
+        hide_short_help = true
+    )]
     unlabelled: Unlabelled,
     /// Grow each shape on every side; % is of its own size
-    #[arg(long, value_name = "N", value_parser = values::distance, allow_hyphen_values = true)]
+    #[arg(long, value_name = "N", value_parser = values::distance, allow_hyphen_values = true, hide_short_help = true)]
     pad: Option<Length>,
+    /// Round the corners of every box, or in `mask` of the picture
+    #[arg(long, value_name = "R", value_parser = values::distance, allow_hyphen_values = true, hide_short_help = true)]
+    corners: Option<Length>,
     /// Fade outwards over this distance
     #[arg(long, value_name = "F", value_parser = values::distance, allow_hyphen_values = true)]
-    feather: Option<Length>,
+    pub feather: Option<Length>,
     /// Take the rest of the image instead
     #[arg(long)]
-    invert: bool,
+    pub invert: bool,
 }
 
 pub const SHAPE_OPTIONS: &str = "--box, --ellipse, --circle, --polygon, --mask or --boxes";
 
 impl RegionOptions {
-    pub fn region(&self, max_pixels: u64) -> Result<Option<Region>> {
+    pub fn copies_unlabelled(&self) -> bool {
+        self.unlabelled == Unlabelled::Copy
+    }
+
+    fn has_shapes(&self) -> bool {
         let shapes = self.rectangles.len() + self.ellipse.len() + self.circle.len() + self.polygon.len();
-        if shapes + self.boxes.len() == 0 && self.mask.is_none() {
-            return match self.pad.is_some() || self.feather.is_some() || self.invert {
-                true => Err(usage(format!("--pad, --feather and --invert need a region: {SHAPE_OPTIONS}"))),
-                false => Ok(None),
-            };
+        shapes + self.boxes.len() > 0 || self.mask.is_some()
+    }
+
+    /// Whether there is any option but `--feather` and `--invert`.
+    pub fn has_more_than_an_edge(&self) -> bool {
+        self.has_shapes() || self.pad.is_some() || self.corners.is_some()
+    }
+
+    pub fn region(&self, max_pixels: u64) -> Result<Option<Region>> {
+        if self.has_shapes() {
+            self.build(max_pixels).map(Some)
+        } else if self.has_more_than_an_edge() || self.feather.is_some() || self.invert {
+            Err(usage(format!("--pad, --corners, --feather and --invert need a region: {SHAPE_OPTIONS}")))
+        } else {
+            Ok(None)
         }
-        let mut region =
-            Region::new().invert(self.invert).copy_unlabelled(self.unlabelled == Unlabelled::Copy);
+    }
+
+    /// Like [`Self::region`], but `--corners` alone rounds the whole image.
+    pub fn region_or_rounded_image(&self, max_pixels: u64) -> Result<Option<Region>> {
+        if self.has_shapes() {
+            return self.region(max_pixels);
+        }
+        let whole = Length::Percent(100.0);
+        self.corners.map(|_| Ok(self.build(max_pixels)?.rectangle(0.0, 0.0, whole, whole)?)).transpose()
+    }
+
+    fn build(&self, max_pixels: u64) -> Result<Region> {
+        let mut region = Region::new().invert(self.invert).copy_unlabelled(self.copies_unlabelled());
         region = region.pad(self.pad.unwrap_or_default())?.feather(self.feather.unwrap_or_default())?;
+        region = self.corners.into_iter().try_fold(region, Region::corners)?;
+        region = self.hold.into_iter().fold(region, Region::hold);
         region =
             self.rectangles.iter().try_fold(region, |region, &[x, y, w, h]| region.rectangle(x, y, w, h))?;
         region = self.ellipse.iter().try_fold(region, |region, &[x, y, w, h]| region.ellipse(x, y, w, h))?;
@@ -79,17 +142,32 @@ impl RegionOptions {
             self.circle.iter().try_fold(region, |region, &[x, y, radius]| region.circle(x, y, radius))?;
         region = self.polygon.iter().try_fold(region, |region, corners| region.polygon(corners.0.clone()))?;
         if let Some(path) = &self.mask {
-            region = gpublur::for_cli::mask_files(region, path, max_pixels)?;
+            let number = |class: &String| {
+                class.trim().parse().map_err(|_| {
+                    usage(format!(
+                        "--class: a mask's class is a palette index or a grey value, not '{class}'"
+                    ))
+                })
+            };
+            let classes =
+                self.class.iter().filter(|_| self.boxes.is_empty()).map(number).collect::<Result<_>>()?;
+            region = for_cli::mask_files(region, path, classes, max_pixels)?;
         }
-        for path in &self.boxes {
-            if !path.exists() && values::lengths::<4>(&path.to_string_lossy()).is_ok() {
-                return Err(usage("--boxes takes a file of labels; for one box, write --box"));
-            }
-            let labels = self.class.iter().try_fold(Labels::open(path)?, |labels, class| labels.class(class));
-            let labels = labels.map_err(|error| usage(format!("--class: in {}, {error}", path.display())))?;
-            let labels = self.min_score.into_iter().try_fold(labels, Labels::min_score);
-            region = region.labels(labels.map_err(|error| usage(format!("--min-score: {error}")))?);
+        self.boxes.iter().try_fold(region, |region, path| Ok(region.labels(self.labels(path)?)))
+    }
+
+    fn labels(&self, path: &Path) -> Result<Labels> {
+        if !path.exists() && values::lengths::<4>(&path.to_string_lossy()).is_ok() {
+            return Err(usage("--boxes takes a file of labels; for one box, write --box"));
         }
-        Ok(Some(region))
+        let coordinates = match self.coordinates {
+            None => Coordinates::Unstated,
+            Some(CoordinatesName::Displayed) => Coordinates::Displayed,
+            Some(CoordinatesName::Stored) => Coordinates::Stored,
+        };
+        let labels = for_cli::open_labels(path, self.images.as_deref(), coordinates)?;
+        let labels = self.class.iter().try_fold(labels, |labels, class| labels.class(class));
+        let labels = labels.map_err(|error| usage(format!("--class: in {}, {error}", path.display())))?;
+        self.min_score.into_iter().try_fold(labels, Labels::min_score).map_err(of_option("--min-score"))
     }
 }

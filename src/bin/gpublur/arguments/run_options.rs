@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use gpublur::{Color, Device, FileOptions, Format};
 
 use super::usage::usage;
-use super::values::{self, CompressionName, DeviceName, MetadataName};
+use super::values::{self, ChromaName, CompressionName, DeviceName, MetadataName};
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -26,20 +26,20 @@ pub struct RunOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceOptions {
-    /// Use CUDA or fail; never fall back [default: the GPU if usable; GPUBLUR_DEVICE=auto|gpu|cpu]
-    #[arg(long, conflicts_with = "cpu")]
+    /// Use the GPU or fail. By default it is used if it can be; GPUBLUR_DEVICE=auto|gpu|cpu sets that
+    #[arg(long, conflicts_with = "cpu", hide_short_help = true)]
     gpu: bool,
     /// Use the CPU, and never load the driver
     #[arg(long)]
     cpu: bool,
     /// The card to use, as `gpublur devices` numbers them
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0, hide_short_help = true)]
     pub gpu_index: usize,
     /// Leave CUDA started for this long in a helper process; 0 never starts one [default: 3, in a loop of calls]
-    #[arg(long, value_name = "SECONDS", env = "GPUBLUR_KEEP_WARM", value_parser = values::seconds)]
+    #[arg(long, value_name = "SECONDS", env = "GPUBLUR_KEEP_WARM", value_parser = values::seconds, hide_short_help = true)]
     pub keep_warm: Option<Duration>,
     /// The number of CPU threads [default: one a core]
-    #[arg(short = 'j', long, visible_alias = "jobs", value_name = "N")]
+    #[arg(short = 'j', long, visible_alias = "jobs", value_name = "N", value_parser = values::threads, hide_short_help = true)]
     pub threads: Option<NonZeroUsize>,
 }
 
@@ -60,28 +60,44 @@ impl DeviceOptions {
 #[command(next_help_heading = "Files")]
 pub struct FileFlags {
     /// The output, in place of a second path
-    #[arg(short, long, value_name = "OUT", conflicts_with_all = ["out_dir", "in_place"])]
+    #[arg(short, long, value_name = "OUT", conflicts_with_all = ["out_dir", "in_place"], hide_short_help = true)]
     pub output: Option<PathBuf>,
-    /// The output's format, such as png, jpg, webp, tif or exr [default: its extension, else the input's]
+    /// The output's format, such as png, jpg, webp or avif
+    ///
+    /// By default the output's extension decides, and without one the input's format.
     #[arg(long)]
     pub format: Option<Format>,
-    /// JPEG quality, 1 to 100; makes WebP lossy [default: the input JPEG's own, else 90]
+    /// The quality of JPEG, WebP, AVIF or a film, from 1 to 100
+    ///
+    /// By default a JPEG keeps the quality of a JPEG input, and otherwise has 90. WebP is lossless unless this is given.
     #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: Option<u8>,
+    /// Write JPEGs that sharpen as they load
+    #[arg(long, hide_short_help = true)]
+    progressive: bool,
+    /// How finely a JPEG holds colour; 444 is best for text and drawings [default: a JPEG input's own]
+    #[arg(long, hide_short_help = true)]
+    chroma: Option<ChromaName>,
+    /// Convert the colours to sRGB, through the input's profile
+    #[arg(long, hide_short_help = true)]
+    srgb: bool,
+    /// Leave samples of this value out of blurs and statistics, and keep them as they are [default: a GeoTIFF's own]
+    #[arg(long, value_name = "V", allow_hyphen_values = true, hide_short_help = true)]
+    nodata: Option<f64>,
     /// How hard to compress PNG
-    #[arg(long, default_value = "fast", ignore_case = true)]
+    #[arg(long, default_value = "fast", ignore_case = true, hide_short_help = true)]
     compression: CompressionName,
-    /// What to carry over. Thumbnails and previews, which show the original, never are [default: keep; after redact, color]
-    #[arg(long, ignore_case = true)]
+    /// What metadata to carry over. Thumbnails and previews show the original, so they never are [default: keep; after redact, color]
+    #[arg(long, ignore_case = true, hide_short_help = true)]
     metadata: Option<MetadataName>,
     /// Take only this frame of an animation or page of a stack, from 0
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", hide_short_help = true)]
     frame: Option<usize>,
     /// Refuse an image with more pixels than this
-    #[arg(long, value_name = "N", default_value_t = gpublur::for_cli::DEFAULT_MAX_PIXELS, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = gpublur::for_cli::DEFAULT_MAX_PIXELS, value_parser = clap::value_parser!(u64).range(1..), hide_short_help = true)]
     pub max_pixels: u64,
     /// Never replace an existing file
-    #[arg(short, long, conflicts_with = "in_place")]
+    #[arg(short, long, conflicts_with = "in_place", hide_short_help = true)]
     pub no_clobber: bool,
 }
 
@@ -89,10 +105,14 @@ impl FileFlags {
     pub fn settings(&self, background: Option<Color>) -> Result<FileOptions> {
         let mut options = FileOptions::new()
             .compression(self.compression.into())
+            .progressive(self.progressive)
+            .srgb(self.srgb)
             .max_pixels(self.max_pixels)
             .no_clobber(self.no_clobber);
         options = self.format.into_iter().fold(options, FileOptions::format);
         options = self.metadata.map(Into::into).into_iter().fold(options, FileOptions::metadata);
+        options = self.chroma.map(Into::into).into_iter().fold(options, FileOptions::chroma);
+        options = self.nodata.into_iter().fold(options, FileOptions::nodata);
         options = self.frame.into_iter().fold(options, FileOptions::frame);
         options = background.into_iter().fold(options, FileOptions::background);
         Ok(self.quality.into_iter().try_fold(options, FileOptions::quality)?)
@@ -100,7 +120,7 @@ impl FileFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Folders and many files")]
+#[command(next_help_heading = "Files")]
 pub struct FolderOptions {
     /// Write into this folder; every path is then an input
     #[arg(long, value_name = "DIR", conflicts_with = "in_place")]
@@ -109,22 +129,28 @@ pub struct FolderOptions {
     #[arg(long)]
     pub in_place: bool,
     /// Also take the inputs listed in this file, one a line; - is standard input
-    #[arg(long, value_name = "LIST")]
+    #[arg(long, value_name = "LIST", hide_short_help = true)]
     pub files_from: Option<PathBuf>,
-    /// The list's names end in NUL, as from `find -print0`
-    #[arg(short = '0', long, requires = "files_from")]
+    /// End names with NUL, in --files-from and in `reduce --list`, as `find -print0` and `xargs -0` do
+    #[arg(short = '0', long, hide_short_help = true)]
     pub null: bool,
+    /// Also work on the films in a folder; this needs ffmpeg
+    #[arg(long, hide_short_help = true)]
+    pub videos: bool,
+    /// Also copy a folder's labels and sidecars to the output. Past a redaction, only plain text is copied
+    #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
+    pub copy_other_files: bool,
     /// Skip files whose outputs are no older than they are, even if other options made them
-    #[arg(long, conflicts_with = "in_place")]
+    #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
     pub resume: bool,
     /// Do only share K, from 0, of N, so that N machines or cards do each file once
-    #[arg(long, value_name = "K/N", value_parser = values::shard)]
+    #[arg(long, value_name = "K/N", value_parser = values::shard, hide_short_help = true)]
     pub shard: Option<[u32; 2]>,
-    /// List the work, and do none of it
-    #[arg(long)]
+    /// List the work and what would fail, and do none of it
+    #[arg(long, hide_short_help = true)]
     pub dry_run: bool,
-    /// Write a JSON line for each file: input, output, status, device, error, warnings and unlabelled
-    #[arg(long, value_name = "FILE")]
+    /// Write a JSON line for each file: input, output, status, device, error, warnings, unlabelled and shapes
+    #[arg(long, value_name = "FILE", hide_short_help = true)]
     pub report: Option<PathBuf>,
 }
 
@@ -132,9 +158,9 @@ pub struct FolderOptions {
 #[command(next_help_heading = "Messages")]
 pub struct Verbosity {
     /// Print only errors
-    #[arg(short, long, conflicts_with = "verbose")]
+    #[arg(short, long, conflicts_with = "verbose", hide_short_help = true)]
     pub quiet: bool,
     /// Also print the device, why it was chosen, and the time of each stage
-    #[arg(short, long)]
+    #[arg(short, long, hide_short_help = true)]
     pub verbose: bool,
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap_complete::Shell;
 
 use super::run_options::DeviceOptions;
-use super::values::{self, ChannelsName, DepthName, EdgeName};
+use super::values::{self, ChannelsName, DepthName, EdgeName, KernelName};
 
 #[derive(clap::Args)]
 pub struct DevicesOptions {
@@ -52,6 +52,9 @@ pub struct BenchOptions {
     /// The blur radii to time, each by itself
     #[arg(long, visible_alias = "sigma", value_delimiter = ',', default_value = "1,3,10,25,100", value_parser = values::radius)]
     pub radius: Vec<f64>,
+    /// The blur's shape; motion runs at 30 degrees
+    #[arg(long, default_value = "gaussian")]
+    pub kernel: KernelName,
     /// The blur's edge rule
     #[arg(long, default_value = "clamp")]
     pub edge: EdgeName,
@@ -68,6 +71,11 @@ pub struct BenchOptions {
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Operation {
     Blur,
+    /// A blur that grows from the top of the image to its bottom
+    Ramp,
+    /// Lanczos, to a quarter of the width
+    Resize,
+    Sharpen,
     Mask,
     Reduce,
     Histogram,

@@ -17,3 +17,8 @@ impl std::error::Error for Usage {}
 pub fn usage(message: impl Into<String>) -> anyhow::Error {
     Usage(message.into()).into()
 }
+
+/// Returns what puts an option's name in front of the library's objection to its value.
+pub fn of_option(name: &str) -> impl Fn(gpublur::Error) -> anyhow::Error {
+    move |error| usage(format!("{name}: {error}"))
+}

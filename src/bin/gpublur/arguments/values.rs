@@ -1,11 +1,15 @@
 //! Parsers for option values. clap puts the option's name in front of their errors.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use clap::ValueEnum;
 use gpublur::{
-    Blur, Channels, Compression, Depth, Device, Edge, KeepMetadata, Kernel, Length, Mask, RedactStyle,
+    Blur, Channels, Chroma, Color, Compression, Depth, Device, Edge, Fit, KeepMetadata, Kernel, Length, Mask,
+    RedactStyle, Resize, ResizeFilter,
 };
+
+use super::habits;
 
 type Parsed<T> = Result<T, String>;
 
@@ -35,10 +39,42 @@ names!(EdgeName for Edge {
 names!(KernelName for Kernel {
     /// The radius is the standard deviation
     Gaussian,
-    /// The mean of 2R+1 pixels a side
+    /// The mean of a square, 2R+1 pixels a side; R is whole
     Box,
-    /// Row 2R of Pascal's triangle: radius 1 is 1-2-1
+    /// Row 2R of Pascal's triangle, so radius 1 is 1-2-1; R is whole
     Binomial,
+    /// A lens out of focus, which turns lights into discs; R is 500 at most
+    Disc,
+    /// A streak from -R to R along --angle; R is 500 at most
+    Motion,
+});
+
+names!(FitName for Fit {
+    /// Keep the proportions, and stay within the size
+    Inside,
+    /// Fill the size, and crop to the middle
+    Cover,
+    /// Stay within the size, and pad to it
+    Contain,
+    /// Take the size, and give up the proportions
+    Stretch,
+});
+
+names!(FilterName for ResizeFilter {
+    /// The sharpest, with three lobes
+    Lanczos,
+    /// Catmull-Rom
+    Cubic,
+    /// Softer, and never overshoots
+    Linear,
+    /// The plain mean, which enlarges a pixel to a square
+    Box,
+});
+
+names!(ChromaName for Chroma {
+    #[value(name = "420", alias = "4:2:0")] Quarter,
+    #[value(name = "422", alias = "4:2:2")] Half,
+    #[value(name = "444", alias = "4:4:4")] Full,
 });
 
 names!(StyleName for RedactStyle {
@@ -68,8 +104,10 @@ names!(DeviceName for Device { Auto, Gpu, Cpu, });
 names!(CompressionName for Compression { Fast, Small, });
 
 names!(MetadataName for KeepMetadata {
-    /// The colour profile, gamma, resolution and EXIF
+    /// All of it, which includes the GPS position
     #[value(name = "keep")] All,
+    /// Colour, creator and copyright, but no place, time or camera
+    Credit,
     /// Only what colour needs
     #[value(alias = "colour")] Color,
     /// Nothing
@@ -99,12 +137,22 @@ pub fn number(text: &str) -> Parsed<f64> {
 }
 
 pub fn radius(text: &str) -> Parsed<f64> {
-    let radius = number(text)?;
+    let radius = number(text).map_err(|error| habits::radius(text).unwrap_or(error))?;
     Blur::gaussian(radius).map(|_| radius).map_err(|error| error.to_string())
 }
 
-pub fn radii(text: &str) -> Parsed<[f64; 2]> {
-    if text.contains(',') { pair(text, "RX,RY", radius) } else { radius(text).map(|radius| [radius; 2]) }
+pub fn radii(text: &str) -> Parsed<[Length; 2]> {
+    let one = |text: &str| {
+        if text.trim().ends_with('%') { coordinate(text) } else { radius(text).map(Length::Pixels) }
+    };
+    if text.contains(',') { pair(text, "RX,RY", one) } else { one(text).map(|radius| [radius; 2]) }
+}
+
+pub fn tint(text: &str) -> Parsed<(Color, f64)> {
+    match csscolorparser::parse(text).map(|colour| (colour.to_rgba8(), colour.a)) {
+        Ok(([red, green, blue, _], alpha)) if alpha < 1.0 => Ok((Color::rgb(red, green, blue), alpha.into())),
+        _ => Err("expected a see-through colour, such as '#ffffff40' or 'rgb(0 0 0 / 30%)'".into()),
+    }
 }
 
 fn list(text: &str) -> Parsed<Vec<Length>> {
@@ -112,7 +160,10 @@ fn list(text: &str) -> Parsed<Vec<Length>> {
 }
 
 pub fn lengths<const N: usize>(text: &str) -> Parsed<[Length; N]> {
-    list(text)?.try_into().map_err(|given: Vec<_>| format!("expected {N} values, not {}", given.len()))
+    list(text)
+        .map_err(|error| habits::geometry(text).unwrap_or(error))?
+        .try_into()
+        .map_err(|given: Vec<_>| format!("expected {N} values, not {}", given.len()))
 }
 
 #[derive(Clone)]
@@ -151,9 +202,34 @@ pub fn shard(text: &str) -> Parsed<[u32; 2]> {
     }
 }
 
-pub fn size(text: &str) -> Parsed<[usize; 2]> {
-    pair(&text.replace(['x', 'X', '×'], ","), "640x480", |side| match side.trim().parse() {
-        Ok(0) | Err(_) => Err(format!("'{}' is not a whole number above 0", side.trim())),
+fn side(text: &str) -> Parsed<usize> {
+    match text.trim().parse() {
+        Ok(0) | Err(_) => Err(format!("'{}' is not a whole number above 0", text.trim())),
         Ok(side) => Ok(side),
-    })
+    }
+}
+
+pub fn size(text: &str) -> Parsed<[usize; 2]> {
+    pair(&text.replace(['x', 'X', '×'], ","), "640x480", side)
+}
+
+pub fn new_size(text: &str) -> Parsed<Resize> {
+    let optional = |text: &str| (!text.trim().is_empty()).then(|| side(text)).transpose();
+    let resize = if let Some(hint) = habits::size_flag(text) {
+        return Err(hint);
+    } else if let Some(percent) = text.trim().strip_suffix('%') {
+        Resize::percent(number(percent)?)
+    } else {
+        let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
+        Resize::new(optional(width)?, optional(height)?)
+    };
+    resize.map_err(|error| error.to_string())
+}
+
+pub fn threads(text: &str) -> Parsed<NonZeroUsize> {
+    const MOST: usize = 1024;
+    text.parse()
+        .ok()
+        .filter(|count: &NonZeroUsize| count.get() <= MOST)
+        .ok_or(format!("expected a whole number from 1 to {MOST}"))
 }

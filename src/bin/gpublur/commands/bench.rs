@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use gpublur::Length::Percent;
 use gpublur::diagnostics::{FrameWork, Work};
-use gpublur::{Blur, Channels, Depth, Mask, Reduce, Step, Voxelize, diagnostics};
+use gpublur::{Blur, Channels, Depth, Kernel, Mask, Reduce, Resize, Sharpen, Step, Voxelize, diagnostics};
 use serde_json::json;
 
 use super::device_start;
@@ -17,7 +17,10 @@ use crate::process;
 fn rows(options: &BenchOptions) -> Result<Vec<(String, Option<f64>, Work)>> {
     let mut rows = vec![("copy".to_owned(), None, Work::Image(None))];
     let step = |step: Step| Work::Image(Some(step));
-    let blur = |radius| Blur::gaussian(radius).map(|blur| blur.edge(options.edge.into()));
+    let blur = |radius| {
+        let blur = Blur::new(options.kernel.into(), radius, radius)?.edge(options.edge.into());
+        if Kernel::from(options.kernel) == Kernel::Motion { blur.angle(30.0) } else { Ok(blur) }
+    };
     for operation in &options.op {
         let mut add =
             |suffix: &str, radius, work| rows.push((values::name(operation) + suffix, radius, work));
@@ -27,6 +30,18 @@ fn rows(options: &BenchOptions) -> Result<Vec<(String, Option<f64>, Work)>> {
                     add("", Some(radius), step(blur(radius)?.into()));
                 }
             }
+            Operation::Ramp => {
+                for &radius in &options.radius {
+                    let [top, bottom] = [0.0, 100.0].map(|y| [Percent(0.0), Percent(y)]);
+                    add("", Some(radius), step(blur(radius)?.ramp(top, bottom)?.into()));
+                }
+            }
+            Operation::Sharpen => {
+                for &radius in &options.radius {
+                    add("", Some(radius), step(Sharpen::new(radius)?.into()));
+                }
+            }
+            Operation::Resize => add("", None, step(Resize::percent(25.0)?.into())),
             Operation::Mask => {
                 add("", None, step(Mask::circle(Percent(50.0), Percent(50.0), Percent(80.0))?.into()))
             }

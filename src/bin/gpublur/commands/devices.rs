@@ -13,6 +13,7 @@ pub fn run(options: &DevicesOptions) -> Result<()> {
     let only_helpers = options.helpers || options.stop;
     if !only_helpers {
         writeln!(out, "CPU: {}", diagnostics::cpu(&Engine::new(Device::Cpu)))?;
+        writeln!(out, "HEIC and AVIF: {}", diagnostics::libheif())?;
     }
     for helper in device_start::list_helpers(options.stop) {
         writeln!(out, "{}: {helper}", if options.stop { "Stopped" } else { "Helper" })?;

@@ -1,5 +1,6 @@
 //! Runs a request over many files, with progress and a closing summary.
 
+use std::cell::RefCell;
 use std::fs;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
@@ -7,14 +8,15 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use gpublur::for_cli::{self, Extras};
 use gpublur::{Batch, ErrorKind, FileReport, Status};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::device_start;
 use super::request::Request;
 use crate::arguments::usage::usage;
-use crate::printing::console;
 use crate::printing::report_file::ReportFile;
+use crate::printing::summary::Tally;
+use crate::printing::{console, progress};
 
 const MAX_FILES_BY_HELPER: usize = 32;
 
@@ -46,30 +48,62 @@ fn read_list(path: &Path, null: bool) -> Result<Vec<PathBuf>> {
     Ok(names.map(to_path).collect())
 }
 
-#[derive(Default)]
-struct Tally {
-    done: usize,
-    unlabelled: usize,
-    up_to_date: usize,
-    kept: usize,
-    failed: usize,
+fn batch_of(request: &Request, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<Batch> {
+    let folders = &request.run.folders;
+    let listed = folders.files_from.as_deref().map(|list| read_list(list, folders.null)).transpose()?;
+    let mut batch = Batch::new(inputs.iter().chain(listed.iter().flatten()))
+        .options(request.files.clone())
+        .resume(folders.resume)
+        .videos(folders.videos);
+    batch = if folders.in_place { batch.in_place() } else { out_dir.into_iter().fold(batch, Batch::out_dir) };
+    batch = folders.shard.into_iter().try_fold(batch, |batch, [index, count]| batch.shard(index, count))?;
+    if folders.copy_other_files && out_dir.is_none() {
+        return Err(usage("--copy-other-files needs a folder to copy to"));
+    }
+    let words: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let command = shlex::try_join(["gpublur"].into_iter().chain(words.iter().map(String::as_str)))?;
+    Ok(for_cli::complete_batch(batch, command, folders.copy_other_files))
 }
 
-impl Tally {
-    fn summary(&self, skipped: usize, seconds: f64) -> String {
-        let rest = [
-            (self.unlabelled, "of them with no labels"),
-            (self.failed, "failed"),
-            (self.up_to_date, "up to date"),
-            (self.kept, "kept as they were"),
-            (skipped, "skipped as hidden or not images"),
-        ];
-        let rest: String = rest
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!(", {count} {what}"))
-            .collect();
-        format!("{} done in {seconds:.2} s ({:.1} a second){rest}", self.done, self.done as f64 / seconds)
+/// Lists the work, and names what would fail. Returns whether nothing would.
+fn dry_run(work: Extras) -> Result<bool> {
+    let mut all_pass = true;
+    for file in work.0.files() {
+        let verdict = match &file.status {
+            Status::Pending => work.check(file),
+            Status::Failed(error) => Err(error.clone()),
+            _ => continue,
+        };
+        all_pass &= verdict.is_ok();
+        match verdict {
+            Ok(()) => console::list_work(&file.input, file.output.as_deref())?,
+            Err(error) => console::error(error),
+        }
+    }
+    work.copies().iter().try_for_each(|[from, to]| console::list_work(from, Some(to)))?;
+    Ok(all_pass)
+}
+
+fn copy_other_files(request: &Request, work: &Extras, tally: &mut Tally) {
+    let verbosity = request.run.verbosity;
+    for paths in work.copies() {
+        match work.copy(paths) {
+            Ok(None) => tally.copied += 1,
+            Ok(Some(reason)) => {
+                tally.left += 1;
+                verbosity.say(format_args!("warning: {}: not copied, since {reason}", paths[0].display()));
+            }
+            Err(error) => {
+                tally.not_copied += 1;
+                console::error(error);
+            }
+        }
+    }
+    if tally.copied > 0 && for_cli::moves_pixels(&request.pipeline) {
+        verbosity.say(
+            "warning: the images were resized or cropped, but any labels among the copied files were not",
+        );
     }
 }
 
@@ -77,83 +111,68 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
     let (start, run) = (Instant::now(), request.run);
     let (folders, verbosity) = (&run.folders, run.verbosity);
     request.check_outputs(None)?;
-    let listed = folders.files_from.as_deref().map(|list| read_list(list, folders.null)).transpose()?;
-    let mut batch = Batch::new(inputs.iter().chain(listed.iter().flatten()))
-        .options(request.files.clone())
-        .resume(folders.resume);
-    batch = if folders.in_place { batch.in_place() } else { out_dir.into_iter().fold(batch, Batch::out_dir) };
-    batch = folders.shard.into_iter().try_fold(batch, |batch, [index, count]| batch.shard(index, count))?;
+    let batch = batch_of(request, inputs, out_dir)?;
     // CUDA starts while the folders are read. Many files repay that, and go faster than by a helper.
-    let is_few =
-        listed.is_none() && inputs.len() <= MAX_FILES_BY_HELPER && !inputs.iter().any(|input| input.is_dir());
+    let is_few = folders.files_from.is_none()
+        && inputs.len() <= MAX_FILES_BY_HELPER
+        && !inputs.iter().any(|input| input.is_dir());
     let engine = (!folders.dry_run)
         .then(|| if is_few { device_start::warm(run) } else { device_start::cold(&run.device) })
         .transpose()?;
-    let work = batch.plan(&request.pipeline)?;
-    if work.files().len() > 1 && request.reporters.iter().any(|reporter| reporter.plot().is_some()) {
-        return Err(usage("--plot draws one image's histogram; give one input"));
-    }
-    let pending = work.files().iter().filter(|file| matches!(file.status, Status::Pending));
-    let Some(engine) = engine.as_deref() else {
-        return Ok(pending
-            .into_iter()
-            .try_for_each(|file| console::list_work(&file.input, file.output.as_deref()))
-            .map(|()| true)?);
-    };
+    let worklist = batch.plan(&request.pipeline)?;
+    let (work, files) = (Extras(&worklist), worklist.files());
+    request.reporters.iter_mut().try_for_each(|reporter| reporter.expect(files))?;
+    let Some(engine) = engine.as_deref() else { return dry_run(work) };
 
-    let mut report = ReportFile::create(run, work.files().iter().map(|file| &*file.input))?;
-    let bar = if verbosity.is_interactive() {
-        ProgressBar::new(pending.count() as u64)
-    } else {
-        ProgressBar::hidden()
-    };
-    let rate = |state: &indicatif::ProgressState, text: &mut dyn std::fmt::Write| {
-        _ = write!(text, "{:.1}/s", state.per_sec())
-    };
-    bar.set_style(
-        ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {rate}, {eta} left")?
-            .with_key("rate", rate),
+    let report = RefCell::new(ReportFile::create(run, files.iter().map(|file| &*file.input))?);
+    let bar = progress::of_files(
+        files.iter().filter(|file| matches!(file.status, Status::Pending)).count(),
+        verbosity,
     );
-    let (mut tally, mut trouble) = (Tally::default(), None);
-    let result = work.run(engine, |file| {
-        let mut result =
-            report.add(Some(&file.input), file.output.as_deref(), &file.status).map_err(anyhow::Error::from);
-        bar.inc(matches!(file.status, Status::Done(_) | Status::Failed(_)).into());
-        match file.status {
-            Status::Done(outcome) => {
-                tally.done += 1;
-                tally.unlabelled += usize::from(outcome.unlabelled);
-                if verbosity.verbose || !outcome.warnings.is_empty() || !outcome.statistics.is_empty() {
-                    result = result.and(bar.suspend(|| request.deliver(&file.input, outcome)));
-                }
-            }
-            Status::Failed(error) if error.kind() == ErrorKind::Interrupted => return ControlFlow::Break(()),
-            Status::Failed(error) => {
-                tally.failed += 1;
-                bar.suspend(|| console::error(error));
-            }
-            Status::Kept => tally.kept += 1,
-            _ => tally.up_to_date += 1,
+    let mut tally = Tally::new(worklist.skipped(), work.unmatched(), folders.in_place);
+    let trouble: RefCell<Option<anyhow::Error>> = RefCell::new(None);
+    let note = |result: Result<()>| _ = result.map_err(|error| _ = trouble.borrow_mut().get_or_insert(error));
+    let watch = |index: usize, status: &Status| {
+        bar.inc(matches!(status, Status::Done(_) | Status::Failed(_)).into());
+        if !matches!(status, Status::Failed(error) if error.kind() == ErrorKind::NoGpu) {
+            let FileReport { input, output, .. } = &files[index];
+            note(report.borrow_mut().add(index, Some(input), output.as_deref(), status).map_err(Into::into));
         }
-        trouble = trouble.take().or(result.err());
-        if trouble.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let result = work.run(engine, watch, |file| {
+        if matches!(&file.status, Status::Failed(error) if error.kind() == ErrorKind::Interrupted) {
+            return ControlFlow::Break(());
+        }
+        tally.add(&file.status);
+        match file.status {
+            Status::Done(outcome)
+                if verbosity.verbose || !outcome.warnings.is_empty() || !outcome.statistics.is_empty() =>
+            {
+                note(bar.suspend(|| request.deliver(&file.input, outcome)));
+            }
+            Status::Failed(error) => bar.suspend(|| console::error(error)),
+            _ => {}
+        }
+        if trouble.borrow().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     bar.finish_and_clear();
     result?;
-    match trouble.map_or_else(|| request.finish(engine), Err) {
+    note(report.into_inner().put_in_order().map_err(Into::into));
+    if trouble.borrow().is_none() {
+        copy_other_files(request, &work, &mut tally);
+    }
+    match trouble.take().map_or_else(|| request.finish(engine), Err) {
         // That ends the run quietly, but must not pass for success while outputs are missing.
         Err(error) if console::is_closed_pipe(&error) => {
-            let unseen = &work.files()[tally.done + tally.failed + tally.kept + tally.up_to_date..];
             let is_settled = |file: &FileReport| {
                 file.output.is_none() || matches!(file.status, Status::UpToDate | Status::Kept)
             };
-            return Ok(tally.failed == 0 && unseen.iter().all(is_settled));
+            return Ok(tally.all_passed() && files[tally.files()..].iter().all(is_settled));
         }
         result => result?,
     }
-    let all_done = tally.done > 0 && tally.done == work.files().len() && work.skipped() == 0;
-    if verbosity.is_interactive() || verbosity.verbose || !all_done || tally.unlabelled > 0 {
-        verbosity.say(tally.summary(work.skipped(), start.elapsed().as_secs_f64()));
+    if verbosity.is_interactive() || verbosity.verbose || tally.is_noteworthy() {
+        verbosity.say(tally.summary(start.elapsed().as_secs_f64()));
     }
-    Ok(tally.failed == 0)
+    Ok(tally.all_passed())
 }

@@ -6,9 +6,10 @@ use anyhow::Result;
 use clap::{Args, Command};
 use clap_mangen::Man;
 
+use crate::arguments::blur_options::BlurOptions;
 use crate::arguments::grammar::{EXAMPLES, grammar};
+use crate::arguments::help::CLOSING_HELP;
 use crate::arguments::run_options::RunOptions;
-use crate::arguments::step_options::{BlurOptions, CLOSING_HELP};
 use crate::arguments::tool_options::CompletionOptions;
 
 pub fn completions(options: &CompletionOptions) -> Result<()> {
@@ -49,7 +50,7 @@ pub fn man() -> Result<()> {
             == shared.get_arguments().count();
         let own = command.clone().disable_help_flag(true).mut_args(|option| {
             let hide = takes_all && is_shared(&option);
-            option.hide(hide)
+            if hide { option.hide(true) } else { option }
         });
         write_options(own, &mut page)?;
     }

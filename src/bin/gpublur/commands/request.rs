@@ -19,6 +19,8 @@ pub struct Request<'a> {
     pub reporters: Vec<Reporter<'a>>,
     pub files: FileOptions,
     pub run: &'a RunOptions,
+    /// Whether the warning about labels on a rotated photo has been given, which once is enough.
+    has_warned_of_turn: bool,
 }
 
 impl<'a> Request<'a> {
@@ -33,7 +35,7 @@ impl<'a> Request<'a> {
         for command in &commands[usize::from(draws || voxelize.is_some())..] {
             pipeline = pipeline.then(command.step(run.files.max_pixels)?);
             match command {
-                StepCommand::Reduce(reduce) => reporters.push(Reporter::new(reduce, run.files.no_clobber)),
+                StepCommand::Reduce(reduce) => reporters.push(Reporter::new(reduce, run)),
                 StepCommand::Mask(mask) if mask.size.is_some() || mask.depth.is_some() => {
                     return Err(usage(
                         "--size and --depth are for drawing a mask with no input; an image keeps its own",
@@ -44,7 +46,7 @@ impl<'a> Request<'a> {
         }
         let background = commands.iter().rev().find_map(|command| command.common().background);
         let files = for_cli::wait_for_stages(run.files.settings(background)?, run.verbosity.verbose);
-        Ok(Self { voxelize, pipeline, reporters, files, run })
+        Ok(Self { voxelize, pipeline, reporters, files, run, has_warned_of_turn: false })
     }
 
     /// Each file, and standard output, takes one thing only.
@@ -61,6 +63,7 @@ impl<'a> Request<'a> {
                 outputs[shared].display()
             )));
         }
+        outputs.iter().try_for_each(|output| for_cli::check_unread(&self.pipeline, output))?;
         let printed = outputs.iter().filter(|path| is_standard_output(path)).count();
         if printed + usize::from(!self.reporters.is_empty()) > 1 {
             return Err(usage(
@@ -71,7 +74,10 @@ impl<'a> Request<'a> {
     }
 
     /// Passes on one image's warnings and measurements.
-    pub fn deliver(&mut self, path: &Path, outcome: Outcome) -> Result<()> {
+    pub fn deliver(&mut self, path: &Path, mut outcome: Outcome) -> Result<()> {
+        outcome.warnings.retain(|warning| {
+            warning != for_cli::TURNED || !std::mem::replace(&mut self.has_warned_of_turn, true)
+        });
         self.run.verbosity.tell(path, &outcome);
         outcome
             .statistics

@@ -5,26 +5,36 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use gpublur::{Depth, Engine, Format, Outcome, Status, for_cli};
+use gpublur::for_cli::{self, Subject};
+use gpublur::{Depth, FileOptions, Format, Status};
 
 use super::device_start;
 use super::request::Request;
-use crate::arguments::step_options::{MaskOptions, StepCommand};
+use crate::arguments::mask_options::MaskOptions;
+use crate::arguments::step_options::StepCommand;
 use crate::arguments::usage::usage;
-use crate::printing::console;
 use crate::printing::report_file::ReportFile;
+use crate::printing::{console, progress};
 
 /// Where a drawn mask goes when no output is named.
 const DEFAULT_MASK: &str = "mask.png";
 
 pub fn run(request: &mut Request, input: &Path, output: Option<&Path>) -> Result<()> {
     // A name that is just the input's again was not written as a pattern.
-    let is_pattern = output.is_some_and(|output| output.file_name() != input.file_name());
-    let files = request.files.clone().number_frames(is_pattern);
-    run_source(request, Some(input), output, |engine, request| match &request.voxelize {
-        Some(voxelize) => engine.voxelize_file(input, output, voxelize, &request.pipeline, &files),
-        None => engine.run_file(input, output, &request.pipeline, &files),
-    })
+    let is_pattern = output.is_some_and(|output| output.file_name() != input.file_name() || !input.exists());
+    let (files, voxelize) = (request.files.clone().number_frames(is_pattern), request.voxelize.clone());
+    for path in output.into_iter().chain((!input.exists()).then_some(input)) {
+        if let Some((prefix, _)) = path.to_string_lossy().split_once(':')
+            && prefix.parse::<Format>().is_ok()
+        {
+            let hint = format!(
+                "`{prefix}:` is part of the file's name here; choose a format with --format {prefix}"
+            );
+            request.run.verbosity.say(format_args!("warning: {}: {hint}", path.display()));
+        }
+    }
+    let subject = voxelize.as_ref().map_or(Subject::File(input), |voxelize| Subject::Mesh(input, voxelize));
+    run_source(request, subject, output, &files)
 }
 
 pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepCommand]) -> Result<()> {
@@ -52,31 +62,38 @@ pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepComman
     // A single drawing keeps its name as it is written, percent signs and all.
     let makes_frames = commands.iter().any(|command| matches!(command, StepCommand::Particles(_)));
     let files = request.files.clone().number_frames(makes_frames);
-    let canvas = ([width, height], options.depth.map_or(Depth::U8, Depth::from));
-    run_source(request, None, Some(output), |engine, request| {
-        for_cli::draw_file(engine, &mask, canvas, output, &request.pipeline, &files)
-    })
+    let depth = options.depth.map_or(Depth::U8, Depth::from);
+    run_source(request, Subject::Drawing(&mask, [width, height], depth), Some(output), &files)
 }
 
-/// Applies the options of the run to `work`, which reads `input` unless it draws.
+/// Applies the options of the run to one source.
 fn run_source(
     request: &mut Request,
-    input: Option<&Path>,
+    source: Subject,
     output: Option<&Path>,
-    work: impl FnOnce(&Engine, &Request) -> gpublur::Result<Outcome>,
+    files: &FileOptions,
 ) -> Result<()> {
     let (start, run) = (Instant::now(), request.run);
+    let input = match source {
+        Subject::File(path) | Subject::Mesh(path, _) => Some(path),
+        Subject::Drawing(..) => None,
+    };
     let subject = input.or(output).expect("a drawing has an output");
     request.check_outputs(output)?;
     if run.folders.resume || run.folders.shard.is_some() {
         return Err(usage("--resume and --shard are for folders, or for files with --out-dir"));
+    } else if run.folders.copy_other_files {
+        return Err(usage("--copy-other-files is for folders"));
     } else if run.folders.dry_run {
+        for_cli::run(None, source, output, &request.pipeline, files)?;
         return Ok(console::list_work(subject, input.and(output))?);
     }
     let mut report = ReportFile::create(run, input.into_iter())?;
     let engine = &*device_start::warm(run)?;
-    let result = work(engine, request);
-    report.add(input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
+    let result = progress::of_frames(engine, run.verbosity, || {
+        for_cli::run(Some(engine), source, output, &request.pipeline, files)
+    });
+    report.add(0, input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
     let outcome = result?;
     let (device, [width, height]) =
         (if outcome.on_gpu { "GPU" } else { "CPU" }, for_cli::result_size(&outcome));

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use anyhow::Result;
 use gpublur::Length::Percent;
 use gpublur::{
-    Blur, Channels, Depth, Device, Edge, Engine, FileOptions, Image, Kernel, Mask, Reduce, Step, diagnostics,
+    Blur, Channels, Depth, Device, Edge, Engine, FileOptions, Image, Kernel, Mask, Reduce, Resize, Step,
+    diagnostics,
 };
 
 use super::bench::photo_like;
@@ -31,6 +32,9 @@ fn steps() -> Result<Vec<(String, Step)>> {
     }
     steps.push(("blur σ 3, linear".into(), Blur::gaussian(3.0)?.linear(true).into()));
     steps.push(("box 80".into(), Blur::new(Kernel::Box, 80.0, 80.0)?.into()));
+    steps.push(("disc 9".into(), Blur::new(Kernel::Disc, 9.0, 9.0)?.into()));
+    steps.push(("motion 9".into(), Blur::new(Kernel::Motion, 9.0, 9.0)?.angle(30.0)?.into()));
+    steps.push(("resize 37%".into(), Resize::percent(37.0)?.into()));
     steps.push(("mask".into(), Mask::circle(Percent(40.0), Percent(50.0), Percent(60.0))?.into()));
     steps.push(("reduce".into(), Reduce::new().histogram(true).into()));
     Ok(steps)
@@ -76,10 +80,12 @@ fn differences(gpu: &Image, cpu: &Image) -> Vec<f32> {
     diagnostics::values(gpu).chunks(count).zip(diagnostics::values(cpu).chunks(count)).map(pixel).collect()
 }
 
-fn compare(engines: &[Engine; 2], image: &Image, step: &Step) -> Result<Vec<f32>> {
+/// Returns the result's size, and the difference at each of its pixels.
+fn compare(engines: &[Engine; 2], image: &Image, step: &Step) -> Result<([usize; 2], Vec<f32>)> {
     let [gpu, cpu] =
         engines.each_ref().map(|engine| engine.run(image, &gpublur::Pipeline::new().then(step.clone())));
     let (gpu, cpu) = (gpu?, cpu?);
+    let size = gpublur::for_cli::result_size(&cpu);
     let mut pixels =
         differences(&gpu.image.expect("`run` returns an image"), &cpu.image.expect("`run` returns an image"));
     for (gpu, cpu) in gpu
@@ -98,7 +104,7 @@ fn compare(engines: &[Engine; 2], image: &Image, step: &Step) -> Result<Vec<f32>
             f32::INFINITY
         });
     }
-    Ok(pixels)
+    Ok((size, pixels))
 }
 
 pub fn run(options: &VerifyOptions) -> Result<bool> {
@@ -121,25 +127,25 @@ pub fn run(options: &VerifyOptions) -> Result<bool> {
     };
 
     writeln!(out, "{:<22}{:<8}{:>20}{:>12}", "operation", "samples", "largest difference", "limit")?;
-    let (steps, mut worst) = (steps()?, (-1.0, Vec::new()));
+    let (steps, mut worst) = (steps()?, (-1.0, [1, 1], vec![0.0]));
     for (images, (name, step)) in
         groups.iter().flat_map(|images| steps.iter().map(move |step| (images, step)))
     {
         let (limit, mut largest) = (limit(&images[0]), 0.0_f32);
         for image in images {
-            let pixels = compare(&engines, image, step)?;
+            let (size, pixels) = compare(&engines, image, step)?;
             largest = pixels.iter().copied().fold(largest, f32::max);
             if largest / limit > worst.0 {
-                worst = (largest / limit, pixels.iter().map(|difference| difference / limit).collect());
+                worst = (largest / limit, size, pixels.iter().map(|difference| difference / limit).collect());
             }
         }
         let verdict = if largest <= limit { "" } else { "  FAILED" };
         writeln!(out, "{name:<22}{:<8}{largest:>20.7}{limit:>12.5}{verdict}", images[0].depth().to_string())?;
     }
     if let Some(path) = &options.diff {
-        let size = [groups[0][0].width(), groups[0][0].height()];
+        let size = worst.1;
         FileOptions::new().save(
-            &diagnostics::paint(size, Channels::Grey, Depth::U8, |x, y, _| worst.1[y * size[0] + x])?,
+            &diagnostics::paint(size, Channels::Grey, Depth::U8, |x, y, _| worst.2[y * size[0] + x])?,
             path,
         )?;
     }

@@ -8,9 +8,23 @@ use gpublur::{ErrorKind, Outcome};
 
 use crate::arguments::run_options::Verbosity;
 
+/// Returns the text with an escape in place of each character that a terminal would obey.
+pub fn printable(text: impl Display) -> String {
+    let mut shown = String::new();
+    for letter in text.to_string().chars() {
+        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if letter.is_control() || reorders {
+            shown.extend(letter.escape_default())
+        } else {
+            shown.push(letter)
+        }
+    }
+    shown
+}
+
 fn line(text: impl Display) {
     // In one write, so that lines from parallel runs do not mix.
-    _ = io::stderr().write_all(format!("gpublur: {text}\n").as_bytes());
+    _ = io::stderr().write_all(format!("gpublur: {}\n", printable(text)).as_bytes());
 }
 
 pub fn error(text: impl Display) {
@@ -19,7 +33,7 @@ pub fn error(text: impl Display) {
 
 pub fn list_work(input: &Path, output: Option<&Path>) -> io::Result<()> {
     let arrow = output.map(|output| format!(" -> {}", output.display())).unwrap_or_default();
-    writeln!(io::stdout(), "{}{arrow}", input.display())
+    writeln!(io::stdout(), "{}", printable(format_args!("{}{arrow}", input.display())))
 }
 
 /// Recognises the one error that gets no message.

@@ -1,6 +1,11 @@
 //! Everything that the commands print or log.
 
 pub mod console;
+mod figures;
 mod plot;
+pub mod progress;
 pub mod report_file;
 pub mod statistics;
+mod styles;
+pub mod summary;
+mod total;

@@ -1,6 +1,8 @@
 //! Draws a histogram: a panel for each channel, with lines at the quarters of the range.
 
-use gpublur::{Channels, Image, Result, Samples, Statistics};
+use std::path::Path;
+
+use gpublur::{Channels, FileOptions, Image, Result, Samples, Statistics};
 
 const BIN_WIDTH: usize = 3;
 const PANEL_WIDTH: usize = 256 * BIN_WIDTH;
@@ -10,6 +12,16 @@ const MARGIN: usize = 12;
 const PAPER: [u8; 3] = [255; 3];
 const PANEL: [u8; 3] = [245; 3];
 const GRID: [u8; 3] = [215; 3];
+
+/// Whether the file holds a picture with a plot's size and margins.
+pub fn is_one(path: &Path) -> bool {
+    let Ok(image) = FileOptions::new().open(path) else { return false };
+    let fits =
+        image.width() == PANEL_WIDTH + 2 * MARGIN && image.height() % (PANEL_HEIGHT + MARGIN) == MARGIN;
+    // JPEG leaves the paper a little off white.
+    let is_paper = |samples: &[u8]| samples[..PANEL_WIDTH].iter().all(|&level| level >= PANEL[0]);
+    fits && matches!(image.into_samples(), Samples::U8(samples) if is_paper(&samples))
+}
 
 pub fn draw(statistics: &Statistics) -> Result<Image> {
     let (width, height) =

@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 
+use super::metadata::Metadata;
+use super::pixels::Image;
+use super::shape::Shape;
 use crate::error::Result;
-use crate::image::metadata::Metadata;
-use crate::image::{Image, Shape};
 
 /// How to find a displayed pixel in the stored image: swap x and y, then flip either.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,9 +30,19 @@ impl Orientation {
         if self.transpose { Shape { width: stored.height, height: stored.width, ..stored } } else { stored }
     }
 
+    /// Returns where a point of the stored image, which has this size, is displayed.
+    pub fn display(self, point: [f64; 2], size: [f64; 2]) -> [f64; 2] {
+        let flip = |axis: usize, is_flipped| if is_flipped { size[axis] - point[axis] } else { point[axis] };
+        let [x, y] = [flip(0, self.flip_x), flip(1, self.flip_y)];
+        if self.transpose { [y, x] } else { [x, y] }
+    }
+
     pub fn turn_resolution(self, metadata: &mut Metadata) {
         if let Some(resolution) = metadata.resolution.as_mut().filter(|_| self.transpose) {
             resolution.reverse();
+        }
+        if let Some((density, _)) = metadata.raster.scale.as_mut().filter(|_| self.transpose) {
+            density.reverse();
         }
     }
 
@@ -39,7 +50,7 @@ impl Orientation {
         if self == Self::UPRIGHT {
             return Ok(stored);
         }
-        match stored.shape().pixel_bytes() {
+        let mut turned = match stored.shape().pixel_bytes() {
             1 => self.gather::<1>(&stored),
             2 => self.gather::<2>(&stored),
             3 => self.gather::<3>(&stored),
@@ -48,7 +59,9 @@ impl Orientation {
             8 => self.gather::<8>(&stored),
             12 => self.gather::<12>(&stored),
             _ => self.gather::<16>(&stored),
-        }
+        }?;
+        turned.bands = stored.bands.into_iter().map(|band| self.apply(band)).collect::<Result<_>>()?;
+        Ok(turned)
     }
 
     fn gather<const BYTES: usize>(self, stored: &Image) -> Result<Image> {

@@ -1,0 +1,76 @@
+//! Launches `kernels/blur/gather.cu`.
+
+use super::buffer::{self, Buffer};
+use super::ladder::field_arguments;
+use super::stream::Stream;
+use crate::abi::{
+    BLOCK_THREADS, GATHER_DISCS, GATHER_EXTEND, GATHER_SIDE, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
+};
+use crate::backend::{Gathering, Sampling};
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::{Channels, Depth, Shape};
+use crate::ops::gather::Pattern;
+
+/// The rows of a band, unless the pattern is taller. Running sums over more would lose digits.
+const BAND_ROWS: usize = 256;
+
+impl Gathering for Stream {
+    fn gather(
+        &self,
+        source: &Buffer,
+        pattern: &Pattern,
+        highlights: Highlights,
+        how: &Sampling<Buffer>,
+    ) -> Result<Buffer> {
+        let (shape, reach, target) = (source.shape, pattern.reach, Buffer::new(self, source.shape)?);
+        let (band_rows, count) = (BAND_ROWS.max(2 * reach).min(shape.height), [shape.channels.count()]);
+        // A pixel of four floats is one load, and one of three is not.
+        let channels = if shape.channels == Channels::Rgb { Channels::Rgba } else { shape.channels };
+        let extended = Shape {
+            width: shape.width + 2 * reach,
+            height: band_rows + 2 * reach + 1,
+            channels,
+            depth: Depth::F32,
+        };
+        if extended.pixels() > i32::MAX as usize {
+            return Err(Error::new(
+                ErrorKind::GpuMemory,
+                "the image is too wide for this blur on the card; use --cpu",
+            ));
+        }
+        let (pitch, extended) =
+            ((buffer::pitch(extended) / extended.pixel_bytes()) as isize, Buffer::new(self, extended)?);
+        let tap = |([x, y], weight): ([isize; 2], f32)| GatherTap { offset: (y * pitch + x) as i32, weight };
+        let taps = self.upload_table(&pattern.taps().into_iter().map(tap).collect::<Vec<_>>())?;
+        let extend = self.kernel(&GATHER_EXTEND, shape.depth, count)?;
+        let sum =
+            self.kernel(if how.field.is_some() { &GATHER_DISCS } else { &GATHER_TAPS }, shape.depth, count)?;
+        for top in (0..shape.height).step_by(band_rows) {
+            let rows = band_rows.min(shape.height - top);
+            let extended = extended.view().rows(0, rows + 2 * reach + 1);
+            let rows_a_thread = if pattern.sums_columns { extended.shape.height } else { 8 };
+            let args = GatherArgs {
+                source: source.view().plane(),
+                target: target.view().rows(top, rows).plane(),
+                extended: extended.plane(),
+                taps: taps.address(),
+                field: field_arguments(how, shape),
+                highlights,
+                coding: how.coding.into(),
+                tap_count: taps.len() as i32,
+                top: top as i32,
+                reach: reach as i32,
+                edge: how.border as i32,
+                sums_columns: pattern.sums_columns.into(),
+                rows_a_thread: rows_a_thread as i32,
+            };
+            let threads = extended.shape.width * extended.shape.height.div_ceil(rows_a_thread);
+            // SAFETY: the first kernel brings every pixel inside the source, and no tap reaches beyond what it has made.
+            unsafe {
+                extend.launch(threads.div_ceil(BLOCK_THREADS), &args)?;
+                sum.launch(shape.width.div_ceil(GATHER_SIDE) * rows.div_ceil(GATHER_SIDE), &args)?;
+            }
+        }
+        Ok(target)
+    }
+}

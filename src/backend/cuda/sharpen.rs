@@ -1,0 +1,34 @@
+//! Launches `kernels/sharpen.cu`, or the blur that has it built in.
+
+use super::blur_mma;
+use super::buffer::Buffer;
+use super::stream::Stream;
+use crate::abi::{UNSHARP, Unsharp, UnsharpArgs};
+use crate::backend::{Blurring, Sharpening};
+use crate::error::Result;
+use crate::ops::blur_stages::BlurStages;
+
+impl Sharpening for Stream {
+    fn unsharp(&self, source: &Buffer, blurred: &Buffer, unsharp: Unsharp) -> Result<Buffer> {
+        assert_eq!(source.shape, blurred.shape);
+        let (shape, target) = (source.shape, Buffer::new(self, source.shape)?);
+        let [source, blurred, target_plane] = [source, blurred, &target].map(|buffer| buffer.view().plane());
+        let args = UnsharpArgs { source, blurred, target: target_plane, unsharp };
+        // SAFETY: the three planes have the same quads, and each thread touches one of each.
+        unsafe {
+            self.kernel(&UNSHARP, shape.depth, [shape.channels.count()])?
+                .launch(target.view().quad_blocks(), &args)
+        }?;
+        Ok(target)
+    }
+
+    fn sharpen(&self, source: &Buffer, stages: &BlurStages, unsharp: Unsharp) -> Result<Buffer> {
+        if let [pass] = stages.passes(source.shape).collect::<Vec<_>>()[..] {
+            let target = Buffer::new(self, source.shape)?;
+            if blur_mma::try_launch(self, &pass, source.view(), target.view(), Some(unsharp))? {
+                return Ok(target);
+            }
+        }
+        self.unsharp(source, &self.blur(source, stages)?, unsharp)
+    }
+}

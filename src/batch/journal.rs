@@ -1,0 +1,279 @@
+//! The record that lets an interrupted `--in-place` run be finished with each file changed exactly once.
+//!
+//! A file's new length and checksum are recorded just before it is replaced. So whenever the run is
+//! killed, a file has been done exactly if it has a record that its contents match. `docs/folders.md`
+//! has the format.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, ErrorKind, Result};
+
+const VERSION: u32 = 1;
+/// This holds a folder for each unfinished run, which holds a file for each of its shards.
+pub const FOLDER: &str = ".gpublur-journal";
+
+/// What a run does to each file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Command {
+    pub version: u32,
+    /// The command line, which is empty for a program that uses the library.
+    pub command: String,
+    /// A checksum of the steps and the options, however they were spelled.
+    pub settings: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Line {
+    Replaced { file: String, bytes: u64, crc32: u32 },
+    Ended { failed: usize },
+    Started(Command),
+    Later { version: u32 },
+}
+
+/// A run's journal, as it was left.
+#[derive(Default)]
+struct Earlier {
+    command: Option<Command>,
+    /// Each file's real path, with what it was to become.
+    replaced: HashMap<PathBuf, Vec<(u64, u32)>>,
+    /// Each shard's name, with its count of failures if it came to its end.
+    shards: HashMap<String, Option<usize>>,
+}
+
+/// What the journals that exist mean for a run, and where its own is to be.
+#[derive(Clone, Debug)]
+pub struct Resumption {
+    command: Command,
+    /// The folders to try for its journal.
+    places: Vec<PathBuf>,
+    shard: [u32; 2],
+    /// The name of this run's file, if it does only a part of the run whose journal it adds to.
+    part: Option<String>,
+    /// The journals of other commands that came to their ends.
+    stale: Vec<PathBuf>,
+    /// The real paths of the files that are done.
+    pub done: HashSet<PathBuf>,
+}
+
+pub struct Journal<'a> {
+    run: &'a Resumption,
+    folder: &'a Path,
+    file: File,
+}
+
+impl Command {
+    pub fn new(command: String, settings: &str) -> Self {
+        Self { version: VERSION, command, settings: crc32fast::hash(settings.as_bytes()) }
+    }
+
+    /// Another release may sum the same settings otherwise, so the same words count too.
+    fn is_same(&self, other: &Self) -> bool {
+        self.settings == other.settings || (!self.command.is_empty() && self.command == other.command)
+    }
+}
+
+fn length_and_checksum(mut file: &File) -> io::Result<(u64, u32)> {
+    let (mut sum, mut buffer, mut len) = (crc32fast::Hasher::new(), vec![0; 64 << 10], 0);
+    file.rewind()?;
+    while let count @ 1.. = file.read(&mut buffer)? {
+        sum.update(&buffer[..count]);
+        len += count as u64;
+    }
+    Ok((len, sum.finalize()))
+}
+
+/// Returns the folder that the paths in a run's journal start from.
+fn base_of(run: &Path) -> &Path {
+    run.ancestors().nth(2).unwrap_or(run)
+}
+
+/// A name that is not Unicode is recorded as nearly as it can be, so paths are compared in that form.
+fn as_recorded(path: &Path) -> PathBuf {
+    path.to_string_lossy().into_owned().into()
+}
+
+fn shard_name([index, count]: [u32; 2]) -> String {
+    format!("{index}-of-{count}.jsonl")
+}
+
+impl Earlier {
+    fn read(run: &Path) -> Result<Self> {
+        let mut earlier = Self::default();
+        for entry in fs::read_dir(run).into_iter().flatten().flatten() {
+            let text = match fs::read(entry.path()) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                text => text.map_err(|error| Error::io("read", &error).about(&entry.path()))?,
+            };
+            let end = earlier.shards.entry(entry.file_name().to_string_lossy().into()).or_default();
+            // A kill may have torn a line, whose file had then not been replaced.
+            for line in text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok())
+            {
+                *end = None;
+                match line {
+                    Line::Started(command @ Command { version: VERSION, .. }) => {
+                        earlier.command = Some(command)
+                    }
+                    Line::Started(Command { version, .. }) | Line::Later { version } => {
+                        let message = format!(
+                            "this journal has version {version}; finish its run with a later gpublur"
+                        );
+                        return Err(Error::usage(message).about(run));
+                    }
+                    Line::Replaced { file, bytes, crc32 } => {
+                        earlier
+                            .replaced
+                            .entry(as_recorded(base_of(run)).join(file))
+                            .or_default()
+                            .push((bytes, crc32));
+                    }
+                    Line::Ended { failed } => *end = Some(failed),
+                }
+            }
+        }
+        Ok(earlier)
+    }
+
+    fn has_done(&self, file: &Path) -> bool {
+        let Some(records) = self.replaced.get(&as_recorded(file)) else { return false };
+        File::open(file).and_then(|file| length_and_checksum(&file)).is_ok_and(|own| records.contains(&own))
+    }
+
+    /// Returns the count of failures, if all of so many shards came to their ends.
+    fn failures(&self, shards: u32) -> Option<usize> {
+        (0..shards).map(|index| *self.shards.get(&shard_name([index, shards]))?).sum()
+    }
+
+    fn has_ended(&self) -> bool {
+        let counts = self
+            .shards
+            .keys()
+            .filter_map(|name| name.strip_suffix(".jsonl")?.split_once("-of-")?.1.parse().ok());
+        counts.into_iter().any(|shards| self.failures(shards).is_some())
+    }
+}
+
+impl Resumption {
+    /// Looks for journals in and above the folders of these files, which are the real paths of all the shards' inputs.
+    /// Returns `None` for a lone file that no journal knows, since one replacement needs none.
+    pub fn survey(files: &[PathBuf], command: Command, shard: [u32; 2]) -> Result<Option<Self>> {
+        let files: BTreeSet<&Path> = files.iter().map(PathBuf::as_path).collect();
+        let (Some(first), Some(last)) = (files.first(), files.last()) else { return Ok(None) };
+        let base = first.ancestors().skip(1).find(|folder| last.starts_with(folder)).unwrap_or(first);
+        let mut sum = crc32fast::Hasher::new_with_initial(command.settings);
+        files.iter().for_each(|file| {
+            sum.update(file.strip_prefix(base).unwrap_or(file).as_os_str().as_encoded_bytes())
+        });
+        let name = format!("{:08x}", sum.finalize());
+        // The folder that holds them all may not be ours to write in.
+        let places =
+            [base, first.parent().unwrap_or(base)].map(|folder| folder.join(FOLDER).join(&name)).into();
+        let mut own = Self { command, places, shard, part: None, stale: Vec::new(), done: HashSet::new() };
+
+        let folders: BTreeSet<&Path> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
+        for run in folders.iter().flat_map(|folder| fs::read_dir(folder.join(FOLDER))).flatten().flatten() {
+            let run = run.path();
+            // One with an extension was being removed.
+            let earlier = if run.extension().is_some() { Earlier::default() } else { Earlier::read(&run)? };
+            let done: Vec<&Path> = files.iter().copied().filter(|file| earlier.has_done(file)).collect();
+            let Some(theirs) = earlier.command.as_ref().filter(|_| !done.is_empty()) else {
+                own.stale.extend(run.extension().is_some().then_some(run));
+                continue;
+            };
+            if own.command.is_same(theirs) {
+                let known: HashSet<PathBuf> = files.iter().map(|file| as_recorded(file)).collect();
+                let is_whole = earlier.replaced.keys().all(|file| known.contains(file) || !file.exists());
+                own.part = (!is_whole).then(|| format!("{name}-{}", shard_name(shard).replace("-of-", ".")));
+                own.done.extend(done.into_iter().map(PathBuf::from));
+                own.places = vec![run];
+            } else if earlier.has_ended() {
+                own.stale.push(run);
+            } else {
+                return Err(half_done(theirs, done.len(), &run));
+            }
+        }
+        Ok((files.len() > 1 || !own.done.is_empty()).then_some(own))
+    }
+
+    pub fn start(&self) -> Result<Journal<'_>> {
+        self.stale.iter().for_each(|run| remove(run));
+        let name = self.part.clone().unwrap_or_else(|| shard_name(self.shard));
+        let open = |folder: &Path| {
+            fs::create_dir_all(folder)?;
+            File::options().append(true).create(true).open(folder.join(&name))
+        };
+        // Another run may remove the empty outer folder between the two steps, so each place gets a second try.
+        let mut attempts =
+            self.places.iter().flat_map(|folder| [folder; 2]).map(|folder| (folder, open(folder)));
+        let (folder, file) = attempts
+            .clone()
+            .find(|(_, file)| file.is_ok())
+            .or_else(|| attempts.next())
+            .expect("there is a place");
+        let file = file.map_err(|error| Error::io("keep a journal", &error).about(folder))?;
+        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
+            return Err(Error::new(ErrorKind::Io, "the same command is at work on these files now")
+                .about(base_of(folder)));
+        }
+        let journal = Journal { run: self, folder, file };
+        journal.append("\n", &Line::Started(self.command.clone()))?;
+        // The journal's name must reach the disk before any file's new contents do.
+        folder
+            .ancestors()
+            .take(3)
+            .for_each(|folder| _ = File::open(folder).and_then(|folder| folder.sync_all()));
+        Ok(journal)
+    }
+}
+
+fn half_done(earlier: &Command, count: usize, run: &Path) -> Error {
+    let what =
+        if earlier.command.is_empty() { "another program".into() } else { format!("`{}`", earlier.command) };
+    Error::usage(format!(
+        "{what} has changed {count} of these files in place, and has not finished; run it again with all its \
+         shards, or to leave it unfinished delete {}",
+        run.display()
+    ))
+}
+
+/// The rename ends the journal at one stroke, where removing its files one by one could leave a part.
+fn remove(run: &Path) {
+    let ended = run.with_extension("ended");
+    _ = fs::rename(run, &ended);
+    _ = fs::remove_dir_all(ended);
+    _ = fs::remove_dir(run.with_file_name(""));
+}
+
+impl Journal<'_> {
+    fn append(&self, before: &str, line: &Line) -> Result<()> {
+        let text =
+            format!("{before}{}\n", serde_json::to_string(line).expect("a line has only text and numbers"));
+        let written = (&self.file).write_all(text.as_bytes()).and_then(|()| self.file.sync_data());
+        written.map_err(|error| Error::io("keep a journal", &error).about(self.folder))
+    }
+
+    /// Records that the file at this path is about to get these contents.
+    pub fn record(&self, path: &Path, contents: &File) -> Result<()> {
+        let read = path.canonicalize().and_then(|real| Ok((real, length_and_checksum(contents)?)));
+        let (real, (bytes, crc32)) = read.map_err(|error| Error::io("read", &error))?;
+        let file = real.strip_prefix(base_of(self.folder)).unwrap_or(&real).to_string_lossy().into();
+        self.append("", &Line::Replaced { file, bytes, crc32 })
+    }
+
+    /// Records that the run came to its end. The journal goes once no shard has a file left to do.
+    pub fn end(self, failed: usize) -> Result<()> {
+        self.append("", &Line::Ended { failed })?;
+        let whole = Earlier::read(self.folder)?;
+        let is_needless =
+            whole.failures(self.run.shard[1]).is_some_and(|failed| failed == 0 || whole.replaced.is_empty());
+        if self.run.part.is_none() && is_needless {
+            remove(self.folder);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! Keeps a run's outputs from destroying what it reads, or what cannot be made again.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::error::{Error, Result};
+use crate::ops::pipeline::Pipeline;
+
+#[cfg(unix)]
+type Identity = (u64, u64);
+#[cfg(not(unix))]
+type Identity = PathBuf;
+
+/// Returns what is the same for every name of a regular file.
+pub fn identity(path: &Path) -> Option<Identity> {
+    let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    #[cfg(unix)]
+    return Some((std::os::unix::fs::MetadataExt::dev(&file), std::os::unix::fs::MetadataExt::ino(&file)));
+    #[cfg(not(unix))]
+    return path.canonicalize().ok().filter(|_| file.is_file());
+}
+
+/// The label and mask files of a pipeline.
+pub struct Protected<'a> {
+    pipeline: &'a Pipeline,
+    /// They are looked at only once some output turns out to exist.
+    files: OnceLock<HashSet<Identity>>,
+}
+
+impl<'a> Protected<'a> {
+    pub fn of(pipeline: &'a Pipeline) -> Self {
+        Self { pipeline, files: OnceLock::new() }
+    }
+
+    /// Refuses an output that is one of those files.
+    pub fn check(&self, output: &Path) -> Result<()> {
+        let lookups = || self.pipeline.regions().flat_map(|region| &region.lookups);
+        let all = || lookups().flat_map(|lookup| lookup.files()).filter_map(identity).collect();
+        if lookups().next().is_some()
+            && identity(output).is_some_and(|own| self.files.get_or_init(all).contains(&own))
+        {
+            return Err(Error::usage("this run reads it as labels or a mask, so it cannot also write it")
+                .about(output));
+        }
+        Ok(())
+    }
+}
+
+/// Keeps a file under its name with `~` after it, and a number if that is taken. Returns that name.
+pub fn keep_copy(path: &Path) -> Result<PathBuf> {
+    let name = |number: usize| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(if number == 1 { "~".into() } else { format!("~{number}") });
+        PathBuf::from(name)
+    };
+    let free =
+        (1..).map(name).find(|name| name.symlink_metadata().is_err()).expect("there are always more numbers");
+    // Some file systems have no links.
+    let kept = path
+        .canonicalize()
+        .and_then(|real| fs::hard_link(real, &free))
+        .or_else(|_| fs::copy(path, &free).map(drop));
+    kept.map_err(|error| Error::io("keep a copy of it", &error).about(path)).map(|()| free)
+}

@@ -1,0 +1,27 @@
+//! What every step can have besides its own options.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use gpublur::Color;
+
+use super::run_options::RunOptions;
+
+#[derive(Args)]
+#[command(next_help_heading = None::<&str>)]
+pub struct Common {
+    /// IN and OUT: files, folders, or - for standard input or output
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The colour behind transparent pixels, such as black or #ff8800
+    ///
+    /// In `mask` it fills what is cut away, and in `resize` the padding. In other commands it shows only if the
+    /// output's format cannot hold transparency, as JPEG cannot; the colour is then white by default.
+    #[arg(long, value_name = "COLOR", hide_short_help = true)]
+    pub background: Option<Color>,
+    /// Go on with another command, on the result
+    #[arg(long, value_name = "STEP", hide_possible_values = true)]
+    then: Option<String>,
+    #[command(flatten)]
+    pub run: RunOptions,
+}

@@ -1,0 +1,50 @@
+//! The layout of the help, and which options each command shows in it.
+
+use clap::{Arg, Command};
+
+pub const CLOSING_HELP: &str = "\
+CUDA takes about 0.2 s to start. A folder pays that once, and so does a loop of calls, which share a helper \
+process that exits three seconds after the last. For one small file, --cpu is quicker.
+
+Exit status: 0 done; 1 a file failed; 2 wrong usage; 3 --gpu with no usable GPU; 130 interrupted.";
+
+/// These options mean nothing where no image is written.
+const FOR_WRITING: &[&str] = &[
+    "output",
+    "out_dir",
+    "in_place",
+    "resume",
+    "copy_other_files",
+    "quality",
+    "compression",
+    "metadata",
+    "srgb",
+    "progressive",
+    "chroma",
+    "background",
+];
+/// These options mean nothing where the input is one mesh.
+const FOR_IMAGE_INPUTS: &[&str] =
+    &["out_dir", "in_place", "files_from", "null", "resume", "shard", "videos", "copy_other_files", "nodata"];
+
+pub fn with_examples(examples: &str) -> String {
+    format!("{{about}}\n\nExamples:\n{examples}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}")
+}
+
+/// Hides the shared options that a step has no use for, and shows in `-h` those that matter most to it. The
+/// hidden ones still parse, since a later step of a chain may use them.
+pub fn tailor(step: Command) -> Command {
+    let (useless, wanted): (&[&str], &[&str]) = match step.get_name() {
+        "reduce" => (FOR_WRITING, &[]),
+        "voxelize" => (FOR_IMAGE_INPUTS, &[]),
+        "redact" => (&[], &["boxes", "polygon", "class", "pad", "unlabelled"]),
+        "mask" => (&[], &["ellipse", "corners", "background"]),
+        "resize" => (&[], &["background", "progressive", "srgb"]),
+        _ => (&[], &[]),
+    };
+    step.after_long_help(CLOSING_HELP).mut_args(|option: Arg| match option.get_id().as_str() {
+        id if useless.contains(&id) => option.hide(true),
+        id if wanted.contains(&id) => option.hide_short_help(false),
+        _ => option,
+    })
+}

@@ -1,0 +1,173 @@
+//! The forms in which `reduce` prints: a table, a line, CSV, JSON or bare numbers.
+
+use anyhow::Result;
+use clap::ValueEnum;
+use gpublur::{Depth, Statistics};
+use serde_json::{Value, json};
+
+use super::console::printable;
+use super::figures::Figures;
+use crate::arguments::reduce_options::Statistic;
+use crate::arguments::values::{self, DepthName};
+
+const STATISTICS: [Statistic; 5] =
+    [Statistic::Min, Statistic::Max, Statistic::Sum, Statistic::Mean, Statistic::Stddev];
+const CSV_HEADER: &str =
+    "path,width,height,count,sharpness,channel,min,max,sum,mean,stddev,non_finite,frame,focus";
+
+/// Returns a number with no exponent and no needless `.0`, which `bc` and the shell's own arithmetic would refuse.
+fn plain(number: &Value) -> Option<String> {
+    if number.is_f64() {
+        number.as_f64().map(|real| real.to_string())
+    } else {
+        number.as_u64().map(|whole| whole.to_string())
+    }
+}
+
+fn rounded(number: Value) -> String {
+    match number.as_f64().filter(|_| number.is_f64()) {
+        Some(real) if real != 0.0 && !(1e-2..1e9).contains(&real.abs()) => format!("{real:.3e}"),
+        Some(real) => format!("{real:.3}"),
+        None => plain(&number).unwrap_or("-".into()),
+    }
+}
+
+pub fn numbers(figures: &Figures, wanted: &[Statistic]) -> String {
+    let numbers = wanted.iter().flat_map(|&statistic| {
+        let count = if statistic.is_of_image() { 1 } else { usize::MAX };
+        figures.statistics.channels.iter().take(count).map(move |channel| figures.number(channel, statistic))
+    });
+    numbers.map(|number| plain(&number).unwrap_or("null".into())).collect::<Vec<_>>().join(" ") + "\n"
+}
+
+pub fn json(path: &str, figures: &Figures, histogram: bool) -> String {
+    let channels = figures.statistics.channels.iter().map(|channel| {
+        let mut object = json!({ "name": channel.name });
+        for statistic in STATISTICS {
+            object[values::name(&statistic)] = figures.number(channel, statistic);
+        }
+        object["non_finite"] = json!(channel.non_finite);
+        if histogram {
+            object["histogram"] = json!(channel.histogram);
+        }
+        object
+    });
+    let Statistics { count, sharpness, focus, frame, .. } = figures.statistics;
+    let [width, height] = [0, 1].map(|axis| figures.size.map(|size| size[axis]));
+    let depth = DepthName::value_variants().iter().find(|&&name| Some(Depth::from(name)) == figures.depth);
+    let mut object = json!({
+        "path": path, "width": width, "height": height, "count": count, "sharpness": sharpness, "focus": focus,
+        "depth": depth.map(values::name), "channels": channels.collect::<Vec<_>>(),
+    });
+    if let Some(frame) = frame {
+        object["frame"] = json!(frame);
+    }
+    if let Some(images) = figures.images {
+        object["images"] = json!(images);
+    }
+    format!("{object}\n")
+}
+
+pub fn csv(path: &str, figures: &Figures, with_header: bool) -> Result<String> {
+    // A spreadsheet would run these as formulas. With `./` in front it is text, and the same file.
+    let is_formula = path != "-"
+        && (path.trim_start().starts_with(['=', '+', '-', '@']) || path.starts_with(['\t', '\r']));
+    let path = if is_formula { format!("./{path}") } else { path.to_owned() };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    if with_header {
+        writer.write_record(CSV_HEADER.split(','))?;
+    }
+    let Statistics { count, sharpness, focus, frame, .. } = figures.statistics;
+    let [width, height] = [0, 1].map(|axis| figures.size.map(|size| size[axis]));
+    let cell = |number: Value| plain(&number).unwrap_or_default();
+    for channel in &figures.statistics.channels {
+        let mut row = vec![path.clone()];
+        row.extend([json!(width), json!(height), json!(count), json!(sharpness)].map(cell));
+        row.push(channel.name.into());
+        row.extend(STATISTICS.map(|statistic| cell(figures.number(channel, statistic))));
+        row.extend([json!(channel.non_finite), json!(frame), json!(focus)].map(cell));
+        writer.write_record(row)?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn title(path: &str, figures: &Figures) -> String {
+    printable(path) + &figures.statistics.frame.map(|frame| format!(", frame {frame}")).unwrap_or_default()
+}
+
+/// Returns one line for an image, with each statistic averaged over the colour channels.
+pub fn line(path: &str, figures: &Figures, with_header: bool) -> String {
+    const COLUMNS: [Statistic; 6] = [
+        Statistic::Min,
+        Statistic::Max,
+        Statistic::Mean,
+        Statistic::Stddev,
+        Statistic::Sharpness,
+        Statistic::Focus,
+    ];
+    let row = |size: &str, cells: [String; 6], name: &str| {
+        format!("{size:>11}{}  {name}\n", cells.map(|cell| format!("{cell:>10}")).concat())
+    };
+    let header = if with_header {
+        row("size", COLUMNS.map(|column| values::name(&column)), "path")
+    } else {
+        String::new()
+    };
+    let Statistics { width, height, .. } = figures.statistics;
+    header
+        + &row(
+            &format!("{width}×{height}"),
+            COLUMNS.map(|column| rounded(json!(figures.average(column)))),
+            &title(path, figures),
+        )
+}
+
+pub fn table(path: &str, figures: &Figures, histogram: bool) -> String {
+    let statistics @ Statistics { count, sharpness, focus, .. } = &figures.statistics;
+    let mut facts: Vec<String> = figures.images.iter().map(|images| format!("{images} images")).collect();
+    facts.extend(figures.size.map(|[width, height]| format!("{width}×{height}")));
+    facts.extend(figures.depth.map(|depth| depth.to_string()));
+    facts.push(format!("{count} pixels counted"));
+    if figures.images.is_none() {
+        facts.push(sharpness.map_or("sharpness -".into(), |sharpness| format!("sharpness {sharpness:.4}")));
+        facts.push(focus.map_or("focus -".into(), |focus| format!("focus {focus:.3}")));
+    }
+    let mut text = format!("{}: {}\n", title(path, figures), facts.join(", "));
+    let mut rows = vec![
+        [
+            &["channel".to_owned()][..],
+            &STATISTICS.map(|statistic| values::name(&statistic)),
+            &["non-finite".into()],
+        ]
+        .concat(),
+    ];
+    rows.extend(statistics.channels.iter().map(|channel| {
+        let numbers = STATISTICS.map(|statistic| rounded(figures.number(channel, statistic)));
+        [&[channel.name.to_owned()][..], &numbers, &[channel.non_finite.to_string()]].concat()
+    }));
+    let columns =
+        rows[0].len() - usize::from(statistics.channels.iter().all(|channel| channel.non_finite == 0));
+    let widths: Vec<usize> =
+        (0..columns).map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0) + 2).collect();
+    for row in &rows {
+        text.extend(
+            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:>width$}")).chain(["\n".into()]),
+        );
+    }
+    for channel in statistics.channels.iter().filter(|_| histogram) {
+        text += &format!(
+            "{:>9}  {}\n",
+            channel.name,
+            bar_chart(channel.histogram.as_deref().unwrap_or_default())
+        );
+    }
+    text
+}
+
+fn bar_chart(bins: &[u64]) -> String {
+    const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let counts: Vec<u64> = bins.chunks(4).map(|bins| bins.iter().sum()).collect();
+    let tallest = counts.iter().copied().max().unwrap_or(0).max(1);
+    let bars: String = counts.iter().map(|count| BARS[(count * 8).div_ceil(tallest) as usize]).collect();
+    format!("|{bars}|")
+}

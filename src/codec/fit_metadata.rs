@@ -1,0 +1,132 @@
+//! Decides what of an image's metadata is written: what is wanted, has a place, and is still true.
+
+use std::sync::Arc;
+
+use super::file_options::{FileOptions, KeepMetadata};
+use super::format::Format;
+use super::interface::{Remarks, Writer};
+use super::tiff::{description, geotiff};
+use super::{exif, icc};
+use crate::error::Result;
+use crate::image::Shape;
+use crate::image::mapping::Mapping;
+use crate::image::metadata::{Captions, Colour, Metadata};
+use crate::image::raster::{Raster, Stack};
+
+/// The file that an image is fitted to.
+#[derive(Clone, Copy)]
+pub struct Fitting<'a> {
+    pub format: Format,
+    pub options: &'a FileOptions,
+    /// The number of frames that the file gets, if that is known.
+    pub frames: Option<usize>,
+}
+
+/// Returns the metadata to write with pixels of this shape. They are `curved` if they went between
+/// sRGB and linear light.
+pub fn fit_metadata(
+    metadata: &Metadata,
+    shape: Shape,
+    curved: bool,
+    fitting: Fitting,
+    remarks: &mut Remarks,
+) -> Result<Metadata> {
+    let (Fitting { format, options, .. }, mapping, notes) = (fitting, metadata.mapping, &mut remarks.notes);
+    let (writer, mut kept) = (format.writer()?, Metadata { mapping: Mapping::SAME, ..metadata.clone() });
+    let keep =
+        options.metadata.unwrap_or(if metadata.redacted { KeepMetadata::Color } else { KeepMetadata::All });
+    notes.append(&mut kept.left_out);
+    match keep {
+        KeepMetadata::All if mapping.is_scaled() => {
+            kept.exif = kept.exif.and_then(|exif| exif::rescaled(&exif, mapping.scale));
+            kept.resolution = kept.resolution.map(|dots| mapping.density(dots));
+        }
+        KeepMetadata::All => {}
+        KeepMetadata::Credit => {
+            (kept.exif, kept.resolution) = (kept.exif.and_then(|exif| exif::credits(&exif)), None);
+            kept.captions = kept.captions.credits();
+        }
+        _ => (kept.exif, kept.resolution, kept.captions) = (None, None, Captions::default()),
+    }
+    if mapping.is_reframed && kept.captions.drop_places() {
+        notes.push("its panorama projection or face regions are untrue of a crop, and were dropped".into());
+    }
+    let dropped = kept.captions.fit(writer.captions);
+    if !dropped.is_empty() {
+        notes.push(format!("{format} has no room for its {}, so that was dropped", dropped.join(" and ")));
+    }
+
+    let is_kept = keep != KeepMetadata::None && !curved;
+    kept.colour = if is_kept { fit_colour(&metadata.colour, shape, writer) } else { Colour::default() };
+    if colours_shift(&metadata.colour, &kept.colour, curved, keep) {
+        let cause = match keep {
+            KeepMetadata::None => "is not sRGB's, and --metadata none drops it".to_owned(),
+            _ => format!("does not fit this {format} and was dropped"),
+        };
+        notes.push(format!("the colour profile or gamma {cause}; colours may shift"));
+    }
+    if kept.pixel_aspect.is_some() && format != Format::Exr {
+        notes.push(format!("its pixels are not square, which this {format} does not say"));
+    }
+    kept.pixel_aspect = kept.pixel_aspect.map(|aspect| aspect * (mapping.scale[1] / mapping.scale[0]) as f32);
+    kept.raster = fit_raster(metadata, shape, keep, fitting, notes)?;
+    Ok(kept)
+}
+
+fn fit_colour(colour: &Colour, shape: Shape, writer: &Writer) -> Colour {
+    let profile = colour.icc.as_ref().filter(|_| writer.holds_profile);
+    Colour {
+        icc: profile.and_then(|profile| icc::for_channels(profile, shape.channels)),
+        png_chunks: if writer.holds_gamma { colour.png_chunks.clone() } else { Vec::new() },
+        chromaticities: colour.chromaticities,
+    }
+}
+
+fn colours_shift(before: &Colour, after: &Colour, curved: bool, keep: KeepMetadata) -> bool {
+    match &before.icc {
+        Some(profile) => after.icc.is_none() && (keep != KeepMetadata::None || !icc::is_srgb(profile)),
+        None => before.chunks_deny_srgb() && (curved || !after.chunks_deny_srgb()),
+    }
+}
+
+fn fit_raster(
+    metadata: &Metadata,
+    shape: Shape,
+    keep: KeepMetadata,
+    Fitting { format, options, frames }: Fitting,
+    notes: &mut Vec<String>,
+) -> Result<Raster> {
+    let (mut raster, mapping) = (metadata.raster.clone(), metadata.mapping);
+    if !format.writer()?.holds_rasters {
+        let has_axes = raster.stack.is_some_and(|stack| stack.pages > 1);
+        let has_nodata = raster.nodata.is_some() && options.nodata.is_none();
+        let held = [
+            (raster.georeference.is_some(), "georeferencing"),
+            (has_nodata, "no-data value"),
+            (has_axes, "axes"),
+        ];
+        for (_, what) in held.iter().filter(|(has, _)| *has) {
+            notes.push(format!("{format} has no room for its {what}; use TIFF to keep that"));
+        }
+        return Ok(Raster::default());
+    }
+    if keep != KeepMetadata::All {
+        raster.gdal_items = None;
+        if raster.georeference.take().is_some() {
+            notes.push("its georeferencing is a place, and was dropped; --metadata keep carries it".into());
+        }
+    }
+    raster.georeference = raster.georeference.map(|place| Arc::new(geotiff::moved(&place, mapping)));
+    if let Some(stack) = raster.stack.take().filter(|_| keep != KeepMetadata::None) {
+        let has_pages = frames == Some(stack.pages) && shape.channels == stack.shape.channels;
+        let rewritten = description::rewritten(&stack, shape, mapping, has_pages, keep != KeepMetadata::All);
+        if !has_pages && stack.pages > 1 || rewritten.is_none() {
+            notes.push("its description of the stack is untrue of these pages, and was dropped".into());
+        }
+        raster.stack = rewritten.map(|description| Arc::new(Stack { description, ..Stack::clone(&stack) }));
+    }
+    // A stack's axes include their scale.
+    let scale = raster.scale.filter(|_| keep == KeepMetadata::All || raster.stack.is_some());
+    raster.scale = scale.map(|(density, unit)| (mapping.density(density), unit));
+    Ok(raster)
+}

@@ -1,0 +1,98 @@
+//! Writes AVIF.
+
+use std::ffi::c_void;
+use std::ptr::null;
+
+use super::library::{AV1, ByteWriter, INTERLEAVED, Object, Owned, RGB, Status, chroma, library};
+use crate::codec::file_options::FileOptions;
+use crate::codec::format::Format;
+use crate::codec::interface::Remarks;
+use crate::error::{Error, Result};
+use crate::image::{Depth, Image};
+use crate::memory;
+
+const AVIF: Format = Format::Avif;
+/// AVIF's scale is not JPEG's: this looks about as good as a JPEG of 90.
+const DEFAULT_QUALITY: u8 = 75;
+/// Every decoder reads this many bits.
+const DEEP_BITS: i32 = 10;
+
+pub fn note_precision(
+    source: &Image,
+    fitted: Image,
+    _: &FileOptions,
+    remarks: &mut Remarks,
+) -> Result<Image> {
+    if fitted.depth() == Depth::U16 && source.metadata().lossy.is_none() {
+        remarks.losses.push(format!("AVIF is written with {DEEP_BITS} bits, so the samples were rounded"));
+    }
+    Ok(fitted)
+}
+
+/// # Safety
+/// `bytes` must be `len` long, and `file` must point to a `Vec<u8>`.
+unsafe extern "C" fn append(_: Object, bytes: *const u8, len: usize, file: *mut c_void) -> Status {
+    // SAFETY: the caller vouches for both.
+    unsafe { (*file.cast::<Vec<u8>>()).extend_from_slice(std::slice::from_raw_parts(bytes, len)) };
+    Status::OK
+}
+
+pub fn encode(image: &Image, options: &FileOptions) -> Result<Vec<u8>> {
+    let (heif, metadata, mut file) = (library(AVIF)?, image.metadata(), Vec::<u8>::new());
+    memory::check_available(40 * image.shape().pixels())?;
+    let (pixels, quality) = (copied(image)?, options.quality.unwrap_or(DEFAULT_QUALITY));
+    let no_encoder =
+        |_| Error::unsupported("this libheif cannot write AVIF; apt install libheif-plugin-aomenc");
+    // SAFETY: every object is live and of the kind that its function takes, each buffer goes with its
+    // own length, and the writer gets the vector that it expects.
+    unsafe {
+        let context = Owned((heif.context_alloc)(), heif.context_free);
+        let find = |encoder| (heif.context_get_encoder_for_format)(context.0, AV1, encoder);
+        let encoder = Owned::made(AVIF, heif.encoder_release, find).map_err(no_encoder)?;
+        (heif.encoder_set_lossy_quality)(encoder.0, quality.into()).check(AVIF)?;
+        if let Some(profile) = &metadata.colour.icc {
+            (heif.image_set_raw_color_profile)(pixels.0, c"prof".as_ptr(), profile.as_ptr(), profile.len())
+                .check(AVIF)?;
+        }
+        let encode = |handle| (heif.context_encode_image)(context.0, pixels.0, encoder.0, null(), handle);
+        let handle = Owned::made(AVIF, heif.image_handle_release, encode)?;
+        let xmp = metadata.captions.xmp.as_deref().map(str::as_bytes);
+        for (add, block) in
+            [(heif.context_add_exif_metadata, metadata.exif.as_deref()), (heif.context_add_XMP_metadata, xmp)]
+        {
+            block.map_or(Ok(()), |block| {
+                add(context.0, handle.0, block.as_ptr(), block.len() as i32).check(AVIF)
+            })?;
+        }
+        (heif.context_write)(context.0, &ByteWriter { version: 1, write: append }, (&raw mut file).cast())
+            .check(AVIF)?;
+    }
+    Ok(file)
+}
+
+/// Returns the pixels as an image of the library's.
+fn copied(image: &Image) -> Result<Owned> {
+    let (heif, is_deep, mut pitch) = (library(AVIF)?, image.depth() == Depth::U16, 0);
+    let (width, height, layout) =
+        (image.width() as i32, image.height() as i32, chroma(is_deep, image.channels().has_alpha()));
+    // SAFETY: the plane is made for this size and pixel type before it is asked for.
+    let (pixels, plane) = unsafe {
+        let pixels = Owned::made(AVIF, heif.image_release, |made| {
+            (heif.image_create)(width, height, RGB, layout, made)
+        })?;
+        (heif.image_add_plane)(pixels.0, INTERLEAVED, width, height, if is_deep { DEEP_BITS } else { 8 })
+            .check(AVIF)?;
+        let plane = (heif.image_get_plane)(pixels.0, INTERLEAVED, &mut pitch);
+        (pixels, plane)
+    };
+    for (y, row) in image.view::<u8>().chunks(image.shape().row_bytes()).enumerate() {
+        // SAFETY: the plane has this many rows, each at least this long, and nothing else uses it yet.
+        let target = unsafe { std::slice::from_raw_parts_mut(plane.add(y * pitch as usize), row.len()) };
+        target.copy_from_slice(row);
+        for sample in target.as_chunks_mut().0.iter_mut().filter(|_| is_deep) {
+            let rounded = (u32::from(u16::from_ne_bytes(*sample)) * ((1 << DEEP_BITS) - 1) + 32767) / 65535;
+            *sample = (rounded as u16).to_le_bytes();
+        }
+    }
+    Ok(pixels)
+}

@@ -1,0 +1,36 @@
+//! HEIC and AVIF, through the system's libheif.
+
+mod decode;
+mod encode;
+mod library;
+
+pub use library::describe;
+
+use super::captions::Room;
+use super::interface::{Codec, Open, Writer, integers};
+use super::sniff::has_brand;
+use crate::image::Channels;
+
+pub const AVIF: Codec = Codec {
+    name: "AVIF",
+    extensions: &["avif"],
+    signature: Some(|head| has_brand(head, &[b"avif", b"avis"])),
+    open: Open::Whole(decode::open),
+    writer: Some(Writer {
+        channels: &[Channels::Rgb, Channels::Rgba],
+        depth: integers,
+        max_side: 16_384,
+        holds_profile: true,
+        captions: Room::XMP,
+        adapt: Some(encode::note_precision),
+        ..Writer::new(|image, _, options, out| out.write_all(&encode::encode(image, options)?))
+    }),
+};
+
+pub const HEIC: Codec = Codec {
+    name: "HEIC",
+    extensions: &["heic", "heif", "hif"],
+    signature: Some(|head| has_brand(head, &[b"heic", b"heix", b"hevc", b"mif1", b"msf1"])),
+    open: Open::Whole(decode::open),
+    writer: None,
+};

@@ -1,0 +1,177 @@
+//! Tells which kind of labels a file or a folder holds, and reads them.
+
+use std::path::Path;
+
+use super::coco::{self, Catalogue};
+use super::index::{Index, files_under, name_under};
+use super::label::{Label, LabelSet, at_line, not_read};
+use super::ultralytics::{self, CLASS_LIST, Scheme};
+use super::{csv, cvat, labelme, mot, voc, yolo};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ops::region::SourceFile;
+use crate::{memory, text, xml};
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// `images` is the COCO data set that a list of results was made for.
+pub fn open(path: &Path, images: Option<&Path>) -> Result<LabelSet> {
+    let origin = crate::codec::input::name(path);
+    let mut set = LabelSet::new(Index::new(origin, !path.is_dir()));
+    let catalogue = |images: &Path| {
+        text::read(images).and_then(|text| Catalogue::read(&text)).map_err(|error| error.about(images))
+    };
+    set.companions.extend(images.map(SourceFile::now));
+    let catalogue = images.map(catalogue).transpose()?;
+    let result = if path.is_dir() {
+        let scheme = Scheme::near(path, &mut set.companions);
+        read_folder(&mut set, path, Path::new(""), &scheme)
+    } else if has_extension(path, &["yaml", "yml"]) {
+        read_data_set(&mut set, path)
+    } else {
+        set.start_file(origin);
+        text::read(path).and_then(|text| parse(&mut set, path, &text, catalogue))
+    };
+    result.map_err(|error| error.about(origin))?;
+    set.entries.sort();
+    Ok(set)
+}
+
+fn read_data_set(set: &mut LabelSet, path: &Path) -> Result<()> {
+    set.companions.push(SourceFile::now(path));
+    let settings = ultralytics::load(&text::read(path)?)?;
+    let (scheme, folders) = (Scheme::of(&settings), ultralytics::folders(&settings, path)?);
+    // A split may have nothing but backgrounds.
+    let results: Vec<_> =
+        folders.iter().map(|[images, labels]| read_folder(set, labels, images, &scheme)).collect();
+    results
+        .into_iter()
+        .filter(|result| {
+            set.sources.is_empty() || !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Usage)
+        })
+        .collect()
+}
+
+/// Reads a file for each image. The images have the files' own names, under `images`.
+fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme) -> Result<()> {
+    let (files, known) = (files_under(folder)?, set.sources.len());
+    for path in files
+        .iter()
+        .filter(|path| has_extension(path, &["txt", "xml", "json"]) && !path.ends_with(CLASS_LIST))
+    {
+        let (name, source) = (images.join(name_under(folder, path)), SourceFile::now(path));
+        let (name, text) = (name.to_string_lossy(), text::read(path));
+        // A set's folder also holds notes and settings in these languages.
+        let is_label = |text: &String| {
+            has_extension(path, &["txt"])
+                || text.contains("<annotation") && !text.contains("<annotations")
+                || text.contains("\"shapes\"")
+        };
+        if text.as_ref().is_ok_and(|text| !is_label(text)) {
+            continue;
+        }
+        set.sources.push(source);
+        let result = text.and_then(|text| match () {
+            () if has_extension(path, &["xml"]) => parse_xml(set, &text, Some(&name)),
+            () if has_extension(path, &["json"]) => labelme::parse(set, &text, Some(&name)),
+            () => parse_lines(set, &text, Some(&name), scheme),
+        });
+        if let Err(error) = result {
+            set.start_image(Some(&name), [None; 2])?;
+            set.entries.last_mut().error = Some(Box::new(error.about(path)));
+        }
+    }
+    if set.sources.len() == known {
+        return Err(Error::usage(
+            "it holds no YOLO .txt, VOC .xml or LabelMe .json files; for COCO or CSV, name the file itself",
+        ));
+    }
+    Ok(())
+}
+
+/// Returns the film and the frame that a name such as `clip_12` stands for, as Ultralytics writes them from 1.
+pub fn film_and_frame(name: &str) -> Option<(&str, usize)> {
+    let (film, number) = name.rsplit_once('_')?;
+    Some((film, number.parse::<usize>().ok()?.checked_sub(1)?))
+}
+
+fn parse_lines(set: &mut LabelSet, text: &str, name: Option<&str>, scheme: &Scheme) -> Result<()> {
+    set.start_image(name, [None; 2])?;
+    if mot::is_tracks(text) {
+        mot::parse(set, text)
+    } else {
+        yolo::parse(set, text, scheme, name.and_then(film_and_frame).is_some())
+    }
+}
+
+fn parse_xml(set: &mut LabelSet, text: &str, name: Option<&str>) -> Result<()> {
+    // The parser holds the whole tree.
+    memory::check_available(8 * text.len())?;
+    let document = xml::parse(text).map_err(|cause| Error::new(ErrorKind::Corrupt, cause))?;
+    let root = document.root_element();
+    match root.tag_name().name() {
+        "annotation" if root.descendants().any(|node| node.has_tag_name("pt")) => {
+            Err(not_read("LabelMe XML"))
+        }
+        "annotation" => voc::parse(set, root, name),
+        "annotations" => cvat::parse(set, root),
+        "dataset" => Err(not_read("dlib")),
+        other => Err(at_line(1, format_args!("<{other:.40}> starts neither Pascal VOC's XML nor CVAT's"))),
+    }
+}
+
+fn parse_json(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Result<()> {
+    let has = |keys: &[&str]| keys.iter().all(|key| text.contains(&format!("\"{key}\"")));
+    if text.trim_start().starts_with('{') && has(&["shapes"]) && !has(&["annotations"]) {
+        return labelme::parse(set, text, None);
+    }
+    coco::parse(set, text, catalogue).map_err(|error| {
+        let others: [(&str, &[&str]); 5] = [
+            ("Label Studio", &["from_name", "to_name"]),
+            ("Create ML", &["coordinates", "annotations"]),
+            ("VGG Image Annotator", &["shape_attributes"]),
+            ("Supervisely", &["geometryType"]),
+            ("BDD100K", &["box2d"]),
+        ];
+        others.iter().find(|(_, keys)| has(keys)).map_or(error, |(format, _)| not_read(format))
+    })
+}
+
+fn parse(set: &mut LabelSet, path: &Path, text: &str, catalogue: Option<Catalogue>) -> Result<()> {
+    let (start, has_header) = (text.trim_start(), csv::header(text).is_ok());
+    if has_extension(path, &["json"]) || start.starts_with(['{', '[']) && !has_header {
+        parse_json(set, text, catalogue)?;
+    } else if start.starts_with('<') && !has_header {
+        parse_xml(set, start, None)?;
+    } else if has_header || has_extension(path, &["csv", "tsv"]) && !mot::is_tracks(text) {
+        csv::parse(set, text)?;
+    } else if start.is_empty() && crate::codec::input::is_standard_stream(path) {
+        return Err(Error::new(ErrorKind::Corrupt, "it is empty; did the program before it fail?"));
+    } else {
+        let scheme = Scheme::near(crate::codec::input::folder_of(path), &mut set.companions);
+        parse_lines(set, text, None, &scheme)?;
+    }
+    match set
+        .labels
+        .iter()
+        .map(|label| label.line)
+        .min()
+        .filter(|_| set.labels.iter().all(Label::may_be_shares))
+    {
+        Some(line) => Err(at_line(
+            line as usize,
+            "every box lies within 0 to 1, so they look like shares of the image; give them in pixels",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Says whether the bytes are a sound label file of any kind, for the fuzzer.
+pub fn parses(bytes: &[u8]) -> bool {
+    let (path, text) = (Path::new("/labels"), text::decode(bytes));
+    let mut set = LabelSet::new(Index::new(path, true));
+    set.start_file(path);
+    let is_settings = ultralytics::load(&text).is_ok_and(|settings| !Scheme::of(&settings).names.is_empty());
+    parse(&mut set, path, &text, None).is_ok() || is_settings
+}

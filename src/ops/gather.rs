@@ -1,0 +1,68 @@
+//! The taps of the blurs that do not separate into two axes: a disc, and a line.
+
+use std::collections::BTreeMap;
+
+use super::blur::{Blur, Kernel};
+
+/// A pixel's offset along x and y, and its weight.
+pub type Tap = ([isize; 2], f32);
+
+pub struct Pattern {
+    /// The weights sum to 1. There are none for a disc whose radius differs from pixel to pixel.
+    pub weights: Vec<([isize; 2], f64)>,
+    /// No weight lies further than this along either axis.
+    pub reach: usize,
+    /// Whether the taps are for running sums down the columns, of the pixels above each.
+    pub sums_columns: bool,
+}
+
+impl Pattern {
+    /// Makes the pattern for a plane that has one sample for so many pixels along each axis.
+    pub fn new(blur: &Blur, subsampling: [usize; 2]) -> Self {
+        let (radius, [across, down]) = (blur.radii[0], subsampling.map(|factor| factor as f64));
+        let (reach, mut weights) = (radius.ceil() as isize + 1, BTreeMap::<[isize; 2], f64>::new());
+        if blur.kernel == Kernel::Disc {
+            for offset @ [x, y] in (-reach..=reach).flat_map(|x| (-reach..=reach).map(move |y| [x, y])) {
+                let to_rim = (radius - (x as f64 * across).hypot(y as f64 * down)) / across;
+                weights.insert(offset, (to_rim + 0.5).clamp(0.0, 1.0));
+            }
+        } else {
+            let ((sin, cos), steps) = (blur.angle.to_radians().sin_cos(), radius.ceil() as isize);
+            for along in (-steps..=steps).map(|step| radius * step as f64 / steps.max(1) as f64) {
+                let [x, y] = [along * cos / across, -along * sin / down];
+                for [right, below] in [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]] {
+                    let [column, row] = [x.floor() + right, y.floor() + below];
+                    *weights.entry([column as isize, row as isize]).or_default() +=
+                        (1.0 - (x - column).abs()) * (1.0 - (y - row).abs());
+                }
+            }
+        }
+        weights.retain(|_, weight| *weight > 1e-12);
+        let total: f64 = weights.values().sum();
+        Self {
+            reach: weights.keys().flatten().map(|offset| offset.unsigned_abs()).max().unwrap_or(0),
+            weights: weights.into_iter().map(|(offset, weight)| (offset, weight / total)).collect(),
+            sums_columns: blur.kernel == Kernel::Disc && radius > 2.0,
+        }
+    }
+
+    pub fn of_varying_discs(largest_radius: f32) -> Self {
+        Self { weights: Vec::new(), reach: (largest_radius + 0.5).ceil() as usize, sums_columns: true }
+    }
+
+    /// Returns the taps, a column after another. In running sums only a change of weight needs one.
+    pub fn taps(&self) -> Vec<Tap> {
+        if !self.sums_columns {
+            return self.weights.iter().map(|&(offset, weight)| (offset, weight as f32)).collect();
+        }
+        let mut taps = Vec::new();
+        for column in self.weights.chunk_by(|a, b| a.0[0] == b.0[0]) {
+            let ([x, top], mut before) = (column[0].0, 0.0);
+            for (y, weight) in (top..).zip(column.iter().map(|tap| tap.1).chain([0.0])) {
+                taps.extend((weight != before).then_some(([x, y], (before - weight) as f32)));
+                before = weight;
+            }
+        }
+        taps
+    }
+}

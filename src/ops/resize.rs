@@ -1,0 +1,295 @@
+//! Resizing: the size that results, and the filters that make it.
+
+use std::f64::consts::PI;
+
+use super::blur::{Blur, Kernel};
+use super::color::Color;
+use super::filter::Filter;
+use super::length::Length;
+use super::operation::{Effect, Operation, weighted_blur_bytes};
+use super::region::Region;
+use super::window::Placement;
+use crate::error::{Error, Result};
+use crate::image::mapping::Mapping;
+use crate::image::{Channels, Shape};
+
+/// How an image is fitted to a width and a height whose proportions are not its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fit {
+    /// All of it is kept, so one side may come out shorter.
+    #[default]
+    Inside,
+    /// It fills the size, and is cropped to its middle.
+    Cover,
+    /// All of it is kept, and the rest of the size is padded.
+    Contain,
+    /// It is distorted to the size.
+    Stretch,
+}
+
+/// The weights with which a [`Resize`] averages. They are Pillow's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ResizeFilter {
+    /// Lanczos's, with three lobes. It is the sharpest.
+    #[default]
+    Lanczos,
+    /// Catmull and Rom's cubic.
+    Cubic,
+    /// A triangle.
+    Linear,
+    /// The plain mean, which enlarges a pixel to a square.
+    Box,
+}
+
+/// A change of size. Colour is weighted by alpha, and labels, masks and georeferencing follow the pixels.
+///
+/// ```
+/// use gpublur::{Device, Engine, FileOptions, Fit, Pipeline, Resize};
+///
+/// let avatar = Pipeline::new().then(Resize::new(Some(64), Some(64))?.fit(Fit::Cover));
+/// let photo = FileOptions::new().open("samples/dandelions.jpg")?;
+/// assert_eq!(Engine::new(Device::Auto).run(&photo, &avatar)?.image.unwrap().height(), 64);
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Resize {
+    pub(crate) size: [Option<usize>; 2],
+    /// With neither side, the factor on both.
+    pub(crate) factor: f64,
+    pub(crate) fit: Fit,
+    pub(crate) filter: ResizeFilter,
+    pub(crate) background: Option<Color>,
+    pub(crate) backdrop: Option<Blur>,
+    pub(crate) may_enlarge: bool,
+    pub(crate) linear: bool,
+}
+
+/// Where a resize takes its picture from and puts it. Each array is x, then y.
+#[derive(Clone, Copy)]
+pub struct Framing {
+    /// The point of the source at the picture's top left, and the source's pixels for each of the picture's.
+    pub start: [f64; 2],
+    pub step: [f64; 2],
+    pub size: [usize; 2],
+    /// The size with any padding.
+    pub canvas: [usize; 2],
+}
+
+impl Framing {
+    pub fn corner(&self) -> [usize; 2] {
+        [0, 1].map(|axis| (self.canvas[axis] - self.size[axis]) / 2)
+    }
+}
+
+impl Resize {
+    /// Resizes to this width and height in pixels. A side that is `None` follows from the other.
+    ///
+    /// # Errors
+    /// If both are `None`, or one is 0.
+    pub fn new(width: Option<usize>, height: Option<usize>) -> Result<Self> {
+        if width.or(height).is_none() || [width, height].contains(&Some(0)) {
+            return Err(Error::usage("a size needs a width or a height, of 1 or more"));
+        }
+        Ok(Self { size: [width, height], ..Self::percent(100.0)? })
+    }
+
+    /// Resizes both sides to this percentage of themselves.
+    ///
+    /// # Errors
+    /// If it is not above 0 and finite.
+    pub fn percent(percent: f64) -> Result<Self> {
+        if !(percent > 0.0 && percent.is_finite()) {
+            return Err(Error::usage(format!("a size must be above 0%, not {percent}%")));
+        }
+        Ok(Self {
+            size: [None; 2],
+            factor: percent / 100.0,
+            fit: Fit::default(),
+            filter: ResizeFilter::default(),
+            background: None,
+            backdrop: None,
+            may_enlarge: true,
+            linear: false,
+        })
+    }
+
+    /// Sets how the image is fitted to a width and a height; [`Fit::Inside`] by default.
+    #[must_use]
+    pub fn fit(self, fit: Fit) -> Self {
+        Self { fit, ..self }
+    }
+
+    /// Sets the filter; [`ResizeFilter::Lanczos`] by default.
+    #[must_use]
+    pub fn filter(self, filter: ResizeFilter) -> Self {
+        Self { filter, ..self }
+    }
+
+    /// Flattens a padded result onto this colour, instead of leaving the padding transparent.
+    #[must_use]
+    pub fn background(self, color: Color) -> Self {
+        Self { background: Some(color), ..self }
+    }
+
+    /// Fits as [`Fit::Contain`] does, and fills the padding with a copy that covers the size and is blurred by this radius.
+    ///
+    /// # Errors
+    /// If the radius is out of a Gaussian's range, or the size lacks a width or a height.
+    pub fn backdrop(self, radius: impl Into<Length>) -> Result<Self> {
+        let blur = match radius.into() {
+            _ if self.size.contains(&None) => {
+                Err(Error::usage("a backdrop needs a size with a width and a height"))
+            }
+            Length::Percent(share) => Blur::percent(Kernel::Gaussian, share, share),
+            pixels => Blur::gaussian(pixels.resolve(0.0)),
+        };
+        Ok(Self { backdrop: Some(blur?), fit: Fit::Contain, ..self })
+    }
+
+    /// Sets whether an image that is smaller than the size is enlarged, as it is by default.
+    #[must_use]
+    pub fn enlarge(self, may_enlarge: bool) -> Self {
+        Self { may_enlarge, ..self }
+    }
+
+    /// Averages integer samples in linear light, through the sRGB curve.
+    #[must_use]
+    pub fn linear(self, linear: bool) -> Self {
+        Self { linear, ..self }
+    }
+
+    pub(crate) fn pads(&self) -> bool {
+        self.fit == Fit::Contain && !self.size.contains(&None)
+    }
+
+    pub(crate) fn framing(&self, source: Shape) -> Framing {
+        let own = [source.width as f64, source.height as f64];
+        let wanted = [0, 1].map(|axis| self.size[axis].map(|side| side as f64 / own[axis]));
+        let factors = match (wanted, self.fit) {
+            ([Some(x), Some(y)], Fit::Stretch) => [x, y],
+            ([Some(x), Some(y)], Fit::Cover) => [x.max(y); 2],
+            ([Some(x), Some(y)], _) => [x.min(y); 2],
+            ([x, y], _) => [x.or(y).unwrap_or(self.factor); 2],
+        };
+        let factors = factors.map(|factor| if self.may_enlarge { factor } else { factor.min(1.0) });
+        let whole = [0, 1].map(|axis| ((own[axis] * factors[axis] + 1e-9).round() as usize).max(1));
+        let size = [0, 1].map(|axis| whole[axis].min(self.size[axis].unwrap_or(usize::MAX)));
+        let step = [0, 1].map(|axis| match self.fit {
+            Fit::Cover if !self.size.contains(&None) => {
+                (1.0 / factors[axis]).min(own[axis] / size[axis] as f64)
+            }
+            _ => own[axis] / size[axis] as f64,
+        });
+        // A crop that does not scale keeps to whole pixels, and so stays sharp.
+        let margin = |axis: usize| ((own[axis] - step[axis] * size[axis] as f64) / 2.0).max(0.0);
+        let start = [0, 1].map(|axis| if step[axis] == 1.0 { margin(axis).floor() } else { margin(axis) });
+        Framing {
+            start,
+            step,
+            size,
+            canvas: [0, 1].map(|axis| self.size[axis].filter(|_| self.pads()).unwrap_or(size[axis])),
+        }
+    }
+
+    /// Returns the filters for a plane of this shape, which has one sample for so many pixels along each axis.
+    pub(crate) fn filters(&self, framing: &Framing, plane: Shape, subsampling: [usize; 2]) -> [Filter; 2] {
+        let inputs = [plane.width, plane.height];
+        [0, 1].map(|axis| {
+            let (start, outputs) = (
+                framing.start[axis] / subsampling[axis] as f64,
+                framing.size[axis].div_ceil(subsampling[axis]),
+            );
+            self.filter.along(inputs[axis], start, framing.step[axis], outputs)
+        })
+    }
+
+    /// Returns the channels that an image has after it.
+    pub(crate) fn channels(&self, source: Channels) -> Channels {
+        match self.background {
+            _ if !self.pads() || self.backdrop.is_some() => source,
+            Some(colour) => Channels::new(source.has_colour() || !colour.is_grey(), false),
+            None => Channels::new(source.has_colour(), true),
+        }
+    }
+}
+
+impl ResizeFilter {
+    fn support(self) -> f64 {
+        match self {
+            Self::Lanczos => 3.0,
+            Self::Cubic => 2.0,
+            Self::Linear => 1.0,
+            Self::Box => 0.5,
+        }
+    }
+
+    fn weight(self, offset: f64) -> f64 {
+        let (distance, sinc) =
+            (offset.abs(), |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) });
+        match self {
+            Self::Box => f64::from(offset > -0.5 && offset <= 0.5),
+            _ if distance >= self.support() => 0.0,
+            Self::Lanczos => sinc(distance) * sinc(distance / 3.0),
+            Self::Cubic if distance < 1.0 => (1.5 * distance - 2.5) * distance * distance + 1.0,
+            Self::Cubic => ((-0.5 * distance + 2.5) * distance - 4.0) * distance + 2.0,
+            Self::Linear => 1.0 - distance,
+        }
+    }
+
+    /// Returns the filter whose outputs start at this point of the input and lie `step` apart. It is
+    /// widened when it shrinks, and renormalised where it meets the border.
+    pub(crate) fn along(self, inputs: usize, start: f64, step: f64, outputs: usize) -> Filter {
+        let (width, support) = (step.max(1.0), self.support() * step.max(1.0));
+        let run = |output: usize| {
+            let centre = start + (output as f64 + 0.5) * step;
+            let first = ((centre - support + 0.5) as usize).min(inputs - 1);
+            let end = ((centre + support + 0.5) as usize).clamp(first + 1, inputs);
+            let weights: Vec<f64> =
+                (first..end).map(|input| self.weight((input as f64 - centre + 0.5) / width)).collect();
+            let total: f64 = weights.iter().sum();
+            // An output that lies beyond the input takes the nearest pixel.
+            let share =
+                |weight: &f64| if total.abs() > 1e-6 { weight / total } else { 1.0 / weights.len() as f64 };
+            (first, weights.iter().map(|weight| share(weight) as f32).collect())
+        };
+        Filter::of_runs(inputs, &(0..outputs).map(run).collect::<Vec<_>>())
+    }
+}
+
+impl Operation for Resize {
+    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+        let (source, framing) = (input.shape, self.framing(input.shape));
+        let target =
+            Shape::new(framing.canvas[0], framing.canvas[1], self.channels(source.channels), source.depth)?;
+        let mapping = Mapping {
+            scale: framing.step.map(f64::recip),
+            shift: [0, 1]
+                .map(|axis| framing.corner()[axis] as f64 - framing.start[axis] / framing.step[axis]),
+            is_reframed: framing.canvas != framing.size || framing.start.iter().any(|&start| start > 1e-6),
+        };
+        let mut effect = Effect::new_image(target, input, frames);
+        effect.output = Placement {
+            has_backdrop: input.has_backdrop || self.backdrop.is_some(),
+            ..effect.output.moved(mapping)
+        };
+        effect.scratch_bytes *= if self.pads() { 3 } else { 1 };
+        if source.depth.is_float() {
+            effect.scratch_bytes += source.pixels().max(target.pixels()) * weighted_blur_bytes(source);
+        }
+        Ok(effect)
+    }
+
+    fn regions(&self) -> Vec<&Region> {
+        Vec::new()
+    }
+
+    fn regions_mut(&mut self) -> Vec<&mut Region> {
+        Vec::new()
+    }
+
+    fn takes_planes(&self) -> bool {
+        !self.linear && !self.pads()
+    }
+}

@@ -1,0 +1,87 @@
+//! The unsharp mask.
+
+use super::blur::Blur;
+use super::operation::{Effect, Operation};
+use super::region::Region;
+use super::window::Placement;
+use crate::abi::Unsharp;
+use crate::error::{Error, Result};
+
+/// Sharpens by an unsharp mask: each colour sample moves away from its blur, and saturates. Alpha stays as it is.
+///
+/// ```
+/// use gpublur::{Pipeline, Resize, Sharpen};
+///
+/// let thumbnail = Pipeline::new().then(Resize::new(Some(256), None)?).then(Sharpen::new(0.8)?.amount(0.5)?);
+/// # Ok::<(), gpublur::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Sharpen {
+    pub(crate) blur: Blur,
+    pub(crate) amount: f64,
+    pub(crate) threshold: f64,
+}
+
+impl Sharpen {
+    /// Sharpens detail of about this size, which is the blur's standard deviation in pixels.
+    ///
+    /// # Errors
+    /// If it is not between 0 and 10,000.
+    pub fn new(radius: f64) -> Result<Self> {
+        Ok(Self { blur: Blur::gaussian(radius)?, amount: 1.0, threshold: 0.0 })
+    }
+
+    /// Sets how many times its difference from the blur is added to a sample; 1 by default.
+    ///
+    /// # Errors
+    /// If it is not from 0 to 100.
+    pub fn amount(self, amount: f64) -> Result<Self> {
+        if !(0.0..=100.0).contains(&amount) {
+            return Err(Error::usage(format!("the amount must be from 0 to 100, not {amount}")));
+        }
+        Ok(Self { amount, ..self })
+    }
+
+    /// Leaves alone the samples that differ from the blur by less than this share of the range, such as noise.
+    ///
+    /// # Errors
+    /// If it is not from 0 to 1.
+    pub fn threshold(self, share: f64) -> Result<Self> {
+        if !(0.0..=1.0).contains(&share) {
+            return Err(Error::usage(format!(
+                "the threshold is a share of the range, from 0 to 1, not {share}"
+            )));
+        }
+        Ok(Self { threshold: share, ..self })
+    }
+
+    /// Sharpens only there.
+    #[must_use]
+    pub fn region(self, region: Region) -> Self {
+        Self { blur: self.blur.region(region), ..self }
+    }
+
+    /// Returns its numbers for samples whose range is this long.
+    pub(crate) fn unsharp(&self, range: f32) -> Unsharp {
+        Unsharp { amount: self.amount as f32, threshold: (self.threshold * f64::from(range)) as f32 }
+    }
+}
+
+impl Operation for Sharpen {
+    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+        let effect = self.blur.plan(input, frames)?;
+        Ok(Effect { scratch_bytes: effect.scratch_bytes + 2 * input.shape.bytes(), ..effect })
+    }
+
+    fn regions(&self) -> Vec<&Region> {
+        self.blur.regions()
+    }
+
+    fn regions_mut(&mut self) -> Vec<&mut Region> {
+        self.blur.regions_mut()
+    }
+
+    fn takes_planes(&self) -> bool {
+        true
+    }
+}

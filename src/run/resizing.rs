@@ -1,0 +1,90 @@
+//! Changes a plane's outline by resizing, padding or cutting it, on any back end.
+
+use super::role::Role;
+use super::{blurring, regions};
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::image::Shape;
+use crate::ops::blur_stages::{BlurStages, Coding};
+use crate::ops::color::Color;
+use crate::ops::filter::Filter;
+use crate::ops::mask::Mask;
+use crate::ops::operation::Effect;
+use crate::ops::patch::Patch;
+use crate::ops::region::Region;
+use crate::ops::resize::{Fit, Resize};
+use crate::ops::window::Placement;
+
+/// Runs a pair of resizing filters, and leaves out what is not finite.
+pub fn resample<B: Backend>(
+    backend: &B,
+    source: &B::Buffer,
+    filters: [Filter; 2],
+    linear: bool,
+    is_finite: bool,
+) -> Result<B::Buffer> {
+    let shape = Shape { width: filters[0].outputs, height: filters[1].outputs, ..B::shape(source) };
+    if is_finite {
+        return backend.blur(source, &BlurStages::resize(filters, Coding::new(shape, linear)));
+    }
+    let stages = BlurStages::resize(filters, Coding::default());
+    let [values, weights] = backend.split_finite(source)?.map(|plane| backend.blur(&plane, &stages));
+    backend.merge_finite(&[values?, weights?], shape)
+}
+
+pub fn resized<B: Backend>(
+    backend: &B,
+    source: &B::Buffer,
+    op: &Resize,
+    effect: &Effect,
+    role: Role,
+    is_finite: bool,
+) -> Result<B::Buffer> {
+    let shape = B::shape(source);
+    let scaled = |op: &Resize| {
+        let filters = op.filters(&op.framing(effect.input.shape), shape, role.subsampling());
+        resample(backend, source, filters, op.linear, is_finite)
+    };
+    let (picture, framing) = (scaled(op)?, op.framing(effect.input.shape));
+    if !op.pads() {
+        return Ok(picture);
+    }
+    let (canvas, corner) =
+        (Shape { width: framing.canvas[0], height: framing.canvas[1], ..shape }, framing.corner());
+    if let Some(blur) = &op.backdrop {
+        let mut backdrop = scaled(&Resize { fit: Fit::Cover, may_enlarge: true, ..op.clone() })?;
+        blurring::blur(
+            backend,
+            &mut backdrop,
+            blur,
+            &Effect::none(Placement::of_source(canvas), Some(1)),
+            role,
+            is_finite,
+        )?;
+        return backend.paste(&picture, &mut backdrop, corner).map(|()| backdrop);
+    }
+    // Cutting the picture out of its canvas is what makes the rest transparent, or the background's colour.
+    let mut padded = backend.zeroed(canvas)?;
+    backend.paste(&picture, &mut padded, corner)?;
+    let [[left, top], [width, height]] = [corner, framing.size].map(|pair| pair.map(|number| number as f64));
+    let cut = Mask {
+        background: op.background,
+        ..Mask::region(Region::new().rectangle(left, top, width, height)?)
+    };
+    masked(backend, &padded, &cut, cut.patch(Placement::of_source(canvas))?.as_ref(), role)
+}
+
+/// Cuts a plane to a mask, which for a region has this patch.
+pub fn masked<B: Backend>(
+    backend: &B,
+    source: &B::Buffer,
+    mask: &Mask,
+    patch: Option<&Patch>,
+    role: Role,
+) -> Result<B::Buffer> {
+    // A band has no alpha of its own, so what is cut from it becomes 0.
+    let background = if role.index > 0 { Some(Color::rgb(0, 0, 0)) } else { mask.background };
+    let plan = Mask { background, region: None, ..*mask }.resolve(B::shape(source), patch)?;
+    let part = patch.map(|patch| regions::cover(backend, patch)).transpose()?;
+    backend.mask(Some(source), &plan, part.as_ref().map(|part| &part.coverage))
+}

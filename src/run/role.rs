@@ -1,0 +1,46 @@
+//! What one of a frame's planes is, and so how a step's lengths and colours apply to it.
+
+use crate::image::Shape;
+use crate::image::metadata::Metadata;
+use crate::ops::color::Color;
+
+#[derive(Clone, Copy)]
+pub struct Role<'a> {
+    pub metadata: &'a Metadata,
+    /// It is 0 for the picture or a video's luma, and counts the bands or the chroma from 1.
+    pub index: usize,
+    /// The size of the frame, and its number unless it is a still.
+    pub size: [usize; 2],
+    pub frame: Option<usize>,
+}
+
+impl Role<'_> {
+    /// Returns the frame's pixels for each of this plane's, along x and y.
+    pub fn subsampling(self) -> [usize; 2] {
+        self.metadata
+            .planar_clip()
+            .filter(|_| self.index > 0)
+            .and_then(|clip| clip.subsampling)
+            .unwrap_or([1, 1])
+    }
+
+    /// Returns the length of the range of its samples, which have this shape.
+    pub fn range(self, plane: Shape) -> f32 {
+        match (self.metadata.planar_clip(), self.metadata.raster.integers) {
+            (Some(clip), _) => clip.levels()[self.index.min(1)][1],
+            (_, Some(integers)) => (integers.range()[1] - integers.range()[0]) as f32,
+            _ => plane.depth.full_scale(),
+        }
+    }
+
+    /// Returns a colour as an opaque pixel of this plane, with its colour times its alpha.
+    pub fn paint(self, colour: Color, plane: Shape) -> [f32; 4] {
+        match self.metadata.planar_clip() {
+            Some(clip) => {
+                [clip.levels_of(colour.0.map(|level| f32::from(level) / 255.0), clip.matrix_for(self.size))
+                    [self.index]; 4]
+            }
+            None => colour.weighted(plane),
+        }
+    }
+}

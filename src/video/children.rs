@@ -1,0 +1,105 @@
+//! Runs the user's ffmpeg and ffprobe.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::thread::JoinHandle;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// A child process, which is ended when this is dropped.
+pub struct Running {
+    program: &'static str,
+    pub child: Child,
+    /// It returns the first error that the child logs.
+    log: Option<JoinHandle<Option<String>>>,
+}
+
+/// Returns the arguments that make a child read this path as a local file of this kind, whatever its
+/// name or its contents say.
+pub fn input(demuxer: &str, path: &Path) -> [OsString; 6] {
+    let mut url = OsString::from("file:");
+    url.push(path);
+    ["-protocol_whitelist".into(), "file".into(), "-f".into(), demuxer.into(), "-i".into(), url]
+}
+
+/// Starts a program, whose log lines that are not errors go to `heed`. `arrange` adds its arguments and pipes.
+pub fn start(
+    program: &'static str,
+    arrange: impl FnOnce(&mut Command),
+    mut heed: impl FnMut(&str) + Send + 'static,
+) -> Result<Running> {
+    let mut command = Command::new(program);
+    command
+        .args(["-hide_banner", "-loglevel", "repeat+level+info"])
+        .env("AV_LOG_FORCE_NOCOLOR", "1")
+        .env_remove("FFREPORT");
+    arrange(command.stdin(Stdio::null()).stderr(Stdio::piped()));
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call is one system call, which is sound between fork and exec. It ends the child with this thread.
+    unsafe {
+        let die_with_parent =
+            || Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?);
+        std::os::unix::process::CommandExt::pre_exec(&mut command, die_with_parent);
+    }
+    let mut child = command.spawn().map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => {
+            Error::unsupported(format!("films need {program}; on Debian or Ubuntu, apt install ffmpeg"))
+        }
+        _ => Error::io(&format!("start {program}"), &error),
+    })?;
+    let lines = BufReader::new(child.stderr.take().expect("it was piped")).split(b'\n');
+    let listen = move || {
+        let (mut first, mut untagged) = (None, None);
+        for line in lines.map_while(io::Result::ok) {
+            let line = String::from_utf8_lossy(&line);
+            match line.split_once("[error] ").or(line.split_once("[fatal] ")) {
+                Some((_, cause)) => _ = first.get_or_insert_with(|| cause.trim().to_owned()),
+                None if line.contains("[info]") || line.contains("[warning]") => heed(&line),
+                None => untagged = Some(line.trim().to_owned()),
+            }
+        }
+        first.or(untagged)
+    };
+    let mut running = Running { program, child, log: None };
+    running.log =
+        Some(std::thread::Builder::new().spawn(listen).map_err(|error| Error::io("start a thread", &error))?);
+    Ok(running)
+}
+
+impl Running {
+    /// Waits for the child to end, and fails as this kind of error if it did.
+    pub fn finish(&mut self, kind: ErrorKind) -> Result<()> {
+        let status =
+            self.child.wait().map_err(|error| Error::io(&format!("wait for {}", self.program), &error))?;
+        let cause = self.log.take().and_then(|log| log.join().ok()).flatten();
+        if status.success() {
+            return Ok(());
+        }
+        Err(Error::new(
+            kind,
+            format!("{} failed: {:.300}", self.program, cause.unwrap_or_else(|| status.to_string())),
+        ))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+/// Returns the arguments that keep every frame with its own time. ffmpeg 5.1 renamed the option.
+pub fn every_frame() -> [&'static str; 2] {
+    static IS_OLD: LazyLock<bool> = LazyLock::new(|| {
+        let banner =
+            Command::new("ffmpeg").arg("-version").stdin(Stdio::null()).output().map(|output| output.stdout);
+        let banner = String::from_utf8_lossy(banner.as_deref().unwrap_or_default()).into_owned();
+        let version = banner.split(' ').nth(2).unwrap_or_default().trim_start_matches('n');
+        version.starts_with("4.") || version.starts_with("5.0")
+    });
+    [if *IS_OLD { "-vsync" } else { "-fps_mode" }, "passthrough"]
+}

@@ -1,0 +1,156 @@
+//! Has ffmpeg decode a film, upright, into planes and the time of each frame.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::children::{self, every_frame};
+use super::stream::FrameStream;
+use super::y4m::{Y4mReader, fraction};
+use crate::codec::failure::corrupt;
+use crate::codec::format::Format;
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::video::{BT_601, BT_709, Film};
+use crate::image::{Channels, Depth, Shape};
+
+fn demuxer(format: Format) -> &'static str {
+    match format {
+        Format::Matroska | Format::WebM => "matroska",
+        Format::Avi => "avi",
+        _ => "mov",
+    }
+}
+
+fn probe(path: &Path, format: Format) -> Result<Value> {
+    let arrange = |command: &mut std::process::Command| {
+        command.args(["-of", "json", "-show_streams"]).args(children::input(demuxer(format), path));
+        command.stdout(Stdio::piped());
+    };
+    let mut probe = children::start("ffprobe", arrange, |_| ())?;
+    let found =
+        serde_json::from_reader(std::io::BufReader::new(probe.child.stdout.take().expect("it was piped")));
+    probe.finish(ErrorKind::Corrupt)?;
+    found.map_err(|error| corrupt(format, format_args!("ffprobe's report on it cannot be read ({error})")))
+}
+
+/// Returns the planes that YUV4MPEG2 has which are nearest to this pixel format of ffmpeg's.
+fn planes(own: &str) -> String {
+    let digits = own.trim_end_matches("le").trim_end_matches("be");
+    let deep = ["9", "10", "12", "14", "16"]
+        .into_iter()
+        .find(|bits| digits.ends_with(&format!("p{bits}")) || digits == format!("gray{bits}"));
+    let layout = match ["420", "422", "gray", "nv12"].into_iter().find(|layout| own.contains(layout)) {
+        Some("gray") => "gray",
+        Some("422") => "yuv422p",
+        Some(_) => "yuv420p",
+        None => "yuv444p",
+    };
+    match deep {
+        _ if matches!(own, "yuvj420p" | "yuvj422p" | "yuvj444p") => own.into(),
+        Some(bits) => format!("{layout}{bits}le"),
+        None => layout.into(),
+    }
+}
+
+pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream> {
+    let path = std::path::absolute(name).map_err(|error| Error::io("read", &error))?;
+    let report = probe(&path, format)?;
+    let streams = report["streams"].as_array().map_or(&[][..], Vec::as_slice);
+    let text = |stream: &Value, key: &str| {
+        stream[key].as_str().filter(|text| !["unknown", "reserved"].contains(text)).map(String::from)
+    };
+    let kind = |stream: &Value| {
+        if stream["disposition"]["attached_pic"] == 1 {
+            Some("cover".into())
+        } else {
+            text(stream, "codec_type")
+        }
+    };
+    let index = streams.iter().position(|stream| kind(stream).as_deref() == Some("video"));
+    let (index, video) =
+        index.map(|index| (index, &streams[index])).ok_or_else(|| corrupt(format, "it has no video"))?;
+    let side = |key: &str| video[key].as_u64().unwrap_or(0) as usize;
+    Shape::new(side("width"), side("height"), Channels::Grey, Depth::U8)?.within(max_pixels)?;
+
+    let others = streams.iter().enumerate().filter(|(own, _)| *own != index);
+    let film = Film {
+        path,
+        demuxer: demuxer(format),
+        time_base: text(video, "time_base").and_then(|base| fraction(&base, '/')).unwrap_or([1, 90_000]),
+        codec: text(video, "codec_name").unwrap_or_default(),
+        colour: ["color_primaries", "color_transfer", "color_space"]
+            .map(|key| text(video, key).filter(|name| name != "gbr")),
+        others: others
+            .map(|(own, stream)| {
+                (own, kind(stream).unwrap_or_default(), text(stream, "codec_name").unwrap_or_default())
+            })
+            .collect(),
+    };
+    let rate = ["avg_frame_rate", "r_frame_rate"]
+        .iter()
+        .find_map(|key| fraction(&text(video, key)?, '/'))
+        .unwrap_or([25, 1]);
+    let pixel_format = text(video, "pix_fmt").unwrap_or_default();
+    let has_alpha =
+        ["yuva", "rgba", "argb", "bgra", "gbrap"].iter().any(|start| pixel_format.starts_with(start));
+
+    let mut stream = FrameStream::spawn(name, format, move || {
+        // The filter logs each frame's time, and then the frames are counted off evenly, as their pipe needs.
+        let [ticks, a_second] = film.time_base;
+        let filters = format!("settb={ticks}/{a_second},showinfo=checksum=0,settb=1/25,setpts=N");
+        let arrange = |command: &mut std::process::Command| {
+            command.args(["-nostdin", "-nostats", "-xerror"]).args(children::input(film.demuxer, &film.path));
+            command
+                .args(["-map", &format!("0:{index}"), "-vf", &filters, "-enc_time_base", "1/25"])
+                .args(every_frame());
+            command
+                .args(["-pix_fmt", &planes(&pixel_format), "-strict", "-1", "-f", "yuv4mpegpipe", "pipe:1"])
+                .stdout(Stdio::piped());
+        };
+        let (sender, times) = mpsc::channel();
+        let heed = move |line: &str| {
+            if let Some((_, rest)) =
+                line.split_once(" pts:").filter(|(before, _)| before.starts_with("[Parsed_showinfo"))
+            {
+                _ = sender.send(rest.split_whitespace().next().and_then(|time| time.parse::<i64>().ok()));
+            }
+        };
+        let mut decoder = children::start("ffmpeg", arrange, heed)?;
+        let pipe = decoder.child.stdout.take().expect("it was piped");
+        let mut reader = Y4mReader::new(pipe, max_pixels)
+            .map_err(|error| decoder.finish(ErrorKind::Corrupt).err().unwrap_or(error))?;
+        let clip = Arc::make_mut(&mut reader.clip);
+        clip.parameters
+            .iter_mut()
+            .filter(|word| word.starts_with('F'))
+            .for_each(|word| *word = format!("F{}:{}", rate[0], rate[1]));
+        clip.matrix = film.colour[2].as_deref().map(|name| match name {
+            "bt709" => BT_709,
+            "bt2020nc" | "bt2020c" => [0.2627, 0.0593],
+            _ => BT_601,
+        });
+        (clip.rate, clip.film) = (rate, Some(film));
+        let time = move || {
+            times
+                .recv_timeout(Duration::from_secs(10))
+                .map_err(|_| corrupt(format, "ffmpeg gave no time for a frame"))
+        };
+        Ok(move || match reader.next(&time) {
+            Ok(Some(mut frame)) => {
+                frame.losses.extend(has_alpha.then(|| "its alpha was dropped".into()));
+                Ok(Some(frame))
+            }
+            Ok(None) => decoder.finish(ErrorKind::Corrupt).map(|()| None),
+            Err(error) => {
+                // A child that has failed has ended already, and its own cause is the better one.
+                let has_ended = decoder.child.try_wait().is_ok_and(|status| status.is_some());
+                Err(has_ended.then(|| decoder.finish(ErrorKind::Corrupt).err()).flatten().unwrap_or(error))
+            }
+        })
+    })?;
+    stream.expected = text(video, "nb_frames").and_then(|count| count.parse().ok());
+    Ok(stream)
+}

@@ -1,0 +1,50 @@
+//! Numbered files as one sequence.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::stream::FrameStream;
+use crate::codec::file_options::FileOptions;
+use crate::codec::input::Input;
+use crate::codec::numbering::{existing_numbers, numbered};
+use crate::error::{Error, Result};
+
+/// The most files that are decoded at once, which bounds the memory.
+const MOST_AT_ONCE: usize = 8;
+
+/// Returns `None` unless the path has a place for a number, and files fit it.
+pub fn open(pattern: &Path, options: &FileOptions) -> Result<Option<FrameStream>> {
+    let numbers = if numbered(pattern, 0).is_some() && !pattern.exists() {
+        existing_numbers(pattern)
+    } else {
+        Vec::new()
+    };
+    let name = |number: usize| numbered(pattern, number).expect("it is a pattern");
+    if let Some(pair) = numbers.windows(2).find(|pair| pair[1] != pair[0] + 1) {
+        return Err(Error::unsupported(format!(
+            "{} is missing, and later frames are there",
+            name(pair[0] + 1).display()
+        )));
+    }
+    let Some(&first_number) = numbers.first() else { return Ok(None) };
+    let (files, options): (Vec<_>, _) =
+        (numbers.into_iter().map(name).collect(), FileOptions { frame: None, ..options.clone() });
+    let (format, total) = (Input::image(&files[0], None)?.usual_format(&options), Some(files.len()));
+    let (mut ready, mut done) = (Vec::new().into_iter(), 0);
+    let next = move || {
+        if ready.len() == 0 {
+            let batch = &files[done..files.len().min(done + MOST_AT_ONCE.min(rayon::current_num_threads()))];
+            ready = batch
+                .par_iter()
+                .map(|file| Input::image(file, None)?.decoded(&options))
+                .collect::<Vec<_>>()
+                .into_iter();
+            done += batch.len();
+        }
+        ready.next().transpose()
+    };
+    let mut stream = FrameStream::spawn(pattern, format, || Ok(next))?;
+    (stream.total, stream.expected, stream.first_number) = (total, total, first_number);
+    Ok(Some(stream))
+}

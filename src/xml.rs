@@ -1,0 +1,71 @@
+//! Parses XML from anywhere within fixed limits. Entities are never expanded, since a DTD is refused.
+
+use roxmltree::{Document, ParsingOptions};
+
+/// The parser recurses into each element.
+const MAX_DEPTH: usize = 64;
+
+pub fn parse(text: &str) -> Result<Document<'_>, String> {
+    if depth(text) > MAX_DEPTH {
+        return Err(format!("XML can nest {MAX_DEPTH} deep at most"));
+    }
+    Document::parse_with_options(text, ParsingOptions::default()).map_err(|error| match error {
+        roxmltree::Error::DtdDetected => {
+            "XML with a DTD is not read, since its entities can expand without end".into()
+        }
+        error => format!("not valid XML: {error}"),
+    })
+}
+
+fn depth(mut rest: &str) -> usize {
+    let (mut depth, mut deepest) = (0_usize, 0);
+    while let Some((_, tag)) = rest.split_once('<') {
+        let others = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
+        if let Some((_, end)) = others.iter().find(|(start, _)| tag.starts_with(start)) {
+            rest = tag.split_once(end).map_or("", |(_, after)| after);
+            continue;
+        }
+        let mut quote = None;
+        let end = tag.find(|letter| {
+            if quote == Some(letter) {
+                quote = None;
+            } else if quote.is_none() && matches!(letter, '"' | '\'') {
+                quote = Some(letter);
+            }
+            quote.is_none() && letter == '>'
+        });
+        let Some(end) = end else { return deepest + 1 };
+        if tag.starts_with('/') {
+            depth = depth.saturating_sub(1);
+        } else if !tag[..end].ends_with('/') {
+            depth += 1;
+        }
+        (deepest, rest) = (deepest.max(depth), &tag[end..]);
+    }
+    deepest
+}
+
+/// Returns the text with each of these ranges replaced. They must not overlap.
+pub fn edited(text: &str, mut edits: Vec<(std::ops::Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| range.start);
+    let (mut result, mut done) = (String::new(), 0);
+    for (range, replacement) in edits {
+        result.extend([&text[done..range.start], &replacement]);
+        done = range.end;
+    }
+    result + &text[done..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deep_nesting_is_refused_however_it_is_dressed() {
+        assert!(parse("<a><b c='>'/><!-- <d> --><b/></a>").is_ok());
+        for opening in ["<a>", "<a>/>", "<a b='/>'>", "<a><!--</a>-->", "<a><![CDATA[</a>]]>"] {
+            assert!(parse(&opening.repeat(100_000)).unwrap_err().contains("deep"), "{opening}");
+        }
+        assert!(parse("<!DOCTYPE a [<!ENTITY b 'c'>]><a>&b;</a>").unwrap_err().contains("DTD"));
+    }
+}
