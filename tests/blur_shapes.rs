@@ -45,7 +45,15 @@ fn check(
     slack: f64,
     taps: impl Fn(usize, usize) -> Taps,
 ) {
-    let (width, height) = (picture.width, picture.height);
+    // A pixel with no radius is left as it is, so colour that alpha hides is cleared beforehand.
+    let (width, height, mut picture) = (picture.width, picture.height, picture.clone());
+    let (count, has_alpha) = (picture.channels.count(), picture.channels.has_alpha());
+    picture
+        .values
+        .chunks_mut(count)
+        .filter(|pixel| has_alpha && pixel[count - 1] == 0.0)
+        .for_each(|pixel| pixel.fill(0.0));
+    let picture = &picture;
     let source = |index: usize, [x, y]: [i64; 2]| {
         beyond(edge, (index / width) as i64 + y, height) * width
             + beyond(edge, (index % width) as i64 + x, width)

@@ -13,6 +13,7 @@ mod cli;
 mod files;
 mod library;
 mod mask;
+mod outside;
 mod particles;
 mod reduce;
 mod region;

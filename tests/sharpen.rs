@@ -3,7 +3,7 @@
 use gpublur::{Channels, Depth, Edge, Region, Sharpen};
 
 use crate::support::picture::{Picture, full_scale, is_float};
-use crate::support::reference::{assert_close, gaussian};
+use crate::support::reference::gaussian;
 use crate::support::{pixel_types, result_of};
 
 on_both_back_ends! {
@@ -19,7 +19,15 @@ on_both_back_ends! {
                 let exact: Vec<_> = picture.values.iter().zip(blurred).map(|(own, blur)| saturated(own + amount * (own - blur))).collect();
                 for engine in engines {
                     let result = result_of(engine, &picture, Sharpen::new(radius).unwrap().amount(amount).unwrap());
-                    assert_close(&picture, &result, &exact, 1.0 + amount, radius);
+                    // For deeper samples a level is the blur's own tolerance.
+let level = |value: f64| match depth {
+                        Depth::U8 => 1.0,
+                        Depth::U16 => 4.0,
+                        Depth::F16 => 6e-5 + value.abs().max(1.0) / 2048.0,
+                        _ => 6e-5,
+                    };
+                    let worst = result.values.iter().zip(&exact).map(|(got, &wanted)| (got - wanted).abs() / level(wanted)).fold(0.0, f64::max);
+                    assert!(worst < 1.0 + amount, "{worst} levels at radius {radius} of {}", picture.label());
                 }
             }
         }

@@ -1,7 +1,8 @@
 //! A new output starts as a file with no name, where the file system has those. It then takes its
 //! folder's lock once and not twice, and a process that is killed leaves nothing behind.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
@@ -22,8 +23,12 @@ pub fn link(file: &File, place: &Path, no_clobber: bool) -> io::Result<()> {
     match link(place) {
         // A link cannot replace a file.
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && !no_clobber => {
-            let folder = place.parent().unwrap_or(place);
-            Ok(tempfile::Builder::new().prefix(".gpublur-").make_in(folder, link)?.persist(place)?)
+            // The name follows from the output's, so that a rerun clears away what a killed one left.
+            let mut hasher = DefaultHasher::new();
+            place.file_name().hash(&mut hasher);
+            let beside = place.with_file_name(format!(".gpublur-{:016x}", hasher.finish()));
+            link(&beside).or_else(|_| fs::remove_file(&beside).and_then(|()| link(&beside)))?;
+            fs::rename(&beside, place).inspect_err(|_| _ = fs::remove_file(&beside))
         }
         result => result,
     }

@@ -76,6 +76,11 @@ impl Labels {
     pub fn class(mut self, class: &str) -> Result<Self> {
         let wanted = class_name(class);
         if !self.set.classes.iter().any(|names| names.contains(&wanted)) {
+            // The class may be in a file that could not be read, which is then the thing to mend.
+            let entries = &self.set.entries;
+            if let Some(error) = (0..entries.len()).find_map(|place| entries.value(place).error.as_deref()) {
+                return Err(error.clone());
+            }
             let known: BTreeSet<_> = self.set.classes.iter().filter_map(|names| names.last()).collect();
             let known: Vec<&str> = known.into_iter().take(20).map(String::as_str).collect();
             let known = if known.is_empty() {
@@ -159,7 +164,7 @@ impl Labels {
             let place = format!("{source}, line {}", label.line);
             let figure = label.figure().map_err(|kind| {
                 Error::unsupported(format!(
-                    "{place}: this label is {kind}, which has no area; leave it out with --class"
+                    "{place}: this label is {kind}, which marks no area that gpublur knows; draw it as a box or a polygon"
                 ))
             })?;
             let frame = own_frame.or((label.frame != EVERY_FRAME).then_some(label.frame as usize));

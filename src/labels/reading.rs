@@ -73,7 +73,7 @@ fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme
         }
         set.sources.push(source);
         let result = text.and_then(|text| match () {
-            () if has_extension(path, &["xml"]) => parse_xml(set, &text, Some(&name)),
+            () if has_extension(path, &["xml"]) => parse_xml(set, text.trim_start(), Some(&name)),
             () if has_extension(path, &["json"]) => labelme::parse(set, &text, Some(&name)),
             () => parse_lines(set, &text, Some(&name), scheme),
         });

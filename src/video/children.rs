@@ -13,8 +13,16 @@ use crate::error::{Error, ErrorKind, Result};
 pub struct Running {
     program: &'static str,
     pub child: Child,
-    /// It returns the first error that the child logs.
-    log: Option<JoinHandle<Option<String>>>,
+    log: Option<JoinHandle<Log>>,
+}
+
+/// What a child has complained of.
+#[derive(Default)]
+struct Log {
+    first_error: Option<String>,
+    last_untagged: Option<String>,
+    /// An error in reading the film's packets. After one, as at a cut, ffmpeg still ends with success.
+    damage: Option<String>,
 }
 
 /// Returns the arguments that make a child read this path as a local file of this kind, whatever its
@@ -52,16 +60,24 @@ pub fn start(
     })?;
     let lines = BufReader::new(child.stderr.take().expect("it was piped")).split(b'\n');
     let listen = move || {
-        let (mut first, mut untagged) = (None, None);
+        let (mut log, mut has_read_header) = (Log::default(), false);
         for line in lines.map_while(io::Result::ok) {
             let line = String::from_utf8_lossy(&line);
-            match line.split_once("[error] ").or(line.split_once("[fatal] ")) {
-                Some((_, cause)) => _ = first.get_or_insert_with(|| cause.trim().to_owned()),
-                None if line.contains("[info]") || line.contains("[warning]") => heed(&line),
-                None => untagged = Some(line.trim().to_owned()),
+            if let Some((author, cause)) = line.split_once("[error] ").or(line.split_once("[fatal] ")) {
+                log.first_error.get_or_insert_with(|| cause.trim().into());
+                if has_read_header
+                    && ["[mov,", "[matroska,", "[avi "].iter().any(|demuxer| author.starts_with(demuxer))
+                {
+                    log.damage.get_or_insert_with(|| cause.trim().into());
+                }
+            } else if line.contains("[info]") || line.contains("[warning]") {
+                has_read_header |= line.contains("Input #");
+                heed(&line);
+            } else {
+                log.last_untagged = Some(line.trim().into());
             }
         }
-        first.or(untagged)
+        log
     };
     let mut running = Running { program, child, log: None };
     running.log =
@@ -74,14 +90,17 @@ impl Running {
     pub fn finish(&mut self, kind: ErrorKind) -> Result<()> {
         let status =
             self.child.wait().map_err(|error| Error::io(&format!("wait for {}", self.program), &error))?;
-        let cause = self.log.take().and_then(|log| log.join().ok()).flatten();
-        if status.success() {
+        let log = self.log.take().and_then(|log| log.join().ok()).unwrap_or_default();
+        if let Some(cause) = log.damage {
+            return Err(Error::new(
+                ErrorKind::Corrupt,
+                format!("the film is damaged or cut short ({cause:.300})"),
+            ));
+        } else if status.success() {
             return Ok(());
         }
-        Err(Error::new(
-            kind,
-            format!("{} failed: {:.300}", self.program, cause.unwrap_or_else(|| status.to_string())),
-        ))
+        let cause = log.first_error.or(log.last_untagged).unwrap_or_else(|| status.to_string());
+        Err(Error::new(kind, format!("{} failed: {cause:.300}", self.program)))
     }
 }
 

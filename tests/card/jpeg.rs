@@ -63,7 +63,8 @@ pub fn ended_at(file: &[u8], len: usize) -> Vec<u8> {
 fn only_whole_ordinary_scans_are_left_to_the_card() {
     let photo = decode(SAMPLE);
     for file in ordinary(&photo, [41, 35]) {
-        assert!(suits_the_card(&file) && suits_the_card(&[&file, SAMPLE].concat()));
+        assert!(suits_the_card(&file) && suits_the_card(&[&file, &SAMPLE[900..]].concat()));
+        assert!(!suits_the_card(&[&file, SAMPLE].concat()), "the CPU names a second picture");
         for len in 0..file.len() - 2 {
             assert!(!suits_the_card(&ended_at(&file, len)), "{len} of {} bytes", file.len());
         }

@@ -59,13 +59,13 @@ fn the_options_reach_the_blur() {
         Picture::of(&crate::support::CPUS[0].blur(&small_picture().image(), &blur).unwrap())
     );
     assert!(sandbox.ok("blur --help").text().contains("2,5 is two radii"));
-    assert!(sandbox.ok("--help").text().contains("0.3 s"));
+    assert!(sandbox.ok("--help").text().contains("0.2 s"));
 }
 
 #[test]
 fn wrong_usage_exits_2_and_names_the_option() {
     let sandbox = Sandbox::new();
-    for radius in ["-1", "nan", "inf", "10001", "abc", "1,2,3", "5%", "1.5 --kernel box", ""] {
+    for radius in ["-1", "nan", "inf", "10001", "abc", "1,2,3", "101%", "1.5 --kernel box", ""] {
         sandbox.run(&format!("in.png out.png --radius {radius}")).expect(2, &["--radius"]);
     }
     for (line, word) in [

@@ -56,7 +56,7 @@ fn gnu_parallel_runs_a_shard_a_job() {
 
 #[test]
 fn each_help_leads_with_examples_that_work() {
-    for command in ["", "blur", "mask", "reduce", "redact", "particles", "voxelize"] {
+    for command in ["", "blur", "resize", "sharpen", "mask", "reduce", "redact", "particles", "voxelize"] {
         let help = Sandbox::new().ok(&format!("{command} --help"));
         let examples =
             help.text().split("\n\n").nth(1).and_then(|part| part.strip_prefix("Examples:\n")).unwrap();

@@ -7,10 +7,16 @@ mod docs;
 mod faults;
 mod folders;
 mod frames;
+mod label_formats;
+mod losses;
 mod mask;
+mod odd_files;
 mod outputs;
 mod redact;
 mod reduce;
 mod sources;
+mod streams;
+mod totals;
 #[cfg(target_os = "linux")]
 mod warm;
+mod web;

@@ -22,14 +22,14 @@ fn each_style_prints_the_numbers() {
     let grey =
         json!({"name": "y", "min": 10, "max": 30, "sum": 40, "mean": 20.0, "stddev": 10.0, "non_finite": 0});
     let alpha = json!({"name": "a", "min": 0, "max": 255, "sum": 255, "mean": 127.5, "stddev": 127.5, "non_finite": 0});
-    let whole = json!({"path": "two.png", "width": 2, "height": 1, "count": 2, "sharpness": null, "channels": [grey, alpha], "depth": "8"});
+    let whole = json!({"path": "two.png", "width": 2, "height": 1, "count": 2, "sharpness": null, "channels": [grey, alpha], "depth": "8", "focus": null});
     assert_eq!(sandbox.ok("stats two.png --json").text(), format!("{whole}\n"));
     assert_eq!(sandbox.ok("reduce two.png --op mean").text(), "20 127.5\n");
     assert_eq!(sandbox.ok("reduce two.png two.png --op max --opaque").text(), "10 255\n10 255\n");
     assert_eq!(
         sandbox.ok("reduce two.png --csv").text(),
-        "path,width,height,count,sharpness,channel,min,max,sum,mean,stddev,non_finite,frame\n\
-         two.png,2,1,2,,y,10,30,40,20,10,0,\ntwo.png,2,1,2,,a,0,255,255,127.5,127.5,0,\n"
+        "path,width,height,count,sharpness,channel,min,max,sum,mean,stddev,non_finite,frame,focus\n\
+         two.png,2,1,2,,y,10,30,40,20,10,0,,\ntwo.png,2,1,2,,a,0,255,255,127.5,127.5,0,,\n"
     );
     let table = sandbox.ok("reduce two.png --histogram");
     assert!(

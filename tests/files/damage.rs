@@ -69,12 +69,15 @@ fn a_sequence_cut_anywhere_is_refused_or_has_every_frame() {
         let whole = frames::all_frames(&file);
         assert_eq!(read_everything(&file, None).unwrap(), 2);
         for len in (0..file.len()).filter(|&len| read_everything(&file[..len], None).is_ok()) {
-            assert!(
-                frames::all_frames(&file[..len]) == whole,
-                "{len} of {} bytes of {:x?}",
-                file.len(),
-                &file[..4]
-            );
+            // A GIF does not count its frames, so one that is cut between two can only be warned of.
+            let (engine, options) = (&crate::support::CPUS[0], FileOptions::new());
+            let copy = |source: &_, target: &_| {
+                engine.run_file(source, Some(target), &gpublur::Pipeline::new(), &options)
+            };
+            let (frames, outcome) = crate::support::through_files(&file[..len], copy).unwrap();
+            let is_warned =
+                file.starts_with(b"GIF") && outcome.warnings.concat().contains("frames may be missing");
+            assert!(frames == whole || is_warned, "{len} of {} bytes of {:x?}", file.len(), &file[..4]);
         }
     }
 }
@@ -128,7 +131,12 @@ fn mutated_files_are_errors_or_images_that_can_be_written() {
     let others =
         [camera, frames::animated_gif(), frames::animated_png(), frames::animated_webp(), frames::stack()];
     let (mut refused, mut read) = (0, 0);
-    for (seed, file) in tagged.into_iter().chain(others).chain(jpegs()).enumerate() {
+    let odd = crate::support::data::FILES
+        .iter()
+        .filter(|(name, file)| name.starts_with("tiff") && file.len() < 3000 && !name.contains("old"));
+    for (seed, file) in
+        tagged.into_iter().chain(others).chain(jpegs()).chain(odd.map(|file| file.1.into())).enumerate()
+    {
         let frame_count = frames::all_frames(&file).len().max(1);
         for round in 0..300 {
             let chance = |draw: usize| random(seed as u64, round * 8 + draw);
@@ -157,4 +165,28 @@ fn mutated_files_are_errors_or_images_that_can_be_written() {
         }
     }
     assert!(refused > 1000 && read > 1000, "{refused} refused, {read} read");
+}
+
+#[test]
+fn damage_that_a_checksum_or_a_length_can_show_is_refused() {
+    let picture = Picture::noise([96, 64], Channels::Rgb, Depth::U8, 1);
+    // A JPEG has neither a checksum nor a length of its pixels.
+    for format in FORMATS.into_iter().filter(|&format| format != Format::Jpeg) {
+        let file = encode(&picture.image(), format);
+        let whole = decode(&file);
+        for round in 0..60 {
+            let start = ((0.1 + 0.7 * random(4, round)) * file.len() as f64) as usize;
+            let is_wrong = |bytes: &[u8]| try_decode(bytes).is_ok_and(|image| Picture::of(&image) != whole);
+            assert!(
+                !is_wrong(&[&file[..start], &file[start + 512..]].concat()),
+                "{format} without 512 bytes at {start}"
+            );
+            // The other formats have no checksum of their pixels.
+            if [Format::Png, Format::Tiff].contains(&format) {
+                let mut damaged = file.clone();
+                damaged[start..start + [1, 512][round % 2]].fill(0);
+                assert!(!is_wrong(&damaged), "{format} with zeros at {start}");
+            }
+        }
+    }
 }

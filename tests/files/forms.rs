@@ -90,10 +90,7 @@ fn exr_is_premultiplied_in_the_file_and_not_in_memory() {
 fn formats_that_are_not_read_are_refused_by_name() {
     let raw = tiff_with::<colortype::Gray8>(&[0], &[(Tag::Unknown(50706), &[1])]);
     for (file, name) in [
-        (&b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"[..], "HEIC"),
-        (b"\0\0\0\x1cftypavif\0\0\0\0avifmif1miaf", "AVIF"),
-        (b"\xff\x0a\xfa\x7f", "JPEG XL"),
-        (b"II*\0\x10\0\0\0CR\x02\0", "camera raw"),
+        (&b"II*\0\x10\0\0\0CR\x02\0"[..], "camera raw"),
         (&raw, "camera raw"),
         (b"\xff\xd8\xff\xc1\0\x0b\x0c\0\x08\0\x08\x01\x01\x11\0", "12-bit"),
     ] {

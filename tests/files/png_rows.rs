@@ -85,6 +85,9 @@ fn damage_is_refused_wherever_the_png_crate_refuses_it() {
         let mut flipped = whole.clone();
         flipped[place] ^= 4;
         assert!(ours(&flipped) == theirs(&flipped), "byte {place}");
-        assert!(ours(&whole[..place]) == theirs(&whole[..place]), "{place} bytes");
+        // The pixels need neither the comment nor the end marker, whose first three bytes are alike.
+        let (comment, end) = (whole.len() - 48, whole.len() - 12);
+        let may_end = (comment..=comment + 3).contains(&place) || place >= end;
+        assert!(ours(&whole[..place]) == theirs(&whole).filter(|_| may_end), "{place} bytes");
     }
 }

@@ -1,3 +1,4 @@
+pub mod data;
 pub mod picture;
 pub mod reference;
 #[macro_use]

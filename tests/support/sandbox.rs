@@ -136,6 +136,18 @@ impl Sandbox {
         fs::write(self.path(name), bytes).unwrap();
     }
 
+    /// Copies these files of `tests/data` in.
+    pub fn with_data(self, names: &[&str]) -> Self {
+        names.iter().for_each(|name| self.write(name, super::data::file(name)));
+        self
+    }
+
+    /// Runs a script whose every command must succeed, and returns what it printed.
+    #[track_caller]
+    pub fn script(&self, script: &str) -> String {
+        self.shell(&format!("set -e -o pipefail; {script}")).expect(0, &[]).text().trim().into()
+    }
+
     pub fn read(&self, name: impl AsRef<Path>) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }

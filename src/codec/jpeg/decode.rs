@@ -83,15 +83,17 @@ fn finish(coded: &Coded) -> Result<Option<Image>> {
 fn decode(bytes: &[u8], header: JpegHeader) -> Result<Stored> {
     let mut losses: Vec<String> =
         header.has_other_picture.then(|| MORE_PICTURES.into()).into_iter().collect();
-    let mut image = decode_pixels(bytes, &header)?;
+    let mut notes = Vec::new();
+    let mut image = decode_pixels(bytes, &header, &mut notes)?;
     let JpegHeader { shape, mut metadata, orientation, .. } = header;
+    metadata.left_out.append(&mut notes);
     if shape.channels == Channels::Rgba {
         image = icc::cmyk_to_rgb(&image, metadata.colour.icc.take(), &mut losses)?;
     }
     Ok(Stored { image, metadata, orientation, losses })
 }
 
-fn decode_pixels(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
+fn decode_pixels(bytes: &[u8], header: &JpegHeader, notes: &mut Vec<String>) -> Result<Image> {
     // Zeros decode as pixels, and are what a file that was never finished has for the rest of its length.
     let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
     let bytes = if header.end.is_none() && zeros >= 16 { &bytes[..bytes.len() - zeros] } else { bytes };
@@ -101,7 +103,11 @@ fn decode_pixels(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
         return Ok(image);
     }
     match decode_unusual(bytes, header) {
-        Err(error) if error.kind() == ErrorKind::Corrupt => decode_with_excess(bytes, header)?.ok_or(error),
+        Err(error) if error.kind() == ErrorKind::Corrupt => {
+            let image = decode_with_excess(bytes, header)?.ok_or(error)?;
+            notes.push("it has data past its last row, which was left out; check the picture, as damage can cause that".into());
+            Ok(image)
+        }
         result => result,
     }
 }
@@ -142,7 +148,7 @@ fn decode_unusual(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
 pub fn decode_part(bytes: &[u8], is_ycbcr: bool, most_bytes: usize) -> Result<(Vec<u8>, usize)> {
     if is_ycbcr {
         let header = JpegHeader::read(bytes, &FileOptions::new().max_pixels(most_bytes as u64))?;
-        let image = decode_pixels(bytes, &header)?;
+        let image = decode_pixels(bytes, &header, &mut Vec::new())?;
         return Ok((image.view().to_vec(), image.shape().row_bytes()));
     }
     let settings =

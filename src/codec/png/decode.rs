@@ -161,8 +161,8 @@ fn mended(bytes: &[u8]) -> Cow<'_, [u8]> {
         Some(&[.., bits @ 1..8, 0, _, _, _]) => Some(bits),
         _ => None,
     };
-    let lacks_end =
-        chunks(bytes).last().is_some_and(|last| last.name != b"IEND") && after_chunks(bytes).len() < 12;
+    let lacks_end = chunks(bytes).last().is_some_and(|last| last.name != b"IEND")
+        && b"\0\0\0\0IEND\xae\x42\x60".starts_with(after_chunks(bytes));
     if !lacks_end && (grey_bits.is_none() || find(bytes, b"tRNS").is_none()) {
         return bytes.into();
     }

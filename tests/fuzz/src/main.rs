@@ -11,6 +11,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     diagnostics::labels_parse(bytes);
     diagnostics::suits_the_card(bytes);
     _ = diagnostics::read_everything(bytes, None);
+    _ = diagnostics::read_stream(bytes);
     _ = diagnostics::read_everything(bytes, Some(&Voxelize::new(8).unwrap().surface(bytes.len() % 2 == 0)));
     let options = FileOptions::new().max_pixels(1 << 13).frame(0);
     if let Ok(image) = options.decode(bytes) {

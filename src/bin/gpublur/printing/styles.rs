@@ -56,8 +56,8 @@ pub fn json(path: &str, figures: &Figures, histogram: bool) -> String {
     let [width, height] = [0, 1].map(|axis| figures.size.map(|size| size[axis]));
     let depth = DepthName::value_variants().iter().find(|&&name| Some(Depth::from(name)) == figures.depth);
     let mut object = json!({
-        "path": path, "width": width, "height": height, "count": count, "sharpness": sharpness, "focus": focus,
-        "depth": depth.map(values::name), "channels": channels.collect::<Vec<_>>(),
+        "path": path, "width": width, "height": height, "count": count, "sharpness": sharpness,
+        "channels": channels.collect::<Vec<_>>(), "depth": depth.map(values::name), "focus": focus,
     });
     if let Some(frame) = frame {
         object["frame"] = json!(frame);

@@ -1,0 +1,208 @@
+//! No command loses a user's file, or part of one, in silence.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use gpublur::{Channels, Depth};
+
+use crate::files::metadata::camera_jpeg;
+use crate::support::picture::{Picture, random};
+use crate::support::sandbox::{Ran, Sandbox, small_picture};
+
+#[test]
+fn a_file_of_several_pictures_is_not_cut_to_one() {
+    let sandbox =
+        Sandbox::new().with_data(&["jpeg_stereo_pair.jpg", "picture.png", "jpeg_360_projection.jpg"]);
+    sandbox.script("cat picture.png picture.png > two.png; cat jpeg_360_projection.jpg{,} > two.jpg");
+    for name in ["jpeg_stereo_pair.jpg", "two.png", "two.jpg"] {
+        let before = sandbox.read(name);
+        sandbox.run(&format!("{name} --in-place --radius 1")).expect(1, &[name, "more pictures"]);
+        assert!(sandbox.read(name) == before);
+        sandbox.run(&format!("{name} out.png --radius 1")).expect(0, &["warning", "more pictures"]);
+    }
+    let one = sandbox.ok("picture.png - --radius 1").stdout;
+    assert!(
+        Ran::of(&mut sandbox.command("- - --radius 1"), &sandbox.read("two.png")).expect(0, &[]).stdout
+            == one.repeat(2)
+    );
+}
+
+#[test]
+fn labels_and_masks_are_never_written_over() {
+    let sandbox = Sandbox::new();
+    sandbox.write("l.csv", "file,x,y,w,h\nin.png,1,1,5,5\n");
+    sandbox
+        .script("mkdir masks set; cp in.png masks; cp in.png set; cp in.png map.png; ln -s l.csv link.csv");
+    let files = || sandbox.script("cksum l.csv map.png masks/in.png");
+    let before = files();
+    for line in [
+        "redact in.png out.png --boxes l.csv --report l.csv",
+        "redact in.png out.png --boxes l.csv --report link.csv",
+        "redact in.png l.csv --format png --boxes l.csv",
+        "redact in.png map.png --mask map.png",
+        "redact set masks --mask masks",
+        "in.png map.png --radius 2 --map map.png",
+        "reduce in.png --mask map.png --plot map.png",
+    ] {
+        assert_ne!(sandbox.run(line).status, Some(0), "{line}");
+        assert!(files() == before && !sandbox.path("out.png").exists(), "{line}");
+    }
+}
+
+#[test]
+fn a_photo_that_is_replaced_by_mistake_is_kept() {
+    let sandbox = Sandbox::new();
+    let original = camera_jpeg(&small_picture(), 1, &[]);
+    ["a.jpg", "b.jpg"].iter().for_each(|name| sandbox.write(name, &original));
+    sandbox.run("a.jpg b.jpg --radius 3").expect(0, &["b.jpg~"]);
+    assert!(sandbox.read("b.jpg~") == original && sandbox.read("b.jpg") != original);
+    assert!(!sandbox.run("a.jpg b.jpg --radius 4").expect(0, &[]).stderr.contains('~'));
+
+    let photo = sandbox.read("in.png");
+    sandbox.run("reduce a.jpg --plot in.png").expect(0, &["in.png~"]);
+    sandbox.ok("reduce a.jpg --plot in.png");
+    assert!(sandbox.read("in.png~") == photo);
+}
+
+#[test]
+fn a_mask_that_misses_the_image_does_not_erase_it() {
+    let (sandbox, miss) = (Sandbox::new(), "--center 400,400 --radius 9");
+    let before = sandbox.read("in.png");
+    sandbox.run(&format!("mask in.png --in-place {miss}")).expect(1, &["in.png"]);
+    assert!(sandbox.read("in.png") == before);
+    sandbox.run(&format!("mask in.png out.png {miss}")).expect(0, &["warning"]);
+}
+
+fn plant(sandbox: &Sandbox, files: usize) {
+    for index in 0..files {
+        sandbox.save(
+            &format!("set/{}/{index}.png", index % 3),
+            &Picture::noise([160, 120], Channels::Rgb, Depth::U8, index as u64),
+        );
+    }
+}
+
+fn done(sandbox: &Sandbox) -> usize {
+    sandbox
+        .list("once")
+        .iter()
+        .filter(|name| sandbox.read(format!("once/{name}")) == sandbox.read(format!("set/{name}")))
+        .count()
+}
+
+/// Kills the command this long after it has replaced one more file, and says whether it was still running.
+fn kill(sandbox: &Sandbox, line: &str, delay: Duration) -> bool {
+    let mut child = sandbox
+        .command(&format!("{line} -j 2 --report -"))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut lines = std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
+    lines.find(|line| line.as_ref().unwrap().contains("\"done\""));
+    std::thread::sleep(delay);
+    child.kill().unwrap();
+    child.wait().unwrap().code().is_none()
+}
+
+#[test]
+fn in_place_changes_each_file_once_wherever_it_is_killed() {
+    for shards in [&[""][..], &["--shard 0/2", "--shard 1/2"]] {
+        let sandbox = Sandbox::new();
+        plant(&sandbox, 400);
+        sandbox.run("set once --radius 1").expect(0, &[]);
+        let lines = shards.iter().map(|shard| format!("set --in-place --radius 1 {shard}"));
+        for (round, line) in lines.clone().cycle().take(8).enumerate() {
+            assert!(
+                kill(&sandbox, &line, Duration::from_secs_f64(0.003 * random(9, round))),
+                "round {round}"
+            );
+        }
+        assert!((8..400).contains(&done(&sandbox)));
+        sandbox.run("set --in-place --radius 2").expect(2, &["--radius 1", ".gpublur-journal"]);
+        lines.for_each(|line| drop(sandbox.run(&line).expect(0, &["done already"])));
+        assert_eq!((done(&sandbox), sandbox.list("set")), (400, sandbox.list("once")));
+    }
+}
+
+#[test]
+fn a_journal_of_version_1_is_read_and_a_later_one_is_refused() {
+    let sandbox = Sandbox::new();
+    plant(&sandbox, 2);
+    let (first, second, journal) =
+        (sandbox.read("set/0/0.png"), sandbox.read("set/1/1.png"), "set/.gpublur-journal/run/0-of-1.jsonl");
+    let record =
+        format!(r#"{{"file":"0/0.png","bytes":{},"crc32":{}}}"#, first.len(), crc32fast::hash(&first));
+    let start = |version| {
+        format!(r#"{{"version":{version},"command":"gpublur set --in-place --radius 1","settings":7}}"#)
+    };
+    sandbox.write(journal, format!("{}\n{record}\n", start(2)));
+    sandbox.run("set --in-place --radius 1").expect(2, &["version 2"]);
+    sandbox.write(journal, format!("{}\n{record}\n{{\"file\":\"1/", start(1)));
+    sandbox.run("set --in-place --radius 1").expect(0, &["1 done already"]);
+    assert!(sandbox.read("set/0/0.png") == first && sandbox.read("set/1/1.png") != second);
+    assert_eq!(sandbox.list("set").len(), 2);
+}
+
+#[test]
+fn a_label_that_changes_during_a_run_is_applied_by_resume() {
+    let sandbox = Sandbox::new();
+    sandbox.write("l.csv", "file,x,y,w,h\na.png,1,1,5,5\n");
+    sandbox.script(
+        "mkdir set; cp in.png set/a.png; touch -d '1 hour ago' set/a.png l.csv; mkfifo list
+         (exec 3> list; sleep 0.5; echo a.png,20,20,5,5 >> l.csv; sleep 0.1; echo set/a.png >&3) &
+         $GPUBLUR redact --files-from list --out-dir out --boxes l.csv; wait
+         $GPUBLUR redact set out --boxes l.csv --resume",
+    );
+    assert!(sandbox.read("out/a.png") == sandbox.ok("redact in.png - --box 1,1,5,5 --box 20,20,5,5").stdout);
+}
+
+#[test]
+fn a_dry_run_finds_what_the_real_run_would() {
+    let sandbox = Sandbox::new();
+    sandbox.script(
+        "mkdir set labels; cp in.png set/a.png; cp in.png set/b.png; head -c 20 in.png > set/cut.png",
+    );
+    sandbox.script("echo 0 .5 .5 .2 .2 | tee labels/a.txt > labels/cut.txt; echo 0 x > labels/b.txt");
+    let ran = sandbox.run("redact set out --boxes labels --dry-run").expect(1, &["cut.png", "b.txt"]);
+    assert!(ran.text().lines().count() == 1 && !sandbox.path("out").exists());
+    sandbox.run("set out --radius 1 -j 100000").expect(2, &["--threads"]);
+}
+
+#[test]
+fn names_cannot_steer_the_terminal_and_idle_options_are_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("set/\x1b[2J.png", b"\x89PNG\r\n\x1a\n");
+    assert!(!sandbox.run("set out --radius 1").expect(1, &["[2J.png"]).stderr.contains('\x1b'));
+    sandbox.run("in.png out.png --radius 1 --radius-z 2").expect(0, &["--radius-z does nothing"]);
+}
+
+#[test]
+fn thin_and_tall_images_cost_what_their_pixels_do() {
+    let sandbox = Sandbox::new();
+    sandbox.save("wide.pgm", &Picture::noise([100_000, 4], Channels::Grey, Depth::U8, 1));
+    sandbox.script(
+        "ulimit -v 1500000; $GPUBLUR redact wide.pgm out.pgm --box 0,0,100%,100% --style pixelate -j 2",
+    );
+    sandbox.save("tall.pgm", &Picture::paint([1, 90_000], Channels::Grey, Depth::U8, |_, _, _| 1.0));
+    sandbox.ok("redact tall.pgm out.pgm --box 0,0,1,1 --feather 80000");
+    assert!((220.0..255.0).contains(&sandbox.open("out.pgm").values[70_000]));
+}
+
+#[test]
+fn running_out_of_memory_is_an_error_and_never_an_abort() {
+    let sandbox = Sandbox::new();
+    sandbox.script("$GPUBLUR resize in.png big.jpg --size 9000x9000 --fit stretch; $GPUBLUR resize big.jpg big.pam --size 50%");
+    sandbox.script("(echo file,x,y,w,h; seq -f '%g.png,1,1,5,5' 900000) > many.csv; (head -c 80 /dev/zero; printf '\\0\\0\\100\\0') > big.stl; truncate -s 209715284 big.stl");
+    for line in [
+        "big.jpg o.jpg --radius 30",
+        "big.pam o.pam --radius 9 --circle 50%,50%,50%",
+        "voxelize big.stl o.tif --resolution 64",
+        "redact in.png o.png --boxes many.csv",
+    ] {
+        let statuses =
+            [120, 200, 330].map(|cap| sandbox.shell(&format!("ulimit -v {cap}000; $GPUBLUR {line} -j 1")));
+        assert!(statuses.iter().all(|ran| matches!(ran.status, Some(0..=2))), "{line}: {statuses:?}");
+        assert!(statuses[0].stderr.contains("memory"), "{line}: {statuses:?}");
+    }
+}
