@@ -1,5 +1,5 @@
 use gpublur::diagnostics::suits_the_card;
-use gpublur::{Channels, Depth, FileOptions, Format};
+use gpublur::{Channels, Depth, FileOptions, Format, Image};
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
 use super::{decodes_on_the_card, encoded_on_the_card, gets_the_cpus_verdict, mutated};
@@ -105,6 +105,27 @@ fn the_cpu_decodes_to_libjpegs_pixels() {
                 decode(&file).values.iter().map(|&value| value as u8).eq(theirs),
                 "file {index} of {size:?}"
             );
+        }
+    }
+}
+
+#[test]
+fn many_threads_decode_what_one_does_and_refuse_what_it_does() {
+    let (photo, pool) =
+        (decode(SAMPLE), |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+    let (one, many) = (pool(1), pool(8));
+    let noise = Picture::noise([300, 200], Channels::Rgb, Depth::U8, 1);
+    let mut files = ordinary(&photo, [photo.width, photo.height]);
+    files.push(encode_with(&FileOptions::new().quality(100).unwrap(), &noise.image(), Format::Jpeg));
+    for (seed, file) in files.into_iter().enumerate() {
+        assert!(file.len() > 64 << 10, "file {seed} is too small to be shared out");
+        let damaged = (0..6).map(|round| mutated(&file, scan_start(&file), seed as u64, round));
+        for (index, file) in
+            [file.clone(), ended_at(&file, file.len() - 900)].into_iter().chain(damaged).enumerate()
+        {
+            let read = || (suits_the_card(&file), try_decode(&file).ok().map(Image::into_samples));
+            let alone = one.install(read);
+            assert!(alone == many.install(read) && (index > 0 || alone.0), "file {seed}, version {index}");
         }
     }
 }

@@ -99,6 +99,14 @@ impl<'a> BitReader<'a> {
         Self { bytes, next: first_byte, buffer: 0, count: 0 }
     }
 
+    /// Starts at any bit.
+    pub fn at(bytes: &'a [u8], position: usize) -> Self {
+        let mut reader = Self::new(bytes, position / 8);
+        reader.refill();
+        reader.take(position as u32 % 8);
+        reader
+    }
+
     pub fn position(&self) -> usize {
         8 * self.next - self.count as usize
     }

@@ -63,12 +63,14 @@ impl Intervals {
         for (index, bytes) in self.starts.windows(2).enumerate() {
             let (first, mut reader) = (index * self.mcus_each, BitReader::new(&self.coded, bytes[0]));
             decode(first..self.mcus.min(first + self.mcus_each), &mut reader).ok_or(DAMAGED)?;
-            let (end, may_run_on) =
-                (reader.position().div_ceil(8), self.may_run_on && index + 2 == self.starts.len());
-            if end > bytes[1] || (end < bytes[1] && !may_run_on) {
-                return Err(DAMAGED);
-            }
+            self.check_end(index, reader).ok_or(DAMAGED)?;
         }
         Ok(())
+    }
+
+    /// Returns `None` unless the reader has come to the last byte of this interval.
+    pub fn check_end(&self, index: usize, reader: BitReader) -> Option<()> {
+        let (end, last) = (reader.position().div_ceil(8), self.starts[index + 1]);
+        (end == last || (end < last && self.may_run_on && index + 2 == self.starts.len())).then_some(())
     }
 }

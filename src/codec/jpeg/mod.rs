@@ -9,6 +9,7 @@ mod idct;
 mod intervals;
 mod layout;
 mod markers;
+mod marks;
 mod planes;
 mod progressive;
 mod sequential;

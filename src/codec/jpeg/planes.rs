@@ -1,6 +1,8 @@
 //! A JPEG's components on the CPU, and the pixels that libjpeg makes of them; the twin of
 //! `kernels/codec/jpeg_pixels.cu`.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::idct::{flat_sample, inverse_dct};
@@ -15,6 +17,14 @@ pub struct Planes<'a> {
     layout: &'a Layout,
     samples: Vec<Vec<u8>>,
     pitches: Vec<usize>,
+}
+
+/// Some rows of MCUs of each plane, which one thread fills.
+pub struct Band<'a> {
+    layout: &'a Layout,
+    pub mcus: Range<usize>,
+    samples: Vec<&'a mut [u8]>,
+    pitches: &'a [usize],
 }
 
 /// Where one block of an MCU goes.
@@ -48,40 +58,37 @@ impl<'a> Planes<'a> {
         places
     }
 
-    /// Returns an MCU's column and row.
-    #[inline(always)]
-    pub fn corner_of(&self, mcu: usize) -> [usize; 2] {
-        let across = self.layout.mcus.across;
-        [(mcu as u32 % across) as usize, (mcu as u32 / across) as usize]
-    }
-
-    /// Transforms a block into its place. Unless it `has_detail`, only its DC is read.
-    #[inline(always)]
-    pub fn put(&mut self, isa: Isa, [x, y]: [usize; 2], place: Place, block: &[i16; 64], has_detail: bool) {
-        let (quantisation, pitch) =
-            (&self.layout.quantisation[place.component], self.pitches[place.component]);
-        let rows = if has_detail {
-            inverse_dct(isa, block, quantisation)
-        } else {
-            [[flat_sample(block[0], quantisation[0]); 8]; 8]
+    /// Cuts the planes into bands of so many rows of MCUs.
+    pub fn bands(&mut self, rows: usize) -> Vec<Band<'_>> {
+        let (layout, pitches) = (self.layout, &self.pitches[..]);
+        let (each, count) = (rows * layout.mcus.across as usize, layout.mcus.count as usize);
+        let band = |first: usize| Band {
+            layout,
+            mcus: first..count.min(first + each),
+            samples: Vec::new(),
+            pitches,
         };
-        let target =
-            &mut self.samples[place.component][place.offset + x * place.steps[0] + y * place.steps[1]..];
-        for (index, row) in rows.iter().enumerate() {
-            target[index * pitch..][..8].copy_from_slice(row);
+        let mut bands: Vec<Band> = (0..count).step_by(each).map(band).collect();
+        for (component, samples) in self.samples.iter_mut().enumerate() {
+            let parts = samples.chunks_mut(rows * 8 * layout.sampling(component)[1] * pitches[component]);
+            bands.iter_mut().zip(parts).for_each(|(band, part)| band.samples.push(part));
         }
+        bands
     }
 
     /// Transforms all the blocks, which are in the order of their MCUs.
     pub fn put_all(&mut self, isa: Isa, blocks: &[[i16; 64]]) {
+        const ROWS_A_TASK: usize = 8;
         let places = self.places();
-        vectorized!(isa, {
-            for (mcu, blocks) in blocks.chunks(places.len()).enumerate() {
-                let corner = self.corner_of(mcu);
-                for (block, &place) in blocks.iter().zip(&places) {
-                    self.put(isa, corner, place, block, true);
+        self.bands(ROWS_A_TASK).into_par_iter().for_each(|mut band| {
+            vectorized!(isa, {
+                for mcu in band.mcus.clone() {
+                    let corner = band.corner_of(mcu);
+                    for (block, &place) in blocks[mcu * places.len()..].iter().zip(&places) {
+                        band.put(isa, corner, place, block, true);
+                    }
                 }
-            }
+            });
         });
     }
 
@@ -144,6 +151,32 @@ impl<'a> Planes<'a> {
                 let [even, odd] = [3 * middle[x] + left[x] + biases[0], 3 * middle[x] + right[x] + biases[1]];
                 pairs[x] = ((even / 16) | (odd / 16) << 8).to_le_bytes();
             }
+        }
+    }
+}
+
+impl Band<'_> {
+    /// Returns an MCU's column, and its row in the band.
+    #[inline(always)]
+    pub fn corner_of(&self, mcu: usize) -> [usize; 2] {
+        let (across, mcu) = (self.layout.mcus.across, mcu - self.mcus.start);
+        [(mcu as u32 % across) as usize, (mcu as u32 / across) as usize]
+    }
+
+    /// Transforms a block into its place. Unless it `has_detail`, only its DC is read.
+    #[inline(always)]
+    pub fn put(&mut self, isa: Isa, [x, y]: [usize; 2], place: Place, block: &[i16; 64], has_detail: bool) {
+        let (quantisation, pitch) =
+            (&self.layout.quantisation[place.component], self.pitches[place.component]);
+        let rows = if has_detail {
+            inverse_dct(isa, block, quantisation)
+        } else {
+            [[flat_sample(block[0], quantisation[0]); 8]; 8]
+        };
+        let target =
+            &mut self.samples[place.component][place.offset + x * place.steps[0] + y * place.steps[1]..];
+        for (index, row) in rows.iter().enumerate() {
+            target[index * pitch..][..8].copy_from_slice(row);
         }
     }
 }

@@ -1,10 +1,15 @@
 //! A JPEG whose one scan brings every block whole. The CPU's decoder here is the twin of
 //! `kernels/codec/jpeg_scan.cu`, and accepts the same data.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
 use super::huffman::{BitReader, Class, END_OF_BLOCK, HuffmanTable};
 use super::intervals::Intervals;
 use super::layout::{DAMAGED, Layout, ROW_ORDER, ScanSegment};
-use super::planes::Planes;
+use super::marks::{self, Mark, Walker};
+use super::planes::{Band, Place, Planes};
 use crate::abi::HUFFMAN_TABLES;
 use crate::codec::failure::{Attempt, Declined};
 use crate::simd::{Isa, vectorized};
@@ -50,29 +55,71 @@ impl Scan {
 
     /// Decodes each block, and transforms it while it is still in the cache.
     pub fn decode(&self, isa: Isa, planes: &mut Planes) -> Attempt<()> {
-        let places = planes.places();
-        vectorized!(
+        /// Finding where bands start costs half as much again, which pays only while cores are idle.
+        const LEAST_THREADS: usize = 4;
+        static DECODING: AtomicUsize = AtomicUsize::new(0);
+        let threads = rayon::current_num_threads();
+        let is_alone = DECODING.fetch_add(1, Relaxed) == 0;
+        let result = self.decode_in_bands(
             isa,
-            self.intervals.decode_each(
-                #[inline(always)]
-                |mcus, shared_reader| {
-                    // A copy stays in registers.
-                    let (mut reader, mut dcs) = (*shared_reader, [0_i16; 3]);
-                    for mcu in mcus {
-                        let corner = planes.corner_of(mcu);
-                        for &place in &places {
-                            let ([dc, ac], mut block) = (self.table_indices[place.component], [0; 64]);
-                            let tables = [&*self.tables[dc], &*self.tables[ac]];
-                            let has_detail =
-                                read_block(&mut reader, tables, &mut dcs[place.component], &mut block)?;
-                            planes.put(isa, corner, place, &block, has_detail);
-                        }
-                    }
-                    *shared_reader = reader;
-                    Some(())
-                }
-            )
-        )
+            planes,
+            if is_alone && threads >= LEAST_THREADS { 3 * threads } else { 1 },
+        );
+        DECODING.fetch_sub(1, Relaxed);
+        result
+    }
+
+    fn decode_in_bands(&self, isa: Isa, planes: &mut Planes, bands: usize) -> Attempt<()> {
+        let (places, mcus) = (planes.places(), self.layout.mcus);
+        let components: Vec<usize> = places.iter().map(|place| place.component).collect();
+        let bands = bands.min(self.intervals.coded.len().div_ceil(marks::PIECE_BYTES));
+        let walker = Walker {
+            coded: &self.intervals.coded,
+            blocks: components.iter().map(|&component| (component, self.tables_of(component))).collect(),
+        };
+        let marks = if bands > 1 { walker.marks(isa, &self.intervals) } else { vec![Mark::default()] };
+        let bands = planes.bands(((mcus.count / mcus.across) as usize).div_ceil(bands));
+        let decode = |mut band: Band| {
+            let mark = marks[marks.partition_point(|mark| mark.mcu <= band.mcus.start) - 1];
+            vectorized!(isa, self.decode_band(isa, &walker, mark, &places, &mut band))
+        };
+        bands.into_par_iter().try_for_each(decode).ok_or(DAMAGED)
+    }
+
+    fn tables_of(&self, component: usize) -> [&HuffmanTable; 2] {
+        self.table_indices[component].map(|index| &*self.tables[index])
+    }
+
+    /// Reads on from the mark, which lies in the interval of the band's first MCU.
+    #[inline(always)]
+    fn decode_band(
+        &self,
+        isa: Isa,
+        walker: &Walker,
+        mark: Mark,
+        places: &[Place],
+        band: &mut Band,
+    ) -> Option<()> {
+        let (intervals, count) = (&self.intervals, self.layout.mcus.count as usize);
+        let (mut reader, mut dcs) = (BitReader::at(&intervals.coded, mark.position), mark.dcs);
+        for _ in mark.mcu..band.mcus.start {
+            walker.skip_mcu(&mut reader, &mut dcs);
+        }
+        let mut interval = mark.mcu / intervals.mcus_each;
+        for mcu in band.mcus.clone() {
+            let corner = band.corner_of(mcu);
+            for (&place, &(component, tables)) in places.iter().zip(&walker.blocks) {
+                let mut block = [0; 64];
+                let has_detail = read_block(&mut reader, tables, &mut dcs[component], &mut block)?;
+                band.put(isa, corner, place, &block, has_detail);
+            }
+            if mcu + 1 == count.min((interval + 1) * intervals.mcus_each) {
+                intervals.check_end(interval, reader)?;
+                interval += 1;
+                (reader, dcs) = (BitReader::new(&intervals.coded, intervals.starts[interval]), [0; 3]);
+            }
+        }
+        Some(())
     }
 }
 
