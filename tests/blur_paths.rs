@@ -1,6 +1,6 @@
 //! The seams of the blur: tile borders, changes of algorithm, and the inputs that each finds hardest.
 
-use gpublur::{Channels, Depth, Edge, Engine};
+use gpublur::{Channels, Depth, Edge, Engine, Kernel};
 
 use crate::support::picture::Picture;
 use crate::support::reference::{Case, gaussian};
@@ -8,7 +8,7 @@ use crate::support::{CHANNELS, EDGES};
 
 /// The σ at which the plan or the kernel changes: tensor-core bands, then each shrink.
 const BYTE_CROSSOVERS: [f64; 6] = [8.5 / 3.7, 16.5 / 3.7, 6.4, 12.8, 70.58, 102.63];
-const DEEP_CROSSOVERS: [f64; 4] = [4.2, 10.4, 28.8, 55.72];
+const DEEP_CROSSOVERS: [f64; 6] = [8.5 / 4.7, 16.5 / 4.7, 4.2, 10.4, 28.8, 55.72];
 
 fn both_sides() -> impl Iterator<Item = (Depth, f64)> {
     let deep =
@@ -67,6 +67,48 @@ on_both_back_ends! {
             let picture = Picture::blocks(radii.map(|sigma: f64| (75.0 * sigma) as usize + 1), channels, depth, 13);
             for edge in [Edge::Mirror, Edge::Wrap] {
                 Case { radii, ..gaussian(0.0, edge) }.check(engines, &picture);
+            }
+        }
+    }
+
+    fn running_sums_match_on_both_sides_of_their_crossovers(engines) {
+        let radii = [[12.0; 2], [13.0; 2], [24.0; 2], [25.0; 2], [0.0, 70.0], [140.0, 3.0]];
+        for (index, radii) in radii.into_iter().enumerate() {
+            for (turn, depth) in [Depth::U8, Depth::U16, Depth::F16].into_iter().enumerate() {
+                for channels in CHANNELS {
+                    let edge = EDGES[(index + turn + channels.count()) % 3];
+                    let case = Case { kernel: Kernel::Box, radii, edge, linear: (index + channels.count()) % 4 == 0 };
+                    case.check(engines, &Picture::blocks([261 + index, 85], channels, depth, 37));
+                }
+            }
+        }
+    }
+
+    fn a_huge_float_leaves_no_trace_beyond_its_box(engines) {
+        let picture = Picture::paint([200, 200], Channels::Grey, Depth::F32, |x, y, _| if (x, y) == (9, 9) { -3e38 } else { 0.25 });
+        for engine in engines {
+            let result = Picture::of(&engine.blur(&picture.image(), &Case { kernel: Kernel::Box, ..gaussian(20.0, Edge::Clamp) }.blur()).unwrap());
+            let beyond = result.values.iter().enumerate().filter(|(index, _)| (index % 200).max(index / 200) > 29);
+            assert!(beyond.map(|(_, value)| (value - 0.25).abs()).fold(0.0, f64::max) < 1e-5);
+        }
+    }
+
+    fn alpha_weights_unless_every_pixel_is_opaque(engines) {
+        for channels in [Channels::GreyAlpha, Channels::Rgba] {
+            for hole in [None, Some((0, 0)), Some((40, 30))] {
+                let level = |x: usize, y: usize, channel: usize| match hole == Some((x, y)) {
+                    is_hole if channel + 1 == channels.count() => f64::from(!is_hole),
+                    is_hole => if is_hole { 1.0 } else { ((x * y + channel) % 7) as f64 / 20.0 },
+                };
+                gaussian(1.0, Edge::Clamp).check(engines, &Picture::paint([41, 31], channels, Depth::U8, level));
+            }
+        }
+    }
+
+    fn a_shrink_matches_wherever_its_last_tile_starts(engines) {
+        for (channels, widths) in [(Channels::Rgba, 205..230), (Channels::Rgb, 285..310)] {
+            for (width, sigma) in widths.flat_map(|width| [(width, 7.0), (width - 15, 13.0)]) {
+                gaussian(sigma, Edge::Clamp).check(engines, &Picture::blocks([width, 5], channels, Depth::U8, 7));
             }
         }
     }

@@ -19,51 +19,70 @@ template <int CHANNELS> INLINE void brighten(const GatherArgs &args, int x, int 
     v[c] *= 1 + (how.gain - 1) * nearness * nearness * spread * spread;
 }
 
+// A block takes a strip as wide as a warp, and each warp a share of its rows. For running sums, each first
+// adds up its share, so that those below know where to start.
 template <int CHANNELS> INLINE void extend(const GatherArgs &args) {
-  constexpr int IN_FLIGHT = 8;
-  const Position at = flat_position(args.extended.width);
-  const int x = edge_index(at.x - args.reach, args.source.width, args.edge),
-            first = at.y * args.rows_a_thread;
-  const int end = min(first + args.rows_a_thread, args.extended.height);
-  const auto source_row = [&](int row) {
-    return edge_index(args.top + row - args.reach, args.source.height, args.edge);
+  constexpr int IN_FLIGHT = 8, WARPS = BLOCK_THREADS / WARP_THREADS;
+  const int warp = threadIdx.x / WARP_THREADS, lane = threadIdx.x % WARP_THREADS;
+  const int column = blockIdx.x * WARP_THREADS + lane,
+            x = edge_index(column - args.reach, args.source.width, args.edge);
+  const int share = (args.extended.height + WARPS - 1) / WARPS,
+            end = min((warp + 1) * share, args.extended.height);
+  const auto for_each_row = [&](auto visit) {
+    for (int batch = warp * share; batch < end; batch += IN_FLIGHT) {
+      int rows[IN_FLIGHT];
+      float v[IN_FLIGHT][4];
+#pragma unroll
+      for (int i = 0; i < IN_FLIGHT; i++)
+        rows[i] = edge_index(args.top + batch + i - args.reach, args.source.height, args.edge);
+      with_coding<Sample>(args.coding, [&](Coding coding) {
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; i++)
+          load_pixel<Sample, CHANNELS>(args.source, x, rows[i], coding, v[i]);
+      });
+#pragma unroll
+      for (int i = 0; i < IN_FLIGHT; i++) {
+        if (args.highlights.gain > 1)
+          brighten<CHANNELS>(args, x, rows[i], v[i]);
+        if (batch + i < end)
+          visit(batch + i, v[i]);
+      }
+    }
   };
   float sums[4] = {};
-  for (int batch = first; batch < end; batch += IN_FLIGHT) {
-    float v[IN_FLIGHT][4];
+  const auto add = [&](int, const float (&v)[4]) {
 #pragma unroll
-    for (int i = 0; i < IN_FLIGHT; i++)
-      load_pixel<Sample, CHANNELS>(args.source, x, source_row(batch + i), args.coding, v[i]);
+    for (int c = 0; c < CHANNELS; c++)
+      sums[c] = fmaf(v[c], 1 / HEADROOM, sums[c]);
+  };
+  if (args.sums_columns) {
+    __shared__ float totals[WARPS][CHANNELS][WARP_THREADS];
+    for_each_row(add);
 #pragma unroll
-    for (int i = 0; i < IN_FLIGHT; i++) {
-      if (args.highlights.gain > 1)
-        brighten<CHANNELS>(args, x, source_row(batch + i), v[i]);
-      Extended<CHANNELS> pixel = {};
+    for (int c = 0; c < CHANNELS; c++)
+      totals[warp][c][lane] = sums[c], sums[c] = 0;
+    __syncthreads();
+    for (int above = 0; above < warp; above++)
 #pragma unroll
-      for (int c = 0; c < CHANNELS; c++) {
-        pixel.words[c] = __float_as_uint(args.sums_columns ? sums[c] : v[i][c] * (1 / HEADROOM));
-        sums[c] = fmaf(v[i][c], 1 / HEADROOM, sums[c]);
-      }
-      if (batch + i < end)
-        row_of<Extended<CHANNELS>>(args.extended, batch + i)[at.x] = pixel;
-    }
+      for (int c = 0; c < CHANNELS; c++)
+        sums[c] += totals[above][c][lane];
   }
-}
-
-// A thread takes a column of this many pixels of its block's square.
-constexpr int RUN = GATHER_SIDE * GATHER_SIDE / BLOCK_THREADS;
-
-INLINE Position own_corner(const GatherArgs &args) {
-  const int across = (args.target.width + GATHER_SIDE - 1) / GATHER_SIDE;
-  return {static_cast<int>(blockIdx.x % across * GATHER_SIDE + threadIdx.x % GATHER_SIDE),
-          static_cast<int>(blockIdx.x / across * GATHER_SIDE + threadIdx.x / GATHER_SIDE * RUN)};
-}
-
-template <int CHANNELS> INLINE void add(const Extended<CHANNELS> *from, float weight, float (&sums)[4]) {
-  const Extended<CHANNELS> pixel = *from;
+  for_each_row([&](int row, const float (&v)[4]) {
+    Extended<CHANNELS> pixel = {};
 #pragma unroll
-  for (int c = 0; c < CHANNELS; c++)
-    sums[c] = fmaf(weight, __uint_as_float(pixel.words[c]), sums[c]);
+    for (int c = 0; c < CHANNELS; c++)
+      pixel.words[c] = __float_as_uint(args.sums_columns ? sums[c] : v[c] * (1 / HEADROOM));
+    if (column < args.extended.width)
+      row_of<Extended<CHANNELS>>(args.extended, row)[column] = pixel;
+    add(row, v);
+  });
+}
+
+// A thread takes a column of GATHER_RUN pixels, and a warp neighbouring columns.
+INLINE Position own_corner(const GatherArgs &args) {
+  const int across = (args.target.width + WARP_THREADS - 1) / WARP_THREADS;
+  return {static_cast<int>(blockIdx.x % across * WARP_THREADS + threadIdx.x % WARP_THREADS),
+          static_cast<int>((blockIdx.x / across * BLOCK_THREADS + threadIdx.x) / WARP_THREADS * GATHER_RUN)};
 }
 
 template <int CHANNELS>
@@ -78,22 +97,25 @@ template <int CHANNELS> INLINE void sum_taps(const GatherArgs &args) {
   const Position at = own_corner(args);
   if (at.x >= args.target.width || at.y >= args.target.height)
     return;
-  const Extended<CHANNELS> *centres[RUN];
-#pragma unroll
-  for (int i = 0; i < RUN; i++)
-    centres[i] =
-        row_of<Extended<CHANNELS>>(args.extended, min(at.y + i, args.target.height - 1) + args.reach) + at.x +
-        args.reach;
-  float sums[RUN][4] = {};
-#pragma unroll 2
+  const Extended<CHANNELS> *centre =
+      row_of<Extended<CHANNELS>>(args.extended, at.y + args.reach) + at.x + args.reach;
+  const int pitch = args.extended.pitch / sizeof(Extended<CHANNELS>);
+  float sums[GATHER_RUN][4] = {};
+  // The cache's bandwidth is the limit, so each load serves all the rows of a tap.
   for (int index = 0; index < args.tap_count; index++) {
-    const GatherTap tap = reinterpret_cast<const GatherTap *>(args.taps)[index];
+    const GatherTap tap = reinterpret_cast<const GatherTap *>(
+        __builtin_assume_aligned(reinterpret_cast<void *>(args.taps), 16))[index];
 #pragma unroll
-    for (int i = 0; i < RUN; i++)
-      add<CHANNELS>(centres[i] + tap.offset, tap.weight, sums[i]);
+    for (int row = 0; row < GATHER_RUN + GATHER_TAP_ROWS - 1; row++) {
+      const Extended<CHANNELS> pixel = centre[tap.offset + row * pitch];
+#pragma unroll
+      for (int i = 0; i < GATHER_TAP_ROWS * CHANNELS; i++)
+        if (const int k = i / CHANNELS, c = i % CHANNELS, y = row - k; y >= 0 && y < GATHER_RUN)
+          sums[y][c] = fmaf(tap.weights[k], __uint_as_float(pixel.words[c]), sums[y][c]);
+    }
   }
 #pragma unroll
-  for (int i = 0; i < RUN; i++)
+  for (int i = 0; i < GATHER_RUN; i++)
     if (at.y + i < args.target.height)
       store<CHANNELS>(args, at.x, at.y + i, HEADROOM, sums[i]);
 }
@@ -102,7 +124,7 @@ template <int CHANNELS> INLINE void sum_taps(const GatherArgs &args) {
 template <int CHANNELS> INLINE void sum_discs(const GatherArgs &args) {
   const Position at = own_corner(args);
   const int pitch = args.extended.pitch / sizeof(Extended<CHANNELS>);
-  for (int y = at.y; y < min(at.y + RUN, args.target.height) && at.x < args.target.width; y++) {
+  for (int y = at.y; y < min(at.y + GATHER_RUN, args.target.height) && at.x < args.target.width; y++) {
     const float radius = radius_at(args.field, at.x, args.top + y), inner = radius - 0.5f;
     if (radius == 0) {
       pixel_at<Sample, CHANNELS>(args.target, at.x, y) =
@@ -135,6 +157,6 @@ template <int CHANNELS> INLINE void sum_discs(const GatherArgs &args) {
 
 #define DEFINE(CHANNELS)                                                                                     \
   KERNEL(2) gather_extend_c##CHANNELS(const __grid_constant__ GatherArgs args) { extend<CHANNELS>(args); }   \
-  KERNEL(3) gather_taps_c##CHANNELS(const __grid_constant__ GatherArgs args) { sum_taps<CHANNELS>(args); }   \
+  KERNEL(2) gather_taps_c##CHANNELS(const __grid_constant__ GatherArgs args) { sum_taps<CHANNELS>(args); }   \
   KERNEL(4) gather_discs_c##CHANNELS(const __grid_constant__ GatherArgs args) { sum_discs<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

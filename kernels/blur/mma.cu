@@ -3,7 +3,8 @@
 // A block walks down a strip, 16 rows a step. The first product blurs them along x; its sums,
 // rounded to f16, already lie in the registers as the second product wants its operand, so the
 // last BAND steps form a window there that is blurred along y. BAND blocks of 16 cover the band.
-#include "common/access.cuh"
+#include "blur/segment.cuh"
+#include "blur/tensor.cuh"
 
 constexpr int WARPS = BLOCK_THREADS / WARP_THREADS;
 // Three steps in flight keep the memory busy with only two blocks on a multiprocessor.
@@ -25,14 +26,6 @@ template <int CHANNELS, int BAND> struct Geometry {
   static constexpr int PITCH = (round_up(ROW_BYTES, PIECE) / PIECE | 1) * PIECE;
 };
 
-// D += A · B, for A of 16×16 and B of 16×8.
-INLINE void multiply_add(float (&d)[4], uint4 a, const u32 (&b)[2]) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-      "{%0,%1,%2,%3};"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b[0]), "r"(b[1]));
-}
-
 // This lane's part of a block of the band. Its second row lies `skew` outputs after its first,
 // and its second pair of columns `skew` inputs after the first.
 INLINE uint4 band_fragment(const u16 *table, int offset, int skew) {
@@ -42,7 +35,6 @@ INLINE uint4 band_fragment(const u16 *table, int offset, int skew) {
 
 // The band's BAND blocks for each lane. In registers they would push the window out to local memory.
 template <int BAND> using Band = uint4[BAND][WARP_THREADS];
-INLINE int lane() { return threadIdx.x % WARP_THREADS; }
 
 // Volatile, or the compiler would keep the blocks in registers after all.
 template <int BAND> INLINE uint4 read_band(const Band<BAND> &band, int k) {
@@ -53,8 +45,7 @@ template <int BAND> INLINE uint4 read_band(const Band<BAND> &band, int k) {
   return block;
 }
 
-// Splits four pixels into an operand for each channel. A byte in the low half of an f16 is a
-// subnormal, the byte times 2⁻²⁴, so nothing is converted. Colour times alpha comes out at 2⁻¹⁹.
+// Splits four pixels into an operand for each channel, as `times_alpha` has them.
 template <int CHANNELS>
 INLINE void split_channels(const u32 (&words)[CHANNELS], u32 (&operands)[CHANNELS][2]) {
 #pragma unroll
@@ -75,14 +66,9 @@ INLINE void split_channels(const u32 (&words)[CHANNELS], u32 (&operands)[CHANNEL
           operands[min(c + 1, CHANNELS - 1)][pair] = __byte_perm(both, 0, 0x4341);
       }
     }
-    if constexpr (has_alpha<CHANNELS>) {
-      // With this exponent an f16 is 32768 plus 32 times its low bits.
-      const u32 biased = operands[CHANNELS - 1][pair] | 0x78007800;
-      const __half2 alpha = __hsub2(reinterpret_cast<const __half2 &>(biased), __float2half2_rn(32768.f));
 #pragma unroll
-      for (int c = 0; c < CHANNELS - 1; c++)
-        reinterpret_cast<__half2 &>(operands[c][pair]) *= alpha;
-    }
+    for (int c = 0; c < CHANNELS - 1 && has_alpha<CHANNELS>; c++)
+      operands[c][pair] = times_alpha(operands[c][pair], operands[CHANNELS - 1][pair]);
   }
 }
 
@@ -150,8 +136,8 @@ public:
   }
 
   // Past its barrier, every warp has also finished with the step before.
-  INLINE void await(int step) const {
-    asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
+  template <int AHEAD> INLINE void await(int step) const {
+    asm volatile("cp.async.wait_group %0;" ::"n"(AHEAD - 1) : "memory");
     __syncthreads();
     if (left == 0 || left + G::WIDTH + G::HALO > args.source.width) {
       extend(args, rows, left, top, step);
@@ -238,15 +224,11 @@ INLINE void blur_along_x(const u8 *pixels, const Band<BAND> &band, Blurred<CHANN
 }
 
 // Blurs the window, whose oldest step is in slot `oldest`, and stores rows `y` and `y + 8`.
+// Sharpening reads their own pixels at `staged`.
 template <int CHANNELS, int BAND, bool SHARPENS>
 INLINE void blur_along_y(const Blurred<CHANNELS, BAND> (&window)[BAND], int oldest, const Band<BAND> &band,
-                         const MmaArgs &args, int x, int y) {
+                         const MmaArgs &args, int x, int y, const u8 *const (&staged)[2]) {
   constexpr int GROUPS = Geometry<CHANNELS, BAND>::GROUPS;
-  u32 own[GROUPS * 2][CHANNELS];
-#pragma unroll
-  for (int i = 0; i < GROUPS * 2 && SHARPENS; i++)
-    load_run(row_of<u8>(args.source, min(y + i / GROUPS * (MMA_SIDE / 2), args.source.height - 1)),
-             (x + i % GROUPS * MMA_SIDE) / 4, args.source.width * CHANNELS, own[i]);
   // Each row's four pixels, packed as soon as they are made to spare the registers.
   u32 words[GROUPS][2][CHANNELS] = {};
 #pragma unroll
@@ -282,9 +264,12 @@ INLINE void blur_along_y(const Blurred<CHANNELS, BAND> (&window)[BAND], int olde
 #pragma unroll
   for (int i = 0; i < GROUPS * 2; i++) {
     u32(&result)[CHANNELS] = words[i % GROUPS][i / GROUPS];
+    u32 own[CHANNELS];
+    if (SHARPENS)
+      load_run(staged[i / GROUPS] + i % GROUPS * MMA_SIDE * CHANNELS, 0, 4 * CHANNELS, own);
 #pragma unroll
     for (int word = 0; word < CHANNELS && SHARPENS; word++)
-      result[word] = sharpened<CHANNELS>(own[i][word], result[word], args.unsharp);
+      result[word] = sharpened<CHANNELS>(own[word], result[word], args.unsharp);
     store_pixels(args.target, x + i % GROUPS * MMA_SIDE, y + i / GROUPS * (MMA_SIDE / 2), result);
   }
 }
@@ -293,13 +278,17 @@ template <int CHANNELS, int BAND, bool SHARPENS> INLINE void blur_mma(const MmaA
   using G = Geometry<CHANNELS, BAND>;
   __shared__ alignas(128) u8 rows[STAGES * MMA_SIDE * G::PITCH];
   __shared__ Band<BAND> band_x, band_y;
-  const int left = blockIdx.x % args.strips * G::WIDTH;
-  const int top = blockIdx.x / args.strips * args.segment_rows;
-  const int steps = (min(args.segment_rows, args.target.height - top) + MMA_SIDE - 1) / MMA_SIDE + BAND - 1;
+  const Segment segment = own_segment(args.strips, args.segment_rows, MMA_SIDE, args.target.height);
+  if (segment.top == segment.bottom)
+    return;
+  const int left = segment.strip * G::WIDTH, top = segment.top;
+  const int steps = (segment.bottom - top + MMA_SIDE - 1) / MMA_SIDE + BAND - 1;
 
+  // Sharpening still needs the step before the one in hand.
+  constexpr int AHEAD = STAGES - 1 - SHARPENS;
   const Staging<CHANNELS, BAND> staging(args, rows, left, top);
 #pragma unroll 1
-  for (int step = 0; step < STAGES - 1; step++)
+  for (int step = 0; step < AHEAD; step++)
     staging.request(step, step < steps);
 
   // The fragment layout gives lane (g, t) two rows and two pairs of columns. Along x both are
@@ -316,19 +305,25 @@ template <int CHANNELS, int BAND, bool SHARPENS> INLINE void blur_mma(const MmaA
 
   // Unrolled by BAND, so that the window's slots rotate by name and stay in registers.
   Blurred<CHANNELS, BAND> window[BAND];
-  for (int first = 0; first < steps; first += BAND) {
+  for (int first = 0;; first += BAND) {
 #pragma unroll
     for (int slot = 0; slot < BAND; slot++) {
       const int step = first + slot;
       if (step >= steps)
         return;
-      staging.await(step);
-      staging.request(step + STAGES - 1, step + STAGES - 1 < steps);
+      staging.template await<AHEAD>(step);
+      staging.request(step + AHEAD, step + AHEAD < steps);
       blur_along_x<CHANNELS, BAND>(staging.row(step, g) + G::MARGIN_BYTES + (x - G::HALO) * CHANNELS, band_x,
                                    window[slot]);
+      const auto staged = [&](int row) {
+        const int age = G::HALO - row;
+        return staging.row(step - (age > 0), (MMA_SIDE - age) % MMA_SIDE + g) + G::MARGIN_BYTES +
+               x * CHANNELS;
+      };
       if (step >= BAND - 1)
         blur_along_y<CHANNELS, BAND, SHARPENS>(window, slot + 1, band_y, args, left + x,
-                                               top + (step - BAND + 1) * MMA_SIDE + g);
+                                               top + (step - BAND + 1) * MMA_SIDE + g,
+                                               {staged(0), staged(MMA_SIDE / 2)});
     }
   }
 }

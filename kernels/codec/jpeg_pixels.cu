@@ -1,5 +1,5 @@
 // From a JPEG's coefficients to the image as it is displayed, with libjpeg's arithmetic. It is the twin
-// of `src/codec/jpeg/idct.rs` and `colour.rs`.
+// of `src/codec/jpeg/idct.rs` and `planes.rs`.
 #include "common/access.cuh"
 #include "jpeg_format.cuh"
 

@@ -36,7 +36,7 @@ template <class T, bool = is_float<T>> struct Running {
   }
   INLINE void finish(Moments &moments) const {
     moments.sum = sum, moments.squares_low = static_cast<u32>(squares), moments.squares_high = squares >> 32;
-    if (least <= most)
+    if (moments.pixels > 0)
       moments.min = least, moments.max = most;
   }
 };
@@ -62,6 +62,69 @@ template <class T> struct Running<T, true> {
     moments.min = least, moments.max = most;
   }
 };
+
+// Adds whole runs of bytes, four samples of a channel to each instruction or pair of them.
+template <int CHANNELS> struct PackedBytes {
+  // The high byte of each 16-bit half is what counts.
+  u32 least[CHANNELS], most[CHANNELS] = {};
+
+  INLINE PackedBytes() {
+#pragma unroll
+    for (u32 &pair : least)
+      pair = ~0u;
+  }
+
+  // Takes four pixels.
+  INLINE void add(const u32 *words, Running<u8> (&channels)[CHANNELS]) {
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++) {
+      // Two pixels' samples, in the high bytes of the two halves.
+      const auto pair = [&](int pixel) {
+        const int first = pixel * CHANNELS + c, second = first + CHANNELS;
+        return __byte_perm(words[first / 4], words[second / 4], first % 4 * 0x11 + (4 + second % 4) * 0x1100);
+      };
+      const u32 left = pair(0), right = pair(2),
+                four = CHANNELS == 1 ? words[0] : __byte_perm(left, right, 0x7531);
+      least[c] = __vminu2(least[c], __vminu2(left, right)),
+      most[c] = __vmaxu2(most[c], __vmaxu2(left, right));
+      channels[c].sum = __dp4a(four, 0x01010101u, channels[c].sum);
+      channels[c].squares = __dp4a(four, four, static_cast<u32>(channels[c].squares));
+    }
+  }
+
+  INLINE void finish(Running<u8> (&channels)[CHANNELS]) const {
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++) {
+      channels[c].least = min(channels[c].least, min(least[c] >> 24, least[c] >> 8 & 255));
+      channels[c].most = max(channels[c].most, max(most[c] >> 24, most[c] >> 8 & 255));
+    }
+  }
+};
+
+// Leaves the block's sums in its slots. A warp adds up each channel, so that its shuffles are made once.
+template <int CHANNELS>
+INLINE void write_partials(const ReduceArgs &args, const Running<Sample> (&channels)[CHANNELS], u32 counted) {
+  __shared__ Vector<2> all[CHANNELS][BLOCK_THREADS][sizeof(Running<Sample>) / 8];
+  __shared__ u32 counts[BLOCK_THREADS];
+  counts[threadIdx.x] = counted;
+#pragma unroll
+  for (int c = 0; c < CHANNELS; c++)
+    reinterpret_cast<Running<Sample> &>(all[c][threadIdx.x]) = channels[c];
+  __syncthreads();
+  const int c = threadIdx.x / WARP_THREADS, lane = threadIdx.x % WARP_THREADS;
+  if (c >= CHANNELS)
+    return;
+  Moments total = no_moments();
+  for (int thread = lane; thread < BLOCK_THREADS; thread += WARP_THREADS) {
+    Moments moments = no_moments();
+    moments.pixels = counts[thread];
+    reinterpret_cast<const Running<Sample> &>(all[c][thread]).finish(moments);
+    merge(total, moments);
+  }
+  warp_reduce(total, WARP_THREADS);
+  if (lane == 0)
+    reinterpret_cast<Moments *>(args.partials)[c * gridDim.x + blockIdx.x] = total;
+}
 
 // The shortest run of whole pixels that is whole 16-byte vectors.
 template <int CHANNELS> constexpr int RUN_WORDS = CHANNELS == 3 ? 12 : 4;
@@ -119,7 +182,9 @@ template <int CHANNELS, bool HISTOGRAM, bool REGION = false> INLINE void reduce(
     __syncthreads();
   }
 
+  constexpr bool PACKS = sizeof(Sample) == 1 && !HISTOGRAM;
   Channel channels[CHANNELS];
+  [[maybe_unused]] PackedBytes<CHANNELS> packed;
   u32 counted = 0;
   const bool skip_transparent = has_alpha<CHANNELS> && args.skip_transparent;
   const auto add_run = [&](const u32 *words, int pixels) {
@@ -134,8 +199,12 @@ template <int CHANNELS, bool HISTOGRAM, bool REGION = false> INLINE void reduce(
     };
     if (pixels >= RUN_PIXELS<CHANNELS> && !skip_transparent) {
 #pragma unroll
-      for (int x = 0; x < RUN_PIXELS<CHANNELS>; x++)
-        add_pixel(x);
+      for (int x = 0; x < RUN_PIXELS<CHANNELS>; x += PACKS ? 4 : 1) {
+        if constexpr (PACKS)
+          packed.add(words + x / 4 * CHANNELS, channels), counted += 4;
+        else
+          add_pixel(x);
+      }
     } else {
 #pragma unroll
       for (int x = 0; x < RUN_PIXELS<CHANNELS>; x++)
@@ -148,13 +217,9 @@ template <int CHANNELS, bool HISTOGRAM, bool REGION = false> INLINE void reduce(
   else
     for_each_run<CHANNELS>(args.source, add_run);
 
-#pragma unroll
-  for (int c = 0; c < CHANNELS; c++) {
-    Moments moments = no_moments();
-    moments.pixels = counted;
-    channels[c].finish(moments);
-    write_partial(args, c, moments);
-  }
+  if constexpr (PACKS)
+    packed.finish(channels);
+  write_partials(args, channels, counted);
 
   // The reduction's barrier has ordered the increments before these reads.
 #pragma unroll
@@ -164,7 +229,7 @@ template <int CHANNELS, bool HISTOGRAM, bool REGION = false> INLINE void reduce(
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(REAL ? 2 : 4) reduce_c##CHANNELS(const __grid_constant__ ReduceArgs args) {                         \
+  KERNEL(REAL ? 2 : 3) reduce_c##CHANNELS(const __grid_constant__ ReduceArgs args) {                         \
     reduce<CHANNELS, false>(args);                                                                           \
   }                                                                                                          \
   KERNEL(REAL ? 2 : 4) reduce_histogram_c##CHANNELS(const __grid_constant__ ReduceArgs args) {               \

@@ -59,7 +59,8 @@ KERNEL(2) cover(const __grid_constant__ CoverArgs args) {
   u32 m = args.has_mask ? stored : 0;
   const double x = args.left + at.x + 0.5, y = args.top + at.y + 0.5;
   for (int i = 0; i < args.count && m < WHOLE; i++) {
-    const OutlineArgs &shape = reinterpret_cast<const OutlineArgs *>(args.outlines)[i];
+    const OutlineArgs &shape =
+        i == 0 ? args.first : reinterpret_cast<const OutlineArgs *>(args.outlines)[i - 1];
     const double across = fmin(shape.right, x + 0.5) - fmax(shape.left, x - 0.5);
     const double down = fmin(shape.bottom, y + 0.5) - fmax(shape.top, y - 0.5);
     if (across <= 0 || down <= 0)

@@ -37,8 +37,9 @@ shared_constants! {
 
     /// The rows of a resized image that a block makes, and so a thread sums at once.
     RESIZE_ROWS = 4;
-    /// The side of the square of pixels for which a block gathers.
-    GATHER_SIDE = 32;
+    /// The rows for which a thread gathers, and those that one tap has weights for.
+    GATHER_RUN = 8;
+    GATHER_TAP_ROWS = 3;
     /// A Gaussian of σ 1 or less is summed directly, out to this many pixels.
     FINE_BLUR_REACH = 3;
 
@@ -102,6 +103,8 @@ shared_structs! {
         radius_y: i32,
         tile_width: i32,
         tiles_across: i32,
+        /// The rows that a block of the TF32 kernel makes.
+        segment_rows: i32,
         weights_x: [f32; TILE_MAX_TAPS],
         weights_y: [f32; TILE_MAX_TAPS],
     }
@@ -131,7 +134,7 @@ shared_structs! {
         row_weights: u64,
         coding: Coding,
         column_taps: i32,
-        /// A multiple of 4.
+        /// A multiple of the rows that the kernel loads at once.
         row_taps: i32,
         tile_width: i32,
     }
@@ -156,10 +159,10 @@ shared_structs! {
         has_alpha: i32,
     }
 
-    /// An offset in pixels within an extended band, and its weight.
+    /// An offset in pixels within an extended band, and the weights of that pixel and those below it.
     struct GatherTap {
         offset: i32,
-        weight: f32,
+        weights: [f32; GATHER_TAP_ROWS],
     }
 
     struct GatherArgs {
@@ -177,7 +180,6 @@ shared_structs! {
         edge: i32,
         /// If set, a pixel of the extended band holds the sum of those above it.
         sums_columns: i32,
-        rows_a_thread: i32,
     }
 
     /// Makes the pixels of a window whose σ is above `sigmas[0]`, and unless `is_last` at most `sigmas[1]`.
@@ -241,6 +243,19 @@ shared_structs! {
         first_row: i32,
     }
 
+    struct BoxArgs {
+        source: Plane,
+        target: Plane,
+        coding: Coding,
+        edge: i32,
+        radius: i32,
+        /// Along y: the image's row that the target's row 0 stands for, and the rows that a thread makes.
+        first_row: i32,
+        segment_rows: i32,
+        /// Along x: one over the pixels in the box.
+        scale: f32,
+    }
+
     struct FiniteArgs {
         image: Plane,
         values: Plane,
@@ -287,6 +302,8 @@ shared_structs! {
 
     struct CoverArgs {
         coverage: Plane,
+        /// The first outline, which saves a lone one its copy to the card, and the others.
+        first: OutlineArgs,
         outlines: u64,
         /// Two points each.
         sides: u64,
@@ -318,6 +335,10 @@ shared_structs! {
         channels: i32,
         /// 1 or `channels`; or 0, for `colour` to stand in for the quotient.
         weight_channels: i32,
+        /// The floats from one pixel to the next in the values, and in the weights.
+        strides: [i32; 2],
+        /// The size of a mosaic's rectangles.
+        cell: [i32; 2],
         colour: [f32; 4],
         /// How much of the paint is laid on where the coverage is whole.
         opacity: f32,
@@ -460,11 +481,12 @@ shared_structs! {
 
 const BY_CHANNELS: &[[usize; 1]] = &[[1], [2], [3], [4]];
 
-/// Pairs each number of channels with each of three values.
-const fn by_channels_and(values: [usize; 3]) -> [[usize; 2]; 12] {
-    let (mut pairs, mut index) = ([[0; 2]; 12], 0);
-    while index < pairs.len() {
-        pairs[index] = [1 + index / 3, values[index % 3]];
+/// Pairs each number of channels with each of the values.
+const fn by_channels_and<const N: usize, const PAIRS: usize>(values: [usize; N]) -> [[usize; 2]; PAIRS] {
+    assert!(PAIRS == 4 * N);
+    let (mut pairs, mut index) = ([[0; 2]; PAIRS], 0);
+    while index < PAIRS {
+        pairs[index] = [1 + index / N, values[index % N]];
         index += 1;
     }
     pairs
@@ -476,17 +498,27 @@ const MASK_CHANNELS: &[[usize; 2]] =
 
 kernels! {
     KernelFile::new("blur/mma", BYTES).since(80) => {
-        BLUR_MMA("blur_mma_c#_k#", MmaArgs, &by_channels_and([2, 3, 4]));
-        SHARPEN_MMA("sharpen_mma_c#_k#", MmaArgs, &[[1, 2], [2, 2], [3, 2], [4, 2], [1, 3], [2, 3], [3, 3], [4, 3]]);
+        BLUR_MMA("blur_mma_c#_k#", MmaArgs, &by_channels_and::<3, 12>([2, 3, 4]));
+        SHARPEN_MMA("sharpen_mma_c#_k#", MmaArgs, &by_channels_and::<2, 8>([2, 3]));
+    }
+    KernelFile::new("blur/tf32", &["u16", "f16", "f32"]).since(80) => {
+        BLUR_TF32("blur_tf32_c#_r#", TileArgs, &by_channels_and::<3, 12>([8, 16, 24]));
     }
     KernelFile::new("blur/tile", ALL_SAMPLES) => {
         BLUR_TILE("blur_tile_c#", TileArgs, BY_CHANNELS);
     }
     KernelFile::new("blur/shrink", ALL_SAMPLES) => {
-        BLUR_SHRINK("blur_shrink_c#_f#", ResampleArgs, &by_channels_and([2, 4, 8]));
+        BLUR_SHRINK("blur_shrink_c#_f#", ResampleArgs, &by_channels_and::<3, 12>([2, 4, 8]));
+    }
+    KernelFile::new("blur/shrink_mma", BYTES).since(80) => {
+        SHRINK_MMA("shrink_mma_c#_f#", ResampleArgs, &by_channels_and::<2, 8>([4, 8]));
+    }
+    KernelFile::new("blur/box", &["u8", "u16", "f16"]) => {
+        BOX_COLUMNS("box_columns_c#", BoxArgs, BY_CHANNELS);
+        BOX_ROWS("box_rows_c#", BoxArgs, BY_CHANNELS);
     }
     KernelFile::new("blur/enlarge", ALL_SAMPLES) => {
-        BLUR_ENLARGE("blur_enlarge_c#_f#", ResampleArgs, &by_channels_and([2, 4, 8]));
+        BLUR_ENLARGE("blur_enlarge_c#_f#", ResampleArgs, &by_channels_and::<3, 12>([2, 4, 8]));
     }
     KernelFile::new("blur/passes", ALL_SAMPLES) => {
         BLUR_COLUMNS("blur_columns_c#", PassArgs, BY_CHANNELS);
@@ -510,7 +542,10 @@ kernels! {
         LADDER_FINEST("ladder_finest_c#", LadderArgs, BY_CHANNELS);
         LADDER_MIX("ladder_mix_c#", LadderArgs, BY_CHANNELS);
     }
-    KernelFile::new("resize", ALL_SAMPLES) => {
+    KernelFile::new("blur/resize_mma", BYTES).since(80) => {
+        RESIZE_MMA("resize_mma_c#", ResizeArgs, BY_CHANNELS);
+    }
+    KernelFile::new("blur/resize", ALL_SAMPLES) => {
         RESIZE("resize_c#", ResizeArgs, BY_CHANNELS);
     }
     KernelFile::new("sharpen", ALL_SAMPLES) => {
@@ -524,6 +559,7 @@ kernels! {
     KernelFile::new("region/blend", ALL_SAMPLES) => {
         REGION_SPLIT("region_split", RegionArgs, ONE);
         REGION_MIX("region_mix", RegionArgs, ONE);
+        REGION_MOSAIC("region_mosaic", RegionArgs, ONE);
     }
     KernelFile::new("measure/reduce", ALL_SAMPLES) => {
         REDUCE("reduce_c#", ReduceArgs, BY_CHANNELS);

@@ -29,6 +29,7 @@ pub mod cpu {
 /// The CUDA back end. The driver is loaded at run time, so the same binary starts without one.
 pub mod cuda {
     mod blur;
+    mod blur_box;
     mod blur_finite;
     mod blur_mma;
     mod blur_passes;
@@ -55,6 +56,8 @@ pub mod cuda {
     mod reduce;
     mod region;
     mod resize;
+    mod resize_tables;
+    mod segments;
     mod sharpen;
     mod sharpness;
     mod staging;
@@ -265,6 +268,18 @@ pub trait Blending: Buffers {
         coding: Coding,
         paint: &Paint<Self::Buffer>,
     ) -> Result<()>;
+
+    /// Splits, runs the stages on both planes, and mixes. Returns false, having done nothing, unless the
+    /// device has a shorter way to do that.
+    fn try_smooth(
+        &self,
+        _image: &mut Self::Buffer,
+        _part: &Covered<Self::Buffer>,
+        _coding: Coding,
+        _stages: &BlurStages,
+    ) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// Blurs across frames.

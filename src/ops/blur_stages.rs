@@ -18,6 +18,9 @@ const MAX_MARGIN_SHARE: f64 = 12.0;
 /// From this radius on, a binomial's higher cumulants move no sample by a millionth of the range.
 const LEAST_SMOOTH_BINOMIAL: f64 = 80.0;
 
+/// The most memory that the f32 rows between a wide box's two passes take on the card.
+pub const BOX_BAND_BYTES: usize = 512 << 20;
+
 /// How close to the exact Gaussian a plan has to come.
 #[derive(Clone, Copy, Debug)]
 struct Accuracy {
@@ -74,6 +77,8 @@ pub struct Coding {
 pub struct BlurStages {
     stages: Vec<Stage>,
     coding: Coding,
+    /// The size of a mosaic's rectangles, if it is one.
+    pub mosaic: Option<[usize; 2]>,
 }
 
 /// A stage with what it reads and writes.
@@ -112,25 +117,30 @@ impl BlurStages {
         Self {
             stages: stages(blur, shape, Accuracy::of(blur, shape)),
             coding: Coding::new(shape, blur.linear),
+            mosaic: None,
         }
     }
 
     /// Returns the stages for f32 planes of values and of weights, one of which will be divided by the other.
     pub fn weighted(blur: &Blur, shape: Shape) -> Self {
         let accuracy = if shape.depth == Depth::U8 { Accuracy::DEEP } else { Accuracy::FINE };
-        Self { stages: stages(blur, shape, accuracy), coding: Coding::default() }
+        Self { stages: stages(blur, shape, accuracy), coding: Coding::default(), mosaic: None }
     }
 
     /// Returns the stages that give such planes the mean of each rectangle of this size, counted from the top left.
     pub fn mosaic(shape: Shape, [across, down]: [usize; 2]) -> Self {
         let [(x, back_x), (y, back_y)] =
             [Filter::squares(shape.width, across), Filter::squares(shape.height, down)];
-        Self { stages: vec![Stage { x, y }, Stage { x: back_x, y: back_y }], coding: Coding::default() }
+        Self {
+            stages: vec![Stage { x, y }, Stage { x: back_x, y: back_y }],
+            coding: Coding::default(),
+            mosaic: Some([across, down]),
+        }
     }
 
     /// Returns the one stage of a resize.
     pub fn resize([x, y]: [Filter; 2], coding: Coding) -> Self {
-        Self { stages: vec![Stage { x, y }], coding }
+        Self { stages: vec![Stage { x, y }], coding, mosaic: None }
     }
 
     pub fn passes(&self, image: Shape) -> impl Iterator<Item = Pass<'_>> {
@@ -167,8 +177,11 @@ fn stages(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<Stage> {
     vec![Stage { x, y }]
 }
 
-/// Returns about the memory that the cells of a blur take: its largest two planes of them.
+/// Returns about the memory that the cells of a blur take: its largest two planes of them, or a box's band.
 pub fn cell_bytes(blur: &Blur, shape: Shape) -> usize {
+    if blur.kernel == Kernel::Box {
+        return BOX_BAND_BYTES.min(size_of::<f32>() * shape.samples());
+    }
     let [x, y] = blur.radii.map(|sigma| Accuracy::of(blur, shape).largest_factor(sigma, SPLINE_MAX_FACTOR));
     if blur.kernel != Kernel::Gaussian || x.max(y) == 1 {
         return 0;

@@ -47,7 +47,7 @@ impl Border {
 }
 
 /// Output `i` is the sum over `k` of `weights_for(i)[k] * input[first_input(i) + k]`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Filter {
     pub inputs: usize,
     pub outputs: usize,

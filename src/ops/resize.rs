@@ -1,5 +1,6 @@
 //! Resizing: the size that results, and the filters that make it.
 
+use std::cell::RefCell;
 use std::f64::consts::PI;
 
 use super::blur::{Blur, Kernel};
@@ -241,6 +242,20 @@ impl ResizeFilter {
     /// Returns the filter whose outputs start at this point of the input and lie `step` apart. It is
     /// widened when it shrinks, and renormalised where it meets the border.
     pub(crate) fn along(self, inputs: usize, start: f64, step: f64, outputs: usize) -> Filter {
+        // The sines take ten times as long as the card's resize, and most frames and photos are alike.
+        const KEPT: usize = 4;
+        type Key = (ResizeFilter, [usize; 2], [f64; 2]);
+        thread_local!(static RECENT: RefCell<Vec<(Key, Filter)>> = RefCell::default());
+        let key = (self, [inputs, outputs], [start, step]);
+        RECENT.with_borrow_mut(|recent| {
+            let known = recent.iter().position(|(own, _)| *own == key).map(|index| recent.remove(index));
+            recent.insert(0, known.unwrap_or_else(|| (key, self.computed(inputs, start, step, outputs))));
+            recent.truncate(KEPT);
+            recent[0].1.clone()
+        })
+    }
+
+    fn computed(self, inputs: usize, start: f64, step: f64, outputs: usize) -> Filter {
         let (width, support) = (step.max(1.0), self.support() * step.max(1.0));
         let run = |output: usize| {
             let centre = start + (output as f64 + 0.5) * step;

@@ -77,9 +77,11 @@ pub fn redact<B: Backend>(
                 BlurStages::weighted(&Blur::new(Kernel::Gaussian, x, y)?, window)
             }
         };
-        smooth(backend, image, &part, coding, !shape.depth.is_float(), |plane, _| {
-            backend.blur(plane, &stages)
-        })?;
+        if !backend.try_smooth(image, &part, coding, &stages)? {
+            smooth(backend, image, &part, coding, !shape.depth.is_float(), |plane, _| {
+                backend.blur(plane, &stages)
+            })?;
+        }
     }
     Ok(())
 }

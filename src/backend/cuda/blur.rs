@@ -2,7 +2,7 @@
 
 use super::buffer::{Buffer, View};
 use super::stream::Stream;
-use super::{blur_mma, blur_passes, blur_resample, blur_tile, resize};
+use super::{blur_box, blur_mma, blur_passes, blur_resample, blur_tile, resize};
 use crate::backend::Blurring;
 use crate::error::Result;
 use crate::ops::blur_stages::{BlurStages, Pass};
@@ -32,9 +32,13 @@ impl Blurring for Stream {
 fn run_pass(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<()> {
     assert_eq!((source.shape.width, source.shape.height), (pass.x.inputs, pass.y.inputs));
     assert_eq!((target.shape.width, target.shape.height), (pass.x.outputs, pass.y.outputs));
-    for try_fused in
-        [blur_mma::try_run, blur_tile::try_run, blur_resample::try_shrink, blur_resample::try_enlarge]
-    {
+    for try_fused in [
+        blur_mma::try_run,
+        blur_box::try_run,
+        blur_tile::try_run,
+        blur_resample::try_shrink,
+        blur_resample::try_enlarge,
+    ] {
         if try_fused(stream, pass, source, target)? {
             return Ok(());
         }

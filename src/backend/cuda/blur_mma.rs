@@ -3,7 +3,8 @@
 use half::f16;
 
 use super::buffer::View;
-use super::stream::Stream;
+use super::segments::Segments;
+use super::stream::{Stream, WARP_THREADS};
 use crate::abi::{
     BLOCK_THREADS, BLUR_MMA, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs,
     SHARPEN_MMA, Unsharp,
@@ -11,9 +12,6 @@ use crate::abi::{
 use crate::error::Result;
 use crate::image::Depth;
 use crate::ops::blur_stages::Pass;
-
-/// What starting a block costs, in steps: filling its pipeline, and its table of weights.
-const START_STEPS: usize = 2;
 
 /// Returns false, having done nothing, unless the card has the tensor cores and the pass is a
 /// small convolution of bytes. Linear light needs more digits than f16 has.
@@ -49,28 +47,22 @@ pub fn try_launch(
 
     // As the kernel's `Geometry` has it.
     let groups = if band == 4 && channels < 3 { 2 / channels } else { 4 / channels };
-    let strips = target.shape.width.div_ceil(BLOCK_THREADS / 32 * groups * MMA_SIDE);
+    let strips = target.shape.width.div_ceil(BLOCK_THREADS / WARP_THREADS * groups * MMA_SIDE);
     let steps = target.shape.height.div_ceil(MMA_SIDE);
-    // Long segments repeat less halo; short ones fill the last wave of blocks better.
-    let wave = kernel.wave();
-    let length = |waves: usize| steps.div_ceil((waves * wave / strips).max(1));
-    let cost = |&length: &usize| {
-        (strips * steps.div_ceil(length)).div_ceil(wave) * (length + band - 1 + START_STEPS)
-    };
-    let length = (1..=8).map(length).min_by_key(cost).expect("a range that is not empty");
+    let segments = Segments::new(kernel.wave(), strips, steps, band - 1);
     let args = MmaArgs {
         source: source.plane(),
         target: target.plane(),
         edge: edge as i32,
         strips: strips as i32,
-        segment_rows: (length * MMA_SIDE) as i32,
+        segment_rows: (segments.steps * MMA_SIDE) as i32,
         unsharp: unsharp.unwrap_or(Unsharp { amount: 0.0, threshold: 0.0 }),
         weights_x: half_table(&pass.x.weights, MMA_ROW_SCALE),
         weights_y: half_table(&pass.y.weights, MMA_COLUMN_SCALE),
     };
     // SAFETY: source and target are bytes of one shape, the strips are as wide as the kernel's, and
     // it keeps every access inside the planes.
-    unsafe { kernel.launch(strips * steps.div_ceil(length), &args) }?;
+    unsafe { kernel.launch(segments.blocks, &args) }?;
     Ok(true)
 }
 

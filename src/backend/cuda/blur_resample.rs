@@ -1,13 +1,15 @@
-//! Launches `kernels/blur/shrink.cu` and `kernels/blur/enlarge.cu`.
+//! Launches `kernels/blur/shrink.cu`, `kernels/blur/shrink_mma.cu` and `kernels/blur/enlarge.cu`.
 
 use super::buffer::View;
 use super::stream::Stream;
 use crate::abi::{
-    BLUR_ENLARGE, BLUR_SHRINK, ENLARGE_ROWS, ResampleArgs, SPLINE_MAX_TAPS, SPLINE_ORDER, TILE_RUN,
-    TILE_SAMPLES,
+    BLUR_ENLARGE, BLUR_SHRINK, ENLARGE_ROWS, ROW_ALIGNMENT, ResampleArgs, SHRINK_MMA, SPLINE_MAX_TAPS,
+    SPLINE_ORDER, TILE_RUN, TILE_SAMPLES,
 };
 use crate::error::Result;
+use crate::image::Depth;
 use crate::ops::blur_stages::{Coding, Pass};
+use crate::ops::filter::Border;
 
 fn arguments(pass: &Pass, source: View, target: View, coding: Coding, tiles_across: usize) -> ResampleArgs {
     let mut weights = [0.0; SPLINE_MAX_TAPS];
@@ -37,9 +39,13 @@ pub fn try_shrink(stream: &Stream, pass: &Pass, source: View, target: View) -> R
     if factor == 1 || !is_fused(pass) {
         return Ok(false);
     }
-    let kernel = stream.kernel(&BLUR_SHRINK, source.shape.depth, [channels, factor])?;
     let reach = (TILE_RUN - factor + pass.x.taps).next_multiple_of(4);
-    let tile_width = ((TILE_SAMPLES / channels - reach) / TILE_RUN + 1) * TILE_RUN / factor;
+    let widest = ((TILE_SAMPLES / channels - reach) / TILE_RUN + 1) * TILE_RUN / factor;
+    let (kernel, tile_width) = match mma_tile_width(stream, pass, source, widest) {
+        Some(width) => (SHRINK_MMA, width),
+        None => (BLUR_SHRINK, widest),
+    };
+    let kernel = stream.kernel(&kernel, source.shape.depth, [channels, factor])?;
     let across = target.shape.width.div_ceil(tile_width);
     let args = ResampleArgs {
         tile_width: tile_width as i32,
@@ -49,6 +55,22 @@ pub fn try_shrink(stream: &Stream, pass: &Pass, source: View, target: View) -> R
     // and the kernel keeps every access inside the planes.
     unsafe { kernel.launch(across * target.shape.height.div_ceil(TILE_RUN), &args) }?;
     Ok(true)
+}
+
+/// Returns the cells across a tile of the tensor cores' shrink, if that kernel takes the pass.
+fn mma_tile_width(stream: &Stream, pass: &Pass, source: View, widest: usize) -> Option<usize> {
+    let (factor, channels) = (pass.x.step, source.shape.channels.count());
+    let suits = source.shape.depth == Depth::U8
+        && !pass.read_as.linear
+        && matches!(pass.x.border, Border::Clamp | Border::Zero)
+        && SHRINK_MMA.variants.contains(&[channels, factor])
+        && stream.gpu.modules.has(SHRINK_MMA.file, "u8");
+    // A tile starts on a whole vector and a whole run. The last cell lies outside the image, so it must not
+    // be alone in a tile.
+    let is_aligned =
+        |pixels: usize| pixels.is_multiple_of(TILE_RUN) && (pixels * channels).is_multiple_of(ROW_ALIGNMENT);
+    let fits = |width: &usize| is_aligned(width * factor) && pass.x.outputs % width != 1;
+    (widest / 2..=widest).rev().find(fits).filter(|_| suits)
 }
 
 /// Returns false, having done nothing, unless the pass enlarges both axes alike.

@@ -28,10 +28,22 @@ impl Covering for Stream {
             });
             sides.extend(&outline.sides);
         }
+        let none = OutlineArgs {
+            left: 0.0,
+            top: 0.0,
+            right: 0.0,
+            bottom: 0.0,
+            pad: 0.0,
+            kind: 0,
+            first_side: 0,
+            sides: 0,
+        };
+        let (&first, others) = outlines.split_first().unwrap_or((&none, &[]));
         let (outlines, sides) =
-            (self.upload_table(&outlines)?, self.upload_table(sides.as_flattened().as_flattened())?);
+            (self.upload_table(others)?, self.upload_table(sides.as_flattened().as_flattened())?);
         let args = CoverArgs {
             coverage: coverage.view().plane(),
+            first,
             outlines: outlines.address(),
             sides: sides.address(),
             count: patch.outlines.len() as i32,

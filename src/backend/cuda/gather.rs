@@ -2,9 +2,10 @@
 
 use super::buffer::{self, Buffer};
 use super::ladder::field_arguments;
-use super::stream::Stream;
+use super::stream::{Stream, WARP_THREADS};
 use crate::abi::{
-    BLOCK_THREADS, GATHER_DISCS, GATHER_EXTEND, GATHER_SIDE, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
+    BLOCK_THREADS, GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs,
+    GatherTap, Highlights,
 };
 use crate::backend::{Gathering, Sampling};
 use crate::error::{Error, ErrorKind, Result};
@@ -26,9 +27,11 @@ impl Gathering for Stream {
         let (band_rows, count) = (BAND_ROWS.max(2 * reach).min(shape.height), [shape.channels.count()]);
         // A pixel of four floats is one load, and one of three is not.
         let channels = if shape.channels == Channels::Rgb { Channels::Rgba } else { shape.channels };
+        // A thread reads for its whole run and the whole of each tap, wherever the band ends.
+        let extended_rows = |rows: usize| rows.next_multiple_of(GATHER_RUN) + 2 * reach + GATHER_TAP_ROWS;
         let extended = Shape {
             width: shape.width + 2 * reach,
-            height: band_rows + 2 * reach + 1,
+            height: extended_rows(band_rows),
             channels,
             depth: Depth::F32,
         };
@@ -40,15 +43,13 @@ impl Gathering for Stream {
         }
         let (pitch, extended) =
             ((buffer::pitch(extended) / extended.pixel_bytes()) as isize, Buffer::new(self, extended)?);
-        let tap = |([x, y], weight): ([isize; 2], f32)| GatherTap { offset: (y * pitch + x) as i32, weight };
-        let taps = self.upload_table(&pattern.taps().into_iter().map(tap).collect::<Vec<_>>())?;
+        let taps = self.upload_table(&grouped_taps(pattern, pitch))?;
         let extend = self.kernel(&GATHER_EXTEND, shape.depth, count)?;
         let sum =
             self.kernel(if how.field.is_some() { &GATHER_DISCS } else { &GATHER_TAPS }, shape.depth, count)?;
         for top in (0..shape.height).step_by(band_rows) {
             let rows = band_rows.min(shape.height - top);
-            let extended = extended.view().rows(0, rows + 2 * reach + 1);
-            let rows_a_thread = if pattern.sums_columns { extended.shape.height } else { 8 };
+            let extended = extended.view().rows(0, extended_rows(rows));
             let args = GatherArgs {
                 source: source.view().plane(),
                 target: target.view().rows(top, rows).plane(),
@@ -62,15 +63,27 @@ impl Gathering for Stream {
                 reach: reach as i32,
                 edge: how.border as i32,
                 sums_columns: pattern.sums_columns.into(),
-                rows_a_thread: rows_a_thread as i32,
             };
-            let threads = extended.shape.width * extended.shape.height.div_ceil(rows_a_thread);
+            let blocks_down = rows.div_ceil(BLOCK_THREADS / WARP_THREADS * GATHER_RUN);
             // SAFETY: the first kernel brings every pixel inside the source, and no tap reaches beyond what it has made.
             unsafe {
-                extend.launch(threads.div_ceil(BLOCK_THREADS), &args)?;
-                sum.launch(shape.width.div_ceil(GATHER_SIDE) * rows.div_ceil(GATHER_SIDE), &args)?;
+                extend.launch(extended.shape.width.div_ceil(WARP_THREADS), &args)?;
+                sum.launch(shape.width.div_ceil(WARP_THREADS) * blocks_down, &args)?;
             }
         }
         Ok(target)
     }
+}
+
+/// Joins the taps that lie just below one another, in a band of this pitch.
+fn grouped_taps(pattern: &Pattern, pitch: isize) -> Vec<GatherTap> {
+    let (mut groups, mut first) = (Vec::new(), [isize::MIN; 2]);
+    for ([x, y], weight) in pattern.taps() {
+        if x != first[0] || y - first[1] >= GATHER_TAP_ROWS as isize {
+            groups.push(GatherTap { offset: (y * pitch + x) as i32, weights: [0.0; GATHER_TAP_ROWS] });
+            first = [x, y];
+        }
+        groups.last_mut().expect("one was just made").weights[(y - first[1]) as usize] = weight;
+    }
+    groups
 }

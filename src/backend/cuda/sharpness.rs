@@ -14,10 +14,11 @@ impl Sharpness for Stream {
         let kernel = self.kernel(&SHARPNESS, shape.depth, [shape.channels.count()])?;
         let size = part.map_or([shape.width, shape.height], |part| part.window.size());
         let tiles = size[0].div_ceil(SHARPNESS_TILE) * size[1].div_ceil(SHARPNESS_TILE);
-        let partials = self.allocate::<Contrast>(tiles)?;
+        let blocks = tiles.min(kernel.wave());
+        let partials = self.allocate::<Contrast>(blocks)?;
         let args = arguments(source, part, reduce, partials.address());
-        // SAFETY: there is a partial for each tile, and the kernel reads only inside the source.
-        unsafe { kernel.launch(tiles, &args) }?;
+        // SAFETY: there is a partial for each block, and the kernel reads only inside the source.
+        unsafe { kernel.launch(blocks, &args) }?;
         let second_stage = self.kernel(&SHARPNESS_MERGE, shape.depth, [])?;
         // SAFETY: that kernel merges `Contrast`.
         let total = unsafe { merge(self, &second_stage, &partials, 1) }?;

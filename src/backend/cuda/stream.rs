@@ -9,12 +9,17 @@ use super::driver;
 use super::gpu::Gpu;
 use super::modules::Function;
 use super::queue::{DeviceSlice, Queue};
+use super::resize_tables::ResizeTables;
 use super::staging::Staging;
 use crate::abi::{BLOCK_THREADS, Kernel, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Depth;
 
+pub const WARP_THREADS: usize = 32;
+
 pub struct Stream {
+    /// The frames of a video and the photos of a folder are mostly resized alike.
+    pub(super) resize_tables: RefCell<Vec<ResizeTables>>,
     pub(super) staging: RefCell<Staging>,
     pub(super) queue: Arc<Queue>,
     pub(super) gpu: Arc<Gpu>,
@@ -29,7 +34,12 @@ pub struct Launcher<'a, Args> {
 
 impl Stream {
     pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
-        Ok(Self { staging: RefCell::new(Staging::new()), queue: Queue::new(gpu.context.clone())?, gpu })
+        Ok(Self {
+            resize_tables: RefCell::default(),
+            staging: RefCell::new(Staging::new()),
+            queue: Queue::new(gpu.context.clone())?,
+            gpu,
+        })
     }
 
     /// Loads the kernel's variant for this sample type.
