@@ -1,6 +1,7 @@
 """What the side-by-side benchmarks share: their inputs, their clock and their tables."""
 
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -92,16 +93,43 @@ def bench(gpublur: Path, options: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in run(gpublur, "bench", "--json", *options.split()).splitlines()]
 
 
-def blur_with(gpublur: Path, pixels: Pixels, sigma: float, device: str) -> Pixels:
-    """Through the real binary, by way of a PAM file on its standard input."""
+def with_alpha(rgb: Pixels) -> Pixels:
+    """The peers do not weight by alpha, so the outputs agree only where it is constant."""
+    return np.dstack([rgb, np.full_like(rgb[..., 0], 255)])
+
+
+def through(gpublur: Path, pixels: Pixels, options: str) -> tuple[Pixels, float]:
+    """The result of one step of the real binary, by way of PAM on pipes, and the seconds of that step."""
     height, width, count = pixels.shape
     kind = "RGB_ALPHA" if count == 4 else "RGB"
     header = f"P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {count}\nMAXVAL 255\nTUPLTYPE {kind}\nENDHDR\n"
-    command = [str(gpublur), "-", "-", "--radius", str(sigma), device]
+    command = [str(gpublur), *options.split(), "-", "-", "--verbose", "--keep-warm", "0"]
     result = subprocess.run(
         command, input=header.encode() + pixels.tobytes(), check=True, capture_output=True
     )
-    return np.frombuffer(result.stdout[-pixels.size :], np.uint8).reshape(pixels.shape)
+    header_out, samples = result.stdout.split(b"ENDHDR\n", 1)
+    width, height = map(int, re.findall(rb"(?:WIDTH|HEIGHT) (\d+)", header_out))
+    milliseconds = re.findall(rb"(?:blur|resize) ([\d.]+) ms", result.stderr)[0]
+    return np.frombuffer(samples, np.uint8).reshape(height, width, count), float(milliseconds) / 1e3
+
+
+def disc_weights(radius: int) -> NDArray[np.float32]:
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
+    weights = np.clip(radius + 0.5 - np.hypot(x, y), 0, 1)
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+def motion_weights(radius: int) -> NDArray[np.float32]:
+    """A line at 30°, as `gpublur bench` has it."""
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
+    along = np.arange(-radius, radius + 1)[:, None, None]
+    across, up = along * np.cos(np.pi / 6), along * np.sin(np.pi / 6)
+    weights = (np.clip(1 - abs(x - across), 0, 1) * np.clip(1 - abs(y + up), 0, 1)).sum(axis=0)
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
+# Each shaped blur's weights, and what else gpublur must be told.
+SHAPES = {"disc": (disc_weights, ""), "motion": (motion_weights, "--angle 30")}
 
 
 def check_alike(name: str, ours: Pixels, theirs: Pixels, levels: int, border: int = 0) -> None:

@@ -36,7 +36,7 @@ def screenshot() -> Image.Image:
 def measure(gpublur: Path, source: Path, sigma: float) -> list[object]:
     # libvips's wheel is built without PPM.
     peers = [opencv] if source.suffix == ".ppm" else [libvips, opencv]
-    command, seconds = (gpublur, source, "--radius", sigma, "--quality", QUALITY), {}
+    command, seconds = (gpublur, source, "--radius", sigma, "--quality", QUALITY, "--keep-warm", 0), {}
     for device in ("cpu", "gpu"):
         seconds[device] = median_seconds(run, *command, source.with_stem(device), f"--{device}")
     for peer in peers:

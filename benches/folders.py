@@ -1,9 +1,10 @@
 """Folders: gpublur's whole process beside libvips and OpenCV with a process a core.
 
-Usage: benches/folders.py PATH/TO/gpublur SCRATCH PHOTO... [--only speed sizes stages redaction memory]
+Usage: benches/folders.py PATH/TO/gpublur SCRATCH PHOTO... [--only PART...] [--chart FILE.png]
+The parts are speed, card_peer, resize, total, sizes, stages, redaction and memory.
 SCRATCH should be in memory, such as /dev/shm. The peers' start-up is left out, and they and --cpu
 are timed on fewer files, as their rates do not depend on the number.
-Needs a GPU, nvidia-smi, pyvips, OpenCV and Pillow.
+Needs a GPU, nvidia-smi, pyvips, OpenCV, torchvision, Pillow and matplotlib.
 """
 
 import argparse
@@ -17,7 +18,9 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from multiprocessing.pool import Pool
 from pathlib import Path
 
@@ -34,16 +37,18 @@ from common import (
     run,
 )
 from files import screenshot
-from peers import QUALITY, VERSIONS, check_psnr, libvips, opencv, use_one_thread
+from peers import QUALITY, VERSIONS, check_psnr, libvips, opencv, use_one_thread, vips_thumbnail
 from PIL import Image, ImageDraw
 
 CORES = len(os.sched_getaffinity(0))
+SMALL_JPEG = Kind("500×375 JPEG", "jpg", 500, 375)
+Peer = Callable[[Path, Path, float], None]
 # The kind, σ, the device, and the files for gpublur and for the peers.
 CASES = [
     (PNG_4K, 3, "gpu", 1000, 32),
     (Kind("1024×1024 PNG", "png", 1024, 1024), 3, "gpu", 4000, 160),
     (JPEG_12_MP, 3, "gpu", 2000, 96),
-    (Kind("500×375 JPEG", "jpg", 500, 375), 3, "gpu", 30_000, 3200),
+    (SMALL_JPEG, 3, "gpu", 30_000, 3200),
     (Kind("progressive 4K JPEG", "jpg", 3840, 2160, progressive=True), 3, "gpu", 320, 80),
     (JPEG_12_MP, 25, "gpu", 2000, 32),
     (PNG_4K, 3, "cpu", 160, 32),
@@ -65,10 +70,21 @@ def timed(gpublur: Path, folder: Path, options: str, runs: int = 3) -> float:
     return statistics.median(seconds)
 
 
-def peer_rates(pool: Pool, folder: Path, sigma: float) -> dict[Path, float]:
+@contextmanager
+def peer_pool() -> Iterator[Pool]:
+    """A process a core, each of which has finished its imports."""
+    os.environ["VIPS_CONCURRENCY"] = "1"
+    with multiprocessing.get_context("spawn").Pool(CORES, use_one_thread) as pool:
+        pool.map(time.sleep, [1.5] * CORES, 1)
+        yield pool
+
+
+def peer_rates(
+    pool: Pool, folder: Path, sigma: float, peers: Sequence[Peer] = (libvips, opencv)
+) -> dict[Path, float]:
     """Files a second, by the folder that holds each peer's outputs."""
     rates = {}
-    for peer in (libvips, opencv):
+    for peer in peers:
         out = folder.with_name(peer.__name__)
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir()
@@ -79,11 +95,9 @@ def peer_rates(pool: Pool, folder: Path, sigma: float) -> dict[Path, float]:
     return rates
 
 
-def speed(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
-    rows = []
-    os.environ["VIPS_CONCURRENCY"] = "1"
-    with multiprocessing.get_context("spawn").Pool(CORES, use_one_thread) as pool:
-        pool.map(time.sleep, [1.5] * CORES, 1)
+def speed(gpublur: Path, photos: Sequence[Path], scratch: Path, chart: Path | None = None) -> None:
+    rows, bars = [], {}
+    with peer_pool() as pool:
         for kind, sigma, device, files, peer_files in CASES:
             sources = originals(photos, scratch, kind)
             peers = peer_rates(pool, folder_of(sources, peer_files), sigma)
@@ -92,10 +106,76 @@ def speed(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
             outputs = (file for out in peers for file in sorted(out.iterdir())[: len(sources)])
             pool.starmap(check_psnr, [(scratch / "out" / theirs.name, theirs) for theirs in outputs])
             figures = [f"{figure:.1f}" for figure in (rate, *peers.values())]
+            if (sigma, device) == (3, "gpu"):
+                bars[kind.name] = [rate, *peers.values()]
             rows.append(
                 [f"{files} × {kind.name}", sigma, device, *figures, f"{rate / max(peers.values()):.1f}×"]
             )
     print_table(["files", "σ", "device", "files a second", "libvips", "OpenCV", "against the faster"], rows)
+    if chart:
+        import matplotlib.pyplot as plt
+
+        _, panels = plt.subplots(len(bars), figsize=(7, 4.6), layout="constrained")
+        for panel, (name, rates) in zip(panels, bars.items(), strict=True):
+            drawn = panel.barh(
+                ["gpublur", "libvips", "OpenCV"], rates, color=["#2a7f3f", "#999999", "#bbbbbb"]
+            )
+            panel.bar_label(drawn, fmt="{:,.0f}", padding=3)
+            panel.set(xlim=(0, 1.1 * max(rates)), xticks=[], frame_on=False, ylim=(2.5, -0.5))
+            panel.set_title(f"{name}, files a second", loc="left", fontsize=10, fontweight="bold")
+            panel.tick_params(length=0)
+        plt.savefig(chart, dpi=100)
+
+
+def card_peer(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
+    """torchvision decodes, blurs and encodes JPEGs on the card, in batches."""
+    import torch
+    from torchvision.io import decode_jpeg, encode_jpeg, read_file, write_file
+    from torchvision.transforms.v2.functional import gaussian_blur
+
+    def torchvision(files: list[Path], batch: int) -> None:
+        for first in range(0, len(files), batch):
+            images = decode_jpeg([read_file(file) for file in files[first : first + batch]], device="cuda")
+            # Two passes are faster than its one square kernel.
+            blurred = gaussian_blur(gaussian_blur(torch.stack(images), [21, 1], [3, 3]), [1, 21], [3, 3])
+            for file, coded in zip(files[first:], encode_jpeg(list(blurred), QUALITY)):
+                write_file(scratch / f"torchvision {file.name}", coded.cpu())
+
+    rows = []
+    for kind, files, peer_files, batch in [(JPEG_12_MP, 2000, 128, 8), (SMALL_JPEG, 30_000, 2048, 256)]:
+        folder = folder_of(originals(photos, scratch, kind), files)
+        some = sorted(folder.iterdir())[:peer_files]
+        torchvision(some[:batch], batch)
+        theirs = peer_files / median_seconds(torchvision, some, batch, runs=1)
+        ours = files / timed(gpublur, folder, "--radius 3 --gpu", runs=1)
+        # It mirrors at the border, and does not halve the chroma.
+        check_psnr(scratch / "out" / some[0].name, scratch / f"torchvision {some[0].name}", least=35)
+        rows.append([f"{files} × {kind.name}", f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.1f}×"])
+    print_table(["files", "files a second", "torchvision", "times faster"], rows)
+
+
+def resize(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
+    sources, rows = originals(photos, scratch, JPEG_12_MP), []
+    with peer_pool() as pool:
+        [(out, theirs)] = peer_rates(pool, folder_of(sources, 160), 1920, [vips_thumbnail]).items()
+    for device, files, runs in [("gpu", 2000, 3), ("cpu", 160, 1)]:
+        ours = files / timed(gpublur, folder_of(sources, files), f"resize --size 1920 --{device}", runs)
+        # Two encodings of sharp pictures differ more than two of blurred ones.
+        check_psnr(scratch / "out/000000.jpg", out / "000000.jpg", least=35)
+        rows.append([files, device, f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.1f}×"])
+    print_table(
+        ["12 MP JPEGs to 1920 pixels", "device", "files a second", "vips thumbnail", "times faster"], rows
+    )
+
+
+def total(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
+    folder = folder_of(originals(photos, scratch, JPEG_12_MP), 2000)
+    command = (gpublur, "reduce", folder, "--total", "--gpu", "--json")
+    assert json.loads(run(*command))["count"] == 2000 * 4000 * 3000
+    seconds, blur = median_seconds(run, *command, runs=1), timed(gpublur, folder, "--radius 3 --gpu", runs=1)
+    print(
+        f"\nreduce --total measures {2000 / seconds:.0f} files a second, {blur / seconds:.1f}× the blur's rate"
+    )
 
 
 def artwork() -> Image.Image:
@@ -192,7 +272,7 @@ def redaction(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
     ]
     labels.write_text(json.dumps({"images": images, "annotations": annotations}))
     loading = median_seconds(
-        run, gpublur, "redact", jpegs[0], "-o", "-", "--dry-run", "--boxes", labels, runs=1
+        run, gpublur, "redact", folder / "000000.jpg", "-o", "-", "--dry-run", "--boxes", labels, runs=1
     )
     print(f"\nA million COCO annotations, {labels.stat().st_size / 1e6:.0f} MB, load in {loading:.1f} s")
 
@@ -214,13 +294,17 @@ def redaction(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, sizes, stages, redaction, memory)}
+    parts: dict[str, Callable[[Path, Sequence[Path], Path], None]] = {
+        part.__name__: part for part in (speed, card_peer, resize, total, sizes, stages, redaction, memory)
+    }
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("gpublur", type=Path)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("photos", type=Path, nargs="+")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
+    parts["speed"] = partial(speed, chart=arguments.chart)
     print(f"{VERSIONS}, {CORES} cores")
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as name:
         for part in arguments.only:

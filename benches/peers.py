@@ -25,6 +25,10 @@ def libvips(source: Path, target: Path, sigma: float) -> None:
     image.write_to_file(target, **({"Q": QUALITY, "subsample_mode": "on"} if target.suffix == ".jpg" else {}))
 
 
+def vips_thumbnail(source: Path, target: Path, side: float) -> None:
+    pyvips.Image.thumbnail(str(source), int(side)).write_to_file(target, Q=QUALITY, subsample_mode="on")
+
+
 def opencv(source: Path, target: Path, sigma: float) -> None:
     blurred = cv2.GaussianBlur(read(source), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
     cv2.imwrite(str(target), blurred, [cv2.IMWRITE_JPEG_QUALITY, QUALITY] if target.suffix == ".jpg" else [])
@@ -36,7 +40,7 @@ def use_one_thread() -> None:
     cv2.setNumThreads(1)
 
 
-def check_psnr(ours: Path, theirs: Path) -> None:
+def check_psnr(ours: Path, theirs: Path, least: float = LEAST_PSNR) -> None:
     """A time counts only if the two did the same work."""
-    if (psnr := cv2.PSNR(read(ours), read(theirs))) < LEAST_PSNR:
+    if (psnr := cv2.PSNR(read(ours), read(theirs))) < least:
         raise SystemExit(f"{theirs} is only {psnr:.1f} dB from {ours}")
