@@ -12,8 +12,8 @@ folder=$1 out=$2 radius=${3:-3}
 # One call for the whole folder is the fastest.
 gpublur --radius "$radius" -- "$folder" "$out/once"
 
-# A loop suits files that each need something of their own. With this one line, only the first call
-# starts CUDA; a helper keeps it for the next, and exits 10 seconds after the last.
+# A loop suits files that each need something of their own. gpublur notices a quick loop by itself, and
+# keeps CUDA started in a helper. This line is for loops whose calls may be up to 10 seconds apart.
 export GPUBLUR_KEEP_WARM=10
 shopt -s nullglob nocaseglob
 for file in "$folder"/*.{jpg,jpeg,png,webp,tif,tiff,gif}; do

@@ -17,9 +17,18 @@ LABELS = "0 0.293 0.325 0.32 0.5\n0 0.815 0.773 0.14 0.18\n"
 HEIGHT = 270
 # Each picture, and the recipes' outputs that stand beside the sample in it.
 PICTURES = {
-    "anonymise": ["safe/a.jpg", "mosaic/a.jpg"],
-    "background": ["portrait.jpg"],
+    "hero": ["hero.jpg"],
+    "placeholder": ["tiny.webp"],
     "avatar": ["avatar.png"],
+    "letterbox": ["square.jpg"],
+    "vignette": ["vignette.jpg"],
+    "corners": ["card.png"],
+    "glass": ["glass.jpg"],
+    "progressive": ["caption.jpg"],
+    "tilt-shift": ["tilted.jpg"],
+    "bokeh": ["portrait.jpg"],
+    "motion": ["motion.jpg"],
+    "anonymise": ["safe/a.jpg", "mosaic/a.jpg"],
     "soft": ["soft.jpg"],
     "dust": ["dust/20.png", "dust/30.png"],
 }

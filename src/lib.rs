@@ -1,4 +1,4 @@
-//! Blurs, masks, redacts and measures images on an NVIDIA GPU, with a fast CPU fallback.
+//! Blurs, resizes, masks, redacts and measures images on an NVIDIA GPU, with a fast CPU fallback.
 //!
 //! ```
 //! use gpublur::{Blur, Channels, Device, Engine, Image, Pipeline, Reduce, Samples};
@@ -11,8 +11,8 @@
 //! ```
 //!
 //! - An [`Engine`] holds a device. Make one and keep it.
-//! - [`Blur`], [`Mask`], [`Redact`] and [`Reduce`] work on an [`Image`], alone or as a [`Pipeline`],
-//!   and all but a mask within a [`Region`].
+//! - [`Blur`], [`Resize`], [`Sharpen`], [`Mask`], [`Redact`] and [`Reduce`] work on an [`Image`], alone or
+//!   as a [`Pipeline`], and all but a resize within a [`Region`].
 //! - [`FileOptions`] reads and writes one image. [`Engine::run_file`] takes a file with all its
 //!   frames through a pipeline, and a [`Batch`] whole folders, with a report of each file.
 //!

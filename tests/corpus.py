@@ -27,7 +27,7 @@ pyvips.cache_set_max(0)
 
 GPUBLUR = sys.argv[1]
 SUFFIXES = {".png", ".jpg", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".exr", ".hdr"}
-EXOTIC = re.compile(r"JPEG with (12-bit|lossless|its height in a DNL)|TIFF with (signed|12-bit|fax)")
+EXOTIC = re.compile(r"JPEG with (12-bit|lossless|its height in a DNL)|TIFF with 12-bit")
 
 
 def copy(source, target, *options):

@@ -1,5 +1,8 @@
 //! The commands that the manual and the help show are run, and the help is what people expect.
 
+use std::fs;
+use std::path::Path;
+
 use gpublur::{Channels, Depth};
 
 use crate::files::frames::stack_of;
@@ -7,22 +10,17 @@ use crate::support::picture::Picture;
 use crate::support::sandbox::{Ran, SAMPLE, Sandbox, binary};
 use crate::voxelize::{binary_stl, cuboid};
 
-const PAGES: [&str; 6] = [
-    include_str!("../../README.md"),
-    include_str!("../../docs/commands.md"),
-    include_str!("../../docs/folders.md"),
-    include_str!("../../docs/frames.md"),
-    include_str!("../../docs/regions.md"),
-    include_str!("../../docs/recipes.md"),
-];
-
-/// The shell blocks, but for those that build gpublur.
-fn scripts() -> impl Iterator<Item = &'static str> {
-    let blocks = PAGES
-        .iter()
-        .flat_map(|page| page.split("```sh\n").skip(1))
-        .filter_map(|rest| rest.split("```").next());
-    blocks.filter(|block| !block.contains("cargo "))
+/// The shell blocks of the README and the manual, but for those that build gpublur or need a card.
+fn scripts() -> impl Iterator<Item = String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.chain([root.join("README.md")]).filter(|page| page.is_file());
+    let blocks = pages.flat_map(|page| {
+        let text = fs::read_to_string(page).unwrap();
+        let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
+        blocks.map(String::from).collect::<Vec<_>>()
+    });
+    blocks.filter(|block| !["cargo ", "scripts/", "benches/"].iter().any(|word| block.contains(word)))
 }
 
 /// With every file that the examples name.
@@ -44,14 +42,24 @@ fn run(script: &str) -> Sandbox {
 
 #[test]
 fn the_manual_s_commands_work() {
-    assert!(scripts().filter(|script| !script.starts_with("parallel")).map(run).count() > 12);
+    let needs_nothing = |script: &String| !script.starts_with("parallel") && !script.contains(".mp4");
+    assert!(scripts().filter(needs_nothing).map(|script| run(&script)).count() > 30);
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn the_manual_s_films_work() {
+    let film =
+        "ffmpeg -v error -f lavfi -i testsrc=size=320x240:duration=1 -f lavfi -i sine=duration=1 in.mp4";
+    let scripts = scripts().filter(|script| script.contains(".mp4"));
+    assert!(scripts.map(|script| run(&format!("{film}\n{script}"))).count() >= 3);
 }
 
 #[test]
 #[ignore = "needs GNU parallel"]
 fn gnu_parallel_runs_a_shard_a_job() {
     let script = scripts().find(|script| script.starts_with("parallel")).unwrap();
-    assert_eq!(run(script).list("blurred"), ["a.jpg", "b.jpg"]);
+    assert_eq!(run(&script).list("blurred"), ["a.jpg", "b.jpg"]);
 }
 
 #[test]
