@@ -100,7 +100,10 @@ on_both_back_ends! {
                     is_hole if channel + 1 == channels.count() => f64::from(!is_hole),
                     is_hole => if is_hole { 1.0 } else { ((x * y + channel) % 7) as f64 / 20.0 },
                 };
-                gaussian(1.0, Edge::Clamp).check(engines, &Picture::paint([41, 31], channels, Depth::U8, level));
+                let picture = Picture::paint([41, 31], channels, Depth::U8, level);
+                for (sigma, edge) in [(1.0, Edge::Clamp), (7.0, Edge::Clamp), (7.0, Edge::Wrap), (13.0, Edge::Mirror)] {
+                    gaussian(sigma, edge).check(engines, &picture);
+                }
             }
         }
     }

@@ -79,6 +79,16 @@ fn edges(size: [usize; 2], channels: Channels, depth: Depth) -> Picture {
 }
 
 on_both_back_ends! {
+    fn opaque_bytes_shrink_over_several_tiles(engines) {
+        for channels in CHANNELS {
+            let mut picture = Picture::noise([1701, 43], channels, Depth::U8, 9);
+            for pixel in picture.values.chunks_mut(channels.count()).filter(|_| channels.has_alpha()) {
+                pixel[channels.count() - 1] = 255.0;
+            }
+            check(engines, &picture, (ResizeFilter::Lanczos, false), [503, 13]);
+        }
+    }
+
     fn every_pixel_type_and_filter_matches_the_exact_result(engines) {
         for (channels, depth) in pixel_types() {
             for (filter, size) in FILTERS.into_iter().flat_map(|filter| [[31, 17], [211, 97], [83, 7]].map(|size| (filter, size))) {

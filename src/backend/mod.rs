@@ -7,6 +7,7 @@ pub mod cpu {
     #[cfg(target_arch = "x86_64")]
     mod blur_bytes;
     mod blur_finite;
+    mod column_taps;
     mod coverage;
     mod gather;
     mod ladder;
@@ -18,6 +19,7 @@ pub mod cpu {
     mod region;
     mod sharpen;
     mod sharpness;
+    mod shrink_bytes;
     mod tile;
     mod volume;
     mod voxelize;

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::blur::{Blur, Kernel};
+use crate::abi::GATHER_TAP_ROWS;
 
-/// A pixel's offset along x and y, and its weight.
-pub type Tap = ([isize; 2], f32);
+/// A pixel's offset along x and y, and the weights of it and of the pixels just below it.
+pub type Tap = ([isize; 2], [f32; GATHER_TAP_ROWS]);
 
 pub struct Pattern {
     /// The weights sum to 1. There are none for a disc whose radius differs from pixel to pixel.
@@ -50,8 +51,21 @@ impl Pattern {
         Self { weights: Vec::new(), reach: (largest_radius + 0.5).ceil() as usize, sums_columns: true }
     }
 
-    /// Returns the taps, a column after another. In running sums only a change of weight needs one.
+    /// Returns the taps, a column after another.
     pub fn taps(&self) -> Vec<Tap> {
+        let (mut taps, mut first): (Vec<Tap>, _) = (Vec::new(), [isize::MIN; 2]);
+        for ([x, y], weight) in self.single_taps() {
+            if x != first[0] || y - first[1] >= GATHER_TAP_ROWS as isize {
+                first = [x, y];
+                taps.push((first, [0.0; GATHER_TAP_ROWS]));
+            }
+            taps.last_mut().expect("one was just made").1[(y - first[1]) as usize] = weight;
+        }
+        taps
+    }
+
+    /// In running sums only a change of weight needs a tap.
+    fn single_taps(&self) -> Vec<([isize; 2], f32)> {
         if !self.sums_columns {
             return self.weights.iter().map(|&(offset, weight)| (offset, weight as f32)).collect();
         }

@@ -34,6 +34,9 @@ fn run_pass<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]) {
     if super::blur_bytes::try_run(isa, source, pass, bytemuck::cast_slice_mut(target)) {
         return;
     }
+    if super::shrink_bytes::try_run(isa, source, pass, target) {
+        return;
+    }
     tile::for_each(pass, target, |Tile { columns, top, mut rows }| {
         filter_tile(isa, source, pass, columns, top..top + rows.len(), &mut |y, values| {
             if let Some(row) = rows.get(y - top + ROWS_AHEAD) {

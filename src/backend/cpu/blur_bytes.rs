@@ -6,8 +6,8 @@ use std::arch::x86_64::{__m256i, __m512i};
 use bytemuck::Pod;
 use pulp::Arch;
 use pulp::x86::{V3, V4};
-use rayon::prelude::*;
 
+use super::pixel::is_opaque;
 use super::tile::{self, Aligned, ROW_GROUP, Tile};
 use crate::image::{Depth, Image};
 use crate::ops::blur_stages::Pass;
@@ -33,17 +33,6 @@ pub fn try_run(isa: Isa, source: &Image, pass: Pass, target: &mut [u8]) -> bool 
         _ => return false,
     }
     true
-}
-
-/// Most files with alpha have no use for it, and then it has nothing to weight.
-fn is_opaque(isa: Isa, image: &Image) -> bool {
-    let alphas = if image.channels().has_colour() { [0, 0, 0, 255] } else { [0, 255, 0, 255] };
-    let alphas = u32::from_ne_bytes(alphas);
-    image.view::<u8>().par_chunks(1 << 18).all(|bytes| {
-        let (words, last_pixel) = bytes.as_chunks();
-        let common = vectorized!(isa, words.iter().fold(alphas, |all, &word| all & u32::from_ne_bytes(word)));
-        common == alphas && last_pixel.last().is_none_or(|&alpha| alpha == 255)
-    })
 }
 
 /// The compiler does not find the high multiply by itself, and pulp has no portable one.

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::column_taps::ColumnTaps;
 use super::pixel;
 use super::processor::Cpu;
-use super::weighted_sum::{BLOCK, weighted_sum};
-use crate::abi::Highlights;
+use super::tile::Aligned;
+use crate::abi::{GATHER_RUN, GATHER_TAP_ROWS, Highlights};
 use crate::backend::{Gathering, Sampling};
 use crate::error::Result;
 use crate::image::Image;
@@ -21,6 +22,7 @@ use crate::ops::gather::Pattern;
 const TILE_SIDE: usize = 256;
 /// Running sums are kept this much smaller, so that the largest floats do not overflow them.
 const HEADROOM: f32 = 4096.0;
+const LINE: usize = Aligned::<f32>::LINE;
 
 struct Gather<'a> {
     cpu: &'a Cpu,
@@ -30,7 +32,7 @@ struct Gather<'a> {
     how: &'a Sampling<'a, Image>,
     /// The floats from one row of an extended tile to the next.
     pitch: usize,
-    taps: Vec<(usize, [f32; 1])>,
+    taps: ColumnTaps,
 }
 
 impl Gathering for Cpu {
@@ -43,11 +45,11 @@ impl Gathering for Cpu {
     ) -> Result<Image> {
         let (shape, count, reach) = (source.shape(), source.channels().count(), pattern.reach);
         let side = TILE_SIDE.max(2 * reach);
-        let pitch = (side.min(shape.width) * count).next_multiple_of(BLOCK) + 2 * reach * count;
-        let start =
-            |[x, y]: [isize; 2]| reach.wrapping_add_signed(y) * pitch + reach.wrapping_add_signed(x) * count;
-        let taps =
-            pattern.taps().into_iter().map(|(offset, weight)| (start(offset), [weight * HEADROOM])).collect();
+        // An odd number of lines puts a column's rows in different sets of the cache.
+        let pitch = ((side.min(shape.width) * count).next_multiple_of(LINE) + 2 * reach * count)
+            .next_multiple_of(LINE)
+            | LINE;
+        let taps = ColumnTaps::new(pattern, pitch, count, HEADROOM);
         let gather = Gather { cpu: self, source, pattern, highlights, how, pitch, taps };
         with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
             target.par_chunks_mut(side * shape.row_samples()).enumerate().try_for_each(|(band, samples)| {
@@ -70,19 +72,21 @@ impl Gather<'_> {
         let (count, reach, isa) = (self.source.channels().count(), self.pattern.reach, self.cpu.isa);
         let width = rows[0].len() / count;
         let extended = self.extended(left..left + width, top..top + rows.len())?;
-        let mut sums = vec![0.0; (width * count).next_multiple_of(BLOCK)];
+        let len = (width * count).next_multiple_of(LINE);
+        let mut run = vec![0.0; GATHER_RUN * len];
         for (y, row) in rows.into_iter().enumerate() {
             let radii: Vec<f32> = (left..left + width).map_while(|x| self.radius_at(x, top + y)).collect();
-            if radii.is_empty() {
-                weighted_sum(isa, &extended[y * self.pitch..], &self.taps, &mut sums);
+            if radii.is_empty() && y.is_multiple_of(GATHER_RUN) {
+                self.taps.sum(isa, &extended[y * self.pitch..], &mut run);
             }
+            let sums = &mut run[y % GATHER_RUN * len..][..len];
             let disc = [Self::disc::<1>, Self::disc::<2>, Self::disc::<3>, Self::disc::<4>][count - 1];
             for (x, (sums, &radius)) in
                 sums.chunks_mut(count).zip(&radii).enumerate().filter(|(_, (_, radius))| **radius > 0.0)
             {
                 disc(self, &extended, (y + reach) * self.pitch + (x + reach) * count, radius, sums);
             }
-            pixel::encode(isa, &mut sums, count, self.how.coding, row);
+            pixel::encode(isa, sums, count, self.how.coding, row);
             for x in (0..radii.len()).filter(|&x| radii[x] == 0.0) {
                 row[x * count..][..count]
                     .copy_from_slice(&self.source.row(top + y)[(left + x) * count..][..count]);
@@ -98,7 +102,8 @@ impl Gather<'_> {
         let resolve = |at: isize, len: usize| {
             self.how.border.resolve(at, len).expect("an image's edge rule gives a pixel")
         };
-        let mut extended = memory::zeroed::<f32>((rows.len() + 1) * pitch)?;
+        // The last run of outputs reads for all its rows and the whole of each tap.
+        let mut extended = memory::zeroed::<f32>((rows.len() + GATHER_RUN + GATHER_TAP_ROWS) * pitch)?;
         for (index, y) in rows.map(|y| resolve(y, shape.height)).enumerate() {
             let mut values = self.cpu.decoded(self.source, y, columns.clone(), self.how);
             for (pixel, x) in values

@@ -1,7 +1,9 @@
 //! From stored samples to the numbers that are averaged, and back, a row at a time.
 
-use crate::image::Depth;
+use rayon::prelude::*;
+
 use crate::image::sample::Sample;
+use crate::image::{Depth, Image};
 use crate::ops::blur_stages::Coding;
 use crate::ops::srgb;
 use crate::simd::{Isa, vectorized};
@@ -45,6 +47,17 @@ pub fn limit(isa: Isa, values: &mut [f32], largest: f32) {
             *value = if at_least < largest { at_least } else { largest };
         }
     });
+}
+
+/// Most files with alpha have no use for it, and then it has nothing to weight.
+pub fn is_opaque(isa: Isa, image: &Image) -> bool {
+    let alphas = if image.channels().has_colour() { [0, 0, 0, 255] } else { [0, 255, 0, 255] };
+    let alphas = u32::from_ne_bytes(alphas);
+    image.view::<u8>().par_chunks(1 << 18).all(|bytes| {
+        let (words, last_pixel) = bytes.as_chunks();
+        let common = vectorized!(isa, words.iter().fold(alphas, |all, &word| all & u32::from_ne_bytes(word)));
+        common == alphas && last_pixel.last().is_none_or(|&alpha| alpha == 255)
+    })
 }
 
 fn apply_curve(values: &mut [f32], channels: usize, depth: Depth, curve: impl Fn(f32) -> f32) {

@@ -10,7 +10,7 @@ use crate::abi::{
 use crate::backend::{Gathering, Sampling};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};
-use crate::ops::gather::Pattern;
+use crate::ops::gather::{Pattern, Tap};
 
 /// The rows of a band, unless the pattern is taller. Running sums over more would lose digits.
 const BAND_ROWS: usize = 256;
@@ -43,7 +43,8 @@ impl Gathering for Stream {
         }
         let (pitch, extended) =
             ((buffer::pitch(extended) / extended.pixel_bytes()) as isize, Buffer::new(self, extended)?);
-        let taps = self.upload_table(&grouped_taps(pattern, pitch))?;
+        let tap = |([x, y], weights): Tap| GatherTap { offset: (y * pitch + x) as i32, weights };
+        let taps = self.upload_table(&pattern.taps().into_iter().map(tap).collect::<Vec<_>>())?;
         let extend = self.kernel(&GATHER_EXTEND, shape.depth, count)?;
         let sum =
             self.kernel(if how.field.is_some() { &GATHER_DISCS } else { &GATHER_TAPS }, shape.depth, count)?;
@@ -73,17 +74,4 @@ impl Gathering for Stream {
         }
         Ok(target)
     }
-}
-
-/// Joins the taps that lie just below one another, in a band of this pitch.
-fn grouped_taps(pattern: &Pattern, pitch: isize) -> Vec<GatherTap> {
-    let (mut groups, mut first) = (Vec::new(), [isize::MIN; 2]);
-    for ([x, y], weight) in pattern.taps() {
-        if x != first[0] || y - first[1] >= GATHER_TAP_ROWS as isize {
-            groups.push(GatherTap { offset: (y * pitch + x) as i32, weights: [0.0; GATHER_TAP_ROWS] });
-            first = [x, y];
-        }
-        groups.last_mut().expect("one was just made").weights[(y - first[1]) as usize] = weight;
-    }
-    groups
 }
