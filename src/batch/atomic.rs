@@ -69,12 +69,14 @@ fn exists_already() -> Error {
     Error::new(ErrorKind::Io, EXISTS_ALREADY)
 }
 
+type FileHook<'a> = &'a dyn Fn(&File) -> Result<()>;
+
 /// How a finished output takes its place.
 #[derive(Clone, Copy, Default)]
 pub struct Placing<'a> {
     pub no_clobber: bool,
     /// If there is a file in that place, this is called with the finished output just before it is replaced.
-    pub before_replacing: Option<&'a dyn Fn(&File) -> Result<()>>,
+    pub before_replacing: Option<FileHook<'a>>,
 }
 
 /// Refuses what can be refused before any work is done.

@@ -4,7 +4,6 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use super::interface::Open;
 use crate::error::{Error, Result};
 
 /// An image file format. It parses from its usual extensions, in any letter case.
@@ -77,10 +76,6 @@ impl Format {
     /// The Netpbm formats differ only in what they write.
     pub(crate) fn family(self) -> Self {
         if matches!(self, Self::Pgm | Self::Ppm | Self::Pam) { Self::Pnm } else { self }
-    }
-
-    pub(crate) fn is_video(self) -> bool {
-        matches!(self.codec().open, Open::AsStream)
     }
 
     /// Whether its files can follow each other in a stream, as ffmpeg's `image2pipe` has them.

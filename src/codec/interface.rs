@@ -43,6 +43,7 @@ pub trait SeekWrite: Seek + Write {}
 impl<T: Seek + Write> SeekWrite for T {}
 
 type StillWriter = fn(&Image, Format, &FileOptions, &mut dyn Write) -> io::Result<()>;
+type CodedWriter = fn(&Encoding, Shape, &Metadata, &[u8], &mut dyn Write) -> io::Result<()>;
 /// Takes the first frame, and then the rest.
 type SequenceWriter = fn(Image, &mut Sequence<Image>, &FileOptions, &mut dyn SeekWrite) -> io::Result<()>;
 /// Takes the image as it was, and as it is with the format's pixel type.
@@ -73,7 +74,7 @@ pub struct CardWriter {
     /// Says what the card is to make of an image that needs no fitting.
     pub encoding: fn(Shape, &Metadata, &FileOptions) -> Attempt<Encoding>,
     /// Writes the file round what the card made.
-    pub write: fn(&Encoding, Shape, &Metadata, &[u8], &mut dyn Write) -> io::Result<()>,
+    pub write: CodedWriter,
 }
 
 impl Writer {
@@ -238,6 +239,10 @@ fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 impl Format {
+    pub(crate) fn is_video(self) -> bool {
+        matches!(self.codec().open, Open::AsStream)
+    }
+
     /// Reads a file's header. The file has at least one frame.
     pub(crate) fn open<'a>(self, file: Parts<'a>, options: &'a FileOptions) -> Result<Reader<'a>> {
         let reader = guarded(self, || match (&self.codec().open, file) {

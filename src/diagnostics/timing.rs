@@ -37,6 +37,7 @@ pub enum Work {
     Frames(FrameWork),
 }
 
+#[allow(clippy::large_enum_variant, reason = "there are only a few")]
 pub enum FrameWork {
     /// Of a stack with as many copies of the image as it is wide.
     Volume(Blur),

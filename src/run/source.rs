@@ -52,6 +52,7 @@ pub struct Opened<'a> {
     feed: Feed<'a>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a file has only one")]
 enum Feed<'a> {
     Image(&'a Image),
     File { reader: Reader<'a>, ahead: Option<Ahead<'a>> },
@@ -61,6 +62,7 @@ enum Feed<'a> {
 }
 
 /// The first frame of a file, as far as the host has taken it.
+#[allow(clippy::large_enum_variant, reason = "a file has only one")]
 enum Ahead<'a> {
     Decoded(Decoded),
     ForCard(Undecoded<'a>),

@@ -13,6 +13,9 @@ use crate::image::Shape;
 /// So many frames wait between two threads, which is enough to keep both at work.
 pub const FRAMES_AHEAD: usize = 2;
 
+/// `None` is the end.
+type NextFrame = Result<Option<Decoded>>;
+
 /// A source that can be read only once.
 pub struct FrameStream {
     pub name: PathBuf,
@@ -24,7 +27,7 @@ pub struct FrameStream {
     pub expected: Option<usize>,
     /// The number that its first frame's file has.
     pub first_number: usize,
-    frames: Mutex<(Option<Decoded>, Receiver<Result<Option<Decoded>>>)>,
+    frames: Mutex<(Option<Decoded>, Receiver<NextFrame>)>,
 }
 
 impl FrameStream {

@@ -32,7 +32,7 @@ pub enum Start {
 }
 
 /// Decides whether a call goes through a helper: if `keep_warm` asks for one, or else if the call is
-/// part of a loop. A helper is this program again, with [`HelperRole::arguments`].
+/// part of a loop. A helper is this program again, with the arguments of its [`HelperRole`].
 pub fn start(device: Device, gpu_index: usize, keep_warm: Option<Duration>) -> Result<Start> {
     let role =
         HelperRole { card: (device != Device::Cpu).then_some(gpu_index), is_asked: keep_warm.is_some() };

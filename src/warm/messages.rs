@@ -30,6 +30,7 @@ pub struct Request {
 }
 
 #[derive(Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "a call has only one")]
 pub enum SourceKind {
     File(#[serde(with = "As::<Mirror>")] Format),
     Drawing(#[serde(with = "As::<Mirror>")] Mask, #[serde(with = "As::<Mirror>")] Shape),

@@ -43,7 +43,8 @@ fn run(script: &str) -> Sandbox {
 #[test]
 fn the_manual_s_commands_work() {
     let needs_nothing = |script: &String| !script.starts_with("parallel") && !script.contains(".mp4");
-    assert!(scripts().filter(needs_nothing).map(|script| run(&script)).count() > 30);
+    let sandboxes: Vec<Sandbox> = scripts().filter(needs_nothing).map(|script| run(&script)).collect();
+    assert!(sandboxes.len() > 30);
 }
 
 #[test]
@@ -52,7 +53,8 @@ fn the_manual_s_films_work() {
     let film =
         "ffmpeg -v error -f lavfi -i testsrc=size=320x240:duration=1 -f lavfi -i sine=duration=1 in.mp4";
     let scripts = scripts().filter(|script| script.contains(".mp4"));
-    assert!(scripts.map(|script| run(&format!("{film}\n{script}"))).count() >= 3);
+    let sandboxes: Vec<Sandbox> = scripts.map(|script| run(&format!("{film}\n{script}"))).collect();
+    assert!(sandboxes.len() >= 3);
 }
 
 #[test]

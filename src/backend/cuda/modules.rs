@@ -31,6 +31,8 @@ impl Function {
 }
 
 type Module = (CUmodule, &'static Embedded);
+/// A kernel file, and its sample type.
+type ModuleKey = (&'static str, &'static str);
 /// A kernel's name pattern, the index of its variant, and its sample type.
 type FunctionKey = (&'static str, usize, &'static str);
 
@@ -41,7 +43,7 @@ pub struct Modules {
     /// `GPUBLUR_PTX=75` takes that PTX and nothing else, to try on this card what older ones run.
     forced_ptx: Option<u32>,
     /// Each has a lock of its own, so that threads can load different modules at once.
-    modules: Mutex<HashMap<(&'static str, &'static str), Arc<Mutex<Option<Module>>>>>,
+    modules: Mutex<HashMap<ModuleKey, Arc<Mutex<Option<Module>>>>>,
     functions: RwLock<HashMap<FunctionKey, Function>>,
     /// Set once the driver has refused machine code, so that no more of it is tried.
     needs_ptx: OnceLock<()>,
