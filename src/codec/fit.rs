@@ -75,8 +75,8 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
     }
     let flattens = from.channels.has_alpha() && !channels.has_alpha();
     if flattens && !convert::is_opaque(image) {
-        losses
-            .push(format!("{format} has no alpha, so the image was flattened onto the --background colour"));
+        let cause = if format.is_video() { "is written with no alpha" } else { "has no alpha" };
+        losses.push(format!("{format} {cause}, so the image was flattened onto the --background colour"));
     }
     let to_grey = from.channels.has_colour() && !channels.has_colour();
     if to_grey {

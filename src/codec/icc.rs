@@ -36,8 +36,23 @@ pub fn adobe_rgb() -> Vec<u8> {
     encoded(&ColorProfile::new_adobe_rgb()).expect("a built-in profile encodes")
 }
 
-/// Returns a profile for the primaries and the transfer curve of these ITU-T H.273 code points.
-pub fn of_code_points(primaries: u8, transfer: u8) -> Option<Vec<u8>> {
+/// Returns what says that pixels have the primaries and the transfer curve of these ITU-T H.273 code points.
+pub fn colour_of_code_points(primaries: u8, transfer: u8) -> Colour {
+    // Still pictures that leave these open, or have video's ordinary curves, are shown as sRGB.
+    let primaries = if primaries == 2 { 1 } else { primaries };
+    let transfer = if matches!(transfer, 1 | 2 | 6) { 13 } else { transfer };
+    if (primaries, transfer) == (1, 13) {
+        return Colour::default();
+    }
+    Colour {
+        icc: of_code_points(primaries, transfer),
+        png_chunks: vec![(*b"cICP", vec![primaries, transfer, 0, 1])],
+        chromaticities: None,
+    }
+}
+
+/// Returns a profile for such code points.
+fn of_code_points(primaries: u8, transfer: u8) -> Option<Vec<u8>> {
     encoded(&ColorProfile::new_from_cicp(CicpProfile {
         color_primaries: primaries.try_into().ok()?,
         transfer_characteristics: transfer.try_into().ok()?,

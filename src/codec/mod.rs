@@ -6,7 +6,7 @@ pub mod exif;
 mod exr;
 mod gif;
 pub mod heif;
-mod icc;
+pub mod icc;
 pub mod jpeg;
 mod jxl;
 pub mod png;

@@ -78,8 +78,7 @@ fn card_timer(gpu: &Arc<Gpu>, image: &Image) -> Result<impl Fn(Option<&Step>) ->
             .map(|step| step.operation().plan(Placement::of_source(image.shape()), Some(1)))
             .transpose()?;
         let effect = &effect.unwrap_or(Effect::none(Placement::of_source(image.shape()), Some(1)));
-        let role =
-            Role { metadata: image.metadata(), index: 0, size: [image.width(), image.height()], frame: None };
+        let role = Role { metadata: image.metadata(), index: 0, frame: None };
         let is_finite = |input: &cuda::Buffer| {
             Ok::<_, Error>(!input.shape.depth.is_float() || stream.count_non_finite(input)? == 0)
         };

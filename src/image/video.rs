@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::shape::Shape;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Video {
     pub clip: Arc<Clip>,
@@ -19,8 +21,9 @@ pub struct Clip {
     pub subsampling: Option<[usize; 2]>,
     pub bits: u32,
     pub is_full_range: bool,
-    /// The weights of red and blue in luma, if the source states them.
-    pub matrix: Option<[f32; 2]>,
+    /// The weights of red and blue in luma. If the source does not state them, they go by its size.
+    pub matrix: [f32; 2],
+    pub states_matrix: bool,
     /// Frames a second, as a fraction.
     pub rate: [u32; 2],
     /// A YUV4MPEG2 header's parameters besides the size.
@@ -40,23 +43,42 @@ pub struct Film {
     pub colour: [Option<String>; 3],
     /// Its other streams: each one's index, type and codec.
     pub others: Vec<(usize, String, String)>,
+    /// Its tags for the creator and the copyright, each as `name=value`.
+    pub credits: Vec<String>,
 }
 
 impl Film {
     pub fn has_sound(&self) -> bool {
         self.others.iter().any(|(_, kind, _)| kind == "audio")
     }
+
+    /// Returns the ITU-T H.273 code points of its primaries and its transfer curve. Those that are not
+    /// stated, or that people take for sRGB's, are sRGB's.
+    pub fn code_points(&self) -> [u8; 2] {
+        let primaries = match self.colour[0].as_deref() {
+            Some("bt2020") => 9,
+            Some("smpte431") => 11,
+            Some("smpte432") => 12,
+            _ => 1,
+        };
+        let transfer = match self.colour[1].as_deref() {
+            Some("smpte2084") => 16,
+            Some("arib-std-b67") => 18,
+            _ => 13,
+        };
+        [primaries, transfer]
+    }
 }
 
 pub const BT_601: [f32; 2] = [0.299, 0.114];
 pub const BT_709: [f32; 2] = [0.2126, 0.0722];
 
-impl Clip {
-    /// Returns the stated matrix, or else the one that players assume for a picture of this size.
-    pub fn matrix_for(&self, [width, height]: [usize; 2]) -> [f32; 2] {
-        self.matrix.unwrap_or(if width.max(height) >= 1280 { BT_709 } else { BT_601 })
-    }
+/// Returns the matrix that players assume for a picture of this size which states none.
+pub fn usual_matrix(luma: Shape) -> [f32; 2] {
+    if luma.width.max(luma.height) >= 1280 { BT_709 } else { BT_601 }
+}
 
+impl Clip {
     /// Returns the level of black and the length of the range for luma, and then the same of grey for chroma.
     pub fn levels(&self) -> [[f32; 2]; 2] {
         let (step, top) = ((1 << (self.bits - 8)) as f32, ((1 << self.bits) - 1) as f32);
@@ -69,7 +91,8 @@ impl Clip {
 
     /// Returns the luma and the two chroma levels of a colour whose white is 1.
     #[inline(always)]
-    pub fn levels_of(&self, [red, green, blue]: [f32; 3], [of_red, of_blue]: [f32; 2]) -> [f32; 3] {
+    pub fn levels_of(&self, [red, green, blue]: [f32; 3]) -> [f32; 3] {
+        let [of_red, of_blue] = self.matrix;
         let (luma, [[black, range], [grey, chroma_range]]) =
             (of_red * red + (1.0 - of_red - of_blue) * green + of_blue * blue, self.levels());
         let chroma = |own: f32, weight: f32| grey + chroma_range * (own - luma) / (2.0 - 2.0 * weight);

@@ -48,9 +48,7 @@ pub fn blur<'a, B: Backend>(
         None => vec![(total, 1)],
     };
     let own = op.in_pixels(first.plan.effects[step].input.shape)?;
-    let blur_of = move |index| {
-        own.subsampled(Role { metadata: &metadata, index, size: [0; 2], frame: None }.subsampling())
-    };
+    let blur_of = move |index| own.subsampled(Role { metadata: &metadata, index, frame: None }.subsampling());
 
     let source = Rc::new(RefCell::new(planes_in_turn(first, frames)));
     let (mut runs, mut lanes, mut left) = (runs.into_iter(), Vec::<Frames<B>>::new(), Some(0));

@@ -9,8 +9,7 @@ pub struct Role<'a> {
     pub metadata: &'a Metadata,
     /// It is 0 for the picture or a video's luma, and counts the bands or the chroma from 1.
     pub index: usize,
-    /// The size of the frame, and its number unless it is a still.
-    pub size: [usize; 2],
+    /// The frame's number, unless it is a still.
     pub frame: Option<usize>,
 }
 
@@ -36,10 +35,7 @@ impl Role<'_> {
     /// Returns a colour as an opaque pixel of this plane, with its colour times its alpha.
     pub fn paint(self, colour: Color, plane: Shape) -> [f32; 4] {
         match self.metadata.planar_clip() {
-            Some(clip) => {
-                [clip.levels_of(colour.0.map(|level| f32::from(level) / 255.0), clip.matrix_for(self.size))
-                    [self.index]; 4]
-            }
+            Some(clip) => [clip.levels_of(colour.0.map(|level| f32::from(level) / 255.0))[self.index]; 4],
             None => colour.weighted(plane),
         }
     }

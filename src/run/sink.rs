@@ -12,7 +12,6 @@ use crate::codec::format::Format;
 use crate::codec::interface::{CardWriter, Remarks};
 use crate::error::{Error, Result};
 use crate::image::Image;
-use crate::image::video::Film;
 use crate::ops::plan::Plan;
 use crate::sequence::Sequence;
 use crate::video;
@@ -284,16 +283,9 @@ impl<B: Backend> Output<'_, B> {
 
     /// Returns the frame on the host, as the format can hold it.
     fn fitted(&self, frame: Frame<B>, destination: &dyn Destination) -> Result<Image> {
-        let (image, mut remarks) = (self.session.download(frame)?, Remarks::default());
-        if !self.format.is_video()
-            && image
-                .metadata()
-                .video
-                .as_ref()
-                .and_then(|video| video.clip.film.as_ref())
-                .is_some_and(Film::has_sound)
-        {
-            remarks.notes.push(format!("{} has no sound", self.format));
+        let (mut image, mut remarks) = (self.session.download(frame)?, Remarks::default());
+        if !self.format.is_video() {
+            image = video::planes::as_still(image, self.format, &mut remarks);
         }
         let fitted = fit::fit(&image, self.fitting(), &mut remarks);
         let fitted = fitted.map_err(|error| destination.blame(error))?;

@@ -240,9 +240,7 @@ impl<'a> Opened<'a> {
                 let Some(clip) = image.metadata().planar_clip().filter(|_| !keeps_planes) else {
                     return upload(image).map(Some);
                 };
-                planes::assumption(clip, [image.width(), image.height()])
-                    .into_iter()
-                    .for_each(|warning| session.warn(warning));
+                planes::assumption(clip).into_iter().for_each(|warning| session.warn(warning));
                 upload(session.timed("convert to RGB", || planes::to_rgb(&image))?).map(Some)
             }),
             Feed::File { mut reader, mut ahead } => Sequence::new(total, move |index| {

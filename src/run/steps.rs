@@ -110,11 +110,9 @@ impl<'a, B: Backend> Stage<'a, B> {
         work: impl Fn(&mut B::Buffer, &Effect, Role) -> Result<()> + 'a,
     ) -> Frames<'a, B> {
         self.frame(name, frames, move |Frame { buffer, bands, metadata, number, .. }, effect| {
-            let size = [effect.input.shape.width, effect.input.shape.height];
             let mut planes = [buffer].into_iter().chain(bands).enumerate();
-            planes.try_for_each(|(index, plane)| {
-                work(plane, effect, Role { metadata, index, size, frame: *number })
-            })
+            planes
+                .try_for_each(|(index, plane)| work(plane, effect, Role { metadata, index, frame: *number }))
         })
     }
 

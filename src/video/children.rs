@@ -111,14 +111,24 @@ impl Drop for Running {
     }
 }
 
-/// Returns the arguments that keep every frame with its own time. ffmpeg 5.1 renamed the option.
+/// Whether ffmpeg is from before 5.1.
+static IS_OLD: LazyLock<bool> = LazyLock::new(|| {
+    let banner =
+        Command::new("ffmpeg").arg("-version").stdin(Stdio::null()).output().map(|output| output.stdout);
+    let banner = String::from_utf8_lossy(banner.as_deref().unwrap_or_default()).into_owned();
+    let version = banner.split(' ').nth(2).unwrap_or_default().trim_start_matches('n');
+    version.starts_with("4.") || version.starts_with("5.0")
+});
+
+/// Returns the arguments that keep every frame with its own time.
 pub fn every_frame() -> [&'static str; 2] {
-    static IS_OLD: LazyLock<bool> = LazyLock::new(|| {
-        let banner =
-            Command::new("ffmpeg").arg("-version").stdin(Stdio::null()).output().map(|output| output.stdout);
-        let banner = String::from_utf8_lossy(banner.as_deref().unwrap_or_default()).into_owned();
-        let version = banner.split(' ').nth(2).unwrap_or_default().trim_start_matches('n');
-        version.starts_with("4.") || version.starts_with("5.0")
-    });
     [if *IS_OLD { "-vsync" } else { "-fps_mode" }, "passthrough"]
+}
+
+/// Returns the arguments that end a film so many seconds after its last frame starts. An old ffmpeg guesses.
+pub fn last_frame_lasting(seconds: f64) -> Vec<String> {
+    if *IS_OLD {
+        return Vec::new();
+    }
+    vec!["-bsf:v".into(), format!("setts=pts=PTS:dts=DTS:duration={seconds}/TB")]
 }

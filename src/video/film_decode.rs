@@ -12,9 +12,11 @@ use super::stream::FrameStream;
 use super::y4m::{Y4mReader, fraction};
 use crate::codec::failure::corrupt;
 use crate::codec::format::Format;
+use crate::codec::interface::Decoded;
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::metadata::{Metadata, Timing};
 use crate::image::video::{BT_601, BT_709, Film};
-use crate::image::{Channels, Depth, Shape};
+use crate::image::{Channels, Depth, Image, Shape};
 
 fn demuxer(format: Format) -> &'static str {
     match format {
@@ -26,7 +28,9 @@ fn demuxer(format: Format) -> &'static str {
 
 fn probe(path: &Path, format: Format) -> Result<Value> {
     let arrange = |command: &mut std::process::Command| {
-        command.args(["-of", "json", "-show_streams"]).args(children::input(demuxer(format), path));
+        command
+            .args(["-of", "json", "-show_streams", "-show_format"])
+            .args(children::input(demuxer(format), path));
         command.stdout(Stdio::piped());
     };
     let mut probe = children::start("ffprobe", arrange, |_| ())?;
@@ -53,6 +57,25 @@ fn planes(own: &str) -> String {
         Some(bits) => format!("{layout}{bits}le"),
         None => layout.into(),
     }
+}
+
+fn credits(tags: &Value) -> Vec<String> {
+    let tags = tags.as_object().into_iter().flatten().map(|(name, value)| (name.to_lowercase(), value));
+    tags.filter(|(name, _)| ["artist", "author", "copyright"].contains(&&**name))
+        .filter_map(|(name, value)| Some(format!("{name}={}", value.as_str()?)))
+        .collect()
+}
+
+/// Returns the frame with the delay until the next, since a film's rate may vary.
+fn lasting_until(mut frame: Decoded, next: &Image, [ticks, a_second]: [u32; 2]) -> Decoded {
+    let time = |image: &Image| image.metadata().video.as_ref()?.time;
+    if let (Some(start), Some(end)) = (time(&frame.image), time(next)) {
+        let seconds = end.saturating_sub(start) as f64 * f64::from(ticks) / f64::from(a_second);
+        let timing = Timing { delay: Duration::from_secs_f64(seconds.clamp(0.0, 86_400.0)), plays: 0 };
+        let metadata = Metadata { timing: Some(timing), ..Metadata::clone(frame.image.metadata()) };
+        frame.image = frame.image.with_metadata(metadata);
+    }
+    frame
 }
 
 pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream> {
@@ -88,6 +111,7 @@ pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream>
                 (own, kind(stream).unwrap_or_default(), text(stream, "codec_name").unwrap_or_default())
             })
             .collect(),
+        credits: credits(&report["format"]["tags"]),
     };
     let rate = ["avg_frame_rate", "r_frame_rate"]
         .iter()
@@ -127,18 +151,20 @@ pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream>
             .iter_mut()
             .filter(|word| word.starts_with('F'))
             .for_each(|word| *word = format!("F{}:{}", rate[0], rate[1]));
-        clip.matrix = film.colour[2].as_deref().map(|name| match name {
-            "bt709" => BT_709,
-            "bt2020nc" | "bt2020c" => [0.2627, 0.0593],
-            _ => BT_601,
-        });
+        clip.states_matrix = film.colour[2].is_some();
+        clip.matrix = match film.colour[2].as_deref() {
+            None => clip.matrix,
+            Some("bt709") => BT_709,
+            Some("bt2020nc" | "bt2020c") => [0.2627, 0.0593],
+            Some(_) => BT_601,
+        };
         (clip.rate, clip.film) = (rate, Some(film));
         let time = move || {
             times
                 .recv_timeout(Duration::from_secs(10))
                 .map_err(|_| corrupt(format, "ffmpeg gave no time for a frame"))
         };
-        Ok(move || match reader.next(&time) {
+        let mut read = move || match reader.next(&time) {
             Ok(Some(mut frame)) => {
                 frame.losses.extend(has_alpha.then(|| "its alpha was dropped".into()));
                 Ok(Some(frame))
@@ -149,6 +175,15 @@ pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream>
                 let has_ended = decoder.child.try_wait().is_ok_and(|status| status.is_some());
                 Err(has_ended.then(|| decoder.finish(ErrorKind::Corrupt).err()).flatten().unwrap_or(error))
             }
+        };
+        let mut ahead = read()?;
+        Ok(move || {
+            let Some(frame) = ahead.take() else { return Ok(None) };
+            ahead = read()?;
+            Ok(Some(match &ahead {
+                Some(next) => lasting_until(frame, &next.image, [ticks, a_second]),
+                None => frame,
+            }))
         })
     })?;
     stream.expected = text(video, "nb_frames").and_then(|count| count.parse().ok());

@@ -12,11 +12,11 @@ use crate::codec::interface::Remarks;
 use crate::codec::jpeg::DEFAULT_QUALITY;
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
-use crate::image::video::{BT_709, Clip, Film};
+use crate::image::video::{BT_709, Clip, Film, usual_matrix};
 use crate::image::{Image, Shape};
 
 /// The ticks in a second for frames that have only their delays.
-pub const TICKS_A_SECOND: u32 = 90_000;
+const TICKS_A_SECOND: u32 = 90_000;
 
 /// What becomes of one of the source's other streams.
 #[derive(PartialEq)]
@@ -78,7 +78,7 @@ pub fn remarks(first: &Image, format: Format, options: &FileOptions) -> Remarks 
                 remarks.notes.push(format!("{format} cannot hold its {codec} sound, which was encoded again"))
             }
             Carrying::Dropped if kind == "audio" || kind == "video" => {
-                remarks.losses.push(format!("one of its {kind} tracks was dropped"))
+                remarks.losses.push(format!("a track of its {kind} was dropped"))
             }
             Carrying::Dropped => remarks.notes.push(format!("its {kind} track was dropped")),
         }
@@ -86,6 +86,14 @@ pub fn remarks(first: &Image, format: Format, options: &FileOptions) -> Remarks 
     let [width, height] = even_size(first.shape(), &clip);
     if format != Format::Y4m && [width, height] != [first.width(), first.height()] {
         remarks.notes.push(format!("a film's sides must be even, so it was scaled to {width}×{height}"));
+    }
+    if format == Format::Y4m && clip.subsampling.is_some() && clip.matrix != usual_matrix(first.shape()) {
+        remarks
+            .notes
+            .push("Y4M cannot state its colour matrix, which is not the usual one at this size".into());
+    }
+    if options.to_srgb && clip.film.as_ref().is_some_and(|film| film.code_points() != [1, 13]) {
+        remarks.notes.push("--srgb does not convert a film, so its colours stay as they are".into());
     }
     remarks
 }
@@ -97,6 +105,13 @@ pub fn time_base(first: &Image, clip: &Clip) -> [u32; 2] {
         None if first.metadata().video.is_some() => [clip.rate[1], clip.rate[0]],
         None => [1, TICKS_A_SECOND],
     }
+}
+
+/// Returns the seconds for which the film shows its last frame, which must be settled before the first is
+/// written. An animation's delays vary freely, so this is short for one, and a longer frame is repeated.
+pub fn last_delay(first: &Image, clip: &Clip) -> f64 {
+    let usual = f64::from(clip.rate[1]) / f64::from(clip.rate[0]);
+    if first.metadata().video.is_some() { usual } else { usual.min(0.1) }
 }
 
 pub fn ivf_header(luma: Shape, clip: &Clip, [ticks, a_second]: [u32; 2]) -> Vec<u8> {
@@ -140,7 +155,10 @@ fn add_codec(command: &mut Command, format: Format, clip: &Clip, quality: u8) {
 fn add_colours(command: &mut Command, luma: Shape, clip: &Clip) {
     let [primaries, transfer, matrix] =
         clip.film.as_ref().map(|film| film.colour.clone()).unwrap_or_default();
-    let matrix = matrix.or(clip.matrix.map(|own| if own == BT_709 { "bt709" } else { "smpte170m" }.into()));
+    // A resize can change the matrix that players would assume.
+    let is_needed = clip.states_matrix || clip.matrix != usual_matrix(luma);
+    let matrix =
+        matrix.or(is_needed.then(|| if clip.matrix == BT_709 { "bt709" } else { "smpte170m" }.into()));
     let range = Some(if clip.is_full_range { "pc" } else { "tv" }.to_owned());
     let mut parameters = Vec::new();
     let tags = [
@@ -182,7 +200,14 @@ fn add_colours(command: &mut Command, luma: Shape, clip: &Clip) {
     ));
 }
 
-fn add_source(command: &mut Command, film: &Film, format: Format, keeps_metadata: bool) {
+fn add_source(
+    command: &mut Command,
+    film: &Film,
+    format: Format,
+    metadata: &Metadata,
+    options: &FileOptions,
+) {
+    let keeps_metadata = keeps_metadata(metadata, options);
     let carried =
         film.others.iter().map(|(index, kind, codec)| (index, carrying(kind, codec, format, keeps_metadata)));
     for (place, (index, how)) in (1..).zip(carried.filter(|(_, how)| *how != Carrying::Dropped)) {
@@ -191,6 +216,9 @@ fn add_source(command: &mut Command, film: &Film, format: Format, keeps_metadata
     }
     let source = if keeps_metadata { "1" } else { "-1" };
     command.args(["-map_metadata", source, "-map_chapters", source]);
+    if options.metadata == Some(KeepMetadata::Credit) {
+        command.args(film.credits.iter().flat_map(|tag| ["-metadata", tag]));
+    }
 }
 
 /// Starts the encoder, which writes to `file` and reads its IVF from its standard input.
@@ -223,18 +251,17 @@ pub fn start(
         command
             .args(clip.film.iter().flat_map(|film| children::input(film.demuxer, &film.path)))
             .args(["-map", "0:v"]);
-        clip.film
-            .iter()
-            .for_each(|film| add_source(command, film, format, keeps_metadata(first.metadata(), options)));
+        clip.film.iter().for_each(|film| add_source(command, film, format, first.metadata(), options));
         add_colours(command, first.shape(), clip);
         add_codec(command, format, clip, options.quality.unwrap_or(DEFAULT_QUALITY));
-        // AVI has only an even rate.
-        let tick = if format == Format::Avi {
-            format!("{}/{}", clip.rate[1], clip.rate[0])
-        } else {
-            format!("{ticks}/{a_second}")
+        // AVI has only an even rate, and Matroska counts milliseconds.
+        let tick = match format {
+            Format::Avi => format!("{}/{}", clip.rate[1], clip.rate[0]),
+            Format::Matroska | Format::WebM => "1/1000".into(),
+            _ => format!("{ticks}/{a_second}"),
         };
         command.args(["-enc_time_base:v", &tick]).args(every_frame());
+        command.args(children::last_frame_lasting(last_delay(first, clip)));
         // The output has no name yet, and a film's index needs a file to go back over.
         command.args(["-f", muxer(format), "file:/dev/stdout"]).stdin(Stdio::piped()).stdout(output);
     };

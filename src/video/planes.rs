@@ -1,20 +1,21 @@
 //! Between a video's luma and chroma and RGB.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 use super::y4m;
+use crate::codec::format::Format;
+use crate::codec::icc;
+use crate::codec::interface::Remarks;
 use crate::error::Result;
 use crate::image::metadata::Metadata;
 use crate::image::sample::{Sample, with_sample};
-use crate::image::video::{BT_709, Clip, Video};
+use crate::image::video::{BT_709, Clip, Video, usual_matrix};
 use crate::image::{Channels, Depth, Image, Shape};
 
 /// Returns the warning for a conversion whose matrix the source does not state.
-pub fn assumption(clip: &Clip, size: [usize; 2]) -> Option<String> {
-    let name = if clip.matrix_for(size) == BT_709 { "BT.709" } else { "BT.601" };
-    (clip.matrix.is_none() && clip.subsampling.is_some())
+pub fn assumption(clip: &Clip) -> Option<String> {
+    let name = if clip.matrix == BT_709 { "BT.709" } else { "BT.601" };
+    (!clip.states_matrix && clip.subsampling.is_some())
         .then(|| format!("it does not state its colour matrix, so {name} is assumed"))
 }
 
@@ -51,8 +52,7 @@ pub fn to_rgb(frame: &Image) -> Result<Image> {
         return Ok(frame.clone());
     };
     let (width, full) = (frame.width(), frame.depth().full_scale());
-    let (matrix @ [of_red, of_blue], [[black, range], [grey, chroma_range]]) =
-        (clip.matrix_for([width, frame.height()]), clip.levels());
+    let ([of_red, of_blue], [[black, range], [grey, chroma_range]]) = (clip.matrix, clip.levels());
     let shape = Shape { channels: Channels::new(clip.subsampling.is_some(), false), ..frame.shape() };
     let image = painted(shape, |y| {
         let lumas = widened(frame, y).into_iter().map(|level| (level - black) * (full / range));
@@ -66,13 +66,27 @@ pub fn to_rgb(frame: &Image) -> Result<Image> {
         }
         row.into_flattened()
     })?;
-    // A resize must not change which matrix the way back assumes.
-    let video = Video {
-        clip: Arc::new(Clip { matrix: Some(matrix), ..Clip::clone(clip) }),
-        is_planar: false,
-        time: *time,
-    };
+    let video = Video { clip: clip.clone(), is_planar: false, time: *time };
     Ok(image.with_metadata(Metadata { video: Some(video), ..Metadata::clone(frame.metadata()) }))
+}
+
+/// Returns a film's frame as a still picture, whose profile says what the film's colour tags did.
+pub fn as_still(frame: Image, format: Format, remarks: &mut Remarks) -> Image {
+    let Some(film) = frame.metadata().video.as_ref().and_then(|video| video.clip.film.as_ref()) else {
+        return frame;
+    };
+    if film.has_sound() {
+        remarks.notes.push(format!("{format} has no sound"));
+    }
+    let [primaries, transfer] = film.code_points();
+    if transfer != 13 {
+        remarks.notes.push("it is an HDR film, and its frames look dull in a viewer that is not HDR".into());
+    }
+    let metadata = Metadata {
+        colour: icc::colour_of_code_points(primaries, transfer),
+        ..Metadata::clone(frame.metadata())
+    };
+    frame.with_metadata(metadata)
 }
 
 /// Returns the clip that a frame is written as: its own, or one that any player takes.
@@ -93,7 +107,8 @@ pub fn clip_of(frame: &Image, is_film: bool) -> Clip {
         subsampling: (!is_grey).then_some([2, 2]),
         bits: if frame.depth() == Depth::U8 || is_film { 8 } else { 16 },
         is_full_range: is_grey,
-        matrix: None,
+        matrix: usual_matrix(frame.shape()),
+        states_matrix: is_film,
         rate: own.as_ref().map_or(
             if 1_000_000_u32.is_multiple_of(delay) { [1_000_000 / delay, 1] } else { [1_000_000, delay] },
             |own| own.rate,
@@ -101,8 +116,7 @@ pub fn clip_of(frame: &Image, is_film: bool) -> Clip {
         parameters: Vec::new(),
         film: own.and_then(|own| own.film),
     };
-    (clip.parameters, clip.matrix) =
-        (y4m::parameters(&clip), Some(clip.matrix_for([frame.width(), frame.height()])));
+    clip.parameters = y4m::parameters(&clip);
     clip
 }
 
@@ -111,9 +125,9 @@ pub fn to_planes(frame: &Image, clip: &Clip) -> Result<Vec<Image>> {
     if frame.metadata().planar_clip().is_some() {
         return Ok([frame].into_iter().chain(&frame.bands).cloned().collect());
     }
-    let (size @ [width, height], count, full) =
+    let ([width, height], count, full) =
         ([frame.width(), frame.height()], frame.channels().count(), frame.depth().full_scale());
-    let (matrix, depth) = (clip.matrix_for(size), if clip.bits > 8 { Depth::U16 } else { Depth::U8 });
+    let depth = if clip.bits > 8 { Depth::U16 } else { Depth::U8 };
     let plane = |index: usize, [across, down]: [usize; 2]| {
         let shape = Shape {
             width: width.div_ceil(across),
@@ -127,7 +141,7 @@ pub fn to_planes(frame: &Image, clip: &Clip) -> Result<Vec<Image>> {
                 for x in 0..shape.width * across {
                     let colour =
                         [0, 1, 2].map(|channel| row[x.min(width - 1) * count + channel % count] / full);
-                    sums[x / across] += clip.levels_of(colour, matrix)[index] / (across * down) as f32;
+                    sums[x / across] += clip.levels_of(colour)[index] / (across * down) as f32;
                 }
             }
             sums

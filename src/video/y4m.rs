@@ -11,7 +11,7 @@ use crate::codec::format::Format;
 use crate::codec::interface::Decoded;
 use crate::error::{Error, Result};
 use crate::image::metadata::{Metadata, Timing};
-use crate::image::video::{Clip, Video};
+use crate::image::video::{Clip, Video, usual_matrix};
 use crate::image::{Channels, Depth, Image, Shape};
 
 const Y4M: Format = Format::Y4m;
@@ -77,7 +77,8 @@ impl<R: Read> Y4mReader<R> {
             bits,
             is_full_range: words.contains(&"XCOLORRANGE=FULL")
                 || (subsampling.is_none() && !words.contains(&"XCOLORRANGE=LIMITED")),
-            matrix: None,
+            matrix: usual_matrix(luma),
+            states_matrix: false,
             rate: value('F').and_then(|rate| fraction(rate, ':')).unwrap_or([25, 1]),
             parameters: words
                 .iter()

@@ -1,5 +1,6 @@
 //! Films, through the real ffmpeg.
 
+use crate::files::contains;
 use crate::support::sandbox::Sandbox;
 
 const FFMPEG: &str = "ffmpeg -v error -nostdin";
@@ -112,4 +113,52 @@ fn a_folder_s_films_wait_to_be_asked_for_and_pipes_keep_their_kind() {
         );
         assert_eq!(sandbox.script(&count), "14", "{kind}");
     }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn delays_and_the_whole_length_survive_between_films_and_animations() {
+    let sandbox = with_film();
+    let length = |name: &str| {
+        let entry = probe(&sandbox, name, "format=duration");
+        entry.trim_start_matches("duration=").parse::<f64>().unwrap()
+    };
+    sandbox.script(&format!(
+        "{FFMPEG} -f lavfi -i testsrc=96x64:d=0.3:r=10 -final_delay 150 slow.gif
+         {FFMPEG} -f lavfi -i testsrc=96x64:d=1:r=2 -pix_fmt yuv420p two.mp4"
+    ));
+    for (input, seconds) in [("slow.gif", 1.7), ("two.mp4", 1.0), ("in.png", 0.04)] {
+        for output in ["out.mp4", "out.webm", "out.mkv"] {
+            sandbox.script(&format!("$GPUBLUR {input} {output} -r 1"));
+            assert!((length(output) - seconds).abs() < 0.002, "{input} to {output}: {}", length(output));
+        }
+    }
+    sandbox.script("$GPUBLUR in.mp4 out.gif -r 1");
+    let times = |name| {
+        let entries = probe(&sandbox, name, "frame=pts_time");
+        let times: Vec<f64> =
+            entries.lines().filter_map(|line| line.strip_prefix("pts_time=")?.parse().ok()).collect();
+        times.iter().map(|time| (100.0 * (time - times[0])).round()).collect::<Vec<_>>()
+    };
+    assert_eq!((times("out.gif"), times("in.mp4").len()), (times("in.mp4"), 14));
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn colours_and_credits_stay_true_where_the_output_differs() {
+    let sandbox = Sandbox::new();
+    sandbox.script(&format!(
+        "{FFMPEG} -f lavfi -i testsrc=1280x64:d=0.1 -pix_fmt yuv420p -metadata artist=Ada -metadata location=+48.8+002.3/ plain.mp4
+         {FFMPEG} -f lavfi -i testsrc=96x64:d=0.1 -pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020 \
+           -color_trc arib-std-b67 hdr.mp4
+         $GPUBLUR resize plain.mp4 small.mp4 --size 50% --metadata credit"
+    ));
+    assert_eq!(probe(&sandbox, "small.mp4", "stream=color_space"), "color_space=bt709");
+    let tags = probe(&sandbox, "small.mp4", "format_tags");
+    assert!(tags.contains("artist=Ada") && !tags.contains("location"), "{tags}");
+    sandbox.run("resize plain.mp4 small.y4m --size 50%").expect(0, &["colour matrix"]);
+
+    sandbox.run("hdr.mp4 still.png --frame 0 -r 0").expect(0, &["HDR film"]);
+    assert!(contains(&sandbox.read("still.png"), b"cICP\x09\x12"));
+    sandbox.run("hdr.mp4 out.mp4 -r 1 --srgb").expect(0, &["--srgb does not convert a film"]);
 }

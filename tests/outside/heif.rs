@@ -119,3 +119,14 @@ fn without_the_library_the_package_is_named() {
         .expect(1, &["in.heic", "libheif1"]);
     assert!(sandbox.script("GPUBLUR_LIBHEIF=missing.so $GPUBLUR devices").contains("libheif1"));
 }
+
+#[test]
+#[ignore = "needs libheif, heif-enc, avifenc and cjxl"]
+fn deep_samples_are_written_as_bytes_with_a_warning() {
+    let sandbox = with_files();
+    for (channels, bytes) in [(Channels::Rgb, "rgb.png"), (Channels::Rgba, "rgba.png")] {
+        sandbox.save("deep.png", &smooth(channels, Depth::U16));
+        sandbox.run("deep.png out.avif -r 0 --quality 90").expect(0, &["AVIF cannot hold 16-bit"]);
+        assert!(psnr(&sandbox.open("out.avif"), &sandbox.open(bytes)) > 40.0);
+    }
+}

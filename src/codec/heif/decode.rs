@@ -173,13 +173,7 @@ impl Picture {
             metadata.left_out.push("its gain map, depth map or mattes were dropped".into());
         }
         if let Some(points) = self.code_points().filter(|_| metadata.colour.icc.is_none()) {
-            // Still pictures that leave these open, or have video's curves, are shown as sRGB.
-            let primaries = if points.primaries == 2 { 1 } else { points.primaries as u8 };
-            let transfer = if matches!(points.transfer, 1 | 2 | 6) { 13 } else { points.transfer as u8 };
-            if (primaries, transfer) != (1, 13) {
-                metadata.colour.icc = icc::of_code_points(primaries, transfer);
-                metadata.colour.png_chunks.push((*b"cICP", vec![primaries, transfer, 0, 1]));
-            }
+            metadata.colour = icc::colour_of_code_points(points.primaries as u8, points.transfer as u8);
         }
         // The block starts with the offset of its TIFF header. Its orientation only repeats the file's own.
         if let Some((&offset, rest)) = self.block(c"Exif")?.split_first_chunk() {

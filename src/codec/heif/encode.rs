@@ -1,4 +1,4 @@
-//! Writes AVIF.
+//! Writes AVIF, with 8 bits: given more, some releases of libheif, such as 1.15, abort the process.
 
 use std::ffi::c_void;
 use std::ptr::null;
@@ -6,28 +6,13 @@ use std::ptr::null;
 use super::library::{AV1, ByteWriter, INTERLEAVED, Object, Owned, RGB, Status, chroma, library};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::interface::Remarks;
 use crate::error::{Error, Result};
-use crate::image::{Depth, Image};
+use crate::image::Image;
 use crate::memory;
 
 const AVIF: Format = Format::Avif;
 /// AVIF's scale is not JPEG's: this looks about as good as a JPEG of 90.
 const DEFAULT_QUALITY: u8 = 75;
-/// Every decoder reads this many bits.
-const DEEP_BITS: i32 = 10;
-
-pub fn note_precision(
-    source: &Image,
-    fitted: Image,
-    _: &FileOptions,
-    remarks: &mut Remarks,
-) -> Result<Image> {
-    if fitted.depth() == Depth::U16 && source.metadata().lossy.is_none() {
-        remarks.losses.push(format!("AVIF is written with {DEEP_BITS} bits, so the samples were rounded"));
-    }
-    Ok(fitted)
-}
 
 /// # Safety
 /// `bytes` must be `len` long, and `file` must point to a `Vec<u8>`.
@@ -72,16 +57,15 @@ pub fn encode(image: &Image, options: &FileOptions) -> Result<Vec<u8>> {
 
 /// Returns the pixels as an image of the library's.
 fn copied(image: &Image) -> Result<Owned> {
-    let (heif, is_deep, mut pitch) = (library(AVIF)?, image.depth() == Depth::U16, 0);
+    let (heif, mut pitch) = (library(AVIF)?, 0);
     let (width, height, layout) =
-        (image.width() as i32, image.height() as i32, chroma(is_deep, image.channels().has_alpha()));
+        (image.width() as i32, image.height() as i32, chroma(false, image.channels().has_alpha()));
     // SAFETY: the plane is made for this size and pixel type before it is asked for.
     let (pixels, plane) = unsafe {
         let pixels = Owned::made(AVIF, heif.image_release, |made| {
             (heif.image_create)(width, height, RGB, layout, made)
         })?;
-        (heif.image_add_plane)(pixels.0, INTERLEAVED, width, height, if is_deep { DEEP_BITS } else { 8 })
-            .check(AVIF)?;
+        (heif.image_add_plane)(pixels.0, INTERLEAVED, width, height, 8).check(AVIF)?;
         let plane = (heif.image_get_plane)(pixels.0, INTERLEAVED, &mut pitch);
         (pixels, plane)
     };
@@ -89,10 +73,6 @@ fn copied(image: &Image) -> Result<Owned> {
         // SAFETY: the plane has this many rows, each at least this long, and nothing else uses it yet.
         let target = unsafe { std::slice::from_raw_parts_mut(plane.add(y * pitch as usize), row.len()) };
         target.copy_from_slice(row);
-        for sample in target.as_chunks_mut().0.iter_mut().filter(|_| is_deep) {
-            let rounded = (u32::from(u16::from_ne_bytes(*sample)) * ((1 << DEEP_BITS) - 1) + 32767) / 65535;
-            *sample = (rounded as u16).to_le_bytes();
-        }
     }
     Ok(pixels)
 }

@@ -155,6 +155,7 @@ impl Status {
 
     pub fn check(self, format: Format) -> Result<()> {
         const UNSUPPORTED: [c_int; 3] = [3, 4, 11];
+        const OF_WRITING: [c_int; 2] = [8, 9];
         if self.code == 0 {
             return Ok(());
         }
@@ -162,9 +163,12 @@ impl Status {
         let cause =
             (!self.message.is_null()).then(|| unsafe { CStr::from_ptr(self.message) }.to_string_lossy());
         let cause = cause.unwrap_or_default();
-        Err(match UNSUPPORTED.contains(&self.code) {
-            true => unsupported(format, format_args!("what this libheif or its plugins lack ({cause})")),
-            false => corrupt(format, cause),
+        Err(if UNSUPPORTED.contains(&self.code) {
+            unsupported(format, format_args!("what this libheif or its plugins lack ({cause})"))
+        } else if OF_WRITING.contains(&self.code) {
+            Error::unsupported(format!("libheif could not write it as {format} ({cause})"))
+        } else {
+            corrupt(format, cause)
         })
     }
 }

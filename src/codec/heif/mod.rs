@@ -7,7 +7,7 @@ mod library;
 pub use library::describe;
 
 use super::captions::Room;
-use super::interface::{Codec, Open, Writer, integers};
+use super::interface::{Codec, Open, Writer};
 use super::sniff::has_brand;
 use crate::image::Channels;
 
@@ -18,11 +18,9 @@ pub const AVIF: Codec = Codec {
     open: Open::Whole(decode::open),
     writer: Some(Writer {
         channels: &[Channels::Rgb, Channels::Rgba],
-        depth: integers,
         max_side: 16_384,
         holds_profile: true,
         captions: Room::XMP,
-        adapt: Some(encode::note_precision),
         ..Writer::new(|image, _, options, out| out.write_all(&encode::encode(image, options)?))
     }),
 };

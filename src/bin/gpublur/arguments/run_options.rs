@@ -69,7 +69,7 @@ pub struct FileFlags {
     pub format: Option<Format>,
     /// The quality of JPEG, WebP, AVIF or a film, from 1 to 100
     ///
-    /// By default a JPEG keeps the quality of a JPEG input, and otherwise has 90. WebP is lossless unless this is given.
+    /// By default a JPEG or a WebP has the quality of a JPEG input, and otherwise 90, and an AVIF has 75. A WebP from a lossless input is lossless unless this is given.
     #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: Option<u8>,
     /// Write JPEGs that sharpen as they load
