@@ -124,9 +124,30 @@ pub fn is_one_file(a: &Path, b: &Path) -> bool {
     identity(a).is_some_and(|own| identity(b) == Some(own))
 }
 
-/// Whether the pipeline moves pixels, so that an input's labels do not fit its output.
-pub fn moves_pixels(pipeline: &Pipeline) -> bool {
-    pipeline.steps.iter().any(|step| matches!(step, Step::Resize(_) | Step::Mask(Mask { crop: true, .. })))
+/// Returns the warnings about the pipeline's labels as a whole. `are_copied` says that the run writes a clean
+/// copy of them.
+pub fn label_warnings(pipeline: &Pipeline, are_copied: bool) -> Vec<String> {
+    let lookups = || pipeline.regions().flat_map(|region| &region.lookups);
+    let embedding =
+        lookups().find_map(|lookup| lookup.embedding_file()).filter(|_| pipeline.redacts() && !are_copied);
+    let leak = embedding.map(|path| {
+        let advice = "pass on only the labels that --copy-other-files writes";
+        format!(
+            "{}: this and such files hold the whole image, which stays unredacted; {advice}",
+            path.display()
+        )
+    });
+    lookups().flat_map(|lookup| lookup.doubts()).chain(leak).collect()
+}
+
+/// Returns what the pipeline does to an image, if its labels then no longer fit it.
+pub fn change_that_outdates_labels(pipeline: &Pipeline) -> Option<&'static str> {
+    if pipeline.steps.iter().any(|step| matches!(step, Step::Resize(_) | Step::Mask(Mask { crop: true, .. })))
+    {
+        return Some("resized or cropped");
+    }
+    let mut lookups = pipeline.regions().flat_map(|region| &region.lookups);
+    lookups.any(|lookup| lookup.is_for_stored_pixels()).then_some("turned upright where they were rotated")
 }
 
 /// Adds what only the command line tells a batch: its own words for the journal, and whether other files are copied.
@@ -139,9 +160,9 @@ pub fn complete_batch(mut batch: Batch, command: String, copies_other_files: boo
 pub struct Extras<'a>(pub &'a Worklist);
 
 impl Extras<'_> {
-    /// Returns the number of images that have labels or masks and are not among the inputs.
-    pub fn unmatched(&self) -> usize {
-        self.0.unmatched
+    /// Returns the images that have labels or masks and are not among the inputs.
+    pub fn unmatched(&self) -> &[String] {
+        &self.0.unmatched
     }
 
     /// Returns each other file that is to be copied, with its place.

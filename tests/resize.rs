@@ -112,6 +112,18 @@ on_both_back_ends! {
         check_part(engines, &picture, to([25, 25]).fit(Fit::Cover), (ResizeFilter::Lanczos, false), [[30.0, 90.0], [0.0, 60.0]], [25, 25]);
     }
 
+    fn the_nearest_pixel_keeps_a_mask_s_classes(engines) {
+        for (depth, size) in [Depth::U8, Depth::U16].into_iter().flat_map(|depth| [[31, 17], [211, 97], [160, 64]].map(|size| (depth, size))) {
+            let mask = Picture::of(&Picture::noise([640, 128], Channels::Grey, depth, 3).image());
+            let nearest = |at: usize, axis: usize| (2 * at + 1) * [640, 128][axis] / (2 * size[axis]);
+            let exact: Vec<f64> = (0..size[0] * size[1]).map(|at| mask.pixel(nearest(at % size[0], 0), nearest(at / size[0], 1))[0]).collect();
+            for engine in engines {
+                let result = result_of(engine, &mask, to(size).fit(Fit::Stretch).filter(ResizeFilter::Nearest));
+                assert!(result.values == exact, "{depth:?} to {size:?}");
+            }
+        }
+    }
+
     fn hidden_colour_does_not_bleed(engines) {
         let picture = Picture::paint([64, 64], Channels::Rgba, Depth::U8, |x, _, c| [[0.0, 1.0, 0.0, 0.0], [1.0, 0.0, 0.0, 1.0]][x / 8 % 2][c]);
         for engine in engines {

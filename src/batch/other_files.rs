@@ -28,8 +28,12 @@ fn plain_text(path: &Path) -> Result<std::result::Result<Vec<u8>, &'static str>>
     }
     let bytes = fs::read(path).map_err(cannot_read)?;
     let text = text::decode(&bytes);
-    if is_binary(&text) || DRAWING_LANGUAGES.iter().any(|mark| text.contains(mark)) {
+    if is_binary(&text) {
         return Ok(Err(NOT_TEXT));
+    } else if DRAWING_LANGUAGES.iter().any(|mark| text.contains(mark)) {
+        return Ok(Err("it is a drawing, which may show the picture"));
+    } else if text.contains("GPSLatitude") {
+        return Ok(Err("it holds a GPS position"));
     }
     // LabelMe keeps the whole image in each label file, and reads it from beside the file if that is null.
     if let Ok(serde_json::Value::Object(mut labels)) =

@@ -68,7 +68,7 @@ pub struct Worklist {
     pub(super) files: Vec<FileReport>,
     pub(super) skipped: usize,
     /// The number of images that have labels or masks and are not among the inputs.
-    pub(crate) unmatched: usize,
+    pub(crate) unmatched: Vec<String>,
     /// Each file that is not an image and is to be copied, with its place.
     pub(crate) copies: Vec<[PathBuf; 2]>,
     pub(super) resumption: Option<Resumption>,
@@ -284,7 +284,7 @@ mod tests {
             Vec::new()
         }
 
-        fn for_batch(&self, _: &[Subject]) -> (Arc<dyn Lookup>, usize) {
+        fn for_batch(&self, _: &[Subject]) -> (Arc<dyn Lookup>, Vec<String>) {
             unreachable!("the test makes its own worklist")
         }
     }
@@ -307,7 +307,7 @@ mod tests {
         let work = Worklist {
             files: (0..6).map(file).collect(),
             skipped: 0,
-            unmatched: 0,
+            unmatched: Vec::new(),
             copies: Vec::new(),
             resumption: None,
             pipeline,

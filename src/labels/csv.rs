@@ -20,6 +20,8 @@ const CENTRE_AND_SIZE: [&[&str]; 4] = [
 ];
 const CORNERS: [&[&str]; 4] = [&["xmin", "x1"], &["ymin", "y1"], &["xmax", "x2"], &["ymax", "y2"]];
 const SIDES: [&[&str]; 4] = [&["left"], &["top"], &["right"], &["bottom"]];
+const IMAGE_SIZE: [&[&str]; 2] =
+    [&["imagewidth", "imgwidth", "imagew", "imgw"], &["imageheight", "imgheight", "imageh", "imgh"]];
 const FRAME: &[&str] = &["frame", "frameindex", "frameidx"];
 const ROTATION: &[&str] =
     &["rotation", "angle", "rotationangle", "theta", "rot", "degrees", "angledeg", "rotationdeg"];
@@ -163,16 +165,16 @@ impl Header {
         })
     }
 
-    /// Beside corners, a width and a height are the image's, unless they are just the box's again.
+    /// Beside corners, a plain width and a height are the image's, unless they are just the box's again.
     fn image_size(&self, row: &StringRecord, geometry: &Geometry) -> [Option<f64>; 2] {
-        let side = |name| row.get(column(&self.names, &[name])?)?.parse::<u32>().ok().map(f64::from);
-        match (geometry, side("width")) {
+        let side = |names: &[&str]| row.get(column(&self.names, names)?)?.parse::<u32>().ok().map(f64::from);
+        match (geometry, side(&["width"])) {
             (Geometry::Box([.., own, _]), Some(width))
                 if self.form == Form::Corners && (own - width).abs() > 1.0 =>
             {
-                [Some(width), side("height")]
+                [Some(width), side(&["height"])]
             }
-            _ => [None; 2],
+            _ => IMAGE_SIZE.map(side),
         }
     }
 

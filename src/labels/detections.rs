@@ -205,11 +205,40 @@ impl Lookup for Labels {
         self.set.sources.iter().chain(&self.set.companions).map(|source| &*source.path).collect()
     }
 
-    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, usize) {
+    fn doubts(&self) -> Vec<String> {
+        let (labels, origin) = (&self.set.labels, self.set.entries.origin.display());
+        let letters = |name: &str| name.chars().filter(|letter| letter.is_alphanumeric()).collect::<String>();
+        let wanted: Vec<String> = self.classes.iter().map(|class| letters(class)).collect();
+        let left =
+            self.set.classes.iter().filter(|names| !names.iter().any(|name| self.classes.contains(name)));
+        let mut doubts: Vec<String> = left
+            .flatten()
+            .filter(|name| wanted.contains(&letters(name)))
+            .map(|name| {
+                format!(
+                    "{origin}: the class '{name}' is not spelled as --class is, so its labels are left out"
+                )
+            })
+            .collect();
+        if !labels.is_empty() && !labels.iter().any(|label| self.keeps(label)) {
+            doubts.push(format!("{origin}: --class and --min-score leave none of its labels"));
+        }
+        doubts
+    }
+
+    fn embedding_file(&self) -> Option<&Path> {
+        Some(&self.set.sources[self.set.embedding_source?].path)
+    }
+
+    fn is_for_stored_pixels(&self) -> bool {
+        self.coordinates == Coordinates::Stored
+    }
+
+    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, Vec<String>) {
         let index = &self.set.entries;
         let survey =
             Arc::new(index.survey(subjects, |entry| !entry.labels.is_empty() || entry.error.is_some()));
-        let (own_stem, unmatched) = (stem(&index.origin), survey.unmatched);
+        let (own_stem, unmatched) = (stem(&index.origin), survey.unmatched.clone());
         let is_owned =
             !index.common.is_empty() && subjects.iter().any(|subject| stem(subject.path) == own_stem);
         (

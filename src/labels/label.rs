@@ -65,6 +65,8 @@ pub struct LabelSet {
     pub sources: Vec<SourceFile>,
     /// The files that name the classes or the images, on which every image's labels depend.
     pub companions: Vec<SourceFile>,
+    /// The first of the sources that holds a copy of its image.
+    pub embedding_source: Option<usize>,
 }
 
 impl LabelSet {
@@ -76,6 +78,7 @@ impl LabelSet {
             class_indices: HashMap::new(),
             sources: Vec::new(),
             companions: Vec::new(),
+            embedding_source: None,
         }
     }
 
@@ -97,6 +100,15 @@ impl LabelSet {
         self.entries.add(name, Entry { source, labels: start..start, size, error: None })
     }
 
+    /// Returns the index of the class with this number and name, which is added if it is new.
+    pub fn class(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> u32 {
+        let names = names.into_iter().map(|name| class_name(name.as_ref())).filter(|name| !name.is_empty());
+        *self.class_indices.entry(names.collect()).or_insert_with_key(|names| {
+            self.classes.push(names.clone());
+            self.classes.len() as u32 - 1
+        })
+    }
+
     /// Returns a label in pixels with no score, on every frame.
     pub fn label(
         &mut self,
@@ -104,11 +116,7 @@ impl LabelSet {
         class: impl IntoIterator<Item = impl AsRef<str>>,
         line: usize,
     ) -> Label {
-        let names = class.into_iter().map(|name| class_name(name.as_ref())).filter(|name| !name.is_empty());
-        let class = *self.class_indices.entry(names.collect()).or_insert_with_key(|names| {
-            self.classes.push(names.clone());
-            self.classes.len() as u32 - 1
-        });
+        let class = self.class(class);
         Label { geometry, is_in_shares: false, class, score: f64::NAN, line: line as u32, frame: EVERY_FRAME }
     }
 
@@ -218,8 +226,9 @@ pub fn not_read(format: &str) -> Error {
 
 /// Tables made with floats write class 3 as 3.0.
 pub fn class_name(text: &str) -> String {
-    let text = text.trim();
-    text.parse::<f64>().map_or_else(|_| text.to_lowercase(), |number| number.to_string())
+    // Spreadsheets bring in no-break spaces, which look like the plain ones that people type.
+    let plain = || text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+    text.trim().parse::<f64>().map_or_else(|_| plain(), |number| number.to_string())
 }
 
 /// Returns the number of a frame, which the file counts from `first`.

@@ -1,6 +1,7 @@
 //! LabelMe's JSON, a file an image.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -16,6 +17,7 @@ struct Document<'a> {
     #[serde(borrow)]
     shapes: Vec<&'a RawValue>,
     image_path: Option<String>,
+    image_data: Option<IgnoredAny>,
     #[serde(default)]
     image_width: Value,
     #[serde(default)]
@@ -34,7 +36,10 @@ struct Drawn {
 /// Reads one image's shapes. Without a `name`, the image has the one that the file gives it.
 pub fn parse(set: &mut LabelSet, text: &str, name: Option<&str>) -> Result<()> {
     check_depth(text)?;
-    let Document { shapes, image_path, image_width, image_height } = read(LABELME, text, 1)?;
+    let Document { shapes, image_path, image_data, image_width, image_height } = read(LABELME, text, 1)?;
+    if image_data.is_some() {
+        set.embedding_source.get_or_insert(set.sources.len() - 1);
+    }
     let own_name = image_path.as_deref().and_then(|path| super::index::parts(path).next_back());
     set.start_image(name.or(own_name), [&image_width, &image_height].map(number))?;
     for shape in items(LABELME, text, shapes) {

@@ -197,8 +197,8 @@ impl Lookup for Masks {
             .collect()
     }
 
-    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, usize) {
+    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, Vec<String>) {
         let survey = Arc::new(self.files.survey(subjects, |_| true));
-        (Arc::new(Self { survey: Some(survey.clone()), ..self.clone() }), survey.unmatched)
+        (Arc::new(Self { survey: Some(survey.clone()), ..self.clone() }), survey.unmatched.clone())
     }
 }

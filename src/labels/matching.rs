@@ -18,8 +18,8 @@ const MAX_DOUBTFUL: usize = 16;
 pub struct Survey {
     /// For each entry, whether some image has it by its whole path, and how many end as it does.
     claims: Vec<(bool, u8)>,
-    /// The number of images that have entries and are not in the run.
-    pub unmatched: usize,
+    /// The images that have entries and are not in the run.
+    pub unmatched: Vec<String>,
 }
 
 /// The places of the entries that an image could take.
@@ -46,7 +46,7 @@ impl<T: Sync> Index<T> {
         }
         let idle =
             (0..self.len()).filter(|&place| claims[place] == (false, 0) && has_labels(self.value(place)));
-        Survey { unmatched: self.distinct(idle).len(), claims }
+        Survey { unmatched: self.distinct(idle).into_iter().map(|place| self.shown(place)).collect(), claims }
     }
 
     /// Returns every entry that is this image's; there is at least one.
@@ -148,7 +148,7 @@ impl<T: Sync> Index<T> {
             ));
         }
         let near = namesakes().find(has_stem).map(|place| format!(" (it has {})", self.shown(place)));
-        let advice = match survey.map_or(0, |survey| survey.unmatched) {
+        let advice = match survey.map_or(0, |survey| survey.unmatched.len()) {
             0 => "--unlabelled copy lets such a file through".into(),
             count => format!("{count} of its entries match no image, so check how they are named"),
         };

@@ -1,5 +1,6 @@
 //! Tells which kind of labels a file or a folder holds, and reads them.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::coco::{self, Catalogue};
@@ -42,6 +43,10 @@ fn read_data_set(set: &mut LabelSet, path: &Path) -> Result<()> {
     set.companions.push(SourceFile::now(path));
     let settings = ultralytics::load(&text::read(path)?)?;
     let (scheme, folders) = (Scheme::of(&settings), ultralytics::folders(&settings, path)?);
+    // A run over one part of the set may ask for a class that only another part has.
+    for (number, name) in scheme.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+        set.class([&number.to_string(), name]);
+    }
     // A split may have nothing but backgrounds.
     let results: Vec<_> =
         folders.iter().map(|[images, labels]| read_folder(set, labels, images, &scheme)).collect();
@@ -56,6 +61,7 @@ fn read_data_set(set: &mut LabelSet, path: &Path) -> Result<()> {
 /// Reads a file for each image. The images have the files' own names, under `images`.
 fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme) -> Result<()> {
     let (files, known) = (files_under(folder)?, set.sources.len());
+    let mut subfolders = HashMap::from([(folder, None)]);
     for path in files
         .iter()
         .filter(|path| has_extension(path, &["txt", "xml", "json"]) && !path.ends_with(CLASS_LIST))
@@ -72,6 +78,9 @@ fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme
             continue;
         }
         set.sources.push(source);
+        let own = subfolders.entry(path.parent().unwrap_or(folder));
+        let scheme =
+            own.or_insert_with_key(|own| scheme.within(own, &mut set.companions)).as_ref().unwrap_or(scheme);
         let result = text.and_then(|text| match () {
             () if has_extension(path, &["xml"]) => parse_xml(set, text.trim_start(), Some(&name)),
             () if has_extension(path, &["json"]) => labelme::parse(set, &text, Some(&name)),

@@ -12,6 +12,7 @@ use crate::text;
 
 /// Labelling tools keep the classes' names here, one a line.
 pub const CLASS_LIST: &str = "classes.txt";
+const DARKNET_CLASS_LIST: &str = "obj.names";
 const MAX_BYTES: usize = 4 << 20;
 const MAX_DEPTH: usize = 16;
 const MAX_CLASSES: usize = 1 << 20;
@@ -58,6 +59,11 @@ fn words(value: &Yaml) -> String {
     }
 }
 
+/// labelImg counts from the first line that is not blank.
+fn listed_names(list: &str) -> Vec<String> {
+    list.trim_start().lines().map(String::from).collect()
+}
+
 impl Scheme {
     pub fn of(settings: &Yaml) -> Self {
         let mut names: Vec<String> = settings["names"].as_vec().into_iter().flatten().map(words).collect();
@@ -87,10 +93,18 @@ impl Scheme {
             .flat_map(|own| ["data.yaml", "dataset.yaml"].map(|name| own.join(name)));
         let settings = places.into_iter().find_map(&mut read).and_then(|text| load(&text).ok());
         let mut scheme = settings.as_ref().map(Self::of).unwrap_or_default();
-        if let Some(list) = read(folder.join(CLASS_LIST)) {
-            scheme.names = list.lines().map(String::from).collect();
+        let darknet_lists = folder.ancestors().take(2).map(|own| own.join(DARKNET_CLASS_LIST));
+        if let Some(list) = [folder.join(CLASS_LIST)].into_iter().chain(darknet_lists).find_map(read) {
+            scheme.names = listed_names(&list);
         }
         scheme
+    }
+
+    /// Returns the scheme of a folder further down, if that has a list of classes of its own.
+    pub fn within(&self, folder: &Path, companions: &mut Vec<SourceFile>) -> Option<Self> {
+        let path = Some(folder.join(CLASS_LIST)).filter(|path| path.is_file())?;
+        companions.push(SourceFile::now(&path));
+        Some(Self { names: listed_names(&text::read(&path).ok()?), ..*self })
     }
 }
 
@@ -117,9 +131,11 @@ pub fn folders(settings: &Yaml, file: &Path) -> Result<Vec<[PathBuf; 2]>> {
         let split =
             PathBuf::from(if split.ends_with(".txt") { "images".into() } else { split.replace('\\', "/") });
         let bare: PathBuf = split.components().skip_while(|part| *part == Component::ParentDir).collect();
-        found.extend(
-            [root.join(&split), beside.join(&split), beside.join(bare)].into_iter().find_map(with_labels),
-        );
+        let near = [beside.join(&split), beside.join(bare)].into_iter().find_map(with_labels);
+        let stated = with_labels(root.join(&split));
+        // A copy of a set still states the original's root, so an absolute one does not rule out the copy.
+        let is_near_wanted = stated.is_none() || Path::new(&words(&settings["path"])).is_absolute();
+        found.extend(stated.into_iter().chain(near.filter(|_| is_near_wanted)));
     }
     found.sort();
     found.dedup_by(|later, earlier| later[0].starts_with(&earlier[0]));

@@ -6,8 +6,12 @@ use super::label::{Geometry, LabelSet, Parsed, at_line};
 use crate::error::Result;
 use crate::text::Lines;
 
+fn is_named(node: Node, name: &str) -> bool {
+    node.tag_name().name().eq_ignore_ascii_case(name)
+}
+
 fn child<'a, 'text>(node: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
-    node.children().find(|child| child.has_tag_name(name))
+    node.children().find(|&child| is_named(child, name))
 }
 
 fn text<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
@@ -24,7 +28,7 @@ pub fn parse(set: &mut LabelSet, root: Node, name: Option<&str>) -> Result<()> {
     set.start_image(name.or(text(root, "filename")), size)?;
     let mut lines = Lines::of(root.document().input_text());
     // A person's head and hands are parts, with boxes of their own.
-    for object in root.descendants().filter(|node| node.has_tag_name("object") || node.has_tag_name("part")) {
+    for object in root.descendants().filter(|&node| is_named(node, "object") || is_named(node, "part")) {
         let line = lines.at(object.range().start);
         let mut label =
             set.label(geometry(object).map_err(|cause| at_line(line, cause))?, text(object, "name"), line);
@@ -36,6 +40,9 @@ pub fn parse(set: &mut LabelSet, root: Node, name: Option<&str>) -> Result<()> {
 
 fn geometry(object: Node) -> Parsed<Geometry> {
     let known = |node, name| number(node, name).unwrap_or(f64::NAN);
+    if object.children().filter(|&node| is_named(node, "bndbox")).count() > 1 {
+        return Err("this object has more than one <bndbox>; give each an <object> of its own".into());
+    }
     if let Some(turned) = child(object, "robndbox") {
         let [x, y, width, height, radians] = ["cx", "cy", "w", "h", "angle"].map(|name| known(turned, name));
         return Geometry::of_box([x - width / 2.0, y - height / 2.0, width, height])?

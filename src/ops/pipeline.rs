@@ -56,13 +56,14 @@ impl Pipeline {
         regions.try_for_each(|region| region.look_up(subject, max_pixels, notes))
     }
 
-    /// Tells the lookups all of a batch's inputs. Returns the number of entries that are for none of them.
-    pub(crate) fn prepare_for_batch(&mut self, subjects: &[Subject]) -> usize {
+    /// Tells the lookups all of a batch's inputs. Returns the names of the entries that are for none of them.
+    pub(crate) fn prepare_for_batch(&mut self, subjects: &[Subject]) -> Vec<String> {
         let regions = self.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut());
-        let mut unmatched = 0;
+        let mut unmatched = Vec::new();
         for lookup in regions.flat_map(|region| &mut region.lookups) {
             let (prepared, own) = lookup.for_batch(subjects);
-            (*lookup, unmatched) = (prepared, unmatched + own);
+            *lookup = prepared;
+            unmatched.extend(own);
         }
         unmatched
     }

@@ -123,8 +123,20 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
     fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>>;
     /// Returns every file that it reads for any input.
     fn files(&self) -> Vec<&Path>;
-    /// Returns a lookup that knows all of a batch's inputs, and the number of its entries that are for none of them.
-    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, usize);
+    /// Returns a lookup that knows all of a batch's inputs, and the names of its entries that are for none of them.
+    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, Vec<String>);
+    /// Returns warnings about what its filters leave out, which hold for every input.
+    fn doubts(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Returns one of its files that holds a copy of an input, if any does.
+    fn embedding_file(&self) -> Option<&Path> {
+        None
+    }
+    /// Whether its shapes are for the pixels before EXIF rotation.
+    fn is_for_stored_pixels(&self) -> bool {
+        false
+    }
 }
 
 /// A part of an image: the union of shapes, masks and a detector's labels.

@@ -42,6 +42,8 @@ pub enum ResizeFilter {
     Linear,
     /// The plain mean, which enlarges a pixel to a square.
     Box,
+    /// The nearest pixel alone, which keeps the class numbers of a label mask.
+    Nearest,
 }
 
 /// A change of size. Colour is weighted by alpha, and labels, masks and georeferencing follow the pixels.
@@ -222,7 +224,7 @@ impl ResizeFilter {
             Self::Lanczos => 3.0,
             Self::Cubic => 2.0,
             Self::Linear => 1.0,
-            Self::Box => 0.5,
+            Self::Box | Self::Nearest => 0.5,
         }
     }
 
@@ -230,7 +232,7 @@ impl ResizeFilter {
         let (distance, sinc) =
             (offset.abs(), |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) });
         match self {
-            Self::Box => f64::from(offset > -0.5 && offset <= 0.5),
+            Self::Box | Self::Nearest => f64::from(offset > -0.5 && offset <= 0.5),
             _ if distance >= self.support() => 0.0,
             Self::Lanczos => sinc(distance) * sinc(distance / 3.0),
             Self::Cubic if distance < 1.0 => (1.5 * distance - 2.5) * distance * distance + 1.0,
@@ -256,7 +258,9 @@ impl ResizeFilter {
     }
 
     fn computed(self, inputs: usize, start: f64, step: f64, outputs: usize) -> Filter {
-        let (width, support) = (step.max(1.0), self.support() * step.max(1.0));
+        let support = self.support() * step.max(1.0);
+        // A box that is never widened holds one pixel.
+        let width = if self == Self::Nearest { 1.0 } else { step.max(1.0) };
         let run = |output: usize| {
             let centre = start + (output as f64 + 0.5) * step;
             let first = ((centre - support + 0.5) as usize).min(inputs - 1);

@@ -115,7 +115,7 @@ mirrors! {
     }
 
     "Fit" Fit => enum FitTwin { Inside, Cover, Contain, Stretch }
-    "ResizeFilter" ResizeFilter => enum ResizeFilterTwin { Lanczos, Cubic, Linear, Box }
+    "ResizeFilter" ResizeFilter => enum ResizeFilterTwin { Lanczos, Cubic, Linear, Box, Nearest }
     "Resize" Resize => struct ResizeTwin {
         size: [Option<usize>; 2],
         factor: f64,

@@ -35,6 +35,7 @@ fn forms() -> Vec<(&'static str, String, &'static str, &'static str)> {
     let table = |text: &str| format!("file,{}\n", text.replace('\n', "\na.png,"));
     vec![
         ("labels/a.xml", VOC.into(), "--class face", BOX),
+        ("labels/a.xml", VOC.replace("object", "Object"), "--class face", BOX),
         ("labels/a.json", LABELME.into(), "--class face", BOX),
         (
             "labels/a.json",
@@ -237,4 +238,60 @@ fn a_class_is_picked_from_a_mask_by_its_index() {
         .collect();
     assert_eq!(hidden, mask.pixels().filter(|&class| class == hidden[0]).collect::<Vec<_>>());
     assert_ne!(hidden[0], [0.0; 3]);
+}
+
+#[test]
+fn a_stated_size_and_a_second_box_are_not_passed_over() {
+    let sandbox = planted();
+    let table = |size| format!("file,x,y,w,h,image_width,image_height\na.png,4,6,12,9,{size}\n");
+    by(&sandbox, "t.csv", table("40,30"), "").expect(0, &[]);
+    by(&sandbox, "t.csv", table("80,60"), "").expect(1, &["80×60"]);
+    by(&sandbox, "labels/a.xml", VOC.replace("</object>", "<bndbox/></object>"), "")
+        .expect(1, &["more than one"]);
+}
+
+#[test]
+fn class_names_are_found_where_labelling_tools_put_them() {
+    let sandbox = planted();
+    sandbox.script(&format!(
+        "mkdir -p deep/images; cp set/a.png deep/images; $GPUBLUR redact set/a.png typed.png {BOX}"
+    ));
+    sandbox.write("deep/labels/a.txt", YOLO);
+    sandbox.write("nested/images/a.txt", YOLO);
+    sandbox.write("nested/images/classes.txt", "\nface\nplate\n");
+    sandbox.write("darknet/obj_train_data/images/a.txt", YOLO);
+    sandbox.write("darknet/obj.names", "face\n");
+    // The root is that of the set which this one is a copy of, and no label is of the second class.
+    sandbox.script("cp -r deep original");
+    let root = sandbox.path("original");
+    sandbox
+        .write("deep/data.yaml", format!("path: {}\ntrain: images\nnames: [face, tattoo]\n", root.display()));
+    for labels in
+        ["nested --class face", "darknet/obj_train_data --class face", "deep/data.yaml --class face,tattoo"]
+    {
+        sandbox.script(&format!("rm -rf out; $GPUBLUR redact deep out --boxes {labels}"));
+        assert!(sandbox.open("out/images/a.png") == sandbox.open("typed.png"), "{labels}");
+    }
+}
+
+#[test]
+fn what_stays_visible_is_named() {
+    let sandbox = planted();
+    let table = "file,x,y,w,h,class,score\na.png,4,6,12,9,number\u{a0}plate,0.5\na.png,0,0,2,2,number-plate,0.5\nb.png,0,0,2,2,car,0.5\n";
+    sandbox.write("t.csv", table);
+    let redact =
+        |more| sandbox.shell(&format!("$GPUBLUR redact set out --boxes t.csv --class 'number plate' {more}"));
+    redact("").expect(0, &["'number-plate' is not spelled", "1 shape applied", "such as b.png"]);
+    redact("--min-score 0.9").expect(0, &["leave none of its labels"]);
+
+    sandbox.write("set/a.json", LABELME.replace("\"imageData\": null", "\"imageData\": \"iVBORw0K\""));
+    sandbox.write("set/a.xmp", "<exif:GPSLatitude>48,48N</exif:GPSLatitude>");
+    sandbox
+        .run("redact set clean --boxes set --copy-other-files --format jpg")
+        .expect(0, &["GPS", "another extension"]);
+    assert_eq!(sandbox.list("clean"), ["a.jpg", "a.json"]);
+    sandbox
+        .run("redact set turned --boxes set --copy-other-files --coordinates stored")
+        .expect(0, &["turned upright"]);
+    sandbox.run("redact set --in-place --boxes set").expect(0, &["a.json", "stays unredacted"]);
 }

@@ -69,6 +69,8 @@ names!(FilterName for ResizeFilter {
     Linear,
     /// The plain mean, which enlarges a pixel to a square
     Box,
+    /// The nearest pixel, for label masks
+    Nearest,
 });
 
 names!(ChromaName for Chroma {

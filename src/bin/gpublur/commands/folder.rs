@@ -100,10 +100,14 @@ fn copy_other_files(request: &Request, work: &Extras, tally: &mut Tally) {
             }
         }
     }
-    if tally.copied > 0 && for_cli::moves_pixels(&request.pipeline) {
-        verbosity.say(
-            "warning: the images were resized or cropped, but any labels among the copied files were not",
-        );
+    let is_renamed =
+        |file: &FileReport| file.output.as_ref().is_some_and(|own| own.extension() != file.input.extension());
+    let renaming = work.0.files().iter().any(is_renamed).then_some("given another extension");
+    let change = for_cli::change_that_outdates_labels(&request.pipeline).or(renaming);
+    if let Some(change) = change.filter(|_| tally.copied > 0) {
+        verbosity.say(format_args!(
+            "warning: the images were {change}, but any labels among the copied files are as they were"
+        ));
     }
 }
 

@@ -44,6 +44,9 @@ impl<'a> Request<'a> {
                 _ => {}
             }
         }
+        for warning in for_cli::label_warnings(&pipeline, run.folders.copy_other_files) {
+            run.verbosity.say(format_args!("warning: {warning}"));
+        }
         let background = commands.iter().rev().find_map(|command| command.common().background);
         let files = for_cli::wait_for_stages(run.files.settings(background)?, run.verbosity.verbose);
         Ok(Self { voxelize, pipeline, reporters, files, run, has_warned_of_turn: false })

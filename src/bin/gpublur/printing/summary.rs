@@ -14,6 +14,7 @@ pub struct Tally {
     skipped: usize,
     /// The number of images that have labels and were not among the inputs.
     unmatched: usize,
+    first_unmatched: String,
     /// The other files: those copied, those left on purpose, and those that failed.
     pub copied: usize,
     pub left: usize,
@@ -21,8 +22,9 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(skipped: usize, unmatched: usize, is_in_place: bool) -> Self {
-        Self { skipped, unmatched, is_in_place, ..Self::default() }
+    pub fn new(skipped: usize, unmatched: &[String], is_in_place: bool) -> Self {
+        let first_unmatched = unmatched.first().cloned().unwrap_or_default();
+        Self { skipped, unmatched: unmatched.len(), first_unmatched, is_in_place, ..Self::default() }
     }
 
     pub fn add(&mut self, status: &Status) {
@@ -54,6 +56,8 @@ impl Tally {
     }
 
     pub fn summary(&self, seconds: f64) -> String {
+        let unmatched =
+            format!("named by the labels but not among the inputs (such as {})", self.first_unmatched);
         let rest = [
             (self.unlabelled, "of them with no labels"),
             (self.shapes, if self.shapes == 1 { "shape applied" } else { "shapes applied" }),
@@ -64,7 +68,7 @@ impl Tally {
             ),
             (self.kept, "kept as they were"),
             (self.skipped, "skipped as hidden or not images"),
-            (self.unmatched, "named by the labels but not among the inputs"),
+            (self.unmatched, &unmatched),
             (self.copied, "other files copied"),
             (self.left + self.not_copied, "not copied"),
         ];
