@@ -225,6 +225,8 @@ def stages(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
 
 def peaks(gpublur: Path, folder: Path) -> list[object]:
     shutil.rmtree(folder.with_name("out"), ignore_errors=True)
+    # This process holds some of the card's memory if it has run torchvision.
+    before = int(run(*CARD_MEMORY))
     with subprocess.Popen([*CARD_MEMORY, "-lms", "20"], stdout=subprocess.PIPE, text=True) as watcher:
         start = time.perf_counter()
         with subprocess.Popen([gpublur, folder, folder.with_name("out"), "--radius", "3", "--gpu"]) as ours:
@@ -235,7 +237,7 @@ def peaks(gpublur: Path, folder: Path) -> list[object]:
                 time.sleep(0.02)
         seconds = time.perf_counter() - start
         watcher.terminate()
-        card = max(map(int, watcher.communicate()[0].split()))
+        card = max(map(int, watcher.communicate()[0].split())) - before
     assert ours.returncode == 0
     return [
         len(os.listdir(folder.with_name("out"))),

@@ -47,7 +47,7 @@ def cold_loop(gpublur: Path, script: str, folder: Path) -> float:
     """A new runtime folder has no helper, and no trace of an earlier call."""
     os.environ["XDG_RUNTIME_DIR"] = tempfile.mkdtemp(dir=folder.parent)
     seconds = loop(gpublur, script, folder)
-    assert "GPU" in run(gpublur, "devices", "--stop")
+    assert "on NVIDIA" in run(gpublur, "devices", "--stop")
     return seconds
 
 
