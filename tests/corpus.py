@@ -27,7 +27,7 @@ pyvips.cache_set_max(0)
 
 GPUBLUR = sys.argv[1]
 SUFFIXES = {".png", ".jpg", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".exr", ".hdr"}
-EXOTIC = re.compile(r"JPEG with (12-bit|lossless|its height in a DNL)|TIFF with 12-bit")
+EXOTIC = re.compile(r"JPEG with (12-bit|lossless|its height in a DNL)")
 
 
 def copy(source, target, *options):
@@ -75,7 +75,11 @@ def read_bit_fields(bmp):
 def read_tiff(path, frame):
     with tifffile.TiffFile(path) as file:
         page = file.pages[frame]
-        # libvips refuses 64-bit floats, and misreads grey and alpha in separate planes.
+        # libvips refuses 12-bit integers and 64-bit floats, and misreads grey and alpha in separate planes.
+        if page.bitspersample == 12:
+            levels = page.asarray() / 4095
+            levels = np.moveaxis(levels, 0, -1) if page.axes == "SYX" else levels
+            return as_rgba(1 - levels if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE else levels)
         if page.bitspersample == 64:
             return as_rgba(page.asarray())
         if page.samplesperpixel == 2 and page.planarconfig == 2:
