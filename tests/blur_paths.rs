@@ -6,8 +6,9 @@ use crate::support::picture::Picture;
 use crate::support::reference::{Case, gaussian};
 use crate::support::{CHANNELS, EDGES};
 
-/// The σ at which the plan or the kernel changes: tensor-core bands, then each shrink.
-const BYTE_CROSSOVERS: [f64; 6] = [8.5 / 3.7, 16.5 / 3.7, 6.4, 12.8, 70.58, 102.63];
+/// The σ at which the plan or the kernel changes: tensor-core bands, then each shrink, and for bytes where the
+/// cells' blur gets a kernel of its own.
+const BYTE_CROSSOVERS: [f64; 7] = [8.5 / 3.7, 16.5 / 3.7, 6.4, 12.8, 25.87, 65.34, 102.63];
 const DEEP_CROSSOVERS: [f64; 6] = [8.5 / 4.7, 16.5 / 4.7, 4.2, 10.4, 28.8, 55.72];
 
 fn both_sides() -> impl Iterator<Item = (Depth, f64)> {
@@ -53,6 +54,17 @@ on_both_back_ends! {
         }
     }
 
+    fn sizes_round_each_strip_of_cells_match(engines) {
+        for (channels, widths) in [(Channels::Rgb, [304, 320]), (Channels::Rgba, [224, 240])] {
+            // The cells reach past the image, so a strip fills up before the image is as wide as one.
+            for (index, width) in widths.into_iter().flat_map(|w| [w - 25, w - 16, w - 9, w - 1, w, w + 1]).enumerate() {
+                for (depth, sigma) in [(Depth::U8, 7.0), (Depth::U8, 13.0), (Depth::U16, 11.0)] {
+                    gaussian(sigma, EDGES[index % 3]).check(engines, &Picture::blocks([width, 19], channels, depth, 3));
+                }
+            }
+        }
+    }
+
     fn images_of_many_tiles_match(engines) {
         for channels in CHANNELS {
             for (index, (depth, sigma)) in [(Depth::U8, 2.0), (Depth::U8, 6.0), (Depth::U8, 14.0), (Depth::F16, 7.0)].into_iter().enumerate() {
@@ -79,6 +91,20 @@ on_both_back_ends! {
                     let edge = EDGES[(index + turn + channels.count()) % 3];
                     let case = Case { kernel: Kernel::Box, radii, edge, linear: (index + channels.count()) % 4 == 0 };
                     case.check(engines, &Picture::blocks([261 + index, 85], channels, depth, 37));
+                }
+            }
+        }
+    }
+
+    fn one_sample_that_is_not_finite_is_noticed_wherever_it_lies(engines) {
+        let kernels = [(Kernel::Gaussian, [1.0; 2]), (Kernel::Gaussian, [4.0; 2]), (Kernel::Gaussian, [11.0; 2]), (Kernel::Gaussian, [0.0, 30.0]), (Kernel::Box, [9.0; 2]), (Kernel::Box, [30.0; 2])];
+        let places = [(0, 0), (150, 17), (298, 36)];
+        for (index, (kernel, radii)) in kernels.into_iter().enumerate() {
+            for (turn, (x, y)) in places.into_iter().enumerate() {
+                for (depth, channels) in [(Depth::F16, CHANNELS[(index + turn) % 4]), (Depth::F32, CHANNELS[(index + turn + 1) % 4])] {
+                    let mut picture = Picture::paint([299, 37], channels, depth, |x, y, _| 0.5 + ((x + y) % 4) as f64 / 8.0);
+                    picture.values[(y * 299 + x) * channels.count()] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY][(index + turn) % 3];
+                    Case { kernel, radii, ..gaussian(0.0, EDGES[turn]) }.check(engines, &picture);
                 }
             }
         }
@@ -116,6 +142,25 @@ on_both_back_ends! {
         }
     }
 
+    fn blocks_that_take_several_steps_down_a_strip_match(engines) {
+        for (index, sigma) in [7.0, 13.0, 12.0, 27.0].into_iter().enumerate() {
+            let picture = Picture::blocks([3, 45_001 + 7 * index], CHANNELS[3 - index], Depth::U8, 23);
+            gaussian(sigma, Edge::Clamp).check(engines, &picture);
+        }
+    }
+
+    fn a_faint_white_stays_white(engines) {
+        let level = |x: usize, y: usize, channel| if channel == 3 { f64::from(!(x + y).is_multiple_of(3)) / 255.0 } else { 1.0 };
+        let picture = Picture::paint([90, 90], Channels::Rgba, Depth::U8, level);
+        for (kernel, radius) in [(Kernel::Gaussian, 7.0), (Kernel::Gaussian, 13.0), (Kernel::Box, 26.0)] {
+            let blur = Case { kernel, ..gaussian(radius, Edge::Wrap) }.blur();
+            for engine in engines {
+                let result = Picture::of(&engine.blur(&picture.image(), &blur).unwrap());
+                assert!(result.pixels().all(|pixel| pixel[0] >= 254.0 && pixel[3] == 1.0), "{kernel:?} {radius}");
+            }
+        }
+    }
+
     fn very_tall_and_very_wide_images_fit_the_grid(engines) {
         for size in [[2, 600_000], [600_000, 2]] {
             for depth in [Depth::U8, Depth::U16] {
@@ -147,7 +192,7 @@ on_both_back_ends! {
                 let stripes = |x: usize, y: usize, _| f64::from((x % period < period / 2) ^ (y % period < period / 2 && x > len / 2));
                 case.check(engines, &Picture::paint([len, len], Channels::Grey, depth, stripes));
             }
-            let cut = (sigma * if depth != Depth::U8 { 4.7 } else if sigma < 6.4 { 3.7 } else { 3.5 }) as usize;
+            let cut = (sigma * if depth != Depth::U8 { 4.7 } else if sigma < 6.4 { 3.7 } else { 4.0 }) as usize;
             let frame = |x: usize, y: usize, _| f64::from(x.abs_diff(len / 2).max(y.abs_diff(len / 2)) > cut);
             case.check(engines, &Picture::paint([len, len], Channels::Grey, depth, frame));
         }

@@ -44,16 +44,19 @@ public:
     }
   }
 
-  // Stores the sums in the samples' own scale.
-  INLINE void store(float4 (&rows)[TILE_RUN][TILE_SAMPLES / 4 + 1]) const {
+  // Stores the sums of one half of the output rows, in the samples' own scale, and starts them afresh.
+  INLINE void take(int half, float4 (&rows)[TILE_RUN][TILE_SAMPLES / 4 + 1]) {
 #pragma unroll
-    for (int i = 0; i < 2 * CHUNK_WORDS; i++) {
-      const auto at = [&](int sample) {
-        const float scale =
-            (has_alpha<CHANNELS> && is_colour<CHANNELS>(sample) ? 0x1p19f : 0x1p24f) / MMA_ROW_SCALE;
-        return sums[i / 2][sample / 2][sample % 2 * 2 + i % 2] * scale;
-      };
-      rows[lane() % 4 + i % 2 * 4][own_chunk() / 4 + i / 2] = {at(0), at(1), at(2), at(3)};
+    for (int w = 0; w < CHUNK_WORDS; w++) {
+      float values[4];
+#pragma unroll
+      for (int i = 0; i < 4; i++) {
+        float &sum = sums[w][i / 2][i % 2 * 2 + half];
+        values[i] =
+            sum * ((has_alpha<CHANNELS> && is_colour<CHANNELS>(i) ? 0x1p19f : 0x1p24f) / MMA_ROW_SCALE);
+        sum = 0;
+      }
+      rows[lane() % 4 + half * 4][own_chunk() / 4 + w] = {values[0], values[1], values[2], values[3]};
     }
   }
 };

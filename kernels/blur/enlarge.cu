@@ -63,7 +63,7 @@ template <int CHANNELS, int FACTOR> INLINE void enlarge(const ResampleArgs &args
   __syncthreads();
 
   const int quad = blockIdx.x % args.tiles_across * BLOCK_THREADS + threadIdx.x;
-  const int top = blockIdx.x / args.tiles_across * ENLARGE_ROWS;
+  const int top = blockIdx.x / args.tiles_across * args.tile_rows;
   if (4 * quad >= args.target.width * CHANNELS)
     return;
   const Interpolator<CHANNELS, FACTOR> along_x(quad, args.target.width, args.offset_x, phases);
@@ -81,7 +81,7 @@ template <int CHANNELS, int FACTOR> INLINE void enlarge(const ResampleArgs &args
   along_x.load(cell_row(top / FACTOR + SPLINE_ORDER - 1), cells);
 
   const Plane column = {args.target.address + quad * sizeof(Quad<Sample>), args.target.pitch};
-  const int bottom = min(top + ENLARGE_ROWS, args.target.height);
+  const int bottom = min(top + args.tile_rows, args.target.height);
   with_coding<Sample>(args.coding, [&](Coding coding) {
 #pragma unroll 1
     for (int y = top; y < bottom; y += FACTOR) {

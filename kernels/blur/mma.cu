@@ -3,10 +3,9 @@
 // A block walks down a strip, 16 rows a step. The first product blurs them along x; its sums,
 // rounded to f16, already lie in the registers as the second product wants its operand, so the
 // last BAND steps form a window there that is blurred along y. BAND blocks of 16 cover the band.
+#include "blur/byte_window.cuh"
 #include "blur/segment.cuh"
-#include "blur/tensor.cuh"
 
-constexpr int WARPS = BLOCK_THREADS / WARP_THREADS;
 // Three steps in flight keep the memory busy with only two blocks on a multiprocessor.
 constexpr int STAGES = 4;
 constexpr int CHUNK_BYTES = 16;
@@ -31,18 +30,6 @@ template <int CHANNELS, int BAND> struct Geometry {
 INLINE uint4 band_fragment(const u16 *table, int offset, int skew) {
   const auto pair = [&](int d) { return table[MMA_TABLE / 2 + d] | table[MMA_TABLE / 2 + d + 1] << 16; };
   return make_uint4(pair(offset), pair(offset - skew), pair(offset + skew), pair(offset));
-}
-
-// The band's BAND blocks for each lane. In registers they would push the window out to local memory.
-template <int BAND> using Band = uint4[BAND][WARP_THREADS];
-
-// Volatile, or the compiler would keep the blocks in registers after all.
-template <int BAND> INLINE uint4 read_band(const Band<BAND> &band, int k) {
-  uint4 block;
-  asm volatile("ld.volatile.shared.v4.u32 {%0,%1,%2,%3}, [%4];"
-               : "=r"(block.x), "=r"(block.y), "=r"(block.z), "=r"(block.w)
-               : "r"(static_cast<u32>(__cvta_generic_to_shared(&band[k][lane()]))));
-  return block;
 }
 
 // Splits four pixels into an operand for each channel, as `times_alpha` has them.
@@ -146,27 +133,6 @@ public:
   }
 };
 
-// Stores this lane's four pixels of a row, from column `x` on.
-template <int CHANNELS>
-INLINE void store_pixels(const Plane &target, int x, int y, const u32 (&words)[CHANNELS]) {
-  u8 *row = row_of<u8>(target, y);
-  if constexpr (CHANNELS == 3) {
-    // Four lanes' 12 bytes become three lanes' 16: a third of the stores, and whole sectors.
-    const int t = threadIdx.x % 4;
-    u32 next[3];
-#pragma unroll
-    for (int i = 0; i < 3; i++)
-      next[i] = __shfl_down_sync(WHOLE_WARP, words[i], 1);
-    const auto pick = [&](u32 a, u32 b, u32 c) { return t == 0 ? a : t == 1 ? b : c; };
-    const u32 wide[4] = {pick(words[0], words[1], words[2]), pick(words[1], words[2], next[0]),
-                         pick(words[2], next[0], next[1]), pick(next[0], next[1], next[2])};
-    if (t < 3 && y < target.height)
-      store_run(row, x / MMA_SIDE * 3 + t, target.width * CHANNELS, wide);
-  } else if (y < target.height) {
-    store_run(row, x / 4, target.width * CHANNELS, words);
-  }
-}
-
 // Returns four of the source's bytes, each moved away from its blur. They are worked two at a time as
 // 1024 more than themselves, where an f16 is a whole number and its low bits are the byte.
 template <int CHANNELS> INLINE u32 sharpened(u32 own, u32 blurred, Unsharp unsharp) {
@@ -190,8 +156,7 @@ template <int CHANNELS> INLINE u32 sharpened(u32 own, u32 blurred, Unsharp unsha
                          : bytes;
 }
 
-// One step blurred along x: for each plane, the operands of the even and odd pairs of columns.
-template <int CHANNELS, int BAND> using Blurred = u32[Geometry<CHANNELS, BAND>::GROUPS][CHANNELS][2][2];
+template <int CHANNELS, int BAND> using Blurred = RowSums<Geometry<CHANNELS, BAND>::GROUPS, CHANNELS>;
 
 template <int CHANNELS, int BAND>
 INLINE void blur_along_x(const u8 *pixels, const Band<BAND> &band, Blurred<CHANNELS, BAND> &blurred) {
@@ -217,8 +182,8 @@ INLINE void blur_along_x(const u8 *pixels, const Band<BAND> &band, Blurred<CHANN
 #pragma unroll
     for (int i = 0; i < G::GROUPS * CHANNELS; i++) {
       const float (&sum)[4] = sums[i / CHANNELS][i % CHANNELS];
-      blurred[i / CHANNELS][i % CHANNELS][0][half] = pack_halves(sum[0], sum[1]);
-      blurred[i / CHANNELS][i % CHANNELS][1][half] = pack_halves(sum[2], sum[3]);
+      blurred.at[i / CHANNELS][i % CHANNELS][0][half] = pack_halves(sum[0], sum[1]);
+      blurred.at[i / CHANNELS][i % CHANNELS][1][half] = pack_halves(sum[2], sum[3]);
     }
   }
 }
@@ -229,38 +194,8 @@ template <int CHANNELS, int BAND, bool SHARPENS>
 INLINE void blur_along_y(const Blurred<CHANNELS, BAND> (&window)[BAND], int oldest, const Band<BAND> &band,
                          const MmaArgs &args, int x, int y, const u8 *const (&staged)[2]) {
   constexpr int GROUPS = Geometry<CHANNELS, BAND>::GROUPS;
-  // Each row's four pixels, packed as soon as they are made to spare the registers.
   u32 words[GROUPS][2][CHANNELS] = {};
-#pragma unroll
-  for (int pair = 0; pair < 2; pair++) {
-    float sums[GROUPS][CHANNELS][4] = {};
-#pragma unroll
-    for (int k = 0; k < BAND; k++) {
-      const uint4 weights = read_band(band, k);
-#pragma unroll
-      for (int i = 0; i < GROUPS * CHANNELS; i++)
-        multiply_add(sums[i / CHANNELS][i % CHANNELS], weights,
-                     window[(oldest + k) % BAND][i / CHANNELS][i % CHANNELS][pair]);
-    }
-#pragma unroll
-    for (int i = 0; i < GROUPS * 4; i++) {
-      const int group = i / 4, row = i % 4 / 2, pixel = 2 * pair + i % 2;
-      const float alpha = sums[group][CHANNELS - 1][i % 4];
-      const float scale =
-          !has_alpha<CHANNELS> ? 1.f : reciprocal(vanishes<u8>(alpha) ? INFINITY : 32 * alpha);
-#pragma unroll
-      for (int c = 0; c < CHANNELS; c++) {
-        const int byte = pixel * CHANNELS + c;
-        const u32 bits = rounded_bits(sums[group][c][i % 4] * (is_colour<CHANNELS>(c) ? scale : 1.f));
-        u32 &word = words[group][row][byte / 4];
-        word = byte % 4 == 0 ? bits
-                             : __byte_perm(word, bits,
-                                           byte % 4 == 1   ? 0x40
-                                           : byte % 4 == 2 ? 0x410
-                                                           : 0x4210);
-      }
-    }
-  }
+  sum_window<BAND>(window, oldest, [&](int k) { return read_band(band, k); }, 32, words);
 #pragma unroll
   for (int i = 0; i < GROUPS * 2; i++) {
     u32(&result)[CHANNELS] = words[i % GROUPS][i / GROUPS];
@@ -270,7 +205,7 @@ INLINE void blur_along_y(const Blurred<CHANNELS, BAND> (&window)[BAND], int olde
 #pragma unroll
     for (int word = 0; word < CHANNELS && SHARPENS; word++)
       result[word] = sharpened<CHANNELS>(own[word], result[word], args.unsharp);
-    store_pixels(args.target, x + i % GROUPS * MMA_SIDE, y + i / GROUPS * (MMA_SIDE / 2), result);
+    store_pixels<CHANNELS>(args.target, x + i % GROUPS * MMA_SIDE, y + i / GROUPS * (MMA_SIDE / 2), result);
   }
 }
 

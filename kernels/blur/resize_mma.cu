@@ -25,7 +25,8 @@ template <int CHANNELS> INLINE void resize(const ResizeArgs &args) {
       const u32 both[2][2] = {{parts[0], parts[1]}, {parts[2], parts[3]}};
       columns.add(rows, both);
     }
-    columns.store(sums);
+    columns.take(0, sums);
+    columns.take(1, sums);
   });
 }
 

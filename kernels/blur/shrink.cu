@@ -16,10 +16,13 @@ template <int CHANNELS> INLINE void decode_as_subnormals(u32 bytes, float (&v)[4
 }
 
 template <int CHANNELS, int FACTOR> INLINE void shrink(const ResampleArgs &args) {
-  constexpr int SPANS = ShrinkBlock<CHANNELS, FACTOR>::SPANS;
+  // A block makes one tile, for which it reads this many runs of FACTOR rows.
+  constexpr int SPANS = TILE_RUN + SPLINE_ORDER - 1;
   __shared__ Tile tile;
   const ShrinkBlock<CHANNELS, FACTOR> block(args);
-  block.prefetch();
+  prefetch_patch(args.source, args.source.width * CHANNELS * sizeof(Sample),
+                 block.first_sample() * sizeof(Sample), TILE_SAMPLES * sizeof(Sample), block.first_row(),
+                 SPANS * FACTOR);
   if (4 * threadIdx.x < block.samples()) {
     const QuadColumn<Sample, CHANNELS> column(args.source, block.first_sample() + 4 * threadIdx.x, args.edge);
     float sums[TILE_RUN][4] = {};
@@ -41,10 +44,10 @@ template <int CHANNELS, int FACTOR> INLINE void shrink(const ResampleArgs &args)
       });
     };
     column.template for_each_load<SPANS, LOADS_AHEAD>(block.first_row(), 1, FACTOR, FACTOR, add_phase);
-    tile.write_column(column, sums);
+    tile.write_column(column, sums, args.alarm);
   }
   __syncthreads();
-  block.shrink_rows(tile, sizeof(Sample) == 1 && !args.coding.linear ? SECOND_LIFT : 1.f);
+  block.shrink_rows(tile, block.top, sizeof(Sample) == 1 && !args.coding.linear ? SECOND_LIFT : 1.f);
 }
 
 #define DEFINE_FACTOR(CHANNELS, FACTOR)                                                                      \

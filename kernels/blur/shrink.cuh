@@ -5,37 +5,30 @@
 
 template <int CHANNELS, int FACTOR> struct ShrinkBlock {
   static constexpr int TAPS = SPLINE_ORDER * FACTOR;
-  // A block reads this many runs of FACTOR rows.
-  static constexpr int SPANS = TILE_RUN + SPLINE_ORDER - 1;
-  // A thread of the pass along x makes the cells that start in TILE_RUN pixels.
-  static constexpr int CELLS = TILE_RUN / FACTOR;
-  static constexpr int REACH = round_up(TILE_RUN - FACTOR + TAPS, 4);
+  // A thread of the pass along x makes the cells that start in SHRINK_RUN pixels.
+  static constexpr int CELLS = SHRINK_RUN / FACTOR;
+  static constexpr int REACH = round_up(SHRINK_RUN - FACTOR + TAPS, 4);
 
   const ResampleArgs &args;
-  // The first cell, and the pixels across in which the block's cells start.
-  const int left, top, width;
+  // The first cell, the end of its rows, and the pixels across in which the block's cells start.
+  const int left, top, bottom, width;
 
   INLINE ShrinkBlock(const ResampleArgs &args)
       : args(args), left(blockIdx.x % args.tiles_across * args.tile_width),
-        top(blockIdx.x / args.tiles_across * TILE_RUN),
+        top(blockIdx.x / args.tiles_across * args.tile_rows),
+        bottom(min(top + args.tile_rows, args.target.height)),
         width(min(args.tile_width, round_up(args.target.width - left, CELLS)) * FACTOR) {}
 
   INLINE int first_sample() const { return (left * FACTOR + args.offset_x) * CHANNELS; }
   INLINE int first_row() const { return top * FACTOR + args.offset_y; }
-  INLINE int samples() const { return (width - TILE_RUN + REACH) * CHANNELS; }
+  INLINE int samples() const { return (width - SHRINK_RUN + REACH) * CHANNELS; }
 
-  INLINE void prefetch() const {
-    prefetch_patch(args.source, args.source.width * CHANNELS * sizeof(Sample),
-                   first_sample() * sizeof(Sample), TILE_SAMPLES * sizeof(Sample), first_row(),
-                   SPANS * FACTOR);
-  }
-
-  // Makes and stores the cells, times `scale`.
-  INLINE void shrink_rows(const Tile &tile, float scale) const {
+  // Makes and stores the tile's cells, from row `first` on, times `scale`.
+  INLINE void shrink_rows(const Tile &tile, int first, float scale) const {
     const int y = threadIdx.x % TILE_RUN;
-    if (top + y >= args.target.height)
+    if (first + y >= bottom)
       return;
-    for (int x = threadIdx.x - y; x < width; x += BLOCK_THREADS) {
+    for (int x = threadIdx.x / TILE_RUN * SHRINK_RUN; x < width; x += BLOCK_THREADS / TILE_RUN * SHRINK_RUN) {
       float sums[CELLS][CHANNELS] = {};
 #pragma unroll
       for (int offset = 0; offset < REACH; offset += 4) {
@@ -57,7 +50,7 @@ template <int CHANNELS, int FACTOR> struct ShrinkBlock {
         const float cell = sums[i / CHANNELS][i % CHANNELS] * scale;
         words[i] = __float_as_uint(kept_finite<Sample>(cell));
       }
-      store_run(row_of<f32>(args.target, top + y), (left * FACTOR + x) / TILE_RUN,
+      store_run(row_of<f32>(args.target, first + y), (left * FACTOR + x) / SHRINK_RUN,
                 args.target.width * CHANNELS * 4, words);
     }
   }

@@ -2,6 +2,8 @@
 #pragma once
 #include "common/access.cuh"
 
+constexpr int WARPS = BLOCK_THREADS / WARP_THREADS;
+
 INLINE int lane() { return threadIdx.x % WARP_THREADS; }
 
 // D += A · B, for A of 16×16 and B of 16×8.

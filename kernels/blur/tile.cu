@@ -53,7 +53,7 @@ template <int CHANNELS> INLINE void blur_tile(const TileArgs &args) {
     };
     const int runs = 2 * args.radius_y / TILE_RUN + 1;
     column.template for_each_load<TILE_RUN, LOADS_AHEAD>(top - args.radius_y, TILE_RUN, runs, 1, add_rows);
-    tile.write_column(column, sums);
+    tile.write_column(column, sums, args.alarm);
   }
   __syncthreads();
 

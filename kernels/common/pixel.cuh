@@ -91,6 +91,19 @@ template <class T> INLINE float kept_finite(float sum) {
   return sizeof(T) == 4 ? fminf(fmaxf(sum, -FLT_MAX), FLT_MAX) : sum;
 }
 
+// Notices whether any sum is NaN or infinite, as is every sum that takes in such a sample.
+class FiniteWatch {
+  bool is_finite = true;
+
+public:
+  INLINE void see(float sum) { is_finite &= isfinite(sum); }
+
+  template <class T> INLINE void report(u64 alarm) const {
+    if (is_float<T> && alarm && !is_finite)
+      *reinterpret_cast<u32 *>(alarm) = 1;
+  }
+};
+
 // One instruction, good to the last digit or so, for values that are far from the range's ends.
 INLINE float reciprocal(float value) {
   float result;

@@ -12,10 +12,14 @@ struct Tile {
   float4 quads[TILE_RUN][TILE_SAMPLES / 4 + 1];
 
   template <class T, int CHANNELS>
-  INLINE void write_column(const QuadColumn<T, CHANNELS> &column, float (&sums)[TILE_RUN][4]) {
+  INLINE void write_column(const QuadColumn<T, CHANNELS> &column, float (&sums)[TILE_RUN][4], u64 alarm) {
+    FiniteWatch watch;
 #pragma unroll
-    for (float (&row)[4] : sums)
+    for (float (&row)[4] : sums) {
       column.restore_order(row);
+      watch.see((row[0] + row[1]) + (row[2] + row[3]));
+    }
+    watch.report<T>(alarm);
 #pragma unroll
     for (int y = 0; y < TILE_RUN; y++)
       quads[y][threadIdx.x] = {kept_finite<T>(sums[y][0]), kept_finite<T>(sums[y][1]),

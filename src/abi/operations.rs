@@ -33,7 +33,12 @@ shared_constants! {
     SPLINE_ORDER = 4;
     SPLINE_MAX_FACTOR = 8;
     SPLINE_MAX_TAPS = SPLINE_ORDER * SPLINE_MAX_FACTOR;
-    ENLARGE_ROWS = 64;
+    /// The pixels in which the cells start that a thread makes along x. Longer runs read fewer pixels twice.
+    SHRINK_RUN = 16;
+    /// The widest blur of cells that the tensor cores' enlargement takes on, and the cells that a pixel then reads.
+    ENLARGE_MMA_RADIUS = 12;
+    ENLARGE_MMA_TAPS = SPLINE_ORDER + 2 * ENLARGE_MMA_RADIUS;
+    ENLARGE_MMA_TABLE = SPLINE_MAX_FACTOR * ENLARGE_MMA_TAPS;
 
     /// The rows of a resized image that a block makes, and so a thread sums at once.
     RESIZE_ROWS = 4;
@@ -96,6 +101,8 @@ shared_structs! {
     struct TileArgs {
         source: Plane,
         target: Plane,
+        /// The address of a word to set if a sum is not finite, or 0.
+        alarm: u64,
         coding: Coding,
         edge: i32,
         /// Both are multiples of `TILE_RUN / 2`; the weights are zero-padded to match.
@@ -103,7 +110,7 @@ shared_structs! {
         radius_y: i32,
         tile_width: i32,
         tiles_across: i32,
-        /// The rows that a block of the TF32 kernel makes.
+        /// The rows that a block of the tensor cores' kernel makes.
         segment_rows: i32,
         weights_x: [f32; TILE_MAX_TAPS],
         weights_y: [f32; TILE_MAX_TAPS],
@@ -216,6 +223,8 @@ shared_structs! {
     struct ResampleArgs {
         source: Plane,
         target: Plane,
+        /// The address of a word to set if a sum is not finite, or 0.
+        alarm: u64,
         coding: Coding,
         edge: i32,
         /// The first input of output 0, along x and y.
@@ -223,6 +232,8 @@ shared_structs! {
         offset_y: i32,
         /// Cells that one block of the shrink kernel makes in a row.
         tile_width: i32,
+        /// Rows that one block makes.
+        tile_rows: i32,
         tiles_across: i32,
         weights: [f32; SPLINE_MAX_TAPS],
     }
@@ -252,8 +263,24 @@ shared_structs! {
         /// Along y: the image's row that the target's row 0 stands for, and the rows that a thread makes.
         first_row: i32,
         segment_rows: i32,
-        /// Along x: one over the pixels in the box.
+        /// One over the box's length along this pass.
         scale: f32,
+        /// Whether the sums are integers, and the band between the passes has 16 bits and not f32.
+        is_whole: i32,
+    }
+
+    struct EnlargeMmaArgs {
+        source: Plane,
+        target: Plane,
+        /// The rules for the cells, and the first cell that pixel 0 reads, along x and along y.
+        edges: [i32; 2],
+        offsets: [i32; 2],
+        /// The cells that a pixel reads.
+        taps: [i32; 2],
+        strips: i32,
+        segment_rows: i32,
+        /// For each axis and then each phase, `ENLARGE_MMA_TAPS` f16 weights.
+        weights: [u16; 2 * ENLARGE_MMA_TABLE],
     }
 
     struct FiniteArgs {
@@ -501,8 +528,8 @@ kernels! {
         BLUR_MMA("blur_mma_c#_k#", MmaArgs, &by_channels_and::<3, 12>([2, 3, 4]));
         SHARPEN_MMA("sharpen_mma_c#_k#", MmaArgs, &by_channels_and::<2, 8>([2, 3]));
     }
-    KernelFile::new("blur/tf32", &["u16", "f16", "f32"]).since(80) => {
-        BLUR_TF32("blur_tf32_c#_r#", TileArgs, &by_channels_and::<3, 12>([8, 16, 24]));
+    KernelFile::new("blur/deep_mma", &["u16", "f16", "f32"]).since(80) => {
+        BLUR_DEEP("blur_deep_c#_r#", TileArgs, &by_channels_and::<3, 12>([8, 16, 24]));
     }
     KernelFile::new("blur/tile", ALL_SAMPLES) => {
         BLUR_TILE("blur_tile_c#", TileArgs, BY_CHANNELS);
@@ -519,6 +546,9 @@ kernels! {
     }
     KernelFile::new("blur/enlarge", ALL_SAMPLES) => {
         BLUR_ENLARGE("blur_enlarge_c#_f#", ResampleArgs, &by_channels_and::<3, 12>([2, 4, 8]));
+    }
+    KernelFile::new("blur/enlarge_mma", BYTES).since(80) => {
+        ENLARGE_MMA("enlarge_mma_c#_f#", EnlargeMmaArgs, &by_channels_and::<2, 8>([4, 8]));
     }
     KernelFile::new("blur/passes", ALL_SAMPLES) => {
         BLUR_COLUMNS("blur_columns_c#", PassArgs, BY_CHANNELS);

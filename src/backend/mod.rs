@@ -32,6 +32,7 @@ pub mod cpu {
 pub mod cuda {
     mod blur;
     mod blur_box;
+    mod blur_enlarge;
     mod blur_finite;
     mod blur_mma;
     mod blur_passes;
@@ -138,6 +139,12 @@ pub trait Codecs: Buffers {
 pub trait Blurring: Buffers {
     /// Runs the stages of a blur or a resize on a source whose samples are all finite.
     fn blur(&self, source: &Self::Buffer, stages: &BlurStages) -> Result<Self::Buffer>;
+
+    /// Blurs floats that nobody has checked. It returns `None` if one may be NaN or infinite, or if this device
+    /// gains nothing by checking as it goes.
+    fn blur_if_finite(&self, _source: &Self::Buffer, _stages: &BlurStages) -> Result<Option<Self::Buffer>> {
+        Ok(None)
+    }
 }
 
 /// How a blur that works pixel by pixel reads a plane.

@@ -18,7 +18,7 @@ const MAX_MARGIN_SHARE: f64 = 12.0;
 /// From this radius on, a binomial's higher cumulants move no sample by a millionth of the range.
 const LEAST_SMOOTH_BINOMIAL: f64 = 80.0;
 
-/// The most memory that the f32 rows between a wide box's two passes take on the card.
+/// The most memory that the rows between a wide box's two passes take on the card.
 pub const BOX_BAND_BYTES: usize = 512 << 20;
 
 /// How close to the exact Gaussian a plan has to come.
@@ -26,15 +26,15 @@ pub const BOX_BAND_BYTES: usize = 512 << 20;
 struct Accuracy {
     /// Weights stop this many σ from the centre.
     cut: f64,
-    /// The same for cells, which no f16 rounding follows.
+    /// The same for cells, where the errors of shrinking and enlarging leave less room.
     cell_cut: f64,
     /// The least σ, in cells, at which a shrink by 2, by 4 and by more stays within the bound.
     least_sigma: [f64; 3],
 }
 
 impl Accuracy {
-    /// Worst cases of 0.11, 0.24 and 0.18 of a level. Halving never pays at this depth.
-    const BYTE: Self = Self { cut: 3.7, cell_cut: 3.5, least_sigma: [f64::INFINITY, 1.6, 1.6] };
+    /// Worst cases of 0.11, 0.03 and 0.18 of a level. Halving never pays at this depth.
+    const BYTE: Self = Self { cut: 3.7, cell_cut: 4.0, least_sigma: [f64::INFINITY, 1.6, 1.6] };
     /// Worst cases of 5e-6 and 1.9e-5 of the range.
     const DEEP: Self = Self { cut: 4.7, cell_cut: 4.7, least_sigma: [2.1, 2.6, 3.6] };
     /// For results that are magnified afterwards: 13 times by the sRGB curve near black, up to
@@ -352,11 +352,14 @@ impl Axis {
         let mirrored =
             |sum: usize| if self.border == Border::Mirror { copies(sum as f64 + reflection) } else { 0.0 };
         let by_sum: Vec<f64> = span.map(mirrored).collect();
-        let weight = |output: usize, tap: usize| {
-            let input = (output as isize + offset + tap as isize).rem_euclid(self.cells as isize) as usize;
-            ((by_difference[self.cells + output - input] + by_sum[output + input]) * density) as f32
-        };
-        let weights = (0..self.cells * taps).map(|index| weight(index / taps, index % taps)).collect();
+        // The card waits for this table, so its inner loop has no division.
+        let mut weights = Vec::with_capacity(self.cells * taps);
+        for output in 0..self.cells {
+            let first = (output as isize + offset).rem_euclid(self.cells as isize) as usize;
+            weights.extend((first..self.cells).chain(0..first).take(taps).map(|input| {
+                ((by_difference[self.cells + output - input] + by_sum[output + input]) * density) as f32
+            }));
+        }
         Filter { offset, taps, weights, border: Border::Wrap, ..Filter::identity(self.cells) }
     }
 }

@@ -74,6 +74,27 @@ pub fn blur<B: Backend>(
     tint(backend, image, op, effect, role)
 }
 
+/// Returns a plain blur of floats, if the device can see on the way that all are finite. That spares a scan.
+pub fn without_scan<B: Backend>(
+    backend: &B,
+    source: &B::Buffer,
+    op: &Blur,
+    effect: &Effect,
+    role: Role,
+) -> Result<Option<B::Buffer>> {
+    let shape = B::shape(source);
+    if !shape.depth.is_float()
+        || op.region.is_some()
+        || op.tint.is_some()
+        || op.varies()
+        || op.kernel.gathers()
+    {
+        return Ok(None);
+    }
+    let Some(blurrer) = Blurrer::new(backend, op, effect, shape, role)? else { return Ok(None) };
+    backend.blur_if_finite(source, &BlurStages::new(&blurrer.blur, shape))
+}
+
 /// Returns all of the plane blurred, or `None` if the blur changes nothing.
 pub fn whole<B: Backend>(
     backend: &B,

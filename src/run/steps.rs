@@ -5,7 +5,7 @@ use super::holes::Holes;
 use super::role::Role;
 use super::session::{Frame, Frames, Session};
 use super::{across_frames, blurring, measuring, regions, resizing};
-use crate::backend::Backend;
+use crate::backend::{Backend, Buffers};
 use crate::error::Result;
 use crate::image::mapping::Mapping;
 use crate::image::metadata::Metadata;
@@ -31,18 +31,23 @@ pub fn through<'a, B: Backend>(
             Step::Blur(op) if op.radii == [0.0; 2] && op.tint.is_none() => frames,
             Step::Blur(op) => {
                 each.average("blur", op.linear, frames, move |plane, effect, role, is_finite| {
+                    if let Some(blurred) = blurring::without_scan(backend, plane, op, effect, role)? {
+                        *plane = blurred;
+                        return Ok(());
+                    }
+                    let is_finite = is_finite(plane)?;
                     blurring::blur(backend, plane, op, effect, role, is_finite)
                 })
             }
             Step::Sharpen(op) => {
                 each.average("sharpen", false, frames, move |plane, effect, role, is_finite| {
-                    blurring::sharpened(backend, plane, op, effect, role, is_finite)
+                    blurring::sharpened(backend, plane, op, effect, role, is_finite(plane)?)
                         .map(|result| *plane = result)
                 })
             }
             Step::Resize(op) => {
                 each.average("resize", op.linear, frames, move |plane, effect, role, is_finite| {
-                    resizing::resized(backend, plane, op, effect, role, is_finite)
+                    resizing::resized(backend, plane, op, effect, role, is_finite(plane)?)
                         .map(|result| *plane = result)
                 })
             }
@@ -81,6 +86,9 @@ pub fn through<'a, B: Backend>(
     }))
 }
 
+/// Returns whether all the samples of a plane are finite.
+type Scan<'a, B> = dyn Fn(&<B as Buffers>::Buffer) -> Result<bool> + 'a;
+
 /// One step of a session, which works on each frame by itself.
 struct Stage<'a, B> {
     session: &'a Session<'a, B>,
@@ -116,25 +124,23 @@ impl<'a, B: Backend> Stage<'a, B> {
         })
     }
 
-    /// Does the same for work that averages pixels, and so leaves out NaN and no-data. It is told whether there is none.
+    /// Does the same for work that averages pixels, and so leaves out NaN and no-data. It can ask whether there is none.
     fn average(
         self,
         name: &'static str,
         linear: bool,
         frames: Frames<'a, B>,
-        work: impl Fn(&mut B::Buffer, &Effect, Role, bool) -> Result<()> + 'a,
+        work: impl Fn(&mut B::Buffer, &Effect, Role, &Scan<B>) -> Result<()> + 'a,
     ) -> Frames<'a, B> {
         let (session, backend) = (self.session, self.session.backend);
         self.plane(name, frames, move |plane, effect, role| {
             let raster = &role.metadata.raster;
             let Some(nodata) = raster.nodata else {
-                let is_finite = session.check_finite(plane, role.frame, false)?;
-                return work(plane, effect, role, is_finite);
+                return work(plane, effect, role, &|plane| session.check_finite(plane, role.frame, false));
             };
             let holes = Holes::new(backend.download(plane)?, nodata, raster.integers.is_some(), linear);
             let mut floats = backend.upload(&holes.opened()?)?;
-            let is_finite = session.check_finite(&floats, role.frame, true)?;
-            work(&mut floats, effect, role, is_finite)?;
+            work(&mut floats, effect, role, &|floats| session.check_finite(floats, role.frame, true))?;
             *plane = backend.upload(
                 &holes.closed(&backend.download(&floats)?, effect.input.mapping.to(effect.output.mapping))?,
             )?;

@@ -1,9 +1,11 @@
 //! Runs a blur's stages, each on the fastest kernel that takes it.
 
+use super::blur_enlarge::Enlargement;
 use super::buffer::{Buffer, View};
+use super::queue::DeviceSlice;
 use super::stream::Stream;
 use super::{blur_box, blur_mma, blur_passes, blur_resample, blur_tile, resize};
-use crate::backend::Blurring;
+use crate::backend::{Blurring, NonFinite};
 use crate::error::Result;
 use crate::ops::blur_stages::{BlurStages, Pass};
 
@@ -12,36 +14,60 @@ impl Blurring for Stream {
         if let Some(pass) = stages.passes(source.shape).find(|pass| !pass.x.starts.is_empty()) {
             return resize::run(self, &pass, source);
         }
-        let result = Buffer::new(self, source.shape)?;
-        let last = stages.passes(source.shape).count() - 1;
-        let mut held: Option<Buffer> = None;
-        let mut cells_in_result = None;
-        for (index, pass) in stages.passes(source.shape).enumerate() {
-            // The result's memory is free until the last stage, so the largest cells are kept there.
-            let borrowed = result.reuse_as(pass.target).filter(|_| index == 0 || index == last);
-            let owned = if borrowed.is_none() { Some(Buffer::new(self, pass.target)?) } else { None };
-            let input = held.as_ref().map(Buffer::view).or(cells_in_result).unwrap_or(source.view());
-            let output = owned.as_ref().map(Buffer::view).or(borrowed).expect("borrowed or owned");
-            run_pass(self, &pass, input, output)?;
-            (held, cells_in_result) = (owned, borrowed);
-        }
-        Ok(result)
+        Ok(run_stages(self, source, stages, None)?.0)
+    }
+
+    /// A scan takes half as long as a copy, and the usual first kernels can raise an alarm at no cost.
+    fn blur_if_finite(&self, source: &Buffer, stages: &BlurStages) -> Result<Option<Buffer>> {
+        let alarm = self.zeroed(1)?;
+        let (result, is_watched) = run_stages(self, source, stages, Some(&alarm))?;
+        let is_finite = if is_watched {
+            self.download_table(&alarm)? == [0]
+        } else {
+            self.count_non_finite(source)? == 0
+        };
+        Ok(is_finite.then_some(result))
     }
 }
 
-fn run_pass(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<()> {
+/// A word that a kernel sets if it meets a sum that is not finite.
+type Alarm<'a> = Option<&'a DeviceSlice<u32>>;
+
+/// Returns the result, and whether the first pass ran on a kernel that raises the alarm.
+fn run_stages(stream: &Stream, source: &Buffer, stages: &BlurStages, alarm: Alarm) -> Result<(Buffer, bool)> {
+    let result = Buffer::new(stream, source.shape)?;
+    let mut passes: Vec<Pass> = stages.passes(source.shape).collect();
+    let enlargement = Enlargement::split_off(stream, &mut passes);
+    let last = passes.len() - usize::from(enlargement.is_none());
+    let (mut held, mut cells_in_result, mut is_watched) = (None, None, false);
+    for (index, pass) in passes.iter().enumerate() {
+        // The result's memory is free until the last kernel, so it holds the largest cells unless that one reads them.
+        let borrowed = result.reuse_as(pass.target).filter(|_| index == last || (index == 0 && last > 1));
+        let owned = if borrowed.is_none() { Some(Buffer::new(stream, pass.target)?) } else { None };
+        let input = held.as_ref().map(Buffer::view).or(cells_in_result).unwrap_or(source.view());
+        let output = owned.as_ref().map(Buffer::view).or(borrowed).expect("borrowed or owned");
+        is_watched |= run_pass(stream, pass, input, output, alarm)? && index == 0;
+        (held, cells_in_result) = (owned, borrowed);
+    }
+    if let Some(enlargement) = enlargement {
+        enlargement.run(stream, held.as_ref().expect("the last cells are owned").view(), result.view())?;
+    }
+    Ok((result, is_watched))
+}
+
+/// Returns whether the kernel is one that raises the alarm.
+fn run_pass(stream: &Stream, pass: &Pass, source: View, target: View, alarm: Alarm) -> Result<bool> {
     assert_eq!((source.shape.width, source.shape.height), (pass.x.inputs, pass.y.inputs));
     assert_eq!((target.shape.width, target.shape.height), (pass.x.outputs, pass.y.outputs));
-    for try_fused in [
-        blur_mma::try_run,
-        blur_box::try_run,
-        blur_tile::try_run,
-        blur_resample::try_shrink,
-        blur_resample::try_enlarge,
-    ] {
-        if try_fused(stream, pass, source, target)? {
-            return Ok(());
+    for try_run in [blur_mma::try_run, blur_box::try_run, blur_resample::try_enlarge] {
+        if try_run(stream, pass, source, target)? {
+            return Ok(false);
         }
     }
-    blur_passes::run(stream, pass, source, target)
+    for try_run in [blur_tile::try_run, blur_resample::try_shrink] {
+        if try_run(stream, pass, source, target, alarm.map_or(0, DeviceSlice::address))? {
+            return Ok(true);
+        }
+    }
+    blur_passes::run(stream, pass, source, target).map(|()| false)
 }

@@ -1,10 +1,10 @@
-//! Launches `kernels/blur/tile.cu`, or `kernels/blur/tf32.cu` where that is faster.
+//! Launches `kernels/blur/tile.cu`, or `kernels/blur/deep_mma.cu` where that is faster.
 
 use super::buffer::View;
 use super::segments::Segments;
 use super::stream::{Stream, WARP_THREADS};
 use crate::abi::{
-    BLOCK_THREADS, BLUR_TF32, BLUR_TILE, MMA_SIDE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES,
+    BLOCK_THREADS, BLUR_DEEP, BLUR_TILE, MMA_SIDE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES,
     TileArgs,
 };
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::ops::blur_stages::Pass;
 use crate::ops::filter::{Border, Filter};
 
 /// Returns false, having done nothing, unless the pass is a convolution that fits a tile.
-pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
+pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View, alarm: u64) -> Result<bool> {
     let Some((radius, edge)) = pass.convolution().filter(|&(radius, _)| radius <= TILE_MAX_RADIUS) else {
         return Ok(false);
     };
@@ -24,6 +24,7 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Resu
     let args = TileArgs {
         source: source.plane(),
         target: target.plane(),
+        alarm,
         coding: pass.read_as.into(),
         edge: edge as i32,
         radius_x: radius_x as i32,
@@ -37,10 +38,10 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Resu
     let halo = radius.max(1).next_multiple_of(TILE_RUN);
     if source.shape.depth != Depth::U8
         && edge != Border::Zero
-        && BLUR_TF32.variants.contains(&[channels, halo])
+        && BLUR_DEEP.variants.contains(&[channels, halo])
         && stream.gpu.modules.has_fast_tf32()
     {
-        let kernel = stream.kernel(&BLUR_TF32, source.shape.depth, [channels, halo])?;
+        let kernel = stream.kernel(&BLUR_DEEP, source.shape.depth, [channels, halo])?;
         let strips = target.shape.width.div_ceil(BLOCK_THREADS / WARP_THREADS * MMA_SIDE);
         let steps = target.shape.height.div_ceil(TILE_RUN);
         let segments = Segments::new(kernel.wave(), strips, steps, 2 * halo / TILE_RUN);

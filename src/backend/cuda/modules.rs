@@ -10,7 +10,7 @@ use cudarc::driver::sys::{CUdevice_attribute, CUfunction, CUfunction_attribute, 
 use super::context::Context;
 use super::driver::{self, DriverError, DriverResult};
 use super::embedded::{EMBEDDED, Embedded};
-use crate::abi::{BLOCK_THREADS, BLUR_TF32, Kernel};
+use crate::abi::{BLOCK_THREADS, BLUR_DEEP, Kernel};
 use crate::image::Depth;
 
 /// A loaded kernel. It is valid for as long as the [`Modules`] that gave it.
@@ -85,7 +85,7 @@ impl Modules {
 
     /// Whether the card is one for data centres. On the others, TF32 is no faster than plain floats.
     pub fn has_fast_tf32(&self) -> bool {
-        matches!(self.arch, 80 | 90 | 100) && self.has(BLUR_TF32.file, "f32")
+        matches!(self.arch, 80 | 90 | 100) && self.has(BLUR_DEEP.file, "f32")
     }
 
     /// Returns machine code of this card's generation, or the newest PTX that the card runs.

@@ -146,6 +146,11 @@ impl<Args: Plain> Launcher<'_, Args> {
         (self.function.resident_blocks * self.stream.gpu.multiprocessors).max(1)
     }
 
+    /// Returns the rows that each block must take of its upright strip, for all the blocks to run at once.
+    pub fn rows_for_one_wave(&self, strips: usize, height: usize) -> usize {
+        height.div_ceil((self.wave() / strips).max(1))
+    }
+
     /// Queues the kernel on a flat grid.
     ///
     /// # Safety

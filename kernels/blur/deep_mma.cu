@@ -1,50 +1,22 @@
-// A blur of deep samples as two banded products on the tensor cores (sm_80 and later). TF32 has a float's
-// range and 11 of its bits, so each operand is a high and a low part, and three products give 21 bits.
+// A blur of deep samples as two banded products on the tensor cores (sm_80 and later).
 //
 // A warp walks down a strip 16 pixels wide, 8 rows a step, and needs no barrier. The product along x
 // leaves its sums in the registers as the product along y wants its operand. That one adds them to every
 // run of 8 output rows within reach, and the oldest run is then complete.
 #include "blur/segment.cuh"
-#include "blur/tensor.cuh"
-#include "common/one_pixel.cuh"
+#include "blur/split_products.cuh"
 
-constexpr int WARPS = BLOCK_THREADS / WARP_THREADS;
 // The steps by which a request to the L2 cache comes before its load.
 constexpr int AHEAD_STEPS = 4;
 
-// D = A · B + C, for A of 16×8 and B of 8×8. The tensor cores ignore an operand's low 13 bits.
-INLINE float4 product(float4 a, float2 b, float4 c) {
-  const auto bits = [](float value) { return __float_as_uint(value); };
-  float4 d;
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-      "{%10,%11,%12,%13};"
-      : "=f"(d.x), "=f"(d.y), "=f"(d.z), "=f"(d.w)
-      : "r"(bits(a.x)), "r"(bits(a.y)), "r"(bits(a.z)), "r"(bits(a.w)), "r"(bits(b.x)), "r"(bits(b.y)),
-        "f"(c.x), "f"(c.y), "f"(c.z), "f"(c.w));
-  return d;
+INLINE float weight_at(const float *weights, int radius, int offset) {
+  return abs(offset) <= radius ? weights[radius + offset] : 0;
 }
 
-constexpr u32 HIGH_BITS = 0xffffe000;
-INLINE float low_part(float value) { return value - __uint_as_float(__float_as_uint(value) & HIGH_BITS); }
-
-// A weight's high part is rounded to nearest, so that the product of two low parts, which is left out, has no
-// bias.
-INLINE float2 weight_parts(const float *weights, int radius, int offset) {
-  const float weight = abs(offset) <= radius ? weights[radius + offset] : 0;
-  const float high = __uint_as_float((__float_as_uint(weight) + 0x1000) & HIGH_BITS);
-  return {high, weight - high};
-}
-
-// Two neighbouring pixels, padded to whole quads.
-template <int CHANNELS> union PixelPair {
-  Quad<Sample> quads[(CHANNELS + 1) / 2];
-  u32 words[CHANNELS * sizeof(Sample) / 2];
-  Stored<Sample, CHANNELS> pixels[2];
-};
-
-template <int CHANNELS, int HALO> INLINE void blur_tf32(const TileArgs &args) {
+template <int CHANNELS, int HALO> INLINE void blur_deep(const TileArgs &args) {
   constexpr int BLOCKS = 2 + HALO / 4, RUNS = 1 + HALO / 4, PAIR_BYTES = 2 * CHANNELS * sizeof(Sample);
-  __shared__ float4 band_x[BLOCKS][2][WARP_THREADS], band_y[RUNS][WARP_THREADS];
+  using P = Products<CHANNELS>;
+  __shared__ uint4 band_x[BLOCKS][2][WARP_THREADS], band_y[RUNS][WARP_THREADS];
   __shared__ int2 edge_columns[BLOCKS][BLOCK_THREADS];
   const int warp = threadIdx.x / WARP_THREADS, g = lane() / 4, t = lane() % 4;
   const Segment segment = own_segment(args.tiles_across, args.segment_rows, TILE_RUN, args.target.height);
@@ -55,16 +27,12 @@ template <int CHANNELS, int HALO> INLINE void blur_tf32(const TileArgs &args) {
   static_assert(BLOCKS <= WARPS);
   if (warp < BLOCKS) {
     const int offset = TILE_RUN * warp - HALO + 2 * t;
-    const auto along_x = [&](int d) {
-      return weight_parts(args.weights_x, args.radius_x, offset - 2 * g + d);
-    };
-    const auto along_y = [&](int d) { return weight_parts(args.weights_y, args.radius_y, offset - g + d); };
-    const float2 before = along_x(-1), own = along_x(0), after = along_x(1), upper = along_y(0),
-                 lower = along_y(1);
-    band_x[warp][0][lane()] = {own.x, before.x, after.x, own.x};
-    band_x[warp][1][lane()] = {own.y, before.y, after.y, own.y};
+    const auto along_x = [&](int d) { return weight_at(args.weights_x, args.radius_x, offset - 2 * g + d); };
+    const auto along_y = [&](int d) { return weight_at(args.weights_y, args.radius_y, offset - g + d); };
+    P::weights_x({along_x(-1), along_x(0), along_x(1)}, args.coding, band_x[warp][0][lane()],
+                 band_x[warp][1][lane()]);
     if (warp < RUNS)
-      band_y[warp][lane()] = {upper.x, lower.x, upper.y, lower.y};
+      band_y[warp][lane()] = P::weights_y({along_y(0), along_y(1)});
   }
   __syncthreads();
   if (left >= args.target.width || top == bottom)
@@ -98,50 +66,34 @@ template <int CHANNELS, int HALO> INLINE void blur_tf32(const TileArgs &args) {
   };
 
   float4 runs[RUNS][CHANNELS] = {};
+  FiniteWatch watch;
   load(top - HALO);
 #pragma unroll 1
   for (int y = top - HALO; y < bottom + HALO; y += TILE_RUN) {
     // Keeps the compiler from holding the bands in registers.
     asm volatile("" ::: "memory");
-    float4 large[CHANNELS] = {}, small[CHANNELS] = {};
+    typename P::Across across;
     with_coding<Sample>(args.coding, [&](Coding coding) {
 #pragma unroll
-      for (int b = 0; b < BLOCKS; b++) {
-        float v[2][4];
-#pragma unroll
-        for (int q = 0; 2 * q < CHANNELS; q++)
-          decode<Sample, CHANNELS>(inputs[b].quads[q], coding, v[q]);
-        const float4 high = band_x[b][0][lane()], low = band_x[b][1][lane()];
-#pragma unroll
-        for (int c = 0; c < CHANNELS; c++) {
-          const float2 pair = {v[0][c], v[(CHANNELS + c) / 4][(CHANNELS + c) % 4]};
-          large[c] = product(high, pair, large[c]);
-          small[c] = product(low, pair, small[c]);
-          // A half float fits its high part, unless alpha has weighted it.
-          if (!std::is_same_v<Sample, f16> || (has_alpha<CHANNELS> && is_colour<CHANNELS>(c)))
-            small[c] = product(high, {low_part(pair.x), low_part(pair.y)}, small[c]);
-        }
-      }
+      for (int b = 0; b < BLOCKS; b++)
+        across.add(inputs[b], coding, band_x[b][0][lane()], band_x[b][1][lane()]);
     });
     load(y + TILE_RUN);
 
-    float4 highs[CHANNELS], lows[CHANNELS];
+    typename P::Down down[CHANNELS];
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
-      const auto sum = [](float a, float b) { return kept_finite<Sample>(a + b); };
-      highs[c] = {sum(large[c].x, small[c].x), sum(large[c].z, small[c].z), sum(large[c].y, small[c].y),
-                  sum(large[c].w, small[c].w)};
-      lows[c] = {low_part(highs[c].x), low_part(highs[c].y), low_part(highs[c].z), low_part(highs[c].w)};
+      const float4 sums = across.sums(c, args.coding);
+      // Even a weight of zero passes on what is not finite, so one sum of each row will do.
+      watch.see(sums.x + sums.y);
+      down[c].set(sums);
     }
 #pragma unroll
     for (int age = RUNS - 1; age >= 0; age--) {
-      const float4 weights = band_y[age][lane()];
-      const float2 high = {weights.x, weights.y}, low = {weights.z, weights.w};
+      const uint4 weights = band_y[age][lane()];
 #pragma unroll
       for (int c = 0; c < CHANNELS; c++)
-        runs[age][c] = product(
-            highs[c], high,
-            product(highs[c], low, product(lows[c], high, age ? runs[max(age - 1, 0)][c] : float4{})));
+        runs[age][c] = down[c].added_to(age ? runs[max(age - 1, 0)][c] : float4{}, weights);
     }
 
 #pragma unroll
@@ -153,7 +105,8 @@ template <int CHANNELS, int HALO> INLINE void blur_tf32(const TileArgs &args) {
 #pragma unroll
       for (int c = 0; c < CHANNELS; c++) {
         const float4 &run = runs[RUNS - 1][c];
-        sums[c] = row ? run.y : run.x, sums[CHANNELS + c] = row ? run.w : run.z;
+        sums[c] = (row ? run.y : run.x) * P::result_scale(c);
+        sums[CHANNELS + c] = (row ? run.w : run.z) * P::result_scale(c);
       }
       PixelPair<CHANNELS> result;
 #pragma unroll
@@ -163,6 +116,7 @@ template <int CHANNELS, int HALO> INLINE void blur_tf32(const TileArgs &args) {
                 result.words);
     }
   }
+  watch.report<Sample>(args.alarm);
 }
 
 // The sums and the loads in flight decide how many blocks have registers.
@@ -173,6 +127,6 @@ constexpr int resident_blocks(int channels, int halo) {
 
 #define DEFINE_HALO(CHANNELS, HALO)                                                                          \
   KERNEL(resident_blocks(CHANNELS, HALO))                                                                    \
-  blur_tf32_c##CHANNELS##_r##HALO(const __grid_constant__ TileArgs args) { blur_tf32<CHANNELS, HALO>(args); }
+  blur_deep_c##CHANNELS##_r##HALO(const __grid_constant__ TileArgs args) { blur_deep<CHANNELS, HALO>(args); }
 #define DEFINE(CHANNELS) DEFINE_HALO(CHANNELS, 8) DEFINE_HALO(CHANNELS, 16) DEFINE_HALO(CHANNELS, 24)
 FOR_EACH_CHANNEL_COUNT(DEFINE)
