@@ -65,6 +65,7 @@ def other_operations(gpublur: Path, pixels: Pixels) -> None:
         "blur --kernel box --radius 10,100,1000": [],
         "blur --kernel binomial --radius 10,100,1000": [],
         "blur --edge mirror --radius 25,100,1000": [],
+        "blur --edge wrap --radius 25,100,1000": [],
     }
     for shape, (weights, more) in SHAPES.items():
         options = f"--kernel {shape} --radius 25"
