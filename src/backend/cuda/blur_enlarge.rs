@@ -82,7 +82,36 @@ fn composed(enlarge: &Filter, blur: Option<&Filter>) -> [f32; ENLARGE_MMA_TABLE]
 }
 
 fn half_table(enlarge: &Filter, blur: Option<&Filter>, scale: usize) -> [u16; ENLARGE_MMA_TABLE] {
-    composed(enlarge, blur).map(|weight| f16::from_f32(weight * scale as f32).to_bits())
+    let exact = composed(enlarge, blur).map(|weight| weight * scale as f32);
+    let mut table = exact.map(|weight| f16::from_f32(weight).to_bits());
+    for (halves, exact) in table.chunks_mut(ENLARGE_MMA_TAPS).zip(exact.chunks(ENLARGE_MMA_TAPS)) {
+        balance(halves, exact, 0.05 / 255.0 * scale as f32);
+    }
+    table
+}
+
+/// The worst image collects all the rounding errors of one sign. Where those reach `limit`, this rounds some
+/// weights the other way.
+fn balance(halves: &mut [u16], exact: &[f32], limit: f32) {
+    let error = |bits: u16, tap: usize| f16::from_bits(bits).to_f32() - exact[tap];
+    loop {
+        let errors = halves.iter().enumerate().map(|(tap, &bits)| error(bits, tap));
+        let (over, under) = errors.fold((0.0, 0.0), |(o, u), e| (o + e.max(0.0), u - e.min(0.0)));
+        let worst = f32::max(over, under);
+        if worst < limit {
+            return;
+        }
+        let flips = halves.iter().enumerate().filter(|&(tap, _)| exact[tap] > 0.0).map(|(tap, &bits)| {
+            let old = error(bits, tap);
+            let other = if old > 0.0 { bits - 1 } else { bits + 1 };
+            let new = error(other, tap);
+            (f32::max(over - old.max(0.0) + new.max(0.0), under + old.min(0.0) - new.min(0.0)), tap, other)
+        });
+        match flips.min_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((flipped, tap, other)) if flipped < 0.999 * worst => halves[tap] = other,
+            _ => return,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -103,9 +132,13 @@ mod tests {
                 panic!("σ {sigma}")
             };
             let blur = Some(blur.x).filter(|blur| blur.taps / 2 <= ENLARGE_MMA_RADIUS);
-            for phase in composed(enlarge.x, blur).chunks(ENLARGE_MMA_TAPS) {
+            let (exact, table) = (composed(enlarge.x, blur), half_table(enlarge.x, blur, 1));
+            for (exact, halves) in exact.chunks(ENLARGE_MMA_TAPS).zip(table.chunks(ENLARGE_MMA_TAPS)) {
                 for sign in [-255.0, 255.0] {
-                    let errors = phase.iter().map(|&weight| sign * (f16::from_f32(weight).to_f32() - weight));
+                    let errors = exact
+                        .iter()
+                        .zip(halves)
+                        .map(|(weight, &bits)| sign * (f16::from_bits(bits).to_f32() - weight));
                     worst = worst.max(errors.filter(|&error| error > 0.0).sum());
                 }
             }
