@@ -83,6 +83,13 @@ template <class T> INLINE u32 load_bits(const void *row, u32 sample) {
     return static_cast<const u32 *>(row)[sample];
 }
 
+// Loads a pixel at any alignment into the start of a zeroed run.
+template <class T, int CHANNELS> INLINE void load_pixel_bits(const Plane &plane, int x, int y, u32 *words) {
+#pragma unroll
+  for (int c = 0; c < CHANNELS; c++)
+    words[c * sizeof(T) / 4] |= load_bits<T>(row_of<u8>(plane, y), x * CHANNELS + c) << c * sizeof(T) % 4 * 8;
+}
+
 // A column of quads through the image as the edge rule extends it. A warp's columns are neighbours,
 // so that each row is one coalesced load, whatever the number of channels.
 template <class T, int CHANNELS> class QuadColumn {

@@ -63,30 +63,53 @@ template <class T> struct Running<T, true> {
   }
 };
 
+// Each 16-bit half holds a byte. Those are ordered as f16 subnormals are, which take one instruction to
+// compare, where the integer intrinsics take several.
+INLINE u32 min_pair(u32 a, u32 b) {
+#if __CUDA_ARCH__ >= 800
+  asm("min.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return __vminu2(a, b);
+#endif
+}
+
+INLINE u32 max_pair(u32 a, u32 b) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return __vmaxu2(a, b);
+#endif
+}
+
 // Adds whole runs of bytes, four samples of a channel to each instruction or pair of them.
 template <int CHANNELS> struct PackedBytes {
-  // The high byte of each 16-bit half is what counts.
+  static constexpr u32 LOW_BYTES = 0x00ff00ff;
   u32 least[CHANNELS], most[CHANNELS] = {};
 
   INLINE PackedBytes() {
 #pragma unroll
     for (u32 &pair : least)
-      pair = ~0u;
+      pair = LOW_BYTES;
   }
 
   // Takes four pixels.
   INLINE void add(const u32 *words, Running<u8> (&channels)[CHANNELS]) {
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
-      // Two pixels' samples, in the high bytes of the two halves.
+      // Two pixels' samples, one in each half. Where the channels come in pairs, two of them share the
+      // result.
+      const int place = CHANNELS % 2 ? 0 : c % 2;
       const auto pair = [&](int pixel) {
-        const int first = pixel * CHANNELS + c, second = first + CHANNELS;
-        return __byte_perm(words[first / 4], words[second / 4], first % 4 * 0x11 + (4 + second % 4) * 0x1100);
+        const int first = pixel * CHANNELS + c - place, second = first + CHANNELS;
+        const auto with_next = [](int byte) { return byte + (CHANNELS % 2 ? byte : byte + 1) * 0x10; };
+        return __byte_perm(words[first / 4], words[second / 4],
+                           with_next(first % 4) + with_next(4 + second % 4) * 0x100);
       };
-      const u32 left = pair(0), right = pair(2),
-                four = CHANNELS == 1 ? words[0] : __byte_perm(left, right, 0x7531);
-      least[c] = __vminu2(least[c], __vminu2(left, right)),
-      most[c] = __vmaxu2(most[c], __vmaxu2(left, right));
+      const u32 four = CHANNELS == 1 ? words[0] : __byte_perm(pair(0), pair(2), 0x6420 + place * 0x1111);
+      const u32 even = four & LOW_BYTES, odd = __byte_perm(four, 0, 0x4341);
+      least[c] = min_pair(least[c], min_pair(even, odd)), most[c] = max_pair(most[c], max_pair(even, odd));
       channels[c].sum = __dp4a(four, 0x01010101u, channels[c].sum);
       channels[c].squares = __dp4a(four, four, static_cast<u32>(channels[c].squares));
     }
@@ -95,8 +118,8 @@ template <int CHANNELS> struct PackedBytes {
   INLINE void finish(Running<u8> (&channels)[CHANNELS]) const {
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
-      channels[c].least = min(channels[c].least, min(least[c] >> 24, least[c] >> 8 & 255));
-      channels[c].most = max(channels[c].most, max(most[c] >> 24, most[c] >> 8 & 255));
+      channels[c].least = min(channels[c].least, min(least[c] >> 16, least[c] & 255));
+      channels[c].most = max(channels[c].most, max(most[c] >> 16, most[c] & 255));
     }
   }
 };
@@ -162,10 +185,7 @@ template <int CHANNELS, class Visit> INLINE void for_each_covered(const ReduceAr
     if (row_of<u16>(args.coverage, y)[x] < HALF_COVERED)
       continue;
     u32 words[RUN_WORDS<CHANNELS>] = {};
-#pragma unroll
-    for (int c = 0; c < CHANNELS; c++)
-      words[c * sizeof(Sample) / 4] |= load_bits<Sample>(row_of<u8>(args.source, y), x * CHANNELS + c)
-                                       << c * sizeof(Sample) % 4 * 8;
+    load_pixel_bits<Sample, CHANNELS>(args.source, x, y, words);
     visit(words, 1);
   }
 }
