@@ -188,6 +188,27 @@ INLINE void blur_along_x(const u8 *pixels, const Band<BAND> &band, Blurred<CHANN
   }
 }
 
+// Stores this lane's four pixels of a row, from column `x` on.
+template <int CHANNELS>
+INLINE void store_pixels(const Plane &target, int x, int y, const u32 (&words)[CHANNELS]) {
+  u8 *row = row_of<u8>(target, y);
+  if constexpr (CHANNELS == 3) {
+    // Four lanes' 12 bytes become three lanes' 16: a third of the stores, and whole sectors.
+    const int t = threadIdx.x % 4;
+    u32 next[3];
+#pragma unroll
+    for (int i = 0; i < 3; i++)
+      next[i] = __shfl_down_sync(WHOLE_WARP, words[i], 1);
+    const auto pick = [&](u32 a, u32 b, u32 c) { return t == 0 ? a : t == 1 ? b : c; };
+    const u32 wide[4] = {pick(words[0], words[1], words[2]), pick(words[1], words[2], next[0]),
+                         pick(words[2], next[0], next[1]), pick(next[0], next[1], next[2])};
+    if (t < 3 && y < target.height)
+      store_run(row, x / MMA_SIDE * 3 + t, target.width * CHANNELS, wide);
+  } else if (y < target.height) {
+    store_run(row, x / 4, target.width * CHANNELS, words);
+  }
+}
+
 // Blurs the window, whose oldest step is in slot `oldest`, and stores rows `y` and `y + 8`.
 // Sharpening reads their own pixels at `staged`.
 template <int CHANNELS, int BAND, bool SHARPENS>

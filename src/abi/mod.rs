@@ -3,23 +3,25 @@
 
 mod codecs;
 mod declare;
+mod filters;
 mod operations;
 
 pub use codecs::*;
 pub use declare::{Entry, Kernel, KernelFile, Layout, OLDEST_CARD, Plain};
+pub use filters::*;
 pub use operations::*;
 
 #[allow(dead_code, reason = "build.rs calls it")]
 pub fn shared_constants() -> Vec<(&'static str, usize)> {
-    [operations::CONSTANTS, codecs::CONSTANTS].concat()
+    [operations::CONSTANTS, filters::CONSTANTS, codecs::CONSTANTS].concat()
 }
 
 #[allow(dead_code, reason = "build.rs calls it")]
 pub fn shared_structs() -> Vec<Layout> {
-    [operations::STRUCTS, codecs::STRUCTS].concat()
+    [operations::STRUCTS, filters::STRUCTS, codecs::STRUCTS].concat()
 }
 
 /// Every kernel file, with the entry points that it must have.
 pub fn kernel_files() -> Vec<(KernelFile, Vec<Entry>)> {
-    [operations::files(), codecs::files()].into_iter().flatten().collect()
+    [filters::files(), operations::files(), codecs::files()].into_iter().flatten().collect()
 }
