@@ -82,25 +82,6 @@ impl Stream {
         Ok(memory)
     }
 
-    /// Waits for the stream, and returns a copy of a small array.
-    pub fn download_table<T: Plain>(&self, memory: &DeviceSlice<T>) -> Result<Vec<T>> {
-        let (mut table, bytes) = (Vec::<T>::with_capacity(memory.len()), memory.len() * size_of::<T>());
-        // The driver would wait inside the copy, and hold up other threads meanwhile.
-        self.wait()?;
-        // SAFETY: both sides are that long, the wait ends the copy, and any bits are a valid `T`.
-        unsafe {
-            driver::cuMemcpyDtoHAsync_v2(
-                table.as_mut_ptr().cast(),
-                memory.address(),
-                bytes,
-                self.queue.handle()?,
-            )?;
-            self.wait()?;
-            table.set_len(memory.len());
-        }
-        Ok(table)
-    }
-
     /// Waits for all the work that has been queued.
     pub(super) fn wait(&self) -> Result<()> {
         Ok(self.queue.wait()?)

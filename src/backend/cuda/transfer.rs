@@ -123,8 +123,8 @@ impl Stream {
     }
 
     /// Waits for the stream, and fills `bytes` from this offset of the memory.
-    fn download_bytes(&self, memory: &DeviceSlice<u8>, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        assert!(offset + bytes.len() <= memory.len());
+    fn download_bytes<T>(&self, memory: &DeviceSlice<T>, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        assert!(offset + bytes.len() <= memory.len() * size_of::<T>());
         self.receive(bytes, 1, |first_byte, bytes| {
             let (source, stream) = (memory.address() + (offset + first_byte) as u64, self.queue.handle()?);
             // SAFETY: both sides are that long, and `receive` waits for the copy.
@@ -132,6 +132,15 @@ impl Stream {
                 driver::cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr().cast(), source, bytes.len(), stream)
             }?)
         })
+    }
+
+    /// Waits for the stream, and returns a copy of a small array.
+    pub fn download_table<T: Plain>(&self, memory: &DeviceSlice<T>) -> Result<Vec<T>> {
+        let mut bytes = vec![0; memory.len() * size_of::<T>()];
+        self.download_bytes(memory, 0, &mut bytes)?;
+        // SAFETY: each chunk is as long as a `T`, and any bits are a valid one.
+        let item = |bytes: &[u8]| unsafe { bytes.as_ptr().cast::<T>().read_unaligned() };
+        Ok(bytes.chunks_exact(size_of::<T>()).map(item).collect())
     }
 
     /// Waits for the stream, and returns what the memory starts with.
