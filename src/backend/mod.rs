@@ -11,6 +11,8 @@ pub mod cpu {
     mod coverage;
     mod gather;
     mod ladder;
+    #[cfg(target_arch = "x86_64")]
+    mod margins;
     mod mask;
     mod particles;
     mod pixel;
@@ -139,6 +141,11 @@ pub trait Codecs: Buffers {
 pub trait Blurring: Buffers {
     /// Runs the stages of a blur or a resize on a source whose samples are all finite.
     fn blur(&self, source: &Self::Buffer, stages: &BlurStages) -> Result<Self::Buffer>;
+
+    /// Replaces an image by its blur, in its own memory if that is faster on this device.
+    fn blur_in_place(&self, image: &mut Self::Buffer, stages: &BlurStages) -> Result<()> {
+        self.blur(image, stages).map(|blurred| *image = blurred)
+    }
 
     /// Blurs floats that nobody has checked. It returns `None` if one may be NaN or infinite, or if this device
     /// gains nothing by checking as it goes.

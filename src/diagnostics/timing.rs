@@ -84,10 +84,7 @@ fn card_timer(gpu: &Arc<Gpu>, image: &Image) -> Result<impl Fn(Option<&Step>) ->
         };
         let queue = |input: &cuda::Buffer| match step {
             None => stream.copy_rows(input, 0, image.height()).map(drop),
-            Some(Step::Blur(op)) => match blurring::without_scan(&stream, input, op, effect, role)? {
-                Some(_) => Ok(()),
-                None => blurring::whole(&stream, input, op, effect, role, is_finite(input)?).map(drop),
-            },
+            Some(Step::Blur(op)) => blurring::whole(&stream, input, op, effect, role, &is_finite).map(drop),
             Some(Step::Sharpen(op)) => {
                 blurring::sharpened(&stream, input, op, effect, role, is_finite(input)?).map(drop)
             }

@@ -167,6 +167,10 @@ impl Image {
         Self::copied(Shape { height: count, ..self.shape }, &self.view()[first * self.shape.row_bytes()..])
     }
 
+    pub(crate) fn shares_samples(&self) -> bool {
+        Arc::strong_count(&self.samples) > 1
+    }
+
     /// Copies the samples first if a clone shares them.
     pub(crate) fn view_mut<T: Pod>(&mut self) -> Result<&mut [T]> {
         if Arc::get_mut(&mut self.samples).is_none() {

@@ -3,7 +3,7 @@
 use super::regions;
 use super::role::Role;
 use crate::abi::Highlights;
-use crate::backend::{Backend, Paint, Rung, Sampling, Stratum};
+use crate::backend::{Backend, Buffers, Paint, Rung, Sampling, Stratum};
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
@@ -43,56 +43,26 @@ enum Content {
     Weights,
 }
 
+/// Returns whether all the samples of a plane are finite. Asking costs a pass over a plane of floats.
+pub type Scan<'a, B> = dyn Fn(&<B as Buffers>::Buffer) -> Result<bool> + 'a;
+
 pub fn blur<B: Backend>(
     backend: &B,
     image: &mut B::Buffer,
     op: &Blur,
     effect: &Effect,
     role: Role,
-    is_finite: bool,
+    is_finite: &Scan<B>,
 ) -> Result<()> {
-    if op.region.is_none() {
-        if let Some(blurred) = whole(backend, image, op, effect, role, is_finite)? {
-            *image = blurred;
+    match Blurrer::new(backend, op, effect, B::shape(image), role)? {
+        None => {}
+        Some(blurrer) if op.region.is_some() => blurrer.within(image, &effect.patches, is_finite(image)?)?,
+        Some(blurrer) if blurrer.is_separable() && !blurrer.shape.depth.is_float() => {
+            backend.blur_in_place(image, &BlurStages::new(&blurrer.blur, blurrer.shape))?;
         }
-    } else if let Some(blurrer) = Blurrer::new(backend, op, effect, B::shape(image), role)? {
-        for patch in &effect.patches {
-            let (part, coding) = (
-                regions::cover_plane(backend, patch, role.subsampling())?,
-                Coding::new(blurrer.shape, op.linear),
-            );
-            let filter = |plane: &B::Buffer, is_weights| {
-                blurrer.run(
-                    plane,
-                    if is_weights { Content::Weights } else { Content::Values },
-                    part.window.start,
-                )
-            };
-            regions::smooth(backend, image, &part, coding, is_finite, filter)?;
-        }
+        Some(blurrer) => *image = blurrer.whole(image, is_finite)?,
     }
     tint(backend, image, op, effect, role)
-}
-
-/// Returns a plain blur of floats, if the device can see on the way that all are finite. That spares a scan.
-pub fn without_scan<B: Backend>(
-    backend: &B,
-    source: &B::Buffer,
-    op: &Blur,
-    effect: &Effect,
-    role: Role,
-) -> Result<Option<B::Buffer>> {
-    let shape = B::shape(source);
-    if !shape.depth.is_float()
-        || op.region.is_some()
-        || op.tint.is_some()
-        || op.varies()
-        || op.kernel.gathers()
-    {
-        return Ok(None);
-    }
-    let Some(blurrer) = Blurrer::new(backend, op, effect, shape, role)? else { return Ok(None) };
-    backend.blur_if_finite(source, &BlurStages::new(&blurrer.blur, shape))
 }
 
 /// Returns all of the plane blurred, or `None` if the blur changes nothing.
@@ -102,17 +72,10 @@ pub fn whole<B: Backend>(
     op: &Blur,
     effect: &Effect,
     role: Role,
-    is_finite: bool,
+    is_finite: &Scan<B>,
 ) -> Result<Option<B::Buffer>> {
-    let Some(blurrer) = Blurrer::new(backend, op, effect, B::shape(source), role)? else { return Ok(None) };
-    if is_finite {
-        return blurrer.run(source, Content::Samples, [0; 2]).map(Some);
-    }
-    let mut contents = [Content::Values, Content::Weights].into_iter();
-    let [values, weights] = backend
-        .split_finite(source)?
-        .map(|plane| blurrer.run(&plane, contents.next().expect("there are two"), [0; 2]));
-    backend.merge_finite(&[values?, weights?], blurrer.shape).map(Some)
+    let blurrer = Blurrer::new(backend, op, effect, B::shape(source), role)?;
+    blurrer.map(|blurrer| blurrer.whole(source, is_finite)).transpose()
 }
 
 pub fn tint<B: Backend>(
@@ -156,7 +119,7 @@ pub fn sharpened<B: Backend>(
     }
     // Outside a region the blur is the source itself, and so nothing moves there.
     let mut blurred = backend.copy_rows(source, 0, shape.height)?;
-    blur(backend, &mut blurred, &op.blur, effect, role, is_finite)?;
+    blur(backend, &mut blurred, &op.blur, effect, role, &|_| Ok(is_finite))?;
     backend.unsharp(source, &blurred, unsharp)
 }
 
@@ -182,6 +145,47 @@ impl<'a, B: Backend> Blurrer<'a, B> {
             None => None,
         };
         Ok(Some(Self { backend, blur: blur.subsampled(subsampling), shape, subsampling, field }))
+    }
+
+    fn is_separable(&self) -> bool {
+        self.field.is_none() && !self.blur.kernel.gathers()
+    }
+
+    /// Returns the whole plane blurred, with any NaN and infinite samples left out.
+    fn whole(&self, source: &B::Buffer, is_finite: &Scan<B>) -> Result<B::Buffer> {
+        let backend = self.backend;
+        if self.is_separable() {
+            let stages = BlurStages::new(&self.blur, self.shape);
+            if self.shape.depth.is_float()
+                && let Some(blurred) = backend.blur_if_finite(source, &stages)?
+            {
+                return Ok(blurred);
+            } else if is_finite(source)? {
+                return backend.blur(source, &stages);
+            }
+        } else if is_finite(source)? {
+            return self.run(source, Content::Samples, [0; 2]);
+        }
+        let mut contents = [Content::Values, Content::Weights].into_iter();
+        let [values, weights] = backend
+            .split_finite(source)?
+            .map(|plane| self.run(&plane, contents.next().expect("there are two"), [0; 2]));
+        backend.merge_finite(&[values?, weights?], self.shape)
+    }
+
+    fn within(&self, image: &mut B::Buffer, patches: &[Patch], is_finite: bool) -> Result<()> {
+        let coding = Coding::new(self.shape, self.blur.linear);
+        patches.iter().try_for_each(|patch| {
+            let part = regions::cover_plane(self.backend, patch, self.subsampling)?;
+            let filter = |plane: &B::Buffer, is_weights| {
+                self.run(
+                    plane,
+                    if is_weights { Content::Weights } else { Content::Values },
+                    part.window.start,
+                )
+            };
+            regions::smooth(self.backend, image, &part, coding, is_finite, filter)
+        })
     }
 
     /// Blurs a buffer whose top left lies at this pixel of the plane.

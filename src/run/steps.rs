@@ -1,11 +1,12 @@
 //! Runs a pipeline's steps on any back end. Each step pulls only what it needs from the one before,
 //! and the frames stay on the device in between.
 
+use super::blurring::Scan;
 use super::holes::Holes;
 use super::role::Role;
 use super::session::{Frame, Frames, Session};
 use super::{across_frames, blurring, measuring, regions, resizing};
-use crate::backend::{Backend, Buffers};
+use crate::backend::Backend;
 use crate::error::Result;
 use crate::image::mapping::Mapping;
 use crate::image::metadata::Metadata;
@@ -31,11 +32,6 @@ pub fn through<'a, B: Backend>(
             Step::Blur(op) if op.radii == [0.0; 2] && op.tint.is_none() => frames,
             Step::Blur(op) => {
                 each.average("blur", op.linear, frames, move |plane, effect, role, is_finite| {
-                    if let Some(blurred) = blurring::without_scan(backend, plane, op, effect, role)? {
-                        *plane = blurred;
-                        return Ok(());
-                    }
-                    let is_finite = is_finite(plane)?;
                     blurring::blur(backend, plane, op, effect, role, is_finite)
                 })
             }
@@ -86,9 +82,6 @@ pub fn through<'a, B: Backend>(
     }))
 }
 
-/// Returns whether all the samples of a plane are finite.
-type Scan<'a, B> = dyn Fn(&<B as Buffers>::Buffer) -> Result<bool> + 'a;
-
 /// One step of a session, which works on each frame by itself.
 struct Stage<'a, B> {
     session: &'a Session<'a, B>,
@@ -124,7 +117,8 @@ impl<'a, B: Backend> Stage<'a, B> {
         })
     }
 
-    /// Does the same for work that averages pixels, and so leaves out NaN and no-data. It can ask whether there is none.
+    /// Does the same for work that averages pixels, and so leaves out NaN and no-data. The work is given a
+    /// scan, which it calls if it must know whether the plane has any.
     fn average(
         self,
         name: &'static str,

@@ -5,8 +5,10 @@ use std::ops::Range;
 
 use super::pixel;
 use super::processor::Cpu;
-use super::tile::{self, Aligned, ROWS_AHEAD, Tile};
+use super::tile::{self, Aligned, ROWS_AHEAD, Tile, Tiling};
 use super::weighted_sum::{BLOCK, Tap, weighted_sum};
+#[cfg(target_arch = "x86_64")]
+use super::{blur_bytes, margins::Margins};
 use crate::backend::Blurring;
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
@@ -20,24 +22,49 @@ const ROWS_AT_ONCE: usize = 4;
 
 impl Blurring for Cpu {
     fn blur(&self, source: &Image, stages: &BlurStages) -> Result<Image> {
-        stages.passes(source.shape()).try_fold(source.clone(), |source, pass| {
-            with_sample!(pass.target.depth, T => Image::filled(pass.target, |target: &mut [T]| {
-                run_pass(self.isa, &source, pass, target);
-                Ok(())
-            }))
-        })
+        stages
+            .passes(source.shape())
+            .try_fold(source.clone(), |source, pass| filtered(self.isa, &source, pass))
     }
+
+    /// Memory for a second image would have to be cleared, and brought into the cache.
+    fn blur_in_place(&self, image: &mut Image, stages: &BlurStages) -> Result<()> {
+        let passes: Vec<Pass> = stages.passes(image.shape()).collect();
+        match passes[..] {
+            _ if image.shares_samples() => *image = self.blur(image, stages)?,
+            [first, ref inner @ .., last] => {
+                let mut cells = filtered(self.isa, image, first)?;
+                for &pass in inner {
+                    cells = filtered(self.isa, &cells, pass)?;
+                }
+                with_sample!(last.target.depth, T => run_pass::<T>(self.isa, &cells, last, image.view_mut()?));
+            }
+            #[cfg(target_arch = "x86_64")]
+            [pass] if Margins::are_slight(pass) && blur_bytes::suits(self.isa, image, pass) => {
+                blur_bytes::run_in_place(self.isa, image, pass)?
+            }
+            _ => *image = self.blur(image, stages)?,
+        }
+        Ok(())
+    }
+}
+
+fn filtered(isa: Isa, source: &Image, pass: Pass) -> Result<Image> {
+    with_sample!(pass.target.depth, T => Image::filled(pass.target, |target: &mut [T]| {
+        run_pass(isa, source, pass, target);
+        Ok(())
+    }))
 }
 
 fn run_pass<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]) {
     #[cfg(target_arch = "x86_64")]
-    if super::blur_bytes::try_run(isa, source, pass, bytemuck::cast_slice_mut(target)) {
-        return;
+    if blur_bytes::suits(isa, source, pass) {
+        return blur_bytes::run(isa, source, pass, bytemuck::cast_slice_mut(target));
     }
     if super::shrink_bytes::try_run(isa, source, pass, target) {
         return;
     }
-    tile::for_each(pass, target, |Tile { columns, top, mut rows }| {
+    Tiling::new(pass).for_each(target, |Tile { columns, top, mut rows }| {
         filter_tile(isa, source, pass, columns, top..top + rows.len(), &mut |y, values| {
             if let Some(row) = rows.get(y - top + ROWS_AHEAD) {
                 tile::prefetch(row);
@@ -200,5 +227,48 @@ fn by_pixel<const C: usize>(pixels: &[(usize, &[f32])], input: &[f32], output: &
             }
         }
         output[x * C..][..4].copy_from_slice(&total);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::{Channels, Shape};
+    use crate::ops::blur::{Blur, Edge, Kernel};
+
+    #[test]
+    fn a_blur_in_place_gives_the_same_samples_and_leaves_a_clone_alone() {
+        let cases = [
+            (Channels::Rgb, [1030, 410], [3.0, 3.0], Edge::Clamp),
+            (Channels::Rgba, [1541, 397], [6.3, 1.0], Edge::Wrap),
+            (Channels::Grey, [3075, 401], [0.0, 6.3], Edge::Mirror),
+            (Channels::GreyAlpha, [1600, 260], [2.0, 0.0], Edge::Wrap),
+            (Channels::Rgb, [300, 200], [9.0, 30.0], Edge::Mirror),
+            (Channels::Rgb, [300, 5], [3.0, 3.0], Edge::Wrap),
+        ];
+        let pools =
+            [1, 7].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
+        for (channels, [width, height], [x, y], edge) in cases {
+            let shape = Shape::new(width, height, channels, Depth::U8).unwrap();
+            let sample = |index: usize| {
+                let is_alpha = channels.has_alpha() && (index + 1).is_multiple_of(channels.count());
+                if is_alpha {
+                    255
+                } else {
+                    ((index as u32).wrapping_pow(2).wrapping_mul(2_654_435_761) >> 24) as u8
+                }
+            };
+            let bytes: Vec<u8> = (0..shape.samples()).map(sample).collect();
+            let stages = BlurStages::new(&Blur { edge, ..Blur::new(Kernel::Gaussian, x, y).unwrap() }, shape);
+            for (isa, pool) in Isa::all().into_iter().flat_map(|isa| pools.each_ref().map(|pool| (isa, pool)))
+            {
+                let [source, mut own] = [(); 2].map(|()| Image::copied(shape, &bytes).unwrap());
+                let (cpu, mut clone) = (Cpu { isa }, source.clone());
+                pool.install(|| cpu.blur_in_place(&mut own, &stages)).unwrap();
+                cpu.blur_in_place(&mut clone, &stages).unwrap();
+                assert!(own.samples() == clone.samples(), "{shape:?} on {}", isa.name());
+                assert!(source.view::<u8>() == bytes && own.view::<u8>() != bytes);
+            }
+        }
     }
 }

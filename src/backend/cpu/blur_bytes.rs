@@ -6,9 +6,12 @@ use std::arch::x86_64::{__m256i, __m512i};
 use bytemuck::Pod;
 use pulp::Arch;
 use pulp::x86::{V3, V4};
+use rayon::prelude::*;
 
+use super::margins::Margins;
 use super::pixel::is_opaque;
-use super::tile::{self, Aligned, ROW_GROUP, Tile};
+use super::tile::{self, Aligned, ROW_GROUP, ROWS_AHEAD, Tile, Tiling};
+use crate::error::Result;
 use crate::image::{Depth, Image};
 use crate::ops::blur_stages::Pass;
 use crate::ops::filter::Filter;
@@ -21,18 +24,43 @@ const FRACTION_BITS: u32 = 7;
 /// Samples summed at once, in registers.
 const RUN: usize = 128;
 
-/// Returns false, having done nothing, unless the pass is such a blur and the processor has AVX2.
-pub fn try_run(isa: Isa, source: &Image, pass: Pass, target: &mut [u8]) -> bool {
-    let suits = [source.depth(), pass.target.depth] == [Depth::U8; 2]
+/// Returns whether the pass is such a blur, and the processor has AVX2.
+pub fn suits(isa: Isa, source: &Image, pass: Pass) -> bool {
+    isa.avx2().is_some()
+        && [source.depth(), pass.target.depth] == [Depth::U8; 2]
         && !pass.read_as.linear
         && pass.convolution().is_some_and(|(radius, _)| radius <= MAX_RADIUS)
-        && (!pass.read_as.alpha || is_opaque(isa, source));
+        && (!pass.read_as.alpha || is_opaque(isa, source))
+}
+
+pub fn run(isa: Isa, source: &Image, pass: Pass, target: &mut [u8]) {
+    Tiling::new(pass).for_each(target, |tile| dispatch(isa, Input::Image(source), pass, tile));
+}
+
+pub fn run_in_place(isa: Isa, image: &mut Image, pass: Pass) -> Result<()> {
+    let tiling = Tiling::new(pass).coarse();
+    let margins = tiling.spans().into_par_iter().map(|span| Margins::new(image, pass, span));
+    let margins: Vec<Margins> = margins.collect::<Result<_>>()?;
+    tiling.for_each(image.view_mut()?, |tile| {
+        dispatch(isa, Input::Own(&margins[tiling.index_of(&tile)]), pass, tile);
+    });
+    Ok(())
+}
+
+/// Where a tile finds the samples that it reads.
+#[derive(Clone, Copy)]
+enum Input<'a> {
+    Image(&'a Image),
+    /// They are in the tile itself, and in the margins round it.
+    Own(&'a Margins),
+}
+
+fn dispatch(isa: Isa, input: Input, pass: Pass, tile: Tile<u8>) {
     match isa.0 {
-        Arch::V4(lanes) if suits => run(isa, lanes, source, pass, target),
-        Arch::V3(lanes) if suits => run(isa, lanes, source, pass, target),
-        _ => return false,
+        Arch::V4(lanes) => vectorized!(isa, filter_tile(lanes, input, pass, tile)),
+        Arch::V3(lanes) => vectorized!(isa, filter_tile(lanes, input, pass, tile)),
+        _ => unreachable!("`suits` asks for AVX2"),
     }
-    true
 }
 
 /// The compiler does not find the high multiply by itself, and pulp has no portable one.
@@ -117,14 +145,10 @@ impl<L: Lanes> Weights<L> {
     }
 }
 
-fn run<L: Lanes>(isa: Isa, lanes: L, source: &Image, pass: Pass, target: &mut [u8]) {
-    let weights = [pass.x, pass.y].map(|filter| Weights::new(lanes, filter));
-    tile::for_each(pass, target, |tile| vectorized!(isa, filter_tile(source, pass, &weights, tile)));
-}
-
 #[inline(always)]
-fn filter_tile<L: Lanes>(source: &Image, pass: Pass, [x, y]: &[Weights<L>; 2], mut tile: Tile<u8>) {
-    let (channels, samples) = (source.channels().count(), tile.rows[0].len());
+fn filter_tile<L: Lanes>(lanes: L, source: Input, pass: Pass, mut tile: Tile<u8>) {
+    let [x, y] = [pass.x, pass.y].map(|filter| Weights::new(lanes, filter));
+    let (channels, samples) = (pass.target.channels.count(), tile.rows[0].len());
     let columns = pass.x.reach(tile.columns);
     let width = samples.next_multiple_of(RUN);
     // The extra line keeps the rows from all falling into the same few sets of the cache.
@@ -137,31 +161,48 @@ fn filter_tile<L: Lanes>(source: &Image, pass: Pass, [x, y]: &[Weights<L>; 2], m
         (0..slots).map(|first| y.pairs(|tap| (first + tap) % slots * pitch).collect()).collect();
 
     let (mut spare, mut inputs_done) = (Vec::new(), 0);
-    for (group, rows) in tile.rows.chunks_mut(ROW_GROUP).enumerate() {
-        let first = group * ROW_GROUP;
-        let inputs_needed = first + rows.len() + pass.y.taps - 1;
+    for first in (0..tile.rows.len()).step_by(ROW_GROUP) {
+        let group = first..tile.rows.len().min(first + ROW_GROUP);
+        let inputs_needed = group.end + pass.y.taps - 1;
         for input in std::mem::replace(&mut inputs_done, inputs_needed)..inputs_needed {
-            if let Some(row) = rows.get(inputs_needed - 1 - input) {
-                tile::prefetch(row);
-            }
-            let row = pass.y.border.resolve(pass.y.first_input(tile.top + input), pass.y.inputs);
-            let row = row.expect("an image's edge rule always gives a row");
-            let bytes: &[u8] = tile::source_row(source, pass.x.border, row, columns.clone(), &mut spare);
-            for (value, &byte) in line.iter_mut().zip(bytes) {
-                *value = u16::from(byte) << FRACTION_BITS;
-            }
+            // The tile's rows are fetched shortly before they are first touched.
+            let (parts, ahead) = match source {
+                Input::Image(image) => {
+                    let y = pass.y.first_input(tile.top + input);
+                    let row = tile::extended_row(image, pass, y, columns.clone(), &mut spare);
+                    ([row, &[], &[]], input.checked_sub(pass.y.taps - 1))
+                }
+                Input::Own(margins) => {
+                    (margins.row(input, &tile.rows), (input + ROWS_AHEAD).checked_sub(pass.y.taps / 2))
+                }
+            };
+            widen(parts, line);
+            let mut ahead = ahead.and_then(|y| tile.rows.get(y)).map_or(&[][..], |row| row).chunks(RUN);
             for (index, run) in
                 ring[input % slots * pitch..][..width].as_chunks_mut().0.iter_mut().enumerate()
             {
+                tile::prefetch(ahead.next().unwrap_or_default());
                 *run = x.sum(&line[index * RUN..], &along_x);
             }
         }
         // Down before across, so that each run of the ring comes into the first-level cache once.
         for column in (0..samples).step_by(RUN) {
-            for (row, pairs) in rows.iter_mut().zip(along_y[first % slots..].iter().chain(&along_y)) {
+            for (row, pairs) in
+                tile.rows[group.clone()].iter_mut().zip(along_y[first % slots..].iter().chain(&along_y))
+            {
                 narrow(&y.sum(&ring[column..], pairs), &mut row[column..]);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn widen(parts: [&[u8]; 3], mut line: &mut [u16]) {
+    for bytes in parts {
+        for (value, &byte) in line.iter_mut().zip(bytes) {
+            *value = u16::from(byte) << FRACTION_BITS;
+        }
+        line = &mut line[bytes.len()..];
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::pixel;
-use super::tile::{self, Tile};
+use super::tile::{self, Tile, Tiling};
 use crate::image::sample::Sample;
 use crate::image::{Depth, Image};
 use crate::ops::blur_stages::Pass;
@@ -33,7 +33,7 @@ pub fn try_run<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]
         && [pass.x, pass.y].iter().all(|filter| filter.step > 1 && filter.taps <= MAX_TAPS)
         && (!pass.read_as.alpha || pixel::is_opaque(isa, source));
     if suits {
-        tile::for_each(pass, target, |Tile { columns, top, mut rows }| {
+        Tiling::new(pass).for_each(target, |Tile { columns, top, mut rows }| {
             let bottom = top + rows.len();
             let write = &mut |y: usize, values: &mut [f32]| {
                 pixel::encode(isa, values, source.channels().count(), pass.write_as, rows[y - top])

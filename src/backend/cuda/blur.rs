@@ -46,7 +46,7 @@ fn run_stages(stream: &Stream, source: &Buffer, stages: &BlurStages, alarm: Alar
         let owned = if borrowed.is_none() { Some(Buffer::new(stream, pass.target)?) } else { None };
         let input = held.as_ref().map(Buffer::view).or(cells_in_result).unwrap_or(source.view());
         let output = owned.as_ref().map(Buffer::view).or(borrowed).expect("borrowed or owned");
-        is_watched |= run_pass(stream, pass, input, output, alarm)? && index == 0;
+        is_watched |= run_pass(stream, pass, input, output, alarm.filter(|_| index == 0))?;
         (held, cells_in_result) = (owned, borrowed);
     }
     if let Some(enlargement) = enlargement {
@@ -55,7 +55,7 @@ fn run_stages(stream: &Stream, source: &Buffer, stages: &BlurStages, alarm: Alar
     Ok((result, is_watched))
 }
 
-/// Returns whether the kernel is one that raises the alarm.
+/// Returns whether a kernel was given the alarm to raise.
 fn run_pass(stream: &Stream, pass: &Pass, source: View, target: View, alarm: Alarm) -> Result<bool> {
     assert_eq!((source.shape.width, source.shape.height), (pass.x.inputs, pass.y.inputs));
     assert_eq!((target.shape.width, target.shape.height), (pass.x.outputs, pass.y.outputs));
@@ -66,7 +66,7 @@ fn run_pass(stream: &Stream, pass: &Pass, source: View, target: View, alarm: Ala
     }
     for try_run in [blur_tile::try_run, blur_resample::try_shrink] {
         if try_run(stream, pass, source, target, alarm.map_or(0, DeviceSlice::address))? {
-            return Ok(true);
+            return Ok(alarm.is_some());
         }
     }
     blur_passes::run(stream, pass, source, target).map(|()| false)
