@@ -67,10 +67,7 @@ fn read_ordinary(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded<'static>> {
 fn finish(coded: &Coded) -> Result<Option<Image>> {
     let isa = Isa::best();
     match coded {
-        Coded::JpegScan(scan) => {
-            let mut planes = Planes::new(&scan.layout)?;
-            scan.decode(isa, &mut planes).ok().map(|()| planes.into_image(isa)).transpose()
-        }
+        Coded::JpegScan(scan) => scan.decode(isa),
         Coded::JpegCoefficients(Coefficients { layout, blocks }) => {
             let mut planes = Planes::new(layout)?;
             planes.put_all(isa, blocks);

@@ -178,13 +178,16 @@ impl Layout {
         }
     }
 
+    pub fn mcu_rows(&self) -> usize {
+        (self.mcus.count / self.mcus.across) as usize
+    }
+
     /// Returns the shape of a component's samples in whole MCUs.
     pub fn padded_plane(&self, component: usize) -> Shape {
-        let ([across, down], McuLayout { across: columns, count, .. }) =
-            (self.sampling(component), self.mcus);
+        let [across, down] = self.sampling(component);
         Shape {
-            width: 8 * across * columns as usize,
-            height: 8 * down * (count / columns) as usize,
+            width: 8 * across * self.mcus.across as usize,
+            height: 8 * down * self.mcu_rows(),
             ..self.plane(0)
         }
     }

@@ -12,7 +12,7 @@ use crate::image::{Channels, Image};
 use crate::memory;
 use crate::simd::{Isa, vectorized};
 
-/// The samples of each component, in whole MCUs.
+/// The samples of each component, in whole MCUs. If they have fewer rows than the image, they are a ring.
 pub struct Planes<'a> {
     layout: &'a Layout,
     samples: Vec<Vec<u8>>,
@@ -38,9 +38,48 @@ pub struct Place {
 
 impl<'a> Planes<'a> {
     pub fn new(layout: &'a Layout) -> Result<Self> {
+        Self::with_rows(layout, layout.mcu_rows())
+    }
+
+    /// Returns planes with room for so many rows of MCUs.
+    fn with_rows(layout: &'a Layout, rows: usize) -> Result<Self> {
         let shapes = (0..layout.shape.channels.count()).map(|component| layout.padded_plane(component));
-        let samples = shapes.clone().map(|shape| memory::zeroed(shape.bytes())).collect::<Result<_>>()?;
-        Ok(Self { layout, samples, pitches: shapes.map(|shape| shape.width).collect() })
+        let samples = shapes.clone().map(|shape| memory::zeroed(shape.bytes() / layout.mcu_rows() * rows));
+        Ok(Self {
+            layout,
+            samples: samples.collect::<Result<_>>()?,
+            pitches: shapes.map(|shape| shape.width).collect(),
+        })
+    }
+
+    /// Has `decode` fill one row of MCUs after another, and makes pixels of each while it is in the cache.
+    /// Returns `None` as soon as `decode` does.
+    pub fn stream(
+        layout: &'a Layout,
+        isa: Isa,
+        mut decode: impl FnMut(&[Place], &mut Band) -> Option<()>,
+    ) -> Result<Option<Image>> {
+        const RING: usize = 2;
+        let (mut planes, mut image) = (Self::with_rows(layout, RING)?, Image::zeroed(layout.shape)?);
+        let (places, pixels, row_bytes) = (planes.places(), image.view_mut()?, layout.shape.row_bytes());
+        let (across, mut done) = (layout.mcus.across as usize, 0);
+        for row in 0..layout.mcu_rows() {
+            let samples = planes.samples.iter_mut().map(|ring| {
+                let len = ring.len() / RING;
+                &mut ring[row % RING * len..][..len]
+            });
+            let mcus = row * across..(row + 1) * across;
+            let mut band = Band { layout, mcus, samples: samples.collect(), pitches: &planes.pitches };
+            if decode(&places, &mut band).is_none() {
+                return Ok(None);
+            }
+            // The last row of pixels waits for the chroma below it.
+            let is_last = row + 1 == layout.mcu_rows();
+            let end = if is_last { layout.shape.height } else { (row + 1) * 8 * layout.sampling(0)[1] - 1 };
+            planes.convert(isa, done, &mut pixels[done * row_bytes..end * row_bytes]);
+            done = end;
+        }
+        Ok(Some(image))
     }
 
     /// Returns the place of each block of an MCU, in order.
@@ -97,24 +136,34 @@ impl<'a> Planes<'a> {
         const ROWS_A_TASK: usize = 32;
         let shape = self.layout.shape;
         Image::filled(shape, |pixels: &mut [u8]| {
-            pixels.par_chunks_mut(ROWS_A_TASK * shape.row_bytes()).enumerate().for_each(|(band, rows)| {
-                let mut sums = vec![0; shape.width + 2];
-                let [mut blue, mut red] = [(); 2].map(|()| vec![0; shape.width + 1]);
-                for (y, row) in (band * ROWS_A_TASK..).zip(rows.chunks_mut(shape.row_bytes())) {
-                    let luma = &self.samples[0][y * self.pitches[0]..][..shape.width];
-                    if shape.channels == Channels::Grey {
-                        row.copy_from_slice(luma);
-                        continue;
-                    }
-                    vectorized!(isa, {
-                        self.chroma_row(1, y, &mut sums, &mut blue);
-                        self.chroma_row(2, y, &mut sums, &mut red);
-                        to_rgb(luma, &blue, &red, row);
-                    });
-                }
-            });
+            let bands = pixels.par_chunks_mut(ROWS_A_TASK * shape.row_bytes());
+            bands.enumerate().for_each(|(band, rows)| self.convert(isa, band * ROWS_A_TASK, rows));
             Ok(())
         })
+    }
+
+    /// Makes the rows of pixels from `top` on.
+    fn convert(&self, isa: Isa, top: usize, rows: &mut [u8]) {
+        let shape = self.layout.shape;
+        let mut sums = vec![0; shape.width + 2];
+        let [mut blue, mut red] = [(); 2].map(|()| vec![0; shape.width + 1]);
+        for (y, row) in (top..).zip(rows.chunks_mut(shape.row_bytes())) {
+            let luma = &self.row(0, y)[..shape.width];
+            if shape.channels == Channels::Grey {
+                row.copy_from_slice(luma);
+                continue;
+            }
+            vectorized!(isa, {
+                self.chroma_row(1, y, &mut sums, &mut blue);
+                self.chroma_row(2, y, &mut sums, &mut red);
+                to_rgb(luma, &blue, &red, row);
+            });
+        }
+    }
+
+    fn row(&self, component: usize, y: usize) -> &[u8] {
+        let (samples, pitch) = (&self.samples[component], self.pitches[component]);
+        &samples[y * pitch % samples.len()..][..pitch]
     }
 
     /// Interpolates a component for row `y` of the image. A pixel lies a quarter of the way from its
@@ -122,7 +171,7 @@ impl<'a> Planes<'a> {
     #[inline(always)]
     fn chroma_row(&self, component: usize, y: usize, sums: &mut [u16], row: &mut [u8]) {
         let ([across, down], plane) = (self.layout.sampling(0), self.layout.plane(component));
-        let samples_at = |y: usize| &self.samples[component][y * self.pitches[component]..][..plane.width];
+        let samples_at = |y: usize| &self.row(component, y)[..plane.width];
         let further = if y % 2 == 1 { (y / 2 + 1).min(plane.height - 1) } else { (y / 2).saturating_sub(1) };
         let (near, far) = (samples_at(y / down), samples_at(if down == 2 { further } else { y }));
         if across > 2 || down > 2 {

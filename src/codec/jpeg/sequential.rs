@@ -12,6 +12,8 @@ use super::marks::{self, Mark, Walker};
 use super::planes::{Band, Place, Planes};
 use crate::abi::HUFFMAN_TABLES;
 use crate::codec::failure::{Attempt, Declined};
+use crate::error::Result;
+use crate::image::Image;
 use crate::simd::{Isa, vectorized};
 
 pub struct Scan {
@@ -53,45 +55,59 @@ impl Scan {
         })
     }
 
-    /// Decodes each block, and transforms it while it is still in the cache.
-    pub fn decode(&self, isa: Isa, planes: &mut Planes) -> Attempt<()> {
+    /// Returns the image as it is stored, or `None` if the scan is damaged.
+    pub fn decode(&self, isa: Isa) -> Result<Option<Image>> {
         /// Finding where bands start costs half as much again, which pays only while cores are idle.
         const LEAST_THREADS: usize = 4;
         static DECODING: AtomicUsize = AtomicUsize::new(0);
         let threads = rayon::current_num_threads();
         let is_alone = DECODING.fetch_add(1, Relaxed) == 0;
-        let result = self.decode_in_bands(
-            isa,
-            planes,
-            if is_alone && threads >= LEAST_THREADS { 3 * threads } else { 1 },
-        );
+        let bands = (3 * threads).min(self.intervals.coded.len().div_ceil(marks::PIECE_BYTES));
+        let result = if is_alone && threads >= LEAST_THREADS && bands > 1 {
+            self.decode_in_bands(isa, bands)
+        } else {
+            self.decode_in_order(isa)
+        };
         DECODING.fetch_sub(1, Relaxed);
         result
     }
 
-    fn decode_in_bands(&self, isa: Isa, planes: &mut Planes, bands: usize) -> Attempt<()> {
-        let (places, mcus) = (planes.places(), self.layout.mcus);
-        let components: Vec<usize> = places.iter().map(|place| place.component).collect();
-        let bands = bands.min(self.intervals.coded.len().div_ceil(marks::PIECE_BYTES));
-        let walker = Walker {
-            coded: &self.intervals.coded,
-            blocks: components.iter().map(|&component| (component, self.tables_of(component))).collect(),
-        };
-        let marks = if bands > 1 { walker.marks(isa, &self.intervals) } else { vec![Mark::default()] };
-        let bands = planes.bands(((mcus.count / mcus.across) as usize).div_ceil(bands));
+    fn decode_in_order(&self, isa: Isa) -> Result<Option<Image>> {
+        let (walker, mut mark) = (self.walker(), Mark::default());
+        Planes::stream(&self.layout, isa, |places, band| {
+            mark = self.decode_band(isa, &walker, mark, places, band)?;
+            Some(())
+        })
+    }
+
+    fn decode_in_bands(&self, isa: Isa, bands: usize) -> Result<Option<Image>> {
+        let (walker, mut planes) = (self.walker(), Planes::new(&self.layout)?);
+        let (marks, places) = (walker.marks(isa, &self.intervals), planes.places());
         let decode = |mut band: Band| {
             let mark = marks[marks.partition_point(|mark| mark.mcu <= band.mcus.start) - 1];
-            vectorized!(isa, self.decode_band(isa, &walker, mark, &places, &mut band))
+            self.decode_band(isa, &walker, mark, &places, &mut band).map(drop)
         };
-        bands.into_par_iter().try_for_each(decode).ok_or(DAMAGED)
+        let bands = planes.bands(self.layout.mcu_rows().div_ceil(bands));
+        bands.into_par_iter().try_for_each(decode).map(|()| planes.into_image(isa)).transpose()
+    }
+
+    fn walker(&self) -> Walker<'_> {
+        let blocks_of = |component: usize| {
+            let [across, down] = self.layout.sampling(component);
+            std::iter::repeat_n((component, self.tables_of(component)), across * down)
+        };
+        Walker {
+            coded: &self.intervals.coded,
+            blocks: (0..self.table_indices.len()).flat_map(blocks_of).collect(),
+        }
     }
 
     fn tables_of(&self, component: usize) -> [&HuffmanTable; 2] {
         self.table_indices[component].map(|index| &*self.tables[index])
     }
 
-    /// Reads on from the mark, which lies in the interval of the band's first MCU.
-    #[inline(always)]
+    /// Reads on from the mark, which lies in the interval of the band's first MCU, and transforms each block
+    /// while it is in the cache. Returns the mark after the band.
     fn decode_band(
         &self,
         isa: Isa,
@@ -99,7 +115,19 @@ impl Scan {
         mark: Mark,
         places: &[Place],
         band: &mut Band,
-    ) -> Option<()> {
+    ) -> Option<Mark> {
+        vectorized!(isa, self.read_band(isa, walker, mark, places, band))
+    }
+
+    #[inline(always)]
+    fn read_band(
+        &self,
+        isa: Isa,
+        walker: &Walker,
+        mark: Mark,
+        places: &[Place],
+        band: &mut Band,
+    ) -> Option<Mark> {
         let (intervals, count) = (&self.intervals, self.layout.mcus.count as usize);
         let (mut reader, mut dcs) = (BitReader::at(&intervals.coded, mark.position), mark.dcs);
         for _ in mark.mcu..band.mcus.start {
@@ -119,7 +147,7 @@ impl Scan {
                 (reader, dcs) = (BitReader::new(&intervals.coded, intervals.starts[interval]), [0; 3]);
             }
         }
-        Some(())
+        Some(Mark { mcu: band.mcus.end, position: reader.position(), dcs })
     }
 }
 
@@ -137,15 +165,20 @@ pub fn read_block(
     block[0] = *dc;
     let mut place = 0;
     loop {
-        let symbol = reader.symbol(ac_table);
-        reader.refill();
-        if place + symbol.advance > 63 {
-            return (symbol.advance == END_OF_BLOCK).then_some(place > 0);
-        }
-        place += symbol.advance;
-        block[usize::from(ROW_ORDER[place]) % 64] = symbol.value();
-        if place == 63 {
-            return Some(true);
+        // A refill serves two symbols, of which the DC's was the first.
+        for refills in [true, false] {
+            let symbol = reader.symbol(ac_table);
+            if refills {
+                reader.refill();
+            }
+            if place + symbol.advance > 63 {
+                return (symbol.advance == END_OF_BLOCK).then_some(place > 0);
+            }
+            place += symbol.advance;
+            block[usize::from(ROW_ORDER[place]) % 64] = symbol.value();
+            if place == 63 {
+                return Some(true);
+            }
         }
     }
 }
