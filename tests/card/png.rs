@@ -56,46 +56,61 @@ fn gpu_undoes_any_mix_of_filters_for_every_pixel_size() {
     }
 }
 
+fn inflates_from_every_encoder((name, rows): (&str, Vec<u8>)) {
+    let check = |stream: &[u8], how: String| decodes_on_the_card(&file_of(stream), &format!("{name}, {how}"));
+    for level in 0..=9 {
+        check(&deflated(&rows, DeflateConfig::new(level)), format!("zlib's level {level}"));
+    }
+    for strategy in
+        [Strategy::Default, Strategy::Filtered, Strategy::HuffmanOnly, Strategy::Rle, Strategy::Fixed]
+    {
+        // The least memory makes thousands of tiny blocks.
+        for mem_level in [1, 9] {
+            let config = DeflateConfig { strategy, mem_level, ..DeflateConfig::new(6) };
+            check(&deflated(&rows, config), format!("{strategy:?} in memory {mem_level}"));
+        }
+    }
+    for level in [1, 6, 12] {
+        let mut compressor = libdeflater::Compressor::new(libdeflater::CompressionLvl::new(level).unwrap());
+        let mut stream = vec![0; compressor.zlib_compress_bound(rows.len())];
+        let len = compressor.zlib_compress(&rows, &mut stream).unwrap();
+        check(&stream[..len], format!("libdeflate's level {level}"));
+    }
+    check(&flushed(&rows, 3 * SIZE[0] + 1), "a flush a row".into());
+
+    let image = decode(&file_of(&deflated(&rows, DeflateConfig::new(1)))).image();
+    let gpublur::Samples::U8(pixels) = image.clone().into_samples() else { panic!("it has 8 bits") };
+    // The fastest makes one huge block.
+    for compression in [png::Compression::Fastest, png::Compression::Fast, png::Compression::High] {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, SIZE[0] as u32, SIZE[1] as u32);
+        encoder.set_color(ColorType::Rgb);
+        encoder.set_compression(compression);
+        encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
+        decodes_on_the_card(&file, &format!("{name}, the png crate's {compression:?}"));
+    }
+    decodes_on_the_card(&encode(&image, Format::Png), &format!("{name}, the CPU's encoder"));
+}
+
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_inflates_the_streams_of_every_encoder() {
-    for (name, rows) in contents() {
-        let check =
-            |stream: &[u8], how: String| decodes_on_the_card(&file_of(stream), &format!("{name}, {how}"));
-        for level in 0..=9 {
-            check(&deflated(&rows, DeflateConfig::new(level)), format!("zlib's level {level}"));
-        }
-        for strategy in
-            [Strategy::Default, Strategy::Filtered, Strategy::HuffmanOnly, Strategy::Rle, Strategy::Fixed]
-        {
-            // The least memory makes thousands of tiny blocks.
-            for mem_level in [1, 9] {
-                let config = DeflateConfig { strategy, mem_level, ..DeflateConfig::new(6) };
-                check(&deflated(&rows, config), format!("{strategy:?} in memory {mem_level}"));
-            }
-        }
-        for level in [1, 6, 12] {
-            let mut compressor =
-                libdeflater::Compressor::new(libdeflater::CompressionLvl::new(level).unwrap());
-            let mut stream = vec![0; compressor.zlib_compress_bound(rows.len())];
-            let len = compressor.zlib_compress(&rows, &mut stream).unwrap();
-            check(&stream[..len], format!("libdeflate's level {level}"));
-        }
-        check(&flushed(&rows, 3 * SIZE[0] + 1), "a flush a row".into());
+fn gpu_inflates_a_photo_from_every_encoder() {
+    let [photo, ..] = contents();
+    inflates_from_every_encoder(photo);
+}
 
-        let image = decode(&file_of(&deflated(&rows, DeflateConfig::new(1)))).image();
-        let gpublur::Samples::U8(pixels) = image.clone().into_samples() else { panic!("it has 8 bits") };
-        // The fastest makes one huge block.
-        for compression in [png::Compression::Fastest, png::Compression::Fast, png::Compression::High] {
-            let mut file = Vec::new();
-            let mut encoder = png::Encoder::new(&mut file, SIZE[0] as u32, SIZE[1] as u32);
-            encoder.set_color(ColorType::Rgb);
-            encoder.set_compression(compression);
-            encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
-            decodes_on_the_card(&file, &format!("{name}, the png crate's {compression:?}"));
-        }
-        decodes_on_the_card(&encode(&image, Format::Png), &format!("{name}, the CPU's encoder"));
-    }
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_inflates_flat_artwork_from_every_encoder() {
+    let [_, flat, _] = contents();
+    inflates_from_every_encoder(flat);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_inflates_noise_from_every_encoder() {
+    let [.., noise] = contents();
+    inflates_from_every_encoder(noise);
 }
 
 #[test]
@@ -153,12 +168,28 @@ fn gpu_gives_a_damaged_png_the_cpus_verdict() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn gpu_writes_pngs_that_hold_every_sample() {
-    let mut pictures =
-        vec![decode(SAMPLE), Picture::paint([3000, 200], Channels::Rgb, Depth::U8, |_, _, _| 0.0)];
-    for (channels, depth) in
-        CHANNELS.into_iter().flat_map(|channels| [(channels, Depth::U8), (channels, Depth::U16)])
-    {
+fn gpu_writes_a_photo_and_a_blank_as_pngs_that_hold_every_sample() {
+    writes_every_sample([
+        decode(SAMPLE),
+        Picture::paint([3000, 200], Channels::Rgb, Depth::U8, |_, _, _| 0.0),
+    ]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_writes_8_bit_pngs_that_hold_every_sample() {
+    writes_every_sample(patterns(Depth::U8));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_writes_16_bit_pngs_that_hold_every_sample() {
+    writes_every_sample(patterns(Depth::U16));
+}
+
+fn patterns(depth: Depth) -> Vec<Picture> {
+    let mut pictures = Vec::new();
+    for channels in CHANNELS {
         for size in [[1, 1], [1, 300], [63, 64], [517, 263]] {
             pictures.extend([
                 Picture::noise(size, channels, depth, 1),
@@ -166,6 +197,10 @@ fn gpu_writes_pngs_that_hold_every_sample() {
             ]);
         }
     }
+    pictures
+}
+
+fn writes_every_sample(pictures: impl IntoIterator<Item = Picture>) {
     for picture in pictures {
         let source = encode(&picture.image(), Format::Png);
         let written = encoded_on_the_card(&source, Format::Png, &FileOptions::new());
