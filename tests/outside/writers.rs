@@ -56,7 +56,14 @@ fn libtiff_s_and_libjpeg_s_forms_are_read_and_they_read_ours() {
     }
     sandbox.script("tiffcp -c jpeg -r 16 a.tif b.tif; tiff2rgba -n b.tif c.tif");
     assert!(psnr(&sandbox.open("b.tif"), &sandbox.open("c.tif")) > 45.0);
-    for options in ["-sample 3x1", "-sample 1x2 -progressive", "-sample 4x1 -restart 1"] {
+    for options in [
+        "-sample 3x1",
+        "-sample 1x3",
+        "-sample 1x4",
+        "-sample 2x4 -progressive",
+        "-sample 1x2 -progressive",
+        "-sample 4x1 -restart 1",
+    ] {
         sandbox.script(&format!("cjpeg {options} a.ppm > b.jpg; djpeg b.jpg > b.ppm"));
         assert!(sandbox.open("b.jpg") == sandbox.open("b.ppm"), "{options}");
     }

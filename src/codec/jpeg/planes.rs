@@ -73,7 +73,7 @@ impl<'a> Planes<'a> {
             if decode(&places, &mut band).is_none() {
                 return Ok(None);
             }
-            // The last row of pixels waits for the chroma below it.
+            // The bottom pixels of these MCUs wait for the chroma below them, unless the image ends there.
             let is_last = row + 1 == layout.mcu_rows();
             let end = if is_last { layout.shape.height } else { (row + 1) * 8 * layout.sampling(0)[1] - 1 };
             planes.convert(isa, done, &mut pixels[done * row_bytes..end * row_bytes]);
@@ -173,7 +173,7 @@ impl<'a> Planes<'a> {
         let ([across, down], plane) = (self.layout.sampling(0), self.layout.plane(component));
         let samples_at = |y: usize| &self.row(component, y)[..plane.width];
         let further = if y % 2 == 1 { (y / 2 + 1).min(plane.height - 1) } else { (y / 2).saturating_sub(1) };
-        let (near, far) = (samples_at(y / down), samples_at(if down == 2 { further } else { y }));
+        let (near, far) = (samples_at(y / down), samples_at(if down == 2 { further } else { y / down }));
         if across > 2 || down > 2 {
             // libjpeg interpolates only chroma that was halved.
             row.chunks_mut(across).zip(near).for_each(|(run, &sample)| run.fill(sample));

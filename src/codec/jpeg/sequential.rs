@@ -165,7 +165,7 @@ pub fn read_block(
     block[0] = *dc;
     let mut place = 0;
     loop {
-        // A refill serves two symbols, of which the DC's was the first.
+        // A refill is enough for two symbols. The one above serves the DC and the first AC.
         for refills in [true, false] {
             let symbol = reader.symbol(ac_table);
             if refills {
