@@ -98,8 +98,8 @@ template <int CHANNELS> struct PackedBytes {
   INLINE void add(const u32 *words, Running<u8> (&channels)[CHANNELS]) {
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++) {
-      // Two pixels' samples, one in each half. Where the channels come in pairs, two of them share the
-      // result.
+      // A pair has one pixel's sample in each half. With an even number of channels it has the
+      // neighbouring channel's too, so the compiler makes it once for both.
       const int place = CHANNELS % 2 ? 0 : c % 2;
       const auto pair = [&](int pixel) {
         const int first = pixel * CHANNELS + c - place, second = first + CHANNELS;

@@ -112,12 +112,13 @@ template <int CHANNELS> INLINE void sharpness(const ReduceArgs &args) {
   const int across = (args.source.width + SHARPNESS_TILE - 1) / SHARPNESS_TILE;
   const int tiles = across * ((args.source.height + SHARPNESS_TILE - 1) / SHARPNESS_TILE);
   // Testing each pixel takes a quarter of the time, so tiles in which all of them count go without.
-  const bool may_skip =
+  const bool may_have_gaps =
       is_float<Sample> || args.coverage.address || (has_alpha<CHANNELS> && args.skip_transparent);
   Contrast total = {};
   for (int tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
     const int left = tile % across * SHARPNESS_TILE, top = tile / across * SHARPNESS_TILE;
-    const bool all_count = !may_skip && left + SIDE <= args.source.width && top + SIDE <= args.source.height;
+    const bool all_count =
+        !may_have_gaps && left + SIDE <= args.source.width && top + SIDE <= args.source.height;
     if (all_count)
       load_image<CHANNELS, true>(args, left, top, luma);
     else if (args.coverage.address)

@@ -84,7 +84,10 @@ fn card_timer(gpu: &Arc<Gpu>, image: &Image) -> Result<impl Fn(Option<&Step>) ->
         };
         let queue = |input: &cuda::Buffer| match step {
             None => stream.copy_rows(input, 0, image.height()).map(drop),
-            Some(Step::Blur(op)) => blurring::whole(&stream, input, op, effect, role, &is_finite).map(drop),
+            Some(Step::Blur(op)) => {
+                blurring::whole(&stream, input, op, effect, role, blurring::Finite::Scan(&is_finite))
+                    .map(drop)
+            }
             Some(Step::Sharpen(op)) => {
                 blurring::sharpened(&stream, input, op, effect, role, is_finite(input)?).map(drop)
             }

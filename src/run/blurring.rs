@@ -43,8 +43,21 @@ enum Content {
     Weights,
 }
 
-/// Returns whether all the samples of a plane are finite. Asking costs a pass over a plane of floats.
-pub type Scan<'a, B> = dyn Fn(&<B as Buffers>::Buffer) -> Result<bool> + 'a;
+/// Whether all the samples of a plane are finite.
+pub enum Finite<'a, B: Buffers> {
+    Known(bool),
+    /// This finds out, at the cost of a pass over a plane of floats.
+    Scan(&'a dyn Fn(&B::Buffer) -> Result<bool>),
+}
+
+impl<B: Buffers> Finite<'_, B> {
+    pub fn check(&self, plane: &B::Buffer) -> Result<bool> {
+        match self {
+            Self::Known(is_finite) => Ok(*is_finite),
+            Self::Scan(scan) => scan(plane),
+        }
+    }
+}
 
 pub fn blur<B: Backend>(
     backend: &B,
@@ -52,15 +65,17 @@ pub fn blur<B: Backend>(
     op: &Blur,
     effect: &Effect,
     role: Role,
-    is_finite: &Scan<B>,
+    finite: Finite<B>,
 ) -> Result<()> {
     match Blurrer::new(backend, op, effect, B::shape(image), role)? {
         None => {}
-        Some(blurrer) if op.region.is_some() => blurrer.within(image, &effect.patches, is_finite(image)?)?,
+        Some(blurrer) if op.region.is_some() => {
+            blurrer.within(image, &effect.patches, finite.check(image)?)?
+        }
         Some(blurrer) if blurrer.is_separable() && !blurrer.shape.depth.is_float() => {
             backend.blur_in_place(image, &BlurStages::new(&blurrer.blur, blurrer.shape))?;
         }
-        Some(blurrer) => *image = blurrer.whole(image, is_finite)?,
+        Some(blurrer) => *image = blurrer.whole(image, finite)?,
     }
     tint(backend, image, op, effect, role)
 }
@@ -72,10 +87,10 @@ pub fn whole<B: Backend>(
     op: &Blur,
     effect: &Effect,
     role: Role,
-    is_finite: &Scan<B>,
+    finite: Finite<B>,
 ) -> Result<Option<B::Buffer>> {
     let blurrer = Blurrer::new(backend, op, effect, B::shape(source), role)?;
-    blurrer.map(|blurrer| blurrer.whole(source, is_finite)).transpose()
+    blurrer.map(|blurrer| blurrer.whole(source, finite)).transpose()
 }
 
 pub fn tint<B: Backend>(
@@ -119,7 +134,7 @@ pub fn sharpened<B: Backend>(
     }
     // Outside a region the blur is the source itself, and so nothing moves there.
     let mut blurred = backend.copy_rows(source, 0, shape.height)?;
-    blur(backend, &mut blurred, &op.blur, effect, role, &|_| Ok(is_finite))?;
+    blur(backend, &mut blurred, &op.blur, effect, role, Finite::Known(is_finite))?;
     backend.unsharp(source, &blurred, unsharp)
 }
 
@@ -152,18 +167,19 @@ impl<'a, B: Backend> Blurrer<'a, B> {
     }
 
     /// Returns the whole plane blurred, with any NaN and infinite samples left out.
-    fn whole(&self, source: &B::Buffer, is_finite: &Scan<B>) -> Result<B::Buffer> {
+    fn whole(&self, source: &B::Buffer, finite: Finite<B>) -> Result<B::Buffer> {
         let backend = self.backend;
         if self.is_separable() {
             let stages = BlurStages::new(&self.blur, self.shape);
             if self.shape.depth.is_float()
+                && let Finite::Scan(_) = finite
                 && let Some(blurred) = backend.blur_if_finite(source, &stages)?
             {
                 return Ok(blurred);
-            } else if is_finite(source)? {
+            } else if finite.check(source)? {
                 return backend.blur(source, &stages);
             }
-        } else if is_finite(source)? {
+        } else if finite.check(source)? {
             return self.run(source, Content::Samples, [0; 2]);
         }
         let mut contents = [Content::Values, Content::Weights].into_iter();

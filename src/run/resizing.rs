@@ -59,7 +59,7 @@ pub fn resized<B: Backend>(
             blur,
             &Effect::none(Placement::of_source(canvas), Some(1)),
             role,
-            &|_| Ok(is_finite),
+            blurring::Finite::Known(is_finite),
         )?;
         return backend.paste(&picture, &mut backdrop, corner).map(|()| backdrop);
     }

@@ -1,7 +1,7 @@
 //! Runs a pipeline's steps on any back end. Each step pulls only what it needs from the one before,
 //! and the frames stay on the device in between.
 
-use super::blurring::Scan;
+use super::blurring::Finite;
 use super::holes::Holes;
 use super::role::Role;
 use super::session::{Frame, Frames, Session};
@@ -30,20 +30,18 @@ pub fn through<'a, B: Backend>(
                 })
             }
             Step::Blur(op) if op.radii == [0.0; 2] && op.tint.is_none() => frames,
-            Step::Blur(op) => {
-                each.average("blur", op.linear, frames, move |plane, effect, role, is_finite| {
-                    blurring::blur(backend, plane, op, effect, role, is_finite)
-                })
-            }
+            Step::Blur(op) => each.average("blur", op.linear, frames, move |plane, effect, role, finite| {
+                blurring::blur(backend, plane, op, effect, role, finite)
+            }),
             Step::Sharpen(op) => {
-                each.average("sharpen", false, frames, move |plane, effect, role, is_finite| {
-                    blurring::sharpened(backend, plane, op, effect, role, is_finite(plane)?)
+                each.average("sharpen", false, frames, move |plane, effect, role, finite| {
+                    blurring::sharpened(backend, plane, op, effect, role, finite.check(plane)?)
                         .map(|result| *plane = result)
                 })
             }
             Step::Resize(op) => {
-                each.average("resize", op.linear, frames, move |plane, effect, role, is_finite| {
-                    resizing::resized(backend, plane, op, effect, role, is_finite(plane)?)
+                each.average("resize", op.linear, frames, move |plane, effect, role, finite| {
+                    resizing::resized(backend, plane, op, effect, role, finite.check(plane)?)
                         .map(|result| *plane = result)
                 })
             }
@@ -124,17 +122,27 @@ impl<'a, B: Backend> Stage<'a, B> {
         name: &'static str,
         linear: bool,
         frames: Frames<'a, B>,
-        work: impl Fn(&mut B::Buffer, &Effect, Role, &Scan<B>) -> Result<()> + 'a,
+        work: impl Fn(&mut B::Buffer, &Effect, Role, Finite<B>) -> Result<()> + 'a,
     ) -> Frames<'a, B> {
         let (session, backend) = (self.session, self.session.backend);
         self.plane(name, frames, move |plane, effect, role| {
             let raster = &role.metadata.raster;
             let Some(nodata) = raster.nodata else {
-                return work(plane, effect, role, &|plane| session.check_finite(plane, role.frame, false));
+                return work(
+                    plane,
+                    effect,
+                    role,
+                    Finite::Scan(&|plane| session.check_finite(plane, role.frame, false)),
+                );
             };
             let holes = Holes::new(backend.download(plane)?, nodata, raster.integers.is_some(), linear);
             let mut floats = backend.upload(&holes.opened()?)?;
-            work(&mut floats, effect, role, &|floats| session.check_finite(floats, role.frame, true))?;
+            work(
+                &mut floats,
+                effect,
+                role,
+                Finite::Scan(&|floats| session.check_finite(floats, role.frame, true)),
+            )?;
             *plane = backend.upload(
                 &holes.closed(&backend.download(&floats)?, effect.input.mapping.to(effect.output.mapping))?,
             )?;

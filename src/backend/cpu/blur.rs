@@ -27,7 +27,7 @@ impl Blurring for Cpu {
             .try_fold(source.clone(), |source, pass| filtered(self.isa, &source, pass))
     }
 
-    /// Memory for a second image would have to be cleared, and brought into the cache.
+    /// Reuses the image's memory, since a second image would have to be cleared, and brought into the cache.
     fn blur_in_place(&self, image: &mut Image, stages: &BlurStages) -> Result<()> {
         let passes: Vec<Pass> = stages.passes(image.shape()).collect();
         match passes[..] {

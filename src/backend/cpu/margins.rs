@@ -18,7 +18,7 @@ pub struct Margins {
 }
 
 impl Margins {
-    /// Whether the margins of this pass's tiles take much less memory than a second image.
+    /// Returns false for an image so narrow or so short that its margins could outweigh a second image.
     pub fn are_slight(pass: Pass) -> bool {
         [pass.x, pass.y].iter().all(|filter| filter.inputs >= 4 * filter.taps)
     }

@@ -42,6 +42,25 @@ impl Tiling {
         Self { shape: pass.target, width, height }
     }
 
+    pub fn for_each<T: Sample>(self, target: &mut [T], fill: impl Fn(Tile<T>) + Sync) {
+        let Self { shape, width, height } = self;
+        target.par_chunks_mut(height * shape.row_samples()).enumerate().for_each(|(band, samples)| {
+            let mut tiles: Vec<Tile<T>> = cut(shape.width, width)
+                .map(|columns| Tile { columns, top: band * height, rows: Vec::new() })
+                .collect();
+            for row in samples.chunks_mut(shape.row_samples()) {
+                for (tile, part) in tiles.iter_mut().zip(row.chunks_mut(width * shape.channels.count())) {
+                    tile.rows.push(part);
+                }
+            }
+            tiles.into_par_iter().for_each(&fill);
+        });
+    }
+}
+
+/// Only the blur in place uses these.
+#[cfg(target_arch = "x86_64")]
+impl Tiling {
     /// Returns tiles with less margin: twice as wide, and as tall as still leaves two for each thread.
     pub fn coarse(self) -> Self {
         let width = 2 * self.width;
@@ -62,21 +81,6 @@ impl Tiling {
     pub fn index_of<T>(self, tile: &Tile<T>) -> usize {
         tile.top / self.height * self.shape.width.div_ceil(self.width) + tile.columns.start / self.width
     }
-
-    pub fn for_each<T: Sample>(self, target: &mut [T], fill: impl Fn(Tile<T>) + Sync) {
-        let Self { shape, width, height } = self;
-        target.par_chunks_mut(height * shape.row_samples()).enumerate().for_each(|(band, samples)| {
-            let mut tiles: Vec<Tile<T>> = cut(shape.width, width)
-                .map(|columns| Tile { columns, top: band * height, rows: Vec::new() })
-                .collect();
-            for row in samples.chunks_mut(shape.row_samples()) {
-                for (tile, part) in tiles.iter_mut().zip(row.chunks_mut(width * shape.channels.count())) {
-                    tile.rows.push(part);
-                }
-            }
-            tiles.into_par_iter().for_each(&fill);
-        });
-    }
 }
 
 fn cut(len: usize, piece: usize) -> impl Iterator<Item = Range<usize>> {
@@ -84,6 +88,7 @@ fn cut(len: usize, piece: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Returns `columns` of row `y` of an image that the pass's edge rules extend both ways.
+#[cfg(target_arch = "x86_64")]
 pub fn extended_row<'a>(
     source: &'a Image,
     pass: Pass,

@@ -209,6 +209,9 @@ impl Stream {
         unit: usize,
         queue_copy: impl Fn(usize, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
+        if bytes.is_empty() {
+            return self.wait();
+        }
         let mut staging = self.staging.borrow_mut();
         // This copy is queued behind any that still reads the memory, so only replacing it needs a wait.
         if std::mem::take(&mut staging.is_in_use) && staging.would_grow(bytes.len()) {
