@@ -127,22 +127,11 @@ impl<'a, B: Backend> Stage<'a, B> {
         let (session, backend) = (self.session, self.session.backend);
         self.plane(name, frames, move |plane, effect, role| {
             let raster = &role.metadata.raster;
-            let Some(nodata) = raster.nodata else {
-                return work(
-                    plane,
-                    effect,
-                    role,
-                    Finite::Scan(&|plane| session.check_finite(plane, role.frame, false)),
-                );
-            };
+            let scan = |plane: &B::Buffer| session.check_finite(plane, role.frame, raster.nodata.is_some());
+            let Some(nodata) = raster.nodata else { return work(plane, effect, role, Finite::Scan(&scan)) };
             let holes = Holes::new(backend.download(plane)?, nodata, raster.integers.is_some(), linear);
             let mut floats = backend.upload(&holes.opened()?)?;
-            work(
-                &mut floats,
-                effect,
-                role,
-                Finite::Scan(&|floats| session.check_finite(floats, role.frame, true)),
-            )?;
+            work(&mut floats, effect, role, Finite::Scan(&scan))?;
             *plane = backend.upload(
                 &holes.closed(&backend.download(&floats)?, effect.input.mapping.to(effect.output.mapping))?,
             )?;
