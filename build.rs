@@ -193,13 +193,20 @@ fn compile_if_changed(
         run(nvcc
             .command()
             .args(["-cubin", &format!("-arch=sm_{card}"), "-Xptxas=--warn-on-spills"])
-            // At the default level, the widest tensor-core kernel spills one register on this card.
-            .args(
-                ((module.file.path, card) == ("blur/mma", 80)).then_some("-Xptxas=--register-usage-level=3"),
-            )
+            .args(against_spills(module.file.path, card))
             .args([&ptx(arch), Path::new("-o"), &cubin]));
         embed(&cubin, card, false);
     }
     write(&record, stamp + &rows);
     rows
+}
+
+/// Returns the option without which a kernel of this file would spill registers on this card.
+fn against_spills(file: &str, card: u32) -> Option<&'static str> {
+    match (file, card) {
+        ("blur/mma", 80) => Some("-Xptxas=--register-usage-level=3"),
+        // This card's shared memory holds only four blocks of the kernels that ask for six.
+        ("codec/png_deflate", 120) => Some("-Xptxas=--override-directive-values,--minnctapersm=4"),
+        _ => None,
+    }
 }
