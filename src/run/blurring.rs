@@ -46,7 +46,7 @@ enum Content {
 /// Whether all the samples of a plane are finite.
 pub enum Finite<'a, B: Buffers> {
     Known(bool),
-    /// This finds out, at the cost of a pass over a plane of floats.
+    /// The function checks a plane, which for floats takes a pass over it.
     Scan(&'a dyn Fn(&B::Buffer) -> Result<bool>),
 }
 

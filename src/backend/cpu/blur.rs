@@ -22,9 +22,7 @@ const ROWS_AT_ONCE: usize = 4;
 
 impl Blurring for Cpu {
     fn blur(&self, source: &Image, stages: &BlurStages) -> Result<Image> {
-        stages
-            .passes(source.shape())
-            .try_fold(source.clone(), |source, pass| filtered(self.isa, &source, pass))
+        filtered(self.isa, source, stages.passes(source.shape()))
     }
 
     /// Reuses the image's memory, since a second image would have to be cleared, and brought into the cache.
@@ -32,11 +30,8 @@ impl Blurring for Cpu {
         let passes: Vec<Pass> = stages.passes(image.shape()).collect();
         match passes[..] {
             _ if image.shares_samples() => *image = self.blur(image, stages)?,
-            [first, ref inner @ .., last] => {
-                let mut cells = filtered(self.isa, image, first)?;
-                for &pass in inner {
-                    cells = filtered(self.isa, &cells, pass)?;
-                }
+            [ref earlier @ .., last] if !earlier.is_empty() => {
+                let cells = filtered(self.isa, image, earlier.iter().copied())?;
                 with_sample!(last.target.depth, T => run_pass::<T>(self.isa, &cells, last, image.view_mut()?));
             }
             #[cfg(target_arch = "x86_64")]
@@ -49,11 +44,14 @@ impl Blurring for Cpu {
     }
 }
 
-fn filtered(isa: Isa, source: &Image, pass: Pass) -> Result<Image> {
-    with_sample!(pass.target.depth, T => Image::filled(pass.target, |target: &mut [T]| {
-        run_pass(isa, source, pass, target);
-        Ok(())
-    }))
+/// Runs each pass into a new image, and returns the last of those.
+fn filtered<'a>(isa: Isa, source: &Image, mut passes: impl Iterator<Item = Pass<'a>>) -> Result<Image> {
+    passes.try_fold(source.clone(), |source, pass| {
+        with_sample!(pass.target.depth, T => Image::filled(pass.target, |target: &mut [T]| {
+            run_pass(isa, &source, pass, target);
+            Ok(())
+        }))
+    })
 }
 
 fn run_pass<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]) {

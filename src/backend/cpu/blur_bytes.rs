@@ -24,7 +24,7 @@ const FRACTION_BITS: u32 = 7;
 /// Samples summed at once, in registers.
 const RUN: usize = 128;
 
-/// Returns whether the pass is such a blur, and the processor has AVX2.
+/// Returns whether the pass is a small blur of opaque bytes, and the processor has AVX2.
 pub fn suits(isa: Isa, source: &Image, pass: Pass) -> bool {
     isa.avx2().is_some()
         && [source.depth(), pass.target.depth] == [Depth::U8; 2]
@@ -51,7 +51,7 @@ pub fn run_in_place(isa: Isa, image: &mut Image, pass: Pass) -> Result<()> {
 #[derive(Clone, Copy)]
 enum Input<'a> {
     Image(&'a Image),
-    /// They are in the tile itself, and in the margins round it.
+    /// The samples are in the tile itself, and in the margins round it.
     Own(&'a Margins),
 }
 

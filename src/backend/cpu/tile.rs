@@ -58,7 +58,7 @@ impl Tiling {
     }
 }
 
-/// Only the blur in place uses these.
+/// Only the blur of bytes in place uses these methods.
 #[cfg(target_arch = "x86_64")]
 impl Tiling {
     /// Returns tiles with less margin: twice as wide, and as tall as still leaves two for each thread.

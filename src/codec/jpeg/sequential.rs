@@ -116,38 +116,28 @@ impl Scan {
         places: &[Place],
         band: &mut Band,
     ) -> Option<Mark> {
-        vectorized!(isa, self.read_band(isa, walker, mark, places, band))
-    }
-
-    #[inline(always)]
-    fn read_band(
-        &self,
-        isa: Isa,
-        walker: &Walker,
-        mark: Mark,
-        places: &[Place],
-        band: &mut Band,
-    ) -> Option<Mark> {
         let (intervals, count) = (&self.intervals, self.layout.mcus.count as usize);
-        let (mut reader, mut dcs) = (BitReader::at(&intervals.coded, mark.position), mark.dcs);
-        for _ in mark.mcu..band.mcus.start {
-            walker.skip_mcu(&mut reader, &mut dcs);
-        }
-        let mut interval = mark.mcu / intervals.mcus_each;
-        for mcu in band.mcus.clone() {
-            let corner = band.corner_of(mcu);
-            for (&place, &(component, tables)) in places.iter().zip(&walker.blocks) {
-                let mut block = [0; 64];
-                let has_detail = read_block(&mut reader, tables, &mut dcs[component], &mut block)?;
-                band.put(isa, corner, place, &block, has_detail);
+        vectorized!(isa, {
+            let (mut reader, mut dcs) = (BitReader::at(&intervals.coded, mark.position), mark.dcs);
+            for _ in mark.mcu..band.mcus.start {
+                walker.skip_mcu(&mut reader, &mut dcs);
             }
-            if mcu + 1 == count.min((interval + 1) * intervals.mcus_each) {
-                intervals.check_end(interval, reader)?;
-                interval += 1;
-                (reader, dcs) = (BitReader::new(&intervals.coded, intervals.starts[interval]), [0; 3]);
+            let mut interval = mark.mcu / intervals.mcus_each;
+            for mcu in band.mcus.clone() {
+                let corner = band.corner_of(mcu);
+                for (&place, &(component, tables)) in places.iter().zip(&walker.blocks) {
+                    let mut block = [0; 64];
+                    let has_detail = read_block(&mut reader, tables, &mut dcs[component], &mut block)?;
+                    band.put(isa, corner, place, &block, has_detail);
+                }
+                if mcu + 1 == count.min((interval + 1) * intervals.mcus_each) {
+                    intervals.check_end(interval, reader)?;
+                    interval += 1;
+                    (reader, dcs) = (BitReader::new(&intervals.coded, intervals.starts[interval]), [0; 3]);
+                }
             }
-        }
-        Some(Mark { mcu: band.mcus.end, position: reader.position(), dcs })
+            Some(Mark { mcu: band.mcus.end, position: reader.position(), dcs })
+        })
     }
 }
 
@@ -165,7 +155,7 @@ pub fn read_block(
     block[0] = *dc;
     let mut place = 0;
     loop {
-        // A refill is enough for two symbols. The one above serves the DC and the first AC.
+        // A refill is enough for two symbols. The refill before the DC also serves the first AC.
         for refills in [true, false] {
             let symbol = reader.symbol(ac_table);
             if refills {
