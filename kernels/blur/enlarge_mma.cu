@@ -84,10 +84,9 @@ public:
       u32 highs[4], lows[4];
 #pragma unroll
       for (int i = 0; i < 4; i++) {
-        const float upper = values[8 * half + 2 * i] * scale, lower = values[8 * half + 2 * i + 1] * scale;
-        highs[i] = pack_halves(upper, lower);
-        const float2 rounded = __half22float2(reinterpret_cast<const __half2 &>(highs[i]));
-        lows[i] = pack_halves(upper - rounded.x, lower - rounded.y);
+        const uint2 parts =
+            split_halves(values[8 * half + 2 * i] * scale, values[8 * half + 2 * i + 1] * scale);
+        highs[i] = parts.x, lows[i] = parts.y;
       }
       const int at = threadIdx.x % CHANNELS * G::PLANE + threadIdx.x / CHANNELS;
       staged[0][half][at] = {highs[0], highs[1], highs[2], highs[3]};

@@ -119,14 +119,9 @@ template <int CHANNELS> class HalfProducts {
   // Such samples are parts already: a half float as it is, and an integer's two bytes as subnormals.
   static INLINE bool is_plain(Coding coding) { return IS_FLOAT || (!has_alpha<CHANNELS> && !coding.linear); }
 
-  // Returns the pair's high parts, and its low parts times `scale`.
-  static INLINE uint2 parts(float a, float b, float scale) {
-    const u32 high = pack_halves(a, b);
-    const float2 rounded = __half22float2(reinterpret_cast<const __half2 &>(high));
-    return {high, pack_halves((a - rounded.x) * scale, (b - rounded.y) * scale)};
+  static INLINE uint2 weight_parts(float a, float b) {
+    return split_halves(a * WEIGHT_SCALE, b * WEIGHT_SCALE);
   }
-
-  static INLINE uint2 weight_parts(float a, float b) { return parts(a * WEIGHT_SCALE, b * WEIGHT_SCALE, 1); }
   static INLINE u32 scaled(float a, float b, float scale) {
     return pack_halves(a * WEIGHT_SCALE * scale, b * WEIGHT_SCALE * scale);
   }
@@ -181,7 +176,7 @@ public:
         const uint2 operand = IS_FLOAT ? uint2{both, both}
                               : is_plain(coding)
                                   ? uint2{__byte_perm(both, 0, 0x4341), both & 0x00ff00ff}
-                                  : parts(pairs[c].x * sample_scale(c), pairs[c].y * sample_scale(c), 1);
+                                  : split_halves(pairs[c].x * sample_scale(c), pairs[c].y * sample_scale(c));
         totals[c] = product(wide, operand, totals[c]);
         if (!IS_FLOAT)
           totals[c] = product(uint2{narrow.x, narrow.y}, operand.x, totals[c]);
@@ -200,7 +195,8 @@ public:
 
   public:
     INLINE void set(float4 sums) {
-      const uint2 first = parts(sums.x, sums.y, LOW_SCALE), second = parts(sums.z, sums.w, LOW_SCALE);
+      const uint2 first = split_halves(sums.x, sums.y, LOW_SCALE),
+                  second = split_halves(sums.z, sums.w, LOW_SCALE);
       operand = {first.x, second.x, first.y, second.y};
     }
 

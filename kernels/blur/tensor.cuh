@@ -1,4 +1,4 @@
-// The tensor cores' product, and bytes as its operands (sm_80 and later).
+// The tensor cores' product, and bytes or floats as its operands (sm_80 and later).
 #pragma once
 #include "common/access.cuh"
 
@@ -12,6 +12,13 @@ INLINE void multiply_add(float (&d)[4], uint4 a, const u32 (&b)[2]) {
       "{%0,%1,%2,%3};"
       : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
       : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b[0]), "r"(b[1]));
+}
+
+// Splits two floats into f16 parts. Returns their high parts, and their low parts times `low_scale`.
+INLINE uint2 split_halves(float a, float b, float low_scale = 1) {
+  const u32 high = pack_halves(a, b);
+  const float2 rounded = __half22float2(reinterpret_cast<const __half2 &>(high));
+  return {high, pack_halves((a - rounded.x) * low_scale, (b - rounded.y) * low_scale)};
 }
 
 // A byte in the low half of an f16 is a subnormal, the byte times 2⁻²⁴, so nothing is converted. This
