@@ -136,19 +136,21 @@ impl Stream {
 
     /// Waits for the stream, and returns a copy of a small array.
     pub fn download_table<T: Plain>(&self, memory: &DeviceSlice<T>) -> Result<Vec<T>> {
-        let mut bytes = vec![0; memory.len() * size_of::<T>()];
-        self.download_bytes(memory, 0, &mut bytes)?;
-        // SAFETY: each chunk is as long as a `T`, and any bits are a valid one.
-        let item = |bytes: &[u8]| unsafe { bytes.as_ptr().cast::<T>().read_unaligned() };
-        Ok(bytes.chunks_exact(size_of::<T>()).map(item).collect())
+        self.download_items(memory, memory.len())
     }
 
     /// Waits for the stream, and returns what the memory starts with.
     pub(super) fn download_first<T: Plain>(&self, memory: &DeviceSlice<u8>) -> Result<T> {
-        let mut bytes = vec![0; size_of::<T>()];
+        Ok(self.download_items(memory, 1)?[0])
+    }
+
+    /// Waits for the stream, and reads the start of the memory as `count` items.
+    fn download_items<T: Plain, Stored>(&self, memory: &DeviceSlice<Stored>, count: usize) -> Result<Vec<T>> {
+        let mut bytes = vec![0; count * size_of::<T>()];
         self.download_bytes(memory, 0, &mut bytes)?;
-        // SAFETY: there are that many bytes, and any bits are a valid `T`.
-        Ok(unsafe { bytes.as_ptr().cast::<T>().read_unaligned() })
+        // SAFETY: each chunk is as long as a `T`, and any bits are a valid one.
+        let item = |bytes: &[u8]| unsafe { bytes.as_ptr().cast::<T>().read_unaligned() };
+        Ok(bytes.chunks_exact(size_of::<T>()).map(item).collect())
     }
 
     /// Waits for an encoder, and returns the bytes that it made, of which about so many are `expected`.
