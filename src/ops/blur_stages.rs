@@ -348,17 +348,20 @@ impl Axis {
         let reflection = (2.0 * self.origin + 1.0) / self.spacing;
         let span = 0..2 * self.cells;
         let by_difference: Vec<f64> =
-            span.clone().map(|index| copies(index as f64 - self.cells as f64)).collect();
+            span.clone().map(|index| copies(self.cells as f64 - index as f64)).collect();
         let mirrored =
             |sum: usize| if self.border == Border::Mirror { copies(sum as f64 + reflection) } else { 0.0 };
         let by_sum: Vec<f64> = span.map(mirrored).collect();
-        // The card waits for this table, so its inner loop has no division.
+        // The card waits for this table, so its inner loop adds two plain slices, which compiles to vectors.
         let mut weights = Vec::with_capacity(self.cells * taps);
         for output in 0..self.cells {
+            let (direct, reflected) = (&by_difference[self.cells - output..], &by_sum[output..]);
             let first = (output as isize + offset).rem_euclid(self.cells as isize) as usize;
-            weights.extend((first..self.cells).chain(0..first).take(taps).map(|input| {
-                ((by_difference[self.cells + output - input] + by_sum[output + input]) * density) as f32
-            }));
+            let before_wrap = taps.min(self.cells - first);
+            for inputs in [first..first + before_wrap, 0..taps - before_wrap] {
+                let pairs = direct[inputs.clone()].iter().zip(&reflected[inputs]);
+                weights.extend(pairs.map(|(direct, reflected)| ((direct + reflected) * density) as f32));
+            }
         }
         Filter { offset, taps, weights, border: Border::Wrap, ..Filter::identity(self.cells) }
     }
