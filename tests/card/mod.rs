@@ -33,6 +33,8 @@ fn gets_the_cpus_verdict(file: &[u8], label: &str) -> bool {
 
 #[track_caller]
 fn decodes_on_the_card(file: &[u8], label: &str) {
+    // A sanitizer's report names no input, so `--nocapture` shows which one is running.
+    println!("decoding {label}");
     assert!(gets_the_cpus_verdict(file, label), "{label} was left to the CPU");
 }
 
