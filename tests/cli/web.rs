@@ -86,6 +86,13 @@ fn wrong_usage_and_other_tools_habits_get_our_spelling() {
         ("in.png -resize 50% o.png", "gpublur resize"),
         ("in.png o.jpg -r 1 -quality 80", "--quality"),
         ("in.png o.jpg -r 1 -strip", "--metadata none"),
+        ("in.png -auto-orient -blur 0x3 o.png", "always come out upright"),
+        ("in.png o.png -r 1 -colorspace sRGB", "--srgb"),
+        ("in.png o.png -radius 3", "write `--radius`"),
+        ("in.png o.png -r 1 -format jpg", "write `--format`"),
+        ("in.png o.png -r 1 -rotate 90", "no option -rotate"),
+        ("in.png o.png -r 1 --then resize -size 5", "write `--size`"),
+        ("in.png -vnoout", "-r 0"),
         ("redact in.png o.png --box 300x30+80+65", "80,65,300,30"),
         ("identify in.png", "reduce"),
         ("in.png o.png -r 1 --then resize --szie 5", "--size"),
@@ -103,5 +110,12 @@ fn each_short_help_fits_a_screen() {
     for command in ["", "blur", "resize", "sharpen", "mask", "reduce", "redact", "particles", "voxelize"] {
         assert!(Sandbox::new().ok(&format!("{command} -h")).text().lines().count() <= 42, "{command}");
     }
-    assert!(!Sandbox::new().ok("reduce --help").text().contains("--in-place"));
+}
+
+#[test]
+fn the_help_of_reduce_offers_no_output() {
+    let help = Sandbox::new().ok("reduce --help");
+    for words in ["--in-place", "--format", "IN and OUT"] {
+        assert!(!help.text().contains(words), "{words}");
+    }
 }

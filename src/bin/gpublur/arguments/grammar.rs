@@ -61,6 +61,8 @@ struct Step {
     command: Option<OsString>,
     words: Vec<OsString>,
     first_path: Option<OsString>,
+    /// The advice on the first option that is spelt another program's way, in case the step does not parse.
+    hint: Option<String>,
 }
 
 /// Returns the option that `word` ends with, and whether the next word is its value.
@@ -87,6 +89,22 @@ fn find_option<'a>(word: &str, options: &[&'a Arg]) -> Option<(&'a Arg, bool)> {
     }
 }
 
+/// Returns the hint for a name with one dash, which the parser would report as a run of short flags.
+fn one_dash_hint(word: &str, options: &[&Arg]) -> Option<String> {
+    let name = word.strip_prefix('-').filter(|name| name.len() > 2 && !name.starts_with('-'))?;
+    if !name.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-') {
+        return None;
+    }
+    if find_option(&format!("--{name}"), options).is_some() {
+        return Some(format!("there is no option {word}; write `--{name}`"));
+    }
+    // Of the short options that take a value, only -o takes one that is a word.
+    let is_short_flags = find_option(word, options).is_some_and(|(option, value_follows)| {
+        value_follows || !option.get_action().takes_values() || option.get_id() == "output"
+    });
+    (!is_short_flags).then(|| format!("there is no option {word}; --help lists the options"))
+}
+
 /// Splits at `--then`, picks out each step's command, and moves the run's options to the first step.
 fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
     let run = RunOptions::augment_args(clap::Command::new("run"));
@@ -101,6 +119,9 @@ fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
         } else if text == "--" {
             step.words.extend([word].into_iter().chain(words.by_ref()));
         } else if text.starts_with('-') && text != "-" {
+            if step.hint.is_none() {
+                step.hint = habits::option(&text).or_else(|| one_dash_hint(&text, &options));
+            }
             let option = find_option(&text, &options);
             let value = option.filter(|&(_, value_follows)| value_follows).and_then(|_| words.next());
             let is_for_run = option
@@ -143,10 +164,12 @@ fn check_spelling(grammar: &clap::Command, word: &OsString) -> Result<()> {
 
 /// Improves the parser's tips for a step's words.
 fn with_tips(mut error: clap::Error, step: &Step) -> anyhow::Error {
-    let mut texts = step.words.iter().map(|word| word.to_string_lossy());
-    if let Some(hint) = texts.clone().find_map(|text| habits::option(&text)).filter(|_| error.use_stderr()) {
+    if let Some(hint) = &step.hint
+        && error.use_stderr()
+    {
         return usage(hint);
     }
+    let mut texts = step.words.iter().map(|word| word.to_string_lossy());
     let culprit = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     if error.kind() == ErrorKind::MissingRequiredArgument
         && step.command.as_ref().is_none_or(|name| name == "blur")

@@ -1,9 +1,11 @@
 //! Hints that give our spelling of what people are used to from ImageMagick and libvips.
 
-/// Returns the hint for a word that is an option of theirs.
+/// Returns the hint for a word that is an option of those programs.
 pub fn option(word: &str) -> Option<String> {
     let ours = match word {
-        "-blur" | "-gaussian-blur" => "`--radius 3` for their `0x3`",
+        "-auto-orient" => "nothing in its place, since photos always come out upright",
+        "-blur" | "-gaussian-blur" => "`--radius 3` for ImageMagick's `0x3`",
+        "-colorspace" | "-profile" => "`--srgb` to convert the colours to sRGB",
         "-resize" | "-thumbnail" | "-scale" | "--resize" => {
             "`gpublur resize IN OUT --size 800x600`, or `--then resize --size 800x600`"
         }
@@ -18,7 +20,7 @@ pub fn option(word: &str) -> Option<String> {
     Some(format!("there is no option {word}; write {ours}"))
 }
 
-/// Returns our form of a command of theirs.
+/// Returns our form of one of their commands.
 pub fn command(word: &str) -> Option<&'static str> {
     match word {
         "identify" | "info" | "header" => Some("reduce IN"),

@@ -15,6 +15,7 @@ const FOR_WRITING: &[&str] = &[
     "in_place",
     "resume",
     "copy_other_files",
+    "format",
     "quality",
     "compression",
     "metadata",
@@ -42,7 +43,10 @@ pub fn tailor(step: Command) -> Command {
         "resize" => (&[], &["background", "progressive", "srgb"]),
         _ => (&[], &[]),
     };
+    let name = step.get_name().to_owned();
     step.after_long_help(CLOSING_HELP).mut_args(|option: Arg| match option.get_id().as_str() {
+        "paths" if name == "reduce" => option.help("The inputs: files, folders, or - for standard input"),
+        "paths" if name == "voxelize" => option.help("The mesh, and the stack or numbered files to write"),
         id if useless.contains(&id) => option.hide(true),
         id if wanted.contains(&id) => option.hide_short_help(false),
         _ => option,
