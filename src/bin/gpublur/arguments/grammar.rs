@@ -89,22 +89,6 @@ fn find_option<'a>(word: &str, options: &[&'a Arg]) -> Option<(&'a Arg, bool)> {
     }
 }
 
-/// Returns the hint for a name with one dash, which the parser would report as a run of short flags.
-fn one_dash_hint(word: &str, options: &[&Arg]) -> Option<String> {
-    let name = word.strip_prefix('-').filter(|name| name.len() > 2 && !name.starts_with('-'))?;
-    if !name.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-') {
-        return None;
-    }
-    if find_option(&format!("--{name}"), options).is_some() {
-        return Some(format!("there is no option {word}; write `--{name}`"));
-    }
-    // Of the short options that take a value, only -o takes one that is a word.
-    let is_short_flags = find_option(word, options).is_some_and(|(option, value_follows)| {
-        value_follows || !option.get_action().takes_values() || option.get_id() == "output"
-    });
-    (!is_short_flags).then(|| format!("there is no option {word}; --help lists the options"))
-}
-
 /// Splits at `--then`, picks out each step's command, and moves the run's options to the first step.
 fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
     let run = RunOptions::augment_args(clap::Command::new("run"));
@@ -119,10 +103,15 @@ fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
         } else if text == "--" {
             step.words.extend([word].into_iter().chain(words.by_ref()));
         } else if text.starts_with('-') && text != "-" {
-            if step.hint.is_none() {
-                step.hint = habits::option(&text).or_else(|| one_dash_hint(&text, &options));
-            }
             let option = find_option(&text, &options);
+            if step.hint.is_none() {
+                // Of the short options that take a value, only -o takes one that is a word.
+                let is_short_flags = option.is_some_and(|(option, value_follows)| {
+                    value_follows || !option.get_action().takes_values() || option.get_id() == "output"
+                });
+                let is_ours = |long: &str| find_option(long, &options).is_some();
+                step.hint = habits::option(&text, is_short_flags, is_ours);
+            }
             let value = option.filter(|&(_, value_follows)| value_follows).and_then(|_| words.next());
             let is_for_run = option
                 .is_some_and(|(option, _)| run.get_arguments().any(|own| own.get_id() == option.get_id()));

@@ -1,8 +1,27 @@
 //! Hints that give our spelling of what people are used to from ImageMagick and libvips.
 
-/// Returns the hint for a word that is an option of those programs.
-pub fn option(word: &str) -> Option<String> {
-    let ours = match word {
+/// Returns the hint for an option of ImageMagick's or libvips's, or for any other name with one dash, which
+/// the parser would report as a run of short flags. `is_ours` says whether gpublur has a long option.
+pub fn option(word: &str, is_short_flags: bool, is_ours: impl Fn(&str) -> bool) -> Option<String> {
+    let advice = match our_spelling(word) {
+        Some(ours) => format!("write {ours}"),
+        None if !is_name_with_one_dash(word) => return None,
+        None if is_ours(&format!("-{word}")) => format!("write `-{word}`"),
+        None if is_short_flags => return None,
+        None => "--help lists the options".into(),
+    };
+    Some(format!("there is no option {word}; {advice}"))
+}
+
+fn is_name_with_one_dash(word: &str) -> bool {
+    let Some(name) = word.strip_prefix('-') else { return false };
+    name.len() > 2
+        && !name.starts_with('-')
+        && name.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-')
+}
+
+fn our_spelling(option: &str) -> Option<&'static str> {
+    let ours = match option {
         "-auto-orient" => "nothing in its place, since photos always come out upright",
         "-blur" | "-gaussian-blur" => "`--radius 3` for ImageMagick's `0x3`",
         "-colorspace" | "-profile" => "`--srgb` to convert the colours to sRGB",
@@ -17,10 +36,10 @@ pub fn option(word: &str) -> Option<String> {
         "-sampling-factor" => "`--chroma 420`",
         _ => return None,
     };
-    Some(format!("there is no option {word}; write {ours}"))
+    Some(ours)
 }
 
-/// Returns our form of one of their commands.
+/// Returns our form of a command of ImageMagick's or libvips's.
 pub fn command(word: &str) -> Option<&'static str> {
     match word {
         "identify" | "info" | "header" => Some("reduce IN"),
