@@ -86,8 +86,9 @@ fn a_failing_child_or_a_cut_film_leaves_the_old_output() {
 fn an_interrupt_ends_the_children() {
     let sandbox = Sandbox::new();
     sandbox.script(&format!("{FFMPEG} -f lavfi -i testsrc=320x240:d=1 -pix_fmt yuv420p one.mp4; {FFMPEG} -stream_loop 900 -i one.mp4 -c copy in.mp4"));
-    let script =
-        "set -m; $GPUBLUR in.mp4 out.mp4 -r 2 & until [ $(pgrep -c -P $! ffmpeg) = 2 ]; do sleep 0.05; done
+    // A background job inherits an ignored SIGINT, and so do these tests if they run as one.
+    let script = "env --default-signal=INT $GPUBLUR in.mp4 out.mp4 -r 2 &
+        until [ $(pgrep -c -P $! ffmpeg) = 2 ]; do sleep 0.05; done
         children=$(pgrep -d, -P $!); kill -INT $!; wait $!; echo $?
         while ps -o stat= -p $children | grep -qv Z; do sleep 0.05; done";
     assert_eq!(sandbox.shell(script).text(), "130\n");
