@@ -19,9 +19,9 @@ use crate::image::{Channels, Depth, Shape};
 use crate::labels::{Labels, Reading};
 pub use crate::ops::STEP_KINDS;
 use crate::ops::exports::{Blur, Mask, Region, Step, Voxelize};
+pub use crate::ops::marks::Coordinates;
 use crate::ops::pipeline::Pipeline;
 pub use crate::ops::plan::TURNED;
-pub use crate::ops::region::Coordinates;
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
 use crate::run::source::Source;
@@ -58,6 +58,11 @@ pub fn map_files(blur: Blur, path: &Path, copies_unlabelled: bool, max_pixels: u
 /// Does what [`Labels::open`] does. `images` is the COCO data set that a list of results was made for.
 pub fn open_labels(path: &Path, images: Option<&Path>, coordinates: Coordinates) -> Result<Labels> {
     Labels::open_with(path, images, coordinates)
+}
+
+/// Does what [`Labels::class`] does to several files, of which one at least must have the class.
+pub fn class_in_any(all: &mut [Labels], class: &str) -> Result<()> {
+    Labels::class_in_any(all, class)
 }
 
 /// What a run on one source reads.
@@ -163,6 +168,16 @@ impl Extras<'_> {
     /// Returns the images that have labels or masks and are not among the inputs.
     pub fn unmatched(&self) -> &[String] {
         &self.0.unmatched
+    }
+
+    /// Returns how many of the skipped files are videos.
+    pub fn skipped_videos(&self) -> usize {
+        self.0.skipped_videos
+    }
+
+    /// Whether no shard has a file.
+    pub fn found_nothing(&self) -> bool {
+        self.0.found_nothing
     }
 
     /// Returns each other file that is to be copied, with its place.

@@ -9,7 +9,7 @@ use super::journal;
 use crate::codec::format::Format;
 use crate::codec::input;
 use crate::error::{Error, ErrorKind};
-use crate::ops::region::Subject;
+use crate::ops::lookup::Subject;
 
 pub struct Found {
     pub path: PathBuf,
@@ -21,7 +21,7 @@ pub struct Found {
 
 impl Found {
     pub fn subject(&self) -> Subject<'_> {
-        Subject { path: &self.path, relative: &self.relative }
+        Subject::new(&self.path, &self.relative)
     }
 }
 
@@ -30,29 +30,40 @@ pub struct Finds {
     pub files: Vec<Found>,
     /// Hidden entries, links to folders, and files that are not images.
     pub skipped: usize,
+    /// How many of them are videos.
+    pub skipped_videos: usize,
     /// Those of them that are regular files and are not hidden.
     pub others: Vec<Found>,
     pub takes_videos: bool,
+    /// The real path of a folder that is not entered.
+    pub avoided: Option<PathBuf>,
+    /// The real paths of a data set's folders of images. A link that leads to one of them is followed.
+    pub image_folders: Vec<PathBuf>,
 }
 
 impl Finds {
-    /// A file that was named is taken whatever it looks like. `avoided` is a real path.
-    pub fn add(&mut self, path: &Path, avoided: Option<&Path>) {
-        if !path.is_dir() {
-            let relative = path.file_name().map_or(path.as_os_str(), OsStr::new).into();
-            return self.files.push(Found { path: path.to_owned(), relative, error: None });
+    /// A file that was named is taken whatever it looks like.
+    pub fn add(&mut self, path: &Path) {
+        if path.is_dir() {
+            return self.add_folder(path, path);
         }
-        let mut walk = WalkDir::new(path).min_depth(1).sort_by_file_name().into_iter();
+        let relative = path.file_name().map_or(path.as_os_str(), OsStr::new).into();
+        self.files.push(Found { path: path.to_owned(), relative, error: None });
+    }
+
+    /// Adds what lies under `folder`, which is the input folder `root` or a link inside it.
+    fn add_folder(&mut self, root: &Path, folder: &Path) {
+        let found = |file: &Path, error| Found {
+            path: file.to_owned(),
+            relative: file.strip_prefix(root).unwrap_or(file).to_owned(),
+            error,
+        };
+        let mut walk = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
-            let found = |file: &Path, error| Found {
-                path: file.to_owned(),
-                relative: file.strip_prefix(path).unwrap_or(file).to_owned(),
-                error,
-            };
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => {
-                    let folder = error.path().unwrap_or(path).to_owned();
+                    let folder = error.path().unwrap_or(folder).to_owned();
                     let cause = error.into_io_error().unwrap_or(std::io::ErrorKind::Other.into());
                     self.files.push(found(&folder, Some(Error::io("list", &cause).about(&folder))));
                     continue;
@@ -62,20 +73,32 @@ impl Finds {
             if entry.file_name() == journal::FOLDER && entry.file_type().is_dir() {
                 walk.skip_current_dir();
             } else if entry.file_type().is_dir() {
-                if hidden
-                    || avoided
-                        .is_some_and(|avoided| entry.path().canonicalize().is_ok_and(|real| real == avoided))
-                {
+                if hidden || self.avoided.is_some() && entry.path().canonicalize().ok() == self.avoided {
                     self.skipped += usize::from(hidden);
                     walk.skip_current_dir();
                 }
+            } else if !hidden && entry.path_is_symlink() && self.leads_to_images(entry.path(), root, folder) {
+                self.add_folder(root, entry.path());
             } else if !hidden && is_image(&entry, self.takes_videos) {
                 self.files.push(found(entry.path(), None));
             } else {
                 self.skipped += 1;
+                self.skipped_videos +=
+                    usize::from(!hidden && Format::of_path(entry.path()).is_some_and(Format::is_video));
                 self.others.extend((!hidden && entry.path().is_file()).then(|| found(entry.path(), None)));
             }
         }
+    }
+
+    /// Whether a link in `folder` leads to a data set's images that would not be found without it.
+    fn leads_to_images(&self, link: &Path, root: &Path, folder: &Path) -> bool {
+        // Links inside a link are not followed, so there can be no loop.
+        if self.image_folders.is_empty() || folder != root {
+            return false;
+        }
+        let (Ok(target), Ok(root)) = (link.canonicalize(), root.canonicalize()) else { return false };
+        let is_elsewhere = !target.starts_with(&root) && !root.starts_with(&target);
+        is_elsewhere && self.image_folders.iter().any(|images| images.starts_with(&target))
     }
 }
 

@@ -1,12 +1,13 @@
 //! One input's task, with its labels looked up, and the output that it goes to.
 
+use std::ops::Range;
 use std::path::Path;
 
 use super::target::Target;
 use crate::codec::file_options::FileOptions;
 use crate::error::Result;
+use crate::ops::lookup::{LookupNotes, Subject};
 use crate::ops::pipeline::Pipeline;
-use crate::ops::region::{LookupNotes, Subject};
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
 use crate::run::sink::Sink;
@@ -29,6 +30,7 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let (mut task, mut notes) = (Task::new(source, pipeline.clone(), options), LookupNotes::default());
         if let Some(subject) = subject {
+            let subject = Subject { is_stream: task.source.stream().is_some(), ..subject };
             task.pipeline
                 .look_up(subject, options.max_pixels, &mut notes)
                 .map_err(|error| task.blame(error))?;
@@ -46,6 +48,12 @@ impl<'a> Job<'a> {
             kept.map(|(path, copy)| format!("{path} was a camera's own photo, so it was kept as {copy}")),
         );
         outcome.warnings.extend(self.notes.warnings);
+        for region in self.task.pipeline.regions() {
+            outcome.unlabelled_frames.extend(region.unlabelled_frames(outcome.frames.clone()));
+        }
+        outcome.unlabelled_frames.sort_by_key(|stretch| (stretch.start, stretch.end));
+        outcome.unlabelled_frames.dedup();
+        outcome.warnings.extend(unlabelled_frames_warning(&outcome));
         let marks = self.task.pipeline.regions().flat_map(|region| &region.marks);
         let shapes = marks.map(|marks| marks.figures.len() + usize::from(marks.mask.is_some())).sum();
         Ok(Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome })
@@ -61,4 +69,26 @@ impl<'a> Job<'a> {
         target
             .map_or(Sink::Nowhere, |target| target.sink(|| self.task.source.usual_format(self.task.options)))
     }
+}
+
+fn unlabelled_frames_warning(outcome: &Outcome) -> Option<String> {
+    const MOST_NAMED: usize = 10;
+    let stretches = &outcome.unlabelled_frames;
+    let last = stretches.last()?;
+    let name = |stretch: &Range<usize>| match stretch.len() {
+        1 => stretch.start.to_string(),
+        _ => format!("{} to {}", stretch.start, stretch.end - 1),
+    };
+    let noun = if stretches.len() == 1 && last.len() == 1 { "frame" } else { "frames" };
+    let names: Vec<String> = stretches.iter().take(MOST_NAMED).map(name).collect();
+    let mut warning = format!("counting from 0, {noun} {} had no label", names.join(", "));
+    if stretches.len() > MOST_NAMED {
+        warning +=
+            &format!(", nor had {} more stretches, which --report lists", stretches.len() - MOST_NAMED);
+    }
+    let stops_by_half_way = last.end == outcome.frames.end && (1..=last.len()).contains(&last.start);
+    if stops_by_half_way {
+        warning += "; if the detector skipped frames, as with vid_stride, give --frame-step";
+    }
+    Some(warning)
 }

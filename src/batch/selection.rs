@@ -13,8 +13,8 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{Input, is_standard_stream};
 use crate::error::{Error, Result};
+use crate::ops::lookup::{SourceFile, Subject};
 use crate::ops::pipeline::Pipeline;
-use crate::ops::region::{SourceFile, Subject};
 
 #[derive(Clone, Debug)]
 enum Destination {
@@ -123,9 +123,13 @@ impl Batch {
     /// If two inputs share an output, an output would replace a label, a mask or (without
     /// [`Batch::in_place`]) an input, or another pipeline has left these files half done.
     pub fn plan(&self, pipeline: &Pipeline) -> Result<Worklist> {
-        let real_folder = self.check_destination()?;
-        let mut finds = Finds { takes_videos: self.takes_videos, ..Finds::default() };
-        self.inputs.iter().for_each(|input| finds.add(input, real_folder.as_deref()));
+        let mut finds = Finds {
+            takes_videos: self.takes_videos,
+            avoided: self.check_destination()?,
+            image_folders: pipeline.image_folders(),
+            ..Finds::default()
+        };
+        self.inputs.iter().for_each(|input| finds.add(input));
         let outputs: Vec<Option<PathBuf>> = finds.files.iter().map(|found| self.output_of(found)).collect();
         // Over every shard, or two machines could each write their half of a collision.
         self.check_collisions(&finds.files, &outputs)?;
@@ -139,7 +143,8 @@ impl Batch {
         let resumption = self.resumption(&finds.files, pipeline)?;
         let (subjects, mut pipeline) =
             (finds.files.iter().map(Found::subject).collect::<Vec<_>>(), pipeline.clone());
-        let unmatched = pipeline.prepare_for_batch(&subjects);
+        let unmatched = pipeline.prepare_for_batch(&subjects)?;
+        let is_empty = finds.files.is_empty();
 
         let is_done = |input: &Path| {
             let done = resumption.as_ref().map(|own| &own.done).filter(|done| !done.is_empty());
@@ -166,6 +171,8 @@ impl Batch {
         Ok(Worklist {
             files,
             skipped: finds.skipped - copies.len(),
+            skipped_videos: finds.skipped_videos,
+            found_nothing: is_empty,
             unmatched,
             copies,
             resumption,

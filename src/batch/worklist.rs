@@ -21,8 +21,8 @@ use crate::budget::Budget;
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
+use crate::ops::lookup::{SourceFile, Subject};
 use crate::ops::pipeline::Pipeline;
-use crate::ops::region::{SourceFile, Subject};
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
 use crate::run::source::Source;
@@ -67,6 +67,10 @@ pub struct FileReport {
 pub struct Worklist {
     pub(super) files: Vec<FileReport>,
     pub(super) skipped: usize,
+    /// How many of those are videos.
+    pub(crate) skipped_videos: usize,
+    /// Whether no shard has a file.
+    pub(crate) found_nothing: bool,
     /// The number of images that have labels or masks and are not among the inputs.
     pub(crate) unmatched: Vec<String>,
     /// Each file that is not an image and is to be copied, with its place.
@@ -181,7 +185,7 @@ impl Worklist {
     /// Returns what would stop a file, short of doing its work.
     pub(crate) fn check(&self, FileReport { input: path, output, relative, .. }: &FileReport) -> Result<()> {
         let (source, options) = (Source::of_path(path, &self.options)?, &self.options);
-        let job = Job::new(source, Some(Subject { path, relative }), &self.pipeline, options)?;
+        let job = Job::new(source, Some(Subject::new(path, relative)), &self.pipeline, options)?;
         job.check(output.as_deref().map(|path| Target::in_folder(path, options)))
     }
 
@@ -199,7 +203,7 @@ impl Worklist {
         // The budgets are waited for here, since a thread of the pool must never wait. Each file takes
         // them in this order, and so none holds the second while it waits for the first.
         let attempt = || {
-            let subject = Subject { path, relative };
+            let subject = Subject::new(path, relative);
             let mut sources = self.pipeline.sources(subject).unwrap_or_default();
             sources.push(SourceFile::now(path));
             let source = Source::of_path(path, options)?;
@@ -262,7 +266,8 @@ mod tests {
 
     use super::*;
     use crate::ops::exports::{Redact, Region};
-    use crate::ops::region::{Lookup, Marks};
+    use crate::ops::lookup::Lookup;
+    use crate::ops::marks::Marks;
     use crate::run::engine::Device;
 
     /// Notes the thread that each file is worked on, and panics at `1.pgm`.
@@ -270,7 +275,7 @@ mod tests {
     struct Spy(Mutex<Vec<Option<String>>>);
 
     impl Lookup for Spy {
-        fn find(&self, subject: Subject, _: &Region, _: u64, _: &mut Vec<String>) -> Result<Vec<Marks>> {
+        fn find(&self, subject: Subject, _: bool, _: u64, _: &mut Vec<String>) -> Result<Vec<Marks>> {
             self.0.lock().unwrap().push(thread::current().name().map(String::from));
             assert!(!subject.path.ends_with("1.pgm"));
             Ok(Vec::new())
@@ -284,7 +289,7 @@ mod tests {
             Vec::new()
         }
 
-        fn for_batch(&self, _: &[Subject]) -> (Arc<dyn Lookup>, Vec<String>) {
+        fn for_batch(&self, _: &[Subject]) -> Result<(Arc<dyn Lookup>, Vec<String>)> {
             unreachable!("the test makes its own worklist")
         }
     }
@@ -307,6 +312,8 @@ mod tests {
         let work = Worklist {
             files: (0..6).map(file).collect(),
             skipped: 0,
+            skipped_videos: 0,
+            found_nothing: false,
             unmatched: Vec::new(),
             copies: Vec::new(),
             resumption: None,

@@ -1,8 +1,10 @@
 //! Tables of boxes, as programs write them and as spreadsheets save them again.
 
+use std::collections::HashMap;
+
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::label::{Geometry, LabelSet, Parsed, at_line, frame_number};
+use super::label::{Geometry, LabelSet, Parsed, at_line, class_name, frame_number};
 use crate::error::Result;
 use crate::text::Lines;
 
@@ -23,6 +25,7 @@ const SIDES: [&[&str]; 4] = [&["left"], &["top"], &["right"], &["bottom"]];
 const IMAGE_SIZE: [&[&str]; 2] =
     [&["imagewidth", "imgwidth", "imagew", "imgw"], &["imageheight", "imgheight", "imageh", "imgh"]];
 const FRAME: &[&str] = &["frame", "frameindex", "frameidx"];
+const TRACK: &[&str] = &["trackid", "trackerid", "track", "objectid", "objid", "personid", "id"];
 const ROTATION: &[&str] =
     &["rotation", "angle", "rotationangle", "theta", "rot", "degrees", "angledeg", "rotationdeg"];
 const CLASS: &[&str] = &["class", "classid", "classname", "label", "category", "name"];
@@ -271,7 +274,9 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
         .find_map(|(_, row)| header.numbers.iter().find_map(|&index| shown_mark(row.get(index)?)));
     let mark = shown.unwrap_or(if header.delimiter == b';' { ',' } else { '.' });
     let class_columns: Vec<usize> = CLASS.iter().filter_map(|name| column(&header.names, &[name])).collect();
-    let [score, frame, rotation] = [SCORE, FRAME, ROTATION].map(|wanted| column(&header.names, wanted));
+    let [score, frame, track, rotation] =
+        [SCORE, FRAME, TRACK, ROTATION].map(|wanted| column(&header.names, wanted));
+    let mut track_numbers: HashMap<String, u32> = HashMap::new();
 
     let mut largest_angle = 0.0_f64;
     for (line, row) in header.rows(text) {
@@ -303,6 +308,11 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
             .filter(|&index| file.is_none() || cell(index).parse::<f64>().is_ok_and(|own| own >= 0.0));
         if let Some(index) = frame {
             label.frame = number_in(index).and_then(|number| frame_number(number, 0)).map_err(at)?;
+            // Trackers give -1 to what they have not joined to a track.
+            if let Some(id) = filled(track).map(|index| class_name(cell(index))).filter(|id| id != "-1") {
+                let next_number = track_numbers.len() as u32;
+                label.track = Some(*track_numbers.entry(id).or_insert(next_number));
+            }
         }
         set.add(label)?;
     }

@@ -1,17 +1,15 @@
-//! A detector's output as a whole, and which of its labels are wanted for an image.
+//! A detector's output as a whole, and which of its labels are wanted.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::index::parts;
-use super::label::{EVERY_FRAME, Entry, Label, LabelSet, class_name};
+use super::label::{Label, LabelSet, class_name};
 use super::matching::Survey;
-use super::reading::{self, film_and_frame};
-use crate::codec::format::Format;
-use crate::error::{Error, ErrorKind, Result};
-use crate::ops::region::{Coordinates, Lookup, Marks, Region, SourceFile, Subject};
+use super::reading;
+use crate::error::{Error, Result};
+use crate::ops::marks::Coordinates;
 
 /// A detector's output, read once for any number of images: YOLO, COCO, Pascal VOC, LabelMe, CVAT, MOT or CSV.
 ///
@@ -24,14 +22,16 @@ use crate::ops::region::{Coordinates, Lookup, Marks, Region, SourceFile, Subject
 /// ```
 #[derive(Clone)]
 pub struct Labels {
-    set: Arc<LabelSet>,
-    classes: Vec<String>,
-    min_score: f64,
-    coordinates: Coordinates,
+    pub(super) set: Arc<LabelSet>,
+    pub(super) classes: Vec<String>,
+    pub(super) min_score: f64,
+    pub(super) coordinates: Coordinates,
+    pub(super) frame_step: usize,
     /// What the images of a batch make of the entries.
-    survey: Option<Arc<Survey>>,
-    /// The stem of a lone YOLO file, if it is also that of one image of a batch, whose labels it then is.
-    owner: Option<String>,
+    pub(super) survey: Option<Arc<Survey>>,
+    /// The stem of a lone file, if it is also that of one image of a batch, whose labels it then is.
+    pub(super) owner: Option<String>,
+    pub(super) is_for_many_inputs: bool,
 }
 
 impl fmt::Debug for Labels {
@@ -41,6 +41,7 @@ impl fmt::Debug for Labels {
         fields
             .field("min_score", &self.min_score)
             .field("coordinates", &self.coordinates)
+            .field("frame_step", &self.frame_step)
             .finish_non_exhaustive()
     }
 }
@@ -64,8 +65,10 @@ impl Labels {
             classes: Vec::new(),
             min_score: f64::NEG_INFINITY,
             coordinates,
+            frame_step: 1,
             survey: None,
             owner: None,
+            is_for_many_inputs: false,
         })
     }
 
@@ -94,6 +97,29 @@ impl Labels {
         Ok(self)
     }
 
+    /// Keeps only this class in each of several files, of which one at least must have it.
+    pub(crate) fn class_in_any(all: &mut [Self], class: &str) -> Result<()> {
+        let mut failures: Vec<Error> =
+            all.iter().filter_map(|labels| labels.clone().class(class).err()).collect();
+        if !all.is_empty() && failures.len() == all.len() {
+            return Err(failures.swap_remove(0));
+        }
+        all.iter_mut().for_each(|labels| labels.classes.push(class_name(class)));
+        Ok(())
+    }
+
+    /// Says that the detector saw one frame in every `step`, and numbered only those, as Ultralytics does with
+    /// `vid_stride`. The frames between are then covered too.
+    ///
+    /// # Errors
+    /// If it is 0.
+    pub fn frame_step(self, step: u32) -> Result<Self> {
+        if step == 0 {
+            return Err(Error::usage("the step between frames must be 1 or more"));
+        }
+        Ok(Self { frame_step: step as usize, ..self })
+    }
+
     /// Drops the labels whose score is lower. One with no score stays.
     ///
     /// # Errors
@@ -105,145 +131,11 @@ impl Labels {
         Ok(Self { min_score, ..self })
     }
 
-    fn keeps(&self, label: &Label) -> bool {
+    pub(super) fn keeps(&self, label: &Label) -> bool {
         let names = &self.set.classes[label.class as usize];
         let is_wanted = self.classes.is_empty()
             || names.is_empty()
             || names.iter().any(|name| self.classes.contains(name));
         is_wanted && (label.score.is_nan() || label.score >= self.min_score)
-    }
-
-    /// Returns the image's entries, each with its frame if its file is for one.
-    fn entries(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<Vec<(&Entry, Option<usize>)>> {
-        let index = &self.set.entries;
-        if let Some(owner) = self.owner.as_ref().filter(|&owner| *owner != stem(subject.path)) {
-            let origin = index.origin.display();
-            return Err(Error::unsupported(format!(
-                "{origin} is named for the image {owner}; give the folder of labels, or rename it to use it for every image"
-            )));
-        }
-        let found = index.find(subject, self.survey.as_deref(), warnings);
-        let may_be_film =
-            Format::of_path(subject.path).is_none_or(|format| format == Format::Gif || format.is_video());
-        if found.is_err() && may_be_film && !index.is_list {
-            // A pipe has no name, so all the files must be of one film.
-            let (film, is_pipe) = (stem(subject.path), crate::codec::input::is_standard_stream(subject.path));
-            let places = index.starting_with(&if is_pipe { String::new() } else { film.clone() + "_" });
-            let named = places
-                .filter_map(|place| Some((film_and_frame(parts(index.name(place)).next_back()?)?, place)));
-            let frames: Vec<_> =
-                named.filter(|((own, _), _)| is_pipe || own.to_lowercase() == film).collect();
-            if frames.first().is_some_and(|((first, _), _)| frames.iter().all(|((own, _), _)| own == first)) {
-                return Ok(frames
-                    .into_iter()
-                    .map(|((_, frame), place)| (index.value(place), Some(frame)))
-                    .collect());
-            }
-        }
-        Ok(found?.into_iter().map(|entry| (entry, None)).collect())
-    }
-
-    /// Returns an entry's marks for each frame that it has labels on.
-    fn marks(&self, entry: &Entry, own_frame: Option<usize>) -> Result<Vec<Marks>> {
-        if let Some(error) = &entry.error {
-            let kind = if error.kind() == ErrorKind::Usage { ErrorKind::Corrupt } else { error.kind() };
-            return Err(Error::new(kind, error.to_string()));
-        }
-        let source = self.set.sources[entry.source as usize].path.display();
-        let blank = |frame| Marks {
-            size: (entry.size != [0; 2])
-                .then(|| (entry.size.map(|side| side as usize), format!("its entry in {source}"))),
-            coordinates: Some(self.coordinates),
-            frame,
-            names_file: self.set.entries.common.is_empty(),
-            ..Marks::default()
-        };
-        let mut frames = BTreeMap::from([(own_frame, blank(own_frame))]);
-        let labels = &self.set.labels[entry.labels.start as usize..entry.labels.end as usize];
-        for label in labels.iter().filter(|label| self.keeps(label)) {
-            let place = format!("{source}, line {}", label.line);
-            let figure = label.figure().map_err(|kind| {
-                Error::unsupported(format!(
-                    "{place}: this label is {kind}, which marks no area that gpublur knows; draw it as a box or a polygon"
-                ))
-            })?;
-            let frame = own_frame.or((label.frame != EVERY_FRAME).then_some(label.frame as usize));
-            frames.entry(frame).or_insert_with(|| blank(frame)).figures.push((figure, Some(place)));
-        }
-        Ok(frames.into_values().collect())
-    }
-}
-
-fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-impl Region {
-    /// Adds each file's own labels. They go by its name, so this needs a [`Batch`](crate::Batch) or
-    /// [`Engine::run_file`](crate::Engine::run_file).
-    #[must_use]
-    pub fn labels(mut self, labels: Labels) -> Self {
-        self.lookups.push(Arc::new(labels));
-        self
-    }
-}
-
-impl Lookup for Labels {
-    fn find(&self, subject: Subject, _: &Region, _: u64, warnings: &mut Vec<String>) -> Result<Vec<Marks>> {
-        let each =
-            self.entries(subject, warnings)?.into_iter().map(|(entry, frame)| self.marks(entry, frame));
-        Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-    }
-
-    fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>> {
-        let entries = self.entries(subject, &mut Vec::new()).ok()?;
-        let own = entries.iter().map(|(entry, _)| &self.set.sources[entry.source as usize]);
-        Some(own.chain(&self.set.companions).cloned().collect())
-    }
-
-    fn files(&self) -> Vec<&Path> {
-        self.set.sources.iter().chain(&self.set.companions).map(|source| &*source.path).collect()
-    }
-
-    fn doubts(&self) -> Vec<String> {
-        let (labels, origin) = (&self.set.labels, self.set.entries.origin.display());
-        let letters = |name: &str| name.chars().filter(|letter| letter.is_alphanumeric()).collect::<String>();
-        let wanted: Vec<String> = self.classes.iter().map(|class| letters(class)).collect();
-        let left =
-            self.set.classes.iter().filter(|names| !names.iter().any(|name| self.classes.contains(name)));
-        let mut doubts: Vec<String> = left
-            .flatten()
-            .filter(|name| wanted.contains(&letters(name)))
-            .map(|name| {
-                format!(
-                    "{origin}: the class '{name}' is not spelled as --class is, so its labels are left out"
-                )
-            })
-            .collect();
-        if !labels.is_empty() && !labels.iter().any(|label| self.keeps(label)) {
-            doubts.push(format!("{origin}: --class and --min-score leave none of its labels"));
-        }
-        doubts
-    }
-
-    fn embedding_file(&self) -> Option<&Path> {
-        Some(&self.set.sources[self.set.embedding_source?].path)
-    }
-
-    fn is_for_stored_pixels(&self) -> bool {
-        self.coordinates == Coordinates::Stored
-    }
-
-    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, Vec<String>) {
-        let index = &self.set.entries;
-        let survey =
-            Arc::new(index.survey(subjects, |entry| !entry.labels.is_empty() || entry.error.is_some()));
-        let (own_stem, unmatched) = (stem(&index.origin), survey.unmatched.clone());
-        let is_owned =
-            !index.common.is_empty() && subjects.iter().any(|subject| stem(subject.path) == own_stem);
-        (
-            Arc::new(Self { survey: Some(survey), owner: is_owned.then_some(own_stem), ..self.clone() }),
-            unmatched,
-        )
     }
 }

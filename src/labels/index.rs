@@ -16,6 +16,16 @@ struct Named<T> {
     value: T,
 }
 
+/// What an index holds for an image.
+pub trait Indexed: Sync {
+    fn has_labels(&self) -> bool;
+
+    /// Returns the name that a label file gives its image, where the index goes by the file's own.
+    fn stated_name(&self) -> Option<&str> {
+        None
+    }
+}
+
 pub struct Index<T> {
     pub origin: PathBuf,
     text: Vec<u8>,
@@ -32,13 +42,22 @@ pub fn parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.split(['/', '\\']).filter(|part| !["", ".", ".."].contains(part))
 }
 
-/// Returns the files under a folder in order, but for hidden ones.
+/// Returns the files under a folder in order, but for hidden ones. Links are followed.
 pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_shown = |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
-    for entry in WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().filter_entry(is_shown) {
-        let entry = entry.map_err(|error| Error::io("list", &error.into()))?;
-        files.extend((entry.file_type().is_file() || entry.path().is_file()).then(|| entry.into_path()));
+    for entry in walk.into_iter().filter_entry(is_shown) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
+            Ok(_) => {}
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => match error.path().filter(|path| path.is_symlink()) {
+                // A link to nothing is to fail its own image, and not to leave it unlabelled.
+                Some(broken) => files.push(broken.to_owned()),
+                None => return Err(Error::io("list", &error.into())),
+            },
+        }
     }
     Ok(files)
 }

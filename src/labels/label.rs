@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::index::Index;
+use super::index::{Index, Indexed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory;
 use crate::ops::length::Length;
-use crate::ops::region::{Figure, SourceFile};
+use crate::ops::lookup::SourceFile;
+use crate::ops::marks::{Counting, Figure};
 
 /// Detectors let a shape run a little over the border; much more means pixels, not shares.
 pub const SHARES: std::ops::RangeInclusive<f64> = -0.5..=1.5;
@@ -39,6 +40,19 @@ pub struct Label {
     pub line: u32,
     /// The frame that it is on, from 0, or `EVERY_FRAME`.
     pub frame: u32,
+    /// The object that it follows from frame to frame.
+    pub track: Option<u32>,
+    pub presence: Presence,
+}
+
+/// Where a label counts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Presence {
+    Always,
+    /// It is a second reading of its line, which a video's labels never need.
+    OnStills,
+    /// It only says that its track's object has left.
+    Exit,
 }
 
 pub const EVERY_FRAME: u32 = u32::MAX;
@@ -53,6 +67,23 @@ pub struct Entry {
     pub size: [u32; 2],
     /// Set for a file that is this image's alone and does not parse.
     pub error: Option<Box<Error>>,
+    /// The name that a file in a folder gives its image.
+    pub stated_name: Option<Box<str>>,
+    /// The labels are for one frame in every so many, and have the video's own frame numbers.
+    pub frame_step: u32,
+    pub counting: Counting,
+    /// Whether its file is empty, as only YOLO's are on purpose.
+    pub is_blank_file: bool,
+}
+
+impl Indexed for Entry {
+    fn has_labels(&self) -> bool {
+        !self.labels.is_empty() || self.error.is_some()
+    }
+
+    fn stated_name(&self) -> Option<&str> {
+        self.stated_name.as_deref()
+    }
 }
 
 /// All the labels that were read from a file or a folder.
@@ -67,6 +98,10 @@ pub struct LabelSet {
     pub companions: Vec<SourceFile>,
     /// The first of the sources that holds a copy of its image.
     pub embedding_source: Option<usize>,
+    /// Whether it is one file of a format that holds one image's or one video's labels.
+    pub is_for_one_input: bool,
+    /// The real paths of the folders of images that a `data.yaml` names.
+    pub image_folders: Vec<PathBuf>,
 }
 
 impl LabelSet {
@@ -79,6 +114,8 @@ impl LabelSet {
             sources: Vec::new(),
             companions: Vec::new(),
             embedding_source: None,
+            is_for_one_input: false,
+            image_folders: Vec::new(),
         }
     }
 
@@ -97,7 +134,31 @@ impl LabelSet {
         if self.entries.last_named(name).is_some_and(|last| (last.source, last.size) == (source, size)) {
             return Ok(());
         }
-        self.entries.add(name, Entry { source, labels: start..start, size, error: None })
+        let entry = Entry {
+            source,
+            labels: start..start,
+            size,
+            error: None,
+            stated_name: None,
+            frame_step: 1,
+            counting: Counting::Exact,
+            is_blank_file: false,
+        };
+        self.entries.add(name, entry)
+    }
+
+    /// Starts the image of a file that is for one alone. In a folder it has the file's `own_name`, since the
+    /// `stated_name` goes stale when files are renamed.
+    pub fn start_only_image(
+        &mut self,
+        own_name: Option<&str>,
+        stated_name: Option<&str>,
+        size: [Option<f64>; 2],
+    ) -> Result<()> {
+        self.is_for_one_input = own_name.is_none();
+        self.start_image(own_name.or(stated_name), size)?;
+        self.entries.last_mut().stated_name = own_name.and(stated_name).map(Box::from);
+        Ok(())
     }
 
     /// Returns the index of the class with this number and name, which is added if it is new.
@@ -117,7 +178,16 @@ impl LabelSet {
         line: usize,
     ) -> Label {
         let class = self.class(class);
-        Label { geometry, is_in_shares: false, class, score: f64::NAN, line: line as u32, frame: EVERY_FRAME }
+        Label {
+            geometry,
+            is_in_shares: false,
+            class,
+            score: f64::NAN,
+            line: line as u32,
+            frame: EVERY_FRAME,
+            track: None,
+            presence: Presence::Always,
+        }
     }
 
     pub fn add(&mut self, label: Label) -> Result<()> {
@@ -146,6 +216,20 @@ impl Geometry {
             Err("a polygon needs three corners or more".into())
         } else {
             Ok(Self::Polygon(corners.into()))
+        }
+    }
+
+    /// Returns the left, top, right and bottom of a shape that has an area.
+    pub fn bounds(&self) -> Option<[f64; 4]> {
+        match *self {
+            Self::Box([left, top, width, height]) | Self::Ellipse([left, top, width, height]) => {
+                Some([left, top, left + width, top + height])
+            }
+            Self::Polygon(ref corners) => corners
+                .iter()
+                .map(|&[x, y]| [x, y, x, y])
+                .reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]),
+            Self::Other(_) => None,
         }
     }
 

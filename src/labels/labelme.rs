@@ -40,8 +40,8 @@ pub fn parse(set: &mut LabelSet, text: &str, name: Option<&str>) -> Result<()> {
     if image_data.is_some() {
         set.embedding_source.get_or_insert(set.sources.len() - 1);
     }
-    let own_name = image_path.as_deref().and_then(|path| super::index::parts(path).next_back());
-    set.start_image(name.or(own_name), [&image_width, &image_height].map(number))?;
+    let stated_name = image_path.as_deref().and_then(|path| super::index::parts(path).next_back());
+    set.start_only_image(name, stated_name, [&image_width, &image_height].map(number))?;
     for shape in items(LABELME, text, shapes) {
         let (line, Drawn { label, points, shape_type, score }) = shape?;
         let geometry = geometry(shape_type.as_deref().unwrap_or("polygon"), &points);

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::index::{Index, files_under, name_under};
+use super::index::{Index, Indexed, files_under, name_under};
 use super::matching::Survey;
 use crate::codec::convert;
 use crate::codec::file_options::{DEFAULT_MAX_PIXELS, FileOptions};
@@ -14,8 +14,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::blur::Blur;
+use crate::ops::lookup::{Lookup, SourceFile, Subject};
+use crate::ops::marks::Marks;
 use crate::ops::patch::{coverage_of, levels_of};
-use crate::ops::region::{Lookup, Marks, Region, SourceFile, Subject};
+use crate::ops::region::Region;
 
 /// The brightest colour that label palettes give a class, short of white, is below this.
 const NEARLY_FULL: u16 = u16::MAX / 10 * 9;
@@ -44,6 +46,12 @@ struct Masks {
     /// A single file is read once.
     common: Option<(SourceFile, Arc<Loaded>)>,
     survey: Option<Arc<Survey>>,
+}
+
+impl Indexed for PathBuf {
+    fn has_labels(&self) -> bool {
+        true
+    }
 }
 
 impl fmt::Debug for Masks {
@@ -139,7 +147,7 @@ impl Lookup for Masks {
     fn find(
         &self,
         subject: Subject,
-        region: &Region,
+        is_inverted: bool,
         max_pixels: u64,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Marks>> {
@@ -169,7 +177,7 @@ impl Lookup for Masks {
                         format!("{name} is empty; --unlabelled copy lets such a file through"),
                     ));
                 }
-                _ if loaded.is_opaque && region.invert => return Err(Error::unsupported(opaque())),
+                _ if loaded.is_opaque && is_inverted => return Err(Error::unsupported(opaque())),
                 _ if loaded.is_opaque => warnings.push(opaque()),
                 1..NEARLY_FULL => warnings.push(format!(
                     "{name} nowhere comes near full cover; if it holds classes, pick one with --class"
@@ -197,8 +205,12 @@ impl Lookup for Masks {
             .collect()
     }
 
-    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, Vec<String>) {
-        let survey = Arc::new(self.files.survey(subjects, |_| true));
-        (Arc::new(Self { survey: Some(survey.clone()), ..self.clone() }), survey.unmatched.clone())
+    fn for_batch(&self, subjects: &[Subject]) -> Result<(Arc<dyn Lookup>, Vec<String>)> {
+        let survey = Arc::new(self.files.survey(subjects));
+        Ok((Arc::new(Self { survey: Some(survey.clone()), ..self.clone() }), survey.unmatched.clone()))
+    }
+
+    fn check_lookalikes(&self, subject: Subject) -> Result<()> {
+        self.files.check_lookalikes(subject, self.survey.as_deref())
     }
 }

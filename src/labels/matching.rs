@@ -3,13 +3,16 @@
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::index::{Index, parts};
+use super::frame_files;
+use super::index::{Index, Indexed, parts};
+use super::lookalikes::Lookalikes;
 use crate::codec::format::Format;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::region::Subject;
+use crate::ops::lookup::Subject;
 
 /// With an entry found, more doubtful namesakes than this are not looked into.
 const MAX_DOUBTFUL: usize = 16;
@@ -20,6 +23,8 @@ pub struct Survey {
     claims: Vec<(bool, u8)>,
     /// The images that have entries and are not in the run.
     pub unmatched: Vec<String>,
+    /// These are worked out when some image first turns out to have no entry.
+    lookalikes: OnceLock<Lookalikes>,
 }
 
 /// The places of the entries that an image could take.
@@ -33,8 +38,8 @@ struct Candidates {
     short: Vec<usize>,
 }
 
-impl<T: Sync> Index<T> {
-    pub fn survey(&self, subjects: &[Subject], has_labels: impl Fn(&T) -> bool) -> Survey {
+impl<T: Indexed> Index<T> {
+    pub fn survey(&self, subjects: &[Subject]) -> Survey {
         let mut claims = vec![(false, 0_u8); self.len()];
         let all: Vec<Candidates> =
             subjects.par_iter().map(|&subject| self.candidates(&File::new(subject))).collect();
@@ -44,9 +49,20 @@ impl<T: Sync> Index<T> {
                 claims[place].1 = claims[place].1.saturating_add(1);
             }
         }
+        for file in subjects.iter().flat_map(|&subject| frame_files::of_video(self, subject, 1)).flatten() {
+            claims[file.place].0 = true;
+        }
         let idle =
-            (0..self.len()).filter(|&place| claims[place] == (false, 0) && has_labels(self.value(place)));
-        Survey { unmatched: self.distinct(idle).into_iter().map(|place| self.shown(place)).collect(), claims }
+            (0..self.len()).filter(|&place| claims[place] == (false, 0) && self.value(place).has_labels());
+        let unmatched = self.distinct(idle).into_iter().map(|place| self.shown(place)).collect();
+        Survey { claims, unmatched, lookalikes: OnceLock::new() }
+    }
+
+    /// Refuses to take an image that has no entry for one with nothing to hide, if an unused entry may be its own.
+    pub fn check_lookalikes(&self, subject: Subject, survey: Option<&Survey>) -> Result<()> {
+        let Some(survey) = survey else { return Lookalikes::new(self, 0..self.len()).check(self, subject) };
+        let unused = (0..self.len()).filter(|&place| survey.claims[place] == (false, 0));
+        survey.lookalikes.get_or_init(|| Lookalikes::new(self, unused)).check(self, subject)
     }
 
     /// Returns every entry that is this image's; there is at least one.

@@ -2,6 +2,7 @@
 
 use super::label::{Geometry, LabelSet, SHARES, at_line, frame_number};
 use crate::error::Result;
+use crate::ops::marks::Counting;
 
 fn numbers(line: &str) -> Option<Vec<f64>> {
     let words = line.split([',', ' ', '\t', ';']).filter(|word| !word.is_empty());
@@ -15,20 +16,34 @@ pub fn is_tracks(text: &str) -> bool {
         if first.len() <= 10 && [frame, track].map(f64::fract) == [0.0; 2] && !SHARES.contains(&width) && !SHARES.contains(&height))
 }
 
-/// Adds the lines to the film that has been started.
+/// Adds the lines to the video that has been started.
 pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
-    for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
+    set.entries.last_mut().counting = Counting::CornerFromZeroOrOne;
+    let first_label = set.labels.len();
+    let mut column_count = None;
+    for (line, row) in (1..).zip(text.split_inclusive('\n')).filter(|(_, row)| !row.trim().is_empty()) {
         let at = |cause| at_line(line, cause);
-        let numbers = numbers(text).unwrap_or_default();
-        let [frame, _, left, top, width, height, ref rest @ ..] = numbers[..] else {
+        let numbers = numbers(row.trim_end()).unwrap_or_default();
+        let [frame, track, left, top, width, height, ref rest @ ..] = numbers[..] else {
             return Err(at("a MOT line starts `frame,id,left,top,width,height`".into()));
         };
+        if numbers.len() < *column_count.get_or_insert(numbers.len()) && !row.ends_with('\n') {
+            return Err(at("the file ends inside this line, so it was cut short".into()));
+        }
         // A number that is not known is -1. In a line of ten, the last three are a place in the world.
         let known = |index: usize| rest.get(index).copied().filter(|&number| number >= 0.0);
         let class = known(1).filter(|_| rest.len() < 4).map(|class| class.to_string());
         let mut label = set.label(Geometry::of_box([left, top, width, height]).map_err(at)?, class, line);
-        (label.frame, label.score) = (frame_number(frame, 1).map_err(at)?, known(0).unwrap_or(f64::NAN));
+        label.frame = frame_number(frame, 1).map_err(at)?;
+        label.track = (track >= 0.0).then_some(track as u32);
+        label.score = known(0).unwrap_or(f64::NAN);
         set.add(label)?;
+    }
+
+    // In ground truth the score's column is a flag, which says whether a benchmark counts the box.
+    let labels = &mut set.labels[first_label..];
+    if labels.iter().all(|label| label.score.is_nan() || label.score == 0.0 || label.score == 1.0) {
+        labels.iter_mut().for_each(|label| label.score = f64::NAN);
     }
     Ok(())
 }

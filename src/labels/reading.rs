@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::coco::{self, Catalogue};
+use super::frame_files::video_and_number;
 use super::index::{Index, files_under, name_under};
 use super::label::{Label, LabelSet, at_line, not_read};
 use super::ultralytics::{self, CLASS_LIST, Scheme};
 use super::{csv, cvat, labelme, mot, voc, yolo};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::region::SourceFile;
+use crate::ops::lookup::SourceFile;
 use crate::{memory, text, xml};
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -47,6 +48,7 @@ fn read_data_set(set: &mut LabelSet, path: &Path) -> Result<()> {
     for (number, name) in scheme.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
         set.class([&number.to_string(), name]);
     }
+    set.image_folders = folders.iter().filter_map(|[images, _]| images.canonicalize().ok()).collect();
     // A split may have nothing but backgrounds.
     let results: Vec<_> =
         folders.iter().map(|[images, labels]| read_folder(set, labels, images, &scheme)).collect();
@@ -73,6 +75,8 @@ fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme
             has_extension(path, &["txt"])
                 || text.contains("<annotation") && !text.contains("<annotations")
                 || text.contains("\"shapes\"")
+                || text.trim().is_empty()
+                || unread_json_format(text).is_some()
         };
         if text.as_ref().is_ok_and(|text| !is_label(text)) {
             continue;
@@ -81,11 +85,7 @@ fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme
         let own = subfolders.entry(path.parent().unwrap_or(folder));
         let scheme =
             own.or_insert_with_key(|own| scheme.within(own, &mut set.companions)).as_ref().unwrap_or(scheme);
-        let result = text.and_then(|text| match () {
-            () if has_extension(path, &["xml"]) => parse_xml(set, text.trim_start(), Some(&name)),
-            () if has_extension(path, &["json"]) => labelme::parse(set, &text, Some(&name)),
-            () => parse_lines(set, &text, Some(&name), scheme),
-        });
+        let result = text.and_then(|text| parse_own_file(set, path, &text, &name, scheme));
         if let Err(error) = result {
             set.start_image(Some(&name), [None; 2])?;
             set.entries.last_mut().error = Some(Box::new(error.about(path)));
@@ -99,10 +99,22 @@ fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme
     Ok(())
 }
 
-/// Returns the film and the frame that a name such as `clip_12` stands for, as Ultralytics writes them from 1.
-pub fn film_and_frame(name: &str) -> Option<(&str, usize)> {
-    let (film, number) = name.rsplit_once('_')?;
-    Some((film, number.parse::<usize>().ok()?.checked_sub(1)?))
+/// Reads a file of a folder, which is for the image of this name.
+fn parse_own_file(set: &mut LabelSet, path: &Path, text: &str, name: &str, scheme: &Scheme) -> Result<()> {
+    if has_extension(path, &["txt"]) {
+        parse_lines(set, text, Some(name), scheme)
+    } else if text.trim().is_empty() {
+        Err(empty_file())
+    } else if has_extension(path, &["xml"]) {
+        parse_xml(set, text.trim_start(), Some(name))
+    } else {
+        labelme::parse(set, text, Some(name))
+            .map_err(|error| unread_json_format(text).map_or(error, not_read))
+    }
+}
+
+fn empty_file() -> Error {
+    Error::new(ErrorKind::Corrupt, "it is empty; did the program that wrote it fail?")
 }
 
 fn parse_lines(set: &mut LabelSet, text: &str, name: Option<&str>, scheme: &Scheme) -> Result<()> {
@@ -110,7 +122,7 @@ fn parse_lines(set: &mut LabelSet, text: &str, name: Option<&str>, scheme: &Sche
     if mot::is_tracks(text) {
         mot::parse(set, text)
     } else {
-        yolo::parse(set, text, scheme, name.and_then(film_and_frame).is_some())
+        yolo::parse(set, text, scheme, name.and_then(video_and_number).is_some())
     }
 }
 
@@ -130,33 +142,45 @@ fn parse_xml(set: &mut LabelSet, text: &str, name: Option<&str>) -> Result<()> {
     }
 }
 
+fn has_keys(json: &str, keys: &[&str]) -> bool {
+    keys.iter().all(|key| json.contains(&format!("\"{key}\"")))
+}
+
+/// Returns the name of the labelling tool that wrote this, if it is one whose JSON is not read.
+fn unread_json_format(json: &str) -> Option<&'static str> {
+    let formats: [(&str, &[&str]); 5] = [
+        ("Label Studio", &["from_name", "to_name"]),
+        ("Create ML", &["coordinates", "annotations"]),
+        ("VGG Image Annotator", &["shape_attributes"]),
+        ("Supervisely", &["geometryType"]),
+        ("BDD100K", &["box2d"]),
+    ];
+    formats.iter().find(|(_, keys)| has_keys(json, keys)).map(|(format, _)| *format)
+}
+
 fn parse_json(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Result<()> {
-    let has = |keys: &[&str]| keys.iter().all(|key| text.contains(&format!("\"{key}\"")));
-    if text.trim_start().starts_with('{') && has(&["shapes"]) && !has(&["annotations"]) {
+    if text.trim_start().starts_with('{') && has_keys(text, &["shapes"]) && !has_keys(text, &["annotations"])
+    {
         return labelme::parse(set, text, None);
     }
-    coco::parse(set, text, catalogue).map_err(|error| {
-        let others: [(&str, &[&str]); 5] = [
-            ("Label Studio", &["from_name", "to_name"]),
-            ("Create ML", &["coordinates", "annotations"]),
-            ("VGG Image Annotator", &["shape_attributes"]),
-            ("Supervisely", &["geometryType"]),
-            ("BDD100K", &["box2d"]),
-        ];
-        others.iter().find(|(_, keys)| has(keys)).map_or(error, |(format, _)| not_read(format))
-    })
+    coco::parse(set, text, catalogue).map_err(|error| unread_json_format(text).map_or(error, not_read))
+}
+
+/// Whether a file has a name that YOLO's can have. MOT's benchmarks fix the other two.
+fn may_be_yolo(path: &Path) -> bool {
+    has_extension(path, &["txt"]) && !path.ends_with("gt.txt") && !path.ends_with("det.txt")
 }
 
 fn parse(set: &mut LabelSet, path: &Path, text: &str, catalogue: Option<Catalogue>) -> Result<()> {
     let (start, has_header) = (text.trim_start(), csv::header(text).is_ok());
-    if has_extension(path, &["json"]) || start.starts_with(['{', '[']) && !has_header {
+    if start.is_empty() && !may_be_yolo(path) {
+        return Err(empty_file());
+    } else if has_extension(path, &["json"]) || start.starts_with(['{', '[']) && !has_header {
         parse_json(set, text, catalogue)?;
     } else if start.starts_with('<') && !has_header {
         parse_xml(set, start, None)?;
     } else if has_header || has_extension(path, &["csv", "tsv"]) && !mot::is_tracks(text) {
         csv::parse(set, text)?;
-    } else if start.is_empty() && crate::codec::input::is_standard_stream(path) {
-        return Err(Error::new(ErrorKind::Corrupt, "it is empty; did the program before it fail?"));
     } else {
         let scheme = Scheme::near(crate::codec::input::folder_of(path), &mut set.companions);
         parse_lines(set, text, None, &scheme)?;

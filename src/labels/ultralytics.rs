@@ -7,7 +7,7 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::region::SourceFile;
+use crate::ops::lookup::SourceFile;
 use crate::text;
 
 /// Labelling tools keep the classes' names here, one a line.
@@ -20,7 +20,7 @@ const MAX_CLASSES: usize = 1 << 20;
 #[derive(Default)]
 pub struct Scheme {
     pub names: Vec<String>,
-    /// The numbers that a pose has after its box.
+    /// The numbers that a pose has after its box. It is 0 for a set with no poses, and `None` if nothing says.
     pub keypoint_numbers: Option<usize>,
 }
 
@@ -74,7 +74,8 @@ impl Scheme {
             }
         }
         let side = |index: usize| u16::try_from(settings["kpt_shape"][index].as_i64()?).ok().map(usize::from);
-        Self { names, keypoint_numbers: side(0).zip(side(1)).map(|(points, each)| points * each) }
+        let keypoint_numbers = side(0).zip(side(1)).map_or(0, |(points, each)| points * each);
+        Self { names, keypoint_numbers: Some(keypoint_numbers) }
     }
 
     /// Returns what the files in and above this folder of labels say, and notes those files.
@@ -108,6 +109,23 @@ impl Scheme {
     }
 }
 
+/// Returns a folder of images with its folder of labels, if both are there.
+fn with_labels(images: PathBuf) -> Option<[PathBuf; 2]> {
+    let real = images.canonicalize().ok()?;
+    // Where `images` is a link, the labels lie beside the link or beside its target.
+    let labels_beside = |images: &Path| {
+        let own = images.ancestors().find(|own| own.ends_with("images"))?;
+        let (set, split) = (own.parent()?.canonicalize().ok()?, images.strip_prefix(own).ok()?);
+        Some(["images", "labels"].map(|name| set.join(name).join(split)))
+    };
+    let mut pairs: Vec<[PathBuf; 2]> =
+        [&images, &real].into_iter().filter_map(|own| labels_beside(own)).collect();
+    if pairs.is_empty() {
+        pairs.push([real.clone(), real]);
+    }
+    pairs.into_iter().find(|[_, labels]| labels.is_dir())
+}
+
 /// Returns each split's folder of images, with its folder of labels.
 pub fn folders(settings: &Yaml, file: &Path) -> Result<Vec<[PathBuf; 2]>> {
     let beside = std::path::absolute(file).map_err(|error| Error::io("read", &error))?.with_file_name("");
@@ -117,14 +135,6 @@ pub fn folders(settings: &Yaml, file: &Path) -> Result<Vec<[PathBuf; 2]>> {
         Yaml::Array(all) => all.iter().map(words).collect(),
         one => vec![words(one)],
     });
-    let with_labels = |images: PathBuf| {
-        let images = images.canonicalize().ok()?;
-        let own = images.ancestors().find(|own| own.ends_with("images"));
-        let labels =
-            own.and_then(|own| Some(own.with_file_name("labels").join(images.strip_prefix(own).ok()?)));
-        let labels = labels.unwrap_or_else(|| images.clone());
-        labels.is_dir().then_some([images, labels])
-    };
     let mut found = Vec::new();
     for split in splits.filter(|split| !split.is_empty()) {
         // A list names images anywhere under the set's own folder of them.

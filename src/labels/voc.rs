@@ -1,9 +1,10 @@
-//! Pascal VOC's XML, a file an image. Its corners are taken as they stand, as labelling tools write them.
+//! Pascal VOC's XML, a file an image.
 
 use roxmltree::Node;
 
 use super::label::{Geometry, LabelSet, Parsed, at_line};
 use crate::error::Result;
+use crate::ops::marks::Counting;
 use crate::text::Lines;
 
 fn is_named(node: Node, name: &str) -> bool {
@@ -25,7 +26,8 @@ fn number(node: Node, name: &str) -> Option<f64> {
 /// Reads one image's objects. Without a `name`, the image has the one that the file gives it.
 pub fn parse(set: &mut LabelSet, root: Node, name: Option<&str>) -> Result<()> {
     let size = ["width", "height"].map(|side| number(child(root, "size")?, side));
-    set.start_image(name.or(text(root, "filename")), size)?;
+    set.start_only_image(name, text(root, "filename"), size)?;
+    set.entries.last_mut().counting = Counting::PixelsFromZeroOrOne;
     let mut lines = Lines::of(root.document().input_text());
     // A person's head and hands are parts, with boxes of their own.
     for object in root.descendants().filter(|&node| is_named(node, "object") || is_named(node, "part")) {

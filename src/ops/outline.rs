@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::length::Length;
-use super::region::Figure;
+use super::marks::Figure;
 use super::window::Window;
 use crate::abi;
 use crate::image::Shape;

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::length::Length;
+use super::marks::{Coordinates, Marks};
 use super::outline::{Outline, WHOLE};
-use super::region::{Coordinates, Marks, Region};
+use super::region::Region;
 use super::window::{Placement, Window};
 use crate::abi::HALF_COVERED;
 use crate::error::{Error, Result};
@@ -131,12 +132,12 @@ impl Region {
             }
             let turn = marks.turn(frame);
             let whole = Window::whole(turn.displayed(source)).size().map(|side| side as f64);
-            for (figure, place) in &marks.figures {
+            for placed in self.figures_on(marks, frame.frame, blank.is_hard && !blank.invert) {
+                let figure = &placed.figure;
                 let outline =
                     Outline::new(figure, whole, |point| turn.display(point, whole)).padded(self.pad);
-                // A tracker follows its object out of the picture.
-                if outline.window(source).is_none() && marks.frame.zip(frame.frame).is_none() {
-                    let place = place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+                if outline.window(source).is_none() && !placed.is_moving {
+                    let place = placed.origin.map(|place| format!(" ({place})")).unwrap_or_default();
                     let Shape { width, height, .. } = source;
                     return Err(Error::unsupported(format!(
                         "{outline}{place} touches no pixel of this {width}×{height} image"

@@ -1,7 +1,10 @@
 //! A chain of steps.
 
+use std::path::PathBuf;
+
 use super::Step;
-use super::region::{LookupNotes, Region, SourceFile, Subject};
+use super::lookup::{LookupNotes, SourceFile, Subject};
+use super::region::Region;
 use crate::error::Result;
 
 /// Steps that run one after another, with one upload before them and one download after.
@@ -57,15 +60,21 @@ impl Pipeline {
     }
 
     /// Tells the lookups all of a batch's inputs. Returns the names of the entries that are for none of them.
-    pub(crate) fn prepare_for_batch(&mut self, subjects: &[Subject]) -> Vec<String> {
+    pub(crate) fn prepare_for_batch(&mut self, subjects: &[Subject]) -> Result<Vec<String>> {
         let regions = self.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut());
         let mut unmatched = Vec::new();
         for lookup in regions.flat_map(|region| &mut region.lookups) {
-            let (prepared, own) = lookup.for_batch(subjects);
+            let (prepared, own) = lookup.for_batch(subjects)?;
             *lookup = prepared;
             unmatched.extend(own);
         }
-        unmatched
+        Ok(unmatched)
+    }
+
+    /// Returns the real paths of the folders in which its labels say that their images lie.
+    pub(crate) fn image_folders(&self) -> Vec<PathBuf> {
+        let lookups = self.regions().flat_map(|region| &region.lookups);
+        lookups.flat_map(|lookup| lookup.image_folders()).cloned().collect()
     }
 
     pub(crate) fn redacts(&self) -> bool {
@@ -76,9 +85,7 @@ impl Pipeline {
     pub(crate) fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>> {
         let mut sources = Vec::new();
         for region in self.regions() {
-            for lookup in &region.lookups {
-                sources.extend(lookup.sources(subject).or(region.copies_unlabelled.then(Vec::new))?);
-            }
+            sources.extend(region.sources(subject)?);
         }
         Some(sources)
     }

@@ -1,143 +1,12 @@
 //! The part of an image that an operation works on, as it was given.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use super::length::Length;
+use super::lookup::{Lookup, LookupNotes, SourceFile, Subject};
+use super::marks::{Figure, Marks};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
-
-/// A shape as it was given, before the image's size is known.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Figure {
-    /// Left, top, width and height.
-    Box([Length; 4]),
-    /// The one that fills such a box.
-    Ellipse([Length; 4]),
-    Circle([Length; 3]),
-    Polygon(Vec<[Length; 2]>),
-}
-
-impl Figure {
-    fn numbers(&self) -> &[Length] {
-        match self {
-            Self::Box(numbers) | Self::Ellipse(numbers) => numbers,
-            Self::Circle(numbers) => numbers,
-            Self::Polygon(corners) => corners.as_flattened(),
-        }
-    }
-
-    /// Whether it is in pixels, every number is from 0 to 1, and they are not all whole.
-    fn looks_like_shares(&self) -> bool {
-        let numbers = self.numbers();
-        numbers.iter().all(|number| matches!(number, Length::Pixels(0.0..=1.0)))
-            && numbers.iter().any(|number| number.resolve(0.0).fract() != 0.0)
-    }
-}
-
-/// An input, as labels and masks name it.
-#[derive(Clone, Copy)]
-pub(crate) struct Subject<'a> {
-    pub path: &'a Path,
-    /// Its place under the input folder, or its bare name.
-    pub relative: &'a Path,
-}
-
-impl<'a> Subject<'a> {
-    /// Describes a file that was named by itself.
-    pub fn named(path: &'a Path) -> Self {
-        Self { path, relative: path.file_name().map_or(path, Path::new) }
-    }
-}
-
-/// A label or mask file, with the time of its last change before it was read.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct SourceFile {
-    pub path: PathBuf,
-    pub modified: Option<SystemTime>,
-}
-
-impl SourceFile {
-    pub fn now(path: &Path) -> Self {
-        Self { path: path.into(), modified: path.metadata().and_then(|file| file.modified()).ok() }
-    }
-}
-
-/// Which pixels of a photo with an EXIF orientation its labels were made on.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Coordinates {
-    /// Nobody has said, so they are taken to be the displayed ones.
-    Unstated,
-    /// The pixels as they are displayed.
-    Displayed,
-    /// The pixels as the file stores them.
-    Stored,
-}
-
-/// Shapes, or a mask, that came from one place.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Marks {
-    /// Each has the place in a label file that it came from, if any.
-    pub figures: Vec<(Figure, Option<String>)>,
-    pub mask: Option<Image>,
-    /// The size that the image must have, and what says so.
-    pub size: Option<([usize; 2], String)>,
-    /// Labels and mask files describe the input, and follow its pixels through every step. Other
-    /// marks are in the coordinates of their own step.
-    pub belong_to_input: bool,
-    /// Set for labels.
-    pub coordinates: Option<Coordinates>,
-    /// The one frame that they are on.
-    pub frame: Option<usize>,
-    /// Whether they were found by the input's name. On a still, their frame then says only where it came from.
-    pub names_file: bool,
-}
-
-impl Marks {
-    pub fn of_mask(mask: Image, name: String) -> Self {
-        Self { size: Some(([mask.width(), mask.height()], name)), mask: Some(mask), ..Self::default() }
-    }
-}
-
-/// What there is to say about looking up a file's labels and masks.
-#[derive(Default)]
-pub(crate) struct LookupNotes {
-    pub warnings: Vec<String>,
-    /// Whether the file has no entry, and was let through.
-    pub unlabelled: bool,
-}
-
-/// Shapes or masks that differ from file to file.
-pub(crate) trait Lookup: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
-    /// Returns this file's marks for `region`, or fails with [`ErrorKind::Unlabelled`].
-    fn find(
-        &self,
-        subject: Subject,
-        region: &Region,
-        max_pixels: u64,
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<Marks>>;
-    /// Returns the files that they would come from, if it has an entry.
-    fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>>;
-    /// Returns every file that it reads for any input.
-    fn files(&self) -> Vec<&Path>;
-    /// Returns a lookup that knows all of a batch's inputs, and the names of its entries that are for none of them.
-    fn for_batch(&self, subjects: &[Subject]) -> (Arc<dyn Lookup>, Vec<String>);
-    /// Returns warnings about what its filters leave out, which hold for every input.
-    fn doubts(&self) -> Vec<String> {
-        Vec::new()
-    }
-    /// Returns one of its files that holds a copy of an input, if any does.
-    fn embedding_file(&self) -> Option<&Path> {
-        None
-    }
-    /// Whether its shapes are for the pixels before EXIF rotation.
-    fn is_for_stored_pixels(&self) -> bool {
-        false
-    }
-}
 
 /// A part of an image: the union of shapes, masks and a detector's labels.
 ///
@@ -283,36 +152,23 @@ impl Region {
         self
     }
 
-    /// Returns the marks on this frame of a sequence, or on a still.
-    pub(crate) fn marks_on(&self, frame: Option<usize>) -> impl Iterator<Item = &Marks> {
-        let (always, timed) = self.marks.split_at(self.marks.partition_point(|marks| marks.frame.is_none()));
-        let hold = self.hold.unwrap_or(0);
-        let [first, last] =
-            frame.map_or([0, usize::MAX], |frame| [frame.saturating_sub(hold), frame.saturating_add(hold)]);
-        let start = timed.partition_point(|marks| marks.frame < Some(first));
-        always.iter().chain(timed[start..].iter().take_while(move |marks| marks.frame <= Some(last)))
-    }
-
-    /// Refuses labels for a frame that a source of so many does not have, since they are another film's.
-    pub(crate) fn check_length(&self, frames: usize) -> Result<()> {
-        let Some(Marks { frame: Some(frame), figures, names_file, .. }) = self.marks.last() else {
-            return Ok(());
-        };
-        if *frame < frames || (frames == 1 && *names_file) {
-            return Ok(());
-        }
-        let place = figures.first().and_then(|(_, place)| place.as_deref()).unwrap_or("a label file");
-        Err(Error::unsupported(format!(
-            "{place} is for frame {frame}, and counting from 0 the last is {}",
-            frames - 1
-        )))
-    }
-
     /// Whether it has a shape that is placed in pixels, and so fits one size of image only.
     pub(crate) fn is_in_pixels(&self) -> bool {
         let figures = self.marks.iter().flat_map(|marks| &marks.figures);
         let is_pixels = |number: &Length| matches!(number, Length::Pixels(pixels) if *pixels != 0.0);
         figures.flat_map(|(figure, _)| figure.numbers()).any(is_pixels)
+    }
+
+    /// Returns the label and mask files that this input's marks come from, or `None` if it lacks an entry.
+    pub(crate) fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>> {
+        let each: Vec<_> = self.lookups.iter().map(|lookup| (lookup, lookup.sources(subject))).collect();
+        let has_labels = each.iter().any(|(lookup, own)| lookup.is_labels() && own.is_some());
+        let mut sources = Vec::new();
+        for (lookup, own) in each {
+            let may_lack_entry = self.copies_unlabelled || has_labels && lookup.is_labels();
+            sources.extend(own.or(may_lack_entry.then(Vec::new))?);
+        }
+        Some(sources)
     }
 
     /// Replaces its label and mask files with this input's own marks.
@@ -324,16 +180,25 @@ impl Region {
     ) -> Result<()> {
         const SHARES: &str =
             "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1";
-        let mut is_unlabelled = false;
+        let mut absences = Vec::new();
+        let mut has_labels = false;
         for lookup in std::mem::take(&mut self.lookups) {
-            match lookup.find(subject, self, max_pixels, &mut notes.warnings) {
-                Err(error) if error.kind() == ErrorKind::Unlabelled && self.copies_unlabelled => {
-                    is_unlabelled = true
+            match lookup.find(subject, self.invert, max_pixels, &mut notes.warnings) {
+                Err(error) if error.kind() == ErrorKind::Unlabelled => absences.push((lookup, error)),
+                found => {
+                    self.marks
+                        .extend(found?.into_iter().map(|marks| Marks { belong_to_input: true, ..marks }));
+                    has_labels |= lookup.is_labels();
                 }
-                found => self
-                    .marks
-                    .extend(found?.into_iter().map(|marks| Marks { belong_to_input: true, ..marks })),
             }
+        }
+        absences.retain(|(lookup, _)| !(has_labels && lookup.is_labels()));
+        for (lookup, _) in &absences {
+            lookup.check_lookalikes(subject)?;
+        }
+        let is_unlabelled = !absences.is_empty();
+        if is_unlabelled && !self.copies_unlabelled {
+            return Err(absences.swap_remove(0).1);
         }
         self.marks.sort_by_key(|marks| marks.frame);
         let has_shares =

@@ -142,11 +142,15 @@ fn planned<'a, 'o: 'a, B: Backend>(
     let (place, total, first_shape) = (opened.placing(), opened.header.frames, plan.source);
     let has_timed_labels =
         task.pipeline.regions().any(|region| region.marks.last().is_some_and(|marks| marks.frame.is_some()));
+    let first_frame = (opened.source_frames != Some(1)).then_some(opened.first);
     let mut source = opened.frames(session, keeps_planes)?;
     Ok(Sequence::new(total, move |index| {
         let Some(SourceFrame { buffer, bands, original, metadata }) = source.pull()? else {
             return task.check_length(index).map(|()| None);
         };
+        if let Some(first) = first_frame {
+            session.outcome.borrow_mut().frames = first..first + index + 1;
+        }
         // The pages of a stack may differ in shape.
         let (shape, is_new) =
             (B::shape(&buffer), B::shape(&buffer) != plan.source || (has_timed_labels && index > 0));

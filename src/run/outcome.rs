@@ -1,6 +1,7 @@
 //! What a run gives back.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::time::Duration;
 
 use crate::image::Image;
@@ -22,6 +23,10 @@ pub struct Outcome {
     pub unlabelled: bool,
     /// The number of shapes, labels and masks that were applied to a file.
     pub shapes: usize,
+    /// The stretches of a sequence's frames, counted from 0, that its labels say nothing of.
+    pub unlabelled_frames: Vec<Range<usize>>,
+    /// The numbers of the frames that were read, which is none for a still.
+    pub(crate) frames: Range<usize>,
     pub(crate) timings: Vec<(Cow<'static, str>, Duration)>,
     /// The width and height of the result's first frame.
     pub(crate) size: [usize; 2],
@@ -51,7 +56,8 @@ impl Outcome {
         self.statistics.extend(other.statistics);
         self.statistics.sort_by_key(|statistics| (statistics.frame, statistics.step));
         self.statistics.dedup_by_key(|statistics| (statistics.frame, statistics.step));
-        Self { size: self.size.max(other.size), ..self }
+        let frames = if self.frames.is_empty() { other.frames } else { self.frames };
+        Self { size: self.size.max(other.size), frames, ..self }
     }
 
     /// Gives a warning once for all the frames, even if its numbers differ. Returns whether it is new.

@@ -5,6 +5,7 @@
 #![allow(dead_code, reason = "serde uses the twins as descriptions, and builds none")]
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,10 +17,12 @@ use crate::codec::file_options::{CardCodecs, Chroma, Compression, FileOptions, K
 use crate::codec::format::Format;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::exports::*;
+use crate::ops::glide::Glides;
+use crate::ops::lookup::Lookup;
+use crate::ops::marks::{Coordinates, Counting, Figure, Marks};
 use crate::ops::mask::World;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::reduce::channel_named;
-use crate::ops::region::{Coordinates, Figure, Lookup, Marks};
 use crate::run::outcome::Outcome;
 
 /// The adapter for every mirrored type: a field of `Option<Region>` goes `with = "As::<Option<Mirror>>"`.
@@ -141,6 +144,8 @@ mirrors! {
     "Coordinates" Coordinates => enum CoordinatesTwin { Unstated, Displayed, Stored }
     "Marks" Marks => struct MarksTwin {
         #[serde(with = "As::<Vec<(Mirror, Same)>>")] figures: Vec<(Figure, Option<String>)>,
+        glides: Glides,
+        counting: Counting,
         #[serde(with = "As::<Option<Mirror>>")] mask: Option<Image>,
         size: Option<([usize; 2], String)>,
         belong_to_input: bool,
@@ -217,6 +222,8 @@ mirrors! {
         on_gpu: bool,
         unlabelled: bool,
         shapes: usize,
+        unlabelled_frames: Vec<Range<usize>>,
+        frames: Range<usize>,
         timings: Vec<(Cow<'static, str>, Duration)>,
         size: [usize; 2],
     }

@@ -7,6 +7,8 @@ use crate::support::picture::{Picture, random};
 use crate::support::sandbox::{Ran, Sandbox, small_picture};
 
 const BOX: &str = "--box 4,6,12,9";
+/// The pixels from 4 to 16 and from 6 to 15, whether they are counted from 0 or from 1.
+const VOC_BOX: &str = "--box 3,5,14,11";
 const TURNED: &str = "--polygon 14.5,4.5,14.5,16.5,5.5,16.5,5.5,4.5";
 const TRIANGLE: &str = "--polygon 4,6,16,6,4,15";
 const YOLO: &str = "0 0.25 0.35 0.3 0.3\n";
@@ -34,8 +36,8 @@ fn by(sandbox: &Sandbox, name: &str, labels: impl AsRef<[u8]>, options: &str) ->
 fn forms() -> Vec<(&'static str, String, &'static str, &'static str)> {
     let table = |text: &str| format!("file,{}\n", text.replace('\n', "\na.png,"));
     vec![
-        ("labels/a.xml", VOC.into(), "--class face", BOX),
-        ("labels/a.xml", VOC.replace("object", "Object"), "--class face", BOX),
+        ("labels/a.xml", VOC.into(), "--class face", VOC_BOX),
+        ("labels/a.xml", VOC.replace("object", "Object"), "--class face", VOC_BOX),
         ("labels/a.json", LABELME.into(), "--class face", BOX),
         (
             "labels/a.json",

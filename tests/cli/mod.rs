@@ -8,6 +8,7 @@ mod faults;
 mod folders;
 mod frames;
 mod label_formats;
+mod label_matching;
 mod losses;
 mod mask;
 mod odd_files;
@@ -17,6 +18,7 @@ mod reduce;
 mod sources;
 mod streams;
 mod totals;
+mod tracks;
 #[cfg(target_os = "linux")]
 mod warm;
 mod web;

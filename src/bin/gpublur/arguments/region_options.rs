@@ -70,6 +70,9 @@ pub struct RegionOptions {
     /// Also apply each frame's labels so many frames before and after [default: 1 in redact, else 0]
     #[arg(long, value_name = "N", requires = "boxes", hide_short_help = true)]
     hold: Option<usize>,
+    /// The detector saw one frame in every N and numbered only those, as with Ultralytics' vid_stride
+    #[arg(long, value_name = "N", requires = "boxes", value_parser = clap::value_parser!(u32).range(1..), hide_short_help = true)]
+    frame_step: Option<u32>,
     /// What to do with an image that has no labels
     #[arg(
         long,
@@ -153,7 +156,12 @@ impl RegionOptions {
                 self.class.iter().filter(|_| self.boxes.is_empty()).map(number).collect::<Result<_>>()?;
             region = for_cli::mask_files(region, path, classes, max_pixels)?;
         }
-        self.boxes.iter().try_fold(region, |region, path| Ok(region.labels(self.labels(path)?)))
+        let mut all_labels = self.boxes.iter().map(|path| self.labels(path)).collect::<Result<Vec<_>>>()?;
+        for class in &self.class {
+            for_cli::class_in_any(&mut all_labels, class)
+                .map_err(|error| usage(format!("--class: in {}, {error}", self.boxes[0].display())))?;
+        }
+        Ok(all_labels.into_iter().fold(region, Region::labels))
     }
 
     fn labels(&self, path: &Path) -> Result<Labels> {
@@ -166,8 +174,7 @@ impl RegionOptions {
             Some(CoordinatesName::Stored) => Coordinates::Stored,
         };
         let labels = for_cli::open_labels(path, self.images.as_deref(), coordinates)?;
-        let labels = self.class.iter().try_fold(labels, |labels, class| labels.class(class));
-        let labels = labels.map_err(|error| usage(format!("--class: in {}, {error}", path.display())))?;
+        let labels = labels.frame_step(self.frame_step.unwrap_or(1))?;
         self.min_score.into_iter().try_fold(labels, Labels::min_score).map_err(of_option("--min-score"))
     }
 }

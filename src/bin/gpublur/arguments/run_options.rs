@@ -149,7 +149,7 @@ pub struct FolderOptions {
     /// List the work and what would fail, and do none of it
     #[arg(long, hide_short_help = true)]
     pub dry_run: bool,
-    /// Write a JSON line for each file: input, output, status, device, error, warnings, unlabelled and shapes
+    /// Write a JSON line for each file, with its status, its warnings and the frames that had no label
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     pub report: Option<PathBuf>,
 }

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use gpublur::for_cli::{self, Extras};
 use gpublur::{Batch, ErrorKind, FileReport, Status};
 
@@ -125,6 +125,13 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         .transpose()?;
     let worklist = batch.plan(&request.pipeline)?;
     let (work, files) = (Extras(&worklist), worklist.files());
+    // An empty list is what `find` gives when nothing is new, so only a folder must hold something.
+    if let Some(folder) = inputs.first().filter(|_| work.found_nothing()) {
+        match work.skipped_videos() {
+            0 => bail!("{}: it holds no images, so nothing was done", folder.display()),
+            _ => bail!("{}: it holds only videos, so nothing was done; add --videos", folder.display()),
+        }
+    }
     request.reporters.iter_mut().try_for_each(|reporter| reporter.expect(files))?;
     let Some(engine) = engine.as_deref() else { return dry_run(work) };
 
@@ -134,6 +141,7 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         verbosity,
     );
     let mut tally = Tally::new(worklist.skipped(), work.unmatched(), folders.in_place);
+    tally.skipped_videos = work.skipped_videos().min(worklist.skipped());
     let trouble: RefCell<Option<anyhow::Error>> = RefCell::new(None);
     let note = |result: Result<()>| _ = result.map_err(|error| _ = trouble.borrow_mut().get_or_insert(error));
     let watch = |index: usize, status: &Status| {

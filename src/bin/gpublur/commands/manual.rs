@@ -15,7 +15,10 @@ use crate::arguments::tool_options::CompletionOptions;
 pub fn completions(options: &CompletionOptions) -> Result<()> {
     // With no command named, the words are a blur's.
     let blur = BlurOptions::augment_args(Command::new("blur"));
-    let mut grammar = grammar().args(blur.get_arguments().filter(|option| !option.is_positional()));
+    let own = blur.get_arguments().filter(|option| !option.is_positional());
+    // Their groups stay behind, and completions have no use for what an option requires.
+    let mut grammar =
+        grammar().args(own.map(|option| option.clone().requires(clap::builder::Resettable::Reset)));
     // The generator would panic on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(options.shell, &mut grammar, "gpublur", &mut script);

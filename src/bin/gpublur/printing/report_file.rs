@@ -70,12 +70,14 @@ impl ReportFile {
             _ => ("skipped", None, None),
         };
         let (input, output) = (input.map(Path::to_string_lossy), output.map(Path::to_string_lossy));
+        let stretches = outcome.iter().flat_map(|outcome| &outcome.unlabelled_frames);
         let line = json!({
             "input": input, "output": output, "status": name,
             "device": outcome.map(|outcome| if outcome.on_gpu { "gpu" } else { "cpu" }),
             "error": error,
             "warnings": outcome.map_or(&[][..], |outcome| &outcome.warnings),
             "unlabelled": outcome.is_some_and(|outcome| outcome.unlabelled),
+            "unlabelled_frames": stretches.map(|frames| [frames.start, frames.end - 1]).collect::<Vec<_>>(),
             "shapes": outcome.map_or(0, |outcome| outcome.shapes),
         });
         let line = format!("{line}\n");

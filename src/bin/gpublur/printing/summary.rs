@@ -12,6 +12,8 @@ pub struct Tally {
     kept: usize,
     failed: usize,
     skipped: usize,
+    /// How many of those are videos.
+    pub skipped_videos: usize,
     /// The number of images that have labels and were not among the inputs.
     unmatched: usize,
     first_unmatched: String,
@@ -67,7 +69,8 @@ impl Tally {
                 if self.is_in_place { "done already by the unfinished run" } else { "up to date" },
             ),
             (self.kept, "kept as they were"),
-            (self.skipped, "skipped as hidden or not images"),
+            (self.skipped - self.skipped_videos, "skipped as hidden or not images"),
+            (self.skipped_videos, "skipped for want of --videos"),
             (self.unmatched, &unmatched),
             (self.copied, "other files copied"),
             (self.left + self.not_copied, "not copied"),
