@@ -1,6 +1,8 @@
 //! Regions: what they cover, and blur, reduce and redact within them.
 
-use gpublur::{Blur, Channels, Color, Depth, Edge, Engine, Length, Redact, RedactStyle, Reduce, Region};
+use gpublur::{
+    Blur, Channels, Color, Depth, Edge, Engine, Length, Mask, Redact, RedactStyle, Reduce, Region,
+};
 
 use crate::support::picture::{Picture, full_scale, random};
 use crate::support::reference::{Case, compare, gaussian};
@@ -105,6 +107,30 @@ on_both_back_ends! {
                 for (i, (m, [surely, perhaps])) in filled(&engines[0], &region.clone().invert(invert)).into_iter().zip(touched).enumerate() {
                     assert!(m == 1.0 && perhaps || m == 0.0 && !surely, "shape {index}, {invert}, pixel {i}");
                 }
+            }
+        }
+    }
+
+    fn coverage_is_the_area_however_thin_the_shape(engines) {
+        let polygon = |corners: &[[f64; 2]]| Region::new().polygon(corners.iter().copied()).unwrap();
+        let strip = polygon(&[[2.0, 4.45], [30.0, 4.45], [30.0, 4.55], [2.0, 4.55]]);
+        let mut cases: Vec<(Region, Inside)> = vec![
+            (strip.clone(), |x, y| (2.0..30.0).contains(&x) && (y - 4.5).abs() < 0.05),
+            (strip.pad(0.1).unwrap(), |x, y| ((x - 16.0).abs() - 14.0).max(0.0).hypot(((y - 4.5).abs() - 0.05).max(0.0)) < 0.1),
+            (polygon(&[[3.0, 3.0], [12.2, 40.0], [12.0, 40.0]]), |x, y| y < 40.0 && (9.0..9.2).contains(&((x - 3.0) * 37.0 / (y - 3.0))) && y > 3.0),
+            (Region::new().ellipse(2.0, 4.4, 30.0, 0.2).unwrap(), |x, y| ((x - 17.0) / 15.0).hypot((y - 4.5) / 0.1) < 1.0),
+        ];
+        cases.extend(shapes());
+        let white = Picture::paint(SIZE, Channels::Grey, Depth::F32, |_, _, _| 1.0);
+        for (index, (region, inside)) in cases.into_iter().enumerate() {
+            let cut = Picture::of(&engines[0].mask(&white.image(), &Mask::region(region)).unwrap());
+            // The points are a Fibonacci lattice.
+            let area = |x: f64, y: f64| {
+                let is_inside = |&point: &u32| inside(x + (f64::from(point) + 0.5) / 987.0, y + (f64::from(point * 610 % 987) + 0.5) / 987.0);
+                (0..987).filter(is_inside).count() as f64 / 987.0
+            };
+            for (i, (pixel, area)) in cut.pixels().zip(each_pixel(area)).enumerate() {
+                assert!((pixel[1] - area).abs() < 0.012, "shape {index}, pixel {i}: {} for {area}", pixel[1]);
             }
         }
     }

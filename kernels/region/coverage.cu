@@ -8,6 +8,15 @@ constexpr u32 NO_SEED = 1 << 30;
 
 INLINE u32 partly(double share) { return fmin(fmax(share * WHOLE + 0.5, 1.), WHOLE - 1.); }
 
+// The signed area of the unit disc within the rectangle from its centre to this point.
+INLINE double disc_area(double x, double y) {
+  const auto height_at = [](double along) { return sqrt((1 - along) * (1 + along)); };
+  const auto under_arc = [&](double along) { return (along * height_at(along) + asin(along)) / 2; };
+  const double width = fmin(fabs(x), 1.), height = fmin(fabs(y), 1.);
+  const double straight = fmin(width, height_at(height));
+  return copysign(straight * height + under_arc(width) - under_arc(straight), x * y);
+}
+
 INLINE u32 ellipse_coverage(const OutlineArgs &shape, double x, double y) {
   const double rx = (shape.right - shape.left) / 2, ry = (shape.bottom - shape.top) / 2;
   const double dx = fabs(x - (shape.left + shape.right) / 2), dy = fabs(y - (shape.top + shape.bottom) / 2);
@@ -19,36 +28,84 @@ INLINE u32 ellipse_coverage(const OutlineArgs &shape, double x, double y) {
     return WHOLE;
   if (norm(-0.5) >= 1)
     return 0;
-  // The distance to the rim, by one step of Newton's method.
-  const double own = sqrt(norm(0)), slope = hypot(dx / (rx * rx), dy / (ry * ry));
-  return partly(slope > 0 ? 0.5 - (own - 1) * own / slope : 1);
+  double area = 0;
+#pragma unroll 1
+  for (int corner = 0; corner < 4; corner++) {
+    const double across = corner & 1 ? -0.5 : 0.5, down = corner & 2 ? -0.5 : 0.5;
+    area += 4 * across * down * disc_area((dx + across) / rx, (dy + down) / ry);
+  }
+  return partly(area * rx * ry);
 }
 
+// The mean share of a pixel's width that lies right of a line, whose ends are so far from its right edge.
+INLINE double share_on_right(double a, double b) {
+  const auto clamped = [](double distance) { return fmin(fmax(distance, 0.), 1.); };
+  const auto integral = [&](double distance) {
+    return clamped(distance) * clamped(distance) / 2 + fmax(distance - 1, 0.);
+  };
+  return fabs(a - b) < 1e-6 ? clamped((a + b) / 2) : (integral(a) - integral(b)) / (a - b);
+}
+
+// Each side adds the area on its right, with the sign of its direction.
 INLINE u32 polygon_coverage(const OutlineArgs &shape, const double2 *ends, double x, double y) {
+  double area = 0;
+  bool is_crossed = false;
+  for (u32 i = shape.first_side; i < shape.first_side + shape.sides; i++) {
+    const double2 from = ends[2 * i], to = ends[2 * i + 1];
+    if (fmax(from.y, to.y) <= y - 0.5 || fmin(from.y, to.y) >= y + 0.5 || fmin(from.x, to.x) >= x + 0.5)
+      continue;
+    const double entry = fmin(fmax(from.y, y - 0.5), y + 0.5), exit = fmin(fmax(to.y, y - 0.5), y + 0.5);
+    if (fmax(from.x, to.x) <= x - 0.5) {
+      area += exit - entry;
+      continue;
+    }
+    const double dx = to.x - from.x, dy = to.y - from.y, px = x - from.x, py = y - from.y;
+    is_crossed |= fabs(dx * py - dy * px) < (fabs(dx) + fabs(dy)) / 2;
+    const auto to_right_edge = [&](double own) { return px + 0.5 - (own - from.y) / dy * dx; };
+    if (dy != 0)
+      area += (exit - entry) * share_on_right(to_right_edge(entry), to_right_edge(exit));
+  }
+  if (is_crossed)
+    return partly(fabs(area));
+  return fabs(area) > 0.5 ? WHOLE : 0;
+}
+
+// How far a point lies beyond a padded polygon's rim. It is exact only within a pixel of that.
+INLINE double beyond_rim(const OutlineArgs &shape, const double2 *ends, double x, double y) {
   double nearest = INFINITY;
   int winding = 0;
-  bool is_crossed = false;
   for (u32 i = shape.first_side; i < shape.first_side + shape.sides; i++) {
     const double2 from = ends[2 * i], to = ends[2 * i + 1];
     if (y <= fmin(from.y, to.y) - shape.pad - 1 || y >= fmax(from.y, to.y) + shape.pad + 1)
       continue;
     const double dx = to.x - from.x, dy = to.y - from.y, px = x - from.x, py = y - from.y;
-    const double cross = dx * py - dy * px;
-    if ((from.y <= y) != (to.y <= y) && (cross > 0) == (dy > 0))
+    if ((from.y <= y) != (to.y <= y) && (dx * py - dy * px > 0) == (dy > 0))
       winding += dy > 0 ? 1 : -1;
     if (x <= fmin(from.x, to.x) - shape.pad - 1 || x >= fmax(from.x, to.x) + shape.pad + 1)
       continue;
-    is_crossed |= fabs(px - dx / 2) < 0.5 + fabs(dx) / 2 && fabs(py - dy / 2) < 0.5 + fabs(dy) / 2 &&
-                  fabs(cross) < (fabs(dx) + fabs(dy)) / 2;
     const double along = fmin(fmax((px * dx + py * dy) / fmax(dx * dx + dy * dy, DBL_MIN), 0.), 1.);
     nearest = fmin(nearest, (px - along * dx) * (px - along * dx) + (py - along * dy) * (py - along * dy));
     if (shape.pad > 1 && nearest < (shape.pad - 1) * (shape.pad - 1))
-      return WHOLE;
+      return -1;
   }
-  const double beyond = (winding ? -sqrt(nearest) : sqrt(nearest)) - shape.pad;
-  if (fabs(beyond) < M_SQRT1_2 && (shape.pad > 0 || is_crossed))
+  return (winding ? -sqrt(nearest) : sqrt(nearest)) - shape.pad;
+}
+
+INLINE u32 padded_coverage(const OutlineArgs &shape, const double2 *ends, double x, double y) {
+  const double beyond = beyond_rim(shape, ends, x, y);
+  if (fabs(beyond) >= M_SQRT1_2)
+    return beyond < 0 ? WHOLE : 0;
+  if (shape.pad >= M_SQRT1_2)
     return partly(0.5 - beyond);
-  return beyond < 0 ? WHOLE : 0;
+  // The shape may be thinner than the pixel, so the distance to one rim does not tell the area.
+  u32 covered = 0;
+#pragma unroll 1
+  for (u32 sample = 0; sample < RIM_SAMPLES; sample++) {
+    const double across = (sample + 0.5) / RIM_SAMPLES;
+    const double down = (sample * RIM_SAMPLE_STRIDE % RIM_SAMPLES + 0.5) / RIM_SAMPLES;
+    covered += beyond_rim(shape, ends, x - 0.5 + across, y - 0.5 + down) < 0;
+  }
+  return partly(1. * covered / RIM_SAMPLES);
 }
 
 KERNEL(2) cover(const __grid_constant__ CoverArgs args) {
@@ -58,6 +115,7 @@ KERNEL(2) cover(const __grid_constant__ CoverArgs args) {
   u16 &stored = row_of<u16>(args.coverage, at.y)[at.x];
   u32 m = args.has_mask ? stored : 0;
   const double x = args.left + at.x + 0.5, y = args.top + at.y + 0.5;
+  const auto *ends = reinterpret_cast<const double2 *>(args.sides);
   for (int i = 0; i < args.count && m < WHOLE; i++) {
     const OutlineArgs &shape =
         i == 0 ? args.first : reinterpret_cast<const OutlineArgs *>(args.outlines)[i - 1];
@@ -69,8 +127,10 @@ KERNEL(2) cover(const __grid_constant__ CoverArgs args) {
       m = max(m, across * down == 1 ? WHOLE : partly(across * down));
     else if (shape.kind == OUTLINE_ELLIPSE)
       m = max(m, ellipse_coverage(shape, x, y));
+    else if (shape.pad > 0)
+      m = max(m, padded_coverage(shape, ends, x, y));
     else
-      m = max(m, polygon_coverage(shape, reinterpret_cast<const double2 *>(args.sides), x, y));
+      m = max(m, polygon_coverage(shape, ends, x, y));
   }
   m = args.invert ? WHOLE - m : m;
   stored = args.is_hard && m > 0 ? WHOLE : m;

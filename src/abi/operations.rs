@@ -19,6 +19,9 @@ shared_constants! {
     OUTLINE_BOX = 0;
     OUTLINE_ELLIPSE = 1;
     OUTLINE_POLYGON = 2;
+    /// The points at which a thin padded shape is tried within a pixel. Two Fibonacci numbers spread them evenly.
+    RIM_SAMPLES = 377;
+    RIM_SAMPLE_STRIDE = 233;
     /// The least 16-bit coverage at which a pixel is measured.
     HALF_COVERED = 1 << 15;
 

@@ -149,7 +149,7 @@ pub fn crosses(side: &Side, centre: Point, half: Point) -> bool {
         && (dx * y - dy * x).abs() < half[1] * dx.abs() + half[0] * dy.abs()
 }
 
-fn winds_round(sides: &[Side], point: Point) -> bool {
+pub fn winds_round(sides: &[Side], point: Point) -> bool {
     let turn = |side: &Side| {
         let [dx, dy, x, y] = seen_from(side, point);
         let passes =

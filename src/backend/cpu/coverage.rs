@@ -5,11 +5,12 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use rayon::prelude::*;
 
 use super::processor::Cpu;
+use crate::abi::{RIM_SAMPLE_STRIDE, RIM_SAMPLES};
 use crate::backend::Covering;
 use crate::error::Result;
 use crate::image::Image;
 use crate::memory;
-use crate::ops::outline::{Kind, Outline, Point, Side, WHOLE, crosses, seen_from};
+use crate::ops::outline::{Kind, Outline, Point, Side, WHOLE, crosses, seen_from, winds_round};
 use crate::ops::patch::{Patch, Spread};
 
 impl Covering for Cpu {
@@ -46,7 +47,8 @@ fn cover_row(outline: &Outline, left: usize, y: usize, row: &mut [u16]) {
     let [first, end] =
         [outline.min[0].floor(), outline.max[0].ceil()].map(|x| ((x - left) as usize).min(row.len()));
     if outline.kind == Kind::Polygon {
-        return cover_polygon_row(outline, [left + first as f64 + 0.5, y], &mut row[first..end]);
+        let cover = if outline.pad > 0.0 { cover_padded_row } else { cover_polygon_row };
+        return cover(outline, [left + first as f64 + 0.5, y], &mut row[first..end]);
     }
     for (index, coverage) in (first..).zip(&mut row[first..end]) {
         let centre = [left + index as f64 + 0.5, y];
@@ -70,10 +72,61 @@ fn ellipse_coverage(outline: &Outline, centre: Point) -> u16 {
     } else if outline.ellipse_norm(centre, [-0.5; 2]) >= 1.0 {
         return 0;
     }
-    // The distance to the rim, by one step of Newton's method.
-    let [dx, dy] = outline.ellipse_axes(centre, [0.0; 2]).map(|(offset, radius)| offset / (radius * radius));
-    let (norm, slope) = (outline.ellipse_norm(centre, [0.0; 2]).sqrt(), dx.hypot(dy));
-    partly(if slope > 0.0 { 0.5 - (norm - 1.0) * norm / slope } else { 1.0 })
+    let [(x, x_radius), (y, y_radius)] = outline.ellipse_axes(centre, [0.0; 2]);
+    let corner = |dx: f64, dy: f64| disc_area((x + dx) / x_radius, (y + dy) / y_radius);
+    partly(
+        (corner(0.5, 0.5) - corner(-0.5, 0.5) - corner(0.5, -0.5) + corner(-0.5, -0.5)) * x_radius * y_radius,
+    )
+}
+
+/// Returns the signed area of the unit disc within the rectangle from its centre to this point.
+fn disc_area(x: f64, y: f64) -> f64 {
+    let height_at = |along: f64| ((1.0 - along) * (1.0 + along)).sqrt();
+    let under_arc = |along: f64| (along * height_at(along) + along.asin()) / 2.0;
+    let [width, height] = [x, y].map(|side| side.abs().min(1.0));
+    let straight = width.min(height_at(height));
+    (straight * height + under_arc(width) - under_arc(straight)).copysign(x * y)
+}
+
+/// Each side adds the area on its right, with the sign of its direction. `start` is the centre of the first pixel.
+fn cover_polygon_row(outline: &Outline, [start, y]: Point, row: &mut [u16]) {
+    let index = |x: f64| ((x - start + 0.5) as usize).min(row.len());
+    let mut areas = vec![0.0; row.len()];
+    let mut is_crossed = vec![false; row.len()];
+    // A side adds its whole height to all the pixels after those that it passes through.
+    let mut heights = vec![0.0; row.len() + 1];
+    for side @ [from, to] in &outline.sides {
+        let [entry, exit] = [from[1], to[1]].map(|own| own.clamp(y - 0.5, y + 0.5));
+        let is_level = from[1] == to[1];
+        if entry == exit && !(is_level && (from[1] - y).abs() < 0.5) {
+            continue;
+        }
+        let x_at = |own: f64| from[0] + (own - from[1]) / (to[1] - from[1]) * (to[0] - from[0]);
+        let ends = if is_level { [from[0], to[0]] } else { [x_at(entry), x_at(exit)] };
+        let columns = index(ends[0].min(ends[1]))..index(ends[0].max(ends[1]) + 1.0);
+        heights[columns.end] += exit - entry;
+        for x in columns {
+            let centre = start + x as f64;
+            areas[x] += (exit - entry) * share_on_right(ends.map(|end| centre + 0.5 - end));
+            is_crossed[x] |= crosses(side, [centre, y], [0.5; 2]);
+        }
+    }
+    let mut height = 0.0;
+    for (x, coverage) in row.iter_mut().enumerate() {
+        height += heights[x];
+        let area = f64::abs(height + areas[x]);
+        if is_crossed[x] {
+            *coverage = partly(area).max(*coverage);
+        } else if area > 0.5 {
+            *coverage = WHOLE;
+        }
+    }
+}
+
+/// Returns the mean share of a pixel's width that lies right of a line, whose ends are so far from its right edge.
+fn share_on_right([a, b]: [f64; 2]) -> f64 {
+    let integral = |distance: f64| distance.clamp(0.0, 1.0).powi(2) / 2.0 + (distance - 1.0).max(0.0);
+    if (a - b).abs() < 1e-6 { ((a + b) / 2.0).clamp(0.0, 1.0) } else { (integral(a) - integral(b)) / (a - b) }
 }
 
 /// Returns the stretch of the line at height `y` that is within `reach` of a side.
@@ -92,16 +145,15 @@ fn stretch_near(&[from, to]: &Side, y: f64, reach: f64) -> Option<[f64; 2]> {
 }
 
 /// Only the pixels on the rim are measured against the sides, so the cost does not grow with the padding.
-/// `start` is the centre of the row's first pixel.
-fn cover_polygon_row(Outline { sides, pad, .. }: &Outline, [start, y]: Point, row: &mut [u16]) {
+fn cover_padded_row(Outline { sides, pad, .. }: &Outline, [start, y]: Point, row: &mut [u16]) {
     const RIM: f64 = 0.75;
     let index = |x: f64| ((x - start).ceil() as usize).min(row.len());
     // Each holds changes from one pixel to the next: of the winding, and of the number of sides that
     // surely cover a pixel, and that may.
     let (mut changes, mut near) = (vec![[0_i32; 3]; row.len() + 1], Vec::new());
-    for side @ [from, to] in
-        sides.iter().filter(|[from, to]| (from[1].min(to[1]) - y).max(y - from[1].max(to[1])) < pad + 1.0)
-    {
+    let is_in_reach = |[from, to]: &Side| (from[1].min(to[1]) - y).max(y - from[1].max(to[1])) < pad + 1.0;
+    let sides: Vec<Side> = sides.iter().copied().filter(is_in_reach).collect();
+    for side @ [from, to] in &sides {
         if (from[1] <= y) != (to[1] <= y) {
             let crossing = from[0] + (y - from[1]) / (to[1] - from[1]) * (to[0] - from[0]);
             changes[index(crossing)][0] += if to[1] > from[1] { 1 } else { -1 };
@@ -123,26 +175,36 @@ fn cover_polygon_row(Outline { sides, pad, .. }: &Outline, [start, y]: Point, ro
         } else if is_near {
             own.clear();
             own.extend(near.iter().filter(|(columns, _)| columns.contains(&x)).map(|(_, side)| *side));
-            *coverage = polygon_coverage(&own, is_inside, *pad, [start + x as f64, y]).max(*coverage);
+            *coverage = rim_coverage(&sides, &own, is_inside, *pad, [start + x as f64, y]).max(*coverage);
         }
     }
 }
 
-fn polygon_coverage(sides: &[Side], is_inside: bool, pad: f64, centre: Point) -> u16 {
+fn distance_to(sides: &[Side], point: Point) -> f64 {
     let squared_distance = |side: &Side| {
-        let [dx, dy, x, y] = seen_from(side, centre);
+        let [dx, dy, x, y] = seen_from(side, point);
         let along = ((x * dx + y * dy) / (dx * dx + dy * dy).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
         (x - along * dx).powi(2) + (y - along * dy).powi(2)
     };
-    let distance = sides.iter().map(squared_distance).fold(f64::INFINITY, f64::min).sqrt();
+    sides.iter().map(squared_distance).fold(f64::INFINITY, f64::min).sqrt()
+}
+
+/// Returns a padded polygon's coverage of a pixel, from the sides that reach its row and those `near` it.
+fn rim_coverage(sides: &[Side], near: &[Side], is_inside: bool, pad: f64, centre: Point) -> u16 {
+    let distance = distance_to(near, centre);
     let beyond = if is_inside { -distance } else { distance } - pad;
-    let on_rim = beyond.abs() < FRAC_1_SQRT_2
-        && (pad > 0.0 || sides.iter().any(|side| crosses(side, centre, [0.5; 2])));
-    match on_rim {
-        true => partly(0.5 - beyond),
-        false if beyond < 0.0 => WHOLE,
-        false => 0,
+    if beyond.abs() >= FRAC_1_SQRT_2 {
+        return if beyond < 0.0 { WHOLE } else { 0 };
+    } else if pad >= FRAC_1_SQRT_2 {
+        return partly(0.5 - beyond);
     }
+    // The shape may be thinner than the pixel, so the distance to one rim does not tell the area.
+    let is_covered = |&sample: &usize| {
+        let offsets = [sample, sample * RIM_SAMPLE_STRIDE % RIM_SAMPLES];
+        let point = [0, 1].map(|axis| centre[axis] - 0.5 + (offsets[axis] as f64 + 0.5) / RIM_SAMPLES as f64);
+        distance_to(near, point) < pad || winds_round(sides, point)
+    };
+    partly((0..RIM_SAMPLES).filter(is_covered).count() as f64 / RIM_SAMPLES as f64)
 }
 
 /// By a Euclidean distance transform: along the columns, then along the rows.
