@@ -42,7 +42,7 @@ fn check_headroom(bytes: usize) -> Result<()> {
     result
 }
 
-fn is_limited() -> bool {
+pub fn is_limited() -> bool {
     #[cfg(target_os = "linux")]
     {
         use rustix::process::{Resource, getrlimit};

@@ -131,28 +131,26 @@ impl Filter {
         )
     }
 
-    /// Makes a filter from the run of inputs that each output reads, and their weights. The runs must not go backwards.
-    pub fn of_runs(inputs: usize, runs: &[(usize, Vec<f32>)]) -> Self {
-        let taps = runs.iter().map(|(_, weights)| weights.len()).max().unwrap_or(1).max(1);
-        let (mut starts, mut weights) = (Vec::new(), vec![0.0; runs.len() * taps]);
-        for ((first, own), row) in runs.iter().zip(weights.chunks_mut(taps)) {
+    /// Makes a filter from the run of inputs that each output reads, whose weights `fill` writes. The runs must not
+    /// go backwards.
+    pub fn of_runs(
+        inputs: usize,
+        outputs: usize,
+        run: impl Fn(usize) -> Range<usize>,
+        fill: impl Fn(usize, &mut [f32]),
+    ) -> Self {
+        let taps = (0..outputs).map(|output| run(output).len()).max().unwrap_or(1).max(1);
+        let mut starts = Vec::with_capacity(outputs);
+        let mut weights = vec![0.0; outputs * taps];
+        for (output, row) in weights.chunks_mut(taps).enumerate() {
+            let own = run(output);
             // Every run is padded to the same length, inside the input.
-            let start = (*first).min(inputs - taps);
-            row[first - start..][..own.len()].copy_from_slice(own);
+            let start = own.start.min(inputs - taps);
+            fill(output, &mut row[own.start - start..][..own.len()]);
             starts.push(start as i32);
         }
         let step = starts.windows(2).map(|pair| (pair[1] - pair[0]) as usize).max().unwrap_or(1).max(1);
-        Self {
-            inputs,
-            outputs: runs.len(),
-            border: Border::Clamp,
-            step,
-            split: 1,
-            offset: 0,
-            starts,
-            taps,
-            weights,
-        }
+        Self { inputs, outputs, border: Border::Clamp, step, split: 1, offset: 0, starts, taps, weights }
     }
 
     /// The transpose of a shrink, which interpolates its cells; of the identity, the identity.

@@ -6,6 +6,7 @@ use super::window::Placement;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
+use crate::memory;
 
 /// The warning for labels on a photo that its EXIF orientation turns. Once in a run is enough.
 pub const TURNED: &str = "its EXIF orientation turns it, and its labels are taken to be for the turned picture; \
@@ -55,7 +56,23 @@ impl Plan {
             (placement, frames) = (effect.output, effect.frames);
             effects.push(effect);
         }
-        Ok(Self { source, effects, output: placement.shape, mapping: placement.mapping, frames, peak_bytes })
+        let plan =
+            Self { source, effects, output: placement.shape, mapping: placement.mapping, frames, peak_bytes };
+        plan.check_long_sides()?;
+        Ok(plan)
+    }
+
+    /// Under a limit on memory, refuses an image so long that its filters' tables and its rows would not fit.
+    /// Those are allocated in many places, which abort if they fail.
+    fn check_long_sides(&self) -> Result<()> {
+        const BYTES_A_PIXEL_OF_SIDE: usize = 320;
+        const LONG_SIDE: usize = 1 << 16;
+        let shapes = self.effects.iter().map(|effect| effect.output.shape).chain([self.source]);
+        let longest = shapes.map(|shape| shape.width.max(shape.height)).fold(0, usize::max);
+        if longest < LONG_SIDE || !memory::is_limited() {
+            return Ok(());
+        }
+        memory::check_available(self.peak_bytes.saturating_add(longest * BYTES_A_PIXEL_OF_SIDE))
     }
 }
 

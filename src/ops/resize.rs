@@ -248,6 +248,10 @@ impl ResizeFilter {
         const KEPT: usize = 4;
         type Key = (ResizeFilter, [usize; 2], [f64; 2]);
         thread_local!(static RECENT: RefCell<Vec<(Key, Filter)>> = RefCell::default());
+        const LONGEST_KEPT: usize = 1 << 16;
+        if inputs.max(outputs) > LONGEST_KEPT {
+            return self.computed(inputs, start, step, outputs);
+        }
         let key = (self, [inputs, outputs], [start, step]);
         RECENT.with_borrow_mut(|recent| {
             let known = recent.iter().position(|(own, _)| *own == key).map(|index| recent.remove(index));
@@ -261,19 +265,21 @@ impl ResizeFilter {
         let support = self.support() * step.max(1.0);
         // A box that is never widened holds one pixel.
         let width = if self == Self::Nearest { 1.0 } else { step.max(1.0) };
+        let centre = |output: usize| start + (output as f64 + 0.5) * step;
         let run = |output: usize| {
-            let centre = start + (output as f64 + 0.5) * step;
-            let first = ((centre - support + 0.5) as usize).min(inputs - 1);
-            let end = ((centre + support + 0.5) as usize).clamp(first + 1, inputs);
-            let weights: Vec<f64> =
-                (first..end).map(|input| self.weight((input as f64 - centre + 0.5) / width)).collect();
-            let total: f64 = weights.iter().sum();
-            // An output that lies beyond the input takes the nearest pixel.
-            let share =
-                |weight: &f64| if total.abs() > 1e-6 { weight / total } else { 1.0 / weights.len() as f64 };
-            (first, weights.iter().map(|weight| share(weight) as f32).collect())
+            let first = ((centre(output) - support + 0.5) as usize).min(inputs - 1);
+            first..((centre(output) + support + 0.5) as usize).clamp(first + 1, inputs)
         };
-        Filter::of_runs(inputs, &(0..outputs).map(run).collect::<Vec<_>>())
+        let fill = |output: usize, shares: &mut [f32]| {
+            let weights: Vec<f64> =
+                run(output).map(|input| self.weight((input as f64 - centre(output) + 0.5) / width)).collect();
+            let total: f64 = weights.iter().sum();
+            for (share, weight) in shares.iter_mut().zip(&weights) {
+                // An output that lies beyond the input takes the nearest pixel.
+                *share = if total.abs() > 1e-6 { weight / total } else { 1.0 / weights.len() as f64 } as f32;
+            }
+        };
+        Filter::of_runs(inputs, outputs, run, fill)
     }
 }
 

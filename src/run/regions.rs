@@ -35,13 +35,11 @@ pub fn cover_plane<B: Backend>(
         let filters = [0, 1].map(|axis| {
             let (factor, start, end) = (subsampling[axis], patch.window.start[axis], patch.window.end[axis]);
             let weight = if patch.is_hard { 1.0 } else { 1.0 / factor as f32 };
-            let run = |sample: usize| {
+            let run = |output: usize| {
+                let sample = window.start[axis] + output;
                 (sample * factor).max(start) - start..((sample + 1) * factor).min(end) - start
             };
-            let runs = (window.start[axis]..window.end[axis])
-                .map(run)
-                .map(|run| (run.start, vec![weight; run.len()]));
-            Filter::of_runs(end - start, &runs.collect::<Vec<_>>())
+            Filter::of_runs(end - start, window.size()[axis], run, |_, weights| weights.fill(weight))
         });
         coverage = backend.blur(&coverage, &BlurStages::resize(filters, Coding::default()))?;
     }

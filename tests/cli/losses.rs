@@ -190,6 +190,21 @@ fn thin_and_tall_images_cost_what_their_pixels_do() {
 }
 
 #[test]
+fn a_very_long_side_is_an_error_under_a_memory_cap() {
+    let sandbox = Sandbox::new();
+    sandbox.script("(printf 'P5 1 60000000 255\n'; head -c 60000000 /dev/zero) > tall.pgm");
+    for line in [
+        "resize in.png o.png --size 60000000x1 --fit stretch",
+        "resize in.png o.png --size 60000000x1 --fit contain",
+        "resize tall.pgm o.png --size 100 --fit stretch",
+        "redact tall.pgm o.pgm --box 0,0,100%,100% --style pixelate",
+        "mask --ellipse 0,0,100%,100% --feather 5 --size 60000000x1 -o o.tif",
+    ] {
+        sandbox.shell(&format!("ulimit -v 1048576; $GPUBLUR {line}")).expect(1, &["out of memory"]);
+    }
+}
+
+#[test]
 fn running_out_of_memory_is_an_error_and_never_an_abort() {
     let sandbox = Sandbox::new();
     sandbox.script("$GPUBLUR resize in.png big.jpg --size 9000x9000 --fit stretch; $GPUBLUR resize big.jpg big.pam --size 50%");
