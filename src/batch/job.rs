@@ -40,7 +40,7 @@ impl<'a> Job<'a> {
 
     /// With no target, it only measures.
     pub fn run(self, engine: &Engine, target: Option<Target>) -> Result<Outcome> {
-        let target = target.map(|target| Target { input: self.input, ..target });
+        let target = target.map(|target| Target { input: self.input.map(Into::into), ..target });
         let mut outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
         let kept =
             target.as_ref().and_then(|target| Some((target.path.display(), target.kept_as.get()?.display())));
@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
 
     /// Finds what would stop the run, short of doing its work.
     pub fn check(self, target: Option<Target>) -> Result<()> {
-        let target = target.map(|target| Target { input: self.input, ..target });
+        let target = target.map(|target| Target { input: self.input.map(Into::into), ..target });
         self.task.check(self.sink(target.as_ref()))
     }
 

@@ -207,8 +207,7 @@ impl Batch {
             return Ok(None);
         }
         let real: Vec<PathBuf> = files.iter().filter_map(|found| found.path.canonicalize().ok()).collect();
-        let settings =
-            format!("{pipeline:?} {:?}", FileOptions { waits_for_stages: false, ..self.options.clone() });
+        let settings = format!("{pipeline:?} {:?}", self.options.bearing_on_contents());
         Resumption::survey(&real, Command::new(self.command.clone(), &settings), self.shard)
     }
 

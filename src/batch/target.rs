@@ -24,7 +24,7 @@ pub struct Target<'a> {
     /// `None` takes the source's.
     pub format: Option<Format>,
     /// The file that is read, if there is one.
-    pub input: Option<&'a Path>,
+    pub input: Option<Cow<'a, Path>>,
     pub no_clobber: bool,
     /// Whether the folders above it are made, once there is something to write.
     pub makes_folders: bool,
@@ -121,7 +121,10 @@ impl Destination for Target<'_> {
 
     fn replaces_input(&self) -> bool {
         let real = |path: &Path| if is_standard_stream(path) { None } else { path.canonicalize().ok() };
-        real(&self.path).is_some_and(|own| Some(own) == self.input.and_then(real))
+        let Some(input) = self.input.as_deref().filter(|_| atomic::would_clobber(&self.path)) else {
+            return false;
+        };
+        real(&self.path).is_some_and(|own| Some(own) == real(input))
     }
 
     fn blame(&self, error: Error) -> Error {
@@ -141,7 +144,8 @@ impl NumberedFiles for Target<'_> {
         {
             atomic::check(&path, self.no_clobber).map_err(|error| error.about(&path))?;
             self.protected.map_or(Ok(()), |protected| protected.check(&path))?;
-            if count != Some(1) && self.input.is_some_and(|input| identity(input) == identity(&path)) {
+            if count != Some(1) && self.input.as_ref().is_some_and(|input| identity(input) == identity(&path))
+            {
                 return Err(Error::usage("one frame would replace the input; use another name").about(&path));
             }
         }
@@ -156,7 +160,17 @@ impl NumberedFiles for Target<'_> {
 
     fn numbered(&self, number: usize) -> Box<dyn Destination + '_> {
         let path = numbered(&self.path, number).expect("the name is a pattern").into();
+        let own_input =
+            self.input.as_ref().filter(|input| !input.exists()).and_then(|input| numbered(input, number));
+        let input = own_input.map(Cow::from).or(self.input.clone());
         // `check` has seen to `--no-clobber` for all the files at once.
-        Box::new(Target { path, makes_folders: true, is_pattern: false, no_clobber: false, ..self.clone() })
+        Box::new(Target {
+            path,
+            input,
+            makes_folders: true,
+            is_pattern: false,
+            no_clobber: false,
+            ..self.clone()
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! XMP, IPTC and comments, which are carried without any embedded picture or pointer to one.
 
+use crate::image::loss::Loss;
 use crate::image::metadata::{Captions, Metadata};
 use crate::{text, xml};
 
@@ -111,7 +112,7 @@ pub fn absorb_xmp(bytes: &[u8], metadata: &mut Metadata) {
     let packet = filtered_xmp(String::from_utf8_lossy(bytes).trim_end_matches('\0'), keeps);
     match packet.filter(|packet| !may_hold_picture(packet)) {
         Some(packet) => metadata.captions.xmp = Some(packet).filter(|packet| !packet.is_empty()),
-        None if bytes.contains(&b'<') => metadata.left_out.push("its XMP is damaged, and was dropped".into()),
+        None if bytes.contains(&b'<') => metadata.left_out.push(Loss::DamagedXmp),
         None => {}
     }
 }
@@ -126,9 +127,7 @@ pub fn absorb_comment(keyword: &str, bytes: &[u8], metadata: &mut Metadata) {
     if may_hold_picture(&comment)
         || comment.contains(|letter: char| letter.is_control() && !letter.is_whitespace())
     {
-        metadata
-            .left_out
-            .push("a comment that is not plain text was dropped, as it may hold a picture".into());
+        metadata.left_out.push(Loss::EncodedComment);
     } else if !comment.is_empty() {
         metadata.captions.comments.push((keyword.into(), comment));
     }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
 
@@ -67,7 +68,7 @@ pub fn is_opaque(image: &Image) -> bool {
 }
 
 /// Divides colour by alpha, for formats that store their product.
-pub fn unpremultiplied(image: Image, losses: &mut Vec<String>) -> Result<Image> {
+pub fn unpremultiplied(image: Image, losses: &mut Vec<Loss>) -> Result<Image> {
     if is_opaque(&image) {
         return Ok(image);
     }
@@ -75,7 +76,7 @@ pub fn unpremultiplied(image: Image, losses: &mut Vec<String>) -> Result<Image> 
         pixel.split_last().is_some_and(|(&alpha, colour)| alpha == 0.0 && colour.iter().any(|&c| c != 0.0))
     };
     if image.depth().is_float() && any_pixel(&image, glows) {
-        losses.push("light in fully transparent pixels was dropped".into());
+        losses.push(Loss::Glow);
     }
     let largest = image.depth().largest();
     map_pixels(&image, image.channels(), image.depth(), &|[colour @ .., alpha]| {

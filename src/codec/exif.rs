@@ -5,6 +5,7 @@ use std::io::Cursor;
 use exif::{Context, Exif, Field, In, Tag, Value};
 
 use super::icc;
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::orientation::Orientation;
 
@@ -14,7 +15,7 @@ const MAX_TEXT_BYTES: usize = 4096;
 const MAX_OTHER_VALUES: usize = 64;
 
 /// The rest of the first directory describes how the old pixels were stored.
-const DESCRIPTIVE: [Tag; 10] = [
+const DESCRIPTIVE: [Tag; 15] = [
     Tag::ImageDescription,
     Tag::Make,
     Tag::Model,
@@ -25,7 +26,15 @@ const DESCRIPTIVE: [Tag; 10] = [
     Tag::XResolution,
     Tag::YResolution,
     Tag::ResolutionUnit,
+    // These are the document's and the page's names, the computer, and Windows's two ratings.
+    Tag(Context::Tiff, 269),
+    Tag(Context::Tiff, 285),
+    Tag(Context::Tiff, 316),
+    Tag(Context::Tiff, 0x4746),
+    Tag(Context::Tiff, 0x4749),
 ];
+/// Windows keeps a title, a comment, an author, keywords and a subject here, as UTF-16.
+pub const WINDOWS_TEXTS: std::ops::RangeInclusive<u16> = 0x9c9b..=0x9c9f;
 
 /// Returns whatever can be read, since cameras write a lot of slightly broken EXIF.
 pub fn parse(bytes: &[u8]) -> Option<Exif> {
@@ -34,17 +43,33 @@ pub fn parse(bytes: &[u8]) -> Option<Exif> {
     parsed.or_else(|error| error.distill_partial_result(drop)).ok()
 }
 
-fn is_harmless(field: &Field) -> bool {
-    let wanted = match field.tag {
+fn is_descriptive(tag: Tag) -> bool {
+    match tag {
         Tag::MakerNote | Tag::PixelXDimension | Tag::PixelYDimension => false,
-        tag if tag.context() == Context::Tiff => DESCRIPTIVE.contains(&tag),
-        tag => tag.description().is_some(),
-    };
+        Tag(Context::Tiff, number) => DESCRIPTIVE.contains(&tag) || WINDOWS_TEXTS.contains(&number),
+        _ => tag.description().is_some(),
+    }
+}
+
+/// Returns what is lost with a field that is not harmless, unless it only says how the old pixels were stored.
+fn loss_of(field: &Field) -> Option<Loss> {
+    let is_private = field.tag.description().is_none() && field.tag.number() >= 0x8000;
+    if field.ifd_num != In::PRIMARY {
+        Some(Loss::Thumbnail)
+    } else if is_descriptive(field.tag) {
+        Some(Loss::Description("long EXIF fields"))
+    } else {
+        (field.tag == Tag::MakerNote || is_private).then_some(Loss::MakerNotes)
+    }
+}
+
+fn is_harmless(field: &Field) -> bool {
     let is_text =
         |bytes: &[u8]| bytes.len() <= MAX_TEXT_BYTES && !bytes.windows(3).any(|run| run == b"\xff\xd8\xff");
     let small = match &field.value {
         Value::Ascii(lines) => is_text(&lines.concat()),
         Value::Undefined(bytes, _) if field.tag == Tag::UserComment => is_text(bytes),
+        Value::Byte(bytes) if WINDOWS_TEXTS.contains(&field.tag.number()) => is_text(bytes),
         Value::Undefined(bytes, _) | Value::Byte(bytes) => bytes.len() <= MAX_OTHER_VALUES,
         Value::Short(values) => values.len() <= MAX_OTHER_VALUES,
         Value::Long(values) => values.len() <= MAX_OTHER_VALUES,
@@ -52,7 +77,7 @@ fn is_harmless(field: &Field) -> bool {
         Value::SRational(values) => values.len() <= MAX_OTHER_VALUES,
         _ => false,
     };
-    field.ifd_num == In::PRIMARY && wanted && small
+    field.ifd_num == In::PRIMARY && is_descriptive(field.tag) && small
 }
 
 pub fn orientation(bytes: Option<&[u8]>) -> Orientation {
@@ -88,6 +113,9 @@ pub fn absorb_fields(all: &[&Field], is_little_endian: bool, metadata: &mut Meta
     }
 
     let mut fields: Vec<Field> = all.iter().copied().filter(|field| is_harmless(field)).cloned().collect();
+    for loss in all.iter().filter(|field| !is_harmless(field)).filter_map(|field| loss_of(field)) {
+        metadata.leave_out(loss);
+    }
     for field in fields.iter_mut().filter(|_| orientation.transpose) {
         field.tag = match field.tag {
             Tag::XResolution => Tag::YResolution,

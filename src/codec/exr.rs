@@ -6,7 +6,9 @@ use exr::block::reader::ChunksReader;
 use exr::block::writer::ChunksWriter;
 use exr::block::{self, UncompressedBlock};
 use exr::math::Vec2;
+use exr::meta::attribute::LevelMode;
 use exr::meta::attribute::{ChannelDescription, Chromaticities, IntegerBounds, LineOrder, SampleType};
+use exr::meta::header::LayerAttributes;
 use exr::meta::{BlockDescription, header::Header};
 use exr::prelude::Compression;
 use half::f16;
@@ -17,6 +19,7 @@ use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{self, Codec, Open, Reader, Stored, Writer};
 use crate::error::{Error, Result};
+use crate::image::loss::Loss;
 use crate::image::metadata::Windows;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -78,9 +81,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     let header = interface::Header { shape, frames: Some(parts.len()), scratch_bytes };
     Ok(Reader::new(format, header, move |index| {
         let mut stored = decode(bytes, format, parts[index], options)?;
-        stored
-            .losses
-            .extend((others > 0).then(|| format!("{others} of its parts have no colour, and were dropped")));
+        stored.losses.extend((others > 0).then_some(Loss::ColourlessParts(others)));
         Ok(Some(stored))
     }))
 }
@@ -93,6 +94,27 @@ fn picture(header: &Header, options: &FileOptions) -> Result<(Shape, Vec<usize>)
     let channels = Channels::new(picked.len() > 2, picked.len() % 2 == 0);
     let shape = Shape::new(width, height, channels, if all_half { Depth::F16 } else { Depth::F32 })?;
     Ok((shape.within(options.max_pixels)?, picked))
+}
+
+/// Returns what a part's header holds and `encode` does not write.
+fn unwritten_parts(header: &Header, picked: &[usize]) -> Vec<Loss> {
+    let mut losses = Vec::new();
+    let mut own = header.own_attributes.clone();
+    if own.preview.take().is_some() {
+        losses.push(Loss::Thumbnail);
+    }
+    let plain = LayerAttributes { layer_position: own.layer_position, ..LayerAttributes::default() };
+    let shared = &header.shared_attributes;
+    if own != plain || shared.time_code.is_some() || !shared.other.is_empty() {
+        losses.push(Loss::Description("header attributes"));
+    }
+    if matches!(header.blocks, BlockDescription::Tiles(tiles) if tiles.level_mode != LevelMode::Singular) {
+        losses.push(Loss::Pyramid);
+    }
+    if picked.iter().any(|&channel| header.channels.list[channel].sample_type == SampleType::U32) {
+        losses.push(Loss::Coding("32-bit integer samples".into()));
+    }
+    losses
 }
 
 fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> Result<Stored> {
@@ -139,13 +161,11 @@ fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> R
 
     let mut losses = Vec::new();
     if list.len() > picked.len() {
-        let (name, count) = (list[picked[0]].name.to_string(), list.len() - picked.len());
-        let layer = name
-            .rsplit_once('.')
-            .map(|(layer, _)| format!("the layer {layer} was read, and "))
-            .unwrap_or_default();
-        losses.push(format!("{layer}{count} channels besides colour and alpha were dropped"));
+        let name = list[picked[0]].name.to_string();
+        let layer_read = name.rsplit_once('.').map(|(layer, _)| layer.to_owned());
+        losses.push(Loss::ExtraChannels { count: list.len() - picked.len(), layer_read });
     }
+    losses.extend(unwritten_parts(&header, &picked));
     let mut stored = Stored::new(convert::unpremultiplied(image, &mut losses)?);
     let (shared, Vec2(left, top)) = (&header.shared_attributes, header.own_attributes.layer_position);
     stored.losses = losses;

@@ -8,10 +8,6 @@ use crate::error::{Error, ErrorKind};
 
 pub const CAMERA_RAW: &str = "camera raw";
 
-/// The loss in reading only the first of several pictures that were joined into one file.
-pub const MORE_PICTURES: &str = "it holds more pictures after the first, which were left out";
-pub const DAMAGED_PROFILE: &str = "its colour profile is damaged, and was dropped; colours may shift";
-
 /// Why a codec leaves a file to a more general one, which has the last word on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Declined(pub &'static str);

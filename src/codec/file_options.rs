@@ -5,6 +5,8 @@ use super::format::Format;
 use crate::abi::MAX_CARD_BYTES;
 use crate::error::{Error, Result};
 use crate::image::Shape;
+use crate::image::loss::{Gravity, Loss};
+use crate::image::metadata::Metadata;
 use crate::ops::color::Color;
 
 /// The limit unless [`FileOptions::max_pixels`] sets another.
@@ -108,6 +110,7 @@ pub struct FileOptions {
     pub(crate) frame: Option<usize>,
     pub(crate) numbers_frames: bool,
     pub(crate) no_clobber: bool,
+    pub(crate) allows_loss: bool,
     pub(crate) nodata: Option<f64>,
     /// Whether a PNG or a TIFF with a palette is read as its indices, which are a mask's classes.
     pub(crate) keeps_indices: bool,
@@ -133,6 +136,7 @@ impl Default for FileOptions {
             frame: None,
             numbers_frames: false,
             no_clobber: false,
+            allows_loss: false,
             nodata: None,
             keeps_indices: false,
             to_srgb: false,
@@ -230,11 +234,45 @@ impl FileOptions {
         Self { no_clobber, ..self }
     }
 
+    /// Replaces an input even if the output lacks a part of it, such as its layers, its palette or its alpha.
+    #[must_use]
+    pub fn allow_loss(self, allows_loss: bool) -> Self {
+        Self { allows_loss, ..self }
+    }
+
     /// Takes samples of this value to be holes in the data, in place of a map's own no-data value.
     /// Blurs and statistics leave them out, and they stay holes.
     #[must_use]
     pub fn nodata(self, value: f64) -> Self {
         Self { nodata: Some(value), ..self }
+    }
+
+    /// Returns which of this metadata is to be written.
+    pub(crate) fn kept_metadata(&self, metadata: &Metadata) -> KeepMetadata {
+        self.metadata.unwrap_or(if metadata.redacted { KeepMetadata::Color } else { KeepMetadata::All })
+    }
+
+    /// Whether a picture with this metadata may replace its input, though it lacks this.
+    pub(crate) fn excuses(&self, loss: &Loss, metadata: &Metadata) -> bool {
+        let is_asked_for = match loss.gravity() {
+            Gravity::Preview => true,
+            Gravity::Revealing => metadata.redacted,
+            Gravity::Metadata => self.kept_metadata(metadata) != KeepMetadata::All,
+            Gravity::Data => false,
+        };
+        is_asked_for || self.allows_loss
+    }
+
+    /// Returns only the options that bear on an output's contents.
+    pub(crate) fn bearing_on_contents(&self) -> Self {
+        Self {
+            max_pixels: DEFAULT_MAX_PIXELS,
+            no_clobber: false,
+            allows_loss: false,
+            waits_for_stages: false,
+            card_codecs: CardCodecs::Auto,
+            ..self.clone()
+        }
     }
 
     /// Returns these options with the settings that the environment holds.

@@ -6,6 +6,7 @@ use super::format::Format;
 use super::interface::{Remarks, Writer};
 use super::{convert, icc};
 use crate::error::{Error, Result};
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::{Channels, Image, Shape};
 use crate::ops::color::luma;
@@ -57,30 +58,26 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
     let (from, writer) = (image.shape(), format.writer()?);
     check_size(from, format)?;
     if !writer.holds_rasters && !image.bands.is_empty() {
-        remarks
-            .losses
-            .push(format!("{format} cannot hold its {} further bands; use TIFF", image.bands.len()));
+        remarks.losses.push(Loss::Bands { format: format.name(), count: image.bands.len() });
     }
     let (Shape { channels, depth, .. }, losses) = (nearest(from, writer, options), &mut remarks.losses);
     // Signed and 32-bit integers are measurements, which keep their numbers as far as they can.
     let are_counts = image.metadata().raster.integers.is_some();
     let count_scale = if are_counts && !depth.is_float() { depth.full_scale() } else { 1.0 };
     if count_scale != 1.0 {
-        losses.push(format!("{format} cannot hold its integers, so they were clipped to 0 to {count_scale}"));
+        losses.push(Loss::Clipped { format: format.name(), largest: count_scale });
     } else if depth != from.depth && !depth.is_float() {
-        let clipped = from.depth.is_float()
+        let is_clipped = from.depth.is_float()
             && convert::any_pixel(image, |pixel| !pixel.iter().all(|value| (0.0..=1.0).contains(value)));
-        let more = if clipped { ", and those outside 0 to 1 were clipped" } else { "" };
-        losses.push(format!("{format} cannot hold {} samples, so they became {depth}{more}", from.depth));
+        losses.push(Loss::Depth { format: format.name(), from: from.depth, to: depth, is_clipped });
     }
     let flattens = from.channels.has_alpha() && !channels.has_alpha();
     if flattens && !convert::is_opaque(image) {
-        let cause = if format.is_video() { "is written with no alpha" } else { "has no alpha" };
-        losses.push(format!("{format} {cause}, so the image was flattened onto the --background colour"));
+        losses.push(Loss::Alpha { format: format.name() });
     }
     let to_grey = from.channels.has_colour() && !channels.has_colour();
     if to_grey {
-        losses.push(format!("{format} has no colour, so the image became grey"));
+        losses.push(Loss::Colour { format: format.name() });
     }
 
     // Integers are sRGB and floats are linear light; a mask's values are neither.

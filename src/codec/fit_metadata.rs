@@ -9,6 +9,7 @@ use super::tiff::{description, geotiff};
 use super::{exif, icc};
 use crate::error::Result;
 use crate::image::Shape;
+use crate::image::loss::Loss;
 use crate::image::mapping::Mapping;
 use crate::image::metadata::{Captions, Colour, Metadata};
 use crate::image::raster::{Raster, Stack};
@@ -31,11 +32,13 @@ pub fn fit_metadata(
     fitting: Fitting,
     remarks: &mut Remarks,
 ) -> Result<Metadata> {
-    let (Fitting { format, options, .. }, mapping, notes) = (fitting, metadata.mapping, &mut remarks.notes);
-    let (writer, mut kept) = (format.writer()?, Metadata { mapping: Mapping::SAME, ..metadata.clone() });
-    let keep =
-        options.metadata.unwrap_or(if metadata.redacted { KeepMetadata::Color } else { KeepMetadata::All });
-    notes.append(&mut kept.left_out);
+    let Fitting { format, options, .. } = fitting;
+    let Remarks { losses, notes } = remarks;
+    let mapping = metadata.mapping;
+    let writer = format.writer()?;
+    let keep = options.kept_metadata(metadata);
+    let mut kept = Metadata { mapping: Mapping::SAME, ..metadata.clone() };
+    losses.append(&mut kept.left_out);
     match keep {
         KeepMetadata::All if mapping.is_scaled() => {
             kept.exif = kept.exif.and_then(|exif| exif::rescaled(&exif, mapping.scale));
@@ -49,27 +52,30 @@ pub fn fit_metadata(
         _ => (kept.exif, kept.resolution, kept.captions) = (None, None, Captions::default()),
     }
     if mapping.is_reframed && kept.captions.drop_places() {
-        notes.push("its panorama projection or face regions are untrue of a crop, and were dropped".into());
+        losses.push(Loss::UntrueOfCrop);
     }
     let dropped = kept.captions.fit(writer.captions);
     if !dropped.is_empty() {
-        notes.push(format!("{format} has no room for its {}, so that was dropped", dropped.join(" and ")));
+        losses.push(Loss::NoRoom { format: format.name(), what: dropped.join(" and ") });
     }
 
     let is_kept = keep != KeepMetadata::None && !curved;
     kept.colour = if is_kept { fit_colour(&metadata.colour, shape, writer) } else { Colour::default() };
     if colours_shift(&metadata.colour, &kept.colour, curved, keep) {
-        let cause = match keep {
-            KeepMetadata::None => "is not sRGB's, and --metadata none drops it".to_owned(),
-            _ => format!("does not fit this {format} and was dropped"),
-        };
-        notes.push(format!("the colour profile or gamma {cause}; colours may shift"));
+        if keep == KeepMetadata::None {
+            notes.push(
+                "the colour profile or gamma is not sRGB's, and --metadata none drops it; colours may shift"
+                    .into(),
+            );
+        } else {
+            losses.push(Loss::Profile { format: format.name() });
+        }
     }
     if kept.pixel_aspect.is_some() && format != Format::Exr {
         notes.push(format!("its pixels are not square, which this {format} does not say"));
     }
     kept.pixel_aspect = kept.pixel_aspect.map(|aspect| aspect * (mapping.scale[1] / mapping.scale[0]) as f32);
-    kept.raster = fit_raster(metadata, shape, keep, fitting, notes)?;
+    kept.raster = fit_raster(metadata, shape, keep, fitting, remarks)?;
     Ok(kept)
 }
 
@@ -94,7 +100,7 @@ fn fit_raster(
     shape: Shape,
     keep: KeepMetadata,
     Fitting { format, options, frames }: Fitting,
-    notes: &mut Vec<String>,
+    Remarks { losses, notes }: &mut Remarks,
 ) -> Result<Raster> {
     let (mut raster, mapping) = (metadata.raster.clone(), metadata.mapping);
     if !format.writer()?.holds_rasters {
@@ -121,7 +127,7 @@ fn fit_raster(
         let has_pages = frames == Some(stack.pages) && shape.channels == stack.shape.channels;
         let rewritten = description::rewritten(&stack, shape, mapping, has_pages, keep != KeepMetadata::All);
         if !has_pages && stack.pages > 1 || rewritten.is_none() {
-            notes.push("its description of the stack is untrue of these pages, and was dropped".into());
+            losses.push(Loss::StackDescription);
         }
         raster.stack = rewritten.map(|description| Arc::new(Stack { description, ..Stack::clone(&stack) }));
     }

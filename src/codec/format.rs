@@ -69,6 +69,10 @@ impl Format {
         Self::of_extension(path.extension()?.to_str()?)
     }
 
+    pub(crate) fn name(self) -> &'static str {
+        self.codec().name
+    }
+
     pub(crate) fn extension(self) -> &'static str {
         self.codec().extensions[0]
     }

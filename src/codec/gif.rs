@@ -8,13 +8,15 @@ use gif::{DisposalMethod, Repeat};
 use image::AnimationDecoder;
 use image::codecs::gif::GifDecoder;
 
-use super::failure::{MORE_PICTURES, corrupt, truncated, unreadable};
+use super::failure::{corrupt, truncated, unreadable};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, Remarks, Stored, Writer};
+use super::parts::without_padding;
 use super::simple::image_error;
 use super::{convert, frame_writing};
 use crate::error::{Error, Result};
+use crate::image::loss::Loss;
 use crate::image::metadata::Timing;
 use crate::image::{Channels, Depth, Image, Samples, Shape};
 use crate::memory;
@@ -53,6 +55,36 @@ fn survey(bytes: &[u8]) -> Result<gif::Decoder<&[u8]>> {
     settings.read_info(bytes).map_err(gif_error)
 }
 
+/// Returns what a file holds besides its frames, its loop count and its profile.
+fn other_contents(bytes: &[u8]) -> Option<Vec<Loss>> {
+    const KNOWN_APPLICATIONS: [&[u8]; 4] = [b"NETSCAPE", b"ANIMEXTS", b"ICCRGBG1", b"ImageMagick"];
+    let palette_len = |flags: u8| if flags & 0x80 == 0 { 0 } else { 6 << (flags & 7) };
+    let mut rest = bytes.get(13 + palette_len(*bytes.get(10)?)..)?;
+    let mut losses = Vec::new();
+    loop {
+        rest = match rest {
+            [b',', _, _, _, _, _, _, _, _, flags, after @ ..] => after.get(palette_len(*flags) + 1..)?,
+            [b'!', 0xf9, blocks @ ..] => blocks,
+            [b'!', _, blocks @ ..] => {
+                let is_known = KNOWN_APPLICATIONS
+                    .iter()
+                    .any(|name| blocks.get(1..).is_some_and(|own| own.starts_with(name)));
+                losses
+                    .extend((!is_known && losses.is_empty()).then_some(Loss::Description("comments or XMP")));
+                blocks
+            }
+            [b';', after @ ..] if !without_padding(after).is_empty() => {
+                losses.push(Loss::PrivateData("trailing data"));
+                return Some(losses);
+            }
+            _ => return Some(losses),
+        };
+        while let len @ 1.. = *rest.split_off_first()? {
+            rest = rest.get(len.into()..)?;
+        }
+    }
+}
+
 fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
     const TRAILER: u8 = b';';
     let (mut file, mut losses) = (Cow::from(bytes), Vec::new());
@@ -72,11 +104,12 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     {
         // This mends only a file that ends between two frames.
         file.to_mut().push(TRAILER);
-        losses.push("it has no end marker, so later frames may be missing".to_owned());
+        losses.push(Loss::NoEndMarker);
     }
     if memchr::memmem::find(bytes, b"\0;GIF8").is_some() {
-        losses.push(MORE_PICTURES.into());
+        losses.push(Loss::MorePictures);
     }
+    losses.extend(other_contents(&file).unwrap_or_default());
     let mut survey = survey(&file)?;
     let sized = |width: u16, height: u16| {
         Shape::new(width.into(), height.into(), Channels::Rgba, Depth::U8)?.within(options.max_pixels)
@@ -126,9 +159,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
 fn adapt(_: &Image, mut image: Image, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
     if image.channels().has_alpha() {
         if convert::any_pixel(&image, |pixel| pixel[3] > 0.0 && pixel[3] < 1.0) {
-            remarks.losses.push(
-                "GIF has no partial alpha, so soft edges were flattened onto the --background colour".into(),
-            );
+            remarks.losses.push(Loss::PartialAlpha);
         }
         let ground = options.background.samples(Depth::U8).map(|level| level / 255.0);
         image = convert::map_pixels(&image, Channels::Rgba, Depth::U8, &|pixel| {

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::convert;
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::metadata::{Colour, Metadata};
 use crate::image::sample::with_sample;
 use crate::image::{Channels, Image, Shape};
@@ -84,8 +85,8 @@ pub fn is_srgb(profile: &[u8]) -> bool {
 
 /// Converts four channels of ink to sRGB: through the profile if there is one that can be used,
 /// which is then spent, else by plain multiplication.
-pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<String>) -> Result<Image> {
-    losses.push("its CMYK inks were converted to RGB".into());
+pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<Loss>) -> Result<Image> {
+    losses.push(Loss::Inks);
     let transform = profile.and_then(|profile| {
         let parsed =
             ColorProfile::new_from_slice(&profile).ok().filter(|_| profile.get(16..20) == Some(b"CMYK"));
@@ -93,7 +94,7 @@ pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<Stri
         let made = parsed
             .and_then(|cmyk| cmyk.create_transform_16bit(Layout::Rgba, &target, Layout::Rgb, options).ok());
         if made.is_none() {
-            losses.push("its CMYK profile cannot be used, so the colours are approximate".into());
+            losses.push(Loss::InksProfile);
         }
         made
     });

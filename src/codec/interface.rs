@@ -12,6 +12,7 @@ use super::file_options::FileOptions;
 use super::format::Format;
 use super::parts::Parts;
 use crate::error::{Error, Result};
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Image, Shape};
@@ -104,8 +105,7 @@ pub fn integers(depth: Depth) -> Depth {
 /// What the user is to be told about fitting an image to a format.
 #[derive(Default)]
 pub struct Remarks {
-    /// What the pixels lost: depth, alpha or colour.
-    pub losses: Vec<String>,
+    pub losses: Vec<Loss>,
     /// Lesser things, which do not stop a file from being replaced.
     pub notes: Vec<String>,
 }
@@ -126,7 +126,7 @@ pub struct Header {
 pub struct Decoded {
     pub image: Image,
     /// What the file holds and the image does not.
-    pub losses: Vec<String>,
+    pub losses: Vec<Loss>,
 }
 
 /// What a format's decoder gives: the pixels as they are stored.
@@ -134,7 +134,7 @@ pub struct Stored {
     pub image: Image,
     pub metadata: Metadata,
     pub orientation: Orientation,
-    pub losses: Vec<String>,
+    pub losses: Vec<Loss>,
 }
 
 impl Stored {

@@ -16,6 +16,7 @@ use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, Stored};
 use super::{captions, exif, icc};
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
 
@@ -138,7 +139,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     }
     captions::absorb_xmp(&survey.metadata_box(JxlAuxBoxType::XMP).unwrap_or_default(), &mut metadata);
     if survey.metadata_box(JxlAuxBoxType::HDR_GAIN_MAP).is_some() {
-        metadata.left_out.push("its HDR gain map was dropped".into());
+        metadata.left_out.push(Loss::GainMap);
     }
     let further = info.extra_channels.len() - usize::from(channels.has_alpha());
     let frames = Some(survey.decoder.scanned_frames().len());
@@ -152,8 +153,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
             let mut buffers = [JxlOutputBuffer::new(pixels, shape.height, shape.row_bytes())];
             decoding.run_until(|event| matches!(event, Event::FrameComplete { .. }), Some(&mut buffers))
         })?;
-        let losses =
-            (further > 0).then(|| format!("{further} channels besides colour and alpha were dropped"));
+        let losses = (further > 0).then_some(Loss::ExtraChannels { count: further, layer_read: None });
         Ok(Stored {
             metadata: Metadata { timing, ..metadata.clone() },
             losses: losses.into_iter().collect(),

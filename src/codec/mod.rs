@@ -9,9 +9,11 @@ pub mod heif;
 pub mod icc;
 pub mod jpeg;
 mod jxl;
+mod photoshop;
 pub mod png;
 mod simple;
 mod tiff;
+mod unread;
 mod videos;
 mod webp;
 

@@ -53,3 +53,9 @@ fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
     let count = std::os::windows::fs::FileExt::seek_read(file, bytes, offset)?;
     if count == bytes.len() { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }
+
+/// Returns bytes without the zeros, spaces and fill that programs leave after their data.
+pub fn without_padding(bytes: &[u8]) -> &[u8] {
+    let is_padding = |byte: &u8| matches!(byte, 0 | 0xff) || byte.is_ascii_whitespace();
+    &bytes[..bytes.iter().rposition(|byte| !is_padding(byte)).map_or(0, |last| last + 1)]
+}

@@ -7,12 +7,14 @@ use image::error::UnsupportedErrorKind;
 use image::{ColorType, ImageDecoder, ImageEncoder, ImageError, ImageFormat, ImageReader};
 
 use super::convert;
-use super::failure::{MORE_PICTURES, corrupt, truncated, unreadable, unsupported};
+use super::failure::{corrupt, truncated, unreadable, unsupported};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, Remarks, Stored, Writer, integers};
 use super::sniff::sniff;
+use super::unread;
 use crate::error::{Error, Result};
+use crate::image::loss::Loss;
 use crate::image::metadata::METRES_AN_INCH;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -212,8 +214,9 @@ fn decode<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<
     let rest = bytes.get(cursor.position() as usize..).unwrap_or_default();
     // Netpbm's next picture is the next frame.
     if format.family() != Format::Pnm && sniff(rest, None).is_ok() {
-        stored.losses.push(MORE_PICTURES.into());
+        stored.losses.push(Loss::MorePictures);
     }
+    stored.losses.extend(unread::losses(bytes, format, rest));
     Ok((stored, rest))
 }
 
@@ -224,10 +227,7 @@ fn note_shared_exponent(
     remarks: &mut Remarks,
 ) -> Result<Image> {
     if !source.metadata().shared_exponent && source.depth() != Depth::U8 {
-        let depth = source.depth();
-        remarks
-            .losses
-            .push(format!("HDR has 8 bits of precision and no sign, so the {depth} samples were rounded"));
+        remarks.losses.push(Loss::SharedExponent(source.depth()));
     }
     Ok(fitted)
 }

@@ -7,13 +7,15 @@ use std::time::Duration;
 use image_webp::{ColorType, DecodingError, LoopCount, WebPDecoder, WebPEncoder};
 
 use super::captions::{self, Room};
-use super::failure::{MORE_PICTURES, corrupt, truncated, unreadable};
+use super::failure::{corrupt, truncated, unreadable};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, SeekWrite, Stored, Writer};
 use super::jpeg::DEFAULT_QUALITY;
+use super::parts::without_padding;
 use super::{exif, frame_writing};
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -71,7 +73,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
         error => corrupt(format, error),
     };
     let (names, after) = chunk_names(bytes)?;
-    let losses: Vec<String> = after.starts_with(b"RIFF").then(|| MORE_PICTURES.into()).into_iter().collect();
+    let losses: Vec<Loss> = after.starts_with(b"RIFF").then_some(Loss::MorePictures).into_iter().collect();
     // Programs that strip metadata may leave its flag set, which libwebp ignores.
     let mut file = Cow::from(bytes);
     for (name, flag) in [(b"ICCP", PROFILE_FLAG), (b"EXIF", EXIF_FLAG), (b"XMP ", XMP_FLAG)] {
@@ -87,6 +89,14 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     let shape =
         Shape::new(width as usize, height as usize, channels, Depth::U8)?.within(options.max_pixels)?;
     let mut metadata = Metadata { lossy: decoder.is_lossy().then(Lossy::default), ..Metadata::default() };
+    let known: [&[u8; 4]; 9] =
+        [b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP "];
+    if !names.iter().all(|name| known.contains(name)) {
+        metadata.leave_out(Loss::PrivateData("private chunks"));
+    }
+    if !without_padding(after).is_empty() {
+        metadata.leave_out(Loss::PrivateData("trailing data"));
+    }
     metadata.colour.icc = decoder.icc_profile().map_err(broken)?;
     let exif = decoder.exif_metadata().map_err(broken)?;
     captions::absorb_xmp(&decoder.xmp_metadata().map_err(broken)?.unwrap_or_default(), &mut metadata);

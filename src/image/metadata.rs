@@ -1,5 +1,6 @@
 //! What travels with an image besides its pixels. Nothing here can hold a second picture.
 
+use super::loss::Loss;
 use super::mapping::Mapping;
 use super::raster::Raster;
 use super::video::{Clip, Video};
@@ -24,8 +25,8 @@ pub struct Metadata {
     pub video: Option<Video>,
     /// How the pixels have moved since the rest of this was read. It is applied when that is written.
     pub mapping: Mapping,
-    /// A warning for each thing in the source that no output will have, such as a gain map.
-    pub left_out: Vec<String>,
+    /// What the source holds and no output will, such as a gain map.
+    pub left_out: Vec<Loss>,
     /// Its samples are coverage, not light.
     pub is_mask: bool,
     /// It is the mask that gpublur drew, and may replace.
@@ -55,6 +56,12 @@ pub struct Timing {
 pub const METRES_AN_INCH: f64 = 0.0254;
 
 impl Metadata {
+    pub fn leave_out(&mut self, loss: Loss) {
+        if !self.left_out.contains(&loss) {
+            self.left_out.push(loss);
+        }
+    }
+
     /// Returns the clip of a video's frame that is still luma and chroma.
     pub fn planar_clip(&self) -> Option<&Clip> {
         self.video.as_ref().filter(|video| video.is_planar).map(|video| &*video.clip)

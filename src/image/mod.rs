@@ -1,5 +1,6 @@
 //! Pixels, their shape, and the metadata that goes with them.
 
+pub mod loss;
 pub mod mapping;
 pub mod metadata;
 pub mod orientation;

@@ -8,6 +8,7 @@ use super::region::Region;
 use super::window::{Placement, Window};
 use crate::abi::Falloff;
 use crate::error::{Error, Result};
+use crate::image::loss::Loss;
 use crate::image::mapping::Mapping;
 use crate::image::{Channels, Shape};
 
@@ -243,7 +244,7 @@ impl Operation for Mask {
         if (target.width, target.height) != (input.shape.width, input.shape.height) {
             effect.output = effect.output.moved(Mapping::crop([left, top]));
         }
-        effect.loss = is_blank.then_some("the mask keeps no part of the image, so the result is blank");
+        effect.loss = is_blank.then_some(Loss::Blank);
         Ok(effect)
     }
 

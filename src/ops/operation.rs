@@ -5,6 +5,7 @@ use super::region::Region;
 use super::window::Placement;
 use crate::error::Result;
 use crate::image::Shape;
+use crate::image::loss::Loss;
 
 pub trait Operation {
     /// Says what it will make of `input`, of which there are so many frames if that is known.
@@ -36,7 +37,7 @@ pub struct Effect {
     pub scratch_bytes: usize,
     pub warnings: Vec<String>,
     /// Set if nothing of the picture is left, which is a slip and must not replace the input.
-    pub loss: Option<&'static str>,
+    pub loss: Option<Loss>,
 }
 
 impl Effect {

@@ -11,6 +11,7 @@ use super::session::{Frame, Frames, Session};
 use crate::backend::{Backend, ParticleBuffers};
 use crate::error::{Error, Result};
 use crate::image::Shape;
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::ops::blur::Blur;
 use crate::ops::blur_stages::BlurStages;
@@ -175,9 +176,7 @@ pub fn dissolve<'a, B: Backend>(
     mut frames: Frames<'a, B>,
 ) -> Result<Frames<'a, B>> {
     let Some(Frame { buffer: source, bands, metadata, plan, .. }) = frames.pull()? else { return Ok(frames) };
-    session.note_losses(
-        (!bands.is_empty()).then(|| "its further bands were dropped".into()).into_iter().collect(),
-    );
+    session.note_losses((!bands.is_empty()).then_some(Loss::BandsInParticles));
     let metadata = Arc::new(Metadata { timing: Some(particles.timing()), ..(*metadata).clone() });
     let (backend, mut buffers) = (session.backend, seed(session.backend, particles, &plan.effects[step])?);
     Ok(Sequence::new(Some(particles.frames), move |index| {

@@ -160,7 +160,7 @@ fn planned<'a, 'o: 'a, B: Backend>(
         }
         for effect in plan.effects.iter().filter(|_| is_new || index == 0) {
             effect.warnings.iter().for_each(|warning| session.warn(warning.clone()));
-            session.note_losses(effect.loss.into_iter().map(String::from).collect());
+            session.note_losses(effect.loss.clone());
         }
         Ok(Some(Frame {
             buffer,

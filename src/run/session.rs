@@ -11,6 +11,7 @@ use crate::codec::failure::Declined;
 use crate::codec::file_options::FileOptions;
 use crate::error::Result;
 use crate::image::Image;
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::ops::plan::Plan;
 use crate::sequence::Sequence;
@@ -41,7 +42,7 @@ pub struct Session<'a, B> {
     pub options: &'a FileOptions,
     pub outcome: RefCell<Outcome>,
     /// What the source holds and its frames do not.
-    pub losses: RefCell<Vec<String>>,
+    pub losses: RefCell<Vec<Loss>>,
 }
 
 impl<'a, B: Backend> Session<'a, B> {
@@ -69,9 +70,12 @@ impl<'a, B: Backend> Session<'a, B> {
         self.outcome.borrow_mut().warn(warning);
     }
 
-    pub fn note_losses(&self, losses: Vec<String>) {
+    pub fn note_losses(&self, losses: impl IntoIterator<Item = Loss>) {
         for loss in losses {
-            if self.outcome.borrow_mut().warn(loss.clone()) {
+            if !loss.is_routine() {
+                self.warn(loss.to_string());
+            }
+            if !self.losses.borrow().contains(&loss) {
                 self.losses.borrow_mut().push(loss);
             }
         }

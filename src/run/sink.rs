@@ -7,11 +7,14 @@ use std::time::Instant;
 use super::session::{Frame, Frames, Session, on_cpu};
 use crate::backend::Backend;
 use crate::codec::failure::{Attempt, Declined, write_error};
+use crate::codec::file_options::FileOptions;
 use crate::codec::fit::{self, Fitting};
 use crate::codec::format::Format;
 use crate::codec::interface::{CardWriter, Remarks};
 use crate::error::{Error, Result};
 use crate::image::Image;
+use crate::image::loss::Loss;
+use crate::image::metadata::Metadata;
 use crate::ops::plan::Plan;
 use crate::sequence::Sequence;
 use crate::video;
@@ -67,26 +70,26 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// Refuses to replace the input with a file of this format that holds less than it does.
-    fn check_replacing(
-        self,
-        format: Format,
-        drops_frames: bool,
-        loss: Option<&String>,
-        destination: &dyn Destination,
-    ) -> Result<()> {
-        let harm = if self.format.map(Format::family) != Some(format.family()) {
-            Some(format!("this {} would become {format}", self.format.map_or("mesh", |own| own.codec().name)))
-        } else if drops_frames || self.is_picked {
-            Some("its other frames would be lost".to_owned())
-        } else {
-            loss.map(|loss| format!("that would lose data ({loss})"))
-        };
-        match harm.filter(|_| destination.replaces_input()) {
-            Some(harm) => Err(destination
-                .blame(Error::unsupported(format!("not replacing the input: {harm}; name another output")))),
-            None => Ok(()),
+    /// Returns what a file of this format lacks of the source as a whole.
+    fn losses(self, format: Format, drops_frames: bool) -> Vec<Loss> {
+        let mut losses = Vec::new();
+        if self.format.map(Format::family) != Some(format.family()) {
+            losses.push(Loss::Format { from: self.format.map_or("mesh", Format::name), to: format.name() });
         }
+        if drops_frames || self.is_picked {
+            losses.push(Loss::Frames);
+        }
+        losses
+    }
+}
+
+/// Refuses to replace the input with a picture that has this metadata and these losses.
+fn check_replacing(losses: &[Loss], metadata: &Metadata, options: &FileOptions) -> Result<()> {
+    match losses.iter().find(|loss| !options.excuses(loss, metadata)) {
+        Some(loss) => Err(Error::unsupported(format!(
+            "not replacing the input: that would lose data ({loss}); name another output, or give --allow-loss"
+        ))),
+        None => Ok(()),
     }
 }
 
@@ -96,12 +99,23 @@ impl Sink<'_> {
     }
 
     /// Refuses what can be told from the plan and from the source's losses alone.
-    pub fn check(self, origin: Origin, plan: &Plan, losses: &[String]) -> Result<()> {
+    pub fn check(
+        self,
+        origin: Origin,
+        plan: &Plan,
+        losses: Vec<Loss>,
+        metadata: &Metadata,
+        options: &FileOptions,
+    ) -> Result<()> {
         let Self::File(format, destination) = self else { return Ok(()) };
         fit::check_size(plan.output, format).map_err(|error| destination.blame(error))?;
         let drops_frames =
             plan.frames != Some(1) && !format.holds_frames() && !format.is_video() && !origin.is_stream;
-        origin.check_replacing(format, drops_frames, losses.first(), destination)
+        if !destination.replaces_input() {
+            return Ok(());
+        }
+        let losses = [origin.losses(format, drops_frames), losses].concat();
+        check_replacing(&losses, metadata, options).map_err(|error| destination.blame(error))
     }
 
     /// Takes as many of the frames as it has room for.
@@ -131,8 +145,12 @@ impl Sink<'_> {
             Self::Numbered(format, files) => {
                 let first = if is_still || origin.is_stream { origin.first } else { 0 };
                 files.check(first, total)?.into_iter().for_each(|warning| session.warn(warning));
+                // Numbered files that replace numbered files each keep their own frame.
+                let origin = Origin { is_picked: origin.is_picked && !origin.is_stream, ..origin };
+                let output =
+                    Output { origin, frames: Some(1), ..output(format, !is_still && !origin.is_stream) };
                 for (number, frame) in (first..).zip(frames) {
-                    output(format, !is_still).write_still(frame?, &*files.numbered(number))?;
+                    output.write_still(frame?, &*files.numbered(number))?;
                 }
             }
             Self::File(format, destination) if format.is_video() => {
@@ -223,7 +241,7 @@ impl<B: Backend> Output<'_, B> {
 
         let mut remarks = Remarks::default();
         let metadata = fit::fit_metadata(&frame.metadata, shape, false, self.fitting(), &mut remarks)?;
-        self.accept(remarks, destination)?;
+        self.accept(remarks, &frame.metadata, destination)?;
         let mut write = |out: &mut dyn Write| {
             (writer.write)(&encoding, shape, &metadata, &coded, out).map_err(write_error)
         };
@@ -265,7 +283,7 @@ impl<B: Backend> Output<'_, B> {
         });
         let first = images.pull()?.expect("a source has at least one frame");
         fit::check_size(first.shape(), format).map_err(|error| destination.blame(error))?;
-        self.accept(video::remarks(&first, format, options), destination)?;
+        self.accept(video::remarks(&first, format, options), first.metadata(), destination)?;
         let mut first = Some(first);
         let mut write = |file: &File| {
             video::write(format, first.take().expect("it is written once"), &mut images, options, file)
@@ -289,14 +307,20 @@ impl<B: Backend> Output<'_, B> {
         }
         let fitted = fit::fit(&image, self.fitting(), &mut remarks);
         let fitted = fitted.map_err(|error| destination.blame(error))?;
-        self.accept(remarks, destination).map(|()| fitted)
+        self.accept(remarks, image.metadata(), destination).map(|()| fitted)
     }
 
     /// Warns of what fitting cost, or refuses to replace the input with a file that holds less than it does.
-    fn accept(&self, remarks: Remarks, destination: &dyn Destination) -> Result<()> {
-        let loss = self.session.losses.borrow().iter().chain(&remarks.losses).next().cloned();
-        self.origin.check_replacing(self.format, self.drops_frames, loss.as_ref(), destination)?;
-        remarks.losses.into_iter().chain(remarks.notes).for_each(|remark| self.session.warn(remark));
+    fn accept(&self, remarks: Remarks, metadata: &Metadata, destination: &dyn Destination) -> Result<()> {
+        self.session.note_losses(remarks.losses);
+        remarks.notes.into_iter().for_each(|note| self.session.warn(note));
+        let losses =
+            [&self.origin.losses(self.format, self.drops_frames)[..], &self.session.losses.borrow()].concat();
+        if !losses.is_empty() && destination.replaces_input() {
+            check_replacing(&losses, metadata, self.session.options)
+                .map_err(|error| destination.blame(error))?;
+            losses.iter().for_each(|loss| self.session.warn(loss.to_string()));
+        }
         Ok(())
     }
 }

@@ -16,6 +16,7 @@ use crate::codec::input::{self, Input, Opening};
 use crate::codec::interface::{Decoded, Header, Reader};
 use crate::codec::mesh;
 use crate::error::{Error, Result};
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::orientation::Orientation;
 use crate::image::{Image, Shape};
@@ -182,11 +183,13 @@ impl<'a> Opened<'a> {
     }
 
     /// Returns what is known so far to be left out of the first frame.
-    pub fn losses(&self) -> &[String] {
-        if let Feed::File { ahead: Some(Ahead::Decoded(decoded)), .. } = &self.feed {
-            &decoded.losses
-        } else {
-            &[]
+    pub fn losses(&self) -> Vec<Loss> {
+        match &self.feed {
+            Feed::File { ahead: Some(Ahead::Decoded(decoded)), .. } => {
+                [&decoded.losses[..], &decoded.image.metadata().left_out].concat()
+            }
+            Feed::File { ahead: Some(Ahead::ForCard(undecoded)), .. } => undecoded.metadata.left_out.clone(),
+            _ => Vec::new(),
         }
     }
 
@@ -277,7 +280,7 @@ impl<'a> Opened<'a> {
                 Ok(Some(SourceFrame { buffer, bands: Vec::new(), original: None, metadata }))
             }),
             Feed::Mesh { grid, warnings } => {
-                session.note_losses(warnings);
+                warnings.into_iter().for_each(|warning| session.warn(warning));
                 slices(session, grid, first, total)?
             }
         })

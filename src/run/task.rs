@@ -7,6 +7,7 @@ use super::source::{Opened, Source};
 use crate::codec::file_options::FileOptions;
 use crate::codec::interface::Header;
 use crate::error::{Error, Result};
+use crate::image::metadata::Metadata;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::plan::Plan;
 use crate::ops::window::Placement;
@@ -62,13 +63,10 @@ impl<'a> Task<'a> {
     pub fn check(&self, sink: Sink) -> Result<()> {
         let (mut opened, plan) = self.open()?;
         opened.read_ahead(self.options, true).map_err(|error| self.blame(error))?;
-        let losses: Vec<String> = opened
-            .losses()
-            .iter()
-            .cloned()
-            .chain(plan.effects.iter().filter_map(|effect| effect.loss).map(String::from))
-            .collect();
-        sink.check(self.origin(&opened), &plan, &losses)
+        let mut losses = opened.losses();
+        losses.extend(plan.effects.iter().filter_map(|effect| effect.loss.clone()));
+        let metadata = Metadata { redacted: self.pipeline.redacts(), ..Metadata::default() };
+        sink.check(self.origin(&opened), &plan, losses, &metadata, self.options)
     }
 
     /// Names the input in an error that names no file yet.

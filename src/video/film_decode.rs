@@ -14,6 +14,7 @@ use crate::codec::failure::corrupt;
 use crate::codec::format::Format;
 use crate::codec::interface::Decoded;
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::loss::Loss;
 use crate::image::metadata::{Metadata, Timing};
 use crate::image::video::{BT_601, BT_709, Film};
 use crate::image::{Channels, Depth, Image, Shape};
@@ -119,7 +120,15 @@ pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream>
         .unwrap_or([25, 1]);
     let pixel_format = text(video, "pix_fmt").unwrap_or_default();
     let has_alpha =
-        ["yuva", "rgba", "argb", "bgra", "gbrap"].iter().any(|start| pixel_format.starts_with(start));
+        ["yuva", "rgba", "argb", "bgra", "gbrap"].iter().any(|start| pixel_format.starts_with(start))
+            || video["tags"]["alpha_mode"] == "1"
+            || video["tags"]["ALPHA_MODE"] == "1";
+    let mut losses = Vec::from_iter(has_alpha.then_some(Loss::Alpha { format: "video" }));
+    if !["h264", "hevc", "vp8", "vp9", "av1", "mpeg4"].contains(&&*film.codec)
+        || pixel_format.starts_with("gbr")
+    {
+        losses.push(Loss::Coding(film.codec.clone()));
+    }
 
     let mut stream = FrameStream::spawn(name, format, move || {
         // The filter logs each frame's time, and then the frames are counted off evenly, as their pipe needs.
@@ -166,7 +175,7 @@ pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream>
         };
         let mut read = move || match reader.next(&time) {
             Ok(Some(mut frame)) => {
-                frame.losses.extend(has_alpha.then(|| "its alpha was dropped".into()));
+                frame.losses.extend(losses.iter().cloned());
                 Ok(Some(frame))
             }
             Ok(None) => decoder.finish(ErrorKind::Corrupt).map(|()| None),

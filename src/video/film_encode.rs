@@ -11,6 +11,7 @@ use crate::codec::format::Format;
 use crate::codec::interface::Remarks;
 use crate::codec::jpeg::DEFAULT_QUALITY;
 use crate::error::{Error, Result};
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::video::{BT_709, Clip, Film, usual_matrix};
 use crate::image::{Image, Shape};
@@ -75,12 +76,11 @@ pub fn remarks(first: &Image, format: Format, options: &FileOptions) -> Remarks 
         match carrying(kind, codec, format, keeps_metadata(metadata, options)) {
             Carrying::Copied => {}
             Carrying::Encoded => {
-                remarks.notes.push(format!("{format} cannot hold its {codec} sound, which was encoded again"))
+                remarks.losses.push(Loss::SoundCoding { format: format.name(), codec: codec.clone() })
             }
-            Carrying::Dropped if kind == "audio" || kind == "video" => {
-                remarks.losses.push(format!("a track of its {kind} was dropped"))
-            }
-            Carrying::Dropped => remarks.notes.push(format!("its {kind} track was dropped")),
+            Carrying::Dropped if kind == "audio" => remarks.losses.push(Loss::Sound),
+            Carrying::Dropped if kind == "subtitle" => remarks.losses.push(Loss::Subtitles),
+            Carrying::Dropped => remarks.losses.push(Loss::Track(kind.clone())),
         }
     }
     let [width, height] = even_size(first.shape(), &clip);

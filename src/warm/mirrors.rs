@@ -182,6 +182,7 @@ mirrors! {
         frame: Option<usize>,
         numbers_frames: bool,
         no_clobber: bool,
+        allows_loss: bool,
         nodata: Option<f64>,
         keeps_indices: bool,
         to_srgb: bool,

@@ -30,9 +30,7 @@ fn the_input_is_not_replaced_by_less_than_it_was() {
     let contents = || ["a.jpg", "really-png.jpg", "two.gif"].map(|name| sandbox.read(name));
     let before = contents();
     sandbox.run("mask a.jpg link.jpg --center 5,5 --radius 5").expect(1, &["not replacing", "alpha"]);
-    sandbox
-        .run("really-png.jpg really-png.jpg --radius 1")
-        .expect(1, &["not replacing", "PNG would become JPEG"]);
+    sandbox.run("really-png.jpg really-png.jpg --radius 1").expect(1, &["not replacing", "PNG becomes JPEG"]);
     sandbox.run("two.gif --in-place --radius 1 --frame 0").expect(1, &["not replacing", "frames"]);
     sandbox.run("in.png a.jpg --radius 1 --no-clobber").expect(1, &["a.jpg", "exists"]);
     assert_eq!(contents(), before);

@@ -11,6 +11,7 @@ use crate::codec::interface::{Header, Reader, Stored};
 use crate::codec::sniff::has_brand;
 use crate::codec::{captions, convert, exif, icc};
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -73,9 +74,7 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     let is_animated = has_brand(bytes, &[b"avis", b"msf1"]);
     let mut reader = Reader::new(format, header, move |index| {
         let mut stored = picture(index)?.decode(options)?;
-        stored
-            .losses
-            .extend(is_animated.then(|| "it is animated, and only its still picture was read".into()));
+        stored.losses.extend(is_animated.then_some(Loss::Animation));
         Ok(Some(stored))
     });
     reader.is_lossy = is_lossy;
@@ -170,7 +169,13 @@ impl Picture {
             (heif.image_handle_get_number_of_auxiliary_images)(handle, NEITHER_ALPHA_NOR_DEPTH)
         };
         if others > 0 || self.ask(heif.image_handle_has_depth_image) > 0 {
-            metadata.left_out.push("its gain map, depth map or mattes were dropped".into());
+            metadata.left_out.push(Loss::AuxiliaryImages);
+        }
+        if self.ask(heif.image_handle_get_number_of_thumbnails) > 0 {
+            metadata.leave_out(Loss::Thumbnail);
+        }
+        if !self.is_lossy() {
+            metadata.leave_out(Loss::Coding("lossless coding".into()));
         }
         if let Some(points) = self.code_points().filter(|_| metadata.colour.icc.is_none()) {
             metadata.colour = icc::colour_of_code_points(points.primaries as u8, points.transfer as u8);

@@ -80,6 +80,7 @@ functions! {
     image_handle_is_premultiplied_alpha(Object) -> c_int;
     image_handle_get_luma_bits_per_pixel(Object) -> c_int;
     image_handle_has_depth_image(Object) -> c_int;
+    image_handle_get_number_of_thumbnails(Object) -> c_int;
     image_handle_get_number_of_auxiliary_images(Object, c_int) -> c_int;
     image_handle_get_raw_color_profile_size(Object) -> usize;
     image_handle_get_raw_color_profile(Object, *mut u8) -> Status;

@@ -14,12 +14,13 @@ use super::planes::Planes;
 use super::progressive::{Coefficients, MAX_SCANS};
 use super::sequential::Scan;
 use crate::codec::card::{Coded, Undecoded};
-use crate::codec::failure::{Attempt, Declined, MORE_PICTURES, corrupt, truncated};
+use crate::codec::failure::{Attempt, Declined, corrupt, truncated};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::icc;
 use crate::codec::interface::{Header, Reader, Stored};
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::loss::Loss;
 use crate::image::{Channels, Image, Shape};
 use crate::memory;
 use crate::simd::Isa;
@@ -78,8 +79,7 @@ fn finish(coded: &Coded) -> Result<Option<Image>> {
 }
 
 fn decode(bytes: &[u8], header: JpegHeader) -> Result<Stored> {
-    let mut losses: Vec<String> =
-        header.has_other_picture.then(|| MORE_PICTURES.into()).into_iter().collect();
+    let mut losses: Vec<Loss> = header.has_other_picture.then_some(Loss::MorePictures).into_iter().collect();
     let mut notes = Vec::new();
     let mut image = decode_pixels(bytes, &header, &mut notes)?;
     let JpegHeader { shape, mut metadata, orientation, .. } = header;
@@ -90,7 +90,7 @@ fn decode(bytes: &[u8], header: JpegHeader) -> Result<Stored> {
     Ok(Stored { image, metadata, orientation, losses })
 }
 
-fn decode_pixels(bytes: &[u8], header: &JpegHeader, notes: &mut Vec<String>) -> Result<Image> {
+fn decode_pixels(bytes: &[u8], header: &JpegHeader, notes: &mut Vec<Loss>) -> Result<Image> {
     // Zeros decode as pixels, and are what a file that was never finished has for the rest of its length.
     let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
     let bytes = if header.end.is_none() && zeros >= 16 { &bytes[..bytes.len() - zeros] } else { bytes };
@@ -102,7 +102,7 @@ fn decode_pixels(bytes: &[u8], header: &JpegHeader, notes: &mut Vec<String>) -> 
     match decode_unusual(bytes, header) {
         Err(error) if error.kind() == ErrorKind::Corrupt => {
             let image = decode_with_excess(bytes, header)?.ok_or(error)?;
-            notes.push("it has data past its last row, which was left out; check the picture, as damage can cause that".into());
+            notes.push(Loss::RowsPastEnd);
             Ok(image)
         }
         result => result,

@@ -1,15 +1,17 @@
 //! All that can be known of a JPEG without decoding it.
 
 use super::markers::{
-    self, APP0, APP1, APP2, APP13, COM, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, IPTC_RESOURCE, JFIF_PREFIX,
-    PHOTOSHOP_PREFIX, SOF0, SOF1, SOS, XMP_PREFIX,
+    self, APP0, APP1, APP2, APP13, COM, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, PHOTOSHOP_PREFIX,
+    SOF0, SOF1, SOS, XMP_PREFIX,
 };
+use super::private::PrivateSegments;
 use super::trailer::Trailer;
-use crate::codec::failure::{DAMAGED_PROFILE, corrupt, truncated, unsupported};
+use crate::codec::failure::{corrupt, truncated, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::{captions, exif};
+use crate::codec::{captions, exif, photoshop};
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata};
 use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Shape};
@@ -59,7 +61,9 @@ impl JpegHeader {
 
         let (mut metadata, mut profile_parts) = (Metadata::default(), Vec::new());
         let (mut exif, mut quality, mut end, mut scans) = (None, None, None, 0);
+        let mut private = PrivateSegments::default();
         for segment in markers::segments(bytes) {
+            private.note(segment.marker, segment.data);
             let after = |prefix: &[u8]| segment.data.strip_prefix(prefix);
             match segment.marker {
                 APP0 => {
@@ -72,11 +76,7 @@ impl JpegHeader {
                     Some(xmp) if metadata.captions.xmp.is_none() => captions::absorb_xmp(xmp, &mut metadata),
                     _ => exif = exif.or(after(EXIF_PREFIX)),
                 },
-                APP13 => {
-                    if let Some(iptc) = after(PHOTOSHOP_PREFIX).and_then(iptc_resource) {
-                        captions::absorb_iptc(iptc, &mut metadata);
-                    }
-                }
+                APP13 => photoshop::absorb(after(PHOTOSHOP_PREFIX).unwrap_or_default(), &mut metadata),
                 COM => captions::absorb_comment(captions::PLAIN_COMMENT, segment.data, &mut metadata),
                 APP2 => profile_parts.extend(after(ICC_PREFIX).and_then(<[u8]>::split_first_chunk::<2>)),
                 DQT => {
@@ -108,11 +108,15 @@ impl JpegHeader {
             metadata.colour.icc = Some(profile_parts.iter().flat_map(|(_, part)| *part).copied().collect());
         }
         if metadata.colour.icc.is_none() && !profile_parts.is_empty() {
-            metadata.left_out.push(DAMAGED_PROFILE.into());
+            metadata.left_out.push(Loss::DamagedProfile);
         }
         let trailer = end.map(|end| Trailer::read(bytes, end)).unwrap_or_default();
-        metadata.left_out.extend(trailer.has_gain_map.then(|| "its HDR gain map was dropped".into()));
-        metadata.left_out.extend(trailer.has_video.then(|| "its motion photo's video was dropped".into()));
+        metadata.left_out.extend(trailer.has_gain_map.then_some(Loss::GainMap));
+        metadata.left_out.extend(trailer.has_video.then_some(Loss::MotionVideo));
+        if trailer.has_preview {
+            metadata.leave_out(Loss::Thumbnail);
+        }
+        private.add_losses(trailer.other_bytes, exif, &mut metadata);
         let subsampling = match components[..] {
             [luma, blue, red, ..] => {
                 Some([0, 1].map(|axis| luma.sampling[axis] / blue.sampling[axis].max(red.sampling[axis])))
@@ -134,20 +138,6 @@ impl JpegHeader {
             end,
             has_other_picture: trailer.has_other_picture,
         })
-    }
-}
-
-/// Finds IPTC among Photoshop's resources. The others include a thumbnail.
-fn iptc_resource(mut rest: &[u8]) -> Option<&[u8]> {
-    loop {
-        let (kind, after) = rest.split_first_chunk()?;
-        // The name and the data are each padded to an even length.
-        let (len, after) = after.get((usize::from(*after.first()?) + 2) & !1..)?.split_first_chunk()?;
-        let (data, after) = after.split_at_checked(u32::from_be_bytes(*len) as usize)?;
-        if kind == IPTC_RESOURCE {
-            return Some(data);
-        }
-        rest = after.get(data.len() % 2..)?;
     }
 }
 

@@ -11,6 +11,7 @@ mod layout;
 mod markers;
 mod marks;
 mod planes;
+mod private;
 mod progressive;
 mod sequential;
 mod trailer;

@@ -4,6 +4,7 @@ use memchr::memmem;
 
 use super::markers::{self, APP1, APP2, EXIF_PREFIX, SOI};
 use crate::codec::exif;
+use crate::codec::parts::without_padding;
 
 #[derive(Default)]
 pub struct Trailer {
@@ -11,6 +12,9 @@ pub struct Trailer {
     pub has_video: bool,
     /// Whether it has a picture that is not made from the first, as in a stereo pair or joined files.
     pub has_other_picture: bool,
+    pub has_preview: bool,
+    /// How many of its bytes are none of those, nor padding.
+    pub other_bytes: usize,
 }
 
 /// What a picture's headers say of its place in a file.
@@ -55,6 +59,7 @@ impl Trailer {
         trailer.has_video =
             [b"ftypmp4", b"ftypiso", b"ftypqt "].iter().any(|mark| memmem::find(rest, *mark).is_some());
         let first = picture(file);
+        let mut other_bytes = without_padding(rest).len();
         while let Some(start) = memmem::find(rest, &[0xff, SOI, 0xff]) {
             let Some(own) = picture(&rest[start..]) else {
                 rest = &rest[start + 2..];
@@ -69,8 +74,13 @@ impl Trailer {
             trailer.has_gain_map |= is_gain_map;
             trailer.has_other_picture |=
                 !is_gain_map && (!is_preview || own.names_a_camera && own.lists_others);
-            rest = &rest[start + markers::segments(&rest[start..]).last().map_or(2, |last| last.end)..];
+            trailer.has_preview |= is_preview && !is_gain_map;
+            let len = markers::segments(&rest[start..]).last().map_or(2, |last| last.end);
+            let padding = start - without_padding(&rest[..start]).len();
+            other_bytes = other_bytes.saturating_sub(padding + len);
+            rest = &rest[start + len..];
         }
+        trailer.other_bytes = if trailer.has_video { 0 } else { other_bytes };
         trailer
     }
 }

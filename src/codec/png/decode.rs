@@ -9,12 +9,14 @@ use super::chunk::{Chunk, MASK_MARK, SIGNATURE, after_chunks, chunks, write_chun
 use super::deflated::{Deflated, uncommon_feature};
 use super::{apng, text};
 use crate::codec::card::{Coded, Undecoded};
-use crate::codec::failure::{DAMAGED_PROFILE, Declined, MORE_PICTURES, corrupt, unreadable, unsupported};
+use crate::codec::failure::{Declined, corrupt, unreadable, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored};
+use crate::codec::parts::without_padding;
 use crate::codec::{convert, exif};
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::metadata::{METRES_AN_INCH, Metadata, Timing};
 use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Image, Shape};
@@ -25,6 +27,12 @@ const MAX_CHUNK_BYTES: usize = 64 << 20;
 /// Besides the profile, the chunks that say what colours the samples are, and their lengths.
 const COLOUR_CHUNKS: [(&[u8; 4], usize); 6] =
     [(b"gAMA", 4), (b"cHRM", 32), (b"sRGB", 1), (b"cICP", 4), (b"mDCV", 24), (b"cLLI", 8)];
+
+/// These other chunks are read, or only say how the old pixels were stored or shown.
+const KNOWN_CHUNKS: [&[u8; 4]; 22] = [
+    b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"iCCP", b"pHYs", b"eXIf", b"tEXt", b"zTXt", b"iTXt",
+    b"acTL", b"fcTL", b"fdAT", b"bKGD", b"sBIT", b"tIME", b"hIST", b"sPLT", b"iDOT", b"vpAg", b"orNT",
+];
 
 /// Whether this is a PNG file of a mask that gpublur drew.
 pub fn is_drawn_mask(bytes: &[u8]) -> bool {
@@ -128,7 +136,7 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             .zip(animation)
             .map(|(control, whole)| Timing { delay: apng::delay(&control), plays: whole.num_plays });
         let (metadata, losses) =
-            (Metadata { timing, ..metadata.clone() }, has_other_picture.then(|| MORE_PICTURES.into()));
+            (Metadata { timing, ..metadata.clone() }, has_other_picture.then_some(Loss::MorePictures));
         Ok(Stored { metadata, losses: losses.into_iter().collect(), ..Stored::new(image) }.with_exif(exif))
     })
     .turned(exif::orientation(exif))
@@ -193,7 +201,7 @@ fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {
     let mut metadata = Metadata::default();
     metadata.colour.icc = info.icc_profile.as_deref().map(<[u8]>::to_vec);
     if metadata.colour.icc.is_none() && find(bytes, b"iCCP").is_some() {
-        metadata.left_out.push(DAMAGED_PROFILE.into());
+        metadata.left_out.push(Loss::DamagedProfile);
     }
     text::absorb(chunks(bytes), &mut metadata);
     if let Some(density) = info.pixel_dims.filter(|density| density.unit == png::Unit::Meter) {
@@ -203,5 +211,21 @@ fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {
         Some((*name, find(bytes, name).filter(|data| data.len() == len)?.to_vec()))
     });
     metadata.colour.png_chunks = kept.collect();
+
+    if info.color_type == ColorType::Indexed {
+        metadata.leave_out(Loss::Palette);
+    } else if matches!(info.bit_depth, BitDepth::Two | BitDepth::Four) {
+        metadata.leave_out(Loss::SampleScale(info.bit_depth as u32));
+    }
+    if info.animation_control.is_some() && info.frame_control.is_none() {
+        metadata.leave_out(Loss::Thumbnail);
+    }
+    let is_known = |name| KNOWN_CHUNKS.contains(&name) || COLOUR_CHUNKS.iter().any(|known| known.0 == name);
+    if !chunks(bytes).all(|chunk| is_known(chunk.name)) {
+        metadata.leave_out(Loss::PrivateData("private chunks"));
+    }
+    if chunks(bytes).any(|chunk| chunk.name == b"IEND") && !without_padding(after_chunks(bytes)).is_empty() {
+        metadata.leave_out(Loss::PrivateData("trailing data"));
+    }
     metadata
 }

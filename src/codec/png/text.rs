@@ -4,11 +4,14 @@ use std::io::{self, Read, Write};
 
 use super::chunk::{Chunk, write_chunk};
 use crate::codec::captions;
+use crate::image::loss::Loss;
 use crate::image::metadata::{Captions, Metadata};
 
 const XMP_KEYWORD: &str = "XML:com.adobe.xmp";
 /// These say which program wrote the old file and when, repeat its EXIF, or point to what it was made from.
-const STALE_KEYWORDS: [&str; 5] = ["Software", "date:", "exif:", "Raw profile type", "Thumb::"];
+const STALE_KEYWORDS: [&str; 4] = ["Software", "date:", "exif:", "Thumb::"];
+/// ImageMagick keeps EXIF, IPTC and XMP in hexadecimal under keywords that start this way.
+const RAW_PROFILE: &str = "Raw profile type";
 /// All of a file's text may unpack to this much.
 const MAX_BYTES: u64 = 16 << 20;
 
@@ -41,6 +44,8 @@ pub fn absorb<'a>(chunks: impl Iterator<Item = Chunk<'a>>, metadata: &mut Metada
         room = room.saturating_sub(text.len() as u64);
         if keyword == XMP_KEYWORD {
             captions::absorb_xmp(&text, metadata);
+        } else if keyword.starts_with(RAW_PROFILE) {
+            metadata.leave_out(Loss::Description("profiles in text chunks"));
         } else if (1..80).contains(&keyword.len())
             && !STALE_KEYWORDS.iter().any(|stale| keyword.starts_with(stale))
         {

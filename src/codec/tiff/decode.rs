@@ -4,23 +4,26 @@ use std::sync::Arc;
 
 use exif::{Context, Field, In, Value};
 
-use super::directory::{ASCII, Directory, RATIONAL, SIGNED_RATIONAL, TiffFile};
+use super::directory::{ASCII, Directory, Entry, RATIONAL, SIGNED_RATIONAL, TiffFile};
 use super::layout::{ASSOCIATED_ALPHA, Compression, Layout, Photometric, UNASSOCIATED_ALPHA};
 use super::{description, geotiff, picture, tags};
-use crate::codec::captions;
 use crate::codec::exif::{absorb_fields, units_an_inch};
 use crate::codec::failure::{CAMERA_RAW, refusal, truncated, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored};
 use crate::codec::parts::Parts;
+use crate::codec::{captions, photoshop};
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::orientation::Orientation;
 
 /// The bits of `NEW_SUBFILE_TYPE` for a thumbnail or a level of a pyramid, and for a mask.
 const REDUCED: u64 = 1;
 const MASK: u64 = 4;
+/// A longer entry is not read as EXIF.
+const MAX_FIELD_BYTES: u64 = 8192;
 
 #[derive(Default)]
 struct Survey {
@@ -103,23 +106,26 @@ fn decode(page: &Directory, survey: &Survey, options: &FileOptions) -> Result<St
     metadata.raster.stack = description::read(described_as, layout.shape, survey.pages.len()).map(Arc::new);
     read_metadata(page, &layout, &mut metadata)?;
     if orientation != Orientation::UPRIGHT && metadata.raster.georeference.take().is_some() {
-        losses.push("its georeferencing is for the pixels before they were turned, and was dropped".into());
+        losses.push(Loss::TurnedGeoreference);
     }
     let image = picture::decode(page, &layout, &mut metadata, &mut losses)?;
     if layout.photometric == Photometric::Palette && metadata.raster.nodata.take().is_some() {
-        losses.push("its palette became colours, among which its no-data index means nothing".into());
+        losses.push(Loss::PaletteNodata);
     }
     if survey.has_masks {
-        losses.push("its separate transparency mask was dropped".into());
+        losses.push(Loss::TransparencyMask);
     }
+    let has_private_tags = page.entries.iter().any(|entry| tags::is_private(entry.tag));
+    let is_stretched = !layout.shape.depth.is_float() && ![1, 8, 16].contains(&layout.bits);
     let dropped = [
-        (survey.has_reduced_copies, "its pyramid levels or thumbnails"),
-        (page.has(tags::PHOTOSHOP_LAYERS), "its Photoshop layers"),
-        (page.has(tags::IMAGEJ_EXTRAS), "ImageJ's colour tables, labels and overlays"),
+        (survey.has_reduced_copies, Loss::Pyramid),
+        (page.has(tags::PHOTOSHOP_LAYERS), Loss::PhotoshopLayers),
+        (page.has(tags::IMAGEJ_EXTRAS), Loss::ImageJExtras),
+        (has_private_tags, Loss::PrivateData("private tags")),
+        (layout.photometric == Photometric::Palette, Loss::Palette),
+        (is_stretched, Loss::SampleScale(layout.bits as u32)),
     ];
-    metadata
-        .left_out
-        .extend(dropped.iter().filter(|own| own.0).map(|(_, what)| format!("{what} were dropped")));
+    metadata.left_out.extend(dropped.into_iter().filter(|(is_there, _)| *is_there).map(|(_, loss)| loss));
     Ok(Stored { image, metadata, orientation, losses })
 }
 
@@ -128,6 +134,7 @@ fn read_metadata(page: &Directory, layout: &Layout, metadata: &mut Metadata) -> 
     metadata.colour.icc = bytes(tags::PROFILE);
     bytes(tags::XMP).inspect(|xmp| captions::absorb_xmp(xmp, metadata));
     bytes(tags::IPTC).inspect(|iptc| captions::absorb_iptc(iptc, metadata));
+    bytes(tags::PHOTOSHOP_RESOURCES).inspect(|resources| photoshop::absorb(resources, metadata));
     let density = |tag| page.reals(tag).ok()?.first().copied().filter(|dots| dots.is_normal());
     if let (Some(x), Some(y)) = (density(tags::X_RESOLUTION), density(tags::Y_RESOLUTION)) {
         let unit = page.number(tags::RESOLUTION_UNIT)?;
@@ -139,9 +146,14 @@ fn read_metadata(page: &Directory, layout: &Layout, metadata: &mut Metadata) -> 
     (metadata.raster.integers, metadata.raster.alpha_band) = (layout.integers(), bands.position(is_alpha));
     geotiff::read(page, &mut metadata.raster)?;
 
-    let described = [tags::EXIF, tags::GPS, tags::ARTIST, tags::COPYRIGHT, tags::MAKE, tags::DESCRIPTION];
-    if described.into_iter().any(|tag| page.has(tag)) {
+    if page.entries.iter().any(|entry| tags::is_descriptive(entry.tag)) {
+        let is_too_long = |entry: &Entry| tags::is_descriptive(entry.tag) && entry.len() > MAX_FIELD_BYTES;
+        if page.entries.iter().any(is_too_long) && metadata.raster.stack.is_none() {
+            metadata.leave_out(Loss::Description("long description"));
+        }
         let mut fields = exif_fields(page, Context::Tiff);
+        // The page's own tags have been weighed already.
+        fields.retain(|field| field.tag.number() < 0x8000 || tags::is_descriptive(field.tag.number()));
         // A stack's description is kept true by itself.
         fields.retain(|field| metadata.raster.stack.is_none() || field.tag != exif::Tag::ImageDescription);
         for (tag, context) in [(tags::EXIF, Context::Exif), (tags::GPS, Context::Gps)] {
@@ -175,6 +187,6 @@ fn exif_fields(directory: &Directory, context: Context) -> Vec<Field> {
         };
         Some(Field { tag: exif::Tag(context, tag), ifd_num: In::PRIMARY, value })
     };
-    let short = directory.entries.iter().filter(|entry| (1..=8192).contains(&entry.len()));
+    let short = directory.entries.iter().filter(|entry| (1..=MAX_FIELD_BYTES).contains(&entry.len()));
     short.filter_map(|entry| field(entry.tag, entry.kind)).collect()
 }

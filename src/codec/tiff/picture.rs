@@ -13,6 +13,7 @@ use crate::codec::failure::corrupt;
 use crate::codec::format::Format;
 use crate::codec::{convert, icc};
 use crate::error::Result;
+use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
@@ -22,7 +23,7 @@ pub fn decode(
     page: &Directory,
     layout: &Layout,
     metadata: &mut Metadata,
-    losses: &mut Vec<String>,
+    losses: &mut Vec<Loss>,
 ) -> Result<Image> {
     let blank = stored_sample(layout, metadata.raster.nodata.unwrap_or(0.0));
     // Inks stand as RGBA, and a palette's indices as greys.
@@ -40,9 +41,9 @@ pub fn decode(
         let bands = (layout.picture_samples..layout.samples).map(|band| part(band, Channels::Grey));
         let parts = (part(0, channels)?, bands.collect::<Result<_>>()?);
         if layout.bits == 64 {
-            losses.push("its 64-bit floats were rounded to f32".into());
+            losses.push(Loss::DoublePrecision);
         } else if is_rounded.into_inner() {
-            losses.push("its integers beyond 16,777,216 were rounded to 24 significant bits".into());
+            losses.push(Loss::LargeIntegers);
         }
         parts
     };

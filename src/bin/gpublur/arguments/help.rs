@@ -13,6 +13,7 @@ const FOR_WRITING: &[&str] = &[
     "output",
     "out_dir",
     "in_place",
+    "allow_loss",
     "resume",
     "copy_other_files",
     "format",

@@ -99,6 +99,9 @@ pub struct FileFlags {
     /// Never replace an existing file
     #[arg(short, long, conflicts_with = "in_place", hide_short_help = true)]
     pub no_clobber: bool,
+    /// Replace an input even if that loses a part of it, such as its layers, its palette or its alpha
+    #[arg(long, hide_short_help = true)]
+    allow_loss: bool,
 }
 
 impl FileFlags {
@@ -108,6 +111,7 @@ impl FileFlags {
             .progressive(self.progressive)
             .srgb(self.srgb)
             .max_pixels(self.max_pixels)
+            .allow_loss(self.allow_loss)
             .no_clobber(self.no_clobber);
         options = self.format.into_iter().fold(options, FileOptions::format);
         options = self.metadata.map(Into::into).into_iter().fold(options, FileOptions::metadata);
