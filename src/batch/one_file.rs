@@ -17,6 +17,7 @@ use crate::codec::parts::Parts;
 use crate::codec::sniff::sniff;
 use crate::error::{Error, Result};
 use crate::image::Image;
+use crate::image::metadata::Metadata;
 use crate::ops::Step;
 use crate::ops::lookup::Subject;
 use crate::ops::pipeline::Pipeline;
@@ -36,7 +37,10 @@ impl FileOptions {
     /// If the file cannot be read, is damaged or unsupported, is over the pixel limit, or has
     /// several frames and [`FileOptions::frame`] picks none.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Image> {
-        Input::image(path.as_ref(), self.format)?.decode(self)
+        let image = Input::image(path.as_ref(), self.format)?.decode(self)?;
+        let opened_from = path.as_ref().canonicalize().ok();
+        let metadata = Metadata { opened_from, ..Metadata::clone(image.metadata()) };
+        Ok(image.with_metadata(metadata))
     }
 
     /// Like [`FileOptions::open`], from memory. TGA has no signature, so [`FileOptions::format`] must name it.
@@ -54,7 +58,10 @@ impl FileOptions {
     /// If the extension is not an image format's, or the file cannot be written.
     pub fn save(&self, image: &Image, path: impl AsRef<Path>) -> Result<Vec<String>> {
         let target = Target { is_pattern: false, ..Target::named(path.as_ref(), self)? };
-        self.write(image, target.sink(|| Format::Png))
+        let source = image.metadata().opened_from.as_ref();
+        let replaces_source = source.is_some() && path.as_ref().canonicalize().ok().as_ref() == source;
+        let options = self.clone().metadata(self.kept_metadata(image.metadata(), replaces_source));
+        options.write(image, target.sink(|| Format::Png))
     }
 
     /// Like [`FileOptions::save`], to any writer, such as a `&mut Vec<u8>`.

@@ -85,12 +85,30 @@ fn filtered_xmp(packet: &str, keeps: impl Fn(&str, &str, &str) -> bool) -> Optio
     Some(if is_any_kept { xml::edited(packet, edits) } else { String::new() })
 }
 
+/// Returns the packet without the properties that `drops` picks by their namespace and name, however deep they lie.
+pub fn xmp_without(packet: &str, drops: impl Fn(&str, &str) -> bool) -> Option<String> {
+    let document = xml::parse(packet).ok()?;
+    let mut edits = Vec::new();
+    let mut pending = vec![document.root_element()];
+    while let Some(element) = pending.pop() {
+        if drops(element.tag_name().namespace().unwrap_or_default(), element.tag_name().name()) {
+            edits.push((element.range(), String::new()));
+            continue;
+        }
+        let dropped =
+            element.attributes().filter(|own| drops(own.namespace().unwrap_or_default(), own.name()));
+        edits.extend(dropped.map(|attribute| (attribute.range(), String::new())));
+        pending.extend(element.children().filter(|node| node.is_element()));
+    }
+    Some(xml::edited(packet, edits))
+}
+
 fn is_among(namespace: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| namespace.contains(part))
 }
 
 /// Returns the data sets whose record and number `keeps` passes.
-fn filtered_iptc(mut rest: &[u8], keeps: impl Fn([u8; 2]) -> bool) -> Option<Vec<u8>> {
+pub fn filtered_iptc(mut rest: &[u8], keeps: impl Fn([u8; 2]) -> bool) -> Option<Vec<u8>> {
     let mut kept = Vec::new();
     // A length with its top bit set is longer than any text.
     while let &[0x1c, record, number, high @ ..0x80, low, ..] = rest
@@ -151,7 +169,7 @@ impl Captions {
     }
 
     /// Drops what is untrue of a crop. Returns whether there was any.
-    pub fn drop_places(&mut self) -> bool {
+    pub fn drop_framing(&mut self) -> bool {
         let Some(xmp) = self.xmp.take() else { return false };
         let kept = filtered_xmp(&xmp, |namespace, _, _| !is_among(namespace, &PLACING_NAMESPACES));
         self.xmp = kept.filter(|kept| !kept.is_empty());

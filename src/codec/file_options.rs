@@ -37,6 +37,15 @@ pub enum KeepMetadata {
     None,
     /// The colours, the creator and the copyright, but no place, time or camera.
     Credit,
+    /// Everything but the GPS position and the names of places. A map keeps its georeferencing.
+    NoPlace,
+}
+
+impl KeepMetadata {
+    /// Whether it keeps what describes the picture, such as its camera, its time and its captions.
+    pub(crate) fn keeps_descriptions(self) -> bool {
+        matches!(self, Self::All | Self::NoPlace)
+    }
 }
 
 /// How much of its colour detail a JPEG keeps.
@@ -197,7 +206,8 @@ impl FileOptions {
         Self { compression, ..self }
     }
 
-    /// Sets which metadata is written. The default is all, or for a redacted image the colour's.
+    /// Sets which metadata is written. The default is [`KeepMetadata::NoPlace`], or all of it for an output that
+    /// replaces its input. For a redacted image it is the colour's.
     #[must_use]
     pub fn metadata(self, metadata: KeepMetadata) -> Self {
         Self { metadata: Some(metadata), ..self }
@@ -248,8 +258,13 @@ impl FileOptions {
     }
 
     /// Returns which of this metadata is to be written.
-    pub(crate) fn kept_metadata(&self, metadata: &Metadata) -> KeepMetadata {
-        self.metadata.unwrap_or(if metadata.redacted { KeepMetadata::Color } else { KeepMetadata::All })
+    pub(crate) fn kept_metadata(&self, metadata: &Metadata, replaces_input: bool) -> KeepMetadata {
+        match self.metadata {
+            Some(asked) => asked,
+            None if metadata.redacted => KeepMetadata::Color,
+            None if replaces_input => KeepMetadata::All,
+            None => KeepMetadata::NoPlace,
+        }
     }
 
     /// Whether a picture with this metadata may replace its input, though it lacks this.
@@ -257,7 +272,7 @@ impl FileOptions {
         let is_asked_for = match loss.gravity() {
             Gravity::Preview => true,
             Gravity::Revealing => metadata.redacted,
-            Gravity::Metadata => self.kept_metadata(metadata) != KeepMetadata::All,
+            Gravity::Metadata => !self.kept_metadata(metadata, true).keeps_descriptions(),
             Gravity::Data => false,
         };
         is_asked_for || self.allows_loss

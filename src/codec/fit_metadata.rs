@@ -6,7 +6,7 @@ use super::file_options::{FileOptions, KeepMetadata};
 use super::format::Format;
 use super::interface::{Remarks, Writer};
 use super::tiff::{description, geotiff};
-use super::{exif, icc};
+use super::{exif, icc, location};
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::loss::Loss;
@@ -21,6 +21,7 @@ pub struct Fitting<'a> {
     pub options: &'a FileOptions,
     /// The number of frames that the file gets, if that is known.
     pub frames: Option<usize>,
+    pub replaces_input: bool,
 }
 
 /// Returns the metadata to write with pixels of this shape. They are `curved` if they went between
@@ -36,22 +37,25 @@ pub fn fit_metadata(
     let Remarks { losses, notes } = remarks;
     let mapping = metadata.mapping;
     let writer = format.writer()?;
-    let keep = options.kept_metadata(metadata);
+    let keep = options.kept_metadata(metadata, fitting.replaces_input);
     let mut kept = Metadata { mapping: Mapping::SAME, ..metadata.clone() };
     losses.append(&mut kept.left_out);
+    if keep == KeepMetadata::NoPlace && location::drop_from(&mut kept) {
+        notes.push(location::DROPPED.into());
+    }
     match keep {
-        KeepMetadata::All if mapping.is_scaled() => {
+        KeepMetadata::All | KeepMetadata::NoPlace if mapping.is_scaled() => {
             kept.exif = kept.exif.and_then(|exif| exif::rescaled(&exif, mapping.scale));
             kept.resolution = kept.resolution.map(|dots| mapping.density(dots));
         }
-        KeepMetadata::All => {}
+        KeepMetadata::All | KeepMetadata::NoPlace => {}
         KeepMetadata::Credit => {
             (kept.exif, kept.resolution) = (kept.exif.and_then(|exif| exif::credits(&exif)), None);
             kept.captions = kept.captions.credits();
         }
         _ => (kept.exif, kept.resolution, kept.captions) = (None, None, Captions::default()),
     }
-    if mapping.is_reframed && kept.captions.drop_places() {
+    if mapping.is_reframed && kept.captions.drop_framing() {
         losses.push(Loss::UntrueOfCrop);
     }
     let dropped = kept.captions.fit(writer.captions);
@@ -75,7 +79,7 @@ pub fn fit_metadata(
         notes.push(format!("its pixels are not square, which this {format} does not say"));
     }
     kept.pixel_aspect = kept.pixel_aspect.map(|aspect| aspect * (mapping.scale[1] / mapping.scale[0]) as f32);
-    kept.raster = fit_raster(metadata, shape, keep, fitting, remarks)?;
+    kept.raster = fit_raster(kept.raster, mapping, shape, keep, fitting, remarks)?;
     Ok(kept)
 }
 
@@ -96,13 +100,13 @@ fn colours_shift(before: &Colour, after: &Colour, curved: bool, keep: KeepMetada
 }
 
 fn fit_raster(
-    metadata: &Metadata,
+    mut raster: Raster,
+    mapping: Mapping,
     shape: Shape,
     keep: KeepMetadata,
-    Fitting { format, options, frames }: Fitting,
+    Fitting { format, options, frames, .. }: Fitting,
     Remarks { losses, notes }: &mut Remarks,
 ) -> Result<Raster> {
-    let (mut raster, mapping) = (metadata.raster.clone(), metadata.mapping);
     if !format.writer()?.holds_rasters {
         let has_axes = raster.stack.is_some_and(|stack| stack.pages > 1);
         let has_nodata = raster.nodata.is_some() && options.nodata.is_none();
@@ -116,7 +120,7 @@ fn fit_raster(
         }
         return Ok(Raster::default());
     }
-    if keep != KeepMetadata::All {
+    if !keep.keeps_descriptions() {
         raster.gdal_items = None;
         if raster.georeference.take().is_some() {
             notes.push("its georeferencing is a place, and was dropped; --metadata keep carries it".into());
@@ -125,14 +129,14 @@ fn fit_raster(
     raster.georeference = raster.georeference.map(|place| Arc::new(geotiff::moved(&place, mapping)));
     if let Some(stack) = raster.stack.take().filter(|_| keep != KeepMetadata::None) {
         let has_pages = frames == Some(stack.pages) && shape.channels == stack.shape.channels;
-        let rewritten = description::rewritten(&stack, shape, mapping, has_pages, keep != KeepMetadata::All);
+        let rewritten = description::rewritten(&stack, shape, mapping, has_pages, !keep.keeps_descriptions());
         if !has_pages && stack.pages > 1 || rewritten.is_none() {
             losses.push(Loss::StackDescription);
         }
         raster.stack = rewritten.map(|description| Arc::new(Stack { description, ..Stack::clone(&stack) }));
     }
     // A stack's axes include their scale.
-    let scale = raster.scale.filter(|_| keep == KeepMetadata::All || raster.stack.is_some());
+    let scale = raster.scale.filter(|_| keep.keeps_descriptions() || raster.stack.is_some());
     raster.scale = scale.map(|(density, unit)| (mapping.density(density), unit));
     Ok(raster)
 }

@@ -27,6 +27,7 @@ pub mod format;
 mod frame_writing;
 pub mod input;
 pub mod interface;
+pub mod location;
 pub mod mesh;
 pub mod numbering;
 pub mod parts;

@@ -33,6 +33,8 @@ pub struct Metadata {
     pub drawn_mask: bool,
     /// Something in it was hidden, so where and by whom it was taken should be too.
     pub redacted: bool,
+    /// The file that [`crate::FileOptions::open`] read it from.
+    pub opened_from: Option<std::path::PathBuf>,
 }
 
 /// Credits, captions and keywords, with no embedded picture and no pointer to one.

@@ -45,6 +45,10 @@ pub struct Film {
     pub others: Vec<(usize, String, String)>,
     /// Its tags for the creator and the copyright, each as `name=value`.
     pub credits: Vec<String>,
+    /// Its tags that name a place, each with its stream's index unless it is the whole file's.
+    pub place_tags: Vec<(Option<usize>, String)>,
+    /// The indices of the subtitles in which a drone or a dashboard camera has written its position.
+    pub position_tracks: Vec<usize>,
 }
 
 impl Film {

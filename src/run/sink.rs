@@ -240,7 +240,8 @@ impl<B: Backend> Output<'_, B> {
         self.session.outcome.borrow_mut().add_time("encode on the card", start.elapsed());
 
         let mut remarks = Remarks::default();
-        let metadata = fit::fit_metadata(&frame.metadata, shape, false, self.fitting(), &mut remarks)?;
+        let metadata =
+            fit::fit_metadata(&frame.metadata, shape, false, self.fitting(destination), &mut remarks)?;
         self.accept(remarks, &frame.metadata, destination)?;
         let mut write = |out: &mut dyn Write| {
             (writer.write)(&encoding, shape, &metadata, &coded, out).map_err(write_error)
@@ -283,6 +284,8 @@ impl<B: Backend> Output<'_, B> {
         });
         let first = images.pull()?.expect("a source has at least one frame");
         fit::check_size(first.shape(), format).map_err(|error| destination.blame(error))?;
+        let keep = options.kept_metadata(first.metadata(), destination.replaces_input());
+        let options = &options.clone().metadata(keep);
         self.accept(video::remarks(&first, format, options), first.metadata(), destination)?;
         let mut first = Some(first);
         let mut write = |file: &File| {
@@ -295,8 +298,9 @@ impl<B: Backend> Output<'_, B> {
         }
     }
 
-    fn fitting(&self) -> Fitting<'_> {
-        Fitting { format: self.format, options: self.session.options, frames: self.frames }
+    fn fitting(&self, destination: &dyn Destination) -> Fitting<'_> {
+        let replaces_input = destination.replaces_input();
+        Fitting { format: self.format, options: self.session.options, frames: self.frames, replaces_input }
     }
 
     /// Returns the frame on the host, as the format can hold it.
@@ -305,7 +309,7 @@ impl<B: Backend> Output<'_, B> {
         if !self.format.is_video() {
             image = video::planes::as_still(image, self.format, &mut remarks);
         }
-        let fitted = fit::fit(&image, self.fitting(), &mut remarks);
+        let fitted = fit::fit(&image, self.fitting(destination), &mut remarks);
         let fitted = fitted.map_err(|error| destination.blame(error))?;
         self.accept(remarks, image.metadata(), destination).map(|()| fitted)
     }

@@ -1,5 +1,6 @@
 //! Has ffmpeg decode a film, upright, into planes and the time of each frame.
 
+use std::io::Read;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::{Arc, mpsc};
@@ -13,6 +14,7 @@ use super::y4m::{Y4mReader, fraction};
 use crate::codec::failure::corrupt;
 use crate::codec::format::Format;
 use crate::codec::interface::Decoded;
+use crate::codec::location;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::loss::Loss;
 use crate::image::metadata::{Metadata, Timing};
@@ -67,6 +69,31 @@ fn credits(tags: &Value) -> Vec<String> {
         .collect()
 }
 
+fn place_tags(report: &Value) -> Vec<(Option<usize>, String)> {
+    let streams = report["streams"].as_array().into_iter().flatten().enumerate();
+    let mut found = Vec::new();
+    for (index, owner) in
+        streams.map(|(index, stream)| (Some(index), stream)).chain([(None, &report["format"])])
+    {
+        let names = owner["tags"].as_object().into_iter().flat_map(|tags| tags.keys());
+        found.extend(names.filter(|name| location::names_a_place(name)).map(|name| (index, name.clone())));
+    }
+    found
+}
+
+/// Whether a subtitle track starts with positions, and not with speech.
+fn holds_positions(path: &Path, format: Format, index: usize) -> Result<bool> {
+    let arrange = |command: &mut std::process::Command| {
+        command.args(children::input(demuxer(format), path)).args(["-map", &format!("0:{index}")]);
+        command.args(["-t", "60", "-c", "copy", "-f", "data", "pipe:1"]).stdout(Stdio::piped());
+    };
+    let mut reader = children::start("ffmpeg", arrange, |_| ())?;
+    let mut start = Vec::new();
+    let pipe = reader.child.stdout.take().expect("it was piped");
+    pipe.take(16 << 10).read_to_end(&mut start).map_err(|error| Error::io("read", &error))?;
+    Ok(location::reads_as_positions(&String::from_utf8_lossy(&start)))
+}
+
 /// Returns the frame with the delay until the next, since a film's rate may vary.
 fn lasting_until(mut frame: Decoded, next: &Image, [ticks, a_second]: [u32; 2]) -> Decoded {
     let time = |image: &Image| image.metadata().video.as_ref()?.time;
@@ -100,7 +127,15 @@ pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream>
     Shape::new(side("width"), side("height"), Channels::Grey, Depth::U8)?.within(max_pixels)?;
 
     let others = streams.iter().enumerate().filter(|(own, _)| *own != index);
+    let mut position_tracks = Vec::new();
+    for (own, stream) in others.clone() {
+        if stream["codec_type"] == "subtitle" && holds_positions(&path, format, own)? {
+            position_tracks.push(own);
+        }
+    }
     let film = Film {
+        place_tags: place_tags(&report),
+        position_tracks,
         path,
         demuxer: demuxer(format),
         time_base: text(video, "time_base").and_then(|base| fraction(&base, '/')).unwrap_or([1, 90_000]),

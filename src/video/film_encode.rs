@@ -10,6 +10,7 @@ use crate::codec::file_options::{FileOptions, KeepMetadata};
 use crate::codec::format::Format;
 use crate::codec::interface::Remarks;
 use crate::codec::jpeg::DEFAULT_QUALITY;
+use crate::codec::location;
 use crate::error::{Error, Result};
 use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
@@ -38,7 +39,17 @@ fn muxer(format: Format) -> &'static str {
 }
 
 fn keeps_metadata(metadata: &Metadata, options: &FileOptions) -> bool {
-    options.metadata.map_or(!metadata.redacted, |keep| keep == KeepMetadata::All)
+    options.kept_metadata(metadata, false).keeps_descriptions()
+}
+
+fn drops_place(options: &FileOptions) -> bool {
+    options.metadata == Some(KeepMetadata::NoPlace)
+}
+
+/// Returns the source's other streams, but for those that only give a position that is to be dropped.
+fn others<'a>(film: &'a Film, options: &FileOptions) -> impl Iterator<Item = &'a (usize, String, String)> {
+    let drops_place = drops_place(options);
+    film.others.iter().filter(move |(index, ..)| !(drops_place && film.position_tracks.contains(index)))
 }
 
 /// Subtitles count as metadata, since drones write their position there.
@@ -72,7 +83,12 @@ fn even_size(luma: Shape, clip: &Clip) -> [usize; 2] {
 pub fn remarks(first: &Image, format: Format, options: &FileOptions) -> Remarks {
     let (mut remarks, metadata) = (Remarks::default(), first.metadata());
     let clip = super::planes::clip_of(first, format != Format::Y4m);
-    for (_, kind, codec) in clip.film.iter().flat_map(|film| &film.others) {
+    let has_place =
+        clip.film.as_ref().is_some_and(|film| film.place_tags.len() + film.position_tracks.len() > 0);
+    if has_place && drops_place(options) {
+        remarks.notes.push(location::DROPPED.into());
+    }
+    for (_, kind, codec) in clip.film.iter().flat_map(|film| others(film, options)) {
         match carrying(kind, codec, format, keeps_metadata(metadata, options)) {
             Carrying::Copied => {}
             Carrying::Encoded => {
@@ -208,14 +224,18 @@ fn add_source(
     options: &FileOptions,
 ) {
     let keeps_metadata = keeps_metadata(metadata, options);
-    let carried =
-        film.others.iter().map(|(index, kind, codec)| (index, carrying(kind, codec, format, keeps_metadata)));
+    let carried = others(film, options)
+        .map(|(index, kind, codec)| (index, carrying(kind, codec, format, keeps_metadata)));
     for (place, (index, how)) in (1..).zip(carried.filter(|(_, how)| *how != Carrying::Dropped)) {
         command.args(["-map", &format!("1:{index}")]);
         command.args([&format!("-c:{place}"), "copy"].into_iter().filter(|_| how == Carrying::Copied));
     }
     let source = if keeps_metadata { "1" } else { "-1" };
     command.args(["-map_metadata", source, "-map_chapters", source]);
+    // An empty value removes a tag.
+    for (stream, name) in film.place_tags.iter().filter(|_| drops_place(options)) {
+        command.args([if stream.is_some() { "-metadata:s" } else { "-metadata" }, &format!("{name}=")]);
+    }
     if options.metadata == Some(KeepMetadata::Credit) {
         command.args(film.credits.iter().flat_map(|tag| ["-metadata", tag]));
     }

@@ -169,7 +169,7 @@ mirrors! {
     "Channels" Channels => enum ChannelsTwin { Grey, GreyAlpha, Rgb, Rgba }
     "Depth" Depth => enum DepthTwin { U8, U16, F16, F32 }
     "Compression" Compression => enum CompressionTwin { Fast, Small }
-    "KeepMetadata" KeepMetadata => enum KeepMetadataTwin { All, Color, None, Credit }
+    "KeepMetadata" KeepMetadata => enum KeepMetadataTwin { All, Color, None, Credit, NoPlace }
     "Chroma" Chroma => enum ChromaTwin { Quarter, Half, Full }
     "CardCodecs" CardCodecs => enum CardCodecsTwin { Auto, Always, Never }
     "FileOptions" FileOptions => struct FileOptionsTwin {

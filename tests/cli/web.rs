@@ -48,7 +48,7 @@ fn srgb_converts_through_the_profile() {
             &moxcms::ColorProfile::new_display_p3().encode().unwrap(),
         ),
     );
-    let converted = decode(&sandbox.ok("p3.jpg - --radius 0 --srgb --format png").stdout);
+    let converted = decode(&sandbox.ok("p3.jpg - --radius 0 --srgb --format png --metadata keep").stdout);
     // These are what the Display P3 matrix gives.
     assert!(
         converted

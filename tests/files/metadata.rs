@@ -79,8 +79,9 @@ fn profile_exif_and_resolution_are_carried() {
     let image = try_decode(&camera_jpeg(&picture(), 6, &profile())).unwrap();
     assert!(has_profile(&encode(&image, Format::Gif)));
     for format in [Format::Jpeg, Format::Png, Format::WebP, Format::Tiff] {
-        let file = encode(&image, format);
-        let again = encode(&try_decode(&file).unwrap(), Format::Jpeg);
+        let keep = FileOptions::new().metadata(KeepMetadata::All);
+        let file = encode_with(&keep, &image, format);
+        let again = encode_with(&keep, &try_decode(&file).unwrap(), Format::Jpeg);
         for exif in [exif_of(&file).unwrap(), exif_of(&again).unwrap()] {
             let shown = |tag| exif.get_field(tag, In::PRIMARY).unwrap().display_value().to_string();
             assert_eq!(
@@ -176,4 +177,49 @@ fn a_jpeg_keeps_its_quality_and_sampling_and_makes_webp_lossy() {
     ));
     assert_eq!(&encode(&photo, Format::WebP)[12..16], b"VP8 ");
     assert_eq!(&encode(&picture().image(), Format::WebP)[12..16], b"VP8L");
+}
+
+#[test]
+fn only_a_file_that_replaces_its_input_says_where_it_was_taken() {
+    let sandbox = Sandbox::new();
+    let xmp = r#"<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+        <rdf:Description xmlns:p="http://ns.adobe.com/photoshop/1.0/" xmlns:d="http://www.dji.com/drone-dji/1.0/"
+          xmlns:e="http://iptc.org/std/Iptc4xmpExt/2008-02-29/" p:State="Viken" d:GpsLatitude="+59.91" p:Headline="Harbour">
+          <e:ArtworkOrObject><rdf:Description><e:LocationCreated e:City="Oslo"/></rdf:Description></e:ArtworkOrObject>
+        </rdf:Description></rdf:RDF></x:xmpmeta>"#;
+    let exif = camera_exif(1);
+    let encoder =
+        Encoder::new(&[0; 8 * 8 * 3], 8, 8, PixelFormat::Rgb).exif_data(&exif).xmp_data(xmp.as_bytes());
+    let photo = encoder.iptc_data(b"\x1c\x02\x65\x00\x06Norway\x1c\x02\x78\x00\x05Boats").encode().unwrap();
+    let said = |name: &str| {
+        let file = sandbox.read(name);
+        let words = ["Acme", "Harbour", "Boats", "Viken", "59.91", "Oslo", "Norway"];
+        let mut said: Vec<&str> = words.into_iter().filter(|word| contains(&file, word.as_bytes())).collect();
+        said.extend(exif_of(&file).unwrap().get_field(Tag::GPSLatitudeRef, In::PRIMARY).map(|_| "GPS"));
+        said
+    };
+    ["set/0.jpg", "set/1.jpg"].iter().for_each(|name| sandbox.write(name, &photo));
+    let all = said("set/0.jpg");
+    assert_eq!(all.len(), 8);
+    for (line, output) in
+        [("set out -r 1", "out/1.jpg"), ("resize set out --size 4 --format tif", "out/1.tif")]
+    {
+        let ran = sandbox.run(line).expect(0, &["--metadata keep"]);
+        assert_eq!((said(output), ran.stderr.lines().count()), (all[..3].to_vec(), 1), "{line}");
+    }
+    for line in [
+        "set/1.jpg kept.jpg --metadata keep",
+        "set --in-place",
+        "set/1.jpg set/1.jpg",
+        "set/%d.jpg set/%d.jpg",
+    ] {
+        assert!(!sandbox.run(&format!("{line} -r 1")).expect(0, &[]).stderr.contains("place"), "{line}");
+    }
+    let (files, own) = (FileOptions::new(), sandbox.path("set/1.jpg"));
+    let image = files.open(&own).unwrap();
+    assert!(files.save(&image, &own).unwrap().is_empty());
+    assert_eq!([said("kept.jpg"), said("set/1.jpg")], [all.clone(), all.clone()]);
+    files.save(&image, sandbox.path("new.jpg")).unwrap();
+    sandbox.run("set --in-place -r 1 --metadata no-place").expect(0, &["place"]);
+    assert_eq!([said("new.jpg"), said("set/1.jpg")], [all[..3].to_vec(), all[..3].to_vec()]);
 }

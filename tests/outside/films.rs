@@ -163,3 +163,26 @@ fn colours_and_credits_stay_true_where_the_output_differs() {
     assert!(contains(&sandbox.read("still.png"), b"cICP\x09\x12"));
     sandbox.run("hdr.mp4 out.mp4 -r 1 --srgb").expect(0, &["--srgb does not convert a film"]);
 }
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn only_a_video_that_replaces_its_input_says_where_it_was_taken() {
+    let sandbox = with_film();
+    sandbox.write("drone.srt", "1\n00:00:00,000 --> 00:00:01,000\nISO 100, GPS (2.3522, 48.8566, 19)\n");
+    sandbox.write("speech.srt", "1\n00:00:00,000 --> 00:00:01,000\nThe GPS is broken.\n");
+    for (extension, subtitles) in [("mp4", "mov_text"), ("mkv", "srt")] {
+        sandbox.script(&format!(
+            "{FFMPEG} -i in.mp4 -i drone.srt -i speech.srt -map 0 -map 1 -map 2 -c copy -c:s {subtitles} \
+             -metadata title=Harbour -metadata:s:a location=+48.8+002.3/ a.{extension}"
+        ));
+        let said = |name: &str| {
+            let tags = sandbox.script(&format!("ffprobe -v error -show_format -show_streams {name}"));
+            let file = [tags.as_bytes(), &sandbox.read(name)].concat();
+            ["Harbour", "is broken", "+48.8", "48.8566"].map(|word| contains(&file, word.as_bytes()))
+        };
+        sandbox.run(&format!("a.{extension} b.{extension} -r 1")).expect(0, &["--metadata keep"]);
+        assert_eq!(said(&format!("b.{extension}")), [true, true, false, false], "{extension}");
+        sandbox.ok(&format!("a.{extension} --in-place -r 1"));
+        assert_eq!(said(&format!("a.{extension}")), [true; 4], "{extension}");
+    }
+}

@@ -79,13 +79,14 @@ fn credit_keeps_the_creator_and_drops_the_place() {
          -XMP-photoshop:Country=Norway -Model=Camera9 -Comment=Remark '-XMP-xmp:ThumbnailImage<=in.png' a.jpg",
     );
     let kept = |mode: &str| {
-        let file = sandbox.ok(&format!("a.jpg - -r 1 --metadata {mode}")).stdout;
+        let file = sandbox.run(&format!("a.jpg - -r 1 --metadata {mode}")).expect(0, &[]).stdout;
         ["Ann", "Reserved", "Bea", "Oslo", "Norway", "Camera9", "Remark", "iVBOR"]
             .into_iter()
             .filter(|word| contains(&file, word.as_bytes()))
             .collect::<Vec<_>>()
     };
     assert_eq!(kept("keep"), ["Ann", "Reserved", "Bea", "Oslo", "Norway", "Camera9", "Remark"]);
+    assert_eq!(kept("no-place"), ["Ann", "Reserved", "Bea", "Camera9", "Remark"]);
     assert_eq!(kept("credit"), ["Ann", "Reserved", "Bea"]);
     assert!(kept("color").is_empty());
 }

@@ -87,7 +87,7 @@ pub struct FileFlags {
     /// How hard to compress PNG
     #[arg(long, default_value = "fast", ignore_case = true, hide_short_help = true)]
     compression: CompressionName,
-    /// What metadata to carry over. Thumbnails and previews show the original, so they never are [default: keep; after redact, color]
+    /// What metadata to carry over. Thumbnails and previews show the original, so they never are [default: no-place; keep when replacing the input; color after redact]
     #[arg(long, ignore_case = true, hide_short_help = true)]
     metadata: Option<MetadataName>,
     /// Take only this frame of an animation or page of a stack, from 0

@@ -108,6 +108,8 @@ names!(CompressionName for Compression { Fast, Small, });
 names!(MetadataName for KeepMetadata {
     /// All of it, which includes the GPS position
     #[value(name = "keep")] All,
+    /// All but the GPS position and the names of places
+    NoPlace,
     /// Colour, creator and copyright, but no place, time or camera
     Credit,
     /// Only what colour needs

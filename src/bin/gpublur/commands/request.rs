@@ -1,5 +1,6 @@
 //! The parsed steps as one validated request, whose results it passes on to be printed.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -19,8 +20,8 @@ pub struct Request<'a> {
     pub reporters: Vec<Reporter<'a>>,
     pub files: FileOptions,
     pub run: &'a RunOptions,
-    /// Whether the warning about labels on a rotated photo has been given, which once is enough.
-    has_warned_of_turn: bool,
+    /// The warnings that have been given, of those that are given once a run.
+    said: HashSet<String>,
 }
 
 impl<'a> Request<'a> {
@@ -49,7 +50,7 @@ impl<'a> Request<'a> {
         }
         let background = commands.iter().rev().find_map(|command| command.common().background);
         let files = for_cli::wait_for_stages(run.files.settings(background)?, run.verbosity.verbose);
-        Ok(Self { voxelize, pipeline, reporters, files, run, has_warned_of_turn: false })
+        Ok(Self { voxelize, pipeline, reporters, files, run, said: HashSet::new() })
     }
 
     /// Each file, and standard output, takes one thing only.
@@ -78,9 +79,9 @@ impl<'a> Request<'a> {
 
     /// Passes on one image's warnings and measurements.
     pub fn deliver(&mut self, path: &Path, mut outcome: Outcome) -> Result<()> {
-        outcome.warnings.retain(|warning| {
-            warning != for_cli::TURNED || !std::mem::replace(&mut self.has_warned_of_turn, true)
-        });
+        outcome
+            .warnings
+            .retain(|warning| !for_cli::is_said_once(warning) || self.said.insert(warning.clone()));
         self.run.verbosity.tell(path, &outcome);
         outcome
             .statistics
