@@ -77,6 +77,8 @@ pub struct Placing<'a> {
     pub no_clobber: bool,
     /// If there is a file in that place, this is called with the finished output just before it is replaced.
     pub before_replacing: Option<FileHook<'a>>,
+    /// This is called with the finished output, unless that went to a pipe.
+    pub when_written: Option<&'a dyn Fn(&File)>,
 }
 
 /// Refuses what can be refused before any work is done.
@@ -153,10 +155,11 @@ fn write_to(path: &Path, placing: Placing, contents: impl FnOnce(Opening) -> Res
         open()?;
     }
 
-    let Placing { no_clobber, before_replacing } = placing;
+    let Placing { no_clobber, before_replacing, when_written } = placing;
     let finish = |file: &File| {
         existing.iter().for_each(|replaced| take_over(file, replaced));
         contents(Opening::File(file))?;
+        when_written.inspect(|note| note(file));
         if existing.is_none() {
             return Ok(());
         }

@@ -1,11 +1,13 @@
 //! Finds the images under a folder.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::journal;
+use super::receipt::Recipe;
+use super::{journal, receipt};
 use crate::codec::format::Format;
 use crate::codec::input;
 use crate::error::{Error, ErrorKind};
@@ -15,6 +17,8 @@ pub struct Found {
     pub path: PathBuf,
     /// Its place under the output folder.
     pub relative: PathBuf,
+    /// A checksum of the real path of the folder that `relative` starts from.
+    pub root: Recipe,
     /// Set for a folder that could not be listed.
     pub error: Option<Error>,
 }
@@ -39,6 +43,7 @@ pub struct Finds {
     pub avoided: Option<PathBuf>,
     /// The real paths of a data set's folders of images. A link that leads to one of them is followed.
     pub image_folders: Vec<PathBuf>,
+    pub roots: HashMap<PathBuf, Recipe>,
 }
 
 impl Finds {
@@ -48,12 +53,19 @@ impl Finds {
             return self.add_folder(path, path);
         }
         let relative = path.file_name().map_or(path.as_os_str(), OsStr::new).into();
-        self.files.push(Found { path: path.to_owned(), relative, error: None });
+        let root = self.checksum_of(input::folder_of(path));
+        self.files.push(Found { path: path.to_owned(), relative, root, error: None });
+    }
+
+    fn checksum_of(&mut self, root: &Path) -> Recipe {
+        *self.roots.entry(root.to_owned()).or_insert_with(|| Recipe::of(root.canonicalize().ok()))
     }
 
     /// Adds what lies under `folder`, which is the input folder `root` or a link inside it.
     fn add_folder(&mut self, root: &Path, folder: &Path) {
+        let checksum = self.checksum_of(root);
         let found = |file: &Path, error| Found {
+            root: checksum,
             path: file.to_owned(),
             relative: file.strip_prefix(root).unwrap_or(file).to_owned(),
             error,
@@ -70,7 +82,9 @@ impl Finds {
                 }
             };
             let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            if entry.file_name() == journal::FOLDER && entry.file_type().is_dir() {
+            if [journal::FOLDER, receipt::FOLDER].iter().any(|own| entry.file_name() == *own)
+                && entry.file_type().is_dir()
+            {
                 walk.skip_current_dir();
             } else if entry.file_type().is_dir() {
                 if hidden || self.avoided.is_some() && entry.path().canonicalize().ok() == self.avoided {

@@ -45,7 +45,7 @@ impl<'a> Job<'a> {
         let kept =
             target.as_ref().and_then(|target| Some((target.path.display(), target.kept_as.get()?.display())));
         outcome.warnings.extend(
-            kept.map(|(path, copy)| format!("{path} was a camera's own photo, so it was kept as {copy}")),
+            kept.map(|(path, copy)| format!("gpublur did not write {path}, so that file was kept as {copy}")),
         );
         outcome.warnings.extend(self.notes.warnings);
         for region in self.task.pipeline.regions() {

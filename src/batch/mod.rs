@@ -8,6 +8,7 @@ mod journal;
 pub mod one_file;
 mod other_files;
 pub mod protection;
+mod receipt;
 mod selection;
 mod target;
 #[cfg(target_os = "linux")]

@@ -170,10 +170,9 @@ pub fn run_one(
     let (options, protected) = (&options.with_environment()?, &Protected::of(pipeline));
     let target =
         output.map(|path| protected.check(path).and_then(|()| Target::named(path, options))).transpose()?;
-    let target = target.map(|target| Target {
-        protected: Some(protected),
-        keeps_replaced: input.is_some_and(|input| target.is_second_photo(input)),
-        ..target
+    let target = target.map(|target| {
+        let target = Target { protected: Some(protected), input: input.map(Into::into), ..target };
+        Target { keeps_replaced: target.is_second_input(), ..target }
     });
     let job = Job::new(source()?, input.map(Subject::named), pipeline, options)?;
     match engine {

@@ -1,19 +1,19 @@
 //! Decides what becomes of each file, before any is touched.
 
 use std::collections::{HashMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::atomic;
 use super::find::{Finds, Found};
 use super::journal::{Command, Resumption};
 use super::protection::Protected;
+use super::receipt::{self, Ingredients, Recipe};
 use super::worklist::{FileReport, Status, Worklist};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{Input, is_standard_stream};
 use crate::error::{Error, Result};
-use crate::ops::lookup::{SourceFile, Subject};
+use crate::ops::lookup::Subject;
 use crate::ops::pipeline::Pipeline;
 
 #[derive(Clone, Debug)]
@@ -93,7 +93,7 @@ impl Batch {
         Self { options, ..self }
     }
 
-    /// Skips each file whose output is no older than it, its labels and its mask are.
+    /// Skips each file whose output this pipeline and these options made, from the same input, labels and masks.
     #[must_use]
     pub fn resume(self, resume: bool) -> Self {
         Self { resume, ..self }
@@ -140,7 +140,9 @@ impl Batch {
             .flatten()
             .chain(copies.iter().map(|[_, to]| to))
             .try_for_each(|output| protected.check(output))?;
-        let resumption = self.resumption(&finds.files, pipeline)?;
+        let settings = format!("{pipeline:?} {:?}", self.options.bearing_on_contents());
+        let resumption = self.resumption(&finds.files, &settings)?;
+        let settings = Recipe::of(settings);
         let (subjects, mut pipeline) =
             (finds.files.iter().map(Found::subject).collect::<Vec<_>>(), pipeline.clone());
         let unmatched = pipeline.prepare_for_batch(&subjects)?;
@@ -152,11 +154,12 @@ impl Batch {
         };
         let own = finds.files.into_iter().zip(outputs).filter(|(found, _)| self.is_own(found));
         let files = own.map(|(found, output)| {
+            let settings = Recipe::of((settings, found.root, &found.relative));
             let status = match (&found.error, &output) {
                 (Some(error), _) => Status::Failed(error.clone()),
                 (None, Some(output))
                     if is_done(output)
-                        || self.resume && is_up_to_date(found.subject(), output, &pipeline) =>
+                        || self.resume && is_up_to_date(found.subject(), output, &pipeline, settings) =>
                 {
                     Status::UpToDate
                 }
@@ -165,7 +168,7 @@ impl Batch {
                 }
                 _ => Status::Pending,
             };
-            FileReport { input: found.path, output, status, relative: found.relative }
+            FileReport { input: found.path, output, status, relative: found.relative, settings }
         });
         let (files, options) = (files.collect(), self.options.clone());
         Ok(Worklist {
@@ -202,13 +205,12 @@ impl Batch {
             .collect()
     }
 
-    fn resumption(&self, files: &[Found], pipeline: &Pipeline) -> Result<Option<Resumption>> {
+    fn resumption(&self, files: &[Found], settings: &str) -> Result<Option<Resumption>> {
         if !matches!(self.destination, Destination::InPlace) {
             return Ok(None);
         }
         let real: Vec<PathBuf> = files.iter().filter_map(|found| found.path.canonicalize().ok()).collect();
-        let settings = format!("{pipeline:?} {:?}", self.options.bearing_on_contents());
-        Resumption::survey(&real, Command::new(self.command.clone(), &settings), self.shard)
+        Resumption::survey(&real, Command::new(self.command.clone(), settings), self.shard)
     }
 
     /// Returns the output folder's real path, if it exists.
@@ -297,12 +299,11 @@ impl Batch {
     }
 }
 
-fn is_up_to_date(input: Subject, output: &Path, pipeline: &Pipeline) -> bool {
-    let written = fs::metadata(output).ok().filter(|file| file.is_file() && file.len() > 0);
-    let Some(written) = written.and_then(|file| file.modified().ok()) else { return false };
-    let is_older = |source: SourceFile| source.modified.is_some_and(|time| time <= written);
-    is_older(SourceFile::now(input.path))
-        && pipeline.sources(input).is_some_and(|sources| sources.into_iter().all(is_older))
+fn is_up_to_date(input: Subject, output: &Path, pipeline: &Pipeline, settings: Recipe) -> bool {
+    let Some(made_from) = receipt::read(output).filter(|&recipe| recipe != Recipe::UNKNOWN) else {
+        return false;
+    };
+    made_from == Ingredients::now(input, pipeline).recipe(settings)
 }
 
 /// Running shards rely on this never changing.

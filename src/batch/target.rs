@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::atomic::{self, Placing};
 use super::journal::Journal;
 use super::protection::{Protected, identity, keep_copy};
-use crate::codec::exif;
+use super::receipt::{self, Recipe};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{folder_of, is_standard_stream};
@@ -38,6 +37,8 @@ pub struct Target<'a> {
     /// Whether the file in its place is kept under another name, and that name once it is.
     pub keeps_replaced: bool,
     pub kept_as: OnceCell<PathBuf>,
+    /// What its receipt is to say.
+    pub recipe: Recipe,
 }
 
 impl<'a> Target<'a> {
@@ -55,6 +56,7 @@ impl<'a> Target<'a> {
             journal: None,
             keeps_replaced: false,
             kept_as: OnceCell::new(),
+            recipe: Recipe::UNKNOWN,
         }
     }
 
@@ -86,19 +88,36 @@ impl<'a> Target<'a> {
             self.journal.map_or(Ok(()), |journal| journal.record(&self.path, contents))
         };
         let before_replacing = (self.keeps_replaced || self.journal.is_some()).then_some(&prepare as _);
-        write(Placing { no_clobber: self.no_clobber, before_replacing }).map_err(|error| self.blame(error))
+        // A file that replaces its input is the only copy, and so stays the user's own.
+        let needs_receipt = !self.replaces_input();
+        let lacks_receipt = Cell::new(false);
+        let attach_receipt = |file: &File| lacks_receipt.set(receipt::attach(file, self.recipe).is_err());
+        let when_written = needs_receipt.then_some(&attach_receipt as _);
+        write(Placing { no_clobber: self.no_clobber, before_replacing, when_written })
+            .map_err(|error| self.blame(error))?;
+        // With no receipt the file is only made again, or kept once too often.
+        if lacks_receipt.get() && (self.recipe != Recipe::UNKNOWN || self.is_beside_input()) {
+            _ = receipt::file_beside(&self.path, self.recipe);
+        }
+        Ok(())
     }
 
-    /// Whether its place holds a camera's own photo that lies beside the input with the same extension, as
-    /// the second name does that `*.jpg` gives.
-    pub fn is_second_photo(&self, input: &Path) -> bool {
-        let [own, other] = [&*self.path, input]
-            .map(|path| (path.extension().map(OsStr::to_ascii_lowercase), folder_of(path)));
-        atomic::would_clobber(&self.path)
-            && own.0 == other.0
-            && own.1.canonicalize().ok() == other.1.canonicalize().ok()
-            && identity(&self.path) != identity(input)
-            && File::open(&self.path).is_ok_and(exif::is_from_camera)
+    pub fn is_beside_input(&self) -> bool {
+        let real_folder = |path: &Path| folder_of(path).canonicalize().ok();
+        self.input
+            .as_ref()
+            .is_some_and(|input| !is_standard_stream(input) && real_folder(input) == real_folder(&self.path))
+    }
+
+    /// Whether its place holds another of the user's pictures beside the input, as the second name does that
+    /// `*.jpg` gives.
+    pub fn is_second_input(&self) -> bool {
+        let has_contents = fs::metadata(&self.path).is_ok_and(|file| file.is_file() && file.len() > 0);
+        has_contents
+            && !atomic::is_pipe(&self.path)
+            && self.is_beside_input()
+            && identity(&self.path) != self.input.as_deref().and_then(identity)
+            && receipt::read(&self.path).is_none()
     }
 }
 

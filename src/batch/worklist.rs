@@ -2,26 +2,25 @@
 //! reading, another's kernels and a third's encoding overlap with no queue of pixels between them.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
 
 use super::atomic::EXISTS_ALREADY;
 use super::callers_pool::{CallersPool, receive};
 use super::job::Job;
 use super::journal::{Journal, Resumption};
 use super::other_files;
+use super::receipt::{Ingredients, Recipe};
 use super::target::Target;
 use crate::budget::Budget;
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::lookup::{SourceFile, Subject};
+use crate::ops::lookup::Subject;
 use crate::ops::pipeline::Pipeline;
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
@@ -41,7 +40,7 @@ pub enum Status {
     Pending,
     /// It was done.
     Done(Outcome),
-    /// Its output is no older than it is and the batch resumes, or an interrupted run has replaced it already.
+    /// The batch resumes and has made its output before, or an interrupted run has replaced it already.
     UpToDate,
     /// Its output exists, and the batch does not clobber.
     Kept,
@@ -60,6 +59,8 @@ pub struct FileReport {
     /// Where it stands.
     pub status: Status,
     pub(super) relative: PathBuf,
+    /// A checksum of the steps, the options and the input's real path.
+    pub(super) settings: Recipe,
 }
 
 /// The files that a [`Batch`](crate::Batch) found.
@@ -196,7 +197,7 @@ impl Worklist {
 
     fn process<'a>(&'a self, shared: &'a Shared, pool: CallersPool<'_, 'a>, index: usize) -> Status {
         let Shared { engine, options, journal, ref budgets } = *shared;
-        let FileReport { input: path, output, status, relative } = &self.files[index];
+        let FileReport { input: path, output, status, relative, settings } = &self.files[index];
         if !matches!(status, Status::Pending) {
             return status.clone();
         }
@@ -204,8 +205,8 @@ impl Worklist {
         // them in this order, and so none holds the second while it waits for the first.
         let attempt = || {
             let subject = Subject::new(path, relative);
-            let mut sources = self.pipeline.sources(subject).unwrap_or_default();
-            sources.push(SourceFile::now(path));
+            let ingredients = Ingredients::now(subject, &self.pipeline);
+            let recipe = ingredients.recipe(*settings);
             let source = Source::of_path(path, options)?;
             let _file_lease = budgets[0].admit(source.input().map_or(0, Input::held_bytes));
             let (job, bytes) = pool.run(move || {
@@ -216,15 +217,17 @@ impl Worklist {
                 Ok::<_, Error>((job, bytes))
             })?;
             let _pixel_lease = budgets[1].admit(bytes);
-            let target =
-                move || output.as_deref().map(|path| Target { journal, ..Target::in_folder(path, options) });
+            let target = move || {
+                output.as_deref().map(|path| Target { journal, recipe, ..Target::in_folder(path, options) })
+            };
             let mut outcome = pool.run(move || job.run(engine, target()))?;
-            outcome.warnings.extend(
-                output
-                    .as_deref()
-                    .filter(|output| output != path)
-                    .and_then(|output| mark_if_stale(output, &sources)),
-            );
+            let has_new_output = output.as_ref().is_some_and(|output| output != path);
+            if has_new_output && let Some(changed) = ingredients.changed() {
+                let changed = changed.display();
+                outcome.warnings.push(format!(
+                    "{changed} changed during the run, too late for this output; --resume makes it again"
+                ));
+            }
             Ok(outcome)
         };
         let bug =
@@ -246,27 +249,14 @@ struct Shared<'a> {
     budgets: [Budget; 2],
 }
 
-/// If a source has changed since it was read, dates the output before that, so that `--resume` makes it
-/// again. Returns the warning.
-fn mark_if_stale(output: &Path, sources: &[SourceFile]) -> Option<String> {
-    let mut changed =
-        sources.iter().map(|read| (read, SourceFile::now(&read.path))).filter(|(read, now)| *read != now);
-    let (_, SourceFile { path, modified }) = changed.next()?;
-    // Some file systems keep times to two seconds.
-    _ = File::open(output).ok()?.set_modified(modified? - Duration::from_secs(2));
-    Some(format!(
-        "{} changed during the run, too late for this output; --resume makes it again",
-        path.display()
-    ))
-}
-
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
     use std::sync::{Arc, Mutex};
 
     use super::*;
     use crate::ops::exports::{Redact, Region};
-    use crate::ops::lookup::Lookup;
+    use crate::ops::lookup::{Lookup, SourceFile};
     use crate::ops::marks::Marks;
     use crate::run::engine::Device;
 
@@ -305,6 +295,7 @@ mod tests {
                 output: None,
                 status: Status::Pending,
                 relative,
+                settings: Recipe::UNKNOWN,
             }
         };
         let pipeline =

@@ -175,15 +175,6 @@ pub fn fraction(number: f64) -> (u32, u32) {
     ((number * f64::from(denominator)).round() as u32, denominator)
 }
 
-/// Whether a file has a maker note or a thumbnail, as a camera's own does and gpublur's never do.
-pub fn is_from_camera(file: std::fs::File) -> bool {
-    let read =
-        exif::Reader::new().continue_on_error(true).read_from_container(&mut std::io::BufReader::new(file));
-    read.or_else(|error| error.distill_partial_result(drop)).is_ok_and(|exif| {
-        exif.fields().any(|field| matches!(field.tag, Tag::MakerNote | Tag::JPEGInterchangeFormat))
-    })
-}
-
 pub fn names_a_camera(bytes: &[u8]) -> bool {
     parse(bytes).is_some_and(|exif| exif.get_field(Tag::Make, In::PRIMARY).is_some())
 }

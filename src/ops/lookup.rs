@@ -42,16 +42,18 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// A label or mask file, with the time of its last change before it was read.
+/// A file that a run reads, as it was just before that.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SourceFile {
     pub path: PathBuf,
-    pub modified: Option<SystemTime>,
+    /// Its length and the time of its last change, unless it is no regular file.
+    pub stamp: Option<(u64, SystemTime)>,
 }
 
 impl SourceFile {
     pub fn now(path: &Path) -> Self {
-        Self { path: path.into(), modified: path.metadata().and_then(|file| file.modified()).ok() }
+        let file = path.metadata().ok().filter(|file| file.is_file());
+        Self { path: path.into(), stamp: file.and_then(|file| Some((file.len(), file.modified().ok()?))) }
     }
 }
 

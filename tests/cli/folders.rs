@@ -109,6 +109,25 @@ fn resume_and_no_clobber_skip_what_is_there() {
 }
 
 #[test]
+fn resume_keeps_only_what_the_same_command_made() {
+    let sandbox = Sandbox::new();
+    sandbox.script("mkdir set other; cp in.png set/a.png; cp in.png set/b.png; cp -p set/* other");
+    let redact = "redact set out --box 1,1,9,9 --resume";
+    sandbox.ok("set out -r 0");
+    sandbox.ok(redact);
+    assert!(sandbox.read("out/a.png") == sandbox.ok("redact in.png - --box 1,1,9,9").stdout);
+    sandbox.run(&format!("{redact} -j 1 --shard 0/1")).expect(0, &["0 done", "2 up to date"]);
+    for change in ["cp set/a.png out", "cp out/a.png a; mv a out/a.png", "touch -d 2001-01-01 set/a.png"] {
+        sandbox.script(change);
+        sandbox.run(redact).expect(0, &["1 done", "1 up to date"]);
+    }
+    for other in [format!("{redact} --compression small"), redact.replace("set", "other")] {
+        sandbox.run(&format!("{other} -v")).expect(0, &["2 done"]);
+        sandbox.run(&format!("{redact} -v")).expect(0, &["2 done"]);
+    }
+}
+
+#[test]
 fn shards_split_the_files_once_each_and_for_good() {
     let sandbox = Sandbox::new();
     (0..60).for_each(|index| sandbox.write(format!("set/sub/{index:02}.png"), sandbox.read("in.png")));

@@ -58,6 +58,17 @@ fn a_photo_that_is_replaced_by_mistake_is_kept() {
     assert!(sandbox.read("b.jpg~") == original && sandbox.read("b.jpg") != original);
     assert!(!sandbox.run("a.jpg b.jpg --radius 4").expect(0, &[]).stderr.contains('~'));
 
+    sandbox.write("a.y4m", b"YUV4MPEG2 W2 H1 Cmono\nFRAME\nAz");
+    sandbox.script("cp in.png a.png; cp a.png b.png; cp a.y4m b.y4m; cp a.jpg c.jpg");
+    for (input, output) in [("a.png", "b.png"), ("a.y4m", "b.y4m"), ("a.png", "c.jpg")] {
+        let before = sandbox.read(output);
+        sandbox.run(&format!("{input} {output} --radius 3")).expect(0, &[&format!("{output}~")]);
+        assert!(sandbox.read(format!("{output}~")) == before);
+        sandbox.ok(&format!("{input} {output} --radius 4"));
+    }
+    sandbox.script("$GPUBLUR b.png --in-place --radius 1");
+    sandbox.run("a.png b.png --radius 3").expect(0, &["b.png~2"]);
+
     let photo = sandbox.read("in.png");
     sandbox.run("reduce a.jpg --plot in.png").expect(0, &["in.png~"]);
     sandbox.ok("reduce a.jpg --plot in.png");

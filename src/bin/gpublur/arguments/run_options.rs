@@ -144,7 +144,7 @@ pub struct FolderOptions {
     /// Also copy a folder's labels and sidecars to the output. Past a redaction, only plain text is copied
     #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
     pub copy_other_files: bool,
-    /// Skip files whose outputs are no older than they are, even if other options made them
+    /// Skip the files that the same command has done, unless they or their labels have changed
     #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
     pub resume: bool,
     /// Do only share K, from 0, of N, so that N machines or cards do each file once
