@@ -10,8 +10,10 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
-use crate::error::{Error, ErrorKind, Result};
+use super::claim::{self, Territory};
+use crate::error::{Error, Result};
 
 const VERSION: u32 = 1;
 /// This holds a folder for each unfinished run, which holds a file for each of its shards.
@@ -59,12 +61,14 @@ pub struct Resumption {
     stale: Vec<PathBuf>,
     /// The real paths of the files that are done.
     pub done: HashSet<PathBuf>,
+    territory: Territory,
 }
 
 pub struct Journal<'a> {
     run: &'a Resumption,
     folder: &'a Path,
     file: File,
+    _claim: NamedTempFile,
 }
 
 impl Command {
@@ -106,6 +110,9 @@ impl Earlier {
     fn read(run: &Path) -> Result<Self> {
         let mut earlier = Self::default();
         for entry in fs::read_dir(run).into_iter().flatten().flatten() {
+            if entry.path().extension().is_some_and(|own| own == claim::EXTENSION) {
+                continue;
+            }
             let text = match fs::read(entry.path()) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 text => text.map_err(|error| Error::io("read", &error).about(&entry.path()))?,
@@ -161,7 +168,14 @@ impl Earlier {
 impl Resumption {
     /// Looks for journals in and above the folders of these files, which are the real paths of all the shards' inputs.
     /// Returns `None` for a lone file that no journal knows, since one replacement needs none.
-    pub fn survey(files: &[PathBuf], command: Command, shard: [u32; 2]) -> Result<Option<Self>> {
+    /// `territory` has this shard's files.
+    pub fn survey(
+        files: &[PathBuf],
+        territory: Territory,
+        command: Command,
+        shard: [u32; 2],
+    ) -> Result<Option<Self>> {
+        territory.check_free(None)?;
         let files: BTreeSet<&Path> = files.iter().map(PathBuf::as_path).collect();
         let (Some(first), Some(last)) = (files.first(), files.last()) else { return Ok(None) };
         let base = first.ancestors().skip(1).find(|folder| last.starts_with(folder)).unwrap_or(first);
@@ -173,7 +187,8 @@ impl Resumption {
         // The folder that holds them all may not be ours to write in.
         let places =
             [base, first.parent().unwrap_or(base)].map(|folder| folder.join(FOLDER).join(&name)).into();
-        let mut own = Self { command, places, shard, part: None, stale: Vec::new(), done: HashSet::new() };
+        let mut own =
+            Self { command, places, shard, part: None, stale: Vec::new(), done: HashSet::new(), territory };
 
         let folders: BTreeSet<&Path> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
         for run in folders.iter().flat_map(|folder| fs::read_dir(folder.join(FOLDER))).flatten().flatten() {
@@ -201,26 +216,18 @@ impl Resumption {
     }
 
     pub fn start(&self) -> Result<Journal<'_>> {
+        // Another run may remove the empty outer folder while this one makes its own, so each place gets two tries.
+        let mut places = self.places.iter().flat_map(|folder| [folder; 2]);
+        let folder = places.find(|folder| fs::create_dir_all(folder).is_ok()).unwrap_or(&self.places[0]);
+        let claim = self.territory.claim(folder).inspect_err(|_| {
+            _ = fs::remove_dir(folder);
+            _ = fs::remove_dir(folder.with_file_name(""));
+        })?;
         self.stale.iter().for_each(|run| remove(run));
         let name = self.part.clone().unwrap_or_else(|| shard_name(self.shard));
-        let open = |folder: &Path| {
-            fs::create_dir_all(folder)?;
-            File::options().append(true).create(true).open(folder.join(&name))
-        };
-        // Another run may remove the empty outer folder between the two steps, so each place gets a second try.
-        let mut attempts =
-            self.places.iter().flat_map(|folder| [folder; 2]).map(|folder| (folder, open(folder)));
-        let (folder, file) = attempts
-            .clone()
-            .find(|(_, file)| file.is_ok())
-            .or_else(|| attempts.next())
-            .expect("there is a place");
+        let file = File::options().append(true).create(true).open(folder.join(name));
         let file = file.map_err(|error| Error::io("keep a journal", &error).about(folder))?;
-        if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
-            return Err(Error::new(ErrorKind::Io, "the same command is at work on these files now")
-                .about(base_of(folder)));
-        }
-        let journal = Journal { run: self, folder, file };
+        let journal = Journal { run: self, folder, file, _claim: claim };
         journal.append("\n", &Line::Started(self.command.clone()))?;
         // The journal's name must reach the disk before any file's new contents do.
         folder

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod callers_pool;
+mod claim;
 mod find;
 mod job;
 mod journal;

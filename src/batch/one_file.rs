@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::image::metadata::Metadata;
 use crate::ops::Step;
-use crate::ops::lookup::Subject;
+use crate::ops::lookup::{SourceFile, Subject};
 use crate::ops::pipeline::Pipeline;
 use crate::ops::voxelize::Voxelize;
 use crate::run::engine::{Device, Engine};
@@ -172,7 +172,8 @@ pub fn run_one(
         output.map(|path| protected.check(path).and_then(|()| Target::named(path, options))).transpose()?;
     let target = target.map(|target| {
         let target = Target { protected: Some(protected), input: input.map(Into::into), ..target };
-        Target { keeps_replaced: target.is_second_input(), ..target }
+        let original = target.replaces_input().then(|| SourceFile::now(&target.path));
+        Target { keeps_replaced: target.is_second_input(), original, ..target }
     });
     let job = Job::new(source()?, input.map(Subject::named), pipeline, options)?;
     match engine {

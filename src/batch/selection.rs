@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::atomic;
+use super::claim::Territory;
 use super::find::{Finds, Found};
-use super::journal::{Command, Resumption};
+use super::journal::{self, Command, Resumption};
 use super::protection::Protected;
 use super::receipt::{self, Ingredients, Recipe};
 use super::worklist::{FileReport, Status, Worklist};
@@ -13,7 +14,7 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{Input, is_standard_stream};
 use crate::error::{Error, Result};
-use crate::ops::lookup::Subject;
+use crate::ops::lookup::{SourceFile, Subject};
 use crate::ops::pipeline::Pipeline;
 
 #[derive(Clone, Debug)]
@@ -130,6 +131,13 @@ impl Batch {
             ..Finds::default()
         };
         self.inputs.iter().for_each(|input| finds.add(input));
+        // These come before the journals are read, so that no change falls between the two.
+        let is_in_place = matches!(self.destination, Destination::InPlace);
+        let originals: Vec<Option<SourceFile>> = finds
+            .files
+            .iter()
+            .map(|found| (is_in_place && self.is_own(found)).then(|| SourceFile::now(&found.path)))
+            .collect();
         let outputs: Vec<Option<PathBuf>> = finds.files.iter().map(|found| self.output_of(found)).collect();
         // Over every shard, or two machines could each write their half of a collision.
         self.check_collisions(&finds.files, &outputs)?;
@@ -152,8 +160,9 @@ impl Batch {
             let done = resumption.as_ref().map(|own| &own.done).filter(|done| !done.is_empty());
             done.is_some_and(|done| input.canonicalize().is_ok_and(|real| done.contains(&real)))
         };
-        let own = finds.files.into_iter().zip(outputs).filter(|(found, _)| self.is_own(found));
-        let files = own.map(|(found, output)| {
+        let own =
+            finds.files.into_iter().zip(outputs).zip(originals).filter(|((found, _), _)| self.is_own(found));
+        let files = own.map(|((found, output), original)| {
             let settings = Recipe::of((settings, found.root, &found.relative));
             let status = match (&found.error, &output) {
                 (Some(error), _) => Status::Failed(error.clone()),
@@ -168,7 +177,7 @@ impl Batch {
                 }
                 _ => Status::Pending,
             };
-            FileReport { input: found.path, output, status, relative: found.relative, settings }
+            FileReport { input: found.path, output, status, relative: found.relative, settings, original }
         });
         let (files, options) = (files.collect(), self.options.clone());
         Ok(Worklist {
@@ -209,8 +218,17 @@ impl Batch {
         if !matches!(self.destination, Destination::InPlace) {
             return Ok(None);
         }
-        let real: Vec<PathBuf> = files.iter().filter_map(|found| found.path.canonicalize().ok()).collect();
-        Resumption::survey(&real, Command::new(self.command.clone(), settings), self.shard)
+        let (is_own, real): (Vec<bool>, Vec<PathBuf>) = files
+            .iter()
+            .filter_map(|found| Some((self.is_own(found), found.path.canonicalize().ok()?)))
+            .unzip();
+        let own = real.iter().zip(is_own).filter(|&(_, is_own)| is_own).map(|(path, _)| path.as_path());
+        Resumption::survey(
+            &real,
+            Territory::new(own, journal::FOLDER),
+            Command::new(self.command.clone(), settings),
+            self.shard,
+        )
     }
 
     /// Returns the output folder's real path, if it exists.

@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::atomic::{self, Placing};
+use super::claim;
 use super::journal::Journal;
 use super::protection::{Protected, identity, keep_copy};
 use super::receipt::{self, Recipe};
@@ -15,6 +16,7 @@ use crate::codec::format::Format;
 use crate::codec::input::{folder_of, is_standard_stream};
 use crate::codec::numbering::{existing_numbers, numbered};
 use crate::error::{Error, Result};
+use crate::ops::lookup::SourceFile;
 use crate::run::sink::{Destination, NumberedFiles, Sink};
 
 #[derive(Clone)]
@@ -39,6 +41,8 @@ pub struct Target<'a> {
     pub kept_as: OnceCell<PathBuf>,
     /// What its receipt is to say.
     pub recipe: Recipe,
+    /// The input that it replaces, as that was before it was read.
+    pub original: Option<SourceFile>,
 }
 
 impl<'a> Target<'a> {
@@ -57,6 +61,7 @@ impl<'a> Target<'a> {
             keeps_replaced: false,
             kept_as: OnceCell::new(),
             recipe: Recipe::UNKNOWN,
+            original: None,
         }
     }
 
@@ -81,13 +86,15 @@ impl<'a> Target<'a> {
         if let Some(folder) = self.path.parent().filter(|folder| self.makes_folders && !folder.is_dir()) {
             fs::create_dir_all(folder).map_err(|error| self.blame(Error::io("make its folder", &error)))?;
         }
+        let held_original = Cell::new(None);
         let prepare = |contents: &File| {
+            held_original.set(self.original.as_ref().map(claim::hold_unchanged).transpose()?);
             if self.keeps_replaced {
                 _ = self.kept_as.set(keep_copy(&self.path)?);
             }
             self.journal.map_or(Ok(()), |journal| journal.record(&self.path, contents))
         };
-        let before_replacing = (self.keeps_replaced || self.journal.is_some()).then_some(&prepare as _);
+        let before_replacing = (self.keeps_replaced || self.original.is_some()).then_some(&prepare as _);
         // A file that replaces its input is the only copy, and so stays the user's own.
         let needs_receipt = !self.replaces_input();
         let lacks_receipt = Cell::new(false);

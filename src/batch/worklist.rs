@@ -20,7 +20,7 @@ use crate::budget::Budget;
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::lookup::Subject;
+use crate::ops::lookup::{SourceFile, Subject};
 use crate::ops::pipeline::Pipeline;
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
@@ -61,6 +61,8 @@ pub struct FileReport {
     pub(super) relative: PathBuf,
     /// A checksum of the steps, the options and the input's real path.
     pub(super) settings: Recipe,
+    /// The input as it was when the batch was planned, if it is to be replaced.
+    pub(super) original: Option<SourceFile>,
 }
 
 /// The files that a [`Batch`](crate::Batch) found.
@@ -197,7 +199,7 @@ impl Worklist {
 
     fn process<'a>(&'a self, shared: &'a Shared, pool: CallersPool<'_, 'a>, index: usize) -> Status {
         let Shared { engine, options, journal, ref budgets } = *shared;
-        let FileReport { input: path, output, status, relative, settings } = &self.files[index];
+        let FileReport { input: path, output, status, relative, settings, original } = &self.files[index];
         if !matches!(status, Status::Pending) {
             return status.clone();
         }
@@ -218,7 +220,12 @@ impl Worklist {
             })?;
             let _pixel_lease = budgets[1].admit(bytes);
             let target = move || {
-                output.as_deref().map(|path| Target { journal, recipe, ..Target::in_folder(path, options) })
+                output.as_deref().map(|path| Target {
+                    journal,
+                    recipe,
+                    original: original.clone(),
+                    ..Target::in_folder(path, options)
+                })
             };
             let mut outcome = pool.run(move || job.run(engine, target()))?;
             let has_new_output = output.as_ref().is_some_and(|output| output != path);
@@ -256,7 +263,7 @@ mod tests {
 
     use super::*;
     use crate::ops::exports::{Redact, Region};
-    use crate::ops::lookup::{Lookup, SourceFile};
+    use crate::ops::lookup::Lookup;
     use crate::ops::marks::Marks;
     use crate::run::engine::Device;
 
@@ -296,6 +303,7 @@ mod tests {
                 status: Status::Pending,
                 relative,
                 settings: Recipe::UNKNOWN,
+                original: None,
             }
         };
         let pipeline =

@@ -48,12 +48,22 @@ pub(crate) struct SourceFile {
     pub path: PathBuf,
     /// Its length and the time of its last change, unless it is no regular file.
     pub stamp: Option<(u64, SystemTime)>,
+    /// This tells apart two files that were written in one tick of the clock.
+    inode: Option<u64>,
 }
 
 impl SourceFile {
     pub fn now(path: &Path) -> Self {
         let file = path.metadata().ok().filter(|file| file.is_file());
-        Self { path: path.into(), stamp: file.and_then(|file| Some((file.len(), file.modified().ok()?))) }
+        #[cfg(unix)]
+        let inode = file.as_ref().map(std::os::unix::fs::MetadataExt::ino);
+        #[cfg(not(unix))]
+        let inode = None;
+        Self {
+            path: path.into(),
+            inode,
+            stamp: file.and_then(|file| Some((file.len(), file.modified().ok()?))),
+        }
     }
 }
 

@@ -137,6 +137,53 @@ fn in_place_changes_each_file_once_wherever_it_is_killed() {
 }
 
 #[test]
+fn of_two_runs_over_the_same_files_one_is_refused() {
+    let sandbox = Sandbox::new();
+    plant(&sandbox, 300);
+    let halve = |folder: &str| format!("resize {folder} --in-place --size 50% -j 1");
+    let mut first =
+        sandbox.command(&format!("{} --report -", halve("set"))).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = std::io::BufRead::lines(std::io::BufReader::new(first.stdout.take().unwrap()));
+    lines.next();
+    sandbox.script(&format!("kill -STOP {}; cp in.png set/new.png", first.id()));
+    let others =
+        [halve("set"), halve("set/2"), halve("."), "redact set/2/299.png --in-place --box 1,1,5,5".into()];
+    let refusals = others.map(|line| sandbox.run(&line));
+    let unclaimed = sandbox.run(&halve("set/new.png"));
+    sandbox.script(&format!("kill -CONT {}", first.id()));
+
+    refusals.into_iter().for_each(|ran| drop(ran.expect(1, &["another run"])));
+    unclaimed.expect(0, &[]);
+    assert!(lines.count() == 299 && first.wait().unwrap().success());
+    for name in sandbox.list("set") {
+        assert_eq!(sandbox.open(format!("set/{name}")).width, if name == "new.png" { 20 } else { 80 });
+    }
+}
+
+#[test]
+fn a_file_that_changes_during_a_run_is_not_replaced() {
+    let sandbox = Sandbox::new();
+    plant(&sandbox, 2);
+    let pipeline = gpublur::Pipeline::new().then(gpublur::Blur::gaussian(2.0).unwrap());
+    let work = gpublur::Batch::new([sandbox.path("set")]).in_place().plan(&pipeline).unwrap();
+    sandbox.ok("redact set/0/0.png --in-place --box 1,1,9,9");
+    let redacted = sandbox.read("set/0/0.png");
+    let mut failures = Vec::new();
+    let note = |file: gpublur::FileReport| {
+        if let gpublur::Status::Failed(error) = file.status {
+            failures.push(error.to_string());
+        }
+        std::ops::ControlFlow::Continue(())
+    };
+    work.run(&gpublur::Engine::new(gpublur::Device::Cpu), note).unwrap();
+    assert!(
+        matches!(&failures[..], [only] if only.contains("0.png: something else changed it")),
+        "{failures:?}"
+    );
+    assert!(sandbox.read("set/0/0.png") == redacted);
+}
+
+#[test]
 fn a_journal_of_version_1_is_read_and_a_later_one_is_refused() {
     let sandbox = Sandbox::new();
     plant(&sandbox, 2);
