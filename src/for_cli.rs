@@ -3,13 +3,13 @@
 //! Not part of that interface: anything here may change in any release.
 
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::batch::one_file::run_one;
 pub use crate::batch::protection::keep_copy;
 use crate::batch::protection::{Protected, identity};
 use crate::batch::{Batch, FileReport, Status, Worklist};
-pub use crate::batch::{abandon_outputs, is_pipe};
+pub use crate::batch::{OtherFile, abandon_outputs, is_pipe};
 pub use crate::codec::file_options::DEFAULT_MAX_PIXELS;
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
@@ -186,14 +186,14 @@ impl Extras<'_> {
         self.0.found_nothing
     }
 
-    /// Returns each other file that is to be copied, with its place.
-    pub fn copies(&self) -> &[[PathBuf; 2]] {
+    /// Returns each other file that is to be copied.
+    pub fn copies(&self) -> &[OtherFile] {
         &self.0.copies
     }
 
-    /// Copies one of those. Returns the reason if it was left.
-    pub fn copy(&self, paths: &[PathBuf; 2]) -> Result<Option<&'static str>> {
-        self.0.copy(paths)
+    /// Copies one of those. Returns false if a redaction leaves it.
+    pub fn copy(&self, file: &OtherFile) -> Result<bool> {
+        self.0.copy(file)
     }
 
     /// Returns what would stop a file, short of doing its work.

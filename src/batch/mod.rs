@@ -17,5 +17,6 @@ mod unnamed;
 mod worklist;
 
 pub use atomic::{abandon_outputs, is_pipe};
+pub use other_files::OtherFile;
 pub use selection::Batch;
 pub use worklist::{FileReport, Status, Worklist};

@@ -1,77 +1,105 @@
 //! Copies a set's labels and sidecars along with its images.
 
 use std::fs::{self, File};
-use std::io;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use super::atomic::{self, Placing};
-use crate::codec::captions::may_hold_picture;
+use super::protection::identity;
 use crate::codec::failure::write_error;
 use crate::error::{Error, Result};
+use crate::labels::Move;
 use crate::text;
 
-/// Text that starts with one of these draws a picture.
-const DRAWING_LANGUAGES: [&str; 5] = ["%PDF", "%!PS", "<svg", "{\\rtf", "/* XPM"];
-
-/// Returns a file's bytes if it is plain text. Nothing else can be known to hold no picture.
-fn plain_text(path: &Path) -> Result<std::result::Result<Vec<u8>, &'static str>> {
-    const NOT_TEXT: &str = "it is not plain text, so it may hold a picture, a film or an archive";
-    let cannot_read = |error| Error::io("read", &error);
-    // A film is told from its start, without reading the rest.
-    let mut head = Vec::new();
-    io::Read::read_to_end(&mut io::Read::take(File::open(path).map_err(cannot_read)?, 4096), &mut head)
-        .map_err(cannot_read)?;
-    let is_binary =
-        |text: &str| text.contains(|letter: char| letter.is_ascii_control() && !letter.is_whitespace());
-    if is_binary(&text::decode(&head)) {
-        return Ok(Err(NOT_TEXT));
-    }
-    let bytes = fs::read(path).map_err(cannot_read)?;
-    let text = text::decode(&bytes);
-    if is_binary(&text) {
-        return Ok(Err(NOT_TEXT));
-    } else if DRAWING_LANGUAGES.iter().any(|mark| text.contains(mark)) {
-        return Ok(Err("it is a drawing, which may show the picture"));
-    } else if text.contains("GPSLatitude") {
-        return Ok(Err("it holds a GPS position"));
-    }
-    // LabelMe keeps the whole image in each label file, and reads it from beside the file if that is null.
-    if let Ok(serde_json::Value::Object(mut labels)) =
-        serde_json::from_str(if text.contains("\"imageData\"") { &text } else { "" })
-        && labels.insert("imageData".into(), serde_json::Value::Null).is_some()
-    {
-        let text = format!("{:#}\n", serde_json::Value::Object(labels));
-        return Ok(if may_hold_picture(&text) {
-            Err("it holds an encoded picture")
-        } else {
-            Ok(text.into())
-        });
-    }
-    // Lines of numbers or names are not an encoding, however many there are.
-    let is_encoded = may_hold_picture(
-        &text.lines().map(|line| if line.len() < 60 { " " } else { line }).collect::<String>(),
-    );
-    Ok(if is_encoded { Err("it may hold an encoded picture") } else { Ok(bytes) })
+/// A file that is not an image, and is to be copied.
+#[derive(Clone, Debug)]
+pub struct OtherFile {
+    /// The file that is read.
+    pub from: PathBuf,
+    /// The file that is written.
+    pub to: PathBuf,
+    /// The end that the two paths share, under the input and the output folder.
+    pub(super) relative: PathBuf,
 }
 
-/// Returns the reason if the file was left, which happens only `past_redaction`.
-pub fn copy(from: &Path, to: &Path, past_redaction: bool, no_clobber: bool) -> Result<Option<&'static str>> {
-    let text =
-        match past_redaction.then(|| plain_text(from)).transpose().map_err(|error| error.about(from))? {
-            Some(Err(reason)) => return Ok(Some(reason)),
-            text => text.and_then(std::result::Result::ok),
-        };
-    let mut source = File::open(from).map_err(|error| Error::io("read", &error).about(from))?;
-    let folder =
-        fs::create_dir_all(to.with_file_name("")).map_err(|error| Error::io("make its folder", &error));
-    let written = folder.and_then(|()| {
-        atomic::write(to, Placing { no_clobber, ..Placing::default() }, |out| {
-            match &text {
-                Some(text) => out.write_all(text),
-                None => io::copy(&mut source, out).map(drop),
+fn cannot_read(error: io::Error) -> Error {
+    Error::io("read", &error)
+}
+
+fn is_binary(text: &str) -> bool {
+    text.contains(|letter: char| letter.is_ascii_control() && !letter.is_whitespace())
+}
+
+impl OtherFile {
+    /// Returns false if the file was left, which happens only `past_redaction`.
+    pub(super) fn copy(&self, past_redaction: bool, no_clobber: bool) -> Result<bool> {
+        let about_input = |error: Error| error.about(&self.from);
+        let mut contents: Box<dyn Read> = if past_redaction {
+            match self.scrubbed().map_err(about_input)? {
+                Some(bytes) => Box::new(io::Cursor::new(bytes)),
+                None => return self.remove_earlier_copy().map(|()| false),
             }
-            .map_err(write_error)
-        })
-    });
-    written.map(|()| None).map_err(|error| error.about(to))
+        } else {
+            Box::new(File::open(&self.from).map_err(cannot_read).map_err(about_input)?)
+        };
+        let mut write = || {
+            fs::create_dir_all(self.to.with_file_name(""))
+                .map_err(|error| Error::io("make its folder", &error))?;
+            let placing = Placing { no_clobber, ..Placing::default() };
+            atomic::write(&self.to, placing, |out| {
+                io::copy(&mut contents, out).map(drop).map_err(write_error)
+            })
+        };
+        write().map(|()| true).map_err(|error| error.about(&self.to))
+    }
+
+    /// Returns what may go along with redacted images.
+    fn scrubbed(&self) -> Result<Option<Vec<u8>>> {
+        // A video is told from its start, without reading the rest.
+        let mut head = Vec::new();
+        File::open(&self.from)
+            .and_then(|file| file.take(4096).read_to_end(&mut head))
+            .map_err(cannot_read)?;
+        if is_binary(&text::decode(&head)) {
+            return Ok(None);
+        }
+        let text = text::read(&self.from)?;
+        let root =
+            |path: &'_ Path| path.ancestors().nth(self.relative.iter().count()).map(|root| root.join("."));
+        let from = root(&self.from).unwrap_or_default();
+        let change = Move {
+            from: [std::path::absolute(&from), from.canonicalize()].into_iter().flatten().collect(),
+            to: std::path::absolute(root(&self.to).unwrap_or_default()).map_err(cannot_read)?,
+            relative: self.relative.clone(),
+        };
+        match change.scrubbed(&text).filter(|_| !is_binary(&text)) {
+            Some(same) if same.trim_start() == text.trim_start() => {
+                fs::read(&self.from).map(Some).map_err(cannot_read)
+            }
+            changed => Ok(changed.map(String::into_bytes)),
+        }
+    }
+
+    /// Removes the copy that a run with no redaction made. Nothing is lost, since it has the input's bytes.
+    fn remove_earlier_copy(&self) -> Result<()> {
+        let is_copy = identity(&self.to).is_some() && identity(&self.to) != identity(&self.from);
+        if is_copy && have_same_bytes(&self.from, &self.to).unwrap_or(false) {
+            fs::remove_file(&self.to)
+                .map_err(|error| Error::io("remove this earlier copy", &error).about(&self.to))?;
+        }
+        Ok(())
+    }
+}
+
+fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {
+    let files = [File::open(a)?, File::open(b)?];
+    loop {
+        let mut pieces = [Vec::new(), Vec::new()];
+        for (file, piece) in files.iter().zip(&mut pieces) {
+            file.take(1 << 20).read_to_end(piece)?;
+        }
+        if pieces[0] != pieces[1] || pieces[0].is_empty() {
+            return Ok(pieces[0] == pieces[1]);
+        }
+    }
 }

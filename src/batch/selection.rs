@@ -7,6 +7,7 @@ use super::atomic;
 use super::claim::Territory;
 use super::find::{Finds, Found};
 use super::journal::{self, Command, Resumption};
+use super::other_files::OtherFile;
 use super::protection::Protected;
 use super::receipt::{self, Ingredients, Recipe};
 use super::worklist::{FileReport, Status, Worklist};
@@ -146,7 +147,7 @@ impl Batch {
         outputs
             .iter()
             .flatten()
-            .chain(copies.iter().map(|[_, to]| to))
+            .chain(copies.iter().map(|copy| &copy.to))
             .try_for_each(|output| protected.check(output))?;
         let settings = format!("{pipeline:?} {:?}", self.options.bearing_on_contents());
         let resumption = self.resumption(&finds.files, &settings)?;
@@ -197,18 +198,19 @@ impl Batch {
         share_of(&found.relative, self.shard[1]) == self.shard[0]
     }
 
-    /// Returns each of this shard's other files that is to be copied, with its place. An image's output comes first.
-    fn copies(&self, others: Vec<Found>, outputs: &[Option<PathBuf>]) -> Vec<[PathBuf; 2]> {
+    /// Returns each of this shard's other files that is to be copied. An image's output comes first.
+    fn copies(&self, others: Vec<Found>, outputs: &[Option<PathBuf>]) -> Vec<OtherFile> {
         let (Destination::Folder(folder), true) = (&self.destination, self.copies_other_files) else {
             return Vec::new();
         };
         let mut taken: HashSet<PathBuf> = outputs.iter().flatten().cloned().collect();
-        let placed = others
-            .into_iter()
-            .filter(|found| self.is_own(found))
-            .map(|found| [found.path, folder.join(found.relative)]);
+        let placed = others.into_iter().filter(|found| self.is_own(found)).map(|found| OtherFile {
+            from: found.path,
+            to: folder.join(&found.relative),
+            relative: found.relative,
+        });
         placed
-            .filter(|[_, to]| {
+            .filter(|OtherFile { to, .. }| {
                 taken.insert(to.clone()) && !(self.options.no_clobber && atomic::would_clobber(to))
             })
             .collect()

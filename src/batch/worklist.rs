@@ -13,7 +13,7 @@ use super::atomic::EXISTS_ALREADY;
 use super::callers_pool::{CallersPool, receive};
 use super::job::Job;
 use super::journal::{Journal, Resumption};
-use super::other_files;
+use super::other_files::OtherFile;
 use super::receipt::{Ingredients, Recipe};
 use super::target::Target;
 use crate::budget::Budget;
@@ -76,8 +76,8 @@ pub struct Worklist {
     pub(crate) found_nothing: bool,
     /// The number of images that have labels or masks and are not among the inputs.
     pub(crate) unmatched: Vec<String>,
-    /// Each file that is not an image and is to be copied, with its place.
-    pub(crate) copies: Vec<[PathBuf; 2]>,
+    /// Each file that is not an image and is to be copied.
+    pub(crate) copies: Vec<OtherFile>,
     pub(super) resumption: Option<Resumption>,
     pub(super) pipeline: Pipeline,
     pub(super) options: FileOptions,
@@ -192,9 +192,9 @@ impl Worklist {
         job.check(output.as_deref().map(|path| Target::in_folder(path, options)))
     }
 
-    /// Copies a file that is not an image. Returns the reason if it was left.
-    pub(crate) fn copy(&self, [from, to]: &[PathBuf; 2]) -> Result<Option<&'static str>> {
-        other_files::copy(from, to, self.pipeline.redacts(), self.options.no_clobber)
+    /// Copies a file that is not an image. Returns false if a redaction leaves it.
+    pub(crate) fn copy(&self, file: &OtherFile) -> Result<bool> {
+        file.copy(self.pipeline.redacts(), self.options.no_clobber)
     }
 
     fn process<'a>(&'a self, shared: &'a Shared, pool: CallersPool<'_, 'a>, index: usize) -> Status {

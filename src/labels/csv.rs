@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{ReaderBuilder, StringRecord, Trim, WriterBuilder};
 
 use super::label::{Geometry, LabelSet, Parsed, at_line, class_name, frame_number};
 use crate::error::Result;
@@ -326,6 +326,24 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
     }
     // A table of frames with no rows says that there is nothing to hide.
     if header.file.is_none() { set.start_image(None, [None; 2]) } else { Ok(()) }
+}
+
+/// Returns the table with the cells that `change` gives for a heading and a cell, and without its title or comments.
+pub fn with_cells_changed(text: &str, change: impl Fn(&str, &str) -> Option<String>) -> Option<String> {
+    let header = header(text).ok()?;
+    let headings = records(&text[header.offset..], header.delimiter).next()?;
+    let mut writer = WriterBuilder::new().delimiter(header.delimiter).flexible(true).from_writer(Vec::new());
+    writer.write_record(&headings).ok()?;
+    let mut is_changed = !text[..header.offset].trim().is_empty() || text.contains("\n#");
+    for (_, row) in header.rows(text) {
+        for (heading, cell) in headings.iter().zip(&row) {
+            let changed = change(heading, cell);
+            is_changed |= changed.is_some();
+            writer.write_field(changed.as_deref().unwrap_or(cell)).ok()?;
+        }
+        writer.write_record(None::<&[u8]>).ok()?;
+    }
+    if is_changed { String::from_utf8(writer.into_inner().ok()?).ok() } else { Some(text.into()) }
 }
 
 fn read_score(cell: &str) -> Option<f64> {

@@ -8,7 +8,7 @@ use super::frame_files::video_and_number;
 use super::index::{Index, files_under, name_under};
 use super::label::{Label, LabelSet, at_line, not_read};
 use super::ultralytics::{self, CLASS_LIST, Scheme};
-use super::{csv, cvat, labelme, mot, voc, yolo};
+use super::{csv, cvat, json, labelme, mot, voc, yolo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ops::lookup::SourceFile;
 use crate::{memory, text, xml};
@@ -197,6 +197,40 @@ fn parse(set: &mut LabelSet, path: &Path, text: &str, catalogue: Option<Catalogu
             "every box lies within 0 to 1, so they look like shares of the image; give them in pixels",
         )),
         None => Ok(()),
+    }
+}
+
+/// How a label file is written.
+pub enum Kind {
+    Json,
+    Xml,
+    Table,
+    /// YOLO's or MOT's.
+    Lines,
+}
+
+/// Returns the kind of labels that a file of this name holds, if it holds any.
+pub fn kind_of(name: &Path, text: &str) -> Option<Kind> {
+    let mut set = LabelSet::new(Index::new(name, true));
+    set.sources.push(SourceFile::now(Path::new("")));
+    if has_extension(name, &["json"]) {
+        // A list of COCO's results does not parse without its data set.
+        let is_results = text.trim_start().starts_with('[') && has_keys(text, &["image_id", "bbox"]);
+        let is_labels =
+            is_results && json::check_depth(text).is_ok() || parse_json(&mut set, text, None).is_ok();
+        is_labels.then_some(Kind::Json)
+    } else if has_extension(name, &["xml"]) {
+        parse_xml(&mut set, text.trim_start(), None).is_ok().then_some(Kind::Xml)
+    } else if csv::header(text).is_ok() {
+        csv::parse(&mut set, text).is_ok().then_some(Kind::Table)
+    } else if has_extension(name, &["txt"]) {
+        let polygons = Scheme { keypoint_numbers: Some(0), ..Scheme::default() };
+        let is_labels = [polygons, Scheme::default()]
+            .iter()
+            .any(|scheme| parse_lines(&mut set, text, Some("_1"), scheme).is_ok());
+        is_labels.then_some(Kind::Lines)
+    } else {
+        None
     }
 }
 

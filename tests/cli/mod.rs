@@ -12,6 +12,7 @@ mod label_matching;
 mod losses;
 mod mask;
 mod odd_files;
+mod other_files;
 mod outputs;
 mod redact;
 mod reduce;

@@ -141,7 +141,7 @@ pub struct FolderOptions {
     /// Also work on the films in a folder; this needs ffmpeg
     #[arg(long, hide_short_help = true)]
     pub videos: bool,
-    /// Also copy a folder's labels and sidecars to the output. Past a redaction, only plain text is copied
+    /// Also copy a folder's labels and sidecars to the output. Past a redaction, only labels, class lists, splits and licences
     #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
     pub copy_other_files: bool,
     /// Skip the files that the same command has done, unless they or their labels have changed

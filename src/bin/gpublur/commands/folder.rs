@@ -81,18 +81,20 @@ fn dry_run(work: Extras) -> Result<bool> {
             Err(error) => console::error(error),
         }
     }
-    work.copies().iter().try_for_each(|[from, to]| console::list_work(from, Some(to)))?;
+    work.copies().iter().try_for_each(|copy| console::list_work(&copy.from, Some(&copy.to)))?;
     Ok(all_pass)
 }
 
 fn copy_other_files(request: &Request, work: &Extras, tally: &mut Tally) {
     let verbosity = request.run.verbosity;
-    for paths in work.copies() {
-        match work.copy(paths) {
-            Ok(None) => tally.copied += 1,
-            Ok(Some(reason)) => {
+    for file in work.copies() {
+        match work.copy(file) {
+            Ok(true) => tally.copied += 1,
+            Ok(false) => {
                 tally.left += 1;
-                verbosity.say(format_args!("warning: {}: not copied, since {reason}", paths[0].display()));
+                let risk =
+                    "it may hold a picture or a GPS position, and is no label, class list, split or licence";
+                verbosity.say(format_args!("warning: {}: not copied, since {risk}", file.from.display()));
             }
             Err(error) => {
                 tally.not_copied += 1;
