@@ -90,6 +90,12 @@ impl Error {
         &self.message
     }
 
+    /// Adds a clause to its text.
+    pub(crate) fn followed_by(mut self, clause: impl fmt::Display) -> Self {
+        self.message = format!("{}; {clause}", self.message);
+        self
+    }
+
     /// Names the file, unless one is named already. Bytes in memory have an empty name.
     pub(crate) fn about(mut self, path: &Path) -> Self {
         if self.kind != ErrorKind::NoGpu && !path.as_os_str().is_empty() {

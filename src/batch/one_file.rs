@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::atomic;
 use super::job::Job;
-use super::protection::Protected;
+use super::protection::{Protected, remove_stale_output};
 use super::target::Target;
 use crate::codec::failure::write_error;
 use crate::codec::file_options::FileOptions;
@@ -175,9 +175,12 @@ pub fn run_one(
         let original = target.replaces_input().then(|| SourceFile::now(&target.path));
         Target { keeps_replaced: target.is_second_input(), original, ..target }
     });
-    let job = Job::new(source()?, input.map(Subject::named), pipeline, options)?;
-    match engine {
-        Some(engine) => job.run(engine, target),
-        None => job.check(target).map(|()| Outcome::default()),
-    }
+    let job = source().and_then(|source| Job::new(source, input.map(Subject::named), pipeline, options));
+    let Some(engine) = engine else { return job?.check(target).map(|()| Outcome::default()) };
+    job.and_then(|job| job.run(engine, target)).map_err(|error| match input.zip(output) {
+        Some((input, output)) if pipeline.redacts() && !options.no_clobber => {
+            remove_stale_output(input, output, error)
+        }
+        _ => error,
+    })
 }

@@ -5,7 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::error::{Error, Result};
+use super::atomic::is_pipe;
+use crate::codec::input::folder_of;
+use crate::error::{Error, ErrorKind, Result};
 use crate::ops::pipeline::Pipeline;
 
 #[cfg(unix)]
@@ -45,6 +47,25 @@ impl<'a> Protected<'a> {
                 .about(output));
         }
         Ok(())
+    }
+}
+
+/// Removes what an earlier run left where a failed redaction was to write, since the folder is taken to be safe.
+/// Returns the error, which then says so. A file beside the input is the user's own, and stays.
+pub fn remove_stale_output(input: &Path, output: &Path, error: Error) -> Error {
+    let is_about_file = !matches!(error.kind(), ErrorKind::Usage | ErrorKind::NoGpu | ErrorKind::Interrupted);
+    let real_folder = |path: &Path| folder_of(path).canonicalize().ok();
+    let is_separate = real_folder(input) != real_folder(output) && identity(input) != identity(output);
+    let is_stale = !is_pipe(output) && identity(output).is_some() && input.is_file();
+    if !(is_about_file && is_separate && is_stale) {
+        return error;
+    }
+    let shown = output.display();
+    match fs::remove_file(output) {
+        Ok(()) => error.followed_by(format_args!("the earlier {shown} was removed")),
+        Err(_) => {
+            error.followed_by(format_args!("the earlier {shown} cannot be removed, and may show the picture"))
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use super::callers_pool::{CallersPool, receive};
 use super::job::Job;
 use super::journal::{Journal, Resumption};
 use super::other_files::OtherFile;
+use super::protection::remove_stale_output;
 use super::receipt::{Ingredients, Recipe};
 use super::target::Target;
 use crate::budget::Budget;
@@ -243,7 +244,12 @@ impl Worklist {
             Ok(outcome) => Status::Done(outcome),
             // Another run wrote it after this one had looked.
             Err(error) if error.cause() == EXISTS_ALREADY => Status::Kept,
-            Err(error) => Status::Failed(error),
+            Err(error) => Status::Failed(match output {
+                Some(output) if self.pipeline.redacts() && !options.no_clobber => {
+                    remove_stale_output(path, output, error)
+                }
+                _ => error,
+            }),
         }
     }
 }

@@ -48,6 +48,25 @@ fn only_labels_classes_splits_and_licences_are_copied() {
 }
 
 #[test]
+fn a_failed_redaction_leaves_no_earlier_picture_in_another_folder() {
+    let sandbox = planted(&[]);
+    let outside = "--box 100,100,9,9";
+    for paths in ["set out", "set/a.png out/a.png"] {
+        sandbox.ok("set out -r 0");
+        sandbox.run(&format!("redact {paths} {outside} --dry-run")).expect(1, &[]);
+        sandbox.run(&format!("{paths} -r 1 {outside}")).expect(1, &[]);
+        sandbox.run("redact set/missing.png out/a.png --box 1,1,9,9").expect(1, &[]);
+        assert_eq!(sandbox.list("out"), ["a.png"]);
+        sandbox.run(&format!("redact {paths} {outside}")).expect(1, &["out/a.png was removed"]);
+        assert!(sandbox.list("out").is_empty());
+    }
+    sandbox.script("cp in.png set/b.png");
+    sandbox.run(&format!("redact set/a.png set/b.png {outside}")).expect(1, &[]);
+    sandbox.run(&format!("redact set --in-place {outside}")).expect(1, &[]);
+    assert_eq!(sandbox.list("set"), ["a.png", "b.png"]);
+}
+
+#[test]
 fn labels_are_copied_without_links_or_places() {
     let coco = r#"{"licenses": [{"url": "http://cc.org/by"}], "annotations": [{"image_id": 1, "bbox": [1.50, 1, 9, 9]}],
         "images": [{"id": 1, "file_name": "ROOT/a.png", "coco_url": "http://secret/a.png", "gps": [48.85, 2.35]}]}"#;
