@@ -104,7 +104,7 @@ fn fit_raster(
     mapping: Mapping,
     shape: Shape,
     keep: KeepMetadata,
-    Fitting { format, options, frames, .. }: Fitting,
+    Fitting { format, options, frames, replaces_input }: Fitting,
     Remarks { losses, notes }: &mut Remarks,
 ) -> Result<Raster> {
     if !format.writer()?.holds_rasters {
@@ -126,10 +126,20 @@ fn fit_raster(
             notes.push("its georeferencing is a place, and was dropped; --metadata keep carries it".into());
         }
     }
+    // GDAL would show the original's overviews from the file that this item names.
+    raster.gdal_items = raster.gdal_items.and_then(|items| geotiff::without_items(&items, "OVERVIEW_FILE"));
     raster.georeference = raster.georeference.map(|place| Arc::new(geotiff::moved(&place, mapping)));
     if let Some(stack) = raster.stack.take().filter(|_| keep != KeepMetadata::None) {
         let has_pages = frames == Some(stack.pages) && shape.channels == stack.shape.channels;
-        let rewritten = description::rewritten(&stack, shape, mapping, has_pages, !keep.keeps_descriptions());
+        let mut rewritten =
+            description::rewritten(&stack, shape, mapping, has_pages, !keep.keeps_descriptions());
+        // A file that keeps its name can stay one of a set.
+        if !replaces_input {
+            rewritten = rewritten.and_then(description::self_contained);
+        }
+        if description::loses_regions(&stack, shape, mapping) {
+            losses.push(Loss::Description("regions of interest"));
+        }
         if !has_pages && stack.pages > 1 || rewritten.is_none() {
             losses.push(Loss::StackDescription);
         }

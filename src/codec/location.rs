@@ -2,9 +2,9 @@
 
 use exif::Context;
 
+use super::tiff::geotiff;
 use super::{captions, exif as exif_block};
 use crate::image::metadata::Metadata;
-use crate::xml;
 
 /// The warning for a run that drops a place. Once in a run is enough.
 pub const DROPPED: &str =
@@ -81,15 +81,6 @@ fn is_xmp_place(namespace: &str, name: &str) -> bool {
     !is_contact && (names_a_place(name) || name == "State" && namespace.contains("photoshop"))
 }
 
-/// Returns GDAL's XML without the EXIF position that GDAL copies into it from a photo.
-fn without_gps_items(items: &str) -> Option<String> {
-    let document = xml::parse(items).ok()?;
-    let is_gps =
-        |item: &roxmltree::Node| item.attribute("name").is_some_and(|name| name.starts_with("EXIF_GPS"));
-    let edits = document.root_element().children().filter(is_gps).map(|item| (item.range(), String::new()));
-    Some(xml::edited(items, edits.collect()))
-}
-
 /// Drops the position and the names of places, and returns whether there were any. A map's georeferencing stays.
 pub fn drop_from(metadata: &mut Metadata) -> bool {
     let mut had_place = false;
@@ -113,8 +104,9 @@ pub fn drop_from(metadata: &mut Metadata) -> bool {
     captions.comments.retain(|(keyword, _)| !names_a_place(keyword));
     had_place |= *captions != before;
 
+    // GDAL copies a photo's EXIF into its own items.
     if let Some(items) = metadata.raster.gdal_items.take_if(|items| items.contains("EXIF_GPS")) {
-        metadata.raster.gdal_items = without_gps_items(&items);
+        metadata.raster.gdal_items = geotiff::without_items(&items, "EXIF_GPS");
         had_place = true;
     }
     had_place

@@ -146,3 +146,18 @@ fn colour_captions_and_axes_are_carried_or_their_loss_is_named() {
     assert!(contains(&output("redact tiff_long_xml.ome.tif - --box 1,1,5,5"), b"SizeZ=\"30\""));
     assert!(!contains(&output("tiff_long_xml.ome.tif - -r 1 --frame 3"), b"SizeZ=\"30\""));
 }
+
+#[test]
+fn an_ome_tiff_refers_only_to_itself() {
+    let sandbox = Sandbox::new().with_data(&["tiff_names_itself.ome.tif"]);
+    for step in
+        ["redact --box 1,1,9,9", "redact --box 1,1,9,9 --metadata keep", "blur -r 1", "resize --size 8"]
+    {
+        sandbox.ok(&format!("{step} tiff_names_itself.ome.tif out.ome.tif"));
+        let has = |words: &str| crate::files::contains(&sandbox.read("out.ome.tif"), words.as_bytes());
+        assert!(has("SizeT=\"2\"") && !has("FileName") && !has("urn:uuid"), "{step}");
+    }
+    sandbox.script("LC_ALL=C sed 's/\"mm.ome/\"nn.ome/' tiff_names_itself.ome.tif > part.ome.tif");
+    sandbox.run("part.ome.tif out.ome.tif -r 1").expect(0, &["description"]);
+    assert!(!crate::files::contains(&sandbox.read("out.ome.tif"), b"FileName"));
+}

@@ -18,7 +18,7 @@ pub const FILES: &[(&str, &[u8])] = files! {
     "tiff_old_jpeg.tif" "tiff_palette_alpha.tif" "tiff_palette_times_256.tif"
     "tiff_pyramid_unflagged.tif" "tiff_sparse_tiles.tif" "tiff_three_bands.tif"
     "tiff_tiled_planar.tif" "tiff_tiles_under_strip_tags.tif" "tiff_ycbcr.tif"
-    "tiff_zstd.tif" "webp_exif_flag_no_chunk.webp" "webp_half_written.webp"
+    "tiff_names_itself.ome.tif" "tiff_zstd.tif" "webp_exif_flag_no_chunk.webp" "webp_half_written.webp"
 };
 
 pub fn file(name: &str) -> &'static [u8] {

@@ -1,5 +1,7 @@
 //! What ImageJ, OME and tifffile say of a stack in a page's description, and how that is kept true.
 
+use std::collections::HashSet;
+
 use roxmltree::Node;
 use serde_json::{Map, Value};
 
@@ -177,6 +179,29 @@ pub fn rewritten(
         Dialect::Ome if has_pages => rewritten_ome(stack, shape, mapping, is_bare),
         Dialect::Ome => None,
     }
+}
+
+/// Returns a description whose planes lie in its own file, whatever that is named, or `None` if it describes several
+/// files. OME names the file of each plane, and readers would go there for the pixels.
+pub fn self_contained(description: String) -> Option<String> {
+    if !matches!(dialect(&description), Some(Dialect::Ome)) {
+        return Some(description);
+    }
+    let document = xml::parse(&description).ok()?;
+    let named =
+        |name: &'static str| document.descendants().filter(move |node| node.tag_name().name() == name);
+    let files: HashSet<_> = named("UUID").map(|file| (file.attribute("FileName"), file.text())).collect();
+    if files.len() > 1 || named("BinaryOnly").chain(named("External")).next().is_some() {
+        return None;
+    }
+    let own_id = document.root_element().attributes().filter(|attribute| attribute.name() == "UUID");
+    let stale = named("UUID").map(|file| file.range()).chain(own_id.map(|attribute| attribute.range()));
+    Some(xml::edited(&description, stale.map(|range| (range, String::new())).collect()))
+}
+
+/// Whether [`rewritten`] drops regions that someone drew.
+pub fn loses_regions(stack: &Stack, shape: Shape, mapping: Mapping) -> bool {
+    (shape, mapping) != (stack.shape, Mapping::SAME) && stack.description.contains("<ROI ")
 }
 
 fn rewritten_ome(stack: &Stack, shape: Shape, mapping: Mapping, is_bare: bool) -> Option<String> {

@@ -65,3 +65,16 @@ pub fn moved(place: &Georeference, mapping: Mapping) -> Georeference {
     }
     place
 }
+
+/// Returns GDAL's XML without the items whose names start this way.
+pub fn without_items(items: &str, prefix: &str) -> Option<String> {
+    if !items.contains(prefix) {
+        return Some(items.into());
+    }
+    let document = crate::xml::parse(items).ok()?;
+    let is_dropped =
+        |item: &roxmltree::Node| item.attribute("name").is_some_and(|name| name.starts_with(prefix));
+    let edits =
+        document.root_element().children().filter(is_dropped).map(|item| (item.range(), String::new()));
+    Some(crate::xml::edited(items, edits.collect()))
+}
