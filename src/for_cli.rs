@@ -135,12 +135,12 @@ pub fn is_one_file(a: &Path, b: &Path) -> bool {
     identity(a).is_some_and(|own| identity(b) == Some(own))
 }
 
-/// Returns the warnings about the pipeline's labels as a whole. `are_copied` says that the run writes a clean
-/// copy of them.
-pub fn label_warnings(pipeline: &Pipeline, are_copied: bool) -> Vec<String> {
+/// Returns the warnings about the pipeline's labels as a whole. `are_cleaned` says that the run writes them
+/// without the images that they embed.
+pub fn label_warnings(pipeline: &Pipeline, are_cleaned: bool) -> Vec<String> {
     let lookups = || pipeline.regions().flat_map(|region| &region.lookups);
     let embedding =
-        lookups().find_map(|lookup| lookup.embedding_file()).filter(|_| pipeline.redacts() && !are_copied);
+        lookups().find_map(|lookup| lookup.embedding_file()).filter(|_| pipeline.redacts() && !are_cleaned);
     let leak = embedding.map(|path| {
         let advice = "pass on only the labels that --copy-other-files writes";
         format!(
@@ -148,7 +148,7 @@ pub fn label_warnings(pipeline: &Pipeline, are_copied: bool) -> Vec<String> {
             path.display()
         )
     });
-    lookups().flat_map(|lookup| lookup.doubts()).chain(leak).collect()
+    lookups().filter_map(|lookup| lookup.doubt()).chain(leak).collect()
 }
 
 /// Returns what the pipeline does to an image, if its labels then no longer fit it.

@@ -1,8 +1,9 @@
 //! One input's task, with its labels looked up, and the output that it goes to.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::other_files::drop_embedded_image;
 use super::target::Target;
 use crate::codec::file_options::FileOptions;
 use crate::error::Result;
@@ -10,7 +11,7 @@ use crate::ops::lookup::{LookupNotes, Subject};
 use crate::ops::pipeline::Pipeline;
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
-use crate::run::sink::Sink;
+use crate::run::sink::{Destination, Sink};
 use crate::run::source::Source;
 use crate::run::task::Task;
 
@@ -18,6 +19,8 @@ pub struct Job<'a> {
     pub task: Task<'a>,
     notes: LookupNotes,
     input: Option<&'a Path>,
+    /// The label files that may hold a copy of an image that is to be redacted.
+    embedding_labels: Vec<PathBuf>,
 }
 
 impl<'a> Job<'a> {
@@ -35,12 +38,20 @@ impl<'a> Job<'a> {
                 .look_up(subject, options.max_pixels, &mut notes)
                 .map_err(|error| task.blame(error))?;
         }
-        Ok(Self { task, notes, input: subject.map(|subject| subject.path) })
+        let lookups = pipeline.regions().flat_map(|region| &region.lookups);
+        let embedding = lookups.filter(|lookup| pipeline.redacts() && lookup.embedding_file().is_some());
+        let own_files = embedding.filter_map(|lookup| lookup.sources(subject?)).flatten();
+        let embedding_labels = own_files.filter(|file| file.stamp.is_some()).map(|file| file.path).collect();
+        Ok(Self { task, notes, embedding_labels, input: subject.map(|subject| subject.path) })
     }
 
     /// With no target, it only measures.
     pub fn run(self, engine: &Engine, target: Option<Target>) -> Result<Outcome> {
         let target = target.map(|target| Target { input: self.input.map(Into::into), ..target });
+        // The copies go first, so that a kill cannot leave one beside an image that counts as done.
+        if !self.embedding_labels.is_empty() && target.as_ref().is_some_and(Target::replaces_input) {
+            self.embedding_labels.iter().try_for_each(|labels| drop_embedded_image(labels))?;
+        }
         let mut outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
         let kept =
             target.as_ref().and_then(|target| Some((target.path.display(), target.kept_as.get()?.display())));

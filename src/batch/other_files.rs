@@ -8,7 +8,7 @@ use super::atomic::{self, Placing};
 use super::protection::identity;
 use crate::codec::failure::write_error;
 use crate::error::{Error, Result};
-use crate::labels::Move;
+use crate::labels::{Move, without_embedded_image};
 use crate::text;
 
 /// A file that is not an image, and is to be copied.
@@ -89,6 +89,17 @@ impl OtherFile {
         }
         Ok(())
     }
+}
+
+/// Removes from a LabelMe file its copy of an image that has been redacted in place.
+pub fn drop_embedded_image(labels: &Path) -> Result<()> {
+    let rewrite = || match without_embedded_image(&text::read(labels)?) {
+        Some(text) => atomic::write(labels, Placing::default(), |out| {
+            out.write_all(text.as_bytes()).map_err(write_error)
+        }),
+        None => Ok(()),
+    };
+    rewrite().map_err(|error| error.about(labels))
 }
 
 fn have_same_bytes(a: &Path, b: &Path) -> io::Result<bool> {

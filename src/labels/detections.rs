@@ -77,8 +77,8 @@ impl Labels {
     /// # Errors
     /// If no label at all is of that class.
     pub fn class(mut self, class: &str) -> Result<Self> {
-        let wanted = class_name(class);
-        if !self.set.classes.iter().any(|names| names.contains(&wanted)) {
+        let spellings = self.spellings_of(class);
+        if spellings.is_empty() {
             // The class may be in a file that could not be read, which is then the thing to mend.
             let entries = &self.set.entries;
             if let Some(error) = (0..entries.len()).find_map(|place| entries.value(place).error.as_deref()) {
@@ -93,7 +93,7 @@ impl Labels {
             };
             return Err(Error::usage(format!("no label is of the class '{class}'; {known}")));
         }
-        self.classes.push(wanted);
+        self.classes.extend(spellings);
         Ok(self)
     }
 
@@ -104,8 +104,21 @@ impl Labels {
         if !all.is_empty() && failures.len() == all.len() {
             return Err(failures.swap_remove(0));
         }
-        all.iter_mut().for_each(|labels| labels.classes.push(class_name(class)));
+        for labels in all {
+            let spellings = labels.spellings_of(class);
+            labels.classes.extend(spellings.into_iter().chain([class_name(class)]));
+        }
         Ok(())
+    }
+
+    /// Returns the set's names for a class. People write `number plate`, `number-plate` and `NumberPlate` alike.
+    fn spellings_of(&self, class: &str) -> BTreeSet<String> {
+        let letters = |name: &str| match name.parse::<f64>() {
+            Ok(_) => name.to_owned(),
+            Err(_) => name.replace(|letter: char| !letter.is_alphanumeric() && !"+#".contains(letter), ""),
+        };
+        let wanted = letters(&class_name(class));
+        self.set.classes.iter().flatten().filter(|name| letters(name) == wanted).cloned().collect()
     }
 
     /// Says that the detector saw one frame in every `step`, and numbered only those, as Ultralytics does with

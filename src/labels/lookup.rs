@@ -251,25 +251,12 @@ impl Lookup for Labels {
         self.set.sources.iter().chain(&self.set.companions).map(|source| &*source.path).collect()
     }
 
-    fn doubts(&self) -> Vec<String> {
-        let (labels, origin) = (&self.set.labels, self.set.entries.origin.display());
-        let letters = |name: &str| name.chars().filter(|letter| letter.is_alphanumeric()).collect::<String>();
-        let wanted: Vec<String> = self.classes.iter().map(|class| letters(class)).collect();
-        let left =
-            self.set.classes.iter().filter(|names| !names.iter().any(|name| self.classes.contains(name)));
-        let mut doubts: Vec<String> = left
-            .flatten()
-            .filter(|name| wanted.contains(&letters(name)))
-            .map(|name| {
-                format!(
-                    "{origin}: the class '{name}' is not spelled as --class is, so its labels are left out"
-                )
-            })
-            .collect();
-        if !labels.is_empty() && !labels.iter().any(|label| self.keeps(label)) {
-            doubts.push(format!("{origin}: --class and --min-score leave none of its labels"));
-        }
-        doubts
+    fn doubt(&self) -> Option<String> {
+        let labels = &self.set.labels;
+        let keeps_none = !labels.is_empty() && !labels.iter().any(|label| self.keeps(label));
+        keeps_none.then(|| {
+            format!("{}: --class and --min-score leave none of its labels", self.set.entries.origin.display())
+        })
     }
 
     fn embedding_file(&self) -> Option<&Path> {

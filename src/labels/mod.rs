@@ -24,4 +24,4 @@ mod yolo;
 pub use detections::Labels;
 pub use masks::Reading;
 pub use reading::parses;
-pub use scrub::Move;
+pub use scrub::{Move, without_embedded_image};

@@ -162,9 +162,12 @@ impl Move {
         let settings = ultralytics::load(text).ok().filter(|settings| !settings["names"].is_badvalue())?;
         let mut kept = settings.as_hash()?.clone();
         kept.retain(|key, _| key.as_str().is_some_and(|key| DATA_SET_KEYS.contains(&key)));
-        // With no root, the folders start from the file's own.
-        if settings["path"].as_str().is_some_and(|root| root != ".") {
-            kept.remove(&Yaml::from_str("path"));
+        if let Some(root) = settings["path"].as_str().filter(|root| self.relinked(root).is_some()) {
+            // With no root, the folders start from the file's own.
+            match self.in_output(root) {
+                Some(copy) => kept.replace(Yaml::from_str("path"), Yaml::String(copy)),
+                None => kept.remove(&Yaml::from_str("path")),
+            };
         }
         for (_, value) in
             kept.iter_mut().filter(|(key, _)| key.as_str().is_some_and(|key| SPLITS.contains(&key)))
@@ -212,6 +215,14 @@ impl Move {
         }
         Some(written)
     }
+}
+
+/// Returns a LabelMe file without the image that it embeds, if it has one.
+pub fn without_embedded_image(text: &str) -> Option<String> {
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+    let image = fields.get("imageData")?.get();
+    let start = image.as_ptr().addr() - text.as_ptr().addr();
+    (image != "null").then(|| xml::edited(text, vec![(start..start + image.len(), "null".into())]))
 }
 
 fn is_url(text: &str) -> bool {

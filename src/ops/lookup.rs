@@ -103,9 +103,9 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
     fn image_folders(&self) -> &[PathBuf] {
         &[]
     }
-    /// Returns warnings about what its filters leave out, which hold for every input.
-    fn doubts(&self) -> Vec<String> {
-        Vec::new()
+    /// Returns a warning about what its filters leave out, which holds for every input.
+    fn doubt(&self) -> Option<String> {
+        None
     }
     /// Returns one of its files that holds a copy of an input, if any does.
     fn embedding_file(&self) -> Option<&Path> {

@@ -3,7 +3,7 @@
 use super::color::Color;
 use super::operation::{Effect, Operation, weighted_blur_bytes};
 use super::patch::Grouping;
-use super::region::Region;
+use super::region::{LOOKS_LIKE_SHARES, Region};
 use super::window::Placement;
 use crate::error::{Error, Result};
 
@@ -79,6 +79,9 @@ impl Operation for Redact {
             return Err(Error::usage(
                 "the backdrop would still show what the labels hide; redact before the resize",
             ));
+        }
+        if self.region.is_all_shares() {
+            return Err(Error::unsupported(format!("nothing would be hidden: {LOOKS_LIKE_SHARES}")));
         }
         let mut patches = self.region.patches(input, true, grouping)?;
         // Where shapes overlap, the coarser grain has the last word.

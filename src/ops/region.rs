@@ -8,6 +8,9 @@ use super::marks::{Figure, Marks};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
 
+pub const LOOKS_LIKE_SHARES: &str =
+    "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1";
+
 /// A part of an image: the union of shapes, masks and a detector's labels.
 ///
 /// A shape that touches no pixel of an image is an error, so that nothing is missed in silence.
@@ -152,6 +155,14 @@ impl Region {
         self
     }
 
+    /// Whether it has only shapes whose pixels were surely meant as shares of the image.
+    pub(crate) fn is_all_shares(&self) -> bool {
+        let mut figures = self.marks.iter().flat_map(|marks| &marks.figures).peekable();
+        figures.peek().is_some()
+            && figures.all(|(figure, _)| figure.looks_like_shares())
+            && self.marks.iter().all(|marks| marks.mask.is_none())
+    }
+
     /// Whether it has a shape that is placed in pixels, and so fits one size of image only.
     pub(crate) fn is_in_pixels(&self) -> bool {
         let figures = self.marks.iter().flat_map(|marks| &marks.figures);
@@ -178,8 +189,6 @@ impl Region {
         max_pixels: u64,
         notes: &mut LookupNotes,
     ) -> Result<()> {
-        const SHARES: &str =
-            "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1";
         let mut absences = Vec::new();
         let mut has_labels = false;
         for lookup in std::mem::take(&mut self.lookups) {
@@ -203,8 +212,8 @@ impl Region {
         self.marks.sort_by_key(|marks| marks.frame);
         let has_shares =
             self.marks.iter().flat_map(|marks| &marks.figures).any(|(figure, _)| figure.looks_like_shares());
-        if has_shares && !notes.warnings.iter().any(|warning| warning == SHARES) {
-            notes.warnings.push(SHARES.into());
+        if has_shares && !notes.warnings.iter().any(|warning| warning == LOOKS_LIKE_SHARES) {
+            notes.warnings.push(LOOKS_LIKE_SHARES.into());
         }
         notes.unlabelled |= is_unlabelled;
         // The file is to pass through as it is, and the rest of nothing would be everything.

@@ -283,7 +283,7 @@ fn what_stays_visible_is_named() {
     sandbox.write("t.csv", table);
     let redact =
         |more| sandbox.shell(&format!("$GPUBLUR redact set out --boxes t.csv --class 'number plate' {more}"));
-    redact("").expect(0, &["'number-plate' is not spelled", "1 shape applied", "such as b.png"]);
+    redact("").expect(0, &["2 shapes applied", "such as b.png"]);
     redact("--min-score 0.9").expect(0, &["leave none of its labels"]);
 
     sandbox.write("set/a.json", LABELME.replace("\"imageData\": null", "\"imageData\": \"iVBORw0K\""));
@@ -295,5 +295,7 @@ fn what_stays_visible_is_named() {
     sandbox
         .run("redact set turned --boxes set --copy-other-files --coordinates stored")
         .expect(0, &["turned upright"]);
-    sandbox.run("redact set --in-place --boxes set").expect(0, &["a.json", "stays unredacted"]);
+    sandbox.run("redact set out --boxes set").expect(0, &["a.json", "stays unredacted"]);
+    sandbox.run("redact set --in-place --boxes set").expect(0, &[]);
+    assert_eq!(sandbox.read("set/a.json"), LABELME.as_bytes());
 }

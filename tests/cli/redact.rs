@@ -228,8 +228,10 @@ fn part_of_a_set_gets_the_labels_that_the_whole_set_would() {
 #[test]
 fn what_hides_next_to_nothing_is_warned_of_and_reported() {
     let sandbox = planted();
+    sandbox.run("redact in.png out.png --box 0.1,0.1,0.5,0.5").expect(1, &["10%"]);
+    assert!(!sandbox.path("out.png").exists());
     let ran =
-        sandbox.run("redact in.png out.png --box 0.1,0.1,0.5,0.5 --report -").expect(0, &["warning", "10%"]);
+        sandbox.run("in.png out.png -r 1 --box 0.1,0.1,0.5,0.5 --report -").expect(0, &["warning", "10%"]);
     assert!(ran.json_lines()[0]["warnings"][0].as_str().unwrap().contains("10%"));
     sandbox.ok("redact in.png out.png --box 0,0,1,1 --circle 0.5%,0.5%,1");
     by_labels(&sandbox, "csv", format!("{CSV}sub/a.png,0.1,0.1,0.5,0.5,face,1"), "").expect(0, &["10%"]);

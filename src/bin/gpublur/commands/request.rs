@@ -45,7 +45,9 @@ impl<'a> Request<'a> {
                 _ => {}
             }
         }
-        for warning in for_cli::label_warnings(&pipeline, run.folders.copy_other_files) {
+        for warning in
+            for_cli::label_warnings(&pipeline, run.folders.copy_other_files || run.folders.in_place)
+        {
             run.verbosity.say(format_args!("warning: {warning}"));
         }
         let background = commands.iter().rev().find_map(|command| command.common().background);
