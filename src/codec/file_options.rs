@@ -182,7 +182,7 @@ impl FileOptions {
         Ok(Self { quality: Some(quality), ..self })
     }
 
-    /// Converts the colours to sRGB through the input's profile, which is then left out.
+    /// Converts the colours to sRGB through the input's profile, which is then left out. HDR is tone-mapped.
     #[must_use]
     pub fn srgb(self, to_srgb: bool) -> Self {
         Self { to_srgb, ..self }

@@ -1,11 +1,13 @@
 //! Makes an image into one that a format can hold, and says what that cost.
 
-use super::file_options::FileOptions;
+use super::file_options::{FileOptions, KeepMetadata};
 pub use super::fit_metadata::{Fitting, fit_metadata};
 use super::format::Format;
+use super::hdr::Hdr;
 use super::interface::{Remarks, Writer};
-use super::{convert, icc};
+use super::{convert, icc, typed_colour};
 use crate::error::{Error, Result};
+use crate::image::Depth;
 use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::{Channels, Image, Shape};
@@ -32,29 +34,56 @@ pub fn check_size(Shape { width, height, .. }: Shape, format: Format) -> Result<
     )))
 }
 
-/// Whether the pixels must go through their profile before they are written.
-pub fn needs_srgb(metadata: &Metadata, options: &FileOptions) -> bool {
-    options.to_srgb && (metadata.colour.icc.is_some() || metadata.colour.chunks_deny_srgb())
+/// Whether pixels of this shape must be brought to sRGB before they are written.
+pub fn needs_srgb(shape: Shape, metadata: &Metadata, format: Format, options: &FileOptions) -> bool {
+    let colour = &metadata.colour;
+    let holds_code_points = format.writer().is_ok_and(|writer| writer.holds_gamma);
+    if Hdr::of(colour).is_some() {
+        let is_said = holds_code_points && options.metadata != Some(KeepMetadata::None);
+        // VP9 has alpha only with 8 bits.
+        let is_deep = match format {
+            Format::WebM => !shape.channels.has_alpha(),
+            _ => format.is_video() || shape.depth != Depth::U8,
+        };
+        return options.to_srgb || !is_said || !is_deep;
+    }
+    // A video has no place for a profile.
+    let cannot_be_said = format.is_video() && !(holds_code_points && colour.code_points().is_some());
+    (options.to_srgb || cannot_be_said) && (colour.icc.is_some() || colour.chunks_deny_srgb())
 }
 
-fn in_srgb(image: &Image, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
-    if !needs_srgb(image.metadata(), options) {
+fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
+    let Fitting { format, options, .. } = fitting;
+    let hdr = Hdr::of(&image.metadata().colour);
+    if !needs_srgb(image.shape(), image.metadata(), format, options) {
+        // HDR's floats are on its curve already, and are not linear light.
+        let is_curved_float = hdr.is_some() && image.depth().is_float();
+        if is_curved_float {
+            let integers = convert::map_pixels(image, image.channels(), Depth::U16, &|_| ())?;
+            return Ok(integers.with_metadata(image.metadata().clone()));
+        }
         return Ok(image.clone());
+    } else if let Some(hdr) = hdr {
+        remarks.losses.extend((!options.to_srgb).then_some(Loss::Hdr { format: format.name() }));
+        let is_shallow = format.is_video()
+            || image.depth() == Depth::U8
+            || (format.writer()?.depth)(Depth::U16) == Depth::U8;
+        return hdr.tone_mapped(image, if is_shallow { Depth::U8 } else { Depth::U16 });
     }
-    let converted =
-        image.metadata().colour.icc.as_ref().map_or(Ok(None), |profile| icc::to_srgb(image, profile))?;
-    Ok(converted.unwrap_or_else(|| {
+    let converted = icc::profile_of(&image.metadata().colour)
+        .map_or(Ok(None), |profile| icc::to_srgb(image, &profile))?;
+    if converted.is_none() && options.to_srgb {
         remarks.notes.push(
             "--srgb has no usable profile to convert it through, so its colours stay as they are".into(),
         );
-        image.clone()
-    }))
+    }
+    Ok(converted.unwrap_or_else(|| image.clone()))
 }
 
 /// Returns the image as the format can hold it, and adds to `remarks` what that cost.
 pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
     let Fitting { format, options, .. } = fitting;
-    let image = &in_srgb(image, options, remarks)?;
+    let image = &in_srgb(image, fitting, remarks)?;
     let (from, writer) = (image.shape(), format.writer()?);
     check_size(from, format)?;
     if !writer.holds_rasters && !image.bands.is_empty() {
@@ -82,7 +111,8 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
 
     // Integers are sRGB and floats are linear light; a mask's values are neither.
     let curved = from.depth.is_float() != depth.is_float() && !image.metadata().is_mask && !are_counts;
-    let ground = options.background.samples(from.depth).map(|level| level / from.depth.full_scale());
+    let ground = typed_colour::samples(options.background, &image.metadata().colour, from.depth)
+        .map(|level| level / from.depth.full_scale());
     let curves = curved.then(|| (srgb::fast_to_linear(), srgb::fast_from_linear()));
     let change = |[colour @ .., alpha]: &mut [f32; 4]| {
         for (value, ground) in colour.iter_mut().zip(ground) {

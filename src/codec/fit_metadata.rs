@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::file_options::{FileOptions, KeepMetadata};
 use super::format::Format;
+use super::hdr::Hdr;
 use super::interface::{Remarks, Writer};
 use super::tiff::{description, geotiff};
 use super::{exif, icc, location};
@@ -84,18 +85,32 @@ pub fn fit_metadata(
 }
 
 fn fit_colour(colour: &Colour, shape: Shape, writer: &Writer) -> Colour {
-    let profile = colour.icc.as_ref().filter(|_| writer.holds_profile);
+    let profile = if writer.holds_gamma { colour.icc.clone() } else { icc::profile_of(colour) };
+    let mut png_chunks = if writer.holds_gamma { colour.png_chunks.clone() } else { Vec::new() };
+    // Viewers know HDR by the chunk, and not by the same code points inside a profile.
+    if writer.holds_gamma && !png_chunks.iter().any(|(name, _)| name == b"cICP") {
+        let needs_chunk = Hdr::of(colour).is_some() || !writer.holds_profile;
+        png_chunks.extend(
+            colour
+                .code_points()
+                .filter(|_| needs_chunk)
+                .map(|[primaries, transfer, _, range]| (*b"cICP", vec![primaries, transfer, 0, range])),
+        );
+    }
     Colour {
-        icc: profile.and_then(|profile| icc::for_channels(profile, shape.channels)),
-        png_chunks: if writer.holds_gamma { colour.png_chunks.clone() } else { Vec::new() },
+        icc: profile
+            .filter(|_| writer.holds_profile)
+            .and_then(|profile| icc::for_channels(&profile, shape.channels)),
+        png_chunks,
         chromaticities: colour.chromaticities,
     }
 }
 
 fn colours_shift(before: &Colour, after: &Colour, curved: bool, keep: KeepMetadata) -> bool {
+    let is_still_said = after.icc.is_some() || after.code_points().is_some();
     match &before.icc {
-        Some(profile) => after.icc.is_none() && (keep != KeepMetadata::None || !icc::is_srgb(profile)),
-        None => before.chunks_deny_srgb() && (curved || !after.chunks_deny_srgb()),
+        Some(profile) => !is_still_said && (keep != KeepMetadata::None || !icc::is_srgb(profile)),
+        None => before.chunks_deny_srgb() && !is_still_said && (curved || !after.chunks_deny_srgb()),
     }
 }
 

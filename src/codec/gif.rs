@@ -14,6 +14,7 @@ use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, Remarks, Stored, Writer};
 use super::parts::without_padding;
 use super::simple::image_error;
+use super::typed_colour;
 use super::{convert, frame_writing};
 use crate::error::{Error, Result};
 use crate::image::loss::Loss;
@@ -156,12 +157,13 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
 }
 
 /// A GIF's pixel is shown or it is not.
-fn adapt(_: &Image, mut image: Image, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
+fn adapt(source: &Image, mut image: Image, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
     if image.channels().has_alpha() {
         if convert::any_pixel(&image, |pixel| pixel[3] > 0.0 && pixel[3] < 1.0) {
             remarks.losses.push(Loss::PartialAlpha);
         }
-        let ground = options.background.samples(Depth::U8).map(|level| level / 255.0);
+        let ground = typed_colour::samples(options.background, &source.metadata().colour, Depth::U8)
+            .map(|level| level / 255.0);
         image = convert::map_pixels(&image, Channels::Rgba, Depth::U8, &|pixel| {
             let [r, g, b] = [0, 1, 2].map(|c| pixel[3] * pixel[c] + (1.0 - pixel[3]) * ground[c]);
             *pixel = if pixel[3] == 0.0 { [0.0; 4] } else { [r, g, b, 1.0] };

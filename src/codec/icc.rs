@@ -46,20 +46,34 @@ pub fn colour_of_code_points(primaries: u8, transfer: u8) -> Colour {
         return Colour::default();
     }
     Colour {
-        icc: of_code_points(primaries, transfer),
+        icc: profile_of_code_points(primaries, transfer).as_ref().and_then(encoded),
         png_chunks: vec![(*b"cICP", vec![primaries, transfer, 0, 1])],
         chromaticities: None,
     }
 }
 
 /// Returns a profile for such code points.
-fn of_code_points(primaries: u8, transfer: u8) -> Option<Vec<u8>> {
-    encoded(&ColorProfile::new_from_cicp(CicpProfile {
+pub fn profile_of_code_points(primaries: u8, transfer: u8) -> Option<ColorProfile> {
+    Some(ColorProfile::new_from_cicp(CicpProfile {
         color_primaries: primaries.try_into().ok()?,
         transfer_characteristics: transfer.try_into().ok()?,
         matrix_coefficients: MatrixCoefficients::Identity,
         full_range: true,
     }))
+}
+
+/// Returns the rows of the matrix from one profile's linear light to another's.
+pub fn matrix_between(from: &ColorProfile, to: &ColorProfile) -> [[f32; 3]; 3] {
+    // Each row sums to 1, so that the rounding of a profile's numbers does not tint its greys.
+    from.transform_matrix(to).v.map(|row| row.map(|weight| (weight / row.iter().sum::<f64>()) as f32))
+}
+
+/// Returns the profile that says what the samples' colours are. A PNG may have only code points.
+pub fn profile_of(colour: &Colour) -> Option<Vec<u8>> {
+    let stated = colour.code_points().filter(|_| colour.icc.is_none());
+    stated
+        .and_then(|[primaries, transfer, ..]| colour_of_code_points(primaries, transfer).icc)
+        .or(colour.icc.clone())
 }
 
 /// Whether a picture looks the same without this profile. One that cannot be parsed changes nothing either.

@@ -70,6 +70,9 @@ pub enum Loss {
     Profile {
         format: &'static str,
     },
+    Hdr {
+        format: &'static str,
+    },
     Glow,
     DoublePrecision,
     LargeIntegers,
@@ -211,6 +214,7 @@ impl fmt::Display for Loss {
                     "the colour profile or gamma does not fit this {format} and was dropped; colours may shift"
                 )
             }
+            Hdr { format } => write!(f, "this {format} cannot hold HDR, so it was tone-mapped to sRGB"),
             Glow => write!(f, "light in fully transparent pixels was dropped"),
             DoublePrecision => write!(f, "its 64-bit floats were rounded to f32"),
             LargeIntegers => write!(f, "its integers beyond 16,777,216 were rounded to 24 significant bits"),

@@ -93,12 +93,61 @@ pub struct Colour {
     pub chromaticities: Option<[[f32; 2]; 4]>,
 }
 
+/// What an HDR picture says of the display that it was made on, in the units of SMPTE ST 2086.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Mastering {
+    /// The display's red, green, blue and white as x and y in 50,000ths, and then its most and least light in
+    /// 10,000ths of a cd/m².
+    pub display: Option<([u16; 8], [u32; 2])>,
+    /// The light of the brightest pixel and of the brightest frame, in cd/m².
+    pub light_levels: Option<[u32; 2]>,
+}
+
 impl Colour {
+    fn chunk(&self, wanted: &[u8; 4]) -> Option<&[u8]> {
+        self.png_chunks.iter().find(|(name, _)| name == wanted).map(|(_, data)| &data[..])
+    }
+
+    /// Returns the ITU-T H.273 code points for its primaries, its curve, its matrix and its range, if it states them.
+    pub fn code_points(&self) -> Option<[u8; 4]> {
+        let of_profile = || {
+            let profile = self.icc.as_deref()?;
+            let number = |bytes: &[u8]| Some(u32::from_be_bytes(*bytes.first_chunk()?) as usize);
+            let mut tags = profile.get(132..)?.chunks_exact(12).take(number(&profile[128..])?);
+            let offset = number(&tags.find(|tag| tag.starts_with(b"cicp"))?[4..])?;
+            profile.get(offset + 8..)
+        };
+        self.chunk(b"cICP").or_else(of_profile)?.first_chunk().copied()
+    }
+
+    pub fn mastering(&self) -> Mastering {
+        let word = |bytes: &[u8], index: usize| u32::from_be_bytes(bytes.as_chunks().0[index]);
+        let display = |bytes: &[u8]| {
+            let points = std::array::from_fn(|index| u16::from_be_bytes(bytes.as_chunks().0[index]));
+            (points, [word(bytes, 4), word(bytes, 5)])
+        };
+        Mastering {
+            display: self.chunk(b"mDCV").map(display),
+            light_levels: self.chunk(b"cLLI").map(|bytes| [0, 1].map(|index| word(bytes, index) / 10_000)),
+        }
+    }
+
+    pub fn add_mastering(&mut self, mastering: Mastering) {
+        if let Some((points, light)) = mastering.display {
+            let bytes =
+                [points.map(u16::to_be_bytes).as_flattened(), light.map(u32::to_be_bytes).as_flattened()]
+                    .concat();
+            self.png_chunks.push((*b"mDCV", bytes));
+        }
+        if let Some(levels) = mastering.light_levels {
+            self.png_chunks
+                .push((*b"cLLI", levels.map(|level| level.saturating_mul(10_000).to_be_bytes()).concat()));
+        }
+    }
+
     /// Whether PNG's chunks say that the samples are not the sRGB that other formats assume.
     pub fn chunks_deny_srgb(&self) -> bool {
-        let chunk = |wanted: &[u8; 4]| {
-            self.png_chunks.iter().find(|(name, _)| name == wanted).map(|(_, data)| &data[..])
-        };
+        let chunk = |name| self.chunk(name);
         let gamma = chunk(b"gAMA").and_then(<[u8]>::first_chunk).map(|gamma| u32::from_be_bytes(*gamma));
         // These are sRGB's white, red, green and blue, and its gamma of 1 / 2.2, all times 100,000.
         let usual = [31_270, 32_900, 64_000, 33_000, 30_000, 60_000, 15_000, 6000];

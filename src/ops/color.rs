@@ -20,23 +20,23 @@ impl Color {
         self.0 == [self.0[0]; 3]
     }
 
-    /// As an opaque pixel of this type, with its colour times its alpha.
-    pub(crate) fn weighted(self, pixel: Shape) -> [f32; 4] {
-        let (colour, full) = (self.samples(pixel.depth), pixel.depth.full_scale());
-        let alpha = if pixel.channels.has_alpha() { full } else { 1.0 };
-        let [r, g, b] = colour.map(|level| level * alpha);
-        match pixel.channels.has_colour() {
-            true => [r, g, b, full],
-            false => [if self.is_grey() { r } else { luma([r, g, b]) }, full, 0.0, 0.0],
-        }
-    }
-
     /// In the scale of `depth`; float samples are linear light.
     pub(crate) fn samples(self, depth: Depth) -> [f32; 3] {
         self.0.map(|level| match depth.is_float() {
             true => srgb::to_linear(f64::from(level) / 255.0) as f32,
             false => f32::from(level) * (depth.full_scale() / 255.0),
         })
+    }
+}
+
+/// Returns red, green and blue samples as an opaque pixel of this type, with its colour times its alpha.
+pub fn weighted(samples: [f32; 3], pixel: Shape) -> [f32; 4] {
+    let full = pixel.depth.full_scale();
+    let alpha = if pixel.channels.has_alpha() { full } else { 1.0 };
+    let [r, g, b] = samples.map(|level| level * alpha);
+    match pixel.channels.has_colour() {
+        true => [r, g, b, full],
+        false => [if r == g && g == b { r } else { luma([r, g, b]) }, full, 0.0, 0.0],
     }
 }
 

@@ -84,7 +84,8 @@ pub fn masked<B: Backend>(
 ) -> Result<B::Buffer> {
     // A band has no alpha of its own, so what is cut from it becomes 0.
     let background = if role.index > 0 { Some(Color::rgb(0, 0, 0)) } else { mask.background };
-    let plan = Mask { background, region: None, ..*mask }.resolve(B::shape(source), patch)?;
+    let mut plan = Mask { background, region: None, ..*mask }.resolve(B::shape(source), patch)?;
+    plan.background = background.map_or(plan.background, |colour| role.samples(colour, plan.target.depth));
     let part = patch.map(|patch| regions::cover(backend, patch)).transpose()?;
     backend.mask(Some(source), &plan, part.as_ref().map(|part| &part.coverage))
 }

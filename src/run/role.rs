@@ -1,8 +1,9 @@
 //! What one of a frame's planes is, and so how a step's lengths and colours apply to it.
 
-use crate::image::Shape;
+use crate::codec::typed_colour;
 use crate::image::metadata::Metadata;
-use crate::ops::color::Color;
+use crate::image::{Depth, Shape};
+use crate::ops::color::{Color, weighted};
 
 #[derive(Clone, Copy)]
 pub struct Role<'a> {
@@ -32,11 +33,19 @@ impl Role<'_> {
         }
     }
 
+    /// Returns a colour's red, green and blue samples in the frame's own colour space.
+    pub fn samples(self, colour: Color, depth: Depth) -> [f32; 3] {
+        typed_colour::samples(colour, &self.metadata.colour, depth)
+    }
+
     /// Returns a colour as an opaque pixel of this plane, with its colour times its alpha.
     pub fn paint(self, colour: Color, plane: Shape) -> [f32; 4] {
+        let samples = self.samples(colour, plane.depth);
         match self.metadata.planar_clip() {
-            Some(clip) => [clip.levels_of(colour.0.map(|level| f32::from(level) / 255.0))[self.index]; 4],
-            None => colour.weighted(plane),
+            Some(clip) => {
+                [clip.levels_of(samples.map(|level| level / plane.depth.full_scale()))[self.index]; 4]
+            }
+            None => weighted(samples, plane),
         }
     }
 }

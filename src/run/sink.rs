@@ -221,7 +221,8 @@ impl<B: Backend> Output<'_, B> {
     ) -> Result<Attempt<()>> {
         let (shape, options, start) = (B::shape(&frame.buffer), self.session.options, Instant::now());
         fit::check_size(shape, self.format).map_err(|error| destination.blame(error))?;
-        let has_more = !frame.bands.is_empty() || fit::needs_srgb(&frame.metadata, options);
+        let has_more =
+            !frame.bands.is_empty() || fit::needs_srgb(shape, &frame.metadata, self.format, options);
         if fit::nearest(shape, self.format.writer()?, options) != shape || has_more {
             return Ok(Err(Declined("its pixels must be converted first")));
         }

@@ -1,5 +1,6 @@
 //! The codecs, on small files that the tests make themselves.
 
+pub mod colour;
 pub mod damage;
 mod forms;
 pub mod frames;

@@ -78,7 +78,7 @@ pub struct FileFlags {
     /// How finely a JPEG holds colour; 444 is best for text and drawings [default: a JPEG input's own]
     #[arg(long, hide_short_help = true)]
     chroma: Option<ChromaName>,
-    /// Convert the colours to sRGB, through the input's profile
+    /// Convert the colours to sRGB, through the input's profile, and tone-map HDR
     #[arg(long, hide_short_help = true)]
     srgb: bool,
     /// Leave samples of this value out of blurs and statistics, and keep them as they are [default: a GeoTIFF's own]
