@@ -119,7 +119,9 @@ impl Finds {
 /// By its name, so that a broken one is reported; failing that, by its first bytes.
 fn is_image(entry: &walkdir::DirEntry, takes_videos: bool) -> bool {
     let (path, is_taken) = (entry.path(), |format: Format| takes_videos || !format.is_video());
-    let named = Format::of_path(path).map(is_taken);
+    // TypeScript has the extensions of transport streams.
+    let named =
+        Format::of_path(path).filter(|format| !matches!(format, Format::MpegTs | Format::M2ts)).map(is_taken);
     let by_content =
         || input::sniff_file(path).map_or_else(|error| error.kind() == ErrorKind::Unsupported, is_taken);
     // A pipe or a device would block the reader.

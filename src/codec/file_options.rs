@@ -120,6 +120,7 @@ pub struct FileOptions {
     pub(crate) numbers_frames: bool,
     pub(crate) no_clobber: bool,
     pub(crate) allows_loss: bool,
+    pub(crate) drops_audio: bool,
     pub(crate) nodata: Option<f64>,
     /// Whether a PNG or a TIFF with a palette is read as its indices, which are a mask's classes.
     pub(crate) keeps_indices: bool,
@@ -146,6 +147,7 @@ impl Default for FileOptions {
             numbers_frames: false,
             no_clobber: false,
             allows_loss: false,
+            drops_audio: false,
             nodata: None,
             keeps_indices: false,
             to_srgb: false,
@@ -170,7 +172,7 @@ impl FileOptions {
         Self { format: Some(format), ..self }
     }
 
-    /// Sets the quality of JPEG, AVIF and films, and makes WebP lossy. The default is the input JPEG's own,
+    /// Sets the quality of JPEG, AVIF and videos, and makes WebP and a lossless video lossy. The default is the input JPEG's own,
     /// else 90, and for AVIF 75.
     ///
     /// # Errors
@@ -236,6 +238,12 @@ impl FileOptions {
     #[must_use]
     pub fn number_frames(self, numbers_frames: bool) -> Self {
         Self { numbers_frames, ..self }
+    }
+
+    /// Leaves out a video's sound, since a voice identifies a person as a face does.
+    #[must_use]
+    pub fn no_audio(self, drops_audio: bool) -> Self {
+        Self { drops_audio, ..self }
     }
 
     /// Never replaces an existing file.

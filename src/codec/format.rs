@@ -46,16 +46,30 @@ pub enum Format {
     JpegXl,
     /// YUV4MPEG2, the raw video that ffmpeg pipes.
     Y4m,
-    /// An MP4 film. It and the films below go through the user's ffmpeg.
+    /// An MP4 video. It and the videos below go through the user's ffmpeg.
     Mp4,
-    /// A QuickTime film.
+    /// A QuickTime video.
     Mov,
-    /// A Matroska film.
+    /// A Matroska video.
     Matroska,
-    /// A WebM film.
+    /// A WebM video.
     WebM,
-    /// An AVI film.
+    /// An AVI video.
     Avi,
+    /// An MPEG transport stream.
+    MpegTs,
+    /// A transport stream as camcorders and Blu-ray discs have it.
+    M2ts,
+    /// An MPEG program stream, as on a DVD. It and the videos below are only read.
+    MpegPs,
+    /// A Flash video.
+    Flv,
+    /// A Windows Media video.
+    Wmv,
+    /// A Theora video.
+    Ogg,
+    /// A broadcaster's MXF video.
+    Mxf,
 }
 
 impl Format {
@@ -80,6 +94,15 @@ impl Format {
     /// The Netpbm formats differ only in what they write.
     pub(crate) fn family(self) -> Self {
         if matches!(self, Self::Pgm | Self::Ppm | Self::Pam) { Self::Pnm } else { self }
+    }
+
+    /// Returns the format that a sequence in this one is written in, unless another is named.
+    pub(crate) fn usual_for_sequence(self) -> Self {
+        match self.writer() {
+            Ok(_) => self,
+            Err(_) if self.is_video() => Self::Mp4,
+            Err(_) => Self::Png,
+        }
     }
 
     /// Whether its files can follow each other in a stream, as ffmpeg's `image2pipe` has them.

@@ -9,7 +9,7 @@ use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Decoded, Open, Reader};
 use super::parts::Parts;
-use super::sniff::{SIGNATURE_BYTES, sniff};
+use super::sniff::{PACKETS_BYTES, SIGNATURE_BYTES, has_brand, sniff};
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::memory;
@@ -49,6 +49,10 @@ fn cannot_read(error: io::Error) -> Error {
 fn read_head(reader: &mut dyn Read) -> Result<Vec<u8>> {
     let mut head = Vec::with_capacity(SIGNATURE_BYTES);
     reader.take(SIGNATURE_BYTES as u64).read_to_end(&mut head).map_err(cannot_read)?;
+    // A pipe may have nothing more to give yet, so more is read only if it must be.
+    if sniff(&head, None).is_err() {
+        reader.take(PACKETS_BYTES as u64).read_to_end(&mut head).map_err(cannot_read)?;
+    }
     Ok(head)
 }
 
@@ -81,6 +85,11 @@ impl<'a> Opening<'a> {
     /// A pipe has no name, so only the format that was `asked` for can suggest one that has no signature.
     pub fn format(&self, asked: Option<Format>) -> Result<Format> {
         sniff(&self.head, if is_standard_stream(self.path) { asked } else { Format::of_path(self.path) })
+    }
+
+    /// Whether it is an AVIF or a HEIC that holds an animation, which is coded as a video is.
+    pub fn is_image_sequence(&self) -> bool {
+        !self.is_pipe && has_brand(&self.head, &[b"avis", b"msf1"])
     }
 
     /// Returns a reader of all its bytes.
@@ -179,8 +188,8 @@ impl Input {
     /// Returns the format that the image is written in, unless another is named. That is its own if
     /// gpublur writes that, and otherwise the nearest in what it keeps.
     pub fn usual_format(&self, options: &FileOptions) -> Format {
-        if let Some(own) = self.format.filter(|format| format.writer().is_ok()) {
-            return own;
+        if let Some(own) = self.format.filter(|format| format.writer().is_ok() || format.is_video()) {
+            return own.usual_for_sequence();
         }
         let needs_png = |reader: Reader| {
             !reader.is_lossy || reader.header.shape.channels.has_alpha() || reader.header.frames != Some(1)

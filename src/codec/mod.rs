@@ -77,4 +77,11 @@ codecs! {
     WebM => videos::WEBM,
     Matroska => videos::MATROSKA,
     Avi => videos::AVI,
+    MpegTs => videos::MPEG_TS,
+    M2ts => videos::M2TS,
+    MpegPs => videos::MPEG_PS,
+    Flv => videos::FLV,
+    Wmv => videos::WMV,
+    Ogg => videos::OGG,
+    Mxf => videos::MXF,
 }

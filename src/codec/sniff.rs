@@ -6,6 +6,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// Enough of a file's start to tell its format.
 pub const SIGNATURE_BYTES: usize = 64;
+/// A transport stream shows itself only over several packets.
+pub const PACKETS_BYTES: usize = 600;
 
 /// Returns the format whose signature the file has. What it is `named` as matters only if that format has none.
 pub fn sniff(head: &[u8], named: Option<Format>) -> Result<Format> {

@@ -93,6 +93,11 @@ pub enum Loss {
         to: Depth,
         is_clipped: bool,
     },
+    Bits {
+        format: &'static str,
+        from: u32,
+        to: u32,
+    },
     SharedExponent(Depth),
     Alpha {
         format: &'static str,
@@ -230,6 +235,9 @@ impl fmt::Display for Loss {
             Depth { format, from, to, is_clipped } => {
                 let more = if *is_clipped { ", and those outside 0 to 1 were clipped" } else { "" };
                 write!(f, "{format} cannot hold {from} samples, so they became {to}{more}")
+            }
+            Bits { format, from, to } => {
+                write!(f, "this {format} cannot hold {from} bits, so they became {to}")
             }
             SharedExponent(depth) => {
                 write!(f, "HDR has 8 bits of precision and no sign, so the {depth} samples were rounded")

@@ -12,6 +12,7 @@ use super::region::Region;
 use super::window::Placement;
 use crate::error::{Error, Result};
 use crate::image::mapping::Mapping;
+use crate::image::video::SQUARE;
 use crate::image::{Channels, Shape};
 
 /// How an image is fitted to a width and a height whose proportions are not its own.
@@ -167,9 +168,18 @@ impl Resize {
         self.fit == Fit::Contain && !self.size.contains(&None)
     }
 
-    pub(crate) fn framing(&self, source: Shape) -> Framing {
-        let own = [source.width as f64, source.height as f64];
-        let wanted = [0, 1].map(|axis| self.size[axis].map(|side| side as f64 / own[axis]));
+    /// Whether it is given a size, which is then that of square pixels, and not a share.
+    fn makes_square_pixels(&self) -> bool {
+        self.size != [None; 2]
+    }
+
+    pub(crate) fn framing(&self, source: Placement) -> Framing {
+        let own = [source.shape.width as f64, source.shape.height as f64];
+        let [across, down] =
+            if self.makes_square_pixels() { source.pixel_aspect } else { SQUARE }.map(f64::from);
+        // A player stretches the side along which a pixel is longer.
+        let stretch = [(across / down).max(1.0), (down / across).max(1.0)];
+        let wanted = [0, 1].map(|axis| self.size[axis].map(|side| side as f64 / (own[axis] * stretch[axis])));
         let factors = match (wanted, self.fit) {
             ([Some(x), Some(y)], Fit::Stretch) => [x, y],
             ([Some(x), Some(y)], Fit::Cover) => [x.max(y); 2],
@@ -177,6 +187,7 @@ impl Resize {
             ([x, y], _) => [x.or(y).unwrap_or(self.factor); 2],
         };
         let factors = factors.map(|factor| if self.may_enlarge { factor } else { factor.min(1.0) });
+        let factors = [0, 1].map(|axis| factors[axis] * stretch[axis]);
         let whole = [0, 1].map(|axis| ((own[axis] * factors[axis] + 1e-9).round() as usize).max(1));
         let size = [0, 1].map(|axis| whole[axis].min(self.size[axis].unwrap_or(usize::MAX)));
         let step = [0, 1].map(|axis| match self.fit {
@@ -285,7 +296,7 @@ impl ResizeFilter {
 
 impl Operation for Resize {
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
-        let (source, framing) = (input.shape, self.framing(input.shape));
+        let (source, framing) = (input.shape, self.framing(input));
         let target =
             Shape::new(framing.canvas[0], framing.canvas[1], self.channels(source.channels), source.depth)?;
         let mapping = Mapping {
@@ -297,6 +308,7 @@ impl Operation for Resize {
         let mut effect = Effect::new_image(target, input, frames);
         effect.output = Placement {
             has_backdrop: input.has_backdrop || self.backdrop.is_some(),
+            pixel_aspect: if self.makes_square_pixels() { SQUARE } else { input.pixel_aspect },
             ..effect.output.moved(mapping)
         };
         effect.scratch_bytes *= if self.pads() { 3 } else { 1 };

@@ -2,6 +2,7 @@
 
 use crate::image::mapping::Mapping;
 use crate::image::orientation::Orientation;
+use crate::image::video::SQUARE;
 use crate::image::{Channels, Depth, Shape};
 
 /// A rectangle of whole pixels; each array is x, then y.
@@ -62,6 +63,8 @@ pub struct Placement {
     pub orientation: Orientation,
     /// Whether a second copy of the source lies behind it.
     pub has_backdrop: bool,
+    /// A pixel's width over its height as a player shows it, as a fraction.
+    pub pixel_aspect: [u32; 2],
 }
 
 impl Placement {
@@ -73,6 +76,7 @@ impl Placement {
             frame: None,
             orientation: Orientation::UPRIGHT,
             has_backdrop: false,
+            pixel_aspect: SQUARE,
         }
     }
 

@@ -15,7 +15,9 @@ use crate::backend::Backend;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Shape;
 use crate::ops::Step;
+use crate::ops::operation::Effect;
 use crate::ops::plan::Plan;
+use crate::ops::redact::RedactStyle;
 use crate::sequence::Sequence;
 
 impl Engine {
@@ -108,8 +110,14 @@ impl Engine {
     ) -> Result<()> {
         let origin = task.origin(&opened);
         session.outcome.borrow_mut().size = [plan.output.width, plan.output.height];
-        let keeps_planes =
-            sink.is_video() && task.pipeline.steps.iter().all(|step| step.operation().takes_planes());
+        let has_alpha_plane = task.source.stream().is_some_and(|stream| stream.has_alpha_plane);
+        let takes_planes = |(step, effect): (&Step, &Effect)| {
+            // An average of the planes one by one would bring out the colour of transparent pixels.
+            let mixes_pixels =
+                effect.changes_pixels && !matches!(step, Step::Redact(op) if op.style == RedactStyle::Fill);
+            step.operation().takes_planes() && !(has_alpha_plane && mixes_pixels)
+        };
+        let keeps_planes = sink.is_video() && task.pipeline.steps.iter().zip(&plan.effects).all(takes_planes);
         let expected = plan.frames.or(task.source.stream().and_then(|stream| stream.expected));
         let mut frames = steps(planned(session, task, opened, plan, keeps_planes)?)?;
         // What goes wrong on the way to the sink is the input's fault, and not the output's.

@@ -1,10 +1,12 @@
 //! Changes a plane's outline by resizing, padding or cutting it, on any back end.
 
 use super::role::Role;
+use super::session::Frame;
 use super::{blurring, regions};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::image::Shape;
+use crate::image::video::SQUARE;
 use crate::ops::blur_stages::{BlurStages, Coding};
 use crate::ops::color::Color;
 use crate::ops::filter::Filter;
@@ -12,8 +14,11 @@ use crate::ops::mask::Mask;
 use crate::ops::operation::Effect;
 use crate::ops::patch::Patch;
 use crate::ops::region::Region;
-use crate::ops::resize::{Fit, Resize};
+use crate::ops::resize::{Fit, Resize, ResizeFilter};
 use crate::ops::window::Placement;
+
+/// No real pixel is longer than this, and a header that says so must not make a huge picture.
+const MAX_STRETCH: f64 = 16.0;
 
 /// Runs a pair of resizing filters, and leaves out what is not finite.
 pub fn resample<B: Backend>(
@@ -32,6 +37,19 @@ pub fn resample<B: Backend>(
     backend.merge_finite(&[values?, weights?], shape)
 }
 
+/// Returns a video's frame stretched as a player shows it, for a format whose pixels are square.
+pub fn with_square_pixels<B: Backend>(backend: &B, frame: Frame<B>) -> Result<Frame<B>> {
+    let aspect =
+        frame.metadata.video.as_ref().map(|video| video.pixel_aspect).filter(|&aspect| aspect != SQUARE);
+    let Some([across, down]) = aspect.map(|aspect| aspect.map(f64::from)) else { return Ok(frame) };
+    let Shape { width, height, .. } = B::shape(&frame.buffer);
+    let filters = [(width, across / down), (height, down / across)].map(|(len, stretch)| {
+        let shown = (len as f64 * stretch.clamp(1.0, MAX_STRETCH)).round();
+        ResizeFilter::Lanczos.along(len, 0.0, len as f64 / shown, shown as usize)
+    });
+    Ok(Frame { buffer: resample(backend, &frame.buffer, filters, false, true)?, original: None, ..frame })
+}
+
 pub fn resized<B: Backend>(
     backend: &B,
     source: &B::Buffer,
@@ -42,10 +60,10 @@ pub fn resized<B: Backend>(
 ) -> Result<B::Buffer> {
     let shape = B::shape(source);
     let scaled = |op: &Resize| {
-        let filters = op.filters(&op.framing(effect.input.shape), shape, role.subsampling());
+        let filters = op.filters(&op.framing(effect.input), shape, role.subsampling());
         resample(backend, source, filters, op.linear, is_finite)
     };
-    let (picture, framing) = (scaled(op)?, op.framing(effect.input.shape));
+    let (picture, framing) = (scaled(op)?, op.framing(effect.input));
     if !op.pads() {
         return Ok(picture);
     }

@@ -17,17 +17,14 @@ pub struct Role<'a> {
 impl Role<'_> {
     /// Returns the frame's pixels for each of this plane's, along x and y.
     pub fn subsampling(self) -> [usize; 2] {
-        self.metadata
-            .planar_clip()
-            .filter(|_| self.index > 0)
-            .and_then(|clip| clip.subsampling)
-            .unwrap_or([1, 1])
+        let clip = self.metadata.planar_clip().filter(|_| matches!(self.index, 1 | 2));
+        clip.and_then(|clip| clip.layout.subsampling).unwrap_or([1, 1])
     }
 
     /// Returns the length of the range of its samples, which have this shape.
     pub fn range(self, plane: Shape) -> f32 {
         match (self.metadata.planar_clip(), self.metadata.raster.integers) {
-            (Some(clip), _) => clip.levels()[self.index.min(1)][1],
+            (Some(clip), _) => clip.layout.levels(self.index)[1],
             (_, Some(integers)) => (integers.range()[1] - integers.range()[0]) as f32,
             _ => plane.depth.full_scale(),
         }
@@ -43,7 +40,8 @@ impl Role<'_> {
         let samples = self.samples(colour, plane.depth);
         match self.metadata.planar_clip() {
             Some(clip) => {
-                [clip.levels_of(samples.map(|level| level / plane.depth.full_scale()))[self.index]; 4]
+                let [red, green, blue] = samples.map(|level| level / plane.depth.full_scale());
+                [clip.layout.level_of(self.index, [red, green, blue, 1.0]); 4]
             }
             None => weighted(samples, plane),
         }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::time::Instant;
 
+use super::resizing;
 use super::session::{Frame, Frames, Session, on_cpu};
 use crate::backend::Backend;
 use crate::codec::failure::{Attempt, Declined, write_error};
@@ -12,9 +13,9 @@ use crate::codec::fit::{self, Fitting};
 use crate::codec::format::Format;
 use crate::codec::interface::{CardWriter, Remarks};
 use crate::error::{Error, Result};
-use crate::image::Image;
 use crate::image::loss::Loss;
-use crate::image::metadata::Metadata;
+use crate::image::metadata::{Colour, Metadata};
+use crate::image::{Channels, Image, Shape};
 use crate::ops::plan::Plan;
 use crate::sequence::Sequence;
 use crate::video;
@@ -109,8 +110,11 @@ impl Sink<'_> {
     ) -> Result<()> {
         let Self::File(format, destination) = self else { return Ok(()) };
         fit::check_size(plan.output, format).map_err(|error| destination.blame(error))?;
-        let drops_frames =
-            plan.frames != Some(1) && !format.holds_frames() && !format.is_video() && !origin.is_stream;
+        let drops_frames = plan.frames != Some(1)
+            && !format.holds_frames()
+            && !format.is_video()
+            && format != Format::Avif
+            && !origin.is_stream;
         if !destination.replaces_input() {
             return Ok(());
         }
@@ -153,7 +157,7 @@ impl Sink<'_> {
                     output.write_still(frame?, &*files.numbered(number))?;
                 }
             }
-            Self::File(format, destination) if format.is_video() => {
+            Self::File(format, destination) if format.is_video() || format == Format::Avif && !is_still => {
                 output(format, false).write_video(frames, destination)?
             }
             Self::File(format, destination) if origin.is_stream && joins(origin, format, destination) => {
@@ -221,8 +225,9 @@ impl<B: Backend> Output<'_, B> {
     ) -> Result<Attempt<()>> {
         let (shape, options, start) = (B::shape(&frame.buffer), self.session.options, Instant::now());
         fit::check_size(shape, self.format).map_err(|error| destination.blame(error))?;
-        let has_more =
-            !frame.bands.is_empty() || fit::needs_srgb(shape, &frame.metadata, self.format, options);
+        let has_more = !frame.bands.is_empty()
+            || frame.metadata.video.is_some()
+            || fit::needs_srgb(shape, &frame.metadata, self.format, options);
         if fit::nearest(shape, self.format.writer()?, options) != shape || has_more {
             return Ok(Err(Declined("its pixels must be converted first")));
         }
@@ -279,24 +284,64 @@ impl<B: Backend> Output<'_, B> {
 
     fn write_video(&self, frames: &mut Frames<B>, destination: &dyn Destination) -> Result<()> {
         let (format, options) = (self.format, self.session.options);
-        let mut images = Sequence::new(frames.total, |_| match frames.pull()? {
-            Some(frame) if frame.metadata.planar_clip().is_some() => self.session.download(frame).map(Some),
-            frame => frame.map(|frame| self.fitted(frame, destination)).transpose(),
+        let first = frames.pull()?.expect("a source has at least one frame");
+        let metadata = first.metadata.clone();
+        let first = self.video_frame(first, destination)?;
+        let mut rest = Sequence::new(frames.remaining(), |_| {
+            frames.pull()?.map(|frame| self.video_frame(frame, destination)).transpose()
         });
-        let first = images.pull()?.expect("a source has at least one frame");
         fit::check_size(first.shape(), format).map_err(|error| destination.blame(error))?;
-        let keep = options.kept_metadata(first.metadata(), destination.replaces_input());
-        let options = &options.clone().metadata(keep);
-        self.accept(video::remarks(&first, format, options), first.metadata(), destination)?;
+
+        let mut remarks = Remarks::default();
+        let coding = video::Coding::new(&first, metadata.mapping, format, options, &mut remarks);
+        let writing = video::Writing {
+            coding,
+            keep: options.kept_metadata(&metadata, destination.replaces_input()),
+            options,
+        };
+        writing.add_remarks(&mut remarks);
+        self.accept(remarks, &metadata, destination)?;
         let mut first = Some(first);
         let mut write = |file: &File| {
-            video::write(format, first.take().expect("it is written once"), &mut images, options, file)
+            let unwritten = writing.write(first.take().expect("it is written once"), &mut rest, file)?;
+            self.accept(
+                Remarks { losses: unwritten.into_iter().collect(), ..Remarks::default() },
+                &metadata,
+                destination,
+            )
         };
         if format == Format::Y4m {
             destination.write_stream(&mut write)
         } else {
             destination.write_file(&mut write)
         }
+    }
+
+    /// Returns a video's frame on the host. It keeps its planes if the format holds their alpha and their colours.
+    fn video_frame(&self, frame: Frame<B>, destination: &dyn Destination) -> Result<Image> {
+        let image = self.session.download(frame)?;
+        let metadata = image.metadata();
+        // ffmpeg writes no profile into an animated AVIF.
+        let options = &FileOptions {
+            to_srgb: self.session.options.to_srgb || self.format == Format::Avif,
+            ..self.session.options.clone()
+        };
+        let mut fitting = Fitting { options, ..self.fitting(destination) };
+        // AVI has alpha only in a lossless codec.
+        if self.format == Format::Avi
+            && video::is_lossless(metadata, options)
+            && metadata.colour == Colour::default()
+        {
+            fitting.format = Format::Matroska;
+        }
+        if let Some(clip) = metadata.planar_clip() {
+            let shape = Shape { channels: Channels::new(true, clip.layout.has_alpha), ..image.shape() };
+            let holds_alpha = fit::nearest(shape, fitting.format.writer()?, options) == shape;
+            if holds_alpha && !fit::needs_srgb(shape, metadata, fitting.format, options) {
+                return Ok(image);
+            }
+        }
+        self.fit(&video::planes::to_rgb(&image)?, fitting, Remarks::default(), destination)
     }
 
     fn fitting(&self, destination: &dyn Destination) -> Fitting<'_> {
@@ -306,12 +351,25 @@ impl<B: Backend> Output<'_, B> {
 
     /// Returns the frame on the host, as the format can hold it.
     fn fitted(&self, frame: Frame<B>, destination: &dyn Destination) -> Result<Image> {
-        let (mut image, mut remarks) = (self.session.download(frame)?, Remarks::default());
-        if !self.format.is_video() {
-            image = video::planes::as_still(image, self.format, &mut remarks);
+        let mut remarks = Remarks::default();
+        let file = frame.metadata.video.as_ref().and_then(|video| video.clip.file.as_ref());
+        if file.is_some_and(|file| file.others.iter().any(|track| track.kind == "audio"))
+            && !self.session.options.drops_audio
+        {
+            remarks.notes.push(format!("{} has no sound", self.format));
         }
-        let fitted = fit::fit(&image, self.fitting(destination), &mut remarks);
-        let fitted = fitted.map_err(|error| destination.blame(error))?;
+        let image = self.session.download(resizing::with_square_pixels(self.session.backend, frame)?)?;
+        self.fit(&image, self.fitting(destination), remarks, destination)
+    }
+
+    fn fit(
+        &self,
+        image: &Image,
+        fitting: Fitting,
+        mut remarks: Remarks,
+        destination: &dyn Destination,
+    ) -> Result<Image> {
+        let fitted = fit::fit(image, fitting, &mut remarks).map_err(|error| destination.blame(error))?;
         self.accept(remarks, image.metadata(), destination).map(|()| fitted)
     }
 

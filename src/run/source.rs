@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
 use crate::image::orientation::Orientation;
+use crate::image::video::SQUARE;
 use crate::image::{Image, Shape};
 use crate::ops::mask::{Mask, MaskPlan};
 use crate::ops::patch::Patch;
@@ -91,10 +92,12 @@ impl Source {
                 .is_some_and(|own| own.as_encoded_bytes().to_ascii_lowercase().starts_with(b"mj"));
             match opening.format(options.format)? {
                 Format::Y4m => video::open_y4m(name, opening.into_reader(), max_pixels).map(Self::Stream),
-                film if film.is_video() && opening.is_pipe => Err(Error::unsupported(format!(
-                    "{film} cannot be read from a pipe; name its file, or pipe it as y4m"
+                format if format.is_video() && opening.is_pipe => Err(Error::unsupported(format!(
+                    "{format} cannot be read from a pipe; name its file, or pipe it as y4m"
                 ))),
-                film if film.is_video() => video::open_film(path, film, max_pixels).map(Self::Stream),
+                format if format.is_video() || opening.is_image_sequence() => {
+                    video::open_file(path, format, max_pixels).map(Self::Stream)
+                }
                 format if format.can_be_joined() && (opening.is_pipe || is_mjpeg) => {
                     Ok(match video::open_joined(name, format, opening.into_reader(), options)? {
                         Joined::Still(input) => Self::File(input),
@@ -122,7 +125,7 @@ impl Source {
     pub fn usual_format(&self, options: &FileOptions) -> Format {
         match self {
             Self::File(input) => input.usual_format(options),
-            Self::Stream(stream) => stream.format,
+            Self::Stream(stream) => stream.format.usual_for_sequence(),
             Self::Mesh(..) => Format::Tiff,
             Self::Image(_) | Self::Drawing(..) => Format::Png,
         }
@@ -175,9 +178,11 @@ impl<'a> Opened<'a> {
     /// Returns how a frame of this shape, which comes after so many others, lies in the source.
     pub fn placing(&self) -> impl Fn(Shape, usize) -> Placement + use<> {
         let (first, orientation, is_still) = (self.first, self.orientation, self.source_frames == Some(1));
+        let pixel_aspect = if let Feed::Stream(stream) = self.feed { stream.pixel_aspect } else { SQUARE };
         move |shape, index| Placement {
             frame: (!is_still).then_some(first + index),
             orientation,
+            pixel_aspect,
             ..Placement::of_source(shape)
         }
     }

@@ -72,9 +72,15 @@ pub fn through<'a, B: Backend>(
         };
     }
     Ok(frames.then(|_, mut frame| {
-        if frame.plan.mapping != Mapping::SAME {
+        let changes_aspect =
+            frame.plan.effects.iter().any(|own| own.input.pixel_aspect != own.output.pixel_aspect);
+        if frame.plan.mapping != Mapping::SAME || changes_aspect {
             let mapping = frame.metadata.mapping.then(frame.plan.mapping);
-            frame.metadata = Metadata { mapping, ..Metadata::clone(&frame.metadata) }.into();
+            let mut metadata = Metadata { mapping, ..Metadata::clone(&frame.metadata) };
+            if let (Some(video), Some(last)) = (&mut metadata.video, frame.plan.effects.last()) {
+                video.pixel_aspect = last.output.pixel_aspect;
+            }
+            frame.metadata = metadata.into();
         }
         Ok(frame)
     }))

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use std::thread::JoinHandle;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::video::VideoFile;
 
 /// A child process, which is ended when this is dropped.
 pub struct Running {
@@ -21,7 +22,7 @@ pub struct Running {
 struct Log {
     first_error: Option<String>,
     last_untagged: Option<String>,
-    /// An error in reading the film's packets. After one, as at a cut, ffmpeg still ends with success.
+    /// An error in reading the video's packets. After one, as at a cut, ffmpeg still ends with success.
     damage: Option<String>,
 }
 
@@ -31,6 +32,18 @@ pub fn input(demuxer: &str, path: &Path) -> [OsString; 6] {
     let mut url = OsString::from("file:");
     url.push(path);
     ["-protocol_whitelist".into(), "file".into(), "-f".into(), demuxer.into(), "-i".into(), url]
+}
+
+/// Returns a second output that uses every picture and sound of this input and writes nothing. In an MPEG stream,
+/// ffmpeg counts time from the first track that is used, and the decoder and the encoder must count alike.
+pub fn keeping_start(file: &VideoFile, input: usize) -> Vec<String> {
+    if !["mpegts", "mpeg", "ogg"].contains(&file.demuxer) {
+        return Vec::new();
+    }
+    let sounds = file.others.iter().filter(|track| track.kind == "audio" && !track.codec.is_empty());
+    let maps =
+        sounds.chain([&file.picture]).flat_map(|track| ["-map".into(), format!("{input}:{}", track.index)]);
+    maps.chain(["-c", "copy", "-f", "null", "-"].map(String::from)).collect()
 }
 
 /// Starts a program, whose log lines that are not errors go to `heed`. `arrange` adds its arguments and pipes.
@@ -54,7 +67,7 @@ pub fn start(
     }
     let mut child = command.spawn().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => {
-            Error::unsupported(format!("films need {program}; on Debian or Ubuntu, apt install ffmpeg"))
+            Error::unsupported(format!("videos need {program}; on Debian or Ubuntu, apt install ffmpeg"))
         }
         _ => Error::io(&format!("start {program}"), &error),
     })?;
@@ -65,8 +78,9 @@ pub fn start(
             let line = String::from_utf8_lossy(&line);
             if let Some((author, cause)) = line.split_once("[error] ").or(line.split_once("[fatal] ")) {
                 log.first_error.get_or_insert_with(|| cause.trim().into());
+                // A line starts with the demuxer's name, or in later versions with the input's number.
                 if has_read_header
-                    && ["[mov,", "[matroska,", "[avi "].iter().any(|demuxer| author.starts_with(demuxer))
+                    && ["[mov,", "[matroska,", "[avi ", "[in#"].iter().any(|start| author.starts_with(start))
                 {
                     log.damage.get_or_insert_with(|| cause.trim().into());
                 }
@@ -94,7 +108,7 @@ impl Running {
         if let Some(cause) = log.damage {
             return Err(Error::new(
                 ErrorKind::Corrupt,
-                format!("the film is damaged or cut short ({cause:.300})"),
+                format!("the video is damaged or cut short ({cause:.300})"),
             ));
         } else if status.success() {
             return Ok(());
@@ -125,7 +139,7 @@ pub fn every_frame() -> [&'static str; 2] {
     [if *IS_OLD { "-vsync" } else { "-fps_mode" }, "passthrough"]
 }
 
-/// Returns the arguments that end a film so many seconds after its last frame starts. An old ffmpeg guesses.
+/// Returns the arguments that end a video so many seconds after its last frame starts. An old ffmpeg guesses.
 pub fn last_frame_lasting(seconds: f64) -> Vec<String> {
     if *IS_OLD {
         return Vec::new();

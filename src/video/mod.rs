@@ -1,18 +1,24 @@
-//! Sources and outputs that come and go a frame at a time: pipes, films, and numbered files.
+//! Sources and outputs that come and go a frame at a time: pipes, video files, and numbered files.
 
+mod carrying;
 mod children;
-mod film_decode;
-mod film_encode;
+mod clock;
+mod coding;
+mod container;
+mod decode;
+mod encode;
 mod joined;
+mod matroska;
 mod numbered;
 pub mod planes;
+mod probe;
 pub mod stream;
 mod writing;
 mod y4m;
 
-pub use film_decode::open as open_film;
-pub use film_encode::remarks;
+pub use coding::{Coding, is_lossless};
+pub use decode::open as open_file;
 pub use joined::{Joined, open as open_joined};
 pub use numbered::open as open_numbered;
-pub use writing::write;
+pub use writing::Writing;
 pub use y4m::open as open_y4m;

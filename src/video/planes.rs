@@ -1,22 +1,62 @@
 //! Between a video's luma and chroma and RGB.
 
+use std::io::{self, Read};
+use std::time::Duration;
+
 use rayon::prelude::*;
 
-use super::y4m;
-use crate::codec::format::Format;
-use crate::codec::icc;
-use crate::codec::interface::Remarks;
-use crate::error::Result;
-use crate::image::metadata::Metadata;
+use crate::error::{Error, Result};
+use crate::image::metadata::{Metadata, Timing};
 use crate::image::sample::{Sample, with_sample};
-use crate::image::video::{BT_709, Clip, Video, usual_matrix};
-use crate::image::{Channels, Depth, Image, Shape};
+use crate::image::video::{BT_709, Clip, Layout, Video};
+use crate::image::{Channels, Image, Shape};
 
 /// Returns the warning for a conversion whose matrix the source does not state.
 pub fn assumption(clip: &Clip) -> Option<String> {
-    let name = if clip.matrix == BT_709 { "BT.709" } else { "BT.601" };
-    (!clip.states_matrix && clip.subsampling.is_some())
+    let name = if clip.layout.matrix == BT_709 { "BT.709" } else { "BT.601" };
+    (!clip.states_matrix && clip.layout.subsampling.is_some())
         .then(|| format!("it does not state its colour matrix, so {name} is assumed"))
+}
+
+fn plane_shape(size: Shape, [across, down]: [usize; 2], layout: Layout) -> Shape {
+    Shape {
+        width: size.width.div_ceil(across),
+        height: size.height.div_ceil(down),
+        channels: Channels::Grey,
+        depth: layout.depth(),
+    }
+}
+
+/// Reads a raw frame of this size. Returns `None` if the input ends inside it.
+pub fn read(reader: &mut impl Read, size: Shape, layout: Layout) -> Result<Option<Image>> {
+    let shapes = match layout.is_rgb {
+        true => {
+            vec![Shape { channels: Channels::new(true, layout.has_alpha), depth: layout.depth(), ..size }]
+        }
+        false => layout.planes().into_iter().map(|factors| plane_shape(size, factors, layout)).collect(),
+    };
+    let mut planes = Vec::new();
+    for shape in shapes {
+        let mut outcome = Ok(());
+        planes.push(Image::filled(shape, |bytes| {
+            outcome = reader.read_exact(bytes);
+            Ok(())
+        })?);
+        match outcome {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+            outcome => outcome.map_err(|error| Error::io("read", &error))?,
+        }
+    }
+    let mut frame = planes.remove(0);
+    frame.bands = planes;
+    Ok(Some(frame))
+}
+
+/// Returns the metadata of a frame that lasts as long as its clip's rate says.
+pub fn metadata_of(video: Video) -> Metadata {
+    let [frames, seconds] = video.clip.rate;
+    let timing = Timing { delay: Duration::from_secs(seconds.into()) / frames, plays: 0 };
+    Metadata { timing: Some(timing), video: Some(video), ..Metadata::default() }
 }
 
 fn widened(image: &Image, y: usize) -> Vec<f32> {
@@ -35,6 +75,9 @@ fn painted(shape: Shape, values: impl Fn(usize) -> Vec<f32> + Sync) -> Result<Im
 
 /// Returns a plane's row at the height of this row of luma, with a value for each of so many pixels.
 fn interpolated(plane: &Image, y: usize, width: usize, [across, down]: [usize; 2]) -> Vec<f32> {
+    if [across, down] == [1, 1] {
+        return widened(plane, y);
+    }
     // A pixel lies a quarter of the way from its own sample to the next.
     let other = |at: usize, factor: usize, len: usize| match (factor, at % 2) {
         (1, _) => at,
@@ -48,105 +91,106 @@ fn interpolated(plane: &Image, y: usize, width: usize, [across, down]: [usize; 2
 
 /// Returns a planar frame as RGB, or as grey if it has no chroma, over the whole range of its samples.
 pub fn to_rgb(frame: &Image) -> Result<Image> {
-    let Some(Video { clip, time, is_planar: true }) = &frame.metadata().video else {
+    let Some(video) = frame.metadata().video.as_ref().filter(|video| video.is_planar) else {
         return Ok(frame.clone());
     };
-    let (width, full) = (frame.width(), frame.depth().full_scale());
-    let ([of_red, of_blue], [[black, range], [grey, chroma_range]]) = (clip.matrix, clip.levels());
-    let shape = Shape { channels: Channels::new(clip.subsampling.is_some(), false), ..frame.shape() };
+    let layout = video.clip.layout;
+    let [of_red, of_blue] = layout.matrix;
+    let full = frame.depth().full_scale();
+    let planes: Vec<(&Image, [usize; 2])> =
+        [frame].into_iter().chain(&frame.bands).zip(layout.planes()).collect();
+    let shape =
+        Shape { channels: Channels::new(layout.subsampling.is_some(), layout.has_alpha), ..frame.shape() };
     let image = painted(shape, |y| {
-        let lumas = widened(frame, y).into_iter().map(|level| (level - black) * (full / range));
-        let Some(subsampling) = clip.subsampling else { return lumas.collect() };
-        let [blues, reds] = [0, 1].map(|band| interpolated(&frame.bands[band], y, width, subsampling));
-        let mut row = vec![[0.0; 3]; width];
-        for (pixel, (luma, (blue, red))) in row.iter_mut().zip(lumas.zip(blues.into_iter().zip(reds))) {
-            let [red, blue] = [(red, of_red), (blue, of_blue)]
-                .map(|(level, weight)| luma + (level - grey) * (full / chroma_range) * (2.0 - 2.0 * weight));
-            *pixel = [red, (luma - of_red * red - of_blue * blue) / (1.0 - of_red - of_blue), blue];
+        let mut rows = Vec::new();
+        for (index, &(plane, factors)) in planes.iter().enumerate() {
+            let [zero, range] = layout.levels(index);
+            let mut row = interpolated(plane, y, shape.width, factors);
+            row.iter_mut().for_each(|level| *level = (*level - zero) * (full / range));
+            rows.push(row);
         }
-        row.into_flattened()
+        let [lumas, blues, reds, alphas @ ..] = &rows[..] else { return rows.swap_remove(0) };
+        let mut row = vec![0.0; shape.row_samples()];
+        for (x, pixel) in row.chunks_exact_mut(shape.channels.count()).enumerate() {
+            let red = lumas[x] + reds[x] * (2.0 - 2.0 * of_red);
+            let blue = lumas[x] + blues[x] * (2.0 - 2.0 * of_blue);
+            let green = (lumas[x] - of_red * red - of_blue * blue) / (1.0 - of_red - of_blue);
+            pixel[..3].copy_from_slice(&[red, green, blue]);
+            if let [alphas] = alphas {
+                pixel[3] = alphas[x];
+            }
+        }
+        row
     })?;
-    let video = Video { clip: clip.clone(), is_planar: false, time: *time };
+    let video = Video { is_planar: false, ..video.clone() };
     Ok(image.with_metadata(Metadata { video: Some(video), ..Metadata::clone(frame.metadata()) }))
 }
 
-/// Returns a film's frame as a still picture, whose profile says what the film's colour tags did.
-pub fn as_still(frame: Image, format: Format, remarks: &mut Remarks) -> Image {
-    let Some(film) = frame.metadata().video.as_ref().and_then(|video| video.clip.film.as_ref()) else {
-        return frame;
-    };
-    if film.has_sound() {
-        remarks.notes.push(format!("{format} has no sound"));
-    }
-    let [primaries, transfer] = film.code_points();
-    if transfer != 13 {
-        remarks.notes.push("it is an HDR film, and its frames look dull in a viewer that is not HDR".into());
-    }
-    let metadata = Metadata {
-        colour: icc::colour_of_code_points(primaries, transfer),
-        ..Metadata::clone(frame.metadata())
-    };
-    frame.with_metadata(metadata)
-}
-
-/// Returns the clip that a frame is written as: its own, or one that any player takes.
-pub fn clip_of(frame: &Image, is_film: bool) -> Clip {
-    let own = frame.metadata().video.as_ref().map(|video| Clip::clone(&video.clip));
-    let has_colour = frame.channels().has_colour();
-    if let Some(own) = own.clone().filter(|own| own.subsampling.is_some() || !has_colour) {
-        return own;
-    }
-    let delay = frame
-        .metadata()
-        .timing
-        .map(|timing| timing.delay.as_micros() as u32)
-        .filter(|&micros| micros > 0)
-        .unwrap_or(40_000);
-    let is_grey = !has_colour && !is_film;
-    let mut clip = Clip {
-        subsampling: (!is_grey).then_some([2, 2]),
-        bits: if frame.depth() == Depth::U8 || is_film { 8 } else { 16 },
-        is_full_range: is_grey,
-        matrix: usual_matrix(frame.shape()),
-        states_matrix: is_film,
-        rate: own.as_ref().map_or(
-            if 1_000_000_u32.is_multiple_of(delay) { [1_000_000 / delay, 1] } else { [1_000_000, delay] },
-            |own| own.rate,
-        ),
-        parameters: Vec::new(),
-        film: own.and_then(|own| own.film),
-    };
-    clip.parameters = y4m::parameters(&clip);
-    clip
-}
-
-/// Returns a frame's planes as this clip holds them. One that is not planar must be grey or RGB.
-pub fn to_planes(frame: &Image, clip: &Clip) -> Result<Vec<Image>> {
-    if frame.metadata().planar_clip().is_some() {
-        return Ok([frame].into_iter().chain(&frame.bands).cloned().collect());
-    }
-    let ([width, height], count, full) =
-        ([frame.width(), frame.height()], frame.channels().count(), frame.depth().full_scale());
-    let depth = if clip.bits > 8 { Depth::U16 } else { Depth::U8 };
-    let plane = |index: usize, [across, down]: [usize; 2]| {
-        let shape = Shape {
-            width: width.div_ceil(across),
-            height: height.div_ceil(down),
-            channels: Channels::Grey,
-            depth,
-        };
-        painted(shape, |y| {
-            let mut sums = vec![0.0; shape.width];
-            for row in (y * down..(y + 1) * down).map(|y| widened(frame, y.min(height - 1))) {
-                for x in 0..shape.width * across {
-                    let colour =
-                        [0, 1, 2].map(|channel| row[x.min(width - 1) * count + channel % count] / full);
-                    sums[x / across] += clip.levels_of(colour)[index] / (across * down) as f32;
-                }
+/// Makes a plane of a frame of this size, from the levels that `row` gives for each row of its pixels.
+fn averaged(
+    size: Shape,
+    factors: [usize; 2],
+    layout: Layout,
+    row: impl Fn(usize) -> Vec<f32> + Sync,
+) -> Result<Image> {
+    let [across, down] = factors;
+    let shape = plane_shape(size, factors, layout);
+    painted(shape, |y| {
+        let mut means = vec![0.0; shape.width];
+        for levels in (y * down..(y + 1) * down).map(|y| row(y.min(size.height - 1))) {
+            for x in 0..shape.width * across {
+                means[x / across] += levels[x.min(size.width - 1)] / (across * down) as f32;
             }
-            sums
+        }
+        means
+    })
+}
+
+/// Returns a planar frame's planes in another layout with the same matrix.
+fn relaid(frame: &Image, from: Layout, to: Layout) -> Result<Vec<Image>> {
+    let mut planes = Vec::new();
+    let sources = [frame].into_iter().chain(&frame.bands).zip(from.planes());
+    for (index, ((source, own_factors), factors)) in sources.zip(to.planes()).enumerate() {
+        let [own_zero, own_range] = from.levels(index);
+        let [zero, range] = to.levels(index);
+        let relevel = |row: Vec<f32>| {
+            row.into_iter().map(|level| zero + (level - own_zero) * (range / own_range)).collect()
+        };
+        planes.push(match own_factors == factors {
+            true => painted(plane_shape(frame.shape(), factors, to), |y| relevel(widened(source, y)))?,
+            false => averaged(frame.shape(), factors, to, |y| {
+                relevel(interpolated(source, y, frame.width(), own_factors))
+            })?,
+        });
+    }
+    Ok(planes)
+}
+
+/// Returns a frame's planes in this layout, of which RGB has one. A frame that is not planar must hold integers.
+pub fn to_planes(frame: &Image, layout: Layout) -> Result<Vec<Image>> {
+    if let Some(own) = frame.metadata().planar_clip().map(|clip| clip.layout) {
+        if own == layout {
+            return Ok([frame].into_iter().chain(&frame.bands).cloned().collect());
+        } else if own.matrix == layout.matrix && own.planes().len() == layout.planes().len() {
+            return relaid(frame, own, layout);
+        }
+        return to_planes(&to_rgb(frame)?, layout);
+    } else if layout.is_rgb {
+        return Ok(vec![frame.clone()]);
+    }
+    let channels = frame.channels();
+    let full = frame.depth().full_scale();
+    let level = |plane: usize, pixel: &[f32]| {
+        let colour = if channels.has_colour() { [pixel[0], pixel[1], pixel[2]] } else { [pixel[0]; 3] };
+        layout.level_of(
+            plane,
+            [colour[0], colour[1], colour[2], pixel[pixel.len() - 1]].map(|sample| sample / full),
+        )
+    };
+    let plane = |(index, factors)| {
+        averaged(frame.shape(), factors, layout, |y| {
+            widened(frame, y).chunks_exact(channels.count()).map(|pixel| level(index, pixel)).collect()
         })
     };
-    let chroma = clip.subsampling.iter().flat_map(|&own| [(1, own), (2, own)]);
-    [(0, [1, 1])].into_iter().chain(chroma).map(|(index, subsampling)| plane(index, subsampling)).collect()
+    layout.planes().into_iter().enumerate().map(plane).collect()
 }

@@ -9,6 +9,7 @@ use crate::codec::format::Format;
 use crate::codec::interface::Decoded;
 use crate::error::{Error, Result};
 use crate::image::Shape;
+use crate::image::video::SQUARE;
 
 /// So many frames wait between two threads, which is enough to keep both at work.
 pub const FRAMES_AHEAD: usize = 2;
@@ -22,6 +23,9 @@ pub struct FrameStream {
     pub format: Format,
     /// The shape of its first frame, which for a video is that of the luma.
     pub shape: Shape,
+    pub pixel_aspect: [u32; 2],
+    /// Whether its frames have an alpha plane.
+    pub has_alpha_plane: bool,
     /// The number of its frames if that is certain, and the number that it is likely to have.
     pub total: Option<usize>,
     pub expected: Option<usize>,
@@ -53,8 +57,18 @@ impl FrameStream {
         };
         std::thread::Builder::new().spawn(read).map_err(|error| Error::io("start a thread", &error))?;
         let first = received(&receiver, format)?.ok_or_else(|| corrupt(format, "it has no frames"))?;
-        let (name, shape, frames) = (name.into(), first.image.shape(), Mutex::new((Some(first), receiver)));
-        Ok(Self { name, format, shape, total: None, expected: None, first_number: 0, frames })
+        let metadata = first.image.metadata();
+        Ok(Self {
+            name: name.into(),
+            format,
+            shape: first.image.shape(),
+            pixel_aspect: metadata.video.as_ref().map_or(SQUARE, |video| video.pixel_aspect),
+            has_alpha_plane: metadata.planar_clip().is_some_and(|clip| clip.layout.has_alpha),
+            total: None,
+            expected: None,
+            first_number: 0,
+            frames: Mutex::new((Some(first), receiver)),
+        })
     }
 
     /// Returns the next frame. It must not be called again after the last, or after an error.

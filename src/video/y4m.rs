@@ -1,35 +1,35 @@
 //! YUV4MPEG2: a line of parameters, and then each frame's planes as they are.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
+use super::planes;
 use super::stream::FrameStream;
 use crate::codec::failure::{corrupt, unsupported};
 use crate::codec::format::Format;
 use crate::codec::interface::Decoded;
 use crate::error::{Error, Result};
-use crate::image::metadata::{Metadata, Timing};
-use crate::image::video::{Clip, Video, usual_matrix};
-use crate::image::{Channels, Depth, Image, Shape};
+use crate::image::video::{Clip, Field, Layout, SQUARE, Video, usual_matrix};
+use crate::image::{Channels, Depth, Shape};
 
 const Y4M: Format = Format::Y4m;
 const MAX_LINE: u64 = 1024;
 const SUBSAMPLINGS: [(&str, Option<[usize; 2]>); 4] =
     [("420", Some([2, 2])), ("422", Some([2, 1])), ("444", Some([1, 1])), ("mono", None)];
 
-pub struct Y4mReader<R> {
+struct Y4mReader<R> {
     reader: BufReader<R>,
     luma: Shape,
-    pub clip: Arc<Clip>,
+    clip: Arc<Clip>,
+    pixel_aspect: [u32; 2],
     done: usize,
 }
 
 pub fn open(name: &Path, reader: impl Read + Send + 'static, max_pixels: u64) -> Result<FrameStream> {
     FrameStream::spawn(name, Y4M, move || {
         let mut reader = Y4mReader::new(reader, max_pixels)?;
-        Ok(move || reader.next(|| Ok(None)))
+        Ok(move || reader.next())
     })
 }
 
@@ -57,7 +57,7 @@ fn line(reader: &mut impl BufRead) -> Result<Option<String>> {
 }
 
 impl<R: Read> Y4mReader<R> {
-    pub fn new(reader: R, max_pixels: u64) -> Result<Self> {
+    fn new(reader: R, max_pixels: u64) -> Result<Self> {
         let mut reader = BufReader::new(reader);
         let header = line(&mut reader)?.ok_or_else(|| corrupt(Y4M, "it has no frames"))?;
         let words: Vec<&str> = header.split(' ').skip(1).filter(|word| !word.is_empty()).collect();
@@ -70,60 +70,47 @@ impl<R: Read> Y4mReader<R> {
         let name = value('C').unwrap_or("420");
         let (subsampling, bits) =
             layout(name).ok_or_else(|| unsupported(Y4M, format_args!("the planes {name:.20}")))?;
-        let depth = if bits > 8 { Depth::U16 } else { Depth::U8 };
-        let luma = Shape::new(side('W')?, side('H')?, Channels::Grey, depth)?.within(max_pixels)?;
+        let luma = Shape::new(side('W')?, side('H')?, Channels::Grey, Depth::U8)?.within(max_pixels)?;
+        let is_full_range = words.contains(&"XCOLORRANGE=FULL")
+            || (subsampling.is_none() && !words.contains(&"XCOLORRANGE=LIMITED"));
         let clip = Clip {
-            subsampling,
-            bits,
-            is_full_range: words.contains(&"XCOLORRANGE=FULL")
-                || (subsampling.is_none() && !words.contains(&"XCOLORRANGE=LIMITED")),
-            matrix: usual_matrix(luma),
+            layout: Layout {
+                is_rgb: false,
+                subsampling,
+                has_alpha: false,
+                bits,
+                is_full_range,
+                matrix: usual_matrix(luma),
+            },
             states_matrix: false,
+            first_field: match value('I') {
+                Some("t") => Some(Field::Top),
+                Some("b") => Some(Field::Bottom),
+                _ => None,
+            },
             rate: value('F').and_then(|rate| fraction(rate, ':')).unwrap_or([25, 1]),
             parameters: words
                 .iter()
                 .filter(|word| !word.starts_with(['W', 'H']))
                 .map(|word| word.to_string())
                 .collect(),
-            film: None,
+            file: None,
         };
-        Ok(Self { reader, luma, clip: Arc::new(clip), done: 0 })
+        let pixel_aspect = value('A').and_then(|aspect| fraction(aspect, ':')).unwrap_or(SQUARE);
+        Ok(Self { reader, luma, clip: Arc::new(clip), pixel_aspect, done: 0 })
     }
 
-    /// Reads a frame, and then asks for its `time`.
-    pub fn next(&mut self, time: impl FnOnce() -> Result<Option<i64>>) -> Result<Option<Decoded>> {
+    fn next(&mut self) -> Result<Option<Decoded>> {
         let Some(header) = line(&mut self.reader)? else { return Ok(None) };
         if !header.starts_with("FRAME") {
             return Err(corrupt(Y4M, format_args!("frame {} does not start where it should", self.done)));
         }
-        let mut plane = |[across, down]: [usize; 2]| {
-            let shape = Shape {
-                width: self.luma.width.div_ceil(across),
-                height: self.luma.height.div_ceil(down),
-                ..self.luma
-            };
-            Image::filled(shape, |bytes| {
-                self.reader.read_exact(bytes).map_err(|error| match error.kind() {
-                    io::ErrorKind::UnexpectedEof => {
-                        corrupt(Y4M, format_args!("it ends inside frame {}", self.done))
-                    }
-                    _ => Error::io("read", &error),
-                })
-            })
-        };
-        let mut image = plane([1, 1])?;
-        image.bands =
-            self.clip.subsampling.iter().flat_map(|&own| [own; 2]).map(plane).collect::<Result<_>>()?;
+        let image = planes::read(&mut self.reader, self.luma, self.clip.layout)?;
+        let image = image.ok_or_else(|| corrupt(Y4M, format_args!("it ends inside frame {}", self.done)))?;
         self.done += 1;
-        let metadata = Metadata {
-            timing: Some(Timing {
-                delay: Duration::from_secs(self.clip.rate[1].into()) / self.clip.rate[0],
-                plays: 0,
-            }),
-            video: Some(Video { clip: self.clip.clone(), is_planar: true, time: time()? }),
-            ..Metadata::default()
-        };
-        Ok(Some(Decoded { image: image.with_metadata(metadata), losses: Vec::new() }))
+        let video =
+            Video { clip: self.clip.clone(), is_planar: true, time: None, pixel_aspect: self.pixel_aspect };
+        Ok(Some(Decoded { image: image.with_metadata(planes::metadata_of(video)), losses: Vec::new() }))
     }
 }
 
@@ -134,25 +121,41 @@ pub fn fraction(text: &str, mark: char) -> Option<[u32; 2]> {
 }
 
 /// Returns the parameters for frames that did not come with any.
-pub fn parameters(clip: &Clip) -> Vec<String> {
-    let name = SUBSAMPLINGS.iter().find(|own| own.1 == clip.subsampling).map_or("444", |own| own.0);
-    let detail = match (clip.bits, name) {
-        (8, "420") => "jpeg".into(),
+fn parameters(clip: &Clip) -> Vec<String> {
+    let layout = clip.layout;
+    let name = SUBSAMPLINGS.iter().find(|own| own.1 == layout.subsampling).map_or("444", |own| own.0);
+    let is_sited_left =
+        clip.file.as_ref().is_some_and(|file| file.chroma_location.as_deref() == Some("left"));
+    let detail = match (layout.bits, name) {
+        (8, "420") => if is_sited_left { "mpeg2" } else { "jpeg" }.into(),
         (8, _) => String::new(),
         (bits, "mono") => bits.to_string(),
         (bits, _) => format!("p{bits}"),
     };
-    let range = if clip.is_full_range { "FULL" } else { "LIMITED" };
+    let range = if layout.is_full_range { "FULL" } else { "LIMITED" };
+    let fields = match clip.first_field {
+        None => "Ip",
+        Some(Field::Top) => "It",
+        Some(Field::Bottom) => "Ib",
+    };
+    let [frames, seconds] = clip.rate;
     vec![
-        format!("F{}:{}", clip.rate[0], clip.rate[1]),
-        "Ip".into(),
+        format!("F{frames}:{seconds}"),
+        fields.into(),
         "A1:1".into(),
         format!("C{name}{detail}"),
         format!("XCOLORRANGE={range}"),
     ]
 }
 
-pub fn header(luma: Shape, clip: &Clip) -> String {
-    let words: String = clip.parameters.iter().flat_map(|word| [" ", word]).collect();
-    format!("YUV4MPEG2 W{} H{}{words}\n", luma.width, luma.height)
+pub fn header(luma: Shape, clip: &Clip, pixel_aspect: [u32; 2]) -> String {
+    let mut words = if clip.parameters.is_empty() { parameters(clip) } else { clip.parameters.clone() };
+    for word in &mut words {
+        if word.strip_prefix('A').and_then(|aspect| fraction(aspect, ':')).is_some() {
+            *word = format!("A{}:{}", pixel_aspect[0], pixel_aspect[1]);
+        } else if clip.first_field.is_none() && (word == "It" || word == "Ib") {
+            *word = "Ip".into();
+        }
+    }
+    format!("YUV4MPEG2 W{} H{} {}\n", luma.width, luma.height, words.join(" "))
 }

@@ -183,6 +183,7 @@ mirrors! {
         numbers_frames: bool,
         no_clobber: bool,
         allows_loss: bool,
+        drops_audio: bool,
         nodata: Option<f64>,
         keeps_indices: bool,
         to_srgb: bool,

@@ -1,5 +1,7 @@
 //! Tests through other programs and libraries. They are ignored unless asked for, and `.ci/run` installs what they need.
 
-mod films;
 mod heif;
+mod video_colour;
+mod video_files;
+mod videos;
 mod writers;

@@ -21,6 +21,7 @@ const FOR_WRITING: &[&str] = &[
     "compression",
     "metadata",
     "srgb",
+    "no_audio",
     "progressive",
     "chroma",
     "background",

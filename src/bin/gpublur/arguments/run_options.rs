@@ -67,9 +67,9 @@ pub struct FileFlags {
     /// By default the output's extension decides, and without one the input's format.
     #[arg(long)]
     pub format: Option<Format>,
-    /// The quality of JPEG, WebP, AVIF or a film, from 1 to 100
+    /// The quality of JPEG, WebP, AVIF or a video, from 1 to 100
     ///
-    /// By default a JPEG or a WebP has the quality of a JPEG input, and otherwise 90, and an AVIF has 75. A WebP from a lossless input is lossless unless this is given.
+    /// By default a JPEG or a WebP has the quality of a JPEG input, and otherwise 90, and an AVIF has 75. A WebP or a video from a lossless input is lossless unless this is given.
     #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u8).range(1..=100))]
     quality: Option<u8>,
     /// Write JPEGs that sharpen as they load
@@ -90,6 +90,9 @@ pub struct FileFlags {
     /// What metadata to carry over. Thumbnails and previews show the original, so they never are [default: no-place; keep when replacing the input; color after redact]
     #[arg(long, ignore_case = true, hide_short_help = true)]
     metadata: Option<MetadataName>,
+    /// Leave out a video's sound, since a voice identifies a person as a face does
+    #[arg(long, hide_short_help = true)]
+    no_audio: bool,
     /// Take only this frame of an animation or page of a stack, from 0
     #[arg(long, value_name = "N", hide_short_help = true)]
     frame: Option<usize>,
@@ -110,6 +113,7 @@ impl FileFlags {
             .compression(self.compression.into())
             .progressive(self.progressive)
             .srgb(self.srgb)
+            .no_audio(self.no_audio)
             .max_pixels(self.max_pixels)
             .allow_loss(self.allow_loss)
             .no_clobber(self.no_clobber);
@@ -138,7 +142,7 @@ pub struct FolderOptions {
     /// End names with NUL, in --files-from and in `reduce --list`, as `find -print0` and `xargs -0` do
     #[arg(short = '0', long, hide_short_help = true)]
     pub null: bool,
-    /// Also work on the films in a folder; this needs ffmpeg
+    /// Also work on the videos in a folder; this needs ffmpeg
     #[arg(long, hide_short_help = true)]
     pub videos: bool,
     /// Also copy a folder's labels and sidecars to the output. Past a redaction, only labels, class lists, splits and licences

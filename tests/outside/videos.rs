@@ -1,21 +1,21 @@
-//! Films, through the real ffmpeg.
+//! Videos, through the real ffmpeg.
 
 use crate::files::contains;
 use crate::support::sandbox::Sandbox;
 
-const FFMPEG: &str = "ffmpeg -v error -nostdin";
+pub const FFMPEG: &str = "ffmpeg -v error -nostdin";
 
 /// With `in.mp4`: 14 frames at a variable rate, with sound, colour tags and a place.
-fn with_film() -> Sandbox {
+fn with_video() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.script(&format!(
-        "{FFMPEG} -f lavfi -i testsrc=96x64:d=2:r=10 -f lavfi -i sine=d=2 -vf 'select=mod(n\\,4)*gt(n\\,1)' -vsync vfr \
+        "{FFMPEG} -f lavfi -i testsrc=96x64:d=2:r=10 -f lavfi -i sine=d=2 -vf 'select=mod(n\\,4)*gt(n\\,1)' -fps_mode vfr \
          -pix_fmt yuv420p -colorspace bt709 -color_primaries bt709 -color_trc bt709 -metadata location=+48.8+002.3/ in.mp4"
     ));
     sandbox
 }
 
-fn probe(sandbox: &Sandbox, name: &str, entries: &str) -> String {
+pub fn probe(sandbox: &Sandbox, name: &str, entries: &str) -> String {
     sandbox.script(&format!(
         "ffprobe -v error -select_streams v -show_entries {entries} -of default=nw=1 'file:{name}'"
     ))
@@ -24,7 +24,7 @@ fn probe(sandbox: &Sandbox, name: &str, entries: &str) -> String {
 #[test]
 #[ignore = "needs ffmpeg"]
 fn frames_timing_sound_and_colour_are_kept() {
-    let sandbox = with_film();
+    let sandbox = with_video();
     sandbox.script("cp in.mp4 './-a: b.mp4'; $GPUBLUR --radius 3 -- '-a: b.mp4' '-c: $(x).mp4'");
     for entries in
         ["frame=pts_time", "stream=width,height,color_space,color_primaries,color_transfer,pix_fmt"]
@@ -49,7 +49,7 @@ fn frames_timing_sound_and_colour_are_kept() {
 #[test]
 #[ignore = "needs ffmpeg"]
 fn a_portrait_clip_is_redacted_upright_and_loses_its_place() {
-    let sandbox = with_film();
+    let sandbox = with_video();
     let turn = format!(
         "{FFMPEG} -display_rotation 90 -i in.mp4 -c copy turned.mp4 || {FFMPEG} -i in.mp4 -c copy -metadata:s:v rotate=90 turned.mp4"
     );
@@ -67,8 +67,8 @@ fn a_portrait_clip_is_redacted_upright_and_loses_its_place() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn a_failing_child_or_a_cut_film_leaves_the_old_output() {
-    let sandbox = with_film();
+fn a_failing_child_or_a_cut_video_leaves_the_old_output() {
+    let sandbox = with_video();
     sandbox.write("out.mp4", "old");
     sandbox.write("bin/ffmpeg", "#!/bin/sh\nPATH=${PATH#*:}\ncase \"$*\" in *pipe:0*) echo 'the disk is full' >&2; exit 1;; esac\nexec ffmpeg \"$@\"\n");
     sandbox
@@ -97,8 +97,8 @@ fn an_interrupt_ends_the_children() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn a_folder_s_films_wait_to_be_asked_for_and_pipes_keep_their_kind() {
-    let sandbox = with_film();
+fn a_folder_s_videos_wait_to_be_asked_for_and_pipes_keep_their_kind() {
+    let sandbox = with_video();
     sandbox.script(
         "mkdir set; cp in.mp4 in.png set; $GPUBLUR set without -r 1; $GPUBLUR set with -r 1 --videos",
     );
@@ -110,7 +110,7 @@ fn a_folder_s_films_wait_to_be_asked_for_and_pipes_keep_their_kind() {
         "image2pipe -c:v ppm",
     ] {
         let count = format!(
-            "{FFMPEG} -i in.mp4 -vsync passthrough -f {kind} - | $GPUBLUR - - -r 2 | ffprobe -v error -count_frames -show_entries stream=nb_read_frames -of csv=p=0 -"
+            "{FFMPEG} -i in.mp4 -fps_mode passthrough -f {kind} - | $GPUBLUR - - -r 2 | ffprobe -v error -count_frames -show_entries stream=nb_read_frames -of csv=p=0 -"
         );
         assert_eq!(sandbox.script(&count), "14", "{kind}");
     }
@@ -118,8 +118,8 @@ fn a_folder_s_films_wait_to_be_asked_for_and_pipes_keep_their_kind() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn delays_and_the_whole_length_survive_between_films_and_animations() {
-    let sandbox = with_film();
+fn delays_and_the_whole_length_survive_between_videos_and_animations() {
+    let sandbox = with_video();
     let length = |name: &str| {
         let entry = probe(&sandbox, name, "format=duration");
         entry.trim_start_matches("duration=").parse::<f64>().unwrap()
@@ -150,24 +150,18 @@ fn colours_and_credits_stay_true_where_the_output_differs() {
     let sandbox = Sandbox::new();
     sandbox.script(&format!(
         "{FFMPEG} -f lavfi -i testsrc=1280x64:d=0.1 -pix_fmt yuv420p -metadata artist=Ada -metadata location=+48.8+002.3/ plain.mp4
-         {FFMPEG} -f lavfi -i testsrc=96x64:d=0.1 -pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020 \
-           -color_trc arib-std-b67 hdr.mp4
          $GPUBLUR resize plain.mp4 small.mp4 --size 50% --metadata credit"
     ));
     assert_eq!(probe(&sandbox, "small.mp4", "stream=color_space"), "color_space=bt709");
     let tags = probe(&sandbox, "small.mp4", "format_tags");
     assert!(tags.contains("artist=Ada") && !tags.contains("location"), "{tags}");
     sandbox.run("resize plain.mp4 small.y4m --size 50%").expect(0, &["colour matrix"]);
-
-    sandbox.run("hdr.mp4 still.png --frame 0 -r 0").expect(0, &["HDR film"]);
-    assert!(contains(&sandbox.read("still.png"), b"cICP\x09\x12"));
-    sandbox.run("hdr.mp4 out.mp4 -r 1 --srgb").expect(0, &["--srgb does not convert a film"]);
 }
 
 #[test]
 #[ignore = "needs ffmpeg"]
 fn only_a_video_that_replaces_its_input_says_where_it_was_taken() {
-    let sandbox = with_film();
+    let sandbox = with_video();
     sandbox.write("drone.srt", "1\n00:00:00,000 --> 00:00:01,000\nISO 100, GPS (2.3522, 48.8566, 19)\n");
     sandbox.write("speech.srt", "1\n00:00:00,000 --> 00:00:01,000\nThe GPS is broken.\n");
     for (extension, subtitles) in [("mp4", "mov_text"), ("mkv", "srt")] {
