@@ -1,5 +1,6 @@
 //! Tests through other programs and libraries. They are ignored unless asked for, and `.ci/run` installs what they need.
 
+mod avif;
 mod heif;
 mod video_colour;
 mod video_files;

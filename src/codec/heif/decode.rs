@@ -1,18 +1,25 @@
-//! Reads the pictures of a HEIC or an AVIF. libheif joins their tiles, and crops, turns and mirrors them.
+//! Reads the pictures of a HEIC or an AVIF. libheif decodes them and joins their tiles.
 
 use std::ffi::CStr;
 use std::ptr::null;
 
-use super::library::{CodePoints, Heif, INTERLEAVED, Owned, RGB, chroma, library};
+use super::items::Items;
+use super::library::{
+    AS_CODED, CodePoints, DecodingOptions, Heif, INTERLEAVED, LUMA, Object, Owned, RED, RGB, Status,
+    check_deep_samples, chroma, library,
+};
+use super::transform;
 use crate::codec::failure::{corrupt, truncated};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
+use crate::codec::hdr::Hdr;
 use crate::codec::interface::{Header, Reader, Stored};
 use crate::codec::sniff::has_brand;
 use crate::codec::{captions, convert, exif, icc};
 use crate::error::Result;
 use crate::image::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata};
+use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
 
@@ -20,7 +27,9 @@ use crate::memory;
 const IDENTITY_MATRIX: i32 = 0;
 
 /// One of the file's pictures. The library keeps the file's context alive for it.
-struct Picture {
+struct Picture<'a> {
+    items: Items<'a>,
+    id: u32,
     heif: &'static Heif,
     format: Format,
     handle: Owned,
@@ -66,7 +75,13 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
         let context = &context;
         // SAFETY: the context is live, and the id is one of its own.
         let find = |handle| unsafe { (heif.context_get_image_handle)(context.0, ids[index], handle) };
-        Owned::made(format, heif.image_handle_release, find).map(|handle| Picture { heif, format, handle })
+        Owned::made(format, heif.image_handle_release, find).map(|handle| Picture {
+            items: Items::of(bytes),
+            id: ids[index],
+            heif,
+            format,
+            handle,
+        })
     };
     let first = picture(options.frame.filter(|&frame| frame < count).unwrap_or(0))?;
     let (shape, is_lossy) = (first.shape(options)?, first.is_lossy());
@@ -81,15 +96,18 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     Ok(reader)
 }
 
-impl Picture {
-    fn ask(&self, question: unsafe extern "C" fn(super::library::Object) -> i32) -> usize {
+impl Picture<'_> {
+    fn ask(&self, question: unsafe extern "C" fn(Object) -> i32) -> usize {
         // SAFETY: each of these functions takes a live handle and nothing else.
         unsafe { question(self.handle.0) }.max(0) as usize
     }
 
     fn shape(&self, options: &FileOptions) -> Result<Shape> {
         let heif = self.heif;
-        let channels = Channels::new(true, self.ask(heif.image_handle_has_alpha_channel) > 0);
+        // Before 1.17, libheif overlooks an alpha that is not turned as its picture is.
+        let has_alpha =
+            self.items.alpha_of(self.id).is_some() || self.ask(heif.image_handle_has_alpha_channel) > 0;
+        let channels = Channels::new(true, has_alpha);
         let depth =
             if self.ask(heif.image_handle_get_luma_bits_per_pixel) > 8 { Depth::U16 } else { Depth::U8 };
         Shape::new(
@@ -102,10 +120,20 @@ impl Picture {
     }
 
     fn code_points(&self) -> Option<CodePoints> {
-        // SAFETY: the handle is live, and the object that it gives starts as `CodePoints` does.
+        self.code_points_of(&self.handle, self.heif.image_handle_get_nclx_color_profile)
+    }
+
+    /// `get` is the function for the kind of object that `owner` is.
+    fn code_points_of(
+        &self,
+        owner: &Owned,
+        get: unsafe extern "C" fn(Object, *mut Object) -> Status,
+    ) -> Option<CodePoints> {
+        // SAFETY: the owner is live, and the object that it gives starts as `CodePoints` does.
         unsafe {
-            let get = |profile| (self.heif.image_handle_get_nclx_color_profile)(self.handle.0, profile);
-            let profile = Owned::made(self.format, self.heif.nclx_color_profile_free, get).ok()?;
+            let profile =
+                Owned::made(self.format, self.heif.nclx_color_profile_free, |made| get(owner.0, made))
+                    .ok()?;
             profile.0.cast::<CodePoints>().as_ref().copied()
         }
     }
@@ -114,42 +142,102 @@ impl Picture {
         self.code_points().is_none_or(|points| points.matrix != IDENTITY_MATRIX)
     }
 
-    fn decode(&self, options: &FileOptions) -> Result<Stored> {
-        let (heif, shape) = (self.heif, self.shape(options)?);
-        let layout = chroma(shape.depth == Depth::U16, shape.channels.has_alpha());
-        // SAFETY: the handle is live, and null stands for the default options.
-        let decode = |pixels| unsafe { (heif.decode_image)(self.handle.0, pixels, RGB, layout, null()) };
-        let (decoded, mut pitch) = (Owned::made(self.format, heif.image_release, decode)?, 0);
-        // SAFETY: the image is live, and the pointer is to a live integer.
-        let (size, plane) = unsafe {
+    /// Decodes a picture as RGB, or with `Channels::Grey` only its first plane. The samples fill their range.
+    fn pixels(
+        &self,
+        handle: &Owned,
+        channels: Channels,
+        ignores_transformations: bool,
+        options: &FileOptions,
+    ) -> Result<Image> {
+        let heif = self.heif;
+        let is_deep = self.shape(options)?.depth == Depth::U16;
+        let [space, layout, mut channel] = match channels {
+            Channels::Grey => [AS_CODED, AS_CODED, LUMA],
+            _ => [RGB, chroma(is_deep, channels.has_alpha()), INTERLEAVED],
+        };
+        let mut pitch = 0;
+        // SAFETY: the handle is live, the settings start as `DecodingOptions` does, and the image outlives its plane.
+        let (decoded, size, plane) = unsafe {
+            let settings = Owned((heif.decoding_options_alloc)(), heif.decoding_options_free);
+            (*settings.0.cast::<DecodingOptions>()).ignores_transformations = ignores_transformations.into();
+            let decode = |pixels| (heif.decode_image)(handle.0, pixels, space, layout, settings.0);
+            let decoded = Owned::made(self.format, heif.image_release, decode)?;
+            // Before 1.17, tiles are joined as RGB whatever is asked for.
+            if channel == LUMA && (heif.image_has_channel)(decoded.0, LUMA) == 0 {
+                channel = RED;
+            }
             let questions =
                 [heif.image_get_width, heif.image_get_height, heif.image_get_bits_per_pixel_range];
-            let size = questions.map(|question| question(decoded.0, INTERLEAVED).max(0) as usize);
-            (size, (heif.image_get_plane)(decoded.0, INTERLEAVED, &mut pitch))
+            let size = questions.map(|question| question(decoded.0, channel).max(0) as usize);
+            let plane = (heif.image_get_plane)(decoded.0, channel, &mut pitch);
+            (decoded, size, plane)
         };
         let [width, height, bits] = size;
         // Some versions give a handle the size from before a turn or a crop.
-        let shape = Shape::new(width, height, shape.channels, shape.depth)?.within(options.max_pixels)?;
+        let shape = Shape::new(width, height, channels, if bits > 8 { Depth::U16 } else { Depth::U8 })?;
+        let shape = shape.within(options.max_pixels)?;
         if plane.is_null() || (pitch.max(0) as usize) < shape.row_bytes() || !(8..=16).contains(&bits) {
             return Err(corrupt(self.format, "its pixels are not as its header says"));
         }
-        let mut image = Image::filled(shape, |pixels: &mut [u8]| {
+        let step = (1 << (bits - 8)) as f32;
+        let is_limited = channels == Channels::Grey && !self.has_full_range(handle, &decoded);
+        let [black, range] = if is_limited { [16.0 * step, 219.0 * step] } else { [0.0, 256.0 * step - 1.0] };
+        let scale = shape.depth.full_scale() / range;
+        Image::filled(shape, |pixels: &mut [u8]| {
+            let mut levels = vec![0.0; shape.row_samples()];
             for (y, row) in pixels.chunks_mut(shape.row_bytes()).enumerate() {
                 // SAFETY: the plane has this many rows, each at least this long.
                 row.copy_from_slice(unsafe {
                     std::slice::from_raw_parts(plane.add(y * pitch as usize), row.len())
                 });
-            }
-            if shape.depth == Depth::U16 {
-                let scale = 65535.0 / ((1 << bits) - 1) as f32;
-                for sample in bytemuck::cast_slice_mut::<u8, u16>(pixels) {
-                    *sample = (f32::from(u16::from_le(*sample)) * scale + 0.5) as u16;
+                if scale != 1.0 {
+                    with_sample!(shape.depth, T => {
+                        T::widen(bytemuck::cast_slice(row), &mut levels);
+                        levels.iter_mut().for_each(|level| *level = (*level - black) * scale);
+                        T::narrow(&levels, bytemuck::cast_slice_mut(row));
+                    });
                 }
             }
             Ok(())
-        })?;
+        })
+    }
+
+    /// libheif widens a limited range only where it converts chroma, and so not for grey or alpha.
+    fn has_full_range(&self, handle: &Owned, decoded: &Owned) -> bool {
+        // HEVC's own flag is mostly left unset, so there only the container's counts.
+        let coded = self
+            .code_points_of(decoded, self.heif.image_get_nclx_color_profile)
+            .filter(|_| self.format == Format::Avif);
+        let stated = coded.or_else(|| self.code_points().filter(|_| handle.0 == self.handle.0));
+        stated.is_none_or(|points| points.is_full_range != 0)
+    }
+
+    fn decode(&self, options: &FileOptions) -> Result<Stored> {
+        let shape = self.shape(options)?;
+        if shape.depth == Depth::U16 {
+            // SAFETY: it takes nothing.
+            check_deep_samples(unsafe { (self.heif.get_version_number)() })?;
+        }
+        let alpha_id = self.items.alpha_of(self.id);
+        let has_other_alpha = shape.channels.has_alpha() && alpha_id.is_none();
+        let is_grey = self.items.is_grey(self.id) && !has_other_alpha;
+        let channels = Channels::new(!is_grey, has_other_alpha);
+        let mut image = self.pixels(&self.handle, channels, alpha_id.is_some(), options)?;
+        if is_grey {
+            image = convert::map_pixels(&image, Channels::Rgb, image.depth(), &|_| ())?;
+        }
+        if let Some(id) = alpha_id {
+            // SAFETY: the handle is live.
+            let find = |alpha| unsafe {
+                (self.heif.image_handle_get_auxiliary_image_handle)(self.handle.0, id, alpha)
+            };
+            let handle = Owned::made(self.format, self.heif.image_handle_release, find)?;
+            let alpha = self.pixels(&handle, Channels::Grey, true, options)?;
+            image = transform::apply(with_alpha(&image, &alpha)?, &self.items.properties(self.id))?;
+        }
         let mut losses = Vec::new();
-        if self.ask(heif.image_handle_is_premultiplied_alpha) > 0 {
+        if self.ask(self.heif.image_handle_is_premultiplied_alpha) > 0 {
             image = convert::unpremultiplied(image, &mut losses)?;
         }
         Ok(Stored { metadata: self.metadata()?, losses, ..Stored::new(image) })
@@ -177,9 +265,17 @@ impl Picture {
         if !self.is_lossy() {
             metadata.leave_out(Loss::Coding("lossless coding".into()));
         }
-        if let Some(points) = self.code_points().filter(|_| metadata.colour.icc.is_none()) {
-            metadata.colour = icc::colour_of_code_points(points.primaries as u8, points.transfer as u8);
+        if self.items.has_gain_map() {
+            metadata.leave_out(Loss::GainMap);
         }
+        if let Some(points) = self.code_points() {
+            let stated = icc::colour_of_code_points(points.primaries as u8, points.transfer as u8);
+            // Beside HDR's code points, a profile is only a stand-in for viewers that lack HDR.
+            if metadata.colour.icc.is_none() || Hdr::of(&stated).is_some() {
+                metadata.colour = stated;
+            }
+        }
+        metadata.colour.add_mastering(self.items.mastering(self.id));
         // The block starts with the offset of its TIFF header. Its orientation only repeats the file's own.
         if let Some((&offset, rest)) = self.block(c"Exif")?.split_first_chunk() {
             exif::absorb(rest.get(u32::from_be_bytes(offset) as usize..).unwrap_or_default(), &mut metadata);
@@ -202,4 +298,20 @@ impl Picture {
                 .map(|()| block)
         }
     }
+}
+
+/// The alpha may have another depth, and fewer pixels.
+fn with_alpha(colour: &Image, alpha: &Image) -> Result<Image> {
+    let shape = Shape { channels: Channels::Rgba, ..colour.shape() };
+    let alpha = convert::map_pixels(alpha, Channels::Grey, shape.depth, &|_| ())?;
+    with_sample!(shape.depth, T => Image::filled(shape, |samples: &mut [T]| {
+        for (y, row) in samples.chunks_mut(shape.row_samples()).enumerate() {
+            let alphas = alpha.row::<T>(y * alpha.height() / shape.height);
+            for (x, (pixel, own)) in row.chunks_exact_mut(4).zip(colour.row::<T>(y).chunks_exact(3)).enumerate() {
+                pixel[..3].copy_from_slice(own);
+                pixel[3] = alphas[x * alphas.len() / shape.width];
+            }
+        }
+        Ok(())
+    }))
 }

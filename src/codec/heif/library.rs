@@ -11,6 +11,10 @@ use crate::error::{Error, Result};
 
 pub const RGB: c_int = 1;
 pub const INTERLEAVED: c_int = 10;
+/// These ask for the planes as they are coded, and pick the first.
+pub const AS_CODED: c_int = 99;
+pub const LUMA: c_int = 0;
+pub const RED: c_int = 3;
 pub const HEVC: c_int = 1;
 pub const AV1: c_int = 4;
 
@@ -33,6 +37,14 @@ pub struct CodePoints {
     pub primaries: c_int,
     pub transfer: c_int,
     pub matrix: c_int,
+    pub is_full_range: u8,
+}
+
+/// The start of the library's `heif_decoding_options`.
+#[repr(C)]
+pub struct DecodingOptions {
+    version: u8,
+    pub ignores_transformations: u8,
 }
 
 #[repr(C)]
@@ -55,6 +67,10 @@ macro_rules! functions {
             // signatures, and they are kept together with the library.
             unsafe {
                 let library = Library::new(name).ok()?;
+                // Before 1.17 only this loads the plugins, and before 1.13 there are none.
+                if let Ok(init) = library.get::<unsafe extern "C" fn(*const c_void) -> Status>("heif_init") {
+                    _ = init(std::ptr::null());
+                }
                 Some(Heif { $($name: *library.get(concat!("heif_", stringify!($name))).ok()?,)* _library: library })
             }
         }
@@ -63,6 +79,7 @@ macro_rules! functions {
 
 functions! {
     get_version() -> *const c_char;
+    get_version_number() -> u32;
     have_decoder_for_format(c_int) -> c_int;
     have_encoder_for_format(c_int) -> c_int;
     context_alloc() -> Object;
@@ -89,8 +106,13 @@ functions! {
     image_handle_get_list_of_metadata_block_IDs(Object, *const c_char, *mut u32, c_int) -> c_int;
     image_handle_get_metadata_size(Object, u32) -> usize;
     image_handle_get_metadata(Object, u32, *mut u8) -> Status;
+    image_handle_get_auxiliary_image_handle(Object, u32, *mut Object) -> Status;
+    decoding_options_alloc() -> Object;
+    decoding_options_free(Object);
+    image_get_nclx_color_profile(Object, *mut Object) -> Status;
     decode_image(Object, *mut Object, c_int, c_int, *const c_void) -> Status;
     image_release(Object);
+    image_has_channel(Object, c_int) -> c_int;
     image_get_width(Object, c_int) -> c_int;
     image_get_height(Object, c_int) -> c_int;
     image_get_bits_per_pixel_range(Object, c_int) -> c_int;
@@ -122,15 +144,25 @@ pub fn library(format: Format) -> Result<&'static Heif> {
     })
 }
 
+/// Refuses deep samples on a version that decodes them some levels off. A version has a byte for each of its numbers.
+pub fn check_deep_samples(version: u32) -> Result<()> {
+    let [major, minor, patch, _] = version.to_be_bytes();
+    if [major, minor] >= [1, 15] {
+        return Ok(());
+    }
+    Err(Error::unsupported(format!(
+        "it has more than 8 bits, which need libheif 1.15 or later, and this is {major}.{minor}.{patch}"
+    )))
+}
+
 /// Says what was found, for people to read.
 pub fn describe() -> String {
     let heif = match library(Format::Heic) {
         Ok(heif) => heif,
         Err(error) => return format!("not found, and {error}"),
     };
-    // SAFETY: the version is a static C string. Making a context is what loads the plugins.
+    // SAFETY: the version is a static C string, and the others take a number.
     let (version, abilities) = unsafe {
-        (heif.context_free)((heif.context_alloc)());
         let reads = |coding| (heif.have_decoder_for_format)(coding);
         let abilities = [
             (reads(HEVC), "reads HEIC"),
@@ -193,5 +225,14 @@ impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: the function is the one that releases this kind of object, and nothing else owns it.
         unsafe { (self.1)(self.0) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_version_that_misreads_deep_samples_is_refused_by_name() {
+        assert!(super::check_deep_samples(0x010c_0000).unwrap_err().to_string().contains("this is 1.12.0"));
+        assert!(super::check_deep_samples(0x010f_0100).is_ok());
     }
 }

@@ -2,7 +2,9 @@
 
 mod decode;
 mod encode;
+mod items;
 mod library;
+mod transform;
 
 pub use library::describe;
 
