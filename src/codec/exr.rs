@@ -96,6 +96,10 @@ fn picture(header: &Header, options: &FileOptions) -> Result<(Shape, Vec<usize>)
     Ok((shape.within(options.max_pixels)?, picked))
 }
 
+fn has_levels(header: &Header) -> bool {
+    matches!(header.blocks, BlockDescription::Tiles(tiles) if tiles.level_mode != LevelMode::Singular)
+}
+
 /// Returns what a part's header holds and `encode` does not write.
 fn unwritten_parts(header: &Header, picked: &[usize]) -> Vec<Loss> {
     let mut losses = Vec::new();
@@ -108,7 +112,7 @@ fn unwritten_parts(header: &Header, picked: &[usize]) -> Vec<Loss> {
     if own != plain || shared.time_code.is_some() || !shared.other.is_empty() {
         losses.push(Loss::Description("header attributes"));
     }
-    if matches!(header.blocks, BlockDescription::Tiles(tiles) if tiles.level_mode != LevelMode::Singular) {
+    if has_levels(header) {
         losses.push(Loss::Pyramid);
     }
     if picked.iter().any(|&channel| header.channels.list[channel].sample_type == SampleType::U32) {
@@ -123,8 +127,7 @@ fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> R
     let (list, (shape, picked)) = (&header.channels.list, picture(&header, options)?);
     memory::check_available(header.max_block_byte_size().saturating_mul(4))?;
 
-    let wanted =
-        reader.filter_chunks(false, |_, tile, block| block.layer == part && tile.level_index == Vec2(0, 0));
+    let is_alone = reader.headers().len() == 1 && !has_levels(&header);
     let image = Image::filled(shape, |pixels: &mut [u8]| {
         let mut filled = 0;
         let place = |_: &_, block: UncompressedBlock| {
@@ -155,7 +158,15 @@ fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> R
             }
             Ok(())
         };
-        wanted.and_then(|chunks| chunks.decompress_parallel(false, place)).map_err(exr_error)?;
+        // A lone picture needs no table of offsets, which a writer that was stopped leaves empty.
+        if is_alone {
+            reader.all_chunks(false).and_then(|chunks| chunks.decompress_parallel(false, place))
+        } else {
+            reader
+                .filter_chunks(false, |_, tile, block| block.layer == part && tile.level_index == Vec2(0, 0))
+                .and_then(|chunks| chunks.decompress_parallel(false, place))
+        }
+        .map_err(exr_error)?;
         if filled == shape.samples() { Ok(()) } else { Err(corrupt(format, "some of its rows are missing")) }
     })?;
 

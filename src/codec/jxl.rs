@@ -10,6 +10,7 @@ use jxl::api::{
 };
 use rayon::prelude::*;
 
+use super::boxes::after_boxes;
 use super::failure::{corrupt, truncated, unsupported};
 use super::file_options::FileOptions;
 use super::format::Format;
@@ -97,7 +98,16 @@ impl<'a> Decoding<'a> {
     }
 }
 
+/// The decoder refuses a container that goes on after its last whole box.
+fn without_trailing_data(bytes: &[u8]) -> &[u8] {
+    let rest = after_boxes(bytes);
+    let is_container = bytes.starts_with(b"\0");
+    let is_cut_picture = matches!(rest.get(4..8), Some(b"jxlc" | b"jxlp"));
+    if is_container && !is_cut_picture { &bytes[..bytes.len() - rest.len()] } else { bytes }
+}
+
 fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+    let bytes = without_trailing_data(bytes);
     let mut survey = Decoding::start(bytes, options, true)?;
     let info = survey.decoder.basic_info().expect("the decoder has just said so").clone();
     let channels_of = |kind| info.extra_channels.iter().filter(|channel| channel.ec_type == kind).count();

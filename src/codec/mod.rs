@@ -1,5 +1,6 @@
 //! Files to images and back. Each format is one [`Codec`] in the table below.
 
+mod boxes;
 pub mod captions;
 mod deflate;
 pub mod exif;
@@ -10,6 +11,7 @@ pub mod heif;
 pub mod icc;
 pub mod jpeg;
 mod jxl;
+mod mend;
 mod photoshop;
 pub mod png;
 mod simple;

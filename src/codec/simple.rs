@@ -2,17 +2,21 @@
 
 use std::io::{self, Cursor, Write};
 
-use image::codecs::{bmp::BmpEncoder, hdr::HdrEncoder, qoi::QoiEncoder, tga::TgaEncoder};
+use image::codecs::bmp::{BmpDecoder, BmpEncoder};
+use image::codecs::hdr::{HdrDecoder, HdrEncoder};
+use image::codecs::pnm::PnmDecoder;
+use image::codecs::qoi::{QoiDecoder, QoiEncoder};
+use image::codecs::tga::{TgaDecoder, TgaEncoder};
 use image::error::UnsupportedErrorKind;
-use image::{ColorType, ImageDecoder, ImageEncoder, ImageError, ImageFormat, ImageReader};
+use image::{ColorType, ImageDecoder, ImageEncoder, ImageError, ImageResult};
 
 use super::convert;
-use super::failure::{corrupt, truncated, unreadable, unsupported};
+use super::failure::{corrupt, unreadable, unsupported};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, Remarks, Stored, Writer, integers};
 use super::sniff::sniff;
-use super::unread;
+use super::{mend, unread};
 use crate::error::{Error, Result};
 use crate::image::loss::Loss;
 use crate::image::metadata::METRES_AN_INCH;
@@ -27,7 +31,7 @@ pub const BMP: Codec = Codec {
         head.starts_with(b"BM")
             && matches!(head.get(14..18), Some([12 | 16 | 40 | 52 | 56 | 64 | 108 | 124, 0, 0, 0]))
     }),
-    open: Open::Whole(open_bmp),
+    open: Open::Whole(open),
     writer: Some(Writer {
         channels: &[Channels::Grey, Channels::Rgb, Channels::Rgba],
         ..Writer::new(encode)
@@ -68,8 +72,10 @@ const NETPBM: Writer = Writer { depth: integers, ..Writer::new(encode_netpbm) };
 pub const PNM: Codec = Codec {
     name: "PNM",
     extensions: &["pnm"],
-    signature: Some(|head| matches!(head, [b'P', b'1'..=b'6', space, ..] if space.is_ascii_whitespace())),
-    open: Open::Whole(open),
+    signature: Some(
+        |head| matches!(head, [b'P', b'1'..=b'6', next, ..] if next.is_ascii_whitespace() || *next == b'#'),
+    ),
+    open: Open::Whole(open_netpbm),
     writer: Some(Writer { channels: &[Channels::Grey, Channels::Rgb], ..NETPBM }),
 };
 
@@ -91,7 +97,7 @@ pub const PAM: Codec = Codec {
     name: "PAM",
     extensions: &["pam"],
     signature: Some(|head| head.starts_with(b"P7\n")),
-    open: Open::Whole(open),
+    open: Open::Whole(open_netpbm),
     writer: Some(NETPBM),
 };
 
@@ -123,42 +129,27 @@ pub fn image_error(format: Format, error: ImageError) -> Error {
     }
 }
 
-/// OS/2's second header starts as Windows's does, so it is read as that with the rest cut off or added.
-fn open_bmp<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
-    const START: usize = 14;
-    const USUAL: usize = 40;
-    let own @ (16 | 64) = usize::from(bytes[START]) else { return open(bytes, format, options) };
-    let rest = bytes.get(START + own..).ok_or_else(|| truncated(format))?;
-    let mut file = [&bytes[..START + own.min(USUAL)], &[0; USUAL][own.min(USUAL)..], rest].concat();
-    if file[START + 16] > 2 {
-        return Err(unsupported(format, "OS/2's own compression"));
-    }
-    let pixels = u32::from_le_bytes(*file[10..].first_chunk().expect("the header is whole"));
-    file[10..START]
-        .copy_from_slice(&pixels.wrapping_add(USUAL as u32).wrapping_sub(own as u32).to_le_bytes());
-    file[START] = USUAL as u8;
-    let header = open(&file, format, options)?.header;
+fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+    let file = mend::mended(bytes, format)?;
+    let (_, shape) = read_header(&mut Cursor::new(&*file), format, options)?;
+    // Some of these decoders work in a copy of their own.
+    let header = Header { shape, frames: Some(1), scratch_bytes: 2 * shape.bytes() };
     Ok(Reader::new(format, header, move |_| Ok(Some(decode(&file, format, options)?.0))))
 }
 
-fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
+fn open_netpbm<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
     let mut starts = vec![bytes];
     while let Some(next) = following_image(starts[starts.len() - 1], format, options)? {
         starts.push(next);
     }
     let first = starts.get(options.frame.unwrap_or(0)).unwrap_or(&bytes);
     let (_, shape) = read_header(&mut Cursor::new(*first), format, options)?;
-    // Some of these decoders work in a copy of their own.
-    let scratch_bytes = if format.family() == Format::Pnm { 0 } else { 2 * shape.bytes() };
-    let header = Header { shape, frames: Some(starts.len()), scratch_bytes };
+    let header = Header { shape, frames: Some(starts.len()), scratch_bytes: 0 };
     Ok(Reader::new(format, header, move |index| Ok(Some(decode(starts[index], format, options)?.0))))
 }
 
-/// Returns the rest of the file, if this is a Netpbm image and another follows it.
+/// Returns the rest of the file, if another Netpbm image follows this one.
 fn following_image<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<Option<&'a [u8]>> {
-    if format.family() != Format::Pnm {
-        return Ok(None);
-    }
     let mut cursor = Cursor::new(bytes);
     let (_, shape) = read_header(&mut cursor, format, options)?;
     let body = bytes.get(cursor.position() as usize..).unwrap_or_default();
@@ -173,21 +164,23 @@ fn following_image<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -
     Ok(Some(rest.trim_ascii_start()).filter(is_netpbm))
 }
 
+fn decoder<'a>(cursor: &'a mut Cursor<&[u8]>, format: Format) -> ImageResult<Box<dyn ImageDecoder + 'a>> {
+    Ok(match format {
+        Format::Bmp => Box::new(BmpDecoder::new(cursor)?),
+        Format::Qoi => Box::new(QoiDecoder::new(cursor)?),
+        Format::Tga => Box::new(TgaDecoder::new(cursor)?),
+        // The strict one refuses `#?RGBE`, and any header line that it cannot parse.
+        Format::Hdr => Box::new(HdrDecoder::new_nonstrict(cursor)?),
+        _ => Box::new(PnmDecoder::new(cursor)?),
+    })
+}
+
 fn read_header<'a>(
     cursor: &'a mut Cursor<&[u8]>,
     format: Format,
     options: &FileOptions,
-) -> Result<(impl ImageDecoder + 'a, Shape)> {
-    let kind = match format {
-        Format::Bmp => ImageFormat::Bmp,
-        Format::Qoi => ImageFormat::Qoi,
-        Format::Tga => ImageFormat::Tga,
-        Format::Hdr => ImageFormat::Hdr,
-        _ => ImageFormat::Pnm,
-    };
-    let mut reader = ImageReader::with_format(cursor, kind);
-    reader.no_limits();
-    let decoder = reader.into_decoder().map_err(|error| image_error(format, error))?;
+) -> Result<(Box<dyn ImageDecoder + 'a>, Shape)> {
+    let decoder = decoder(cursor, format).map_err(|error| image_error(format, error))?;
     let found = COLOUR_TYPES.iter().find(|(kind, ..)| *kind == decoder.color_type());
     let &(_, channels, depth) = found.ok_or_else(|| unsupported(format, "this pixel type"))?;
     let (width, height) = decoder.dimensions();

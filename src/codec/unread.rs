@@ -1,6 +1,7 @@
 //! What the simple formats can hold besides their pixels, and their decoders pass over.
 
 use super::format::Format;
+use super::mend::{QOI_END, word};
 use super::parts::without_padding;
 use super::sniff::sniff;
 use crate::image::loss::Loss;
@@ -18,7 +19,7 @@ pub fn losses(file: &[u8], format: Format, rest: &[u8]) -> Vec<Loss> {
     // A BMP's decoder stops before the last row's padding and a profile, so its stated length counts.
     let trailing = match format {
         Format::Bmp => file.get(word(file, 2).max(file.len() - rest.len())..).unwrap_or_default(),
-        Format::Qoi => rest.strip_prefix(b"\0\0\0\0\0\0\0\x01").unwrap_or(rest),
+        Format::Qoi => rest.strip_prefix(QOI_END).unwrap_or(rest),
         Format::Tga => rest.strip_suffix(b"\0\0\0\0\0\0\0\0TRUEVISION-XFILE.\0").unwrap_or(rest),
         _ => rest,
     };
@@ -28,17 +29,15 @@ pub fn losses(file: &[u8], format: Format, rest: &[u8]) -> Vec<Loss> {
     losses
 }
 
-fn word(file: &[u8], offset: usize) -> usize {
-    file.get(offset..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u32::from_le_bytes(*bytes) as usize)
-}
-
 fn of_bmp(file: &[u8]) -> Option<Loss> {
     let header_len = word(file, 14);
     let bits = *file.get(if header_len == 12 { 24 } else { 28 })?;
     let palette = file.get(14 + header_len..word(file, 10))?;
     // A grey picture is stored with a palette in which each index is its own level.
     let is_grey = palette.chunks(4).zip(0..=u8::MAX).all(|(entry, index)| entry.starts_with(&[index; 3]));
-    (bits <= 8 && !is_grey).then_some(Loss::Palette)
+    let is_black_and_white =
+        bits == 1 && palette.chunks(4).all(|entry| matches!(entry, [0, 0, 0, _] | [255, 255, 255, _]));
+    (bits <= 8 && !is_grey && !is_black_and_white).then_some(Loss::Palette)
 }
 
 fn of_tga(file: &[u8]) -> Vec<Loss> {

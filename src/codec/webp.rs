@@ -47,24 +47,69 @@ pub const WEBP: Codec = Codec {
     }),
 };
 
-/// Returns the name of each chunk, and what follows the file. The decoder would take lossy data that ends
-/// early for grey, and a damaged chunk for the end of an animation.
-fn chunk_names(bytes: &[u8]) -> Result<(Vec<&[u8; 4]>, &[u8])> {
-    let end = u32::from_le_bytes(bytes.as_chunks().0[1]) as usize + 8;
-    // The last chunk's padding may be missing.
-    if end > bytes.len() + 1 || end < FILE_HEADER {
-        return Err(truncated(Format::WebP));
+/// A file's whole chunks.
+struct Chunks<'a> {
+    names: Vec<&'a [u8; 4]>,
+    /// Where the last of them ends.
+    end: usize,
+    /// Whether metadata that followed the picture was cut off.
+    lacks_metadata: bool,
+}
+
+/// The decoder would take lossy data that ends early for grey, and a damaged chunk for the end of an animation.
+fn chunks(bytes: &[u8]) -> Result<Chunks<'_>> {
+    let stated_end = u32::from_le_bytes(bytes.as_chunks().0[1]) as usize + 8;
+    let mut chunks = Chunks { names: Vec::new(), end: FILE_HEADER, lacks_metadata: false };
+    let is_picture = |name: &&[u8; 4]| matches!(*name, b"VP8 " | b"VP8L");
+    // The stated length is often a little wrong, so it counts only where a chunk ends there.
+    while chunks.end != stated_end
+        && let Some((name, after)) = bytes.get(chunks.end..).and_then(<[u8]>::split_first_chunk::<4>)
+        && let Some((len, data)) = after.split_first_chunk()
+        && name.iter().all(|letter| (b' '..=b'~').contains(letter))
+        && let len = u32::from_le_bytes(*len) as usize
+        && len <= data.len()
+    {
+        chunks.names.push(name);
+        chunks.end += 8 + len + len % 2;
     }
-    let (mut rest, mut names) = (&bytes[FILE_HEADER..end.min(bytes.len())], Vec::new());
-    while let Some((name, after)) = rest.split_first_chunk::<4>() {
-        let len = after.first_chunk().map_or(usize::MAX, |len| u32::from_le_bytes(*len) as usize);
-        if len > after.len().saturating_sub(4) || !name.iter().all(|letter| (b' '..=b'~').contains(letter)) {
-            return Err(corrupt(Format::WebP, "it is damaged, or was only partly written"));
+    let rest = bytes.get(chunks.end..).unwrap_or_default();
+    // These allow for padding that is missing or uncounted, and a length that counts the file's header or does not.
+    let is_whole = chunks.end.abs_diff(stated_end) <= 8 && (rest.len() <= 8 || chunks.end >= stated_end);
+    let is_still = chunks.names.iter().any(is_picture);
+    chunks.lacks_metadata = !is_whole && stated_end > chunks.end;
+    if is_whole || is_still && (rest.is_empty() || rest.starts_with(b"EXIF") || rest.starts_with(b"XMP ")) {
+        Ok(chunks)
+    } else if stated_end > bytes.len() {
+        Err(truncated(Format::WebP))
+    } else {
+        Err(corrupt(Format::WebP, "it is damaged, or was only partly written"))
+    }
+}
+
+/// Returns the file with its true length, and with no flag for a chunk that it lacks.
+fn mended<'a>(bytes: &'a [u8], chunks: &Chunks) -> Cow<'a, [u8]> {
+    const FLAGS: usize = FILE_HEADER + 8;
+    let mut file = Cow::from(&bytes[..chunks.end.min(bytes.len())]);
+    let len = (chunks.end as u32 - 8).to_le_bytes();
+    if file[4..8] != len {
+        file.to_mut()[4..8].copy_from_slice(&len);
+    }
+    if chunks.names.first() != Some(&b"VP8X") || file.len() <= FLAGS {
+        return file;
+    }
+    let has = |name| chunks.names.contains(&name);
+    for (flag, is_there) in [
+        (PROFILE_FLAG, has(b"ICCP")),
+        (EXIF_FLAG, has(b"EXIF")),
+        (XMP_FLAG, has(b"XMP ")),
+        (ALPHA_FLAG, has(b"ALPH") || !has(b"VP8 ")),
+        (ANIMATION_FLAG, has(b"ANMF")),
+    ] {
+        if !is_there && file[FLAGS] & flag != 0 {
+            file.to_mut()[FLAGS] &= !flag;
         }
-        names.push(name);
-        rest = after.get(4 + len + len % 2..).unwrap_or_default();
     }
-    Ok((names, bytes.get(end..).unwrap_or_default()))
+    file
 }
 
 fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
@@ -72,17 +117,11 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
         DecodingError::IoError(error) => unreadable(format, &error),
         error => corrupt(format, error),
     };
-    let (names, after) = chunk_names(bytes)?;
-    let losses: Vec<Loss> = after.starts_with(b"RIFF").then_some(Loss::MorePictures).into_iter().collect();
-    // Programs that strip metadata may leave its flag set, which libwebp ignores.
-    let mut file = Cow::from(bytes);
-    for (name, flag) in [(b"ICCP", PROFILE_FLAG), (b"EXIF", EXIF_FLAG), (b"XMP ", XMP_FLAG)] {
-        let flags = bytes.get(FILE_HEADER + 8).filter(|_| names.first() == Some(&b"VP8X"));
-        if flags.is_some_and(|flags| flags & flag != 0) && !names.contains(&name) {
-            file.to_mut()[FILE_HEADER + 8] &= !flag;
-        }
-    }
-    let mut decoder = WebPDecoder::new(Cursor::new(file)).map_err(broken)?;
+    let chunks = chunks(bytes)?;
+    let after = bytes.get(chunks.end..).unwrap_or_default();
+    let mut losses = Vec::from_iter(after.starts_with(b"RIFF").then_some(Loss::MorePictures));
+    losses.extend(chunks.lacks_metadata.then_some(Loss::CutMetadata));
+    let mut decoder = WebPDecoder::new(Cursor::new(mended(bytes, &chunks))).map_err(broken)?;
     decoder.set_memory_limit(bytes.len().max(options.max_pixels.saturating_mul(4) as usize));
     let (width, height) = decoder.dimensions();
     let channels = Channels::new(true, decoder.has_alpha());
@@ -91,7 +130,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     let mut metadata = Metadata { lossy: decoder.is_lossy().then(Lossy::default), ..Metadata::default() };
     let known: [&[u8; 4]; 9] =
         [b"VP8 ", b"VP8L", b"VP8X", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP "];
-    if !names.iter().all(|name| known.contains(name)) {
+    if !chunks.names.iter().all(|name| known.contains(name)) {
         metadata.leave_out(Loss::PrivateData("private chunks"));
     }
     if !without_padding(after).is_empty() {

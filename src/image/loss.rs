@@ -45,6 +45,7 @@ pub enum Loss {
     /// Something that describes the picture, and that gpublur does not write.
     Description(&'static str),
     DamagedXmp,
+    CutMetadata,
     NoRoom {
         format: &'static str,
         what: String,
@@ -131,9 +132,13 @@ impl Loss {
             | ImageJExtras
             | RowsPastEnd
             | Track(_) => Gravity::Revealing,
-            Description(_) | DamagedXmp | NoRoom { .. } | UntrueOfCrop | StackDescription | Subtitles => {
-                Gravity::Metadata
-            }
+            Description(_)
+            | DamagedXmp
+            | CutMetadata
+            | NoRoom { .. }
+            | UntrueOfCrop
+            | StackDescription
+            | Subtitles => Gravity::Metadata,
             _ => Gravity::Data,
         }
     }
@@ -190,6 +195,9 @@ impl fmt::Display for Loss {
             Track(kind) => write!(f, "its {kind} track was dropped"),
 
             DamagedXmp => write!(f, "its XMP is damaged, and was dropped"),
+            CutMetadata => {
+                write!(f, "it is cut short after its pixels, so its orientation or captions may be missing")
+            }
             NoRoom { format, what } => write!(f, "{format} has no room for its {what}, so that was dropped"),
             UntrueOfCrop => {
                 write!(f, "its panorama projection or face regions are untrue of a crop, and were dropped")

@@ -4,6 +4,7 @@ pub mod colour;
 pub mod damage;
 mod forms;
 pub mod frames;
+mod harmless;
 pub mod metadata;
 pub mod png_rows;
 mod round_trip;

@@ -130,3 +130,18 @@ fn deep_samples_are_written_as_bytes_with_a_warning() {
         assert!(psnr(&sandbox.open("out.avif"), &sandbox.open(bytes)) > 40.0);
     }
 }
+
+#[test]
+#[ignore = "needs libheif, avifenc and cjxl"]
+fn a_container_may_have_data_after_its_last_box() {
+    let sandbox = Sandbox::new();
+    sandbox.save("a.png", &Picture::noise([24, 16], Channels::Rgb, Depth::U8, 1));
+    sandbox.script("avifenc --lossless a.png a.avif; cjxl -d 0 --container=1 a.png a.jxl");
+    for name in ["a.avif", "a.jxl"] {
+        for more in [&b"\n"[..], b"appended by a program"] {
+            sandbox.write("longer", [&sandbox.read(name), more].concat());
+            sandbox.ok("longer b.png -r 0");
+            assert_eq!(sandbox.open("b.png"), sandbox.open("a.png"), "{name}");
+        }
+    }
+}

@@ -9,6 +9,7 @@ use super::library::{
     check_deep_samples, chroma, library,
 };
 use super::transform;
+use crate::codec::boxes::after_boxes;
 use crate::codec::failure::{corrupt, truncated};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
@@ -35,26 +36,10 @@ struct Picture<'a> {
     handle: Owned,
 }
 
-/// libheif reads only what a picture needs, and so may not notice that the file was cut.
-fn is_whole(mut rest: &[u8]) -> bool {
-    while let Some((&len, after)) = rest.split_first_chunk().filter(|_| rest.len() >= 8) {
-        let len = match u32::from_be_bytes(len) {
-            0 => return true,
-            1 => after[4..].first_chunk().map_or(u64::MAX, |len| u64::from_be_bytes(*len)),
-            len => len.into(),
-        };
-        match rest.get(len.max(8) as usize..) {
-            Some(later) => rest = later,
-            // Phones append data of their own, which is not a box.
-            None => return !matches!(&after[..4], b"mdat" | b"meta"),
-        }
-    }
-    true
-}
-
 pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
     let heif = library(format)?;
-    if !is_whole(bytes) {
+    // libheif reads only what a picture needs, and so may not notice that the file was cut.
+    if matches!(after_boxes(bytes).get(4..8), Some(b"mdat" | b"meta")) {
         return Err(truncated(format));
     }
     // SAFETY: the context is new, the reader that owns it borrows the bytes, and the list has room for its count.

@@ -1,37 +1,7 @@
 //! Reads what libheif does not tell, in every version, of a file's items: their kinds, properties and references.
 
+use crate::codec::boxes::{Fields, Kind, boxes, find};
 use crate::image::metadata::Mastering;
-
-pub type Kind = [u8; 4];
-
-/// Returns the kind and the contents of each box, until one is cut short.
-fn boxes(mut rest: &[u8]) -> impl Iterator<Item = (Kind, &[u8])> {
-    std::iter::from_fn(move || {
-        let mut fields = Fields(rest);
-        let len = fields.number(4)?;
-        let kind = (fields.number(4)? as u32).to_be_bytes();
-        let len = match len {
-            0 => rest.len(),
-            1 => fields.number(8)? as usize,
-            len => len as usize,
-        };
-        let header_len = rest.len() - fields.0.len();
-        Some((kind, rest.split_off(..len)?.get(header_len..)?))
-    })
-}
-
-fn find<'a>(bytes: &'a [u8], wanted: &Kind) -> Option<&'a [u8]> {
-    boxes(bytes).find(|(kind, _)| kind == wanted).map(|(_, contents)| contents)
-}
-
-/// Big-endian numbers that are read in turn.
-pub struct Fields<'a>(pub &'a [u8]);
-
-impl Fields<'_> {
-    pub fn number(&mut self, bytes: usize) -> Option<u64> {
-        Some(self.0.split_off(..bytes)?.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)))
-    }
-}
 
 /// The contents of a file's `meta` box, which is empty if it has none.
 #[derive(Clone, Copy)]

@@ -54,7 +54,8 @@ pub fn segments(bytes: &[u8]) -> impl Iterator<Item = Segment<'_>> {
         if marker == EOI {
             return Some(Segment { marker, data: &[], end: start + 2 });
         }
-        let end = start + 2 + usize::from(u16::from_be_bytes(*bytes[start + 2..].first_chunk()?));
+        // The length counts itself, which some writers forget in an empty segment.
+        let end = start + 2 + usize::from(u16::from_be_bytes(*bytes[start + 2..].first_chunk()?)).max(2);
         let data = bytes.get(start + 4..end)?;
         position = Some(end);
         Some(Segment { marker, data, end })

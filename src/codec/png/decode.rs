@@ -9,7 +9,7 @@ use super::chunk::{Chunk, MASK_MARK, SIGNATURE, after_chunks, chunks, write_chun
 use super::deflated::{Deflated, uncommon_feature};
 use super::{apng, text};
 use crate::codec::card::{Coded, Undecoded};
-use crate::codec::failure::{Declined, corrupt, unreadable, unsupported};
+use crate::codec::failure::{Declined, corrupt, truncated, unreadable, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored};
@@ -46,6 +46,12 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     };
     if chunks(bytes).next().is_some_and(|first| first.name == b"CgBI") {
         return Err(unsupported(format, "Apple's CgBI changes, as in an iOS app,"));
+    }
+    // Pixels that are cut short would be reported as a damaged stream.
+    if matches!(after_chunks(bytes).get(4..8), Some(b"IDAT" | b"fdAT" | b"IHDR"))
+        && find(bytes, b"IEND").is_none()
+    {
+        return Err(truncated(format));
     }
     let has_other_picture = after_chunks(bytes).starts_with(SIGNATURE);
     let mut settings = DecodeOptions::default();
@@ -163,19 +169,25 @@ fn plain_words(error: &DecodingError) -> String {
     words
 }
 
-/// Returns the file as libpng takes it: with an end marker, and with a colour key that fits its samples.
+/// Returns the file as libpng takes it: with a sound end marker, and with a colour key that fits its samples.
+/// The decoder still finds out if that hides missing pixels.
 fn mended(bytes: &[u8]) -> Cow<'_, [u8]> {
     let grey_bits = match find(bytes, b"IHDR") {
         Some(&[.., bits @ 1..8, 0, _, _, _]) => Some(bits),
         _ => None,
     };
-    let lacks_end = chunks(bytes).last().is_some_and(|last| last.name != b"IEND")
-        && b"\0\0\0\0IEND\xae\x42\x60".starts_with(after_chunks(bytes));
-    if !lacks_end && (grey_bits.is_none() || find(bytes, b"tRNS").is_none()) {
+    let has_end = chunks(bytes)
+        .last()
+        .is_some_and(|last| last.name == b"IEND" && last.data.is_empty() && last.is_intact());
+    if !bytes.starts_with(SIGNATURE) || has_end && (grey_bits.is_none() || find(bytes, b"tRNS").is_none()) {
         return bytes.into();
     }
     let (mut file, mut rest) = (SIGNATURE.to_vec(), &bytes[SIGNATURE.len()..]);
-    for chunk in chunks(bytes) {
+    let is_end = |chunk: &Chunk| {
+        let is_damaged_end = chunk.data.is_empty() && !chunk.is_intact();
+        chunk.name == b"IEND" || is_damaged_end || !chunk.name.iter().all(u8::is_ascii_alphabetic)
+    };
+    for chunk in chunks(bytes).take_while(|chunk| !is_end(chunk)) {
         let whole = rest.split_off(..12 + chunk.data.len()).unwrap_or_default();
         match (chunk.name, chunk.data, grey_bits) {
             (b"tRNS", [_, key], Some(bits)) if chunk.is_intact() => {
@@ -184,9 +196,7 @@ fn mended(bytes: &[u8]) -> Cow<'_, [u8]> {
             _ => file.extend(whole),
         }
     }
-    if lacks_end {
-        _ = write_chunk(&mut file, b"IEND", &[]);
-    }
+    _ = write_chunk(&mut file, b"IEND", &[]);
     file.into()
 }
 
@@ -202,6 +212,11 @@ fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {
     metadata.colour.icc = info.icc_profile.as_deref().map(<[u8]>::to_vec);
     if metadata.colour.icc.is_none() && find(bytes, b"iCCP").is_some() {
         metadata.left_out.push(Loss::DamagedProfile);
+    }
+    let is_cut = find(bytes, b"IEND").is_none()
+        && matches!(after_chunks(bytes).get(4..8), Some(b"eXIf" | b"tEXt" | b"zTXt" | b"iTXt"));
+    if is_cut {
+        metadata.leave_out(Loss::CutMetadata);
     }
     text::absorb(chunks(bytes), &mut metadata);
     if let Some(density) = info.pixel_dims.filter(|density| density.unit == png::Unit::Meter) {
@@ -224,7 +239,9 @@ fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {
     if !chunks(bytes).all(|chunk| is_known(chunk.name)) {
         metadata.leave_out(Loss::PrivateData("private chunks"));
     }
-    if chunks(bytes).any(|chunk| chunk.name == b"IEND") && !without_padding(after_chunks(bytes)).is_empty() {
+    if !b"\0\0\0\0IEND\xae\x42\x60".starts_with(after_chunks(bytes))
+        && !without_padding(after_chunks(bytes)).is_empty()
+    {
         metadata.leave_out(Loss::PrivateData("trailing data"));
     }
     metadata

@@ -117,7 +117,11 @@ impl<'a> Chunks<'a> {
             // The length of a lone strip is often wrong, and libtiff works it out as well.
             (Compression::None, Some(stated)) if self.offsets.len() > 1 => stated.min(needed as u64),
             (Compression::None, _) => needed as u64,
-            (_, Some(stated)) if stated > 0 => stated,
+            // A length that runs past the file's end is wrong, or else decompressing will show the cut.
+            (Compression::Lzw | Compression::Deflate | Compression::PackBits, Some(stated @ 1..)) => {
+                stated.min(file.parts.len().saturating_sub(offset))
+            }
+            (_, Some(stated @ 1..)) => stated,
             _ => file.parts.len().saturating_sub(offset).min(2 * self.decompressor.most_bytes as u64 + 4096),
         };
         let mut data = file.bytes(offset, len)?;

@@ -156,6 +156,8 @@ impl Layout {
         let is_tiled = page.has(tags::TILE_WIDTH);
         let chunk = match is_tiled {
             true => [number(tags::TILE_WIDTH, 0)?, number(tags::TILE_HEIGHT, 0)?],
+            // Some writers put 0 for all of the rows.
+            false if number(tags::ROWS_A_STRIP, 0)? == 0 => [width, height],
             false => [width, number(tags::ROWS_A_STRIP, height)?.min(height)],
         };
         if chunk.contains(&0) {

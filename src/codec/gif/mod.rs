@@ -1,6 +1,7 @@
 //! GIF.
 
-use std::borrow::Cow;
+mod blocks;
+
 use std::collections::HashSet;
 use std::io::{self, Cursor, Write};
 
@@ -12,7 +13,6 @@ use super::failure::{corrupt, truncated, unreadable};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, Remarks, Stored, Writer};
-use super::parts::without_padding;
 use super::simple::image_error;
 use super::typed_colour;
 use super::{convert, frame_writing};
@@ -56,40 +56,10 @@ fn survey(bytes: &[u8]) -> Result<gif::Decoder<&[u8]>> {
     settings.read_info(bytes).map_err(gif_error)
 }
 
-/// Returns what a file holds besides its frames, its loop count and its profile.
-fn other_contents(bytes: &[u8]) -> Option<Vec<Loss>> {
-    const KNOWN_APPLICATIONS: [&[u8]; 4] = [b"NETSCAPE", b"ANIMEXTS", b"ICCRGBG1", b"ImageMagick"];
-    let palette_len = |flags: u8| if flags & 0x80 == 0 { 0 } else { 6 << (flags & 7) };
-    let mut rest = bytes.get(13 + palette_len(*bytes.get(10)?)..)?;
-    let mut losses = Vec::new();
-    loop {
-        rest = match rest {
-            [b',', _, _, _, _, _, _, _, _, flags, after @ ..] => after.get(palette_len(*flags) + 1..)?,
-            [b'!', 0xf9, blocks @ ..] => blocks,
-            [b'!', _, blocks @ ..] => {
-                let is_known = KNOWN_APPLICATIONS
-                    .iter()
-                    .any(|name| blocks.get(1..).is_some_and(|own| own.starts_with(name)));
-                losses
-                    .extend((!is_known && losses.is_empty()).then_some(Loss::Description("comments or XMP")));
-                blocks
-            }
-            [b';', after @ ..] if !without_padding(after).is_empty() => {
-                losses.push(Loss::PrivateData("trailing data"));
-                return Some(losses);
-            }
-            _ => return Some(losses),
-        };
-        while let len @ 1.. = *rest.split_off_first()? {
-            rest = rest.get(len.into()..)?;
-        }
-    }
-}
-
 fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
-    const TRAILER: u8 = b';';
-    let (mut file, mut losses) = (Cow::from(bytes), Vec::new());
-    let mut frames = survey(bytes)?;
+    let mut losses = Vec::new();
+    let mut file = blocks::mended(bytes, &mut losses);
+    let mut frames = survey(&file)?;
     let screen = [frames.width(), frames.height()];
     // As in browsers, a first frame that is larger than the screen enlarges it.
     if let Some(first) = frames.next_frame_info().map_err(gif_error)? {
@@ -99,18 +69,9 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
             file.to_mut()[6..10].copy_from_slice(size.map(u16::to_le_bytes).as_flattened());
         }
     }
-    let end = std::iter::repeat_with(|| frames.next_frame_info().map(|frame| frame.is_some()));
-    if let Some(Err(gif::DecodingError::UnexpectedEof)) =
-        end.into_iter().find(|found| !matches!(found, Ok(true)))
-    {
-        // This mends only a file that ends between two frames.
-        file.to_mut().push(TRAILER);
-        losses.push(Loss::NoEndMarker);
-    }
     if memchr::memmem::find(bytes, b"\0;GIF8").is_some() {
         losses.push(Loss::MorePictures);
     }
-    losses.extend(other_contents(&file).unwrap_or_default());
     let mut survey = survey(&file)?;
     let sized = |width: u16, height: u16| {
         Shape::new(width.into(), height.into(), Channels::Rgba, Depth::U8)?.within(options.max_pixels)
