@@ -18,6 +18,8 @@ use crate::error::{Error, Result};
 const VERSION: u32 = 1;
 /// This holds a folder for each unfinished run, which holds a file for each of its shards.
 pub const FOLDER: &str = ".gpublur-journal";
+/// The file of a run's folder in which other commands record their changes to its files.
+const LATER_CHANGES: &str = "later.jsonl";
 
 /// What a run does to each file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,8 +59,10 @@ pub struct Resumption {
     shard: [u32; 2],
     /// The name of this run's file, if it does only a part of the run whose journal it adds to.
     part: Option<String>,
-    /// The journals of other commands that came to their ends.
+    /// The journals of other commands that have nothing left to do.
     stale: Vec<PathBuf>,
+    /// The journals of other commands that ended with failures, each with the files that it has done.
+    unfinished: Vec<(PathBuf, HashSet<PathBuf>)>,
     /// The real paths of the files that are done.
     pub done: HashSet<PathBuf>,
     territory: Territory,
@@ -156,12 +160,10 @@ impl Earlier {
         (0..shards).map(|index| *self.shards.get(&shard_name([index, shards]))?).sum()
     }
 
-    fn has_ended(&self) -> bool {
-        let counts = self
-            .shards
-            .keys()
-            .filter_map(|name| name.strip_suffix(".jsonl")?.split_once("-of-")?.1.parse().ok());
-        counts.into_iter().any(|shards| self.failures(shards).is_some())
+    /// Returns the count of failures, if the run came to its end.
+    fn failures_at_end(&self) -> Option<usize> {
+        let shard_count = |name: &String| name.strip_suffix(".jsonl")?.split_once("-of-")?.1.parse().ok();
+        self.shards.keys().filter_map(shard_count).filter_map(|shards| self.failures(shards)).min()
     }
 }
 
@@ -187,8 +189,16 @@ impl Resumption {
         // The folder that holds them all may not be ours to write in.
         let places =
             [base, first.parent().unwrap_or(base)].map(|folder| folder.join(FOLDER).join(&name)).into();
-        let mut own =
-            Self { command, places, shard, part: None, stale: Vec::new(), done: HashSet::new(), territory };
+        let mut own = Self {
+            command,
+            places,
+            shard,
+            part: None,
+            stale: Vec::new(),
+            unfinished: Vec::new(),
+            done: HashSet::new(),
+            territory,
+        };
 
         let folders: BTreeSet<&Path> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
         for run in folders.iter().flat_map(|folder| fs::read_dir(folder.join(FOLDER))).flatten().flatten() {
@@ -206,13 +216,15 @@ impl Resumption {
                 own.part = (!is_whole).then(|| format!("{name}-{}", shard_name(shard).replace("-of-", ".")));
                 own.done.extend(done.into_iter().map(PathBuf::from));
                 own.places = vec![run];
-            } else if earlier.has_ended() {
-                own.stale.push(run);
-            } else {
-                return Err(half_done(theirs, done.len(), &run));
+                continue;
+            }
+            match earlier.failures_at_end() {
+                Some(0) => own.stale.push(run),
+                Some(_) => own.unfinished.push((run, done.into_iter().map(PathBuf::from).collect())),
+                None => return Err(half_done(theirs, done.len(), &run)),
             }
         }
-        Ok((files.len() > 1 || !own.done.is_empty()).then_some(own))
+        Ok((files.len() > 1 || !own.done.is_empty() || !own.unfinished.is_empty()).then_some(own))
     }
 
     pub fn start(&self) -> Result<Journal<'_>> {
@@ -256,20 +268,34 @@ fn remove(run: &Path) {
     _ = fs::remove_dir(run.with_file_name(""));
 }
 
+fn append(mut file: &File, before: &str, line: &Line) -> io::Result<()> {
+    let text =
+        format!("{before}{}\n", serde_json::to_string(line).expect("a line has only text and numbers"));
+    file.write_all(text.as_bytes())?;
+    file.sync_data()
+}
+
 impl Journal<'_> {
     fn append(&self, before: &str, line: &Line) -> Result<()> {
-        let text =
-            format!("{before}{}\n", serde_json::to_string(line).expect("a line has only text and numbers"));
-        let written = (&self.file).write_all(text.as_bytes()).and_then(|()| self.file.sync_data());
-        written.map_err(|error| Error::io("keep a journal", &error).about(self.folder))
+        append(&self.file, before, line)
+            .map_err(|error| Error::io("keep a journal", &error).about(self.folder))
     }
 
     /// Records that the file at this path is about to get these contents.
     pub fn record(&self, path: &Path, contents: &File) -> Result<()> {
         let read = path.canonicalize().and_then(|real| Ok((real, length_and_checksum(contents)?)));
         let (real, (bytes, crc32)) = read.map_err(|error| Error::io("read", &error))?;
-        let file = real.strip_prefix(base_of(self.folder)).unwrap_or(&real).to_string_lossy().into();
-        self.append("", &Line::Replaced { file, bytes, crc32 })
+        let line_for = |run: &Path| {
+            let file = real.strip_prefix(base_of(run)).unwrap_or(&real).to_string_lossy().into();
+            Line::Replaced { file, bytes, crc32 }
+        };
+        // Or the other command, when it is run again for its failures, would take this file for one that it has not done.
+        for (run, _) in self.run.unfinished.iter().filter(|(_, done)| done.contains(&real)) {
+            let later = File::options().append(true).create(true).open(run.join(LATER_CHANGES));
+            let written = later.and_then(|file| append(&file, "\n", &line_for(run)));
+            written.map_err(|error| Error::io("keep a journal", &error).about(run))?;
+        }
+        self.append("", &line_for(self.folder))
     }
 
     /// Records that the run came to its end. The journal goes once no shard has a file left to do.
