@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::other_files::drop_embedded_image;
+use super::protection::remove_overviews;
 use super::target::Target;
 use crate::codec::file_options::FileOptions;
 use crate::error::Result;
@@ -58,6 +59,7 @@ impl<'a> Job<'a> {
         outcome.warnings.extend(
             kept.map(|(path, copy)| format!("gpublur did not write {path}, so that file was kept as {copy}")),
         );
+        outcome.warnings.extend(target.as_ref().and_then(|target| remove_overviews(&target.path)));
         outcome.warnings.extend(self.notes.warnings);
         for region in self.task.pipeline.regions() {
             outcome.unlabelled_frames.extend(region.unlabelled_frames(outcome.frames.clone()));

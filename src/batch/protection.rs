@@ -69,6 +69,16 @@ pub fn remove_stale_output(input: &Path, output: &Path, error: Error) -> Error {
     }
 }
 
+/// Removes GDAL's pyramid from beside a file that was replaced, since viewers would show the old picture from it.
+/// Returns the warning for that.
+pub fn remove_overviews(output: &Path) -> Option<String> {
+    let mut overviews = output.to_owned();
+    overviews.as_mut_os_string().push(".ovr");
+    identity(&overviews)?;
+    let fate = if fs::remove_file(&overviews).is_ok() { "was removed" } else { "cannot be removed" };
+    Some(format!("{} shows the picture as it was, and {fate}", overviews.display()))
+}
+
 /// Keeps a file under its name with `~` after it, and a number if that is taken. Returns that name.
 pub fn keep_copy(path: &Path) -> Result<PathBuf> {
     let name = |number: usize| {

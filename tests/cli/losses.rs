@@ -279,3 +279,25 @@ fn running_out_of_memory_is_an_error_and_never_an_abort() {
         assert!(statuses[0].stderr.contains("memory"), "{line}: {statuses:?}");
     }
 }
+
+#[test]
+fn a_run_with_failures_is_finished_even_after_other_commands() {
+    let sandbox = Sandbox::new().with_data(&["mask_palette_classes.png"]);
+    plant(&sandbox, 3);
+    sandbox.script("mv mask_palette_classes.png set/palette.png");
+    let halve = "resize set --in-place --size 50%";
+    sandbox.run(halve).expect(1, &["palette.png"]);
+    sandbox.ok("set/0 set/1 --in-place --radius 1");
+    sandbox.ok("set/2/2.png --in-place --radius 2");
+    sandbox.run(&format!("{halve} --allow-loss")).expect(0, &["3 done already"]);
+    assert_eq!([0, 1, 2].map(|index| sandbox.open(format!("set/{index}/{index}.png")).width), [80; 3]);
+    assert_eq!(sandbox.list("set").len(), 4);
+}
+
+#[test]
+fn overviews_beside_a_replaced_map_go_with_it() {
+    let sandbox = Sandbox::new();
+    sandbox.script("$GPUBLUR in.png map.tif -r 0; cp map.tif map.tif.ovr; $GPUBLUR map.tif other.tif -r 1; test -f map.tif.ovr");
+    sandbox.run("redact map.tif --in-place --box 1,1,9,9").expect(0, &["map.tif.ovr"]);
+    assert!(!sandbox.path("map.tif.ovr").exists());
+}
