@@ -13,8 +13,17 @@ pub const DROPPED: &str =
 /// IPTC's data sets for the content's location and its code, city, sublocation, state, and country and its code.
 const IPTC_PLACES: [[u8; 2]; 7] = [[2, 26], [2, 27], [2, 90], [2, 92], [2, 95], [2, 100], [2, 101]];
 /// A field with one of these anywhere in its name holds a position.
-const POSITION_STEMS: [&str; 7] =
-    ["latitude", "longitude", "longtitude", "altitude", "iso6709", "geotag", "geohash"];
+const POSITION_STEMS: [&str; 9] = [
+    "latitude",
+    "longitude",
+    "longtitude",
+    "altitude",
+    "easting",
+    "northing",
+    "iso6709",
+    "geotag",
+    "geohash",
+];
 /// These must be whole words of the name, so that `opacity` is no city.
 const PLACE_WORDS: [&str; 18] = [
     "gps",
@@ -72,13 +81,25 @@ pub fn reads_as_positions(text: &str) -> bool {
             .map(|rest| rest.trim_start_matches([' ', ':', '=', '(', ',', '-', '+', 'n', 's']));
         values.any(|value| value.starts_with(|letter: char| letter.is_ascii_digit()))
     };
-    ["gps", "latitude", "[lat", "rmc,", "gga,"].into_iter().any(leads_to_number)
+    ["gps", "latitude", "[lat", "rmc,", "gga,"].into_iter().any(leads_to_number) || has_coordinates(&text)
+}
+
+/// Whether two numbers in a row have the digits of a latitude and a longitude, as in `N48.1000 E11.5000`.
+pub fn has_coordinates(text: &str) -> bool {
+    let is_precise = |number: &str| {
+        number.split_once('.').is_some_and(|(degrees, rest)| degrees.len() <= 3 && rest.len() >= 4)
+    };
+    let numbers = text
+        .split(|letter: char| !letter.is_ascii_digit() && letter != '.')
+        .filter(|number| !number.is_empty());
+    numbers.clone().zip(numbers.skip(1)).any(|(first, second)| is_precise(first) && is_precise(second))
 }
 
 fn is_xmp_place(namespace: &str, name: &str) -> bool {
     // The creator's own address is a credit.
     let is_contact = name.starts_with("CiAdr");
-    !is_contact && (names_a_place(name) || name == "State" && namespace.contains("photoshop"))
+    let is_region = name == "State" && namespace.contains("photoshop") || name == "coverage";
+    !is_contact && (names_a_place(name) || is_region)
 }
 
 /// Drops the position and the names of places, and returns whether there were any. A map's georeferencing stays.
@@ -115,6 +136,14 @@ pub fn drop_from(metadata: &mut Metadata) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_dashcam_s_subtitles_are_positions_and_speech_is_not() {
+        assert!(reads_as_positions("1\n00:00:01.000 --> 00:00:02.000\n52 km/h N48.1000 E11.5000\n"));
+        assert!(!reads_as_positions(
+            "1\n00:00:01.000 --> 00:00:02.000\nIt costs 3.50, or 4.25 with cream.\n"
+        ));
+    }
 
     #[test]
     fn places_are_told_from_words_that_only_look_alike() {

@@ -11,10 +11,10 @@ use yaml_rust2::{Yaml, YamlEmitter};
 
 use super::index::parts;
 use super::reading::{self, Kind};
-use super::{csv, ultralytics};
+use super::{csv, mot, ultralytics};
 use crate::codec::captions::may_hold_picture;
 use crate::codec::format::Format;
-use crate::codec::location::names_a_place;
+use crate::codec::location::{has_coordinates, names_a_place};
 use crate::xml;
 
 const LICENCES: [&str; 4] = ["license", "licence", "copying", "notice"];
@@ -24,6 +24,8 @@ const DATA_SET_KEYS: [&str; 10] =
     ["path", "train", "val", "test", "nc", "names", "channels", "kpt_shape", "kpt_names", "flip_idx"];
 /// The fields that name an image, in lower case and with letters only.
 const NAMING_FIELDS: [&str; 7] = ["file", "filename", "filepath", "image", "imagename", "imagepath", "name"];
+/// The fields in which map tools keep a position as text.
+const MAP_FIELDS: [&str; 6] = ["geometry", "geom", "wkt", "coords", "coordinates", "position"];
 
 type Edits = Vec<(Range<usize>, String)>;
 
@@ -58,6 +60,8 @@ impl Move {
             }
             Some(Kind::Xml) => self.xml(text.trim_start()),
             Some(Kind::Table) => csv::with_cells_changed(text, |column, cell| self.value(column, cell)),
+            // A GPS log with no header reads as MOT's tracks.
+            Some(Kind::Lines) if mot::is_tracks(text) && has_coordinates(text) => None,
             Some(Kind::Lines) => Some(without_comments(text)),
             None if name.ends_with(".txt") => self.split_list(&name, text),
             None => None,
@@ -72,7 +76,7 @@ impl Move {
         // Run lengths and LabelMe's masks are labels, though they look encoded.
         let is_picture =
             field == "imageData" || !["counts", "mask"].contains(&field) && may_hold_picture(value);
-        if is_link || is_picture || names_a_place(field) {
+        if is_link || is_picture || names_a_place(field) || MAP_FIELDS.contains(&&*plain_field) {
             return (!value.is_empty()).then(String::new);
         }
         self.relinked(value)

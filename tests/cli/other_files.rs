@@ -36,8 +36,9 @@ fn only_labels_classes_splits_and_licences_are_copied() {
         ("geo.txt", "a.png 2.35 48.85\n"),
         ("test.txt", "48.85,2.35\n"),
         ("flight.yaml", "home: [48.85, 2.35]\n"),
+        ("log.txt", "1,7,48.85661,2.35222,35,12\n"),
     ];
-    let sandbox = planted(&[known, others].concat());
+    let sandbox = planted(&[&known[..], &others].concat());
     sandbox.ok("set out -r 1 --copy-other-files");
     assert_eq!(sandbox.list("out"), sandbox.list("set"));
     sandbox.run(REDACT).expect(0, &others.map(|(name, _)| name));
@@ -79,7 +80,10 @@ fn labels_are_copied_without_links_or_places() {
         ("voc.xml", voc),
         ("cvat.xml", cvat),
         ("a.json", r#"{"shapes": [], "imagePath": "../secret/a.png", "imageData": "secret"}"#),
-        ("t.csv", "At 48.85 north\nfile,x,y,w,h,Lat,source\na.png,1,1,9,9,48.85,https://secret/a\n"),
+        (
+            "t.csv",
+            "At 48.85 north\nfile,x,y,w,h,Lat,Easting,wkt,source\na.png,1,1,9,9,48.85,448.85,POINT(2 48.85),https://secret/a\n",
+        ),
         ("data.yaml", "path: /secret\ntrain: ROOT/images\nnames: [face]\ndownload: https://secret/all.zip\n"),
         ("train.txt", "ROOT/a.png\n"),
     ]);
