@@ -25,7 +25,24 @@ const SIDES: [&[&str]; 4] = [&["left"], &["top"], &["right"], &["bottom"]];
 const IMAGE_SIZE: [&[&str]; 2] =
     [&["imagewidth", "imgwidth", "imagew", "imgw"], &["imageheight", "imgheight", "imageh", "imgh"]];
 const FRAME: &[&str] = &["frame", "frameindex", "frameidx"];
-const TRACK: &[&str] = &["trackid", "trackerid", "track", "objectid", "objid", "personid", "id"];
+const TRACK: &[&str] = &[
+    "trackid",
+    "trackerid",
+    "track",
+    "objectid",
+    "objid",
+    "personid",
+    "faceid",
+    "plateid",
+    "vehicleid",
+    "subjectid",
+    "instanceid",
+    "targetid",
+    "trackingid",
+    "identity",
+    "tid",
+    "id",
+];
 const ROTATION: &[&str] =
     &["rotation", "angle", "rotationangle", "theta", "rot", "degrees", "angledeg", "rotationdeg"];
 const CLASS: &[&str] = &["class", "classid", "classname", "label", "category", "name"];
@@ -324,8 +341,7 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
         let cause = "its angles could be degrees or radians; head the column `rotation (degrees)` or `rotation (radians)`";
         return Err(at_line(header_line, cause));
     }
-    // A table of frames with no rows says that there is nothing to hide.
-    if header.file.is_none() { set.start_image(None, [None; 2]) } else { Ok(()) }
+    Ok(())
 }
 
 /// Returns the table with the cells that `change` gives for a heading and a cell, and without its title or comments.

@@ -100,6 +100,7 @@ impl Labels {
             counting: entry.counting,
             frame,
             names_file: self.set.entries.common.is_empty(),
+            empty_file: (entry.is_blank_file && self.set.entries.is_list).then(|| source.to_string()),
             ..Marks::default()
         }
     }

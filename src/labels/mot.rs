@@ -5,15 +5,23 @@ use crate::error::Result;
 use crate::ops::marks::Counting;
 
 fn numbers(line: &str) -> Option<Vec<f64>> {
-    let words = line.split([',', ' ', '\t', ';']).filter(|word| !word.is_empty());
+    let words = line.split([',', ' ', '\t', ';', '"']).filter(|word| !word.is_empty());
     words.map(|word| word.parse().ok()).collect()
+}
+
+/// A spreadsheet saves an empty row as its separators.
+fn is_blank(line: &str) -> bool {
+    numbers(line.trim()).is_some_and(|numbers| numbers.is_empty())
 }
 
 /// Whether the text starts as tracks do. YOLO's lines have shares where these have pixels.
 pub fn is_tracks(text: &str) -> bool {
-    let first = text.lines().find(|line| !line.trim().is_empty()).and_then(numbers).unwrap_or_default();
-    matches!(first[..], [frame, track, _, _, width, height, ..]
-        if first.len() <= 10 && [frame, track].map(f64::fract) == [0.0; 2] && !SHARES.contains(&width) && !SHARES.contains(&height))
+    // The second line tells, if the first is broken.
+    let mut lines = text.lines().filter(|line| !is_blank(line)).take(2).filter_map(numbers);
+    lines.any(|row| {
+        matches!(row[..], [frame, track, _, _, width, height, ..]
+            if row.len() <= 10 && [frame, track].map(f64::fract) == [0.0; 2] && !SHARES.contains(&width) && !SHARES.contains(&height))
+    })
 }
 
 /// Adds the lines to the video that has been started.
@@ -21,7 +29,7 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
     set.entries.last_mut().counting = Counting::CornerFromZeroOrOne;
     let first_label = set.labels.len();
     let mut column_count = None;
-    for (line, row) in (1..).zip(text.split_inclusive('\n')).filter(|(_, row)| !row.trim().is_empty()) {
+    for (line, row) in (1..).zip(text.split_inclusive('\n')).filter(|(_, row)| !is_blank(row)) {
         let at = |cause| at_line(line, cause);
         let numbers = numbers(row.trim_end()).unwrap_or_default();
         let [frame, track, left, top, width, height, ref rest @ ..] = numbers[..] else {

@@ -157,9 +157,13 @@ fn keypoint_numbers(numbers: &[f64], ends_whole: bool, scheme: &Scheme) -> Parse
     };
     let triples = || rest.chunks_exact(3);
     let has_flags = triples().all(|point| [0.0, 1.0, 2.0].contains(&point[2]));
+    // Ultralytics puts just those at the origin whose score is under a half.
+    let is_seen = |point: &[f64]| point[2] >= 0.5;
+    let has_unseen =
+        triples().all(|point| is_seen(point) == (point[..2] != [0.0; 2])) && !triples().all(is_seen);
     let has_scores = triples().len() >= 5
-        && triples().filter(|point| point[2] >= 0.5).all(is_near)
-        && (is_outlier(numbers, 3) || 2.0 * mean_stride(rest, 3) < mean_stride(rest, 2));
+        && triples().filter(|point| is_seen(point)).all(is_near)
+        && (has_unseen || is_outlier(numbers, 3) || 2.0 * mean_stride(rest, 3) < mean_stride(rest, 2));
     if (rest.len() % 3 < 2 || ends_whole) && (has_flags || has_scores) {
         return Ok(Some(rest.len() / 3 * 3));
     }

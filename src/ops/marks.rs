@@ -99,6 +99,8 @@ pub(crate) struct Marks {
     pub frame: Option<usize>,
     /// Whether they were found by the input's name. On a still, their frame then says only where it came from.
     pub names_file: bool,
+    /// The empty file that they stand for, if it was named by itself. That suits one picture, and no sequence.
+    pub empty_file: Option<String>,
 }
 
 impl Marks {

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::marks::{Counting, Figure, Marks};
 use super::region::Region;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// One of a region's shapes on a frame.
 pub(crate) struct PlacedFigure<'a> {
@@ -93,6 +93,11 @@ impl Region {
 
     /// Refuses labels for a frame that a source of so many does not have, since they are another film's.
     pub(crate) fn check_length(&self, frames: usize) -> Result<()> {
+        if let Some(file) =
+            self.marks.iter().find_map(|marks| marks.empty_file.as_ref()).filter(|_| frames > 1)
+        {
+            return Err(Error::new(ErrorKind::Corrupt, format!("{file} is empty; did the tracker fail?")));
+        }
         let Some(Marks { frame: Some(frame), figures, names_file, .. }) = self.marks.last() else {
             return Ok(());
         };

@@ -151,7 +151,7 @@ mirrors! {
         belong_to_input: bool,
         #[serde(with = "As::<Option<Mirror>>")] coordinates: Option<Coordinates>,
         frame: Option<usize>,
-        names_file: bool,
+        names_file: bool, empty_file: Option<String>,
     }
     "Region" Region => struct RegionTwin {
         #[serde(with = "As::<Vec<Mirror>>")] marks: Vec<Marks>,

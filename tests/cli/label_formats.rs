@@ -69,6 +69,12 @@ fn forms() -> Vec<(&'static str, String, &'static str, &'static str)> {
         ("t.csv", table("x1,y1,x2,y2,x3,y3,x4,y4\n4,6,16,6,16,15,4,15"), "", BOX),
         ("t.csv", table("x,y,width,height,detection_id\n10,10.5,12,9,f3"), "", BOX),
         ("t.csv", table("cx,cy,w,h,rotation\n10,10.5,12,9,90"), "", TURNED),
+        (
+            "labels/a.txt",
+            "0 0.25 0.35 0.3 0.3 0.25 0.25 0.6 0 0 0.3 0.2 0.3 0.7 0.3 0.45 0.6 0 0 0.2 0 0 0.3\n".into(),
+            "",
+            BOX,
+        ),
         ("labels/a.txt", "0 0.25 0.35 0.3 0.3 0.2 0.3 2 0.3 0.3 2 0.25 0.4 1 0 0 0\n".into(), "", BOX),
     ]
 }

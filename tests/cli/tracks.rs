@@ -239,6 +239,24 @@ fn ground_truth_has_no_score_and_a_cut_or_empty_file_is_refused() {
     redact(&sandbox, "cut.txt").expect(1, &["line 2", "cut short"]);
     sandbox.write("results.txt", "\n");
     redact(&sandbox, "results.txt").expect(1, &["results.txt is empty"]);
+    sandbox.ok("clip.y4m clip.gif -r 0");
+    sandbox.run("redact clip.gif out.gif --boxes results.txt").expect(1, &["results.txt is empty"]);
+    sandbox.write("header.csv", "frame,id,x,y,w,h\n");
+    redact(&sandbox, "header.csv").expect(1, &["header.csv"]);
+}
+
+#[test]
+fn tracks_are_read_as_a_spreadsheet_saves_them() {
+    let sandbox = Sandbox::new();
+    film(&sandbox, &straight(5));
+    sandbox.write("quoted.txt", ",,,,,\n\"1\",\"1\",9,21,16,16\n,,,,,\n5,1,25,21,16,16\n");
+    sandbox.write("faces.csv", "frame,face_id,x,y,w,h\n0,a,8,20,16,16\n1,a,12,20,16,16\n4,a,24,20,16,16\n");
+    for labels in ["quoted.txt", "faces.csv"] {
+        redact(&sandbox, &format!("{labels} --hold 0")).expect(0, &[]);
+        assert_eq!(bare_frames(&sandbox), [0; 0], "{labels}");
+    }
+    sandbox.write("broken.txt", "1,1,9,21\n2,1,13,21,16,16\n");
+    redact(&sandbox, "broken.txt").expect(1, &["line 1", "MOT"]);
 }
 
 #[test]
