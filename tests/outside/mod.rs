@@ -2,6 +2,7 @@
 
 mod avif;
 mod heif;
+mod in_place;
 mod video_colour;
 mod video_files;
 mod videos;
