@@ -115,7 +115,9 @@ on_both_back_ends! {
         for engine in engines {
             let result = Picture::of(&engine.blur(&picture.image(), &Case { kernel: Kernel::Box, ..gaussian(20.0, Edge::Clamp) }.blur()).unwrap());
             let beyond = result.values.iter().enumerate().filter(|(index, _)| (index % 200).max(index / 200) > 29);
-            assert!(beyond.map(|(_, value)| (value - 0.25).abs()).fold(0.0, f64::max) < 1e-5);
+            for (index, value) in beyond {
+                assert!((value - 0.25).abs() < 1e-5, "sample {index} is {value}");
+            }
         }
     }
 

@@ -20,14 +20,17 @@ on_both_back_ends! {
                 for engine in engines {
                     let result = result_of(engine, &picture, Sharpen::new(radius).unwrap().amount(amount).unwrap());
                     // For deeper samples a level is the blur's own tolerance.
-let level = |value: f64| match depth {
+                    let level = |value: f64| match depth {
                         Depth::U8 => 1.0,
                         Depth::U16 => 4.0,
                         Depth::F16 => 6e-5 + value.abs().max(1.0) / 2048.0,
                         _ => 6e-5,
                     };
-                    let worst = result.values.iter().zip(&exact).map(|(got, &wanted)| (got - wanted).abs() / level(wanted)).fold(0.0, f64::max);
-                    assert!(worst < 1.0 + amount, "{worst} levels at radius {radius} of {}", picture.label());
+                    assert_eq!(result.values.len(), exact.len());
+                    for (got, &wanted) in result.values.iter().zip(&exact) {
+                        let levels = (got - wanted).abs() / level(wanted);
+                        assert!(levels < 1.0 + amount, "{levels} levels at radius {radius} of {}", picture.label());
+                    }
                 }
             }
         }

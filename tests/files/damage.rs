@@ -137,7 +137,7 @@ fn mutated_files_are_errors_or_images_that_can_be_written() {
     for (seed, file) in
         tagged.into_iter().chain(others).chain(jpegs()).chain(odd.map(|file| file.1.into())).enumerate()
     {
-        let frame_count = frames::all_frames(&file).len().max(1);
+        let frame_count = read_everything(&file, None).unwrap_or(1);
         for round in 0..300 {
             let chance = |draw: usize| random(seed as u64, round * 8 + draw);
             let mut mutated = file.clone();

@@ -70,12 +70,18 @@ fn one_image_of_several_frames_has_to_be_picked() {
     }
 }
 
-/// Every frame of a file, by its number.
+/// Every frame of a file, which must be sound and have one at least.
+#[track_caller]
 pub fn all_frames(file: &[u8]) -> Vec<Picture> {
-    (0..)
-        .map_while(|frame| FileOptions::new().frame(frame).decode(file).ok())
-        .map(|image| Picture::of(&image))
-        .collect()
+    let mut frames = Vec::new();
+    loop {
+        let index = frames.len();
+        match FileOptions::new().frame(index).decode(file) {
+            Ok(image) => frames.push(Picture::of(&image)),
+            Err(error) if index > 0 && error.to_string().contains("it has no frame") => return frames,
+            Err(error) => panic!("frame {index}: {error}"),
+        }
+    }
 }
 
 /// Pages of any type and size.

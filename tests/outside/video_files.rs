@@ -7,10 +7,12 @@ const PICTURE: &str = "-f lavfi -i testsrc2=160x96:r=25:d=1";
 
 fn times(sandbox: &Sandbox, name: &str) -> Vec<f64> {
     let entries = probe(sandbox, name, "frame=best_effort_timestamp_time");
-    entries
-        .lines()
-        .filter_map(|line| line.strip_prefix("best_effort_timestamp_time=")?.parse().ok())
-        .collect()
+    let stamps = entries.lines().filter_map(|line| line.strip_prefix("best_effort_timestamp_time="));
+    // ffprobe has no time for a frame that a decoder held back to the end.
+    let times: Vec<f64> =
+        stamps.filter(|&stamp| stamp != "N/A").map(|stamp| stamp.parse().unwrap()).collect();
+    assert!(!times.is_empty(), "{name} has no frames");
+    times
 }
 
 #[test]

@@ -137,8 +137,8 @@ fn delays_and_the_whole_length_survive_between_videos_and_animations() {
     sandbox.script("$GPUBLUR in.mp4 out.gif -r 1");
     let times = |name| {
         let entries = probe(&sandbox, name, "frame=pts_time");
-        let times: Vec<f64> =
-            entries.lines().filter_map(|line| line.strip_prefix("pts_time=")?.parse().ok()).collect();
+        let stamps = entries.lines().filter_map(|line| line.strip_prefix("pts_time="));
+        let times: Vec<f64> = stamps.map(|stamp| stamp.parse().unwrap()).collect();
         times.iter().map(|time| (100.0 * (time - times[0])).round()).collect::<Vec<_>>()
     };
     assert_eq!((times("out.gif"), times("in.mp4").len()), (times("in.mp4"), 14));

@@ -158,6 +158,9 @@ fn compare_within(source: &Picture, result: &Picture, exact: &[f64], slack: f64)
     let (count, full) = (source.channels.count(), full_scale(source.depth));
     let magnitude =
         source.values.iter().filter(|value| value.is_finite()).fold(0.0, |most, v| v.abs().max(most));
+    if result.values.len() != exact.len() {
+        return Err(format!("it has {} samples, not {}", result.values.len(), exact.len()));
+    }
     for (index, (got, wanted)) in result.pixels().zip(exact.chunks(count)).enumerate() {
         for channel in 0..count {
             let weighted = source.channels.has_alpha() && channel < count - 1;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::ErrorKind;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -161,9 +162,17 @@ impl Sandbox {
         Picture::of(&FileOptions::new().open(self.path(name)).unwrap())
     }
 
-    /// Every file under a folder, hidden ones too.
+    /// Every file under a folder, hidden ones too. A folder that was never made has none.
     pub fn list(&self, folder: &str) -> Vec<String> {
-        let entries = walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();
+        if !self.path(folder).exists() {
+            return Vec::new();
+        }
+        let walk = walkdir::WalkDir::new(self.path(folder)).sort_by_file_name();
+        // A program that is still running may remove a file meanwhile.
+        let entries = walk.into_iter().filter_map(|entry| match entry {
+            Err(error) if error.io_error().is_some_and(|own| own.kind() == ErrorKind::NotFound) => None,
+            entry => Some(entry.unwrap()),
+        });
         let files = entries.filter(|entry| !entry.file_type().is_dir());
         files
             .map(|entry| entry.path().strip_prefix(self.path(folder)).unwrap().to_string_lossy().into())
