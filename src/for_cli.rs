@@ -15,13 +15,17 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 pub use crate::codec::png::is_drawn_mask;
 use crate::error::Result;
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
 use crate::image::{Channels, Depth, Shape};
 use crate::labels::{Labels, Reading};
 pub use crate::ops::STEP_KINDS;
-use crate::ops::exports::{Blur, Mask, Region, Step, Voxelize};
-pub use crate::ops::marks::Coordinates;
+use crate::ops::Step;
+use crate::ops::blur::Blur;
+use crate::ops::mask::Mask;
 use crate::ops::pipeline::Pipeline;
+use crate::ops::voxelize::Voxelize;
+pub use crate::region::marks::Coordinates;
+use crate::region::parameters::Region;
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
 use crate::run::source::Source;
@@ -29,7 +33,8 @@ use crate::run::source::Source;
 /// Whether a warning says something of a run's settings, so that once in a run is enough.
 pub fn is_said_once(warning: &str) -> bool {
     let previews = [Loss::Thumbnail, Loss::MakerNotes].map(|loss| loss.to_string());
-    [crate::ops::plan::TURNED, crate::codec::location::DROPPED, &previews[0], &previews[1]].contains(&warning)
+    [crate::ops::plan::TURNED, crate::codec::metadata::location::DROPPED, &previews[0], &previews[1]]
+        .contains(&warning)
 }
 
 /// Whether a panic on this thread will be reported as a damaged file.

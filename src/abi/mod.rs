@@ -1,10 +1,10 @@
 //! What Rust and CUDA must agree on. `build.rs` includes this module, compiles the files that it
 //! lists, and writes `abi.h` from its constants and structs.
 
-mod codecs;
-mod declare;
-mod filters;
-mod operations;
+pub mod codecs;
+pub mod declare;
+pub mod filters;
+pub mod operations;
 
 pub use codecs::*;
 pub use declare::{Entry, Kernel, KernelFile, Layout, OLDEST_CARD, Plain};

@@ -1,99 +1,26 @@
 //! The seam between what an operation means and where it runs: one small trait a family of
 //! operations, and the two back ends that implement them in twin files.
 
-/// The CPU back end: SIMD chosen at run time, on every core.
-pub mod cpu {
-    mod blur;
-    #[cfg(target_arch = "x86_64")]
-    mod blur_bytes;
-    mod blur_finite;
-    mod column_taps;
-    mod coverage;
-    mod gather;
-    mod ladder;
-    #[cfg(target_arch = "x86_64")]
-    mod margins;
-    mod mask;
-    mod particles;
-    mod pixel;
-    mod processor;
-    mod reduce;
-    mod region;
-    mod sharpen;
-    mod sharpness;
-    mod shrink_bytes;
-    mod tile;
-    mod volume;
-    mod voxelize;
-    mod weighted_sum;
+pub mod cpu;
 
-    pub use processor::Cpu;
-}
+pub mod cuda;
 
-/// The CUDA back end. The driver is loaded at run time, so the same binary starts without one.
-pub mod cuda {
-    mod blur;
-    mod blur_box;
-    mod blur_enlarge;
-    mod blur_finite;
-    mod blur_mma;
-    mod blur_passes;
-    mod blur_resample;
-    mod blur_tile;
-    mod buffer;
-    mod codecs;
-    mod context;
-    mod coverage;
-    mod driver;
-    mod embedded;
-    mod gather;
-    mod gpu;
-    mod inspect;
-    mod jpeg_decode;
-    mod jpeg_encode;
-    mod ladder;
-    mod mask;
-    mod modules;
-    mod particles;
-    mod png_decode;
-    mod png_encode;
-    mod queue;
-    mod reduce;
-    mod region;
-    mod resize;
-    mod resize_tables;
-    mod segments;
-    mod sharpen;
-    mod sharpness;
-    mod staging;
-    mod stream;
-    mod transfer;
-    mod volume;
-    mod voxelize;
-
-    pub use buffer::Buffer;
-    pub use context::{Unavailable, is_shareable};
-    pub use driver::is_installed;
-    pub use gpu::Gpu;
-    pub use inspect::{CardDescription, KernelResources, cards};
-    pub use stream::Stream;
-}
-
-use crate::abi::{Contrast, Highlights, ParticleParameters, Unsharp};
+use crate::abi::filters::{Highlights, Unsharp};
+use crate::abi::operations::{Contrast, ParticleParameters};
 use crate::codec::card::{Coded, Encoding};
 use crate::codec::failure::{Attempt, Declined};
 use crate::error::Result;
+use crate::image::window::Window;
 use crate::image::{Channels, Image, Shape};
 use crate::ops::blur_stages::{BlurStages, Coding};
 use crate::ops::field::Field;
 use crate::ops::filter::Border;
 use crate::ops::gather::Pattern;
 use crate::ops::mask::MaskPlan;
-use crate::ops::patch::{Patch, Spread};
 use crate::ops::reduce::{Reduce, Sums};
 use crate::ops::volume::Slab;
 use crate::ops::voxelize::Grid;
-use crate::ops::window::Window;
+use crate::region::patch::{Patch, Spread};
 
 /// Declares `Backend` as the sum of these traits, so that a device that lacks one does not compile.
 macro_rules! backend {

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::lookup::SourceFile;
+use crate::region::lookup::SourceFile;
 
 pub const EXTENSION: &str = "claim";
 

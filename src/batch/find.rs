@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::receipt::Recipe;
-use super::{journal, receipt};
+use super::journal;
+use super::receipt::{self, Recipe};
 use crate::codec::format::Format;
 use crate::codec::input;
 use crate::error::{Error, ErrorKind};
-use crate::ops::lookup::Subject;
+use crate::region::lookup::Subject;
 
 pub struct Found {
     pub path: PathBuf,

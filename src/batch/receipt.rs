@@ -8,8 +8,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use crate::ops::lookup::{SourceFile, Subject};
 use crate::ops::pipeline::Pipeline;
+use crate::region::lookup::{SourceFile, Subject};
 
 const VERSION: u32 = 1;
 const ATTRIBUTE: &str = "user.gpublur";

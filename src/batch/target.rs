@@ -16,7 +16,7 @@ use crate::codec::format::Format;
 use crate::codec::input::{folder_of, is_standard_stream};
 use crate::codec::numbering::{existing_numbers, numbered};
 use crate::error::{Error, Result};
-use crate::ops::lookup::SourceFile;
+use crate::region::lookup::SourceFile;
 use crate::run::sink::{Destination, NumberedFiles, Sink};
 
 #[derive(Clone)]

@@ -21,8 +21,8 @@ use crate::budget::Budget;
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::lookup::{SourceFile, Subject};
 use crate::ops::pipeline::Pipeline;
+use crate::region::lookup::{SourceFile, Subject};
 use crate::run::engine::Engine;
 use crate::run::outcome::Outcome;
 use crate::run::source::Source;
@@ -268,9 +268,10 @@ mod tests {
     use std::sync::{Arc, Mutex};
 
     use super::*;
-    use crate::ops::exports::{Redact, Region};
-    use crate::ops::lookup::Lookup;
-    use crate::ops::marks::Marks;
+    use crate::ops::redact::Redact;
+    use crate::region::lookup::Lookup;
+    use crate::region::marks::Marks;
+    use crate::region::parameters::Region;
     use crate::run::engine::Device;
 
     /// Notes the thread that each file is worked on, and panics at `1.pgm`.

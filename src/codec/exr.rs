@@ -13,20 +13,17 @@ use exr::meta::{BlockDescription, header::Header};
 use exr::prelude::Compression;
 use half::f16;
 
-use super::convert;
 use super::failure::{corrupt, unreadable, unsupported};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{self, Codec, Open, Reader, Stored, Writer};
 use crate::error::{Error, Result};
-use crate::image::loss::Loss;
 use crate::image::metadata::Windows;
-use crate::image::{Channels, Depth, Image, Shape};
+use crate::image::metadata::loss::Loss;
+use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::memory;
 
 pub const EXR: Codec = Codec {
-    name: "EXR",
-    extensions: &["exr"],
     signature: Some(|head| head.starts_with(&[0x76, 0x2f, 0x31, 0x01])),
     open: Open::Whole(open),
     writer: Some(Writer {

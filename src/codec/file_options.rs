@@ -2,12 +2,12 @@
 
 use super::failure::{Attempt, Declined};
 use super::format::Format;
-use crate::abi::MAX_CARD_BYTES;
+use crate::abi::codecs::MAX_CARD_BYTES;
+use crate::color::rgb::Color;
 use crate::error::{Error, Result};
 use crate::image::Shape;
-use crate::image::loss::{Gravity, Loss};
 use crate::image::metadata::Metadata;
-use crate::ops::color::Color;
+use crate::image::metadata::loss::{Gravity, Loss};
 
 /// The limit unless [`FileOptions::max_pixels`] sets another.
 pub const DEFAULT_MAX_PIXELS: u64 = 1 << 30;

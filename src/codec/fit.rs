@@ -1,18 +1,16 @@
 //! Makes an image into one that a format can hold, and says what that cost.
 
 use super::file_options::{FileOptions, KeepMetadata};
-pub use super::fit_metadata::{Fitting, fit_metadata};
 use super::format::Format;
-use super::hdr::Hdr;
 use super::interface::{Remarks, Writer};
-use super::{convert, icc, typed_colour};
+pub use super::metadata::fit::{Fitting, fit_metadata};
+use crate::color::hdr::Hdr;
+use crate::color::rgb::luma;
+use crate::color::{icc, srgb, typed};
 use crate::error::{Error, Result};
-use crate::image::Depth;
-use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
-use crate::image::{Channels, Image, Shape};
-use crate::ops::color::luma;
-use crate::ops::srgb;
+use crate::image::metadata::loss::Loss;
+use crate::image::{Channels, Depth, Image, Shape, convert};
 
 /// Returns the nearest pixel type that the format has.
 pub fn nearest(shape: Shape, writer: &Writer, options: &FileOptions) -> Shape {
@@ -111,7 +109,7 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
 
     // Integers are sRGB and floats are linear light; a mask's values are neither.
     let curved = from.depth.is_float() != depth.is_float() && !image.metadata().is_mask && !are_counts;
-    let ground = typed_colour::samples(options.background, &image.metadata().colour, from.depth)
+    let ground = typed::samples(options.background, &image.metadata().colour, from.depth)
         .map(|level| level / from.depth.full_scale());
     let curves = curved.then(|| (srgb::fast_to_linear(), srgb::fast_from_linear()));
     let change = |[colour @ .., alpha]: &mut [f32; 4]| {

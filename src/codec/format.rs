@@ -2,9 +2,6 @@
 
 use std::fmt;
 use std::path::Path;
-use std::str::FromStr;
-
-use crate::error::{Error, Result};
 
 /// An image file format. It parses from its usual extensions, in any letter case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,10 +69,65 @@ pub enum Format {
     Mxf,
 }
 
+struct Names {
+    name: &'static str,
+    /// The first is the one that gpublur writes.
+    extensions: &'static [&'static str],
+}
+
+/// Makes the list and the match from one table, so that a format cannot be left out of the list.
+macro_rules! names {
+    ($($format:ident => $name:literal, $extensions:expr;)*) => {
+        impl Format {
+            /// Signatures are tried in this order.
+            pub(crate) const ALL: &[Self] = &[$(Self::$format),*];
+
+            fn names(self) -> Names {
+                match self {
+                    $(Self::$format => Names { name: $name, extensions: $extensions },)*
+                }
+            }
+        }
+    };
+}
+
+names! {
+    Png => "PNG", &["png", "apng"];
+    Jpeg => "JPEG", &["jpg", "jpeg", "jpe", "jfif", "mjpeg", "mjpg"];
+    WebP => "WebP", &["webp"];
+    Tiff => "TIFF", &["tif", "tiff"];
+    Gif => "GIF", &["gif"];
+    Bmp => "BMP", &["bmp"];
+    Pnm => "PNM", &["pnm"];
+    Pgm => "PGM", &["pgm"];
+    Ppm => "PPM", &["ppm"];
+    Pam => "PAM", &["pam"];
+    Qoi => "QOI", &["qoi"];
+    Tga => "TGA", &["tga"];
+    Exr => "EXR", &["exr"];
+    Hdr => "HDR", &["hdr"];
+    Avif => "AVIF", &["avif"];
+    Heic => "HEIC", &["heic", "heif", "hif"];
+    JpegXl => "JPEG XL", &["jxl"];
+    Y4m => "Y4M", &["y4m"];
+    Mov => "QuickTime", &["mov"];
+    Mp4 => "MP4", &["mp4", "m4v"];
+    WebM => "WebM", &["webm"];
+    Matroska => "Matroska", &["mkv"];
+    Avi => "AVI", &["avi"];
+    MpegTs => "MPEG-TS", &["ts", "m2t"];
+    M2ts => "M2TS", &["m2ts", "mts"];
+    MpegPs => "MPEG-PS", &["mpg", "mpeg", "vob"];
+    Flv => "FLV", &["flv"];
+    Wmv => "WMV", &["wmv", "asf"];
+    Ogg => "Ogg Theora", &["ogv"];
+    Mxf => "MXF", &["mxf"];
+}
+
 impl Format {
     pub(crate) fn of_extension(extension: &str) -> Option<Self> {
         let has =
-            |format: &Self| format.codec().extensions.iter().any(|own| own.eq_ignore_ascii_case(extension));
+            |format: &Self| format.names().extensions.iter().any(|own| own.eq_ignore_ascii_case(extension));
         Self::ALL.iter().copied().find(has)
     }
 
@@ -84,11 +136,15 @@ impl Format {
     }
 
     pub(crate) fn name(self) -> &'static str {
-        self.codec().name
+        self.names().name
+    }
+
+    pub(crate) fn extensions(self) -> &'static [&'static str] {
+        self.names().extensions
     }
 
     pub(crate) fn extension(self) -> &'static str {
-        self.codec().extensions[0]
+        self.names().extensions[0]
     }
 
     /// The Netpbm formats differ only in what they write.
@@ -96,40 +152,14 @@ impl Format {
         if matches!(self, Self::Pgm | Self::Ppm | Self::Pam) { Self::Pnm } else { self }
     }
 
-    /// Returns the format that a sequence in this one is written in, unless another is named.
-    pub(crate) fn usual_for_sequence(self) -> Self {
-        match self.writer() {
-            Ok(_) => self,
-            Err(_) if self.is_video() => Self::Mp4,
-            Err(_) => Self::Png,
-        }
-    }
-
     /// Whether its files can follow each other in a stream, as ffmpeg's `image2pipe` has them.
     pub(crate) fn can_be_joined(self) -> bool {
         matches!(self.family(), Self::Png | Self::Jpeg | Self::Pnm)
-    }
-
-    /// Whether gpublur can write several frames to one such file.
-    pub(crate) fn holds_frames(self) -> bool {
-        self.codec().writer.as_ref().is_some_and(|writer| writer.sequence.is_some())
-    }
-}
-
-impl FromStr for Format {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let is_written = |format: &Self| format.codec().writer.is_some();
-        Self::of_extension(text.trim_start_matches('.')).filter(is_written).ok_or_else(|| {
-            let known: Vec<_> = Self::ALL.iter().copied().filter(is_written).map(Self::extension).collect();
-            Error::usage(format!("'{text}' is not a format that gpublur writes: {}", known.join(", ")))
-        })
     }
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.codec().name)
+        f.write_str(self.name())
     }
 }

@@ -5,11 +5,12 @@ use std::io::{self, IsTerminal, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::common::boxes::has_brand;
+use super::common::parts::Parts;
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Decoded, Open, Reader};
-use super::parts::Parts;
-use super::sniff::{PACKETS_BYTES, SIGNATURE_BYTES, has_brand, sniff};
+use super::sniff::{PACKETS_BYTES, SIGNATURE_BYTES, sniff};
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::memory;

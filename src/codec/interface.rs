@@ -4,25 +4,22 @@ use std::cell::Cell;
 use std::io::{self, Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::captions::Room;
 use super::card::{Encoding, Undecoded};
-use super::exif;
+use super::common::parts::Parts;
 use super::failure::{Attempt, Declined, corrupt};
 use super::file_options::FileOptions;
 use super::format::Format;
-use super::parts::Parts;
-use crate::error::{Error, Result};
-use crate::image::loss::Loss;
+use super::metadata::captions::Room;
+use super::metadata::exif;
+use crate::error::Result;
 use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
 use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::sequence::Sequence;
 
 /// All that gpublur knows of one file format.
 pub struct Codec {
-    pub name: &'static str,
-    /// The first is the one that gpublur writes.
-    pub extensions: &'static [&'static str],
     /// Whether a file's first bytes are this format's. A format with no signature goes by its extension.
     pub signature: Option<fn(&[u8]) -> bool>,
     /// The header probe. It decodes no pixels, and refuses a frame that is over the pixel limit.
@@ -157,7 +154,7 @@ pub struct Reader<'a> {
     pub orientation: Orientation,
     format: Format,
     /// The user's no-data value.
-    nodata: Option<f64>,
+    pub nodata: Option<f64>,
     for_card: Option<Box<dyn FnOnce() -> Attempt<Undecoded<'a>> + 'a>>,
     read: Box<dyn FnMut(usize) -> Result<Option<Stored>> + 'a>,
 }
@@ -231,44 +228,9 @@ thread_local! {
 }
 
 /// The decoders are other people's code on anyone's data, and one file must not end a whole run.
-fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_decoding = DECODING.replace(true);
     let result = catch_unwind(AssertUnwindSafe(decode));
     DECODING.set(was_decoding);
     result.unwrap_or_else(|_| Err(corrupt(format, "its decoder gave up")))
-}
-
-impl Format {
-    pub(crate) fn is_video(self) -> bool {
-        matches!(self.codec().open, Open::AsStream)
-    }
-
-    /// Reads a file's header. The file has at least one frame.
-    pub(crate) fn open<'a>(self, file: Parts<'a>, options: &'a FileOptions) -> Result<Reader<'a>> {
-        let reader = guarded(self, || match (&self.codec().open, file) {
-            (Open::InParts(open), _) => open(file, options),
-            (Open::Whole(open), Parts::Memory(bytes)) => open(bytes, self, options),
-            (Open::AsStream, _) => {
-                Err(Error::unsupported("it is a video, and not one image; take a frame of it first"))
-            }
-            (Open::Whole(_), Parts::File(..)) => unreachable!("such a file is read whole"),
-        })?;
-        if reader.header.frames == Some(0) {
-            return Err(corrupt(self, "it has no frames"));
-        }
-        Ok(Reader { nodata: options.nodata, ..reader })
-    }
-
-    /// Decodes the one frame that the file has, or that the options pick.
-    pub(crate) fn decode(self, file: Parts, options: &FileOptions) -> Result<Decoded> {
-        let mut reader = self.open(file, options)?;
-        let index = options.only_frame(reader.header.frames)?;
-        reader.frame(index)?.ok_or_else(|| FileOptions::no_such_frame(index, None))
-    }
-
-    pub(crate) fn writer(self) -> Result<&'static Writer> {
-        let read_only =
-            || Error::usage(format!("gpublur reads {self} but cannot write it; name another format"));
-        self.codec().writer.as_ref().ok_or_else(read_only)
-    }
 }

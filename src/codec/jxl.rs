@@ -10,20 +10,19 @@ use jxl::api::{
 };
 use rayon::prelude::*;
 
-use super::boxes::after_boxes;
+use super::common::boxes::after_boxes;
 use super::failure::{corrupt, truncated, unsupported};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, Stored};
-use super::{captions, exif, icc};
+use super::metadata::{captions, exif};
+use crate::color::icc;
 use crate::error::Result;
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
 
 pub const JPEG_XL: Codec = Codec {
-    name: "JPEG XL",
-    extensions: &["jxl"],
     signature: Some(|head| head.starts_with(b"\xff\x0a") || head.starts_with(b"\0\0\0\x0cJXL ")),
     open: Open::Whole(open),
     writer: None,

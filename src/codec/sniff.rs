@@ -1,5 +1,6 @@
 //! Tells a file's format from its first bytes.
 
+use super::common::boxes::has_brand;
 use super::failure::{CAMERA_RAW, refusal};
 use super::format::Format;
 use crate::error::{Error, ErrorKind, Result};
@@ -27,13 +28,6 @@ pub fn sniff(head: &[u8], named: Option<Format>) -> Result<Format> {
             Format::ALL.iter().filter(|format| format.family() == **format).map(name).collect();
         Error::new(ErrorKind::Corrupt, format!("not an image; gpublur reads {}", known.join(", ")))
     })
-}
-
-/// Whether a file in the ISO base media format lists one of these brands.
-pub fn has_brand(head: &[u8], wanted: &[&[u8; 4]]) -> bool {
-    let [_, _, _, len, b'f', b't', b'y', b'p', brands @ ..] = head else { return false };
-    let brands = brands.as_chunks::<4>().0.iter().take(usize::from(*len).saturating_sub(8) / 4);
-    brands.into_iter().any(|brand| wanted.contains(&brand))
 }
 
 fn is_camera_raw(head: &[u8]) -> bool {

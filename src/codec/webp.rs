@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use image_webp::{ColorType, DecodingError, LoopCount, WebPDecoder, WebPEncoder};
 
-use super::captions::{self, Room};
+use super::common::frame_writing;
+use super::common::parts::without_padding;
 use super::failure::{corrupt, truncated, unreadable};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, SeekWrite, Stored, Writer};
 use super::jpeg::DEFAULT_QUALITY;
-use super::parts::without_padding;
-use super::{exif, frame_writing};
+use super::metadata::captions::{self, Room};
+use super::metadata::exif;
 use crate::error::Result;
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
@@ -33,8 +34,6 @@ const XMP_FLAG: u8 = 0x04;
 const ANIMATION_FLAG: u8 = 0x02;
 
 pub const WEBP: Codec = Codec {
-    name: "WebP",
-    extensions: &["webp"],
     signature: Some(|head| head.starts_with(b"RIFF") && head.get(8..FILE_HEADER) == Some(b"WEBP")),
     open: Open::Whole(open),
     writer: Some(Writer {

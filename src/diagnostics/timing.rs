@@ -17,7 +17,7 @@ use crate::ops::particles::Particles;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::plan::Plan;
 use crate::ops::voxelize::Voxelize;
-use crate::ops::window::Placement;
+use crate::region::placement::Placement;
 use crate::run::engine::Engine;
 use crate::run::role::Role;
 use crate::run::session::{Frame, Session};

@@ -1,14 +1,13 @@
 //! Pixels, their shape, and the metadata that goes with them.
 
-pub mod loss;
+pub mod convert;
 pub mod mapping;
 pub mod metadata;
 pub mod orientation;
 mod pixels;
-pub mod raster;
 pub mod sample;
 mod shape;
-pub mod video;
+pub mod window;
 
 pub use pixels::{Image, Samples};
 pub(crate) use shape::Shape;

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use half::f16;
 
-use crate::image::Depth;
+use super::shape::Depth;
 
 /// A sample type, with conversions of whole rows that compile to vector code.
 pub(crate) trait Sample: Pod + Send + Sync {

@@ -4,7 +4,7 @@ use super::index::{Index, parts};
 use crate::codec::format::Format;
 use crate::codec::input::is_standard_stream;
 use crate::error::{Error, Result};
-use crate::ops::lookup::Subject;
+use crate::region::lookup::Subject;
 
 /// One of a video's label files.
 pub struct FrameFile {

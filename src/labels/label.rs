@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use super::index::{Index, Indexed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory;
-use crate::ops::length::Length;
-use crate::ops::lookup::SourceFile;
-use crate::ops::marks::{Counting, Figure};
+use crate::region::length::Length;
+use crate::region::lookup::SourceFile;
+use crate::region::marks::{Counting, Figure};
 
 /// Detectors let a shape run a little over the border; much more means pixels, not shares.
 pub const SHARES: std::ops::RangeInclusive<f64> = -0.5..=1.5;

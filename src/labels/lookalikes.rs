@@ -10,7 +10,7 @@ use super::index::{Index, Indexed, parts};
 use crate::codec::format::Format;
 use crate::codec::input::folder_of;
 use crate::error::{Error, Result};
-use crate::ops::lookup::Subject;
+use crate::region::lookup::Subject;
 
 /// CVAT calls a video's frames `frame_000000` and so on, whatever the video's name.
 const ANY_VIDEO: &str = "frame";

@@ -11,9 +11,9 @@ use super::tracks::{self, Sighting};
 use super::{frame_files, lookalikes};
 use crate::codec::format::Format;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::lookup::{Lookup, SourceFile, Subject};
-use crate::ops::marks::{Coordinates, Marks};
-use crate::ops::region::Region;
+use crate::region::lookup::{Lookup, SourceFile, Subject};
+use crate::region::marks::{Coordinates, Marks};
+use crate::region::parameters::Region;
 
 /// One of an input's entries.
 struct OwnEntry<'a> {

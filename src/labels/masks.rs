@@ -6,18 +6,17 @@ use std::sync::Arc;
 
 use super::index::{Index, Indexed, files_under, name_under};
 use super::matching::Survey;
-use crate::codec::convert;
 use crate::codec::file_options::{DEFAULT_MAX_PIXELS, FileOptions};
 use crate::codec::format::Format;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::sample::{Sample, with_sample};
-use crate::image::{Channels, Depth, Image, Shape};
+use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::ops::blur::Blur;
-use crate::ops::lookup::{Lookup, SourceFile, Subject};
-use crate::ops::marks::Marks;
-use crate::ops::patch::{coverage_of, levels_of};
-use crate::ops::region::Region;
+use crate::region::lookup::{Lookup, SourceFile, Subject};
+use crate::region::marks::Marks;
+use crate::region::parameters::Region;
+use crate::region::patch::{coverage_of, levels_of};
 
 /// The brightest colour that label palettes give a class, short of white, is below this.
 const NEARLY_FULL: u16 = u16::MAX / 10 * 9;

@@ -12,7 +12,7 @@ use super::index::{Index, Indexed, parts};
 use super::lookalikes::Lookalikes;
 use crate::codec::format::Format;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::lookup::Subject;
+use crate::region::lookup::Subject;
 
 /// With an entry found, more doubtful namesakes than this are not looked into.
 const MAX_DOUBTFUL: usize = 16;
@@ -176,7 +176,7 @@ impl<T: Indexed> Index<T> {
         let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
         let second = self.starting_with(&format!("{}-2\0", stem.to_lowercase()));
         let images = |stem: &str| {
-            let extensions = Format::ALL.iter().flat_map(|format| format.codec().extensions);
+            let extensions = Format::ALL.iter().flat_map(|format| format.extensions());
             let spellings = extensions.flat_map(|own| [own.to_string(), own.to_uppercase()]);
             let names = spellings.map(|extension| file.path.with_file_name(format!("{stem}.{extension}")));
             names.filter(|other| file.differs_from(other)).count()

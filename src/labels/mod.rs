@@ -1,25 +1,17 @@
 //! Label files and mask images, and which of them belong to an input.
 
-mod coco;
-mod csv;
-mod cvat;
 mod detections;
+pub mod formats;
 mod frame_files;
 mod index;
-mod json;
 mod label;
-mod labelme;
 mod lookalikes;
 mod lookup;
 mod masks;
 mod matching;
-mod mot;
 mod reading;
 mod scrub;
 mod tracks;
-mod ultralytics;
-mod voc;
-mod yolo;
 
 pub use detections::Labels;
 pub use masks::Reading;

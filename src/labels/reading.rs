@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::coco::{self, Catalogue};
+use super::formats::coco::{self, Catalogue};
+use super::formats::ultralytics::{self, CLASS_LIST, Scheme};
+use super::formats::{csv, cvat, json, labelme, mot, voc, yolo};
 use super::frame_files::video_and_number;
 use super::index::{Index, files_under, name_under};
 use super::label::{Label, LabelSet, at_line, not_read};
-use super::ultralytics::{self, CLASS_LIST, Scheme};
-use super::{csv, cvat, json, labelme, mot, voc, yolo};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::lookup::SourceFile;
+use crate::region::lookup::SourceFile;
 use crate::{memory, text, xml};
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {

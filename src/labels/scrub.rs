@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use serde_json::value::RawValue;
 use yaml_rust2::{Yaml, YamlEmitter};
 
+use super::formats::{csv, mot, ultralytics};
 use super::index::parts;
 use super::reading::{self, Kind};
-use super::{csv, mot, ultralytics};
-use crate::codec::captions::may_hold_picture;
 use crate::codec::format::Format;
-use crate::codec::location::{has_coordinates, names_a_place};
+use crate::codec::metadata::captions::may_hold_picture;
+use crate::codec::metadata::location::{has_coordinates, names_a_place};
 use crate::xml;
 
 const LICENCES: [&str; 4] = ["license", "licence", "copying", "notice"];

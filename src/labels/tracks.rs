@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ops::glide::{Glide, Glides, Position};
+use crate::region::glide::{Glide, Glides, Position};
 
 /// Labels with no ids are joined across so many steps, as a detector misses an object now and then.
 const MAX_STEPS_BRIDGED: usize = 3;

@@ -1,11 +1,11 @@
 //! The blur and its parameters.
 
-use super::color::Color;
-use super::length::Length;
-use super::patch::{Grouping, levels_of};
-use super::region::Region;
+use crate::color::rgb::Color;
 use crate::error::{Error, Result};
 use crate::image::{Image, Shape};
+use crate::region::length::Length;
+use crate::region::parameters::Region;
+use crate::region::patch::{Grouping, levels_of};
 
 pub const MAX_RADIUS: f64 = 10_000.0;
 /// The time of a disc or a line grows with its radius.

@@ -4,10 +4,10 @@ use super::blur::Blur;
 use super::blur_stages;
 use super::field::Gradient;
 use super::operation::{Effect, Operation, weighted_blur_bytes};
-use super::region::Region;
 use super::volume::Volume;
-use super::window::Placement;
 use crate::error::{Error, Result};
+use crate::region::parameters::Region;
+use crate::region::placement::Placement;
 
 impl Blur {
     /// Whether it blurs across the frames of a sequence that has this many.

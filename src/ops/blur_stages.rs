@@ -5,7 +5,8 @@
 
 use super::blur::{Blur, Kernel};
 use super::filter::{Border, Filter};
-use crate::abi::{self, SPLINE_MAX_FACTOR, TILE_MAX_RADIUS};
+use crate::abi;
+use crate::abi::filters::{SPLINE_MAX_FACTOR, TILE_MAX_RADIUS};
 use crate::image::{Depth, Shape};
 
 /// One axis alone has no fused kernel to stay within, and a large step keeps its scratch small.

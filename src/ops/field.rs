@@ -3,11 +3,13 @@
 use super::blur::Blur;
 use super::filter::Filter;
 use super::resize::ResizeFilter;
-use super::window::{Placement, Window};
-use crate::abi::{Plane, RadiusField};
+use crate::abi::filters::RadiusField;
+use crate::abi::operations::Plane;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::image::mapping::Mapping;
+use crate::image::window::Window;
+use crate::region::placement::Placement;
 
 /// Where g, from 0 to 1, comes from.
 pub enum Gradient<'a> {

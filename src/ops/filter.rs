@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::blur::Edge;
-use crate::abi::{self, SPLINE_ORDER};
+use crate::abi;
+use crate::abi::filters::SPLINE_ORDER;
 
 /// What a filter reads beyond the ends of its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

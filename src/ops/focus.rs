@@ -1,6 +1,6 @@
 //! Rates the sharpest part of a picture, at a fixed scale.
 
-use super::color::luma;
+use crate::color::rgb::luma;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::blur::{Blur, Kernel};
-use crate::abi::GATHER_TAP_ROWS;
+use crate::abi::filters::GATHER_TAP_ROWS;
 
 /// A pixel's offset along x and y, and the weights of it and of the pixels just below it.
 pub type Tap = ([isize; 2], [f32; GATHER_TAP_ROWS]);

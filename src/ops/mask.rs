@@ -1,16 +1,17 @@
 //! Masks: a circle that fades, or any region.
 
-use super::color::Color;
-use super::length::Length;
 use super::operation::{Effect, Operation};
-use super::patch::{Grouping, Patch};
-use super::region::Region;
-use super::window::{Placement, Window};
-use crate::abi::Falloff;
+use crate::abi::operations::Falloff;
+use crate::color::rgb::Color;
 use crate::error::{Error, Result};
-use crate::image::loss::Loss;
 use crate::image::mapping::Mapping;
+use crate::image::metadata::loss::Loss;
+use crate::image::window::Window;
 use crate::image::{Channels, Shape};
+use crate::region::length::Length;
+use crate::region::parameters::Region;
+use crate::region::patch::{Grouping, Patch};
+use crate::region::placement::Placement;
 
 /// A circular mask. With d the distance from a pixel's centre to the mask's, its value is
 /// clamp((radius − d) / feather, 0, 1).

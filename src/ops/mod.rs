@@ -3,50 +3,30 @@
 pub mod blur;
 mod blur_plan;
 pub mod blur_stages;
-pub mod color;
 pub mod field;
 pub mod filter;
 pub mod focus;
 pub mod gather;
-pub mod glide;
-pub mod length;
-pub mod lookup;
-pub mod marks;
 pub mod mask;
 pub mod operation;
-pub mod outline;
 pub mod particles;
-pub mod patch;
 pub mod pipeline;
 pub mod plan;
 pub mod redact;
 pub mod reduce;
-pub mod region;
 pub mod resize;
 pub mod sharpen;
-pub mod srgb;
-mod timeline;
 pub mod volume;
 pub mod voxelize;
-pub mod window;
 
-/// The part of this module that the library exports.
-pub mod exports {
-    pub use crate::ops::Step;
-    pub use crate::ops::blur::{Blur, Edge, Kernel};
-    pub use crate::ops::color::Color;
-    pub use crate::ops::length::Length;
-    pub use crate::ops::mask::Mask;
-    pub use crate::ops::particles::Particles;
-    pub use crate::ops::redact::{Redact, RedactStyle};
-    pub use crate::ops::reduce::{ChannelStatistics, Reduce, Statistics};
-    pub use crate::ops::region::Region;
-    pub use crate::ops::resize::{Fit, Resize, ResizeFilter};
-    pub use crate::ops::sharpen::Sharpen;
-    pub use crate::ops::voxelize::Voxelize;
-}
-
+use blur::Blur;
+use mask::Mask;
 use operation::Operation;
+use particles::Particles;
+use redact::Redact;
+use reduce::Reduce;
+use resize::Resize;
+use sharpen::Sharpen;
 
 macro_rules! steps {
     ($($(#[$doc:meta])* $name:ident,)*) => {
@@ -54,7 +34,7 @@ macro_rules! steps {
         #[derive(Clone, Debug)]
         #[non_exhaustive]
         pub enum Step {
-            $($(#[$doc])* $name(exports::$name),)*
+            $($(#[$doc])* $name($name),)*
         }
 
         /// The number of kinds of step, against which the command line checks its own list.
@@ -74,8 +54,8 @@ macro_rules! steps {
             }
         }
 
-        $(impl From<exports::$name> for Step {
-            fn from(operation: exports::$name) -> Self {
+        $(impl From<$name> for Step {
+            fn from(operation: $name) -> Self {
                 Self::$name(operation)
             }
         })*

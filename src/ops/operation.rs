@@ -1,11 +1,11 @@
 //! What every operation tells the plan about itself.
 
-use super::patch::Patch;
-use super::region::Region;
-use super::window::Placement;
 use crate::error::Result;
 use crate::image::Shape;
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
+use crate::region::parameters::Region;
+use crate::region::patch::Patch;
+use crate::region::placement::Placement;
 
 pub trait Operation {
     /// Says what it will make of `input`, of which there are so many frames if that is known.

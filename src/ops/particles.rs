@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use super::length::Length;
 use super::operation::{Effect, Operation};
-use super::patch::Grouping;
-use super::region::Region;
-use super::window::{Placement, Window};
-use crate::abi::{Particle, ParticleParameters};
+use crate::abi::operations::{Particle, ParticleParameters};
 use crate::error::{Error, Result};
 use crate::image::metadata::Timing;
+use crate::image::window::Window;
 use crate::image::{Channels, Shape};
+use crate::region::length::Length;
+use crate::region::parameters::Region;
+use crate::region::patch::Grouping;
+use crate::region::placement::Placement;
 
 const MAX_FRAMES: usize = 100_000;
 

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::Step;
-use super::lookup::{LookupNotes, SourceFile, Subject};
-use super::region::Region;
 use crate::error::Result;
+use crate::region::lookup::{LookupNotes, SourceFile, Subject};
+use crate::region::parameters::Region;
 
 /// Steps that run one after another, with one upload before them and one download after.
 ///

@@ -2,11 +2,11 @@
 
 use super::operation::Effect;
 use super::pipeline::Pipeline;
-use super::window::Placement;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
 use crate::memory;
+use crate::region::placement::Placement;
 
 /// The warning for labels on a photo that its EXIF orientation turns. Once in a run is enough.
 pub const TURNED: &str = "its EXIF orientation turns it, and its labels are taken to be for the turned picture; \
@@ -89,7 +89,12 @@ pub fn check_held_frames(count: usize, frame: Shape, max_pixels: u64) -> Result<
 mod tests {
     use super::*;
     use crate::image::{Channels, Depth};
-    use crate::ops::exports::{Blur, Mask, Particles, Redact, Reduce, Region};
+    use crate::ops::blur::Blur;
+    use crate::ops::mask::Mask;
+    use crate::ops::particles::Particles;
+    use crate::ops::redact::Redact;
+    use crate::ops::reduce::Reduce;
+    use crate::region::parameters::Region;
 
     const PHOTO: Shape = Shape { width: 400, height: 300, channels: Channels::Rgb, depth: Depth::U8 };
 

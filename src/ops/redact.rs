@@ -1,11 +1,11 @@
 //! Hiding a region for good.
 
-use super::color::Color;
 use super::operation::{Effect, Operation, weighted_blur_bytes};
-use super::patch::Grouping;
-use super::region::{LOOKS_LIKE_SHARES, Region};
-use super::window::Placement;
+use crate::color::rgb::Color;
 use crate::error::{Error, Result};
+use crate::region::parameters::{LOOKS_LIKE_SHARES, Region};
+use crate::region::patch::Grouping;
+use crate::region::placement::Placement;
 
 /// What a [`Redact`] puts in a region's place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,12 +3,12 @@
 use std::sync::Mutex;
 
 use super::operation::{Effect, Operation};
-use super::patch::Grouping;
-use super::region::Region;
-use super::window::Placement;
-use crate::abi::{Contrast, HISTOGRAM_BINS, Moments};
+use crate::abi::operations::{Contrast, HISTOGRAM_BINS, Moments};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
+use crate::region::parameters::Region;
+use crate::region::patch::Grouping;
+use crate::region::placement::Placement;
 
 /// A measurement of the image, which it leaves as it is. It always finds each channel's minimum,
 /// maximum, sum, mean and deviation; the rest costs time and has to be asked for.

@@ -4,16 +4,16 @@ use std::cell::RefCell;
 use std::f64::consts::PI;
 
 use super::blur::{Blur, Kernel};
-use super::color::Color;
 use super::filter::Filter;
-use super::length::Length;
 use super::operation::{Effect, Operation, weighted_blur_bytes};
-use super::region::Region;
-use super::window::Placement;
+use crate::color::rgb::Color;
 use crate::error::{Error, Result};
 use crate::image::mapping::Mapping;
-use crate::image::video::SQUARE;
+use crate::image::metadata::video::SQUARE;
 use crate::image::{Channels, Shape};
+use crate::region::length::Length;
+use crate::region::parameters::Region;
+use crate::region::placement::Placement;
 
 /// How an image is fitted to a width and a height whose proportions are not its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -2,10 +2,10 @@
 
 use super::blur::Blur;
 use super::operation::{Effect, Operation};
-use super::region::Region;
-use super::window::Placement;
-use crate::abi::Unsharp;
+use crate::abi::filters::Unsharp;
 use crate::error::{Error, Result};
+use crate::region::parameters::Region;
+use crate::region::placement::Placement;
 
 /// Sharpens by an unsharp mask: each colour sample moves away from its blur, and saturates. Alpha stays as it is.
 ///

@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use crate::abi::VOXEL_BIN;
+use crate::abi::operations::VOXEL_BIN;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};
 

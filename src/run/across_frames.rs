@@ -11,8 +11,8 @@ use super::session::{Frame, Frames, Session};
 use crate::backend::{Backend, ParticleBuffers};
 use crate::error::{Error, Result};
 use crate::image::Shape;
-use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
 use crate::ops::blur::Blur;
 use crate::ops::blur_stages::BlurStages;
 use crate::ops::operation::Effect;
@@ -214,7 +214,7 @@ mod tests {
     use crate::backend::cpu::Cpu;
     use crate::codec::file_options::FileOptions;
     use crate::image::{Channels, Image, Samples};
-    use crate::ops::exports::Edge;
+    use crate::ops::blur::Edge;
     use crate::ops::pipeline::Pipeline;
     use crate::ops::plan::Plan;
     use crate::simd::Isa;
@@ -227,7 +227,7 @@ mod tests {
                 Image::new(8, 1, Channels::Grey, Samples::U16(vec![(index * index * 997) as u16; 8]))?;
             let plan = Arc::new(Plan::new(
                 &Pipeline::new(),
-                crate::ops::window::Placement::of_source(buffer.shape()),
+                crate::region::placement::Placement::of_source(buffer.shape()),
                 total,
                 u64::MAX,
             )?);

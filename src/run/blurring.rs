@@ -2,20 +2,20 @@
 
 use super::regions;
 use super::role::Role;
-use crate::abi::Highlights;
+use crate::abi::filters::Highlights;
 use crate::backend::{Backend, Buffers, Paint, Rung, Sampling, Stratum};
+use crate::color::srgb;
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
+use crate::image::window::Window;
 use crate::ops::blur::{Blur, Edge, Kernel};
 use crate::ops::blur_stages::{BlurStages, Coding};
 use crate::ops::field::{Field, Gradient, map_filters};
 use crate::ops::gather::Pattern;
 use crate::ops::operation::Effect;
-use crate::ops::patch::Patch;
 use crate::ops::sharpen::Sharpen;
-use crate::ops::srgb;
-use crate::ops::window::Window;
+use crate::region::patch::Patch;
 
 /// Rungs this far apart keep what lies between them within about two levels in 255, even on a hard edge.
 const RUNG_RATIO: f32 = 1.26;

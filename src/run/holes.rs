@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
+use crate::color::srgb;
 use crate::error::Result;
 use crate::image::mapping::Mapping;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Depth, Image, Shape};
-use crate::ops::srgb;
 
 pub struct Holes {
     /// The plane as it was before the step.

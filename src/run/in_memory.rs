@@ -8,8 +8,12 @@ use super::task::Task;
 use crate::codec::file_options::FileOptions;
 use crate::error::Result;
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::ops::exports::{Blur, Mask, Redact, Reduce, Statistics, Step};
+use crate::ops::Step;
+use crate::ops::blur::Blur;
+use crate::ops::mask::Mask;
 use crate::ops::pipeline::Pipeline;
+use crate::ops::redact::Redact;
+use crate::ops::reduce::{Reduce, Statistics};
 
 impl Engine {
     /// Blurs an image.

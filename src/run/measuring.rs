@@ -4,13 +4,13 @@ use super::holes::Holes;
 use super::session::{self, Frame};
 use super::{regions, resizing};
 use crate::backend::{Backend, Covered};
+use crate::color::yuv;
 use crate::error::Result;
 use crate::image::Shape;
 use crate::ops::focus::{self, LONGER_SIDE};
-use crate::ops::patch::Patch;
 use crate::ops::reduce::{Reduce, Statistics, Sums};
 use crate::ops::resize::ResizeFilter;
-use crate::video::planes;
+use crate::region::patch::Patch;
 
 /// Returns the statistics of all a frame's bands. A video's frame is measured as RGB.
 pub fn frame<B: Backend>(
@@ -22,7 +22,7 @@ pub fn frame<B: Backend>(
     if frame.metadata.planar_clip().is_some() {
         let planar =
             session::download(backend, &frame.buffer, &frame.bands)?.with_metadata(frame.metadata.clone());
-        return plane(backend, &backend.upload(&planes::to_rgb(&planar)?)?, reduce, patches);
+        return plane(backend, &backend.upload(&yuv::to_rgb(&planar)?)?, reduce, patches);
     }
     let without_holes = |buffer: &B::Buffer, reduce: &Reduce| {
         let Some(nodata) = frame.metadata.raster.nodata else {

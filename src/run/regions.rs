@@ -4,12 +4,12 @@ use super::role::Role;
 use crate::backend::{Backend, Covered, Paint};
 use crate::error::Result;
 use crate::image::Channels;
+use crate::image::window::Window;
 use crate::ops::blur::{Blur, Kernel, MAX_RADIUS};
 use crate::ops::blur_stages::{BlurStages, Coding};
 use crate::ops::filter::Filter;
-use crate::ops::patch::{Patch, Spread};
 use crate::ops::redact::{Redact, RedactStyle};
-use crate::ops::window::Window;
+use crate::region::patch::{Patch, Spread};
 
 pub fn cover<B: Backend>(backend: &B, patch: &Patch) -> Result<Covered<B::Buffer>> {
     cover_plane(backend, patch, [1, 1])

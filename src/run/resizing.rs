@@ -4,18 +4,18 @@ use super::role::Role;
 use super::session::Frame;
 use super::{blurring, regions};
 use crate::backend::Backend;
+use crate::color::rgb::Color;
 use crate::error::Result;
 use crate::image::Shape;
-use crate::image::video::SQUARE;
+use crate::image::metadata::video::SQUARE;
 use crate::ops::blur_stages::{BlurStages, Coding};
-use crate::ops::color::Color;
 use crate::ops::filter::Filter;
 use crate::ops::mask::Mask;
 use crate::ops::operation::Effect;
-use crate::ops::patch::Patch;
-use crate::ops::region::Region;
 use crate::ops::resize::{Fit, Resize, ResizeFilter};
-use crate::ops::window::Placement;
+use crate::region::parameters::Region;
+use crate::region::patch::Patch;
+use crate::region::placement::Placement;
 
 /// No real pixel is longer than this, and a header that says so must not make a huge picture.
 const MAX_STRETCH: f64 = 16.0;

@@ -1,9 +1,9 @@
 //! What one of a frame's planes is, and so how a step's lengths and colours apply to it.
 
-use crate::codec::typed_colour;
+use crate::color::rgb::{Color, weighted};
+use crate::color::typed;
 use crate::image::metadata::Metadata;
 use crate::image::{Depth, Shape};
-use crate::ops::color::{Color, weighted};
 
 #[derive(Clone, Copy)]
 pub struct Role<'a> {
@@ -32,7 +32,7 @@ impl Role<'_> {
 
     /// Returns a colour's red, green and blue samples in the frame's own colour space.
     pub fn samples(self, colour: Color, depth: Depth) -> [f32; 3] {
-        typed_colour::samples(colour, &self.metadata.colour, depth)
+        typed::samples(colour, &self.metadata.colour, depth)
     }
 
     /// Returns a colour as an opaque pixel of this plane, with its colour times its alpha.

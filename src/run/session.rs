@@ -11,8 +11,8 @@ use crate::codec::failure::Declined;
 use crate::codec::file_options::FileOptions;
 use crate::error::Result;
 use crate::image::Image;
-use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
 use crate::ops::plan::Plan;
 use crate::sequence::Sequence;
 

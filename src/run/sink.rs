@@ -9,11 +9,13 @@ use super::session::{Frame, Frames, Session, on_cpu};
 use crate::backend::Backend;
 use crate::codec::failure::{Attempt, Declined, write_error};
 use crate::codec::file_options::FileOptions;
-use crate::codec::fit::{self, Fitting};
+use crate::codec::fit;
 use crate::codec::format::Format;
 use crate::codec::interface::{CardWriter, Remarks};
+use crate::codec::metadata::fit::Fitting;
+use crate::color::yuv;
 use crate::error::{Error, Result};
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Colour, Metadata};
 use crate::image::{Channels, Image, Shape};
 use crate::ops::plan::Plan;
@@ -341,7 +343,7 @@ impl<B: Backend> Output<'_, B> {
                 return Ok(image);
             }
         }
-        self.fit(&video::planes::to_rgb(&image)?, fitting, Remarks::default(), destination)
+        self.fit(&yuv::to_rgb(&image)?, fitting, Remarks::default(), destination)
     }
 
     fn fitting(&self, destination: &dyn Destination) -> Fitting<'_> {

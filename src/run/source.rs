@@ -15,19 +15,20 @@ use crate::codec::format::Format;
 use crate::codec::input::{self, Input, Opening};
 use crate::codec::interface::{Decoded, Header, Reader};
 use crate::codec::mesh;
+use crate::color::yuv;
 use crate::error::{Error, Result};
-use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
+use crate::image::metadata::video::SQUARE;
 use crate::image::orientation::Orientation;
-use crate::image::video::SQUARE;
 use crate::image::{Image, Shape};
 use crate::ops::mask::{Mask, MaskPlan};
-use crate::ops::patch::Patch;
 use crate::ops::voxelize::{Grid, Voxelize};
-use crate::ops::window::Placement;
+use crate::region::patch::Patch;
+use crate::region::placement::Placement;
 use crate::sequence::Sequence;
 use crate::video::stream::{FRAMES_AHEAD, FrameStream};
-use crate::video::{self, Joined, planes};
+use crate::video::{self, Joined};
 
 pub enum Source {
     Image(Image),
@@ -248,8 +249,8 @@ impl<'a> Opened<'a> {
                 let Some(clip) = image.metadata().planar_clip().filter(|_| !keeps_planes) else {
                     return upload(image).map(Some);
                 };
-                planes::assumption(clip).into_iter().for_each(|warning| session.warn(warning));
-                upload(session.timed("convert to RGB", || planes::to_rgb(&image))?).map(Some)
+                yuv::assumption(clip).into_iter().for_each(|warning| session.warn(warning));
+                upload(session.timed("convert to RGB", || yuv::to_rgb(&image))?).map(Some)
             }),
             Feed::File { mut reader, mut ahead } => Sequence::new(total, move |index| {
                 let mut decode =

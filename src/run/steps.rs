@@ -1,11 +1,11 @@
 //! Runs a pipeline's steps on any back end. Each step pulls only what it needs from the one before,
 //! and the frames stay on the device in between.
 
-use super::blurring::Finite;
+use super::blurring::{self, Finite};
 use super::holes::Holes;
 use super::role::Role;
 use super::session::{Frame, Frames, Session};
-use super::{across_frames, blurring, measuring, regions, resizing};
+use super::{across_frames, measuring, regions, resizing};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::image::mapping::Mapping;

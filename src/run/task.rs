@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::plan::Plan;
-use crate::ops::window::Placement;
+use crate::region::placement::Placement;
 
 pub struct Task<'a> {
     pub source: Source,

@@ -9,11 +9,11 @@ use super::probe::{Report, demuxer};
 use crate::codec::file_options::{FileOptions, KeepMetadata};
 use crate::codec::format::Format;
 use crate::codec::interface::Remarks;
-use crate::codec::location;
+use crate::codec::metadata::location;
 use crate::error::Result;
-use crate::image::loss::Loss;
 use crate::image::metadata::Mastering;
-use crate::image::video::{Tag, Track, VideoFile};
+use crate::image::metadata::loss::Loss;
+use crate::image::metadata::video::{Tag, Track, VideoFile};
 
 const CREDIT_TAGS: [&str; 3] = ["artist", "author", "copyright"];
 /// The picture's other tags describe how it was encoded.

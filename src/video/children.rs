@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use std::thread::JoinHandle;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::image::video::VideoFile;
+use crate::image::metadata::video::VideoFile;
 
 /// A child process, which is ended when this is dropped.
 pub struct Running {

@@ -4,12 +4,12 @@
 
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::hdr::Hdr;
 use crate::codec::interface::Remarks;
-use crate::image::loss::Loss;
+use crate::color::hdr::Hdr;
 use crate::image::mapping::Mapping;
+use crate::image::metadata::loss::Loss;
+use crate::image::metadata::video::{BT_601, BT_709, BT_2020, Clip, Layout, SQUARE, VideoFile, usual_matrix};
 use crate::image::metadata::{Colour, Metadata};
-use crate::image::video::{BT_601, BT_709, BT_2020, Clip, Layout, SQUARE, VideoFile, usual_matrix};
 use crate::image::{Depth, Image, Shape};
 
 /// Encoding one of these again loses no more than saving a JPEG again does.

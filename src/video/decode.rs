@@ -11,14 +11,14 @@ use super::children::{self, Running, every_frame};
 use super::probe::Report;
 use super::stream::FrameStream;
 use super::y4m::fraction;
-use super::{container, planes};
+use super::{container, raw};
 use crate::codec::failure::corrupt;
 use crate::codec::format::Format;
 use crate::codec::interface::Decoded;
 use crate::error::{Error, ErrorKind, Result};
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
+use crate::image::metadata::video::{Clip, SQUARE, Video, VideoFile, usual_matrix};
 use crate::image::metadata::{Colour, Metadata, Timing};
-use crate::image::video::{Clip, SQUARE, Video, VideoFile, usual_matrix};
 use crate::image::{Channels, Depth, Image, Shape};
 
 /// What ffmpeg's `showinfo` filter says of a frame.
@@ -99,14 +99,14 @@ impl Decoder {
         if is_first && !self.clip.states_matrix {
             Arc::make_mut(&mut self.clip).layout.matrix = usual_matrix(size);
         }
-        let Some(image) = planes::read(&mut self.pipe, size, self.clip.layout)? else {
+        let Some(image) = raw::read(&mut self.pipe, size, self.clip.layout)? else {
             // Its own cause is the better one.
             self.ffmpeg.finish(ErrorKind::Corrupt)?;
             return Err(corrupt(self.format, "ffmpeg stopped inside a frame"));
         };
         let video =
             Video { clip: self.clip.clone(), is_planar: !self.clip.layout.is_rgb, time, pixel_aspect };
-        let metadata = Metadata { colour: self.colour.clone(), ..planes::metadata_of(video) };
+        let metadata = Metadata { colour: self.colour.clone(), ..raw::metadata_of(video) };
         Ok(Some(Decoded { image: image.with_metadata(metadata), losses: self.losses.clone() }))
     }
 }

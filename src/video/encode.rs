@@ -10,7 +10,7 @@ use super::coding::{Codec, Coding};
 use crate::codec::format::Format;
 use crate::error::{Error, Result};
 use crate::image::metadata::Mastering;
-use crate::image::video::{Field, Layout, PRIMARIES, TRANSFERS};
+use crate::image::metadata::video::{Field, Layout, PRIMARIES, TRANSFERS};
 
 fn muxer(format: Format) -> &'static [&'static str] {
     match format {

@@ -5,7 +5,7 @@
 
 use super::coding::Coding;
 use crate::image::metadata::Mastering;
-use crate::image::video::{Layout, Sphere};
+use crate::image::metadata::video::{Layout, Sphere};
 
 /// Times are in microseconds.
 pub const TICKS_A_SECOND: f64 = 1e6;

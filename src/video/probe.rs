@@ -11,11 +11,12 @@ use super::children;
 use super::y4m::fraction;
 use crate::codec::failure::{corrupt, unsupported};
 use crate::codec::format::Format;
-use crate::codec::{icc, location};
+use crate::codec::metadata::location;
+use crate::color::icc;
 use crate::error::{Error, ErrorKind, Result};
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
+use crate::image::metadata::video::{BT_709, Clip, Field, Layout, MATRICES, Sphere, Tag, Track, VideoFile};
 use crate::image::metadata::{Colour, Mastering};
-use crate::image::video::{BT_709, Clip, Field, Layout, MATRICES, Sphere, Tag, Track, VideoFile};
 
 const LOSSLESS_CODECS: [&str; 20] = [
     "ffv1",

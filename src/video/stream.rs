@@ -9,7 +9,7 @@ use crate::codec::format::Format;
 use crate::codec::interface::Decoded;
 use crate::error::{Error, Result};
 use crate::image::Shape;
-use crate::image::video::SQUARE;
+use crate::image::metadata::video::SQUARE;
 
 /// So many frames wait between two threads, which is enough to keep both at work.
 pub const FRAMES_AHEAD: usize = 2;

@@ -8,15 +8,16 @@ use super::carrying::{self, Carrying};
 use super::clock::Clock;
 use super::coding::{Codec, Coding};
 use super::stream::FRAMES_AHEAD;
-use super::{encode, matroska, planes, y4m};
+use super::{encode, matroska, y4m};
 use crate::codec::failure::write_error;
 use crate::codec::file_options::{FileOptions, KeepMetadata};
 use crate::codec::interface::Remarks;
 use crate::codec::jpeg::DEFAULT_QUALITY;
+use crate::color::yuv;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
-use crate::image::loss::Loss;
-use crate::image::video::Layout;
+use crate::image::metadata::loss::Loss;
+use crate::image::metadata::video::Layout;
 use crate::sequence::Sequence;
 
 /// A video that is about to be written.
@@ -114,7 +115,7 @@ fn write_y4m(frames: Receiver<Image>, coding: &Coding, mut out: &File) -> io::Re
 }
 
 fn stored_planes(frame: Image, layout: Layout) -> Result<Vec<Image>> {
-    let mut planes = planes::to_planes(&frame, layout)?;
+    let mut planes = yuv::to_planes(&frame, layout)?;
     // With no other owner, the planes can be changed without a copy.
     drop(frame);
     // A sharpened or resized sample may have overshot its bits.

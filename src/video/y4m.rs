@@ -4,13 +4,13 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::planes;
+use super::raw;
 use super::stream::FrameStream;
 use crate::codec::failure::{corrupt, unsupported};
 use crate::codec::format::Format;
 use crate::codec::interface::Decoded;
 use crate::error::{Error, Result};
-use crate::image::video::{Clip, Field, Layout, SQUARE, Video, usual_matrix};
+use crate::image::metadata::video::{Clip, Field, Layout, SQUARE, Video, usual_matrix};
 use crate::image::{Channels, Depth, Shape};
 
 const Y4M: Format = Format::Y4m;
@@ -105,12 +105,12 @@ impl<R: Read> Y4mReader<R> {
         if !header.starts_with("FRAME") {
             return Err(corrupt(Y4M, format_args!("frame {} does not start where it should", self.done)));
         }
-        let image = planes::read(&mut self.reader, self.luma, self.clip.layout)?;
+        let image = raw::read(&mut self.reader, self.luma, self.clip.layout)?;
         let image = image.ok_or_else(|| corrupt(Y4M, format_args!("it ends inside frame {}", self.done)))?;
         self.done += 1;
         let video =
             Video { clip: self.clip.clone(), is_planar: true, time: None, pixel_aspect: self.pixel_aspect };
-        Ok(Some(Decoded { image: image.with_metadata(planes::metadata_of(video)), losses: Vec::new() }))
+        Ok(Some(Decoded { image: image.with_metadata(raw::metadata_of(video)), losses: Vec::new() }))
     }
 }
 

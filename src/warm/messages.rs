@@ -9,8 +9,9 @@ use super::mirrors::Mirror;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::image::Shape;
-use crate::ops::exports::{Mask, Voxelize};
+use crate::ops::mask::Mask;
 use crate::ops::pipeline::Pipeline;
+use crate::ops::voxelize::Voxelize;
 use crate::run::outcome::Outcome;
 
 /// A task. Its input and its output, where it has them, are attached as open files in that order.

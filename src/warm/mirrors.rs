@@ -15,14 +15,23 @@ use serde_with::{As, Bytes, DeserializeAs, Same, SerializeAs};
 
 use crate::codec::file_options::{CardCodecs, Chroma, Compression, FileOptions, KeepMetadata};
 use crate::codec::format::Format;
+use crate::color::rgb::Color;
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::ops::exports::*;
-use crate::ops::glide::Glides;
-use crate::ops::lookup::Lookup;
-use crate::ops::marks::{Coordinates, Counting, Figure, Marks};
-use crate::ops::mask::World;
+use crate::ops::Step;
+use crate::ops::blur::{Blur, Edge, Kernel};
+use crate::ops::mask::{Mask, World};
+use crate::ops::particles::Particles;
 use crate::ops::pipeline::Pipeline;
-use crate::ops::reduce::channel_named;
+use crate::ops::redact::{Redact, RedactStyle};
+use crate::ops::reduce::{ChannelStatistics, Reduce, Statistics, channel_named};
+use crate::ops::resize::{Fit, Resize, ResizeFilter};
+use crate::ops::sharpen::Sharpen;
+use crate::ops::voxelize::Voxelize;
+use crate::region::glide::Glides;
+use crate::region::length::Length;
+use crate::region::lookup::Lookup;
+use crate::region::marks::{Coordinates, Counting, Figure, Marks};
+use crate::region::parameters::Region;
 use crate::run::outcome::Outcome;
 
 /// The adapter for every mirrored type: a field of `Option<Region>` goes `with = "As::<Option<Mirror>>"`.

@@ -3,12 +3,14 @@
 
 use std::ops::Range;
 
+#[cfg(target_arch = "x86_64")]
+use super::blur_bytes;
+#[cfg(target_arch = "x86_64")]
+use super::margins::Margins;
 use super::pixel;
 use super::processor::Cpu;
 use super::tile::{self, Aligned, ROWS_AHEAD, Tile, Tiling};
 use super::weighted_sum::{BLOCK, Tap, weighted_sum};
-#[cfg(target_arch = "x86_64")]
-use super::{blur_bytes, margins::Margins};
 use crate::backend::Blurring;
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};

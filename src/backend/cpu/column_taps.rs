@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::abi::{GATHER_RUN, GATHER_TAP_ROWS};
+use crate::abi::filters::{GATHER_RUN, GATHER_TAP_ROWS};
 use crate::ops::gather::Pattern;
 use crate::simd::Isa;
 

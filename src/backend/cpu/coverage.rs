@@ -5,13 +5,13 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use rayon::prelude::*;
 
 use super::processor::Cpu;
-use crate::abi::{RIM_SAMPLE_STRIDE, RIM_SAMPLES};
+use crate::abi::operations::{RIM_SAMPLE_STRIDE, RIM_SAMPLES};
 use crate::backend::Covering;
 use crate::error::Result;
 use crate::image::Image;
 use crate::memory;
-use crate::ops::outline::{Kind, Outline, Point, Side, WHOLE, crosses, seen_from, winds_round};
-use crate::ops::patch::{Patch, Spread};
+use crate::region::outline::{Kind, Outline, Point, Side, WHOLE, crosses, seen_from, winds_round};
+use crate::region::patch::{Patch, Spread};
 
 impl Covering for Cpu {
     fn cover(&self, patch: &Patch, mask: Option<Image>) -> Result<Image> {

@@ -9,13 +9,13 @@ use super::column_taps::ColumnTaps;
 use super::pixel;
 use super::processor::Cpu;
 use super::tile::Aligned;
-use crate::abi::{GATHER_RUN, GATHER_TAP_ROWS, Highlights};
+use crate::abi::filters::{GATHER_RUN, GATHER_TAP_ROWS, Highlights};
 use crate::backend::{Gathering, Sampling};
+use crate::color::rgb::luma;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
 use crate::memory;
-use crate::ops::color::luma;
 use crate::ops::gather::Pattern;
 
 /// A tile's side, unless the pattern is wider.

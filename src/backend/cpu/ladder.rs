@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::processor::Cpu;
 use super::{pixel, tile};
-use crate::abi::FINE_BLUR_REACH;
+use crate::abi::filters::FINE_BLUR_REACH;
 use crate::backend::{Ladders, Rung, Sampling, Stratum};
 use crate::error::Result;
 use crate::image::Image;

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::processor::Cpu;
-use crate::abi::Falloff;
+use crate::abi::operations::Falloff;
 use crate::backend::Masking;
 use crate::error::Result;
 use crate::image::Image;

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::processor::Cpu;
-use crate::abi::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
+use crate::abi::operations::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
 use crate::backend::{Dissolving, ParticleBuffers};
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Image, Shape};
 use crate::memory;
-use crate::ops::outline::WHOLE;
+use crate::region::outline::WHOLE;
 use crate::simd::{Isa, vectorized};
 
 impl Dissolving for Cpu {

@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
+use crate::color::srgb;
 use crate::image::sample::Sample;
 use crate::image::{Depth, Image};
 use crate::ops::blur_stages::Coding;
-use crate::ops::srgb;
 use crate::simd::{Isa, vectorized};
 
 /// Colour, in linear light if asked, times alpha.

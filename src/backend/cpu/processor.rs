@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use crate::backend::{Buffers, Codecs};
 use crate::error::Result;
+use crate::image::window::Window;
 use crate::image::{Image, Shape};
-use crate::ops::window::Window;
 use crate::simd::Isa;
 
 #[derive(Clone, Copy, Debug)]

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::processor::Cpu;
-use crate::abi::{HALF_COVERED, HISTOGRAM_BINS, Moments};
+use crate::abi::operations::{HALF_COVERED, HISTOGRAM_BINS, Moments};
 use crate::backend::{Covered, Summing};
 use crate::error::Result;
 use crate::image::sample::Sample;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image};
 use crate::ops::blur_stages::Coding;
-use crate::ops::outline::WHOLE;
+use crate::region::outline::WHOLE;
 use crate::simd::Isa;
 
 impl Blending for Cpu {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::processor::Cpu;
-use crate::abi::Unsharp;
+use crate::abi::filters::Unsharp;
 use crate::backend::Sharpening;
 use crate::error::Result;
 use crate::image::Image;

@@ -3,14 +3,14 @@
 use rayon::prelude::*;
 
 use super::processor::Cpu;
-use crate::abi::{Contrast, HALF_COVERED, SHARPNESS_SPAN, SHARPNESS_STEP};
+use crate::abi::operations::{Contrast, HALF_COVERED, SHARPNESS_SPAN, SHARPNESS_STEP};
 use crate::backend::{Covered, Sharpness};
+use crate::color::rgb;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
-use crate::ops::color;
+use crate::image::window::Window;
 use crate::ops::reduce::Reduce;
-use crate::ops::window::Window;
 use crate::simd::{Isa, vectorized};
 
 const LANES: usize = 16;
@@ -61,10 +61,10 @@ fn luma<T: Sample>(source: &Image, reduce: &Reduce, window: Window) -> Vec<f32> 
         match channels {
             1 => row.zip(&values).for_each(|(luma, &y)| *luma = y),
             2 => row.zip(values.as_chunks().0).for_each(|(luma, &[y, a])| *luma = seen(y, a)),
-            3 => row.zip(values.as_chunks().0).for_each(|(luma, &rgb)| *luma = color::luma(rgb)),
+            3 => row.zip(values.as_chunks().0).for_each(|(luma, &rgb)| *luma = rgb::luma(rgb)),
             _ => row
                 .zip(values.as_chunks().0)
-                .for_each(|(luma, &[r, g, b, a])| *luma = seen(color::luma([r, g, b]), a)),
+                .for_each(|(luma, &[r, g, b, a])| *luma = seen(rgb::luma([r, g, b]), a)),
         }
     }
     luma

@@ -2,7 +2,8 @@
 
 use super::buffer::{self, Buffer, View};
 use super::stream::{Stream, WARP_THREADS};
-use crate::abi::{BLOCK_THREADS, BOX_COLUMNS, BOX_ROWS, BoxArgs};
+use crate::abi::filters::{BOX_COLUMNS, BOX_ROWS, BoxArgs};
+use crate::abi::operations::BLOCK_THREADS;
 use crate::error::Result;
 use crate::image::{Depth, Shape};
 use crate::ops::blur::MAX_RADIUS;

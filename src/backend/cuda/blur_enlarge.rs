@@ -4,10 +4,11 @@ use half::f16;
 
 use super::buffer::View;
 use super::stream::{Stream, WARP_THREADS};
-use crate::abi::{
-    BLOCK_THREADS, ENLARGE_MMA, ENLARGE_MMA_RADIUS, ENLARGE_MMA_TABLE, ENLARGE_MMA_TAPS, EnlargeMmaArgs,
-    MMA_COLUMN_SCALE, MMA_SIDE, SPLINE_ORDER,
+use crate::abi::filters::{
+    ENLARGE_MMA, ENLARGE_MMA_RADIUS, ENLARGE_MMA_TABLE, ENLARGE_MMA_TAPS, EnlargeMmaArgs, MMA_COLUMN_SCALE,
+    MMA_SIDE, SPLINE_ORDER,
 };
+use crate::abi::operations::BLOCK_THREADS;
 use crate::error::Result;
 use crate::image::Depth;
 use crate::ops::blur_stages::Pass;

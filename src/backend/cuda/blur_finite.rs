@@ -3,7 +3,9 @@
 use super::buffer::Buffer;
 use super::reduce::{arguments, blocks};
 use super::stream::Stream;
-use crate::abi::{COUNT_NON_FINITE, FINITE_MERGE, FINITE_SPLIT, FiniteArgs, Kernel, Plane, ReduceArgs};
+use crate::abi::Kernel;
+use crate::abi::filters::{FINITE_MERGE, FINITE_SPLIT, FiniteArgs};
+use crate::abi::operations::{COUNT_NON_FINITE, Plane, ReduceArgs};
 use crate::backend::NonFinite;
 use crate::error::Result;
 use crate::image::{Depth, Shape};

@@ -5,10 +5,11 @@ use half::f16;
 use super::buffer::View;
 use super::segments::Segments;
 use super::stream::{Stream, WARP_THREADS};
-use crate::abi::{
-    BLOCK_THREADS, BLUR_MMA, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs,
-    SHARPEN_MMA, Unsharp,
+use crate::abi::filters::{
+    BLUR_MMA, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs, SHARPEN_MMA,
+    Unsharp,
 };
+use crate::abi::operations::BLOCK_THREADS;
 use crate::error::Result;
 use crate::image::Depth;
 use crate::ops::blur_stages::Pass;

@@ -3,7 +3,7 @@
 use super::buffer::{self, Buffer, View};
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::abi::{BLUR_COLUMNS, BLUR_ROWS, PassArgs};
+use crate::abi::filters::{BLUR_COLUMNS, BLUR_ROWS, PassArgs};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
 use crate::ops::blur_stages::{Coding, Pass};

@@ -2,10 +2,11 @@
 
 use super::buffer::View;
 use super::stream::Stream;
-use crate::abi::{
-    BLUR_ENLARGE, BLUR_SHRINK, ROW_ALIGNMENT, ResampleArgs, SHRINK_MMA, SHRINK_RUN, SPLINE_MAX_TAPS,
-    SPLINE_ORDER, TILE_RUN, TILE_SAMPLES,
+use crate::abi::filters::{
+    BLUR_ENLARGE, BLUR_SHRINK, ResampleArgs, SHRINK_MMA, SHRINK_RUN, SPLINE_MAX_TAPS, SPLINE_ORDER, TILE_RUN,
+    TILE_SAMPLES,
 };
+use crate::abi::operations::ROW_ALIGNMENT;
 use crate::error::Result;
 use crate::image::Depth;
 use crate::ops::blur_stages::{Coding, Pass};

@@ -3,10 +3,10 @@
 use super::buffer::View;
 use super::segments::Segments;
 use super::stream::{Stream, WARP_THREADS};
-use crate::abi::{
-    BLOCK_THREADS, BLUR_DEEP, BLUR_TILE, MMA_SIDE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES,
-    TileArgs,
+use crate::abi::filters::{
+    BLUR_DEEP, BLUR_TILE, MMA_SIDE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES, TileArgs,
 };
+use crate::abi::operations::BLOCK_THREADS;
 use crate::error::Result;
 use crate::image::Depth;
 use crate::ops::blur_stages::Pass;

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::driver;
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::abi::{BLOCK_THREADS, Plane, ROW_ALIGNMENT};
+use crate::abi::operations::{BLOCK_THREADS, Plane, ROW_ALIGNMENT};
 use crate::backend::Covered;
 use crate::error::Result;
 use crate::image::Shape;
-use crate::ops::window::Window;
+use crate::image::window::Window;
 
 /// Rows padded to `ROW_ALIGNMENT`. Dropping it frees it in stream order, after the work that uses it.
 pub struct Buffer {

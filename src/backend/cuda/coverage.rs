@@ -2,11 +2,13 @@
 
 use super::buffer::Buffer;
 use super::stream::Stream;
-use crate::abi::{BLOCK_THREADS, COVER, CoverArgs, OutlineArgs, SPREAD_COLUMNS, SPREAD_ROWS, SpreadArgs};
+use crate::abi::operations::{
+    BLOCK_THREADS, COVER, CoverArgs, OutlineArgs, SPREAD_COLUMNS, SPREAD_ROWS, SpreadArgs,
+};
 use crate::backend::Covering;
 use crate::error::Result;
 use crate::image::{Depth, Shape};
-use crate::ops::patch::{Patch, Spread};
+use crate::region::patch::{Patch, Spread};
 
 impl Covering for Stream {
     fn cover(&self, patch: &Patch, mask: Option<Buffer>) -> Result<Buffer> {

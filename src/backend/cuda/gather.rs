@@ -3,10 +3,10 @@
 use super::buffer::{self, Buffer};
 use super::ladder::field_arguments;
 use super::stream::{Stream, WARP_THREADS};
-use crate::abi::{
-    BLOCK_THREADS, GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs,
-    GatherTap, Highlights,
+use crate::abi::filters::{
+    GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
 };
+use crate::abi::operations::BLOCK_THREADS;
 use crate::backend::{Gathering, Sampling};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};

@@ -7,7 +7,7 @@ use cudarc::driver::sys::CUdevice_attribute;
 
 use super::context::{Context, Unavailable};
 use super::modules::Modules;
-use crate::abi::SHARPNESS_MERGE;
+use crate::abi::operations::SHARPNESS_MERGE;
 use crate::image::Depth;
 
 /// The most memory that the files in flight take on the card, which leaves the rest to other programs.

@@ -6,7 +6,8 @@ use cudarc::driver::sys::{CUdevice_attribute as Attribute, CUfunction_attribute}
 
 use super::context::{Card, Unavailable, start_driver};
 use super::gpu::Gpu;
-use crate::abi::{BLOCK_THREADS, kernel_files};
+use crate::abi::kernel_files;
+use crate::abi::operations::BLOCK_THREADS;
 use crate::error::Result;
 
 #[derive(Clone, Debug)]

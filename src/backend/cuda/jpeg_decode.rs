@@ -3,11 +3,11 @@
 use super::buffer::Buffer;
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::abi::{
-    BLOCK_THREADS, HUFFMAN_ENTRIES, HUFFMAN_TABLES, JPEG_COEFFICIENTS, JPEG_IDCT, JPEG_PLANES, JPEG_SETTLE,
-    JpegPixelArgs, PLANES_TILE, Plane, SCAN_WINDOW_PIECES, ScanArgs, ScanInterval, ScanPiece, ScanStatus,
-    ScanWindow,
+use crate::abi::codecs::{
+    HUFFMAN_ENTRIES, HUFFMAN_TABLES, JPEG_COEFFICIENTS, JPEG_IDCT, JPEG_PLANES, JPEG_SETTLE, JpegPixelArgs,
+    PLANES_TILE, SCAN_WINDOW_PIECES, ScanArgs, ScanInterval, ScanPiece, ScanStatus, ScanWindow,
 };
+use crate::abi::operations::{BLOCK_THREADS, Plane};
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::jpeg::{Coefficients, Layout, Scan};
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::abi::{JPEG_JOIN, JPEG_SEGMENT_ROOM, JPEG_SEGMENTS, JpegEncodeArgs};
+use crate::abi::codecs::{JPEG_JOIN, JPEG_SEGMENT_ROOM, JPEG_SEGMENTS, JpegEncodeArgs};
 use crate::codec::jpeg::JpegEncoding;
 use crate::error::Result;
 use crate::image::Depth;

@@ -2,7 +2,9 @@
 
 use super::buffer::{Buffer, plane_or_none};
 use super::stream::Stream;
-use crate::abi::{BLOCK_THREADS, Kernel, LADDER_FINEST, LADDER_MIX, LadderArgs, RadiusField};
+use crate::abi::Kernel;
+use crate::abi::filters::{LADDER_FINEST, LADDER_MIX, LadderArgs, RadiusField};
+use crate::abi::operations::BLOCK_THREADS;
 use crate::backend::{Ladders, Rung, Sampling, Stratum};
 use crate::error::Result;
 use crate::image::Shape;

@@ -2,11 +2,11 @@
 
 use super::buffer::{Buffer, plane_or_none};
 use super::stream::Stream;
-use crate::abi::{BLOCK_THREADS, MASK, MASK_ROWS, MASK_RUN, MaskArgs};
+use crate::abi::operations::{BLOCK_THREADS, MASK, MASK_ROWS, MASK_RUN, MaskArgs};
 use crate::backend::Masking;
 use crate::error::Result;
+use crate::image::window::Window;
 use crate::ops::mask::MaskPlan;
-use crate::ops::window::Window;
 
 impl Masking for Stream {
     fn mask(&self, source: Option<&Buffer>, plan: &MaskPlan, coverage: Option<&Buffer>) -> Result<Buffer> {

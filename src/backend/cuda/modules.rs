@@ -10,7 +10,9 @@ use cudarc::driver::sys::{CUdevice_attribute, CUfunction, CUfunction_attribute, 
 use super::context::Context;
 use super::driver::{self, DriverError, DriverResult};
 use super::embedded::{EMBEDDED, Embedded};
-use crate::abi::{BLOCK_THREADS, BLUR_DEEP, Kernel};
+use crate::abi::Kernel;
+use crate::abi::filters::BLUR_DEEP;
+use crate::abi::operations::BLOCK_THREADS;
 use crate::image::Depth;
 
 /// A loaded kernel. It is valid for as long as the [`Modules`] that gave it.

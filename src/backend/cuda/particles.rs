@@ -3,8 +3,9 @@
 use super::buffer::Buffer;
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::abi::{
-    BLOCK_THREADS, Kernel, PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle,
+use crate::abi::Kernel;
+use crate::abi::operations::{
+    BLOCK_THREADS, PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle,
     ParticleArgs, ParticleParameters, Plane,
 };
 use crate::backend::{Dissolving, ParticleBuffers};

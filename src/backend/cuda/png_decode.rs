@@ -2,10 +2,11 @@
 
 use super::buffer::Buffer;
 use super::stream::Stream;
-use crate::abi::{
-    BLOCK_THREADS, CODED_SLACK, INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS,
-    InflateWindow, PNG_RESOLVE, PNG_UNFILTER, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
+use crate::abi::codecs::{
+    CODED_SLACK, INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow,
+    PNG_RESOLVE, PNG_UNFILTER, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
 };
+use crate::abi::operations::BLOCK_THREADS;
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::png::Deflated;
 use crate::error::Result;

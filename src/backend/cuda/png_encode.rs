@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::abi::{
+use crate::abi::codecs::{
     DEFLATE_CODES, DEFLATE_COUNT, DEFLATE_PACK, DEFLATE_STRIP_TILES, DEFLATE_TILE_BYTES, DEFLATE_TILE_ROOM,
     DeflateStrip, DeflateTile, MAX_CARD_BYTES, PngEncodeArgs,
 };

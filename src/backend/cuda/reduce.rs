@@ -3,8 +3,9 @@
 use super::buffer::Buffer;
 use super::queue::DeviceSlice;
 use super::stream::{Launcher, Stream};
-use crate::abi::{
-    BLOCK_THREADS, HISTOGRAM_BINS, MergeArgs, Moments, Plain, Plane, REDUCE, REDUCE_HISTOGRAM,
+use crate::abi::Plain;
+use crate::abi::operations::{
+    BLOCK_THREADS, HISTOGRAM_BINS, MergeArgs, Moments, Plane, REDUCE, REDUCE_HISTOGRAM,
     REDUCE_MAX_PIXELS_A_THREAD, REDUCE_MERGE, REDUCE_REGION, ReduceArgs,
 };
 use crate::backend::{Covered, Summing};

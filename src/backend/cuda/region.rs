@@ -2,7 +2,8 @@
 
 use super::buffer::Buffer;
 use super::stream::Stream;
-use crate::abi::{BLOCK_THREADS, Kernel, Plane, REGION_MIX, REGION_MOSAIC, REGION_SPLIT, RegionArgs};
+use crate::abi::Kernel;
+use crate::abi::operations::{BLOCK_THREADS, Plane, REGION_MIX, REGION_MOSAIC, REGION_SPLIT, RegionArgs};
 use crate::backend::{Blending, Blurring, Covered, Paint};
 use crate::error::Result;
 use crate::image::{Channels, Depth};

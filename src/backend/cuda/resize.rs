@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::resize_tables::{Method, ResizeTables};
 use super::stream::Stream;
-use crate::abi::{RESIZE, RESIZE_MMA, ResizeArgs};
+use crate::abi::filters::{RESIZE, RESIZE_MMA, ResizeArgs};
 use crate::error::Result;
 use crate::image::Depth;
 use crate::ops::blur_stages::Pass;

@@ -5,9 +5,8 @@ use std::ops::Range;
 use half::f16;
 
 use super::queue::DeviceSlice;
-use crate::abi::{
-    BLOCK_THREADS, MMA_ROW_SCALE, MMA_SIDE, RESIZE_ROWS, ROW_ALIGNMENT, TILE_RUN, TILE_SAMPLES,
-};
+use crate::abi::filters::{MMA_ROW_SCALE, MMA_SIDE, RESIZE_ROWS, TILE_RUN, TILE_SAMPLES};
+use crate::abi::operations::{BLOCK_THREADS, ROW_ALIGNMENT};
 use crate::error::Result;
 use crate::ops::filter::Filter;
 

@@ -3,7 +3,7 @@
 use super::blur_mma;
 use super::buffer::Buffer;
 use super::stream::Stream;
-use crate::abi::{UNSHARP, Unsharp, UnsharpArgs};
+use crate::abi::filters::{UNSHARP, Unsharp, UnsharpArgs};
 use crate::backend::{Blurring, Sharpening};
 use crate::error::Result;
 use crate::ops::blur_stages::BlurStages;

@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::reduce::{arguments, merge};
 use super::stream::Stream;
-use crate::abi::{Contrast, SHARPNESS, SHARPNESS_MERGE, SHARPNESS_TILE};
+use crate::abi::operations::{Contrast, SHARPNESS, SHARPNESS_MERGE, SHARPNESS_TILE};
 use crate::backend::{Covered, Sharpness};
 use crate::error::Result;
 use crate::ops::reduce::Reduce;

@@ -11,7 +11,8 @@ use super::modules::Function;
 use super::queue::{DeviceSlice, Queue};
 use super::resize_tables::ResizeTables;
 use super::staging::Staging;
-use crate::abi::{BLOCK_THREADS, Kernel, Plain};
+use crate::abi::operations::BLOCK_THREADS;
+use crate::abi::{Kernel, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Depth;
 

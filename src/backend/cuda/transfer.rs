@@ -9,12 +9,13 @@ use super::buffer::{Buffer, View};
 use super::driver;
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::abi::{CODED_START, Plain};
+use crate::abi::Plain;
+use crate::abi::codecs::CODED_START;
 use crate::backend::Buffers;
 use crate::error::Result;
+use crate::image::window::Window;
 use crate::image::{Image, Shape};
 use crate::memory;
-use crate::ops::window::Window;
 
 impl Buffers for Stream {
     type Buffer = Buffer;

@@ -2,10 +2,10 @@
 
 use super::buffer::{self, Buffer};
 use super::stream::Stream;
-use crate::abi::{
-    BLOCK_THREADS, Plane, VOLUME_BLEND, VOLUME_CUT, VOLUME_EXTEND, VOLUME_IN_FLIGHT, VOLUME_RUN, VolumeArgs,
-    VolumeTap,
+use crate::abi::filters::{
+    VOLUME_BLEND, VOLUME_CUT, VOLUME_EXTEND, VOLUME_IN_FLIGHT, VOLUME_RUN, VolumeArgs, VolumeTap,
 };
+use crate::abi::operations::{BLOCK_THREADS, Plane};
 use crate::backend::Volumes;
 use crate::error::Result;
 use crate::ops::volume::Slab;

@@ -3,7 +3,7 @@
 use super::buffer::Buffer;
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::abi::{
+use crate::abi::operations::{
     BLOCK_THREADS, Bin, VOXEL_BIN, VOXEL_COUNT_OR_LIST, VOXEL_CROSS, VOXEL_FILL, VOXEL_LAYERS, VOXEL_PLACE,
     VOXEL_SIDE, VOXEL_TOUCH, VoxelArgs,
 };

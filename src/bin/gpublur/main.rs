@@ -10,10 +10,10 @@ mod teardown;
 use anyhow::Result;
 use gpublur::ErrorKind;
 
-use arguments::grammar::{self, Command};
-use arguments::usage::Usage;
-use commands::{bench, device_start, devices, images, manual, verify};
-use printing::console;
+use crate::arguments::grammar::{self, Command};
+use crate::arguments::usage::Usage;
+use crate::commands::{bench, device_start, devices, images, manual, verify};
+use crate::printing::console;
 
 const FILE_FAILED: i32 = 1;
 const WRONG_USAGE: i32 = 2;

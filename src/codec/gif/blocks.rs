@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::codec::parts::without_padding;
-use crate::image::loss::Loss;
+use crate::codec::common::parts::without_padding;
+use crate::image::metadata::loss::Loss;
 
 const FRAME: u8 = b',';
 const EXTENSION: u8 = b'!';

@@ -9,17 +9,17 @@ use gif::{DisposalMethod, Repeat};
 use image::AnimationDecoder;
 use image::codecs::gif::GifDecoder;
 
+use super::common::frame_writing;
 use super::failure::{corrupt, truncated, unreadable};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::interface::{Codec, Header, Open, Reader, Remarks, Stored, Writer};
 use super::simple::image_error;
-use super::typed_colour;
-use super::{convert, frame_writing};
+use crate::color::typed;
 use crate::error::{Error, Result};
-use crate::image::loss::Loss;
 use crate::image::metadata::Timing;
-use crate::image::{Channels, Depth, Image, Samples, Shape};
+use crate::image::metadata::loss::Loss;
+use crate::image::{Channels, Depth, Image, Samples, Shape, convert};
 use crate::memory;
 use crate::sequence::Sequence;
 
@@ -28,8 +28,6 @@ const PALETTE_SIZE: usize = 256;
 const QUANTISER_SPEED: i32 = 10;
 
 pub const GIF: Codec = Codec {
-    name: "GIF",
-    extensions: &["gif"],
     signature: Some(|head| head.starts_with(b"GIF87a") || head.starts_with(b"GIF89a")),
     open: Open::Whole(open),
     writer: Some(Writer {
@@ -123,7 +121,7 @@ fn adapt(source: &Image, mut image: Image, options: &FileOptions, remarks: &mut 
         if convert::any_pixel(&image, |pixel| pixel[3] > 0.0 && pixel[3] < 1.0) {
             remarks.losses.push(Loss::PartialAlpha);
         }
-        let ground = typed_colour::samples(options.background, &source.metadata().colour, Depth::U8)
+        let ground = typed::samples(options.background, &source.metadata().colour, Depth::U8)
             .map(|level| level / 255.0);
         image = convert::map_pixels(&image, Channels::Rgba, Depth::U8, &|pixel| {
             let [r, g, b] = [0, 1, 2].map(|c| pixel[3] * pixel[c] + (1.0 - pixel[3]) * ground[c]);

@@ -9,19 +9,19 @@ use super::library::{
     check_deep_samples, chroma, library,
 };
 use super::transform;
-use crate::codec::boxes::after_boxes;
+use crate::codec::common::boxes::{after_boxes, has_brand};
 use crate::codec::failure::{corrupt, truncated};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::hdr::Hdr;
 use crate::codec::interface::{Header, Reader, Stored};
-use crate::codec::sniff::has_brand;
-use crate::codec::{captions, convert, exif, icc};
+use crate::codec::metadata::{captions, exif};
+use crate::color::hdr::Hdr;
+use crate::color::icc;
 use crate::error::Result;
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata};
 use crate::image::sample::{Sample, with_sample};
-use crate::image::{Channels, Depth, Image, Shape};
+use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::memory;
 
 /// The matrix that leaves red, green and blue as they are, which only lossless files use.

@@ -1,6 +1,6 @@
 //! Reads what libheif does not tell, in every version, of a file's items: their kinds, properties and references.
 
-use crate::codec::boxes::{Fields, Kind, boxes, find};
+use crate::codec::common::boxes::{Fields, Kind, boxes, find};
 use crate::image::metadata::Mastering;
 
 /// The contents of a file's `meta` box, which is empty if it has none.

@@ -8,14 +8,12 @@ mod transform;
 
 pub use library::describe;
 
-use super::captions::Room;
+use super::common::boxes::has_brand;
 use super::interface::{Codec, Open, Writer};
-use super::sniff::has_brand;
+use super::metadata::captions::Room;
 use crate::image::Channels;
 
 pub const AVIF: Codec = Codec {
-    name: "AVIF",
-    extensions: &["avif"],
     signature: Some(|head| has_brand(head, &[b"avif", b"avis"])),
     open: Open::Whole(decode::open),
     writer: Some(Writer {
@@ -28,8 +26,6 @@ pub const AVIF: Codec = Codec {
 };
 
 pub const HEIC: Codec = Codec {
-    name: "HEIC",
-    extensions: &["heic", "heif", "hif"],
     signature: Some(|head| has_brand(head, &[b"heic", b"heix", b"hevc", b"mif1", b"msf1"])),
     open: Open::Whole(decode::open),
     writer: None,

@@ -2,7 +2,7 @@
 //!
 //! libheif does that to the colour and the alpha each by its own properties, and older files give the alpha none.
 
-use crate::codec::boxes::{Fields, Kind};
+use crate::codec::common::boxes::{Fields, Kind};
 use crate::error::Result;
 use crate::image::orientation::Orientation;
 use crate::image::{Image, Shape};

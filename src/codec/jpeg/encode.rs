@@ -10,8 +10,8 @@ use super::markers::{
     self, APP0, APP1, APP2, APP13, COM, DRI, EOI, EXIF_PREFIX, ICC_PREFIX, IPTC_RESOURCE, JFIF_PREFIX,
     PHOTOSHOP_PREFIX, RST0, SOI, SOS, XMP_PREFIX, segment,
 };
-use crate::codec::captions::PLAIN_COMMENT;
 use crate::codec::file_options::{Chroma, FileOptions};
+use crate::codec::metadata::captions::PLAIN_COMMENT;
 use crate::image::metadata::{Lossy, Metadata};
 use crate::image::{Channels, Image, Shape};
 

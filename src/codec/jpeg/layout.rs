@@ -3,7 +3,7 @@
 use super::header::{Component, JpegHeader, quantisation_table};
 use super::huffman::{Class, HuffmanTable};
 use super::markers::{self, APP14, DHT, DQT, DRI, EOI, SOS};
-use crate::abi::McuLayout;
+use crate::abi::codecs::McuLayout;
 use crate::codec::failure::{Attempt, Declined};
 use crate::image::orientation::Orientation;
 use crate::image::{Channels, Shape};

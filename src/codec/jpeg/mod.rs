@@ -24,15 +24,13 @@ pub use progressive::Coefficients;
 pub use sequential::Scan;
 pub use trailer::may_have_trailer;
 
-use super::captions::Room;
 use super::card::Encoding;
 use super::failure::Declined;
 use super::interface::{CardWriter, Codec, Open, Writer};
+use super::metadata::captions::Room;
 use crate::image::Channels;
 
 pub const JPEG: Codec = Codec {
-    name: "JPEG",
-    extensions: &["jpg", "jpeg", "jpe", "jfif", "mjpeg", "mjpg"],
     signature: Some(|head| head.starts_with(&[0xff, markers::SOI, 0xff])),
     open: Open::Whole(decode::open),
     writer: Some(Writer {

@@ -3,9 +3,9 @@
 use memchr::memmem;
 
 use super::markers::{APP0, APP1, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, PHOTOSHOP_PREFIX, XMP_PREFIX};
-use crate::codec::exif;
-use crate::image::loss::Loss;
+use crate::codec::metadata::exif;
 use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
 
 const APP15: u8 = APP0 + 15;
 const EXTENDED_XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
@@ -43,7 +43,7 @@ impl PrivateSegments {
         } else if (APP0..=APP15).contains(&marker)
             && !KNOWN_PREFIXES.iter().any(|known| data.starts_with(known))
         {
-            self.unknown_bytes += crate::codec::parts::without_padding(data).len();
+            self.unknown_bytes += crate::codec::common::parts::without_padding(data).len();
             self.has_thermal_image |= data.starts_with(b"FLIR\0");
         }
     }

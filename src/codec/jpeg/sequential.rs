@@ -10,7 +10,7 @@ use super::intervals::Intervals;
 use super::layout::{DAMAGED, Layout, ROW_ORDER, ScanSegment};
 use super::marks::{self, Mark, Walker};
 use super::planes::{Band, Place, Planes};
-use crate::abi::HUFFMAN_TABLES;
+use crate::abi::codecs::HUFFMAN_TABLES;
 use crate::codec::failure::{Attempt, Declined};
 use crate::error::Result;
 use crate::image::Image;

@@ -3,8 +3,8 @@
 use memchr::memmem;
 
 use super::markers::{self, APP1, APP2, EXIF_PREFIX, SOI};
-use crate::codec::exif;
-use crate::codec::parts::without_padding;
+use crate::codec::common::parts::without_padding;
+use crate::codec::metadata::exif;
 
 #[derive(Default)]
 pub struct Trailer {

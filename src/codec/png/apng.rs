@@ -7,13 +7,13 @@ use png::{BlendOp, DisposeOp, FrameControl};
 
 use super::chunk::write_chunk;
 use super::encode::{compress_rows, write_header};
+use crate::codec::common::frame_writing;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::SeekWrite;
-use crate::codec::{convert, frame_writing};
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
-use crate::image::{Channels, Image, Shape};
+use crate::image::{Channels, Image, Shape, convert};
 use crate::sequence::Sequence;
 
 pub fn delay(control: &FrameControl) -> Duration {

@@ -9,17 +9,17 @@ use super::chunk::{Chunk, MASK_MARK, SIGNATURE, after_chunks, chunks, write_chun
 use super::deflated::{Deflated, uncommon_feature};
 use super::{apng, text};
 use crate::codec::card::{Coded, Undecoded};
+use crate::codec::common::parts::without_padding;
 use crate::codec::failure::{Declined, corrupt, truncated, unreadable, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored};
-use crate::codec::parts::without_padding;
-use crate::codec::{convert, exif};
+use crate::codec::metadata::exif;
 use crate::error::Result;
-use crate::image::loss::Loss;
+use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{METRES_AN_INCH, Metadata, Timing};
 use crate::image::orientation::Orientation;
-use crate::image::{Channels, Depth, Image, Shape};
+use crate::image::{Channels, Depth, Image, Shape, convert};
 
 /// What the decoder may hold besides its rows; it bounds a profile that unpacks without end.
 const MAX_CHUNK_BYTES: usize = 64 << 20;

@@ -8,8 +8,7 @@ use png::{ColorType, Info};
 
 use super::chunk::chunks;
 use super::unfilter::unfilter;
-use crate::codec::convert;
-use crate::image::{Depth, Image, Samples, Shape};
+use crate::image::{Depth, Image, Samples, Shape, convert};
 use crate::memory;
 
 /// The chunks after the pixels that have no bearing on them.

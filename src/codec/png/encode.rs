@@ -10,13 +10,12 @@ use zlib_rs::adler32::{adler32, adler32_combine};
 use super::chunk::{MASK_MARK, SIGNATURE, write_chunk};
 use super::row_filter::Filter;
 use crate::codec::card::Encoding;
-use crate::codec::convert;
-use crate::codec::deflate::{self, Literals};
+use crate::codec::common::deflate::{self, Literals};
 use crate::codec::failure::Declined;
 use crate::codec::file_options::{Compression, FileOptions};
 use crate::codec::interface::CardWriter;
 use crate::image::metadata::{METRES_AN_INCH, Metadata};
-use crate::image::{Depth, Image, Shape};
+use crate::image::{Depth, Image, Shape, convert};
 
 /// Small enough for the second-level cache, large enough to repay a Huffman table.
 const STRIP_BYTES: usize = 256 << 10;

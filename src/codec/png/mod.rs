@@ -12,12 +12,10 @@ mod unfilter;
 pub use decode::is_drawn_mask;
 pub use deflated::Deflated;
 
-use super::captions::Room;
 use super::interface::{Codec, Open, Writer, integers};
+use super::metadata::captions::Room;
 
 pub const PNG: Codec = Codec {
-    name: "PNG",
-    extensions: &["png", "apng"],
     // The decoder explains a signature whose line endings were changed in transfer.
     signature: Some(|head| head.starts_with(&chunk::SIGNATURE[..4])),
     open: Open::Whole(decode::open),

@@ -3,8 +3,8 @@
 use std::io::{self, Read, Write};
 
 use super::chunk::{Chunk, write_chunk};
-use crate::codec::captions;
-use crate::image::loss::Loss;
+use crate::codec::metadata::captions;
+use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Captions, Metadata};
 
 const XMP_KEYWORD: &str = "XML:com.adobe.xmp";

@@ -7,16 +7,16 @@ use exif::{Context, Field, In, Value};
 use super::directory::{ASCII, Directory, Entry, RATIONAL, SIGNED_RATIONAL, TiffFile};
 use super::layout::{ASSOCIATED_ALPHA, Compression, Layout, Photometric, UNASSOCIATED_ALPHA};
 use super::{description, geotiff, picture, tags};
-use crate::codec::exif::{absorb_fields, units_an_inch};
+use crate::codec::common::parts::Parts;
 use crate::codec::failure::{CAMERA_RAW, refusal, truncated, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored};
-use crate::codec::parts::Parts;
-use crate::codec::{captions, photoshop};
+use crate::codec::metadata::exif::{absorb_fields, units_an_inch};
+use crate::codec::metadata::{captions, photoshop};
 use crate::error::Result;
-use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
 use crate::image::orientation::Orientation;
 
 /// The bits of `NEW_SUBFILE_TYPE` for a thumbnail or a level of a pyramid, and for a mask.

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
-use crate::image::raster::{Series, Stack};
+use crate::image::metadata::raster::{Series, Stack};
 use crate::xml;
 
 const UNCLEAR: &str = "its description does not say which of its axes is z";

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use crate::codec::common::parts::Parts;
 use crate::codec::failure::{corrupt, truncated};
 use crate::codec::format::Format;
-use crate::codec::parts::Parts;
 use crate::error::Result;
 
 /// The field types that are read apart from whole numbers.

@@ -11,11 +11,11 @@ use tiff::{TiffError, TiffResult};
 
 use super::encode_tags;
 use super::layout::UNASSOCIATED_ALPHA;
-use crate::codec::deflate;
+use crate::codec::common::deflate;
 use crate::codec::interface::SeekWrite;
 use crate::error::Result;
 use crate::image::Image;
-use crate::image::raster::Integers;
+use crate::image::metadata::raster::Integers;
 use crate::memory;
 use crate::sequence::Sequence;
 

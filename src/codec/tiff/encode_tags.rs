@@ -8,7 +8,7 @@ use tiff::tags::{Tag, Type};
 use tiff::{Directory, TiffResult};
 
 use super::tags;
-use crate::codec::exif::{fraction, parse};
+use crate::codec::metadata::exif::{fraction, parse};
 use crate::image::metadata::Metadata;
 
 /// Returns a generous bound on the bytes of the tags.

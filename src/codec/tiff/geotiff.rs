@@ -6,7 +6,7 @@ use super::directory::Directory;
 use super::tags;
 use crate::error::Result;
 use crate::image::mapping::Mapping;
-use crate::image::raster::{Georeference, Raster};
+use crate::image::metadata::raster::{Georeference, Raster};
 use crate::xml;
 
 pub fn read(page: &Directory, raster: &mut Raster) -> Result<()> {

@@ -5,7 +5,7 @@ use super::tags;
 use crate::codec::failure::{corrupt, unsupported};
 use crate::codec::format::Format;
 use crate::error::Result;
-use crate::image::raster::Integers;
+use crate::image::metadata::raster::Integers;
 use crate::image::{Channels, Depth, Shape};
 
 pub const ASSOCIATED_ALPHA: u64 = 1;

@@ -12,12 +12,10 @@ mod layout;
 mod picture;
 mod tags;
 
-use super::captions::Room;
 use super::interface::{Codec, Open, Writer};
+use super::metadata::captions::Room;
 
 pub const TIFF: Codec = Codec {
-    name: "TIFF",
-    extensions: &["tif", "tiff"],
     signature: Some(|head| matches!(head, [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..])),
     open: Open::InParts(decode::open),
     writer: Some(Writer {

@@ -11,12 +11,12 @@ use super::layout::{ASSOCIATED_ALPHA, Compression, Layout, Number, Photometric};
 use super::{chunks, tags};
 use crate::codec::failure::corrupt;
 use crate::codec::format::Format;
-use crate::codec::{convert, icc};
+use crate::color::icc;
 use crate::error::Result;
-use crate::image::loss::Loss;
 use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
 use crate::image::sample::{Sample, with_sample};
-use crate::image::{Channels, Depth, Image, Shape};
+use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::memory;
 
 pub fn decode(

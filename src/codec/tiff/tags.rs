@@ -64,7 +64,7 @@ pub const CAMERA_MODEL: u16 = 50844;
 pub fn is_descriptive(tag: u16) -> bool {
     let known =
         [DOCUMENT_NAME, DESCRIPTION, MAKE, MODEL, PAGE_NAME, DATE, ARTIST, COMPUTER, COPYRIGHT, EXIF, GPS];
-    known.contains(&tag) || crate::codec::exif::WINDOWS_TEXTS.contains(&tag)
+    known.contains(&tag) || crate::codec::metadata::exif::WINDOWS_TEXTS.contains(&tag)
 }
 
 /// Whether a tag is a program's or an instrument's own, and unknown to gpublur.

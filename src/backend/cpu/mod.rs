@@ -1,0 +1,27 @@
+//! The CPU back end: SIMD chosen at run time, on every core.
+
+pub mod blur;
+#[cfg(target_arch = "x86_64")]
+pub mod blur_bytes;
+pub mod blur_finite;
+pub mod column_taps;
+pub mod coverage;
+pub mod gather;
+pub mod ladder;
+#[cfg(target_arch = "x86_64")]
+pub mod margins;
+pub mod mask;
+pub mod particles;
+pub mod pixel;
+pub mod processor;
+pub mod reduce;
+pub mod region;
+pub mod sharpen;
+pub mod sharpness;
+pub mod shrink_bytes;
+pub mod tile;
+pub mod volume;
+pub mod voxelize;
+pub mod weighted_sum;
+
+pub use processor::Cpu;

@@ -1,0 +1,168 @@
+//! Decides what of an image's metadata is written: what is wanted, has a place, and is still true.
+
+use std::sync::Arc;
+
+use super::{exif, location};
+use crate::codec::file_options::{FileOptions, KeepMetadata};
+use crate::codec::format::Format;
+use crate::codec::interface::{Remarks, Writer};
+use crate::codec::tiff::{description, geotiff};
+use crate::color::hdr::Hdr;
+use crate::color::icc;
+use crate::error::Result;
+use crate::image::Shape;
+use crate::image::mapping::Mapping;
+use crate::image::metadata::loss::Loss;
+use crate::image::metadata::raster::{Raster, Stack};
+use crate::image::metadata::{Captions, Colour, Metadata};
+
+/// The file that an image is fitted to.
+#[derive(Clone, Copy)]
+pub struct Fitting<'a> {
+    pub format: Format,
+    pub options: &'a FileOptions,
+    /// The number of frames that the file gets, if that is known.
+    pub frames: Option<usize>,
+    pub replaces_input: bool,
+}
+
+/// Returns the metadata to write with pixels of this shape. They are `curved` if they went between
+/// sRGB and linear light.
+pub fn fit_metadata(
+    metadata: &Metadata,
+    shape: Shape,
+    curved: bool,
+    fitting: Fitting,
+    remarks: &mut Remarks,
+) -> Result<Metadata> {
+    let Fitting { format, options, .. } = fitting;
+    let Remarks { losses, notes } = remarks;
+    let mapping = metadata.mapping;
+    let writer = format.writer()?;
+    let keep = options.kept_metadata(metadata, fitting.replaces_input);
+    let mut kept = Metadata { mapping: Mapping::SAME, ..metadata.clone() };
+    losses.append(&mut kept.left_out);
+    if keep == KeepMetadata::NoPlace && location::drop_from(&mut kept) {
+        notes.push(location::DROPPED.into());
+    }
+    match keep {
+        KeepMetadata::All | KeepMetadata::NoPlace if mapping.is_scaled() => {
+            kept.exif = kept.exif.and_then(|exif| exif::rescaled(&exif, mapping.scale));
+            kept.resolution = kept.resolution.map(|dots| mapping.density(dots));
+        }
+        KeepMetadata::All | KeepMetadata::NoPlace => {}
+        KeepMetadata::Credit => {
+            (kept.exif, kept.resolution) = (kept.exif.and_then(|exif| exif::credits(&exif)), None);
+            kept.captions = kept.captions.credits();
+        }
+        _ => (kept.exif, kept.resolution, kept.captions) = (None, None, Captions::default()),
+    }
+    if mapping.is_reframed && kept.captions.drop_framing() {
+        losses.push(Loss::UntrueOfCrop);
+    }
+    let dropped = kept.captions.fit(writer.captions);
+    if !dropped.is_empty() {
+        losses.push(Loss::NoRoom { format: format.name(), what: dropped.join(" and ") });
+    }
+
+    let is_kept = keep != KeepMetadata::None && !curved;
+    kept.colour = if is_kept { fit_colour(&metadata.colour, shape, writer) } else { Colour::default() };
+    if colours_shift(&metadata.colour, &kept.colour, curved, keep) {
+        if keep == KeepMetadata::None {
+            notes.push(
+                "the colour profile or gamma is not sRGB's, and --metadata none drops it; colours may shift"
+                    .into(),
+            );
+        } else {
+            losses.push(Loss::Profile { format: format.name() });
+        }
+    }
+    if kept.pixel_aspect.is_some() && format != Format::Exr {
+        notes.push(format!("its pixels are not square, which this {format} does not say"));
+    }
+    kept.pixel_aspect = kept.pixel_aspect.map(|aspect| aspect * (mapping.scale[1] / mapping.scale[0]) as f32);
+    kept.raster = fit_raster(kept.raster, mapping, shape, keep, fitting, remarks)?;
+    Ok(kept)
+}
+
+fn fit_colour(colour: &Colour, shape: Shape, writer: &Writer) -> Colour {
+    let profile = if writer.holds_gamma { colour.icc.clone() } else { icc::profile_of(colour) };
+    let mut png_chunks = if writer.holds_gamma { colour.png_chunks.clone() } else { Vec::new() };
+    // Viewers know HDR by the chunk, and not by the same code points inside a profile.
+    if writer.holds_gamma && !png_chunks.iter().any(|(name, _)| name == b"cICP") {
+        let needs_chunk = Hdr::of(colour).is_some() || !writer.holds_profile;
+        png_chunks.extend(
+            colour
+                .code_points()
+                .filter(|_| needs_chunk)
+                .map(|[primaries, transfer, _, range]| (*b"cICP", vec![primaries, transfer, 0, range])),
+        );
+    }
+    Colour {
+        icc: profile
+            .filter(|_| writer.holds_profile)
+            .and_then(|profile| icc::for_channels(&profile, shape.channels)),
+        png_chunks,
+        chromaticities: colour.chromaticities,
+    }
+}
+
+fn colours_shift(before: &Colour, after: &Colour, curved: bool, keep: KeepMetadata) -> bool {
+    let is_still_said = after.icc.is_some() || after.code_points().is_some();
+    match &before.icc {
+        Some(profile) => !is_still_said && (keep != KeepMetadata::None || !icc::is_srgb(profile)),
+        None => before.chunks_deny_srgb() && !is_still_said && (curved || !after.chunks_deny_srgb()),
+    }
+}
+
+fn fit_raster(
+    mut raster: Raster,
+    mapping: Mapping,
+    shape: Shape,
+    keep: KeepMetadata,
+    Fitting { format, options, frames, replaces_input }: Fitting,
+    Remarks { losses, notes }: &mut Remarks,
+) -> Result<Raster> {
+    if !format.writer()?.holds_rasters {
+        let has_axes = raster.stack.is_some_and(|stack| stack.pages > 1);
+        let has_nodata = raster.nodata.is_some() && options.nodata.is_none();
+        let held = [
+            (raster.georeference.is_some(), "georeferencing"),
+            (has_nodata, "no-data value"),
+            (has_axes, "axes"),
+        ];
+        for (_, what) in held.iter().filter(|(has, _)| *has) {
+            notes.push(format!("{format} has no room for its {what}; use TIFF to keep that"));
+        }
+        return Ok(Raster::default());
+    }
+    if !keep.keeps_descriptions() {
+        raster.gdal_items = None;
+        if raster.georeference.take().is_some() {
+            notes.push("its georeferencing is a place, and was dropped; --metadata keep carries it".into());
+        }
+    }
+    // GDAL would show the original's overviews from the file that this item names.
+    raster.gdal_items = raster.gdal_items.and_then(|items| geotiff::without_items(&items, "OVERVIEW_FILE"));
+    raster.georeference = raster.georeference.map(|place| Arc::new(geotiff::moved(&place, mapping)));
+    if let Some(stack) = raster.stack.take().filter(|_| keep != KeepMetadata::None) {
+        let has_pages = frames == Some(stack.pages) && shape.channels == stack.shape.channels;
+        let mut rewritten =
+            description::rewritten(&stack, shape, mapping, has_pages, !keep.keeps_descriptions());
+        // A file that keeps its name can stay one of a set.
+        if !replaces_input {
+            rewritten = rewritten.and_then(description::self_contained);
+        }
+        if description::loses_regions(&stack, shape, mapping) {
+            losses.push(Loss::Description("regions of interest"));
+        }
+        if !has_pages && stack.pages > 1 || rewritten.is_none() {
+            losses.push(Loss::StackDescription);
+        }
+        raster.stack = rewritten.map(|description| Arc::new(Stack { description, ..Stack::clone(&stack) }));
+    }
+    // A stack's axes include their scale.
+    let scale = raster.scale.filter(|_| keep.keeps_descriptions() || raster.stack.is_some());
+    raster.scale = scale.map(|(density, unit)| (mapping.density(density), unit));
+    Ok(raster)
+}

@@ -1,0 +1,8 @@
+//! Colours and colour spaces: sRGB, ICC profiles, HDR, and a video's luma and chroma.
+
+pub mod hdr;
+pub mod icc;
+pub mod rgb;
+pub mod srgb;
+pub mod typed;
+pub mod yuv;

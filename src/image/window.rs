@@ -1,0 +1,48 @@
+//! Rectangles of whole pixels.
+
+use super::shape::{Channels, Depth, Shape};
+
+/// A rectangle of whole pixels; each array is x, then y.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    pub start: [usize; 2],
+    pub end: [usize; 2],
+}
+
+impl Window {
+    pub fn whole(image: Shape) -> Self {
+        Self { start: [0, 0], end: [image.width, image.height] }
+    }
+
+    pub fn size(self) -> [usize; 2] {
+        [0, 1].map(|axis| self.end[axis] - self.start[axis])
+    }
+
+    /// Returns the shape of an image of this size and that pixel type.
+    pub fn shape(self, channels: Channels, depth: Depth) -> Shape {
+        Shape { width: self.size()[0], height: self.size()[1], channels, depth }
+    }
+
+    pub fn coverage_shape(self) -> Shape {
+        self.shape(Channels::Grey, Depth::U16)
+    }
+
+    /// Grows it by the margin on every side, but not beyond the image.
+    pub fn grown(self, margin: [usize; 2], image: Self) -> Self {
+        Self {
+            start: [0, 1].map(|axis| self.start[axis].saturating_sub(margin[axis])),
+            end: [0, 1].map(|axis| self.end[axis].saturating_add(margin[axis]).min(image.end[axis])),
+        }
+    }
+
+    pub fn joined(self, other: Self) -> Self {
+        Self {
+            start: [0, 1].map(|axis| self.start[axis].min(other.start[axis])),
+            end: [0, 1].map(|axis| self.end[axis].max(other.end[axis])),
+        }
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        (0..2).all(|axis| self.start[axis] < other.end[axis] && other.start[axis] < self.end[axis])
+    }
+}

@@ -1,0 +1,371 @@
+//! Tables of boxes, as programs write them and as spreadsheets save them again.
+
+use std::collections::HashMap;
+
+use csv::{ReaderBuilder, StringRecord, Trim, WriterBuilder};
+
+use crate::error::Result;
+use crate::labels::label::{Geometry, LabelSet, Parsed, at_line, class_name, frame_number};
+use crate::text::Lines;
+
+/// How far down the header may stand.
+const MAX_TITLE_LINES: usize = 50;
+
+/// Each column's names, the likeliest first, in lower case and with letters and digits only.
+const FILE: &[&str] = &["file", "filename", "filepath", "image", "imagename", "imagepath", "path"];
+const CORNER_AND_SIZE: [&[&str]; 4] = [&["x", "left"], &["y", "top"], &["w", "width"], &["h", "height"]];
+const CENTRE_AND_SIZE: [&[&str]; 4] = [
+    &["cx", "xc", "xcenter", "xcentre", "centerx", "centrex"],
+    &["cy", "yc", "ycenter", "ycentre", "centery", "centrey"],
+    CORNER_AND_SIZE[2],
+    CORNER_AND_SIZE[3],
+];
+const CORNERS: [&[&str]; 4] = [&["xmin", "x1"], &["ymin", "y1"], &["xmax", "x2"], &["ymax", "y2"]];
+const SIDES: [&[&str]; 4] = [&["left"], &["top"], &["right"], &["bottom"]];
+const IMAGE_SIZE: [&[&str]; 2] =
+    [&["imagewidth", "imgwidth", "imagew", "imgw"], &["imageheight", "imgheight", "imageh", "imgh"]];
+const FRAME: &[&str] = &["frame", "frameindex", "frameidx"];
+const TRACK: &[&str] = &[
+    "trackid",
+    "trackerid",
+    "track",
+    "objectid",
+    "objid",
+    "personid",
+    "faceid",
+    "plateid",
+    "vehicleid",
+    "subjectid",
+    "instanceid",
+    "targetid",
+    "trackingid",
+    "identity",
+    "tid",
+    "id",
+];
+const ROTATION: &[&str] =
+    &["rotation", "angle", "rotationangle", "theta", "rot", "degrees", "angledeg", "rotationdeg"];
+const CLASS: &[&str] = &["class", "classid", "classname", "label", "category", "name"];
+const SCORE: &[&str] = &["score", "confidence", "conf"];
+/// A value in one of these could move a shape, in a way that only the table's author knows.
+const NOT_UNDERSTOOD: &[&str] = &[
+    "x3",
+    "y3",
+    "unit",
+    "units",
+    "scale",
+    "normalized",
+    "normalised",
+    "radians",
+    "anglerad",
+    "rotationrad",
+    "offsetx",
+    "xoffset",
+];
+
+/// What a row's numbers are.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    CornerAndSize,
+    CentreAndSize,
+    Corners,
+    Polygon,
+}
+
+pub struct Header {
+    /// Where it starts in the text.
+    offset: usize,
+    delimiter: u8,
+    names: Vec<String>,
+    /// A table for one film needs only the frame.
+    file: Option<usize>,
+    numbers: Vec<usize>,
+    form: Form,
+    /// Whether the rotation's heading says that it is in degrees, or in radians.
+    names_degrees: bool,
+    names_radians: bool,
+}
+
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
+    let reader = ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .from_reader(text.as_bytes());
+    reader
+        .into_records()
+        .map(|record| record.expect("text in memory, with rows of any length, always parses"))
+}
+
+fn plain_names(record: &StringRecord) -> Vec<String> {
+    let plain = |name: &str| {
+        name.split('(').next().unwrap_or(name).chars().filter(char::is_ascii_alphanumeric).collect::<String>()
+    };
+    record.iter().map(|name| plain(name).to_lowercase()).collect()
+}
+
+fn column(names: &[String], wanted: &[&str]) -> Option<usize> {
+    wanted.iter().find_map(|wanted| names.iter().position(|name| name == wanted))
+}
+
+fn columns(names: &[String], wanted: [&[&str]; 4]) -> Option<[usize; 4]> {
+    wanted.iter().map(|wanted| column(names, wanted)).collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+fn form(names: &[String]) -> Option<(Form, Vec<usize>)> {
+    let corner = |number: usize| {
+        Some([column(names, &[&format!("x{number}")])?, column(names, &[&format!("y{number}")])?])
+    };
+    let corners: Vec<[usize; 2]> =
+        (usize::from(corner(0).is_none() || corner(2).is_none())..).map_while(corner).collect();
+    if corners.len() > 2 {
+        return Some((Form::Polygon, corners.concat()));
+    }
+    // Roboflow's x and y are the centre.
+    let plain =
+        if column(names, &["detectionid"]).is_some() { Form::CentreAndSize } else { Form::CornerAndSize };
+    let forms = [
+        (Form::Corners, CORNERS),
+        (plain, CORNER_AND_SIZE),
+        (Form::Corners, SIDES),
+        (Form::CentreAndSize, CENTRE_AND_SIZE),
+    ];
+    forms.into_iter().find_map(|(form, wanted)| Some((form, columns(names, wanted)?.into())))
+}
+
+pub fn header(text: &str) -> Result<Header> {
+    let mut offset = 0;
+    for line in text.split_inclusive('\n').take(MAX_TITLE_LINES) {
+        let spellings = b",;\t|".iter().filter(|_| line.len() < 1 << 16);
+        for (delimiter, record) in
+            spellings.filter_map(|&delimiter| Some((delimiter, records(line, delimiter).next()?)))
+        {
+            let names = plain_names(&record);
+            let file = column(&names, FILE);
+            if let Some((form, numbers)) = form(&names).filter(|_| file.or(column(&names, FRAME)).is_some()) {
+                let heading =
+                    column(&names, ROTATION).map(|index| record[index].to_lowercase()).unwrap_or_default();
+                let (names_degrees, names_radians) =
+                    (heading.contains("deg") || heading.contains('°'), heading.contains("rad"));
+                return Ok(Header {
+                    offset,
+                    delimiter,
+                    names,
+                    file,
+                    numbers,
+                    form,
+                    names_degrees,
+                    names_radians,
+                });
+            }
+        }
+        offset += line.len();
+    }
+    Err(at_line(1, "found no header with the columns file,x,y,w,h or file,xmin,ymin,xmax,ymax"))
+}
+
+impl Header {
+    /// The rows below it with their lines, but for blank ones, comments and itself again.
+    fn rows<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (usize, StringRecord)> + 'a {
+        let mut lines = Lines::of(text);
+        let numbered = records(&text[self.offset..], self.delimiter).map(move |record| {
+            // A record is taken to start before the blank lines above it.
+            let start = self.offset + record.position().map_or(0, |position| position.byte() as usize);
+            (
+                lines.at(start + text.as_bytes()[start..].iter().take_while(|&&byte| byte == b'\n').count()),
+                record,
+            )
+        });
+        numbered.filter(|(_, row)| {
+            let is_comment = row[0].starts_with('#') && row.len() < self.numbers.len();
+            let may_be_header =
+                row.get(self.numbers[0]).is_some_and(|cell| cell.starts_with(char::is_alphabetic));
+            !(row.iter().all(str::is_empty) || is_comment || may_be_header && plain_names(row) == self.names)
+        })
+    }
+
+    /// Beside corners, a plain width and a height are the image's, unless they are just the box's again.
+    fn image_size(&self, row: &StringRecord, geometry: &Geometry) -> [Option<f64>; 2] {
+        let side = |names: &[&str]| row.get(column(&self.names, names)?)?.parse::<u32>().ok().map(f64::from);
+        match (geometry, side(&["width"])) {
+            (Geometry::Box([.., own, _]), Some(width))
+                if self.form == Form::Corners && (own - width).abs() > 1.0 =>
+            {
+                [Some(width), side(&["height"])]
+            }
+            _ => IMAGE_SIZE.map(side),
+        }
+    }
+
+    fn check(&self) -> Parsed<()> {
+        let is_repeated =
+            |&&index: &&usize| self.names.iter().filter(|&name| *name == self.names[index]).count() > 1;
+        if let Some(&index) = self.numbers.iter().chain(&self.file).find(is_repeated) {
+            return Err(format!("two columns are named '{}'; keep one", self.names[index]));
+        }
+        if self.form == Form::Corners && columns(&self.names, CORNER_AND_SIZE).is_some() {
+            return Err(
+                "it has both x,y,w,h and xmin,ymin,xmax,ymax, which may disagree; keep one set".into()
+            );
+        }
+        Ok(())
+    }
+
+    fn check_row(&self, row: &StringRecord) -> Parsed<()> {
+        let is_telling = |(index, cell): &(usize, &str)| {
+            let is_neutral =
+                ["", "0", "1", "px", "pixel", "pixels", "false"].contains(&&*cell.to_lowercase());
+            !is_neutral && NOT_UNDERSTOOD.contains(&&*self.names[*index]) && !self.numbers.contains(index)
+        };
+        if row.iter().skip(self.names.len()).any(|cell| !cell.is_empty()) {
+            Err("it has more cells than the header; are there decimal commas, or a comma in a name?".into())
+        } else if row
+            .iter()
+            .any(|cell| cell.contains('\n') && cell.matches(char::from(self.delimiter)).count() >= 4)
+        {
+            Err("a quote opens here and takes in the rows below".into())
+        } else if self.file.is_some_and(|file| row.get(file).unwrap_or_default().is_empty()) {
+            Err("it names no file".into())
+        } else if let Some((index, _)) = row.iter().enumerate().take(self.names.len()).find(is_telling) {
+            Err(format!(
+                "the column '{}' could change where the shape lies; apply it, and remove it",
+                self.names[index]
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn geometry(&self, numbers: &[f64]) -> Parsed<Geometry> {
+        match (self.form, numbers) {
+            (Form::CornerAndSize, &[x, y, width, height]) => Geometry::of_box([x, y, width, height]),
+            (Form::CentreAndSize, &[x, y, width, height]) => {
+                Geometry::of_box([x - width / 2.0, y - height / 2.0, width, height])
+            }
+            (Form::Corners, &[left, top, right, bottom]) => Geometry::of_corners([left, top, right, bottom]),
+            _ => Geometry::of_polygon(numbers.as_chunks().0),
+        }
+    }
+}
+
+/// The mark that a number shows to be the decimal one. 1,234 and 1.234 show nothing.
+fn shown_mark(number: &str) -> Option<char> {
+    let (whole, fraction) = number.rsplit_once(['.', ','])?;
+    let (mark, digits) = (number[whole.len()..].chars().next()?, whole.trim_start_matches(['-', '+']));
+    let could_group = fraction.len() == 3 && (1..=3).contains(&digits.len()) && !digits.starts_with('0');
+    (!could_group && !whole.contains(mark)).then_some(mark)
+}
+
+/// `file_mark` is the decimal mark that the file's other numbers or its delimiter show.
+fn number(cell: &str, file_mark: char, is_shown: bool) -> Parsed<f64> {
+    if let Ok(whole) = cell.parse::<i32>() {
+        return Ok(whole.into());
+    }
+    let digits: String = cell.trim_end_matches("px").replace('−', "-").split_whitespace().collect();
+    let mark = shown_mark(&digits).unwrap_or(file_mark);
+    let grouping = if mark == '.' { ',' } else { '.' };
+    if !is_shown && !digits.contains(mark) && digits.contains(grouping) {
+        return Err(format!(
+            "in '{cell:.40}' the '{grouping}' could mark thousands or decimals; save numbers without grouping"
+        ));
+    }
+    let number = digits
+        .replace(grouping, "")
+        .replace(mark, ".")
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite());
+    number.ok_or_else(|| match cell {
+        "" => "one of the box's four numbers is missing".into(),
+        _ => format!("'{cell:.40}' is not a number of pixels"),
+    })
+}
+
+pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
+    let header = header(text)?;
+    let header_line = Lines::of(text).at(header.offset);
+    header.check().map_err(|cause| at_line(header_line, cause))?;
+    let shown = header
+        .rows(text)
+        .find_map(|(_, row)| header.numbers.iter().find_map(|&index| shown_mark(row.get(index)?)));
+    let mark = shown.unwrap_or(if header.delimiter == b';' { ',' } else { '.' });
+    let class_columns: Vec<usize> = CLASS.iter().filter_map(|name| column(&header.names, &[name])).collect();
+    let [score, frame, track, rotation] =
+        [SCORE, FRAME, TRACK, ROTATION].map(|wanted| column(&header.names, wanted));
+    let mut track_numbers: HashMap<String, u32> = HashMap::new();
+
+    let mut largest_angle = 0.0_f64;
+    for (line, row) in header.rows(text) {
+        let at = |cause| at_line(line, cause);
+        header.check_row(&row).map_err(at)?;
+        let cell = |index: usize| row.get(index).unwrap_or_default();
+        let number_in = |index: usize| number(cell(index), mark, shown.is_some());
+        let (file, filled) =
+            (header.file.map(cell), |column: Option<usize>| column.filter(|&index| !cell(index).is_empty()));
+        if header.numbers.iter().all(|&index| row.get(index) == Some("")) {
+            set.start_image(file, [None; 2])?;
+            continue;
+        }
+        let numbers =
+            header.numbers.iter().map(|&index| number_in(index)).collect::<Parsed<Vec<_>>>().map_err(at)?;
+        let angle = filled(rotation).map_or(Ok(0.0), number_in).map_err(at)?;
+        largest_angle = largest_angle.max(angle.abs());
+        let degrees = if header.names_radians { angle.to_degrees() } else { angle };
+        let geometry = header.geometry(&numbers).map_err(at)?;
+        set.start_image(file, header.image_size(&row, &geometry))?;
+        let mut label = set.label(
+            geometry.rotated(degrees).map_err(at)?,
+            class_columns.iter().map(|&index| cell(index)),
+            line,
+        );
+        label.score = score.and_then(|index| read_score(cell(index))).unwrap_or(f64::NAN);
+        // Beside a file's name, a frame that is not a number only says where a still came from.
+        let frame = filled(frame)
+            .filter(|&index| file.is_none() || cell(index).parse::<f64>().is_ok_and(|own| own >= 0.0));
+        if let Some(index) = frame {
+            label.frame = number_in(index).and_then(|number| frame_number(number, 0)).map_err(at)?;
+            // Trackers give -1 to what they have not joined to a track.
+            if let Some(id) = filled(track).map(|index| class_name(cell(index))).filter(|id| id != "-1") {
+                let next_number = track_numbers.len() as u32;
+                label.track = Some(*track_numbers.entry(id).or_insert(next_number));
+            }
+        }
+        set.add(label)?;
+    }
+    if largest_angle > 0.0
+        && largest_angle <= std::f64::consts::TAU
+        && !header.names_degrees
+        && !header.names_radians
+    {
+        let cause = "its angles could be degrees or radians; head the column `rotation (degrees)` or `rotation (radians)`";
+        return Err(at_line(header_line, cause));
+    }
+    Ok(())
+}
+
+/// Returns the table with the cells that `change` gives for a heading and a cell, and without its title or comments.
+pub fn with_cells_changed(text: &str, change: impl Fn(&str, &str) -> Option<String>) -> Option<String> {
+    let header = header(text).ok()?;
+    let headings = records(&text[header.offset..], header.delimiter).next()?;
+    let mut writer = WriterBuilder::new().delimiter(header.delimiter).flexible(true).from_writer(Vec::new());
+    writer.write_record(&headings).ok()?;
+    let mut is_changed = !text[..header.offset].trim().is_empty() || text.contains("\n#");
+    for (_, row) in header.rows(text) {
+        for (heading, cell) in headings.iter().zip(&row) {
+            let changed = change(heading, cell);
+            is_changed |= changed.is_some();
+            writer.write_field(changed.as_deref().unwrap_or(cell)).ok()?;
+        }
+        writer.write_record(None::<&[u8]>).ok()?;
+    }
+    if is_changed { String::from_utf8(writer.into_inner().ok()?).ok() } else { Some(text.into()) }
+}
+
+fn read_score(cell: &str) -> Option<f64> {
+    let number = cell.replace(',', ".");
+    match number.strip_suffix('%') {
+        Some(percent) => percent.trim().parse().ok().map(|percent: f64| percent / 100.0),
+        None => number.parse().ok(),
+    }
+}

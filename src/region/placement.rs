@@ -1,0 +1,42 @@
+//! Where a frame lies in its source.
+
+use crate::image::Shape;
+use crate::image::mapping::Mapping;
+use crate::image::metadata::video::SQUARE;
+use crate::image::orientation::Orientation;
+
+/// A frame at some step, and where it lies in the source that it came from.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    pub shape: Shape,
+    pub source: Shape,
+    /// Where the source's points are now.
+    pub mapping: Mapping,
+    /// The frame's number in its source, unless that is a still.
+    pub frame: Option<usize>,
+    /// How the source was turned from the pixels that its file stores.
+    pub orientation: Orientation,
+    /// Whether a second copy of the source lies behind it.
+    pub has_backdrop: bool,
+    /// A pixel's width over its height as a player shows it, as a fraction.
+    pub pixel_aspect: [u32; 2],
+}
+
+impl Placement {
+    pub fn of_source(shape: Shape) -> Self {
+        Self {
+            shape,
+            source: shape,
+            mapping: Mapping::SAME,
+            frame: None,
+            orientation: Orientation::UPRIGHT,
+            has_backdrop: false,
+            pixel_aspect: SQUARE,
+        }
+    }
+
+    /// Returns the placement after the frame's points have moved this way.
+    pub fn moved(self, mapping: Mapping) -> Self {
+        Self { mapping: self.mapping.then(mapping), ..self }
+    }
+}
