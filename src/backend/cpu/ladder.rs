@@ -78,13 +78,7 @@ impl Ladders for Cpu {
 
 impl Cpu {
     /// Returns these columns of a row as the numbers that are averaged, extended by the edge rule.
-    pub(super) fn decoded(
-        &self,
-        image: &Image,
-        y: usize,
-        columns: Range<isize>,
-        how: &Sampling<Image>,
-    ) -> Vec<f32> {
+    pub fn decoded(&self, image: &Image, y: usize, columns: Range<isize>, how: &Sampling<Image>) -> Vec<f32> {
         let count = image.channels().count();
         let mut values = vec![0.0; columns.len() * count];
         with_sample!(image.depth(), T => {

@@ -16,7 +16,6 @@ pub mod pixel;
 pub mod processor;
 pub mod reduce;
 pub mod region;
-pub mod sharpen;
 pub mod sharpness;
 pub mod shrink_bytes;
 pub mod tile;

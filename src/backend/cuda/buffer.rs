@@ -42,16 +42,16 @@ pub fn plane_or_none(buffer: Option<&Buffer>) -> Plane {
 }
 
 impl Buffer {
-    pub(super) fn new(stream: &Stream, shape: Shape) -> Result<Self> {
+    pub fn new(stream: &Stream, shape: Shape) -> Result<Self> {
         Ok(Self::of(stream.allocate(bytes(shape))?, shape))
     }
 
-    pub(super) fn zeroed(stream: &Stream, shape: Shape) -> Result<Self> {
+    pub fn zeroed(stream: &Stream, shape: Shape) -> Result<Self> {
         Ok(Self::of(stream.zeroed(bytes(shape))?, shape))
     }
 
     /// Makes buffers from one allocation: for a small frame, asking the driver takes as long as the kernels.
-    pub(super) fn several(stream: &Stream, shape: Shape, count: usize) -> Result<Vec<Self>> {
+    pub fn several(stream: &Stream, shape: Shape, count: usize) -> Result<Vec<Self>> {
         let Self { memory, address, .. } = Self::of(stream.allocate(count * bytes(shape))?, shape);
         let part = |index: usize| Self {
             memory: memory.clone(),
@@ -65,17 +65,17 @@ impl Buffer {
         Self { address: memory.address(), memory: Arc::new(memory), shape }
     }
 
-    pub(super) fn view(&self) -> View<'_> {
+    pub fn view(&self) -> View<'_> {
         View { address: self.address, shape: self.shape, buffer: PhantomData }
     }
 
     /// Views the same memory as an image of another shape, if that fits.
-    pub(super) fn reuse_as(&self, shape: Shape) -> Option<View<'_>> {
+    pub fn reuse_as(&self, shape: Shape) -> Option<View<'_>> {
         (bytes(shape) <= bytes(self.shape)).then_some(View { shape, ..self.view() })
     }
 
     /// The part's window of this image, whose rows are not aligned, and its coverage.
-    pub(super) fn covered_planes(&self, part: &Covered<Self>) -> [Plane; 2] {
+    pub fn covered_planes(&self, part: &Covered<Self>) -> [Plane; 2] {
         let (Window { start: [left, top], end }, coverage) = (part.window, part.coverage.view().plane());
         assert!(end[0] <= self.shape.width && part.coverage.shape == part.window.coverage_shape());
         let rows = self.view().rows(top, end[1] - top).plane();
@@ -83,7 +83,7 @@ impl Buffer {
         [Plane { address, width: coverage.width, ..rows }, coverage]
     }
 
-    pub(super) fn copy_rows(&self, stream: &Stream, first: usize, count: usize) -> Result<Self> {
+    pub fn copy_rows(&self, stream: &Stream, first: usize, count: usize) -> Result<Self> {
         let rows = self.view().rows(first, count);
         let copy = Self::new(stream, rows.shape)?;
         // SAFETY: both are live and hold these rows, and both are freed in this stream's order.

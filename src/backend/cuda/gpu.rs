@@ -16,8 +16,8 @@ const MOST_BYTES_IN_FLIGHT: u64 = 2560 << 20;
 /// What every stream on a card shares.
 pub struct Gpu {
     pub context: Arc<Context>,
-    pub(super) modules: Modules,
-    pub(super) multiprocessors: usize,
+    pub modules: Modules,
+    pub multiprocessors: usize,
     pub name: String,
     /// The memory that the files in flight may take together.
     pub budget_bytes: u64,

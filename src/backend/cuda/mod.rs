@@ -31,7 +31,6 @@ pub mod region;
 pub mod resize;
 pub mod resize_tables;
 pub mod segments;
-pub mod sharpen;
 pub mod sharpness;
 pub mod staging;
 pub mod stream;

@@ -20,10 +20,10 @@ pub const WARP_THREADS: usize = 32;
 
 pub struct Stream {
     /// The frames of a video and the photos of a folder are mostly resized alike.
-    pub(super) resize_tables: RefCell<Vec<ResizeTables>>,
-    pub(super) staging: RefCell<Staging>,
-    pub(super) queue: Arc<Queue>,
-    pub(super) gpu: Arc<Gpu>,
+    pub resize_tables: RefCell<Vec<ResizeTables>>,
+    pub staging: RefCell<Staging>,
+    pub queue: Arc<Queue>,
+    pub gpu: Arc<Gpu>,
 }
 
 /// A loaded kernel that takes an `Args`, ready to launch on its stream.
@@ -44,7 +44,7 @@ impl Stream {
     }
 
     /// Loads the kernel's variant for this sample type.
-    pub(super) fn kernel<Args, const N: usize>(
+    pub fn kernel<Args, const N: usize>(
         &self,
         kernel: &Kernel<Args, N>,
         depth: Depth,
@@ -55,11 +55,11 @@ impl Stream {
     }
 
     /// Returns memory for a kernel to fill.
-    pub(super) fn allocate<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
+    pub fn allocate<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
         Ok(self.queue.allocate(len)?)
     }
 
-    pub(super) fn zeroed<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
+    pub fn zeroed<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
         let memory = self.allocate(len)?;
         // SAFETY: the memory is this stream's, and that long.
         unsafe { driver::cuMemsetD8Async(memory.address(), 0, len * size_of::<T>(), self.queue.handle()?) }?;
@@ -67,7 +67,7 @@ impl Stream {
     }
 
     /// Copies a small array to the card, without waiting.
-    pub(super) fn upload_table<T: Plain>(&self, table: &[T]) -> Result<DeviceSlice<T>> {
+    pub fn upload_table<T: Plain>(&self, table: &[T]) -> Result<DeviceSlice<T>> {
         let (memory, stream) = (self.allocate(table.len())?, self.queue.handle()?);
         if !table.is_empty() {
             // SAFETY: both sides are that long. The driver copies from pageable memory before it returns.
@@ -84,7 +84,7 @@ impl Stream {
     }
 
     /// Waits for all the work that has been queued.
-    pub(super) fn wait(&self) -> Result<()> {
+    pub fn wait(&self) -> Result<()> {
         Ok(self.queue.wait()?)
     }
 

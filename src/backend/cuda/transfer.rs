@@ -113,7 +113,7 @@ impl Stream {
     }
 
     /// Copies the parts to the card one after another, without waiting.
-    pub(super) fn upload_bytes(&self, parts: &[&[u8]]) -> Result<DeviceSlice<u8>> {
+    pub fn upload_bytes(&self, parts: &[&[u8]]) -> Result<DeviceSlice<u8>> {
         let memory = self.allocate(parts.iter().map(|part| part.len()).sum())?;
         self.send(parts, 1, |first_byte, bytes| {
             let (target, stream) = (memory.address() + first_byte as u64, self.queue.handle()?);
@@ -141,7 +141,7 @@ impl Stream {
     }
 
     /// Waits for the stream, and returns what the memory starts with.
-    pub(super) fn download_first<T: Plain>(&self, memory: &DeviceSlice<u8>) -> Result<T> {
+    pub fn download_first<T: Plain>(&self, memory: &DeviceSlice<u8>) -> Result<T> {
         Ok(self.download_items(memory, 1)?[0])
     }
 
@@ -155,7 +155,7 @@ impl Stream {
     }
 
     /// Waits for an encoder, and returns the bytes that it made, of which about so many are `expected`.
-    pub(super) fn download_coded(&self, result: &DeviceSlice<u8>, expected: usize) -> Result<Vec<u8>> {
+    pub fn download_coded(&self, result: &DeviceSlice<u8>, expected: usize) -> Result<Vec<u8>> {
         let guessed = if expected <= MAX_GUESSED_BYTES { expected } else { 0 };
         let mut start = vec![0; result.len().min(CODED_START + guessed)];
         self.download_bytes(result, 0, &mut start)?;

@@ -1,9 +1,7 @@
 //! Launches `kernels/sharpen.cu`, or the blur that has it built in.
 
-use super::blur_mma;
-use super::buffer::Buffer;
-use super::stream::Stream;
 use crate::abi::filters::{UNSHARP, Unsharp, UnsharpArgs};
+use crate::backend::cuda::{Buffer, Stream, blur_mma};
 use crate::backend::{Blurring, Sharpening};
 use crate::error::Result;
 use crate::ops::blur_stages::BlurStages;

@@ -1,5 +1,8 @@
 //! The unsharp mask.
 
+mod cpu;
+mod cuda;
+
 use super::blur::Blur;
 use super::operation::{Effect, Operation};
 use crate::abi::filters::Unsharp;

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::processor::Cpu;
 use crate::abi::filters::Unsharp;
 use crate::backend::Sharpening;
+use crate::backend::cpu::Cpu;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
