@@ -16,7 +16,7 @@ use crate::ops::blur_stages::{BlurStages, Coding};
 use crate::ops::field::Field;
 use crate::ops::filter::Border;
 use crate::ops::gather::Pattern;
-use crate::ops::mask::MaskPlan;
+use crate::ops::mask::plan::MaskPlan;
 use crate::ops::reduce::{Reduce, Sums};
 use crate::ops::volume::Slab;
 use crate::ops::voxelize::Grid;

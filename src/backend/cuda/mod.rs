@@ -20,7 +20,6 @@ pub mod inspect;
 pub mod jpeg_decode;
 pub mod jpeg_encode;
 pub mod ladder;
-pub mod mask;
 pub mod modules;
 pub mod particles;
 pub mod png_decode;

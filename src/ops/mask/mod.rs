@@ -1,5 +1,9 @@
 //! Masks: a circle that fades, or any region.
 
+mod cpu;
+mod cuda;
+pub mod plan;
+
 use super::operation::{Effect, Operation};
 use crate::abi::operations::Falloff;
 use crate::color::rgb::Color;
@@ -12,6 +16,7 @@ use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, Patch};
 use crate::region::placement::Placement;
+use plan::MaskPlan;
 
 /// A circular mask. With d the distance from a pixel's centre to the mask's, its value is
 /// clamp((radius − d) / feather, 0, 1).
@@ -47,17 +52,6 @@ pub struct Mask {
 pub(crate) struct World {
     pub scale: [f64; 2],
     pub origin: [f64; 2],
-}
-
-/// A mask resolved against one image.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct MaskPlan {
-    pub falloff: Falloff,
-    /// Where the result's top left lies in the source.
-    pub left: usize,
-    pub top: usize,
-    pub target: Shape,
-    pub background: [f32; 3],
 }
 
 impl Mask {
@@ -207,28 +201,6 @@ impl Mask {
             target: Shape { width: columns.len(), height: rows.len(), channels, depth: source.depth },
             background: self.background.map_or([0.0; 3], |colour| colour.samples(source.depth)),
         })
-    }
-}
-
-impl MaskPlan {
-    /// Whether the circle misses every pixel, or if it is inverted covers them all wholly.
-    fn keeps_nothing(&self) -> bool {
-        let Falloff { start_x, start_y, step_x, step_y, reach, slope, invert } = self.falloff;
-        let offsets = |start: f64, step: f64, first: usize, count: usize| {
-            let [first, last] = [first, first + count - 1].map(|index| index as f64);
-            let nearest = (-start / step).round().clamp(first, last);
-            let [nearest, first, last] = [nearest, first, last].map(|index| (start + index * step).abs());
-            [nearest, first.max(last)]
-        };
-        let (x, y) = (
-            offsets(start_x, step_x, self.left, self.target.width),
-            offsets(start_y, step_y, self.top, self.target.height),
-        );
-        if invert == 0 {
-            x[0].hypot(y[0]) >= reach
-        } else {
-            (reach - x[1].hypot(y[1])) * f64::from(slope) >= 1.0
-        }
     }
 }
 

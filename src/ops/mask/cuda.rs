@@ -1,12 +1,12 @@
 //! Launches `kernels/mask.cu`.
 
-use super::buffer::{Buffer, plane_or_none};
-use super::stream::Stream;
+use super::plan::MaskPlan;
 use crate::abi::operations::{BLOCK_THREADS, MASK, MASK_ROWS, MASK_RUN, MaskArgs};
 use crate::backend::Masking;
+use crate::backend::cuda::buffer::plane_or_none;
+use crate::backend::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::image::window::Window;
-use crate::ops::mask::MaskPlan;
 
 impl Masking for Stream {
     fn mask(&self, source: Option<&Buffer>, plan: &MaskPlan, coverage: Option<&Buffer>) -> Result<Buffer> {

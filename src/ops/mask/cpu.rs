@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::processor::Cpu;
+use super::plan::MaskPlan;
 use crate::abi::operations::Falloff;
 use crate::backend::Masking;
+use crate::backend::cpu::Cpu;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
-use crate::ops::mask::MaskPlan;
 use crate::simd::{Isa, vectorized};
 
 /// Pixels worked at once, few enough for the first-level cache.

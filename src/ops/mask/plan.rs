@@ -1,0 +1,37 @@
+//! A mask as the devices take it.
+
+use crate::abi::operations::Falloff;
+use crate::image::Shape;
+
+/// A mask resolved against one image.
+#[derive(Clone, Copy, Debug)]
+pub struct MaskPlan {
+    pub falloff: Falloff,
+    /// Where the result's top left lies in the source.
+    pub left: usize,
+    pub top: usize,
+    pub target: Shape,
+    pub background: [f32; 3],
+}
+
+impl MaskPlan {
+    /// Whether the circle misses every pixel, or if it is inverted covers them all wholly.
+    pub fn keeps_nothing(&self) -> bool {
+        let Falloff { start_x, start_y, step_x, step_y, reach, slope, invert } = self.falloff;
+        let offsets = |start: f64, step: f64, first: usize, count: usize| {
+            let [first, last] = [first, first + count - 1].map(|index| index as f64);
+            let nearest = (-start / step).round().clamp(first, last);
+            let [nearest, first, last] = [nearest, first, last].map(|index| (start + index * step).abs());
+            [nearest, first.max(last)]
+        };
+        let (x, y) = (
+            offsets(start_x, step_x, self.left, self.target.width),
+            offsets(start_y, step_y, self.top, self.target.height),
+        );
+        if invert == 0 {
+            x[0].hypot(y[0]) >= reach
+        } else {
+            (reach - x[1].hypot(y[1])) * f64::from(slope) >= 1.0
+        }
+    }
+}
