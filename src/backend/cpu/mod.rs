@@ -10,7 +10,6 @@ pub mod gather;
 pub mod ladder;
 #[cfg(target_arch = "x86_64")]
 pub mod margins;
-pub mod particles;
 pub mod pixel;
 pub mod processor;
 pub mod reduce;

@@ -21,7 +21,6 @@ pub mod jpeg_decode;
 pub mod jpeg_encode;
 pub mod ladder;
 pub mod modules;
-pub mod particles;
 pub mod png_decode;
 pub mod png_encode;
 pub mod queue;

@@ -1,13 +1,12 @@
 //! Launches `kernels/particles.cu`.
 
-use super::buffer::Buffer;
-use super::queue::DeviceSlice;
-use super::stream::Stream;
 use crate::abi::Kernel;
 use crate::abi::operations::{
     BLOCK_THREADS, PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle,
     ParticleArgs, ParticleParameters, Plane,
 };
+use crate::backend::cuda::queue::DeviceSlice;
+use crate::backend::cuda::{Buffer, Stream};
 use crate::backend::{Dissolving, ParticleBuffers};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Shape};

@@ -1,5 +1,8 @@
 //! An image that dissolves into dust.
 
+mod cpu;
+mod cuda;
+
 use std::time::Duration;
 
 use super::operation::{Effect, Operation};

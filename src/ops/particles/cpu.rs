@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::processor::Cpu;
 use crate::abi::operations::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
+use crate::backend::cpu::Cpu;
 use crate::backend::{Dissolving, ParticleBuffers};
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
