@@ -19,7 +19,7 @@ use crate::ops::gather::Pattern;
 use crate::ops::mask::plan::MaskPlan;
 use crate::ops::reduce::{Reduce, Sums};
 use crate::ops::volume::Slab;
-use crate::ops::voxelize::Grid;
+use crate::ops::voxelize::grid::Grid;
 use crate::region::patch::{Patch, Spread};
 
 /// Declares `Backend` as the sum of these traits, so that a device that lacks one does not compile.

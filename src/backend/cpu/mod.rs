@@ -18,7 +18,6 @@ pub mod sharpness;
 pub mod shrink_bytes;
 pub mod tile;
 pub mod volume;
-pub mod voxelize;
 pub mod weighted_sum;
 
 pub use processor::Cpu;

@@ -34,7 +34,6 @@ pub mod staging;
 pub mod stream;
 pub mod transfer;
 pub mod volume;
-pub mod voxelize;
 
 pub use buffer::Buffer;
 pub use context::{Unavailable, is_shareable};

@@ -1,17 +1,17 @@
-//! A mesh on a grid of voxels. Corners are snapped to whole numbers, so that every test of a ray
-//! against an edge is exact.
+//! Slicing a mesh into masks. It is a source of frames, and not a step.
+
+mod cpu;
+mod cuda;
+pub mod grid;
 
 use rayon::prelude::*;
 
-use crate::abi::operations::VOXEL_BIN;
 use crate::error::{Error, ErrorKind, Result};
-use crate::image::{Channels, Depth, Shape};
+use grid::{Corners, Grid, Rule};
 
 const MAX_RESOLUTION: usize = 1 << 16;
 /// Steps along the longest side, at most. Their products fit 64 bits with room to spare.
 const STEPS: usize = 1 << 26;
-/// Slices made at once.
-const SLAB_BYTES: usize = 256 << 20;
 
 /// Turns a mesh into a stack of 8-bit masks, with [`Engine::voxelize_file`](crate::Engine::voxelize_file).
 ///
@@ -21,33 +21,6 @@ const SLAB_BYTES: usize = 256 << 20;
 pub struct Voxelize {
     pub(crate) resolution: usize,
     pub(crate) surface: bool,
-}
-
-pub type Corners = [[i32; 3]; 3];
-
-/// What makes a voxel 255.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rule {
-    /// The triangles below it, counted by the way that they face, do not cancel. Shells may overlap.
-    Winding,
-    /// There is an odd number of them, for a mesh whose triangles face any way.
-    Parity,
-    Touched,
-}
-
-impl Rule {
-    /// Those of a column's count of crossings that say it is inside.
-    pub fn counted_bits(self) -> u8 {
-        if self == Self::Parity { 1 } else { u8::MAX }
-    }
-}
-
-pub struct Grid {
-    pub size: [usize; 3],
-    /// Steps to a voxel; a power of two.
-    pub unit: i32,
-    pub triangles: Vec<Corners>,
-    pub rule: Rule,
 }
 
 impl Voxelize {
@@ -133,16 +106,4 @@ fn edge_balance(triangles: &[Corners]) -> [u64; 2] {
         .map(|[from, to]| [hash([from, to]), hash([to, from])])
         .map(|[own, twin]| [own.wrapping_sub(twin), own ^ twin]);
     sums.reduce(|| [0; 2], |a, b| [a[0].wrapping_add(b[0]), a[1] ^ b[1]])
-}
-
-impl Grid {
-    pub fn slice(&self) -> Shape {
-        Shape { width: self.size[0], height: self.size[1], channels: Channels::Grey, depth: Depth::U8 }
-    }
-
-    /// How many slices to make at once, from this one.
-    pub fn slab_depth(&self, first: usize) -> usize {
-        let padded_slice = self.size[0].next_multiple_of(VOXEL_BIN) * self.size[1];
-        (SLAB_BYTES / padded_slice).max(1).min(self.size[2] - first)
-    }
 }

@@ -1,16 +1,15 @@
 //! Launches `kernels/voxelize.cu`.
 
-use super::buffer::Buffer;
-use super::queue::DeviceSlice;
-use super::stream::Stream;
+use super::grid::{Grid, Rule};
 use crate::abi::operations::{
     BLOCK_THREADS, Bin, VOXEL_BIN, VOXEL_COUNT_OR_LIST, VOXEL_CROSS, VOXEL_FILL, VOXEL_LAYERS, VOXEL_PLACE,
     VOXEL_SIDE, VOXEL_TOUCH, VoxelArgs,
 };
 use crate::backend::Voxelizing;
+use crate::backend::cuda::queue::DeviceSlice;
+use crate::backend::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
-use crate::ops::voxelize::{Grid, Rule};
 
 impl Voxelizing for Stream {
     type Triangles = DeviceSlice<i32>;

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::processor::Cpu;
+use super::grid::{Corners, Grid, Rule};
 use crate::backend::Voxelizing;
+use crate::backend::cpu::Cpu;
 use crate::error::Result;
 use crate::image::{Image, Shape};
-use crate::ops::voxelize::{Corners, Grid, Rule};
 
 const BAND_SLICES: usize = 4;
 /// Up to this many columns, testing them all takes less than clipping the triangle.
