@@ -24,10 +24,10 @@ use crate::ops::blur::Blur;
 use crate::ops::mask::Mask;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::voxelize::Voxelize;
+use crate::outcome::Outcome;
 pub use crate::region::marks::Coordinates;
 use crate::region::parameters::Region;
 use crate::run::engine::Engine;
-use crate::run::outcome::Outcome;
 use crate::run::source::Source;
 
 /// Whether a warning says something of a run's settings, so that once in a run is enough.

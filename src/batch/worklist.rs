@@ -22,9 +22,9 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ops::pipeline::Pipeline;
+use crate::outcome::Outcome;
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::engine::Engine;
-use crate::run::outcome::Outcome;
 use crate::run::source::Source;
 use crate::run::task::peak_bytes;
 

@@ -5,7 +5,6 @@ mod blur_plan;
 pub mod blur_stages;
 pub mod field;
 pub mod filter;
-pub mod focus;
 pub mod gather;
 pub mod mask;
 pub mod operation;
@@ -24,7 +23,7 @@ use mask::Mask;
 use operation::Operation;
 use particles::Particles;
 use redact::Redact;
-use reduce::Reduce;
+use reduce::parameters::Reduce;
 use resize::Resize;
 use sharpen::Sharpen;
 

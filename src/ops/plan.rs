@@ -93,7 +93,7 @@ mod tests {
     use crate::ops::mask::Mask;
     use crate::ops::particles::Particles;
     use crate::ops::redact::Redact;
-    use crate::ops::reduce::Reduce;
+    use crate::ops::reduce::parameters::Reduce;
     use crate::region::parameters::Region;
 
     const PHOTO: Shape = Shape { width: 400, height: 300, channels: Channels::Rgb, depth: Depth::U8 };

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
-use super::outcome::Outcome;
 use super::sink::Sink;
 use super::task::Task;
 use crate::backend::cpu::Cpu;
 use crate::backend::cuda::{self, Gpu, Stream, Unavailable};
 use crate::budget::Budget;
 use crate::error::{Error, ErrorKind, Result};
+use crate::outcome::Outcome;
 use crate::pool::{Pool, Taken};
 use crate::simd::Isa;
 

@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::engine::Engine;
-use super::outcome::Outcome;
 use super::session::{Frame, Frames, Session};
 use super::sink::Sink;
 use super::source::{Opened, SourceFrame};
@@ -18,6 +17,7 @@ use crate::ops::Step;
 use crate::ops::operation::Effect;
 use crate::ops::plan::Plan;
 use crate::ops::redact::RedactStyle;
+use crate::outcome::Outcome;
 use crate::sequence::Sequence;
 
 impl Engine {

@@ -1,7 +1,6 @@
 //! The operations on one image in memory.
 
 use super::engine::Engine;
-use super::outcome::Outcome;
 use super::sink::Sink;
 use super::source::Source;
 use super::task::Task;
@@ -13,7 +12,9 @@ use crate::ops::blur::Blur;
 use crate::ops::mask::Mask;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::redact::Redact;
-use crate::ops::reduce::{Reduce, Statistics};
+use crate::ops::reduce::parameters::Reduce;
+use crate::outcome::Outcome;
+use crate::outcome::statistics::Statistics;
 
 impl Engine {
     /// Blurs an image.

@@ -5,7 +5,6 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::outcome::Outcome;
 use crate::backend::{Backend, Buffers};
 use crate::codec::failure::Declined;
 use crate::codec::file_options::FileOptions;
@@ -14,6 +13,7 @@ use crate::image::Image;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
 use crate::ops::plan::Plan;
+use crate::outcome::Outcome;
 use crate::sequence::Sequence;
 
 /// A frame on its device. A still is a sequence of one.

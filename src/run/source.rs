@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::outcome::Outcome;
 use super::regions;
 use super::session::{Session, on_cpu};
 use crate::backend::Backend;
@@ -26,6 +25,7 @@ use crate::ops::mask::Mask;
 use crate::ops::mask::plan::MaskPlan;
 use crate::ops::voxelize::Voxelize;
 use crate::ops::voxelize::grid::Grid;
+use crate::outcome::Outcome;
 use crate::region::patch::Patch;
 use crate::region::placement::Placement;
 use crate::sequence::Sequence;

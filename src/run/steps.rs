@@ -5,14 +5,15 @@ use super::blurring::{self, Finite};
 use super::holes::Holes;
 use super::role::Role;
 use super::session::{Frame, Frames, Session};
-use super::{across_frames, measuring, regions, resizing};
+use super::{across_frames, regions, resizing};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::image::mapping::Mapping;
 use crate::image::metadata::Metadata;
 use crate::ops::Step;
 use crate::ops::operation::Effect;
-use crate::ops::reduce::Statistics;
+use crate::ops::reduce::measuring;
+use crate::outcome::statistics::Statistics;
 
 pub fn through<'a, B: Backend>(
     session: &'a Session<B>,

@@ -12,7 +12,7 @@ use crate::image::Shape;
 use crate::ops::mask::Mask;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::voxelize::Voxelize;
-use crate::run::outcome::Outcome;
+use crate::outcome::Outcome;
 
 /// A task. Its input and its output, where it has them, are attached as open files in that order.
 #[derive(Serialize, Deserialize)]

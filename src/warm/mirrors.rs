@@ -23,16 +23,18 @@ use crate::ops::mask::{Mask, World};
 use crate::ops::particles::Particles;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::redact::{Redact, RedactStyle};
-use crate::ops::reduce::{ChannelStatistics, Reduce, Statistics, channel_named};
+use crate::ops::reduce::parameters::Reduce;
+use crate::ops::reduce::sums::channel_named;
 use crate::ops::resize::{Fit, Resize, ResizeFilter};
 use crate::ops::sharpen::Sharpen;
 use crate::ops::voxelize::Voxelize;
+use crate::outcome::Outcome;
+use crate::outcome::statistics::{ChannelStatistics, Statistics};
 use crate::region::glide::Glides;
 use crate::region::length::Length;
 use crate::region::lookup::Lookup;
 use crate::region::marks::{Coordinates, Counting, Figure, Marks};
 use crate::region::parameters::Region;
-use crate::run::outcome::Outcome;
 
 /// The adapter for every mirrored type: a field of `Option<Region>` goes `with = "As::<Option<Mirror>>"`.
 pub struct Mirror;

@@ -1,7 +1,6 @@
 //! Launches `kernels/blur/finite.cu`.
 
 use super::buffer::Buffer;
-use super::reduce::{arguments, blocks};
 use super::stream::Stream;
 use crate::abi::Kernel;
 use crate::abi::filters::{FINITE_MERGE, FINITE_SPLIT, FiniteArgs};
@@ -9,7 +8,8 @@ use crate::abi::operations::{COUNT_NON_FINITE, Plane, ReduceArgs};
 use crate::backend::NonFinite;
 use crate::error::Result;
 use crate::image::{Depth, Shape};
-use crate::ops::reduce::Reduce;
+use crate::ops::reduce::cuda::sums::{arguments, blocks};
+use crate::ops::reduce::parameters::Reduce;
 
 impl NonFinite for Stream {
     fn count_non_finite(&self, source: &Buffer) -> Result<u64> {

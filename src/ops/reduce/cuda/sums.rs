@@ -1,16 +1,17 @@
 //! Launches `kernels/measure/reduce.cu`.
 
-use super::buffer::Buffer;
-use super::queue::DeviceSlice;
-use super::stream::{Launcher, Stream};
 use crate::abi::Plain;
 use crate::abi::operations::{
     BLOCK_THREADS, HISTOGRAM_BINS, MergeArgs, Moments, Plane, REDUCE, REDUCE_HISTOGRAM,
     REDUCE_MAX_PIXELS_A_THREAD, REDUCE_MERGE, REDUCE_REGION, ReduceArgs,
 };
+use crate::backend::cuda::queue::DeviceSlice;
+use crate::backend::cuda::stream::Launcher;
+use crate::backend::cuda::{Buffer, Stream};
 use crate::backend::{Covered, Summing};
 use crate::error::Result;
-use crate::ops::reduce::{Reduce, Sums};
+use crate::ops::reduce::parameters::Reduce;
+use crate::ops::reduce::sums::Sums;
 
 /// Sums that are still on the card.
 pub struct PendingSums {

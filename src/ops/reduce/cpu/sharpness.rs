@@ -2,15 +2,15 @@
 
 use rayon::prelude::*;
 
-use super::processor::Cpu;
 use crate::abi::operations::{Contrast, HALF_COVERED, SHARPNESS_SPAN, SHARPNESS_STEP};
+use crate::backend::cpu::Cpu;
 use crate::backend::{Covered, Sharpness};
 use crate::color::rgb;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::window::Window;
-use crate::ops::reduce::Reduce;
+use crate::ops::reduce::parameters::Reduce;
 use crate::simd::{Isa, vectorized};
 
 const LANES: usize = 16;

@@ -1,11 +1,13 @@
 //! What a run gives back.
 
+pub mod statistics;
+
 use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
 use crate::image::Image;
-use crate::ops::reduce::Statistics;
+use statistics::Statistics;
 
 /// What running a pipeline gave.
 #[derive(Clone, Debug, Default)]

@@ -2,13 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::processor::Cpu;
 use crate::abi::operations::{HALF_COVERED, HISTOGRAM_BINS, Moments};
+use crate::backend::cpu::Cpu;
 use crate::backend::{Covered, Summing};
 use crate::error::Result;
 use crate::image::sample::Sample;
 use crate::image::{Depth, Image};
-use crate::ops::reduce::{NO_MOMENTS, Reduce, Sums};
+use crate::ops::reduce::parameters::Reduce;
+use crate::ops::reduce::sums::{NO_MOMENTS, Sums};
 use crate::simd::{Isa, vectorized};
 
 /// Running sums kept side by side: whole vectors, and whole pixels whatever the channels.

@@ -1,16 +1,18 @@
 //! Measures a frame, on any back end.
 
-use super::holes::Holes;
-use super::session::{self, Frame};
-use super::{regions, resizing};
+use super::focus::{self, LONGER_SIDE};
+use super::parameters::Reduce;
+use super::sums::Sums;
 use crate::backend::{Backend, Covered};
 use crate::color::yuv;
 use crate::error::Result;
 use crate::image::Shape;
-use crate::ops::focus::{self, LONGER_SIDE};
-use crate::ops::reduce::{Reduce, Statistics, Sums};
 use crate::ops::resize::ResizeFilter;
+use crate::outcome::statistics::Statistics;
 use crate::region::patch::Patch;
+use crate::run::holes::Holes;
+use crate::run::session::{self, Frame};
+use crate::run::{regions, resizing};
 
 /// Returns the statistics of all a frame's bands. A video's frame is measured as RGB.
 pub fn frame<B: Backend>(

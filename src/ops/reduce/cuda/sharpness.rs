@@ -1,12 +1,11 @@
 //! Launches `kernels/measure/sharpness.cu`.
 
-use super::buffer::Buffer;
-use super::reduce::{arguments, merge};
-use super::stream::Stream;
+use super::sums::{arguments, merge};
 use crate::abi::operations::{Contrast, SHARPNESS, SHARPNESS_MERGE, SHARPNESS_TILE};
+use crate::backend::cuda::{Buffer, Stream};
 use crate::backend::{Covered, Sharpness};
 use crate::error::Result;
-use crate::ops::reduce::Reduce;
+use crate::ops::reduce::parameters::Reduce;
 
 impl Sharpness for Stream {
     fn contrast(&self, source: &Buffer, part: Option<&Covered<Buffer>>, reduce: &Reduce) -> Result<Contrast> {

@@ -1,0 +1,4 @@
+//! The measurements on the CPU.
+
+pub mod sharpness;
+pub mod sums;

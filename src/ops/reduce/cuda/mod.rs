@@ -1,0 +1,4 @@
+//! The measurements on the GPU.
+
+pub mod sharpness;
+pub mod sums;
