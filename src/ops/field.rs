@@ -2,9 +2,9 @@
 
 use super::blur::Blur;
 use super::filter::Filter;
-use super::resize::ResizeFilter;
 use crate::abi::filters::RadiusField;
 use crate::abi::operations::Plane;
+use crate::convolution::resample::ResizeFilter;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::image::mapping::Mapping;
