@@ -20,7 +20,7 @@ use crate::image::{Channels, Depth, Shape};
 use crate::labels::{Labels, Reading};
 pub use crate::ops::STEP_KINDS;
 use crate::ops::Step;
-use crate::ops::blur::Blur;
+use crate::ops::blur::parameters::Blur;
 use crate::ops::mask::Mask;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::voxelize::Voxelize;

@@ -9,17 +9,18 @@ use crate::abi::filters::{Highlights, Unsharp};
 use crate::abi::operations::{Contrast, ParticleParameters};
 use crate::codec::card::{Coded, Encoding};
 use crate::codec::failure::{Attempt, Declined};
+use crate::convolution::stages::Stages;
+use crate::device::coding::Coding;
+use crate::device::edge::Border;
 use crate::error::Result;
 use crate::image::window::Window;
 use crate::image::{Channels, Image, Shape};
-use crate::ops::blur_stages::{BlurStages, Coding};
-use crate::ops::field::Field;
-use crate::ops::filter::Border;
-use crate::ops::gather::Pattern;
+use crate::ops::blur::field::Field;
+use crate::ops::blur::pattern::Pattern;
+use crate::ops::blur::volume::Slab;
 use crate::ops::mask::plan::MaskPlan;
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::Sums;
-use crate::ops::volume::Slab;
 use crate::ops::voxelize::grid::Grid;
 use crate::region::patch::{Patch, Spread};
 
@@ -68,16 +69,16 @@ pub trait Codecs: Buffers {
 
 pub trait Blurring: Buffers {
     /// Runs the stages of a blur or a resize on a source whose samples are all finite.
-    fn blur(&self, source: &Self::Buffer, stages: &BlurStages) -> Result<Self::Buffer>;
+    fn blur(&self, source: &Self::Buffer, stages: &Stages) -> Result<Self::Buffer>;
 
     /// Replaces an image by its blur, in its own memory if that is faster on this device.
-    fn blur_in_place(&self, image: &mut Self::Buffer, stages: &BlurStages) -> Result<()> {
+    fn blur_in_place(&self, image: &mut Self::Buffer, stages: &Stages) -> Result<()> {
         self.blur(image, stages).map(|blurred| *image = blurred)
     }
 
     /// Blurs floats that nobody has checked. It returns `None` if one may be NaN or infinite, or if this device
     /// gains nothing by checking as it goes.
-    fn blur_if_finite(&self, _source: &Self::Buffer, _stages: &BlurStages) -> Result<Option<Self::Buffer>> {
+    fn blur_if_finite(&self, _source: &Self::Buffer, _stages: &Stages) -> Result<Option<Self::Buffer>> {
         Ok(None)
     }
 }
@@ -147,7 +148,7 @@ pub trait Sharpening: Blurring {
     ) -> Result<Self::Buffer>;
 
     /// Blurs a source whose samples are all finite, and does the same. A device may do both at once.
-    fn sharpen(&self, source: &Self::Buffer, stages: &BlurStages, unsharp: Unsharp) -> Result<Self::Buffer> {
+    fn sharpen(&self, source: &Self::Buffer, stages: &Stages, unsharp: Unsharp) -> Result<Self::Buffer> {
         self.unsharp(source, &self.blur(source, stages)?, unsharp)
     }
 }
@@ -220,7 +221,7 @@ pub trait Blending: Buffers {
         _image: &mut Self::Buffer,
         _part: &Covered<Self::Buffer>,
         _coding: Coding,
-        _stages: &BlurStages,
+        _stages: &Stages,
     ) -> Result<bool> {
         Ok(false)
     }

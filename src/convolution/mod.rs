@@ -1,3 +1,6 @@
 //! TODO
 
+pub mod filter;
+pub mod kernel;
 pub mod resample;
+pub mod stages;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::f64::consts::PI;
 
-use crate::ops::filter::Filter;
+use super::filter::Filter;
 
 /// The weights with which a [`Resize`](crate::Resize) averages. They are Pillow's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

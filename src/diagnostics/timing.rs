@@ -11,7 +11,8 @@ use crate::codec::file_options::FileOptions;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::ops::Step;
-use crate::ops::blur::Blur;
+use crate::ops::blur::parameters::Blur;
+use crate::ops::blur::{across_frames, blurring};
 use crate::ops::operation::{Effect, Operation};
 use crate::ops::particles::Particles;
 use crate::ops::pipeline::Pipeline;
@@ -19,9 +20,9 @@ use crate::ops::plan::Plan;
 use crate::ops::voxelize::Voxelize;
 use crate::region::placement::Placement;
 use crate::run::engine::Engine;
+use crate::run::resizing;
 use crate::run::role::Role;
 use crate::run::session::{Frame, Session};
-use crate::run::{across_frames, blurring, resizing};
 use crate::sequence::Sequence;
 
 #[derive(Clone, Copy, Debug)]

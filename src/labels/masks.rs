@@ -12,7 +12,7 @@ use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape, convert};
-use crate::ops::blur::Blur;
+use crate::ops::blur::parameters::Blur;
 use crate::region::lookup::{Lookup, SourceFile, Subject};
 use crate::region::marks::Marks;
 use crate::region::parameters::Region;

@@ -1,11 +1,6 @@
 //! What each operation means, and how it is planned. No device is named here.
 
 pub mod blur;
-mod blur_plan;
-pub mod blur_stages;
-pub mod field;
-pub mod filter;
-pub mod gather;
 pub mod mask;
 pub mod operation;
 pub mod particles;
@@ -15,10 +10,9 @@ pub mod redact;
 pub mod reduce;
 pub mod resize;
 pub mod sharpen;
-pub mod volume;
 pub mod voxelize;
 
-use blur::Blur;
+use blur::parameters::Blur;
 use mask::Mask;
 use operation::Operation;
 use particles::Particles;

@@ -89,7 +89,7 @@ pub fn check_held_frames(count: usize, frame: Shape, max_pixels: u64) -> Result<
 mod tests {
     use super::*;
     use crate::image::{Channels, Depth};
-    use crate::ops::blur::Blur;
+    use crate::ops::blur::parameters::Blur;
     use crate::ops::mask::Mask;
     use crate::ops::particles::Particles;
     use crate::ops::redact::Redact;

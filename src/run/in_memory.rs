@@ -8,7 +8,7 @@ use crate::codec::file_options::FileOptions;
 use crate::error::Result;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::Step;
-use crate::ops::blur::Blur;
+use crate::ops::blur::parameters::Blur;
 use crate::ops::mask::Mask;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::redact::Redact;

@@ -1,7 +1,5 @@
 //! The one way through the program: a source, the plan, the steps and a sink, on either device.
 
-pub mod across_frames;
-pub mod blurring;
 pub mod engine;
 pub mod executor;
 pub mod holes;

@@ -2,12 +2,15 @@
 
 use super::role::Role;
 use crate::backend::{Backend, Covered, Paint};
+use crate::convolution::filter::Filter;
+use crate::convolution::kernel::{Kernel, MAX_RADIUS};
+use crate::convolution::stages::Stages;
+use crate::device::coding::Coding;
 use crate::error::Result;
 use crate::image::Channels;
 use crate::image::window::Window;
-use crate::ops::blur::{Blur, Kernel, MAX_RADIUS};
-use crate::ops::blur_stages::{BlurStages, Coding};
-use crate::ops::filter::Filter;
+use crate::ops::blur::parameters::Blur;
+use crate::ops::blur::pyramid;
 use crate::ops::redact::{Redact, RedactStyle};
 use crate::region::patch::{Patch, Spread};
 
@@ -41,7 +44,7 @@ pub fn cover_plane<B: Backend>(
             };
             Filter::of_runs(end - start, window.size()[axis], run, |_, weights| weights.fill(weight))
         });
-        coverage = backend.blur(&coverage, &BlurStages::resize(filters, Coding::default()))?;
+        coverage = backend.blur(&coverage, &Stages::resize(filters, Coding::default()))?;
     }
     if let Some(feather) = patch.feather {
         backend.spread(&mut coverage, Spread { fade: feather.fade / subsampling[0] as f32, ..feather })?;
@@ -67,12 +70,10 @@ pub fn redact<B: Backend>(
                 backend.mix(image, &part, coding, &Paint::Colour(role.paint(redact.color, shape), 1.0))?;
                 continue;
             }
-            RedactStyle::Pixelate => {
-                BlurStages::mosaic(window, subsampling.map(|factor| grain.div_ceil(factor)))
-            }
+            RedactStyle::Pixelate => Stages::mosaic(window, subsampling.map(|factor| grain.div_ceil(factor))),
             RedactStyle::Blur => {
                 let [x, y] = subsampling.map(|factor| (grain as f64 / factor as f64).min(MAX_RADIUS));
-                BlurStages::weighted(&Blur::new(Kernel::Gaussian, x, y)?, window)
+                pyramid::weighted(&Blur::new(Kernel::Gaussian, x, y)?, window)
             }
         };
         if !backend.try_smooth(image, &part, coding, &stages)? {

@@ -1,16 +1,18 @@
 //! Changes a plane's outline by resizing, padding or cutting it, on any back end.
 
+use super::regions;
 use super::role::Role;
 use super::session::Frame;
-use super::{blurring, regions};
 use crate::backend::Backend;
 use crate::color::rgb::Color;
+use crate::convolution::filter::Filter;
 use crate::convolution::resample::ResizeFilter;
+use crate::convolution::stages::Stages;
+use crate::device::coding::Coding;
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::metadata::video::SQUARE;
-use crate::ops::blur_stages::{BlurStages, Coding};
-use crate::ops::filter::Filter;
+use crate::ops::blur::blurring;
 use crate::ops::mask::Mask;
 use crate::ops::operation::Effect;
 use crate::ops::resize::{Fit, Resize};
@@ -31,9 +33,9 @@ pub fn resample<B: Backend>(
 ) -> Result<B::Buffer> {
     let shape = Shape { width: filters[0].outputs, height: filters[1].outputs, ..B::shape(source) };
     if is_finite {
-        return backend.blur(source, &BlurStages::resize(filters, Coding::new(shape, linear)));
+        return backend.blur(source, &Stages::resize(filters, Coding::new(shape, linear)));
     }
-    let stages = BlurStages::resize(filters, Coding::default());
+    let stages = Stages::resize(filters, Coding::default());
     let [values, weights] = backend.split_finite(source)?.map(|plane| backend.blur(&plane, &stages));
     backend.merge_finite(&[values?, weights?], shape)
 }

@@ -1,16 +1,17 @@
 //! Runs a pipeline's steps on any back end. Each step pulls only what it needs from the one before,
 //! and the frames stay on the device in between.
 
-use super::blurring::{self, Finite};
 use super::holes::Holes;
 use super::role::Role;
 use super::session::{Frame, Frames, Session};
-use super::{across_frames, regions, resizing};
+use super::{regions, resizing};
 use crate::backend::Backend;
 use crate::error::Result;
 use crate::image::mapping::Mapping;
 use crate::image::metadata::Metadata;
 use crate::ops::Step;
+use crate::ops::blur::across_frames;
+use crate::ops::blur::blurring::{self, Finite};
 use crate::ops::operation::Effect;
 use crate::ops::reduce::measuring;
 use crate::outcome::statistics::Statistics;

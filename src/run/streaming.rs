@@ -9,9 +9,9 @@ use super::session::{self, Frame, Frames, Session};
 use super::steps;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
+use crate::device::edge::Edge;
 use crate::error::{Error, Result};
 use crate::ops::Step;
-use crate::ops::blur::Edge;
 use crate::sequence::Sequence;
 
 /// The source, with its frames from number `first` on that may be needed again.

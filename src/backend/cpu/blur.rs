@@ -12,24 +12,24 @@ use super::processor::Cpu;
 use super::tile::{self, Aligned, ROWS_AHEAD, Tile, Tiling};
 use super::weighted_sum::{BLOCK, Tap, weighted_sum};
 use crate::backend::Blurring;
+use crate::convolution::filter::Filter;
+use crate::convolution::stages::{Pass, Stages};
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Depth, Image};
-use crate::ops::blur_stages::{BlurStages, Pass};
-use crate::ops::filter::Filter;
 use crate::simd::Isa;
 
 /// Output rows summed together, so that each row of the ring is loaded once for all of them.
 const ROWS_AT_ONCE: usize = 4;
 
 impl Blurring for Cpu {
-    fn blur(&self, source: &Image, stages: &BlurStages) -> Result<Image> {
-        filtered(self.isa, source, stages.passes(source.shape()))
+    fn blur(&self, source: &Image, stages: &Stages) -> Result<Image> {
+        filtered(self.isa, source, stages.passes(source.shape()).into_iter())
     }
 
     /// Reuses the image's memory, since a second image would have to be cleared, and brought into the cache.
-    fn blur_in_place(&self, image: &mut Image, stages: &BlurStages) -> Result<()> {
-        let passes: Vec<Pass> = stages.passes(image.shape()).collect();
+    fn blur_in_place(&self, image: &mut Image, stages: &Stages) -> Result<()> {
+        let passes: Vec<Pass> = stages.passes(image.shape());
         match passes[..] {
             _ if image.shares_samples() => *image = self.blur(image, stages)?,
             [ref earlier @ .., last] if !earlier.is_empty() => {
@@ -233,8 +233,10 @@ fn by_pixel<const C: usize>(pixels: &[(usize, &[f32])], input: &[f32], output: &
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::convolution::kernel::Kernel;
+    use crate::device::edge::Edge;
     use crate::image::{Channels, Shape};
-    use crate::ops::blur::{Blur, Edge, Kernel};
+    use crate::ops::blur::parameters::Blur;
 
     #[test]
     fn a_blur_in_place_gives_the_same_samples_and_leaves_a_clone_alone() {
@@ -259,7 +261,8 @@ mod tests {
                 }
             };
             let bytes: Vec<u8> = (0..shape.samples()).map(sample).collect();
-            let stages = BlurStages::new(&Blur { edge, ..Blur::new(Kernel::Gaussian, x, y).unwrap() }, shape);
+            let stages =
+                pyramid::of_samples(&Blur { edge, ..Blur::new(Kernel::Gaussian, x, y).unwrap() }, shape);
             for (isa, pool) in Isa::all().into_iter().flat_map(|isa| pools.each_ref().map(|pool| (isa, pool)))
             {
                 let [source, mut own] = [(); 2].map(|()| Image::copied(shape, &bytes).unwrap());

@@ -11,10 +11,10 @@ use rayon::prelude::*;
 use super::margins::Margins;
 use super::pixel::is_opaque;
 use super::tile::{self, Aligned, ROW_GROUP, ROWS_AHEAD, Tile, Tiling};
+use crate::convolution::filter::Filter;
+use crate::convolution::stages::Pass;
 use crate::error::Result;
 use crate::image::{Depth, Image};
-use crate::ops::blur_stages::Pass;
-use crate::ops::filter::Filter;
 use crate::simd::{Isa, vectorized};
 
 /// Each weight adds to the error; wider Gaussians are shrunk first.

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::tile;
+use crate::convolution::stages::Pass;
 use crate::error::Result;
 use crate::image::Image;
 use crate::memory;
-use crate::ops::blur_stages::Pass;
 
 pub struct Margins {
     /// For each row that the tile reads, in order: all of it, or if it is the tile's own, its two ends.

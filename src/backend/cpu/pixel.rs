@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use crate::color::srgb;
+use crate::device::coding::Coding;
 use crate::image::sample::Sample;
 use crate::image::{Depth, Image};
-use crate::ops::blur_stages::Coding;
 use crate::simd::{Isa, vectorized};
 
 /// Colour, in linear light if asked, times alpha.

@@ -5,10 +5,10 @@ use rayon::prelude::*;
 use super::pixel;
 use super::processor::Cpu;
 use crate::backend::{Blending, Covered, Paint};
+use crate::device::coding::Coding;
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image};
-use crate::ops::blur_stages::Coding;
 use crate::region::outline::WHOLE;
 use crate::simd::Isa;
 

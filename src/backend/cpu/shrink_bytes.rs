@@ -7,9 +7,9 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::pixel;
 use super::tile::{self, Tile, Tiling};
+use crate::convolution::stages::Pass;
 use crate::image::sample::Sample;
 use crate::image::{Depth, Image};
-use crate::ops::blur_stages::Pass;
 use crate::simd::Isa;
 
 /// Output rows that are made together, so that they share their loads.

@@ -5,10 +5,10 @@ use std::ops::Range;
 use bytemuck::Pod;
 use rayon::prelude::*;
 
+use crate::convolution::stages::Pass;
+use crate::device::edge::Border;
 use crate::image::sample::Sample;
 use crate::image::{Image, Shape};
-use crate::ops::blur_stages::Pass;
-use crate::ops::filter::Border;
 
 pub const CACHE_LINE: usize = 64;
 /// A tile's height is a multiple of this, unless it is the last.

@@ -6,19 +6,19 @@ use super::queue::DeviceSlice;
 use super::stream::Stream;
 use super::{blur_box, blur_mma, blur_passes, blur_resample, blur_tile, resize};
 use crate::backend::{Blurring, NonFinite};
+use crate::convolution::stages::{Pass, Stages};
 use crate::error::Result;
-use crate::ops::blur_stages::{BlurStages, Pass};
 
 impl Blurring for Stream {
-    fn blur(&self, source: &Buffer, stages: &BlurStages) -> Result<Buffer> {
-        if let Some(pass) = stages.passes(source.shape).find(|pass| !pass.x.starts.is_empty()) {
+    fn blur(&self, source: &Buffer, stages: &Stages) -> Result<Buffer> {
+        if let Some(pass) = stages.passes(source.shape).into_iter().find(|pass| !pass.x.starts.is_empty()) {
             return resize::run(self, &pass, source);
         }
         Ok(run_stages(self, source, stages, None)?.0)
     }
 
     /// A scan takes half as long as a copy, and the usual first kernels can raise an alarm at no cost.
-    fn blur_if_finite(&self, source: &Buffer, stages: &BlurStages) -> Result<Option<Buffer>> {
+    fn blur_if_finite(&self, source: &Buffer, stages: &Stages) -> Result<Option<Buffer>> {
         let alarm = self.zeroed(1)?;
         let (result, is_watched) = run_stages(self, source, stages, Some(&alarm))?;
         let is_finite = if is_watched {
@@ -34,9 +34,9 @@ impl Blurring for Stream {
 type Alarm<'a> = Option<&'a DeviceSlice<u32>>;
 
 /// Returns the result, and whether the first pass ran on a kernel that raises the alarm.
-fn run_stages(stream: &Stream, source: &Buffer, stages: &BlurStages, alarm: Alarm) -> Result<(Buffer, bool)> {
+fn run_stages(stream: &Stream, source: &Buffer, stages: &Stages, alarm: Alarm) -> Result<(Buffer, bool)> {
     let result = Buffer::new(stream, source.shape)?;
-    let mut passes: Vec<Pass> = stages.passes(source.shape).collect();
+    let mut passes: Vec<Pass> = stages.passes(source.shape);
     let enlargement = Enlargement::split_off(stream, &mut passes);
     let last = passes.len() - usize::from(enlargement.is_none());
     let (mut held, mut cells_in_result, mut is_watched) = (None, None, false);

@@ -4,10 +4,10 @@ use super::buffer::{self, Buffer, View};
 use super::stream::{Stream, WARP_THREADS};
 use crate::abi::filters::{BOX_COLUMNS, BOX_ROWS, BoxArgs};
 use crate::abi::operations::BLOCK_THREADS;
+use crate::convolution::kernel::MAX_RADIUS;
+use crate::convolution::stages::{BOX_BAND_BYTES, Pass};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
-use crate::ops::blur::MAX_RADIUS;
-use crate::ops::blur_stages::{BOX_BAND_BYTES, Pass};
 
 /// Below this radius the tile kernel's direct sums are faster.
 const LEAST_RADIUS: usize = 13;

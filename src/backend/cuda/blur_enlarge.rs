@@ -9,10 +9,11 @@ use crate::abi::filters::{
     MMA_SIDE, SPLINE_ORDER,
 };
 use crate::abi::operations::BLOCK_THREADS;
+use crate::convolution::filter::Filter;
+use crate::convolution::stages::Pass;
+use crate::device::edge::Border;
 use crate::error::Result;
 use crate::image::Depth;
-use crate::ops::blur_stages::Pass;
-use crate::ops::filter::{Border, Filter};
 
 /// The last one or two passes of a blur of bytes, as the tensor cores take them.
 pub struct Enlargement<'a> {
@@ -118,9 +119,10 @@ fn balance(halves: &mut [u16], exact: &[f32], limit: f32) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::convolution::kernel::Kernel;
+    use crate::convolution::stages::Stages;
     use crate::image::{Channels, Shape};
-    use crate::ops::blur::{Blur, Kernel};
-    use crate::ops::blur_stages::BlurStages;
+    use crate::ops::blur::parameters::Blur;
 
     /// `docs/kernels.md` counts on this bound.
     #[test]
@@ -128,10 +130,8 @@ mod tests {
         let shape = Shape { width: 999, height: 999, channels: Channels::Grey, depth: Depth::U8 };
         let mut worst = 0.0_f32;
         for sigma in (641..2700).map(|hundredths| f64::from(hundredths) / 100.0) {
-            let stages = BlurStages::new(&Blur::new(Kernel::Gaussian, sigma, sigma).unwrap(), shape);
-            let [_, blur, enlarge] = stages.passes(shape).collect::<Vec<_>>()[..] else {
-                panic!("σ {sigma}")
-            };
+            let stages = pyramid::of_samples(&Blur::new(Kernel::Gaussian, sigma, sigma).unwrap(), shape);
+            let [_, blur, enlarge] = stages.passes(shape)[..] else { panic!("σ {sigma}") };
             let blur = Some(blur.x).filter(|blur| blur.taps / 2 <= ENLARGE_MMA_RADIUS);
             let (exact, table) = (composed(enlarge.x, blur), half_table(enlarge.x, blur, 1));
             for (exact, halves) in exact.chunks(ENLARGE_MMA_TAPS).zip(table.chunks(ENLARGE_MMA_TAPS)) {

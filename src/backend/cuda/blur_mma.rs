@@ -10,9 +10,9 @@ use crate::abi::filters::{
     Unsharp,
 };
 use crate::abi::operations::BLOCK_THREADS;
+use crate::convolution::stages::Pass;
 use crate::error::Result;
 use crate::image::Depth;
-use crate::ops::blur_stages::Pass;
 
 /// Returns false, having done nothing, unless the card has the tensor cores and the pass is a
 /// small convolution of bytes. Linear light needs more digits than f16 has.

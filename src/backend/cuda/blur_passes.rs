@@ -4,10 +4,11 @@ use super::buffer::{self, Buffer, View};
 use super::queue::DeviceSlice;
 use super::stream::Stream;
 use crate::abi::filters::{BLUR_COLUMNS, BLUR_ROWS, PassArgs};
+use crate::convolution::filter::Filter;
+use crate::convolution::stages::Pass;
+use crate::device::coding::Coding;
 use crate::error::Result;
 use crate::image::{Depth, Shape};
-use crate::ops::blur_stages::{Coding, Pass};
-use crate::ops::filter::Filter;
 
 /// The f32 rows between the two kernels. Few enough to stay in L2, enough to fill the card.
 const BAND_BYTES: usize = 12 << 20;

@@ -7,10 +7,11 @@ use crate::abi::filters::{
     TILE_SAMPLES,
 };
 use crate::abi::operations::ROW_ALIGNMENT;
+use crate::convolution::stages::Pass;
+use crate::device::coding::Coding;
+use crate::device::edge::Border;
 use crate::error::Result;
 use crate::image::Depth;
-use crate::ops::blur_stages::{Coding, Pass};
-use crate::ops::filter::Border;
 
 /// The most rows that a block of the enlarging kernel makes.
 const ENLARGE_ROWS: usize = 64;

@@ -7,10 +7,11 @@ use crate::abi::filters::{
     BLUR_DEEP, BLUR_TILE, MMA_SIDE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES, TileArgs,
 };
 use crate::abi::operations::BLOCK_THREADS;
+use crate::convolution::filter::Filter;
+use crate::convolution::stages::Pass;
+use crate::device::edge::Border;
 use crate::error::Result;
 use crate::image::Depth;
-use crate::ops::blur_stages::Pass;
-use crate::ops::filter::{Border, Filter};
 
 /// Returns false, having done nothing, unless the pass is a convolution that fits a tile.
 pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View, alarm: u64) -> Result<bool> {

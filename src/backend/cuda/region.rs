@@ -5,9 +5,10 @@ use super::stream::Stream;
 use crate::abi::Kernel;
 use crate::abi::operations::{BLOCK_THREADS, Plane, REGION_MIX, REGION_MOSAIC, REGION_SPLIT, RegionArgs};
 use crate::backend::{Blending, Blurring, Covered, Paint};
+use crate::convolution::stages::Stages;
+use crate::device::coding::Coding;
 use crate::error::Result;
 use crate::image::{Channels, Depth};
-use crate::ops::blur_stages::{BlurStages, Coding};
 
 impl Blending for Stream {
     fn split(
@@ -45,7 +46,7 @@ impl Blending for Stream {
         image: &mut Buffer,
         part: &Covered<Buffer>,
         coding: Coding,
-        stages: &BlurStages,
+        stages: &Stages,
     ) -> Result<bool> {
         let (args, size, shape) = (arguments(image, part, coding), part.window.size(), image.shape);
         if let Some(cell) = stages.mosaic {

@@ -4,9 +4,9 @@ use super::buffer::Buffer;
 use super::resize_tables::{Method, ResizeTables};
 use super::stream::Stream;
 use crate::abi::filters::{RESIZE, RESIZE_MMA, ResizeArgs};
+use crate::convolution::stages::Pass;
 use crate::error::Result;
 use crate::image::Depth;
-use crate::ops::blur_stages::Pass;
 
 /// A video needs one set for luma and one for chroma, and a folder one for each way up.
 const KEPT_TABLES: usize = 2;

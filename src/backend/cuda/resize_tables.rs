@@ -7,8 +7,8 @@ use half::f16;
 use super::queue::DeviceSlice;
 use crate::abi::filters::{MMA_ROW_SCALE, MMA_SIDE, RESIZE_ROWS, TILE_RUN, TILE_SAMPLES};
 use crate::abi::operations::{BLOCK_THREADS, ROW_ALIGNMENT};
+use crate::convolution::filter::Filter;
 use crate::error::Result;
-use crate::ops::filter::Filter;
 
 /// How a kernel sums along y.
 #[derive(Clone, Copy, PartialEq)]

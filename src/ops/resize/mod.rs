@@ -1,9 +1,10 @@
 //! Resizing: the size that results, and what fills any padding.
 
-use super::blur::{Blur, Kernel};
-use super::filter::Filter;
+use super::blur::parameters::Blur;
 use super::operation::{Effect, Operation, weighted_blur_bytes};
 use crate::color::rgb::Color;
+use crate::convolution::filter::Filter;
+use crate::convolution::kernel::Kernel;
 use crate::convolution::resample::ResizeFilter;
 use crate::error::{Error, Result};
 use crate::image::mapping::Mapping;

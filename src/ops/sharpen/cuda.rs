@@ -3,8 +3,8 @@
 use crate::abi::filters::{UNSHARP, Unsharp, UnsharpArgs};
 use crate::backend::cuda::{Buffer, Stream, blur_mma};
 use crate::backend::{Blurring, Sharpening};
+use crate::convolution::stages::Stages;
 use crate::error::Result;
-use crate::ops::blur_stages::BlurStages;
 
 impl Sharpening for Stream {
     fn unsharp(&self, source: &Buffer, blurred: &Buffer, unsharp: Unsharp) -> Result<Buffer> {
@@ -20,8 +20,8 @@ impl Sharpening for Stream {
         Ok(target)
     }
 
-    fn sharpen(&self, source: &Buffer, stages: &BlurStages, unsharp: Unsharp) -> Result<Buffer> {
-        if let [pass] = stages.passes(source.shape).collect::<Vec<_>>()[..] {
+    fn sharpen(&self, source: &Buffer, stages: &Stages, unsharp: Unsharp) -> Result<Buffer> {
+        if let [pass] = stages.passes(source.shape)[..] {
             let target = Buffer::new(self, source.shape)?;
             if blur_mma::try_launch(self, &pass, source.view(), target.view(), Some(unsharp))? {
                 return Ok(target);

@@ -3,7 +3,7 @@
 mod cpu;
 mod cuda;
 
-use super::blur::Blur;
+use super::blur::parameters::Blur;
 use super::operation::{Effect, Operation};
 use crate::abi::filters::Unsharp;
 use crate::error::{Error, Result};

@@ -1,45 +1,16 @@
 //! The blur and its parameters.
 
 use crate::color::rgb::Color;
+use crate::convolution::kernel::{Kernel, MAX_RADIUS};
+use crate::device::edge::Edge;
 use crate::error::{Error, Result};
 use crate::image::{Image, Shape};
 use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, levels_of};
 
-pub const MAX_RADIUS: f64 = 10_000.0;
 /// The time of a disc or a line grows with its radius.
 pub const MAX_GATHERED_RADIUS: f64 = 500.0;
-
-/// What a blur sees beyond the image's border. Each rule holds at any distance.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Edge {
-    /// The outermost pixel, repeated: `a a | a b c`.
-    #[default]
-    Clamp,
-    /// The image, reflected: `b a | a b c`.
-    Mirror,
-    /// The image, tiled: `b c | a b c`.
-    Wrap,
-}
-
-/// The shape of a blur's weights.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kernel {
-    /// A Gaussian whose standard deviation is the radius.
-    #[default]
-    Gaussian,
-    /// The mean of 2R + 1 pixels a side.
-    Box,
-    /// Row 2R of Pascal's triangle: radius 1 is 1-2-1.
-    Binomial,
-    /// A lens's round blur: a pixel at distance d weighs clamp(R − d + 0.5, 0, 1).
-    Disc,
-    /// The mean along a line from −R to R, at [`Blur::angle`].
-    Motion,
-}
 
 /// A blur. Colour is weighted by alpha, and NaN and infinite samples are left out.
 ///
@@ -67,13 +38,6 @@ pub struct Blur {
     pub(crate) edge: Edge,
     pub(crate) linear: bool,
     pub(crate) region: Option<Region>,
-}
-
-impl Kernel {
-    /// Whether it does not separate into a filter along each axis.
-    pub(crate) fn gathers(self) -> bool {
-        matches!(self, Self::Disc | Self::Motion)
-    }
 }
 
 impl Blur {

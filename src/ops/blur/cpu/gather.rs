@@ -6,17 +6,16 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::column_taps::ColumnTaps;
-use super::pixel;
-use super::processor::Cpu;
-use super::tile::Aligned;
 use crate::abi::filters::{GATHER_RUN, GATHER_TAP_ROWS, Highlights};
+use crate::backend::cpu::tile::Aligned;
+use crate::backend::cpu::{Cpu, pixel};
 use crate::backend::{Gathering, Sampling};
 use crate::color::rgb::luma;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
 use crate::memory;
-use crate::ops::gather::Pattern;
+use crate::ops::blur::pattern::Pattern;
 
 /// A tile's side, unless the pattern is wider.
 const TILE_SIDE: usize = 256;

@@ -2,14 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::blur_finite::LEAST_WEIGHT;
-use super::pixel;
-use super::processor::Cpu;
 use crate::backend::Volumes;
+use crate::backend::cpu::blur_finite::LEAST_WEIGHT;
+use crate::backend::cpu::{Cpu, pixel};
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
-use crate::ops::volume::Slab;
+use crate::ops::blur::volume::Slab;
 use crate::simd::{Isa, vectorized};
 
 impl Volumes for Cpu {

@@ -3,7 +3,7 @@
 use pulp::{Simd, WithSimd};
 
 use crate::abi::filters::{GATHER_RUN, GATHER_TAP_ROWS};
-use crate::ops::gather::Pattern;
+use crate::ops::blur::pattern::Pattern;
 use crate::simd::Isa;
 
 /// The rows that a run of outputs reads for one tap.

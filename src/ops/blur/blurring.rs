@@ -1,21 +1,25 @@
 //! Blurs and sharpens one plane of a frame with any kernel, on any back end.
 
-use super::regions;
-use super::role::Role;
+use super::field::{Field, Gradient, map_filters};
+use super::parameters::Blur;
+use super::pattern::Pattern;
+use super::pyramid;
 use crate::abi::filters::Highlights;
 use crate::backend::{Backend, Buffers, Paint, Rung, Sampling, Stratum};
 use crate::color::srgb;
+use crate::convolution::kernel::Kernel;
+use crate::convolution::stages::Stages;
+use crate::device::coding::Coding;
+use crate::device::edge::Edge;
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
 use crate::image::window::Window;
-use crate::ops::blur::{Blur, Edge, Kernel};
-use crate::ops::blur_stages::{BlurStages, Coding};
-use crate::ops::field::{Field, Gradient, map_filters};
-use crate::ops::gather::Pattern;
 use crate::ops::operation::Effect;
 use crate::ops::sharpen::Sharpen;
 use crate::region::patch::Patch;
+use crate::run::regions;
+use crate::run::role::Role;
 
 /// Rungs this far apart keep what lies between them within about two levels in 255, even on a hard edge.
 const RUNG_RATIO: f32 = 1.26;
@@ -73,7 +77,7 @@ pub fn blur<B: Backend>(
             blurrer.within(image, &effect.patches, finite.check(image)?)?
         }
         Some(blurrer) if blurrer.is_separable() && !blurrer.shape.depth.is_float() => {
-            backend.blur_in_place(image, &BlurStages::new(&blurrer.blur, blurrer.shape))?;
+            backend.blur_in_place(image, &pyramid::of_samples(&blurrer.blur, blurrer.shape))?;
         }
         Some(blurrer) => *image = blurrer.whole(image, finite)?,
     }
@@ -128,7 +132,7 @@ pub fn sharpened<B: Backend>(
     if is_finite && op.blur.region.is_none() {
         return backend.sharpen(
             source,
-            &BlurStages::new(&op.blur.subsampled(role.subsampling()), shape),
+            &pyramid::of_samples(&op.blur.subsampled(role.subsampling()), shape),
             unsharp,
         );
     }
@@ -153,8 +157,7 @@ impl<'a, B: Backend> Blurrer<'a, B> {
                 let to_plane =
                     Mapping { scale: subsampling.map(|factor| 1.0 / factor as f64), ..Mapping::SAME };
                 let filters = map_filters(map, mapping.then(to_plane), [shape.width, shape.height]);
-                let map =
-                    backend.blur(&backend.upload(map)?, &BlurStages::resize(filters, Coding::default()))?;
+                let map = backend.blur(&backend.upload(map)?, &Stages::resize(filters, Coding::default()))?;
                 Some(Field::new(Some(map), radius, op.focus))
             }
             None => None,
@@ -170,7 +173,7 @@ impl<'a, B: Backend> Blurrer<'a, B> {
     fn whole(&self, source: &B::Buffer, finite: Finite<B>) -> Result<B::Buffer> {
         let backend = self.backend;
         if self.is_separable() {
-            let stages = BlurStages::new(&self.blur, self.shape);
+            let stages = pyramid::of_samples(&self.blur, self.shape);
             if self.shape.depth.is_float()
                 && let Finite::Scan(_) = finite
                 && let Some(blurred) = backend.blur_if_finite(source, &stages)?
@@ -234,9 +237,9 @@ impl<'a, B: Backend> Blurrer<'a, B> {
     fn separably(&self, source: &B::Buffer, content: Content, blur: &Blur) -> Result<B::Buffer> {
         let shape = Shape { depth: self.shape.depth, ..B::shape(source) };
         let stages = if content == Content::Samples {
-            BlurStages::new(blur, shape)
+            pyramid::of_samples(blur, shape)
         } else {
-            BlurStages::weighted(blur, shape)
+            pyramid::weighted(blur, shape)
         };
         self.backend.blur(source, &stages)
     }

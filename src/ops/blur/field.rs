@@ -1,9 +1,9 @@
 //! A radius for each pixel, from a ramp or a map.
 
-use super::blur::Blur;
-use super::filter::Filter;
+use super::parameters::Blur;
 use crate::abi::filters::RadiusField;
 use crate::abi::operations::Plane;
+use crate::convolution::filter::Filter;
 use crate::convolution::resample::ResizeFilter;
 use crate::error::{Error, Result};
 use crate::image::Image;

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::processor::Cpu;
-use super::{pixel, tile};
 use crate::abi::filters::FINE_BLUR_REACH;
+use crate::backend::cpu::{Cpu, pixel, tile};
 use crate::backend::{Ladders, Rung, Sampling, Stratum};
 use crate::error::Result;
 use crate::image::Image;

@@ -5,20 +5,20 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::regions;
-use super::role::Role;
-use super::session::{Frame, Frames, Session};
+use super::parameters::Blur;
+use super::pyramid;
+use super::volume::{Slab, Volume};
 use crate::backend::{Backend, ParticleBuffers};
 use crate::error::{Error, Result};
 use crate::image::Shape;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
-use crate::ops::blur::Blur;
-use crate::ops::blur_stages::BlurStages;
 use crate::ops::operation::Effect;
 use crate::ops::particles::Particles;
 use crate::ops::plan::check_held_frames;
-use crate::ops::volume::{Slab, Volume};
+use crate::run::regions;
+use crate::run::role::Role;
+use crate::run::session::{Frame, Frames, Session};
 use crate::sequence::Sequence;
 
 /// Blurs along z within each channel, time and position of a stack, and within each band. It is step number `step`.
@@ -153,7 +153,7 @@ fn blur_slab<B: Backend>(
     slab: &Slab,
     is_finite: bool,
 ) -> Result<Vec<B::Buffer>> {
-    let stages = BlurStages::weighted(blur, Shape { depth: slab.frame.depth, ..slab.mosaic() });
+    let stages = pyramid::weighted(blur, Shape { depth: slab.frame.depth, ..slab.mosaic() });
     let blurred = |counts_samples| backend.blur(&backend.blend(inputs, slab, counts_samples)?, &stages);
     let weights = (!is_finite).then(|| blurred(true)).transpose()?;
     backend.cut(&blurred(false)?, weights.as_ref(), slab)
@@ -213,8 +213,8 @@ mod tests {
     use super::*;
     use crate::backend::cpu::Cpu;
     use crate::codec::file_options::FileOptions;
+    use crate::device::edge::Edge;
     use crate::image::{Channels, Image, Samples};
-    use crate::ops::blur::Edge;
     use crate::ops::pipeline::Pipeline;
     use crate::ops::plan::Plan;
     use crate::simd::Isa;

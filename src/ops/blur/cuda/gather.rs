@@ -1,16 +1,16 @@
 //! Launches `kernels/blur/gather.cu`.
 
-use super::buffer::{self, Buffer};
 use super::ladder::field_arguments;
-use super::stream::{Stream, WARP_THREADS};
 use crate::abi::filters::{
     GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
 };
 use crate::abi::operations::BLOCK_THREADS;
+use crate::backend::cuda::stream::WARP_THREADS;
+use crate::backend::cuda::{Buffer, Stream, buffer};
 use crate::backend::{Gathering, Sampling};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};
-use crate::ops::gather::{Pattern, Tap};
+use crate::ops::blur::pattern::{Pattern, Tap};
 
 /// The rows of a band, unless the pattern is taller. Running sums over more would lose digits.
 const BAND_ROWS: usize = 256;

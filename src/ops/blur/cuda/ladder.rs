@@ -1,14 +1,14 @@
 //! Launches `kernels/blur/ladder.cu`.
 
-use super::buffer::{Buffer, plane_or_none};
-use super::stream::Stream;
 use crate::abi::Kernel;
 use crate::abi::filters::{LADDER_FINEST, LADDER_MIX, LadderArgs, RadiusField};
 use crate::abi::operations::BLOCK_THREADS;
+use crate::backend::cuda::buffer::plane_or_none;
+use crate::backend::cuda::{Buffer, Stream};
 use crate::backend::{Ladders, Rung, Sampling, Stratum};
 use crate::error::Result;
 use crate::image::Shape;
-use crate::ops::field::Field;
+use crate::ops::blur::field::Field;
 
 /// Returns the field for the kernels, having checked that its map covers a plane of this shape.
 pub fn field_arguments(how: &Sampling<Buffer>, plane: Shape) -> RadiusField {

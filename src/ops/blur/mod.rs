@@ -1,13 +1,22 @@
 //! What a blur tells the plan: its windows, the frames that it holds, and its scratch memory.
 
-use super::blur::Blur;
-use super::blur_stages;
-use super::field::Gradient;
+pub mod across_frames;
+pub mod blurring;
+pub mod cpu;
+pub mod cuda;
+pub mod field;
+pub mod parameters;
+pub mod pattern;
+pub mod pyramid;
+pub mod volume;
+
 use super::operation::{Effect, Operation, weighted_blur_bytes};
-use super::volume::Volume;
 use crate::error::{Error, Result};
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
+use field::Gradient;
+use parameters::Blur;
+use volume::Volume;
 
 impl Blur {
     /// Whether it blurs across the frames of a sequence that has this many.
@@ -41,7 +50,7 @@ impl Operation for Blur {
             // Only the samples will show whether there is a NaN to leave out.
             effect.scratch_bytes += shape.pixels() * weighted_blur_bytes(shape);
         } else {
-            effect.scratch_bytes += blur_stages::cell_bytes(&own, shape);
+            effect.scratch_bytes += pyramid::cell_bytes(&own, shape);
         }
         // Two rungs of a ladder with the crop that one is made from, and a map or a tint's coverage.
         effect.scratch_bytes += usize::from(self.varies()) * 3 * shape.bytes();

@@ -1,14 +1,13 @@
 //! Launches `kernels/blur/volume.cu`.
 
-use super::buffer::{self, Buffer};
-use super::stream::Stream;
 use crate::abi::filters::{
     VOLUME_BLEND, VOLUME_CUT, VOLUME_EXTEND, VOLUME_IN_FLIGHT, VOLUME_RUN, VolumeArgs, VolumeTap,
 };
 use crate::abi::operations::{BLOCK_THREADS, Plane};
 use crate::backend::Volumes;
+use crate::backend::cuda::{Buffer, Stream, buffer};
 use crate::error::Result;
-use crate::ops::volume::Slab;
+use crate::ops::blur::volume::Slab;
 
 fn arguments(slab: &Slab, values: &Buffer, table: u64) -> VolumeArgs {
     assert_eq!(values.shape, slab.mosaic());

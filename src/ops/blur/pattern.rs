@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::blur::{Blur, Kernel};
+use super::parameters::Blur;
 use crate::abi::filters::GATHER_TAP_ROWS;
+use crate::convolution::kernel::Kernel;
 
 /// A pixel's offset along x and y, and the weights of it and of the pixels just below it.
 pub type Tap = ([isize; 2], [f32; GATHER_TAP_ROWS]);

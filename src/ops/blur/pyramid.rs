@@ -3,10 +3,13 @@
 //! A wide Gaussian is shrunk with a B-spline, as often as its width allows, blurred by what is
 //! left of it, and enlarged again. `docs/kernels.md` derives the error bounds.
 
-use super::blur::{Blur, Kernel};
-use super::filter::{Border, Filter};
-use crate::abi;
+use super::parameters::Blur;
 use crate::abi::filters::{SPLINE_MAX_FACTOR, TILE_MAX_RADIUS};
+use crate::convolution::filter::Filter;
+use crate::convolution::kernel::Kernel;
+use crate::convolution::stages::{BOX_BAND_BYTES, FilterPair, Stages};
+use crate::device::coding::Coding;
+use crate::device::edge::Border;
 use crate::image::{Depth, Shape};
 
 /// One axis alone has no fused kernel to stay within, and a large step keeps its scratch small.
@@ -18,9 +21,6 @@ const MAX_CELL_RADIUS: usize = 32;
 const MAX_MARGIN_SHARE: f64 = 12.0;
 /// From this radius on, a binomial's higher cumulants move no sample by a millionth of the range.
 const LEAST_SMOOTH_BINOMIAL: f64 = 80.0;
-
-/// The most memory that the rows between a wide box's two passes take on the card.
-pub const BOX_BAND_BYTES: usize = 512 << 20;
 
 /// How close to the exact Gaussian a plan has to come.
 #[derive(Clone, Copy, Debug)]
@@ -60,107 +60,18 @@ impl Accuracy {
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Stage {
-    pub x: Filter,
-    pub y: Filter,
+/// Returns the stages that blur an image of this shape.
+pub fn of_samples(blur: &Blur, shape: Shape) -> Stages {
+    Stages::new(filters(blur, shape, Accuracy::of(blur, shape)), Coding::new(shape, blur.linear))
 }
 
-/// How stored samples become the numbers that are averaged.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Coding {
-    pub alpha: bool,
-    pub linear: bool,
+/// Returns the stages for f32 planes of values and of weights, one of which will be divided by the other.
+pub fn weighted(blur: &Blur, shape: Shape) -> Stages {
+    let accuracy = if shape.depth == Depth::U8 { Accuracy::DEEP } else { Accuracy::FINE };
+    Stages::new(filters(blur, shape, accuracy), Coding::default())
 }
 
-/// The first stage reads the image and the last writes it. Between them are f32 planes.
-#[derive(Clone, Debug)]
-pub struct BlurStages {
-    stages: Vec<Stage>,
-    coding: Coding,
-    /// The size of a mosaic's rectangles, if it is one.
-    pub mosaic: Option<[usize; 2]>,
-}
-
-/// A stage with what it reads and writes.
-#[derive(Clone, Copy, Debug)]
-pub struct Pass<'a> {
-    pub x: &'a Filter,
-    pub y: &'a Filter,
-    pub read_as: Coding,
-    pub write_as: Coding,
-    pub target: Shape,
-}
-
-impl Coding {
-    pub fn new(shape: Shape, linear: bool) -> Self {
-        Self { alpha: shape.channels.has_alpha(), linear: linear && !shape.depth.is_float() }
-    }
-}
-
-impl From<Coding> for abi::Coding {
-    fn from(coding: Coding) -> Self {
-        Self { alpha: coding.alpha.into(), linear: coding.linear.into() }
-    }
-}
-
-impl Pass<'_> {
-    /// The larger radius and the border rule, if both axes are plain convolutions. The two rules
-    /// can differ only where one radius is 0, and that axis has no use for its own.
-    pub fn convolution(&self) -> Option<(usize, Border)> {
-        let (x, y) = (self.x.radius()?, self.y.radius()?);
-        Some(if x > y { (x, self.x.border) } else { (y, self.y.border) })
-    }
-}
-
-impl BlurStages {
-    pub fn new(blur: &Blur, shape: Shape) -> Self {
-        Self {
-            stages: stages(blur, shape, Accuracy::of(blur, shape)),
-            coding: Coding::new(shape, blur.linear),
-            mosaic: None,
-        }
-    }
-
-    /// Returns the stages for f32 planes of values and of weights, one of which will be divided by the other.
-    pub fn weighted(blur: &Blur, shape: Shape) -> Self {
-        let accuracy = if shape.depth == Depth::U8 { Accuracy::DEEP } else { Accuracy::FINE };
-        Self { stages: stages(blur, shape, accuracy), coding: Coding::default(), mosaic: None }
-    }
-
-    /// Returns the stages that give such planes the mean of each rectangle of this size, counted from the top left.
-    pub fn mosaic(shape: Shape, [across, down]: [usize; 2]) -> Self {
-        let [(x, back_x), (y, back_y)] =
-            [Filter::squares(shape.width, across), Filter::squares(shape.height, down)];
-        Self {
-            stages: vec![Stage { x, y }, Stage { x: back_x, y: back_y }],
-            coding: Coding::default(),
-            mosaic: Some([across, down]),
-        }
-    }
-
-    /// Returns the one stage of a resize.
-    pub fn resize([x, y]: [Filter; 2], coding: Coding) -> Self {
-        Self { stages: vec![Stage { x, y }], coding, mosaic: None }
-    }
-
-    pub fn passes(&self, image: Shape) -> impl Iterator<Item = Pass<'_>> {
-        self.stages.iter().enumerate().map(move |(index, Stage { x, y })| {
-            let (first, last) = (index == 0, index + 1 == self.stages.len());
-            let coding = |is_image| if is_image { self.coding } else { Coding::default() };
-            let cells = Shape { width: x.outputs, height: y.outputs, depth: Depth::F32, ..image };
-            Pass {
-                x,
-                y,
-                read_as: coding(first),
-                write_as: coding(last),
-                target: if last { Shape { depth: image.depth, ..cells } } else { cells },
-            }
-        })
-    }
-}
-
-fn stages(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<Stage> {
+fn filters(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<FilterPair> {
     let border = Border::from(blur.edge);
     let [x, y] = [(shape.width, blur.radii[0]), (shape.height, blur.radii[1])];
     if blur.kernel == Kernel::Gaussian {
@@ -175,7 +86,7 @@ fn stages(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<Stage> {
         return pyramid([x, y].map(axis), accuracy);
     }
     let [x, y] = [x, y].map(|(len, radius)| direct(blur, radius, len, accuracy));
-    vec![Stage { x, y }]
+    vec![FilterPair { x, y }]
 }
 
 /// Returns about the memory that the cells of a blur take: its largest two planes of them, or a box's band.
@@ -215,7 +126,7 @@ fn binomial(radius: f64, accuracy: Accuracy) -> Vec<f64> {
     std::iter::successors(Some((0.0, 1.0)), next).take(reach + 1).map(|(_, weight)| weight).collect()
 }
 
-fn pyramid(mut axes: [Axis; 2], accuracy: Accuracy) -> Vec<Stage> {
+fn pyramid(mut axes: [Axis; 2], accuracy: Accuracy) -> Vec<FilterPair> {
     // Cells repeat as a mirrored or tiled image does only if their spacing divides its size. So the
     // image is extended as far as the blur reaches, or where that would be dear, shrunk alone.
     let reach = |axis: &Axis| (accuracy.cut + 1.0) * axis.sigma();
@@ -238,11 +149,14 @@ fn pyramid(mut axes: [Axis; 2], accuracy: Accuracy) -> Vec<Stage> {
         if factors == [1, 1] {
             break;
         }
-        stages.push(Stage { x: axes[0].shrink(factors[0]), y: axes[1].shrink(factors[1]) });
+        stages.push(FilterPair { x: axes[0].shrink(factors[0]), y: axes[1].shrink(factors[1]) });
     }
-    let enlargements: Vec<_> =
-        stages.iter().rev().map(|Stage { x, y }| Stage { x: x.transposed(), y: y.transposed() }).collect();
-    stages.push(Stage { x: axes[0].remainder(accuracy), y: axes[1].remainder(accuracy) });
+    let enlargements: Vec<_> = stages
+        .iter()
+        .rev()
+        .map(|FilterPair { x, y }| FilterPair { x: x.transposed(), y: y.transposed() })
+        .collect();
+    stages.push(FilterPair { x: axes[0].remainder(accuracy), y: axes[1].remainder(accuracy) });
     stages.extend(enlargements);
     stages
 }

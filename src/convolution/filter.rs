@@ -2,50 +2,8 @@
 
 use std::ops::Range;
 
-use super::blur::Edge;
-use crate::abi;
 use crate::abi::filters::SPLINE_ORDER;
-
-/// What a filter reads beyond the ends of its input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Border {
-    Clamp = abi::EDGE_CLAMP as isize,
-    Mirror = abi::EDGE_MIRROR as isize,
-    Wrap = abi::EDGE_WRAP as isize,
-    Zero = abi::EDGE_ZERO as isize,
-}
-
-impl From<Edge> for Border {
-    fn from(edge: Edge) -> Self {
-        match edge {
-            Edge::Clamp => Self::Clamp,
-            Edge::Mirror => Self::Mirror,
-            Edge::Wrap => Self::Wrap,
-        }
-    }
-}
-
-impl Border {
-    /// The distance at which the extended input repeats, if it does.
-    pub fn period(self, len: usize) -> Option<usize> {
-        match self {
-            Self::Mirror => Some(2 * len),
-            Self::Wrap => Some(len),
-            Self::Clamp | Self::Zero => None,
-        }
-    }
-
-    /// The index inside `0..len` that stands for `index`, or `None` for zero.
-    pub fn resolve(self, index: isize, len: usize) -> Option<usize> {
-        let nearest = index.clamp(0, len as isize - 1);
-        if index == nearest || self == Self::Clamp {
-            return Some(nearest as usize);
-        }
-        let period = self.period(len)?;
-        let index = index.rem_euclid(period as isize) as usize;
-        Some(index.min(2 * len - 1 - index))
-    }
-}
+use crate::device::edge::Border;
 
 /// Output `i` is the sum over `k` of `weights_for(i)[k] * input[first_input(i) + k]`.
 #[derive(Clone, Debug, PartialEq)]

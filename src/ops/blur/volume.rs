@@ -7,9 +7,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::blur::Blur;
-use super::blur_stages::{self, Coding};
-use super::filter::{Border, Filter};
+use super::parameters::Blur;
+use super::pyramid;
+use crate::convolution::filter::Filter;
+use crate::device::coding::Coding;
+use crate::device::edge::Border;
 use crate::image::{Depth, Shape};
 
 /// Enough samples in a mosaic to fill a card.
@@ -55,7 +57,7 @@ impl Volume {
         };
         let (coding, border) = (Coding::new(frame, blur.linear), blur.edge.into());
         let blank = Slab { frame, coding, border, margin, pitch, outputs: 0..0, inputs: Vec::new() };
-        Self { along_z: blur_stages::along_z(blur, frames.unwrap_or(ENDLESS)), slab_frames, blank }
+        Self { along_z: pyramid::along_z(blur, frames.unwrap_or(ENDLESS)), slab_frames, blank }
     }
 
     /// Returns the slab that starts at this output, or `None` past the last frame.

@@ -1,0 +1,6 @@
+//! The blurs that do not separate into a filter along x and one along y, on the CPU.
+
+mod column_taps;
+pub mod gather;
+pub mod ladder;
+pub mod volume;
