@@ -37,6 +37,7 @@ pub mod for_cli;
 mod image;
 mod labels;
 mod memory;
+mod missing;
 mod ops;
 mod outcome;
 mod pool;

@@ -1,9 +1,7 @@
 //! The seam between what an operation means and where it runs: one small trait a family of
 //! operations, and the two back ends that implement them in twin files.
 
-pub mod cpu;
-
-pub mod cuda;
+pub mod codecs;
 
 use crate::abi::filters::{Highlights, Unsharp};
 use crate::abi::operations::{Contrast, ParticleParameters};

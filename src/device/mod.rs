@@ -1,4 +1,6 @@
-//! TODO
+//! The two devices: their memory, streams and launches. No operation is named here.
 
 pub mod coding;
+pub mod cpu;
+pub mod cuda;
 pub mod edge;

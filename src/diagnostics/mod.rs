@@ -7,18 +7,18 @@ mod timing;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use crate::backend::cuda::{CardDescription, KernelResources};
+pub use crate::device::cuda::{CardDescription, KernelResources};
 use rayon::prelude::*;
 pub use timing::{FrameWork, Timing, Work, time};
 
 use crate::abi::operations::Particle;
 use crate::backend::Backend;
-use crate::backend::cuda::{self, Gpu};
 use crate::batch::one_file::CallersWriter;
 use crate::codec::file_options::{CardCodecs, FileOptions};
 use crate::codec::format::Format;
 use crate::codec::input::Input;
 use crate::codec::sniff::sniff;
+use crate::device::cuda::{self, Gpu};
 use crate::error::{Error, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};

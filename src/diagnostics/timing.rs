@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use crate::backend::cuda::{self, Gpu, Stream};
 use crate::backend::{Backend, Buffers, NonFinite, Sharpness};
 use crate::codec::file_options::FileOptions;
+use crate::device::cuda::{self, Gpu, Stream};
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::ops::Step;

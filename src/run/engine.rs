@@ -7,9 +7,9 @@ use std::thread::{self, JoinHandle};
 
 use super::sink::Sink;
 use super::task::Task;
-use crate::backend::cpu::Cpu;
-use crate::backend::cuda::{self, Gpu, Stream, Unavailable};
 use crate::budget::Budget;
+use crate::device::cpu::processor::Cpu;
+use crate::device::cuda::{self, Gpu, Stream, Unavailable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::outcome::Outcome;
 use crate::pool::{Pool, Taken};

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::session::{self, Frame, Frames, Session};
 use super::steps;
 use crate::backend::Backend;
-use crate::backend::cpu::Cpu;
+use crate::device::cpu::processor::Cpu;
 use crate::device::edge::Edge;
 use crate::error::{Error, Result};
 use crate::ops::Step;

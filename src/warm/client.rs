@@ -15,7 +15,7 @@ use super::helper::{HelperRole, UNASKED_IDLE};
 use super::last_call::LastCall;
 use super::messages::{OutputKind, Reply, Request, SourceKind};
 use super::socket_folder;
-use crate::backend::cuda;
+use crate::device::cuda;
 use crate::error::{Error, Result};
 use crate::outcome::Outcome;
 use crate::run::engine::{Delegate, Device, Engine};

@@ -2,6 +2,7 @@
 
 mod apng;
 mod chunk;
+pub mod cuda;
 mod decode;
 mod deflated;
 mod encode;

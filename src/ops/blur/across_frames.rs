@@ -211,8 +211,8 @@ pub fn seed<B: Backend>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::cpu::Cpu;
     use crate::codec::file_options::FileOptions;
+    use crate::device::cpu::processor::Cpu;
     use crate::device::edge::Edge;
     use crate::image::{Channels, Image, Samples};
     use crate::ops::pipeline::Pipeline;

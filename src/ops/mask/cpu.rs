@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::plan::MaskPlan;
 use crate::abi::operations::Falloff;
 use crate::backend::Masking;
-use crate::backend::cpu::Cpu;
+use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};

@@ -3,8 +3,8 @@
 use super::plan::MaskPlan;
 use crate::abi::operations::{BLOCK_THREADS, MASK, MASK_ROWS, MASK_RUN, MaskArgs};
 use crate::backend::Masking;
-use crate::backend::cuda::buffer::plane_or_none;
-use crate::backend::cuda::{Buffer, Stream};
+use crate::device::cuda::buffer::plane_or_none;
+use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::image::window::Window;
 

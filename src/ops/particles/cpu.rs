@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use crate::abi::operations::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
-use crate::backend::cpu::Cpu;
 use crate::backend::{Dissolving, ParticleBuffers};
+use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Image, Shape};

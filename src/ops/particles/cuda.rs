@@ -5,9 +5,9 @@ use crate::abi::operations::{
     BLOCK_THREADS, PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle,
     ParticleArgs, ParticleParameters, Plane,
 };
-use crate::backend::cuda::queue::DeviceSlice;
-use crate::backend::cuda::{Buffer, Stream};
 use crate::backend::{Dissolving, ParticleBuffers};
+use crate::device::cuda::queue::DeviceSlice;
+use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::image::{Channels, Depth, Shape};
 

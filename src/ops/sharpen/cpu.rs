@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::abi::filters::Unsharp;
 use crate::backend::Sharpening;
-use crate::backend::cpu::Cpu;
+use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};

@@ -1,9 +1,10 @@
 //! Launches `kernels/sharpen.cu`, or the blur that has it built in.
 
 use crate::abi::filters::{UNSHARP, Unsharp, UnsharpArgs};
-use crate::backend::cuda::{Buffer, Stream, blur_mma};
 use crate::backend::{Blurring, Sharpening};
+use crate::convolution::cuda::mma;
 use crate::convolution::stages::Stages;
+use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 
 impl Sharpening for Stream {
@@ -23,7 +24,7 @@ impl Sharpening for Stream {
     fn sharpen(&self, source: &Buffer, stages: &Stages, unsharp: Unsharp) -> Result<Buffer> {
         if let [pass] = stages.passes(source.shape)[..] {
             let target = Buffer::new(self, source.shape)?;
-            if blur_mma::try_launch(self, &pass, source.view(), target.view(), Some(unsharp))? {
+            if mma::try_launch(self, &pass, source.view(), target.view(), Some(unsharp))? {
                 return Ok(target);
             }
         }

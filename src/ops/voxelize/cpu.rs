@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::grid::{Corners, Grid, Rule};
 use crate::backend::Voxelizing;
-use crate::backend::cpu::Cpu;
+use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::{Image, Shape};
 

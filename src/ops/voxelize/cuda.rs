@@ -6,8 +6,8 @@ use crate::abi::operations::{
     VOXEL_SIDE, VOXEL_TOUCH, VoxelArgs,
 };
 use crate::backend::Voxelizing;
-use crate::backend::cuda::queue::DeviceSlice;
-use crate::backend::cuda::{Buffer, Stream};
+use crate::device::cuda::queue::DeviceSlice;
+use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
 

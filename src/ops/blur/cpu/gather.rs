@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::column_taps::ColumnTaps;
 use crate::abi::filters::{GATHER_RUN, GATHER_TAP_ROWS, Highlights};
-use crate::backend::cpu::tile::Aligned;
-use crate::backend::cpu::{Cpu, pixel};
 use crate::backend::{Gathering, Sampling};
 use crate::color::rgb::luma;
+use crate::device::cpu::pixel;
+use crate::device::cpu::processor::Cpu;
+use crate::device::cpu::rows::Aligned;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};

@@ -5,8 +5,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::abi::filters::FINE_BLUR_REACH;
-use crate::backend::cpu::{Cpu, pixel, tile};
 use crate::backend::{Ladders, Rung, Sampling, Stratum};
+use crate::device::cpu::pixel;
+use crate::device::cpu::processor::Cpu;
+use crate::device::cpu::rows::source_row;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::with_sample;
@@ -81,7 +83,7 @@ impl Cpu {
         let count = image.channels().count();
         let mut values = vec![0.0; columns.len() * count];
         with_sample!(image.depth(), T => {
-            pixel::decode(self.isa, tile::source_row::<T>(image, how.border, y, columns, &mut Vec::new()), count, how.coding, &mut values);
+            pixel::decode(self.isa, source_row::<T>(image, how.border, y, columns, &mut Vec::new()), count, how.coding, &mut values);
         });
         values
     }

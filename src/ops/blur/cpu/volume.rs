@@ -3,11 +3,12 @@
 use rayon::prelude::*;
 
 use crate::backend::Volumes;
-use crate::backend::cpu::blur_finite::LEAST_WEIGHT;
-use crate::backend::cpu::{Cpu, pixel};
+use crate::device::cpu::pixel;
+use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
+use crate::missing::cpu::LEAST_WEIGHT;
 use crate::ops::blur::volume::Slab;
 use crate::simd::{Isa, vectorized};
 

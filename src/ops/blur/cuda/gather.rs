@@ -5,9 +5,9 @@ use crate::abi::filters::{
     GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
 };
 use crate::abi::operations::BLOCK_THREADS;
-use crate::backend::cuda::stream::WARP_THREADS;
-use crate::backend::cuda::{Buffer, Stream, buffer};
 use crate::backend::{Gathering, Sampling};
+use crate::device::cuda::stream::WARP_THREADS;
+use crate::device::cuda::{Buffer, Stream, buffer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};
 use crate::ops::blur::pattern::{Pattern, Tap};

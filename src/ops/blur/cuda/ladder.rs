@@ -3,9 +3,9 @@
 use crate::abi::Kernel;
 use crate::abi::filters::{LADDER_FINEST, LADDER_MIX, LadderArgs, RadiusField};
 use crate::abi::operations::BLOCK_THREADS;
-use crate::backend::cuda::buffer::plane_or_none;
-use crate::backend::cuda::{Buffer, Stream};
 use crate::backend::{Ladders, Rung, Sampling, Stratum};
+use crate::device::cuda::buffer::plane_or_none;
+use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::image::Shape;
 use crate::ops::blur::field::Field;

@@ -5,7 +5,7 @@ use crate::abi::filters::{
 };
 use crate::abi::operations::{BLOCK_THREADS, Plane};
 use crate::backend::Volumes;
-use crate::backend::cuda::{Buffer, Stream, buffer};
+use crate::device::cuda::{Buffer, Stream, buffer};
 use crate::error::Result;
 use crate::ops::blur::volume::Slab;
 

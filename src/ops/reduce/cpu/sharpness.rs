@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use crate::abi::operations::{Contrast, HALF_COVERED, SHARPNESS_SPAN, SHARPNESS_STEP};
-use crate::backend::cpu::Cpu;
 use crate::backend::{Covered, Sharpness};
 use crate::color::rgb;
+use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};

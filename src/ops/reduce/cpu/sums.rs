@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use crate::abi::operations::{HALF_COVERED, HISTOGRAM_BINS, Moments};
-use crate::backend::cpu::Cpu;
 use crate::backend::{Covered, Summing};
+use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::sample::Sample;
 use crate::image::{Depth, Image};

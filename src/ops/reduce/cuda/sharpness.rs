@@ -2,8 +2,8 @@
 
 use super::sums::{arguments, merge};
 use crate::abi::operations::{Contrast, SHARPNESS, SHARPNESS_MERGE, SHARPNESS_TILE};
-use crate::backend::cuda::{Buffer, Stream};
 use crate::backend::{Covered, Sharpness};
+use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::ops::reduce::parameters::Reduce;
 

@@ -5,10 +5,10 @@ use crate::abi::operations::{
     BLOCK_THREADS, HISTOGRAM_BINS, MergeArgs, Moments, Plane, REDUCE, REDUCE_HISTOGRAM,
     REDUCE_MAX_PIXELS_A_THREAD, REDUCE_MERGE, REDUCE_REGION, ReduceArgs,
 };
-use crate::backend::cuda::queue::DeviceSlice;
-use crate::backend::cuda::stream::Launcher;
-use crate::backend::cuda::{Buffer, Stream};
 use crate::backend::{Covered, Summing};
+use crate::device::cuda::queue::DeviceSlice;
+use crate::device::cuda::stream::Launcher;
+use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::Sums;

@@ -1,0 +1,127 @@
+//! Launches `kernels/codec/jpeg_scan.cu` and `jpeg_pixels.cu`.
+
+use crate::abi::codecs::{
+    HUFFMAN_ENTRIES, HUFFMAN_TABLES, JPEG_COEFFICIENTS, JPEG_IDCT, JPEG_PLANES, JPEG_SETTLE, JpegPixelArgs,
+    PLANES_TILE, SCAN_WINDOW_PIECES, ScanArgs, ScanInterval, ScanPiece, ScanStatus, ScanWindow,
+};
+use crate::abi::operations::{BLOCK_THREADS, Plane};
+use crate::codec::failure::{Attempt, Declined};
+use crate::codec::jpeg::layout::Layout;
+use crate::codec::jpeg::progressive::Coefficients;
+use crate::codec::jpeg::sequential::Scan;
+use crate::device::cuda::queue::DeviceSlice;
+use crate::device::cuda::{Buffer, Stream};
+use crate::error::Result;
+use crate::image::Depth;
+
+/// A wrong start falls into step within a few MCUs. Shorter pieces take more rounds, and longer ones longer rounds.
+const MCUS_A_PIECE: usize = 2;
+const PIECE_BITS: [usize; 2] = [256, 4096];
+
+pub fn decode_scan(stream: &Stream, scan: &Scan) -> Result<Attempt<Buffer>> {
+    let (layout, coded) = (&scan.layout, &scan.intervals.coded);
+    let piece_bits =
+        (MCUS_A_PIECE * 8 * coded.len() / layout.mcus.count as usize).clamp(PIECE_BITS[0], PIECE_BITS[1]);
+    let (mut intervals, mut piece_count) = (vec![[0_u32; 2]], 0);
+    for bytes in scan.intervals.starts.windows(2) {
+        // The last seven bits may be padding, so no piece starts among them.
+        piece_count += (8 * (bytes[1] - bytes[0]) - 7).div_ceil(piece_bits);
+        intervals.push([8 * bytes[1] as u32, piece_count as u32]);
+    }
+    const _: () = assert!(size_of::<ScanInterval>() == size_of::<[u32; 2]>());
+
+    // One copy brings the zeroed status, the tables, the intervals and the data.
+    let table = |index: usize| bytemuck::cast_slice(&scan.tables[index.min(scan.tables.len() - 1)].0);
+    let mut parts: Vec<&[u8]> = vec![&[0; size_of::<ScanStatus>()]];
+    parts.extend((0..HUFFMAN_TABLES).map(table).chain([bytemuck::cast_slice(&intervals), coded]));
+    let uploaded = stream.upload_bytes(&parts)?;
+    let tables = uploaded.address() + size_of::<ScanStatus>() as u64;
+    let intervals_address = tables + (HUFFMAN_TABLES * HUFFMAN_ENTRIES * size_of::<u16>()) as u64;
+
+    let window_count = piece_count.div_ceil(SCAN_WINDOW_PIECES);
+    let (pieces, windows) =
+        (stream.allocate::<ScanPiece>(piece_count)?, stream.allocate::<ScanWindow>(window_count)?);
+    let coefficients = stream.zeroed::<u8>(layout.block_count() * size_of::<[i16; 64]>())?;
+    let args = ScanArgs {
+        coded: intervals_address + size_of_val(&intervals[..]) as u64,
+        status: uploaded.address(),
+        tables,
+        intervals: intervals_address,
+        pieces: pieces.address(),
+        windows: windows.address(),
+        coefficients: coefficients.address(),
+        layout: layout.mcus,
+        interval_count: intervals.len() as u32 - 1,
+        interval_blocks: (scan.intervals.mcus_each * layout.mcus.blocks as usize) as u32,
+        piece_count: piece_count as u32,
+        piece_bits: piece_bits as u32,
+        table_indices: scan
+            .table_indices
+            .as_flattened()
+            .iter()
+            .rev()
+            .fold(0, |all, &index| all << 4 | index as u32),
+    };
+    // SAFETY: the pieces end within the data, which has slack after it, and a piece writes only blocks
+    // of its own interval, all of which are part of the image.
+    unsafe {
+        stream.kernel(&JPEG_SETTLE, Depth::U8, [])?.launch(window_count, &args)?;
+        stream
+            .kernel(&JPEG_COEFFICIENTS, Depth::U8, [])?
+            .launch(piece_count.div_ceil(BLOCK_THREADS), &args)?;
+    }
+    let image = pixels(stream, layout, coefficients)?;
+    let status: ScanStatus = stream.download_first(&uploaded)?;
+    Ok(if status.is_damaged == 0 {
+        Ok(image)
+    } else {
+        Err(Declined("it looks damaged, or its scan does not fall into step"))
+    })
+}
+
+pub fn decode_coefficients(
+    stream: &Stream,
+    Coefficients { layout, blocks }: &Coefficients,
+) -> Result<Buffer> {
+    pixels(stream, layout, stream.upload_bytes(&[bytemuck::cast_slice(blocks.as_flattened())])?)
+}
+
+/// Queues the making of the image as it is displayed.
+fn pixels(stream: &Stream, layout: &Layout, coefficients: DeviceSlice<u8>) -> Result<Buffer> {
+    assert_eq!(coefficients.len(), layout.block_count() * size_of::<[i16; 64]>());
+    let channels = layout.shape.channels.count();
+    let planes = (0..channels)
+        .map(|component| Buffer::new(stream, layout.padded_plane(component)))
+        .collect::<Result<Vec<_>>>()?;
+    let [luma, blue, red] = [0, 1, 2].map(|component| {
+        let own = layout.plane(component % channels);
+        Plane {
+            width: own.width as i32,
+            height: own.height as i32,
+            ..planes[component % channels].view().plane()
+        }
+    });
+    let target = Buffer::new(stream, layout.orientation.displayed(layout.shape))?;
+    let args = JpegPixelArgs {
+        coefficients: coefficients.address(),
+        luma,
+        blue,
+        red,
+        target: target.view().plane(),
+        layout: layout.mcus,
+        transpose: layout.orientation.transpose.into(),
+        flip_x: layout.orientation.flip_x.into(),
+        flip_y: layout.orientation.flip_y.into(),
+        quantisation: std::array::from_fn(|index| layout.quantisation[index / 64 % channels][index % 64]),
+    };
+    let tiles = target.shape.width.div_ceil(PLANES_TILE) * target.shape.height.div_ceil(PLANES_TILE);
+    // SAFETY: there are coefficients for every block, the planes hold whole MCUs, and the second kernel
+    // keeps inside the sizes that it is given.
+    unsafe {
+        stream
+            .kernel(&JPEG_IDCT, Depth::U8, [])?
+            .launch(layout.block_count().div_ceil(BLOCK_THREADS), &args)?;
+        stream.kernel(&JPEG_PLANES, Depth::U8, [channels])?.launch(tiles, &args)?;
+    }
+    Ok(target)
+}

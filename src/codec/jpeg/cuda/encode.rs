@@ -1,0 +1,32 @@
+//! Launches `kernels/codec/jpeg_encode.cu`.
+
+use crate::abi::codecs::{JPEG_JOIN, JPEG_SEGMENT_ROOM, JPEG_SEGMENTS, JpegEncodeArgs};
+use crate::codec::jpeg::encoding::JpegEncoding;
+use crate::device::cuda::queue::DeviceSlice;
+use crate::device::cuda::{Buffer, Stream};
+use crate::error::Result;
+use crate::image::Depth;
+
+/// Queues the making of the image's scan and end marker, after their length.
+pub fn encode(stream: &Stream, source: &Buffer, encoding: &JpegEncoding) -> Result<DeviceSlice<u8>> {
+    assert!(matches!((source.shape.depth, source.shape.pixel_bytes()), (Depth::U8, 1 | 3)));
+    let (layout, mcus_each) = encoding.layout(source.shape);
+    let count = (layout.count as usize).div_ceil(mcus_each);
+    let (segments, result) =
+        (stream.allocate::<u8>(count * JPEG_SEGMENT_ROOM)?, stream.allocate(count * JPEG_SEGMENT_ROOM)?);
+    let lengths = stream.allocate::<u32>(count)?;
+    let args = JpegEncodeArgs {
+        source: source.view().plane(),
+        segments: segments.address(),
+        lengths: lengths.address(),
+        result: result.address(),
+        layout,
+        quantisation: encoding.quantisation,
+        codes: encoding.codes,
+    };
+    for kernel in [JPEG_SEGMENTS, JPEG_JOIN] {
+        // SAFETY: the source is 8-bit grey or RGB as the layout says, and an interval is written only if it fits its room.
+        unsafe { stream.kernel(&kernel, Depth::U8, [])?.launch(count, &args) }?;
+    }
+    Ok(result)
+}

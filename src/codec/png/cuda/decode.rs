@@ -1,0 +1,71 @@
+//! Launches `kernels/codec/png_inflate.cu` and `png_rows.cu`.
+
+use crate::abi::codecs::{
+    CODED_SLACK, INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow,
+    PNG_RESOLVE, PNG_UNFILTER, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
+};
+use crate::abi::operations::BLOCK_THREADS;
+use crate::codec::failure::{Attempt, Declined};
+use crate::codec::png::deflated::Deflated;
+use crate::device::cuda::{Buffer, Stream};
+use crate::error::Result;
+use crate::image::Depth;
+
+const ADLER_MODULUS: u64 = 65521;
+/// Bit positions are 31-bit numbers.
+const MAX_STREAM_BYTES: usize = 250 << 20;
+/// The wavefront takes a step for each four pixels across and each row down, one after another.
+const MAX_WAVEFRONT_STEPS: usize = 1 << 17;
+const DAMAGED: Declined = Declined("it looks damaged, or its stream does not fall into step");
+
+pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<Buffer>> {
+    let (shape, total) = (png.shape, png.filtered_bytes());
+    let Some(checksum) = png.checksum() else { return Ok(Err(DAMAGED)) };
+    if png.len() > MAX_STREAM_BYTES || shape.width / 4 + shape.height > MAX_WAVEFRONT_STEPS {
+        return Ok(Err(Declined("it is too large, or too long and thin")));
+    }
+    let coded = stream.upload_bytes(&[&png.parts[..], &[&[0; CODED_SLACK]]].concat())?;
+    let stream_bits = 8 * (png.len() - size_of_val(&checksum));
+    let (window_count, bands) =
+        (stream_bits.div_ceil(INFLATE_WINDOW_BITS), shape.height.div_ceil(UNFILTER_BAND));
+    // The status and the bands' edges share their memory, so that one call zeroes both.
+    let zeroed = stream
+        .zeroed::<u8>(size_of::<PngStatus>() + bands * shape.row_bytes().div_ceil(4) * size_of::<u64>())?;
+    let windows = stream.allocate::<InflateWindow>(window_count)?;
+    let (links, filters) =
+        (stream.allocate::<u32>(total.next_multiple_of(RESOLVE_RUN))?, stream.allocate::<u8>(shape.height)?);
+    let target = Buffer::new(stream, shape)?;
+    let args = PngDecodeArgs {
+        stream: coded.address(),
+        status: zeroed.address(),
+        windows: windows.address(),
+        links: links.address(),
+        filters: filters.address(),
+        band_edges: zeroed.address() + size_of::<PngStatus>() as u64,
+        target: target.view().plane(),
+        row_bytes: shape.row_bytes() as u32,
+        stream_bits: stream_bits as u32,
+        is_16_bit: (shape.depth == Depth::U16).into(),
+    };
+    // SAFETY: every array has the size that its kernels expect for this shape and stream. The kernels
+    // read no further than the slack, and write links only once their number is known to be `total`.
+    unsafe {
+        for kernel in [INFLATE_SIFT, INFLATE_MEASURE, INFLATE_EXPAND] {
+            stream.kernel(&kernel, Depth::U8, [])?.launch(window_count, &args)?;
+        }
+        stream
+            .kernel(&PNG_RESOLVE, Depth::U8, [])?
+            .launch(total.div_ceil(RESOLVE_RUN * BLOCK_THREADS), &args)?;
+    }
+    drop((coded, links));
+    let unfilter = stream.kernel(&PNG_UNFILTER, Depth::U8, [shape.pixel_bytes()])?;
+    // SAFETY: as above, and this kernel reads neither the stream nor the links.
+    unsafe { unfilter.launch(shape.height.div_ceil(BLOCK_THREADS), &args) }?;
+
+    let status: PngStatus = stream.download_first(&zeroed)?;
+    let [low, high] =
+        [1 + status.byte_sum, total as u64 + status.weighted_sum].map(|sum| sum % ADLER_MODULUS);
+    let is_sound =
+        status.is_whole == 1 && status.is_damaged == 0 && (high << 16 | low) == u64::from(checksum);
+    Ok(if is_sound { Ok(target) } else { Err(DAMAGED) })
+}

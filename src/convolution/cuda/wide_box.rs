@@ -1,0 +1,61 @@
+//! Launches `kernels/blur/box.cu`.
+
+use crate::abi::filters::{BOX_COLUMNS, BOX_ROWS, BoxArgs};
+use crate::abi::operations::BLOCK_THREADS;
+use crate::convolution::kernel::MAX_RADIUS;
+use crate::convolution::stages::{BOX_BAND_BYTES, Pass};
+use crate::device::cuda::buffer::{self, View};
+use crate::device::cuda::stream::WARP_THREADS;
+use crate::device::cuda::{Buffer, Stream};
+use crate::error::Result;
+use crate::image::{Depth, Shape};
+
+/// Below this radius the tile kernel's direct sums are faster.
+const LEAST_RADIUS: usize = 13;
+// The widest box's numbers of 16 bits still add up within 32.
+const _: () = assert!(2.0 * MAX_RADIUS + 1.0 <= 65536.0);
+
+/// Returns false, having done nothing, unless the pass is a wide box. An f32 image can hold values so far
+/// apart that a running sum would lose the small ones for good, so it is summed directly.
+pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
+    let (shape, is_flat) =
+        (source.shape, |weights: &[f32]| weights.iter().all(|&weight| weight == weights[0]));
+    let is_wide = pass.convolution().is_some_and(|(radius, _)| radius >= LEAST_RADIUS);
+    if !is_wide || shape.depth == Depth::F32 || !is_flat(&pass.x.weights) || !is_flat(&pass.y.weights) {
+        return Ok(false);
+    }
+    let along_y = stream.kernel(&BOX_COLUMNS, shape.depth, [shape.channels.count()])?;
+    let along_x = stream.kernel(&BOX_ROWS, shape.depth, [shape.channels.count()])?;
+    let is_whole = shape.depth == Depth::U8 && !pass.read_as.linear;
+    let between = Shape { depth: if is_whole { Depth::U16 } else { Depth::F32 }, ..shape };
+    let band_rows = (BOX_BAND_BYTES / buffer::pitch(between)).clamp(1, shape.height);
+    let (band, quads) =
+        (Buffer::new(stream, Shape { height: band_rows, ..between })?, shape.row_samples().div_ceil(4));
+    for top in (0..shape.height).step_by(band_rows) {
+        let rows = band_rows.min(shape.height - top);
+        let band = band.view().rows(0, rows).plane();
+        // One wave of threads fills the card. More would only repeat the sums that start each segment.
+        let segment_rows = rows.div_ceil((along_y.wave() * BLOCK_THREADS / quads).max(1));
+        let args = BoxArgs {
+            source: source.plane(),
+            target: band,
+            coding: pass.read_as.into(),
+            edge: pass.y.border as i32,
+            radius: (pass.y.taps / 2) as i32,
+            first_row: top as i32,
+            segment_rows: segment_rows as i32,
+            scale: 1.0 / pass.y.taps as f32,
+            is_whole: is_whole.into(),
+        };
+        // SAFETY: the band has the rows that `is_whole` names, as wide as the source, and the kernel brings
+        // every row inside the source.
+        unsafe { along_y.launch((quads * rows.div_ceil(segment_rows)).div_ceil(BLOCK_THREADS), &args) }?;
+        let (edge, radius, scale) =
+            (pass.x.border as i32, (pass.x.taps / 2) as i32, 1.0 / pass.x.taps as f32);
+        let args =
+            BoxArgs { source: band, target: target.rows(top, rows).plane(), edge, radius, scale, ..args };
+        // SAFETY: the band and the target have the same size, and the kernel brings every column inside it.
+        unsafe { along_x.launch((rows * WARP_THREADS).div_ceil(BLOCK_THREADS), &args) }?;
+    }
+    Ok(true)
+}

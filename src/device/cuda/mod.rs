@@ -1,0 +1,20 @@
+//! An NVIDIA GPU as a device. The driver is loaded at run time, so the same binary starts without one.
+
+pub mod buffer;
+pub mod context;
+pub mod driver;
+pub mod embedded;
+pub mod gpu;
+pub mod inspect;
+pub mod modules;
+pub mod queue;
+pub mod staging;
+pub mod stream;
+pub mod transfer;
+
+pub use buffer::Buffer;
+pub use context::{Unavailable, is_shareable};
+pub use driver::is_installed;
+pub use gpu::Gpu;
+pub use inspect::{CardDescription, KernelResources, cards};
+pub use stream::Stream;

@@ -1,0 +1,173 @@
+//! One thread's way onto the card: a CUDA stream, with the launches and small arrays on it.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use super::driver;
+use super::gpu::Gpu;
+use super::modules::Function;
+use super::queue::{DeviceSlice, Queue};
+use super::staging::Staging;
+use crate::abi::operations::BLOCK_THREADS;
+use crate::abi::{Kernel, Plain};
+use crate::convolution::cuda::resize_tables::ResizeTables;
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::Depth;
+
+pub const WARP_THREADS: usize = 32;
+
+pub struct Stream {
+    /// The frames of a video and the photos of a folder are mostly resized alike.
+    pub resize_tables: RefCell<Vec<ResizeTables>>,
+    pub staging: RefCell<Staging>,
+    pub queue: Arc<Queue>,
+    pub gpu: Arc<Gpu>,
+}
+
+/// A loaded kernel that takes an `Args`, ready to launch on its stream.
+pub struct Launcher<'a, Args> {
+    stream: &'a Stream,
+    function: Function,
+    arguments: PhantomData<Args>,
+}
+
+impl Stream {
+    pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
+        Ok(Self {
+            resize_tables: RefCell::default(),
+            staging: RefCell::new(Staging::new()),
+            queue: Queue::new(gpu.context.clone())?,
+            gpu,
+        })
+    }
+
+    /// Loads the kernel's variant for this sample type.
+    pub fn kernel<Args, const N: usize>(
+        &self,
+        kernel: &Kernel<Args, N>,
+        depth: Depth,
+        variant: [usize; N],
+    ) -> Result<Launcher<'_, Args>> {
+        let function = self.gpu.modules.function(kernel, depth, variant)?;
+        Ok(Launcher { stream: self, function, arguments: PhantomData })
+    }
+
+    /// Returns memory for a kernel to fill.
+    pub fn allocate<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
+        Ok(self.queue.allocate(len)?)
+    }
+
+    pub fn zeroed<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
+        let memory = self.allocate(len)?;
+        // SAFETY: the memory is this stream's, and that long.
+        unsafe { driver::cuMemsetD8Async(memory.address(), 0, len * size_of::<T>(), self.queue.handle()?) }?;
+        Ok(memory)
+    }
+
+    /// Copies a small array to the card, without waiting.
+    pub fn upload_table<T: Plain>(&self, table: &[T]) -> Result<DeviceSlice<T>> {
+        let (memory, stream) = (self.allocate(table.len())?, self.queue.handle()?);
+        if !table.is_empty() {
+            // SAFETY: both sides are that long. The driver copies from pageable memory before it returns.
+            unsafe {
+                driver::cuMemcpyHtoDAsync_v2(
+                    memory.address(),
+                    table.as_ptr().cast(),
+                    size_of_val(table),
+                    stream,
+                )
+            }?;
+        }
+        Ok(memory)
+    }
+
+    /// Waits for all the work that has been queued.
+    pub fn wait(&self) -> Result<()> {
+        Ok(self.queue.wait()?)
+    }
+
+    /// Returns the seconds that the card spends on what `work` queues.
+    pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
+        let (stream, mut events, mut milliseconds) = (self.queue.handle()?, [null_mut(); 2], 0.0);
+        // SAFETY: the events are made before they are recorded, and waited for before they are read.
+        let result = unsafe {
+            (|| {
+                events.iter_mut().try_for_each(|event| driver::cuEventCreate(event, 0))?;
+                driver::cuEventRecord(events[0], stream)?;
+                work()?;
+                driver::cuEventRecord(events[1], stream)?;
+                self.wait()?;
+                Ok(driver::cuEventElapsedTime(&mut milliseconds, events[0], events[1])?)
+            })()
+        };
+        for event in events.into_iter().filter(|event| !event.is_null()) {
+            // SAFETY: it was made above, and is not used again.
+            _ = unsafe { driver::cuEventDestroy_v2(event) };
+        }
+        result.map(|()| f64::from(milliseconds) / 1e3)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // Queued work may still use the pinned memory and the kernels.
+        _ = self.wait();
+    }
+}
+
+impl<Args: Plain> Launcher<'_, Args> {
+    /// Whether a multiprocessor has room for a block of this kernel.
+    pub fn fits(&self) -> bool {
+        self.function.resident_blocks > 0
+    }
+
+    /// Returns how many of its blocks the whole card runs at once.
+    pub fn wave(&self) -> usize {
+        (self.function.resident_blocks * self.stream.gpu.multiprocessors).max(1)
+    }
+
+    /// Returns the rows that each block must take of its upright strip, for all the blocks to run at once.
+    pub fn rows_for_one_wave(&self, strips: usize, height: usize) -> usize {
+        height.div_ceil((self.wave() / strips).max(1))
+    }
+
+    /// Queues the kernel on a flat grid.
+    ///
+    /// # Safety
+    /// The addresses in `args` must be of memory that is live on this stream, and as large as the
+    /// kernel expects for these arguments and this many blocks.
+    pub unsafe fn launch(&self, blocks: usize, args: &Args) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch_shaped(blocks, [BLOCK_THREADS, 1, 1], args) }
+    }
+
+    /// # Safety
+    /// As for [`Launcher::launch`], and the kernel must expect blocks of this shape.
+    pub unsafe fn launch_shaped(&self, blocks: usize, block: [usize; 3], args: &Args) -> Result<()> {
+        let too_large =
+            |_| Error::new(ErrorKind::GpuMemory, "the image is too large for the card; use --cpu");
+        let (blocks, [x, y, z]) =
+            (i32::try_from(blocks).map_err(too_large)? as u32, block.map(|side| side as u32));
+        let (mut args, stream) = (*args, self.stream.queue.handle()?);
+        let mut parameters = [(&raw mut args).cast()];
+        // SAFETY: the handle's type says that `Args` is the kernel's one parameter, which the driver
+        // copies before it returns. The caller vouches for what it holds.
+        Ok(unsafe {
+            driver::cuLaunchKernel(
+                self.function.raw,
+                blocks,
+                1,
+                1,
+                x,
+                y,
+                z,
+                0,
+                stream,
+                parameters.as_mut_ptr(),
+                null_mut(),
+            )
+        }?)
+    }
+}

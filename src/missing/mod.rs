@@ -1,0 +1,4 @@
+//! Samples that averages leave out: NaN, infinities and a map's no-data value.
+
+pub mod cpu;
+pub mod cuda;

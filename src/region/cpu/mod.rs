@@ -1,0 +1,4 @@
+//! Coverage and blending on the CPU.
+
+pub mod blend;
+pub mod coverage;

@@ -1,0 +1,106 @@
+//! Launches `kernels/region/blend.cu`.
+
+use crate::abi::Kernel;
+use crate::abi::operations::{BLOCK_THREADS, Plane, REGION_MIX, REGION_MOSAIC, REGION_SPLIT, RegionArgs};
+use crate::backend::{Blending, Blurring, Covered, Paint};
+use crate::convolution::stages::Stages;
+use crate::device::coding::Coding;
+use crate::device::cuda::{Buffer, Stream};
+use crate::error::Result;
+use crate::image::{Channels, Depth};
+
+impl Blending for Stream {
+    fn split(
+        &self,
+        image: &Buffer,
+        part: &Covered<Buffer>,
+        coding: Coding,
+        weights: Channels,
+    ) -> Result<[Buffer; 2]> {
+        let plane = |channels| Buffer::new(self, part.window.shape(channels, Depth::F32));
+        let planes = [plane(image.shape.channels)?, plane(weights)?];
+        let args = with_planes(arguments(image, part, coding), part, &planes);
+        launch(self, &REGION_SPLIT, image, &args).map(|()| planes)
+    }
+
+    fn mix(
+        &self,
+        image: &mut Buffer,
+        part: &Covered<Buffer>,
+        coding: Coding,
+        paint: &Paint<Buffer>,
+    ) -> Result<()> {
+        let args = match *paint {
+            Paint::Colour(colour, opacity) => {
+                RegionArgs { colour, opacity, ..arguments(image, part, coding) }
+            }
+            Paint::Quotient(planes) => with_planes(arguments(image, part, coding), part, planes),
+        };
+        launch(self, &REGION_MIX, image, &args)
+    }
+
+    /// A folder with many shapes to a file goes at the rate at which the driver takes launches.
+    fn try_smooth(
+        &self,
+        image: &mut Buffer,
+        part: &Covered<Buffer>,
+        coding: Coding,
+        stages: &Stages,
+    ) -> Result<bool> {
+        let (args, size, shape) = (arguments(image, part, coding), part.window.size(), image.shape);
+        if let Some(cell) = stages.mosaic {
+            let args = RegionArgs { cell: cell.map(|side| side as i32), ..args };
+            let cells = size[0].div_ceil(cell[0]) * size[1].div_ceil(cell[1]);
+            // SAFETY: both planes are the window's size, and each block touches its own rectangle of it.
+            unsafe { self.kernel(&REGION_MOSAIC, shape.depth, [])?.launch(cells, &args) }?;
+            return Ok(true);
+        } else if shape.depth.is_float() || shape.channels.has_alpha() {
+            return Ok(false);
+        }
+        // The weights go where alpha would be, so that one blur does both.
+        let channels = Channels::new(shape.channels.has_colour(), true);
+        let in_plane = |both: &Buffer| {
+            let values = both.view().plane();
+            let weights = Plane {
+                address: values.address + (size_of::<f32>() * shape.channels.count()) as u64,
+                ..values
+            };
+            RegionArgs { values, weights, weight_channels: 1, strides: [channels.count() as i32; 2], ..args }
+        };
+        let both = Buffer::new(self, part.window.shape(channels, Depth::F32))?;
+        launch(self, &REGION_SPLIT, image, &in_plane(&both))?;
+        let blurred = self.blur(&both, stages)?;
+        launch(self, &REGION_MIX, image, &in_plane(&blurred)).map(|()| true)
+    }
+}
+
+fn arguments(image: &Buffer, part: &Covered<Buffer>, coding: Coding) -> RegionArgs {
+    let [image_plane, coverage] = image.covered_planes(part);
+    RegionArgs {
+        image: image_plane,
+        coverage,
+        values: coverage,
+        weights: coverage,
+        coding: coding.into(),
+        channels: image.shape.channels.count() as i32,
+        weight_channels: 0,
+        strides: [0; 2],
+        cell: [0; 2],
+        colour: [0.0; 4],
+        opacity: 1.0,
+    }
+}
+
+fn with_planes(args: RegionArgs, part: &Covered<Buffer>, planes: &[Buffer; 2]) -> RegionArgs {
+    let strides = planes.each_ref().map(|plane| plane.shape.channels.count() as i32);
+    assert!(strides[0] == args.channels);
+    assert!(planes.iter().all(|plane| plane.shape == part.window.shape(plane.shape.channels, Depth::F32)));
+    let [values, weights] = planes.each_ref().map(|plane| plane.view().plane());
+    RegionArgs { values, weights, weight_channels: strides[1], strides, ..args }
+}
+
+fn launch(stream: &Stream, kernel: &Kernel<RegionArgs, 0>, image: &Buffer, args: &RegionArgs) -> Result<()> {
+    let blocks = (args.coverage.width as usize * args.coverage.height as usize).div_ceil(BLOCK_THREADS);
+    // SAFETY: every plane is the window's size, and each thread touches one pixel of each.
+    unsafe { stream.kernel(kernel, image.shape.depth, [])?.launch(blocks, args) }
+}

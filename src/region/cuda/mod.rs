@@ -1,0 +1,4 @@
+//! Coverage and blending on the GPU.
+
+pub mod blend;
+pub mod coverage;
