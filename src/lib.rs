@@ -21,7 +21,6 @@
 
 #![warn(missing_docs)]
 
-mod abi;
 mod backend;
 mod batch;
 mod budget;

@@ -1,7 +1,7 @@
 // Blurs that do not separate into two axes: discs and lines. `gather_extend` decodes a band of rows and
 // extends it by the edge rule, and the other kernels sum taps of that band. A disc's band holds running sums
 // down the columns, so that only its rim needs taps.
-#include "common/one_pixel.cuh"
+#include "blur/field.cuh"
 
 // Running sums are kept this much smaller, so that the largest floats do not overflow them.
 constexpr float HEADROOM = 4096;

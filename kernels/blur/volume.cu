@@ -1,5 +1,6 @@
 // A blur across frames. `blend` sums frames along z into an f32 mosaic, the host blurs that along x
 // and y, and `cut` makes frames of it again.
+#include "ops/blur/abi.h"
 #include "common/access.cuh"
 
 // With less than this share of the weight left, the result is NaN.

@@ -1,6 +1,6 @@
 // Wide loads and stores, and the edge rules.
 #pragma once
-#include "pixel.cuh"
+#include "common/pixel.cuh"
 
 // Loops, not a remainder: no filter reaches many periods out, and a division's code and registers
 // would be paid for on every path.

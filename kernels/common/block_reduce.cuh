@@ -1,6 +1,6 @@
 // Reductions over a block, always in the same order, so that float results repeat.
 #pragma once
-#include "pixel.cuh"
+#include "common/pixel.cuh"
 
 // `T` is a struct of whole words with a `merge(T &, const T &)`.
 template <class T> INLINE void warp_reduce(T &value, int lanes) {

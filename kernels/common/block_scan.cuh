@@ -1,7 +1,7 @@
 // Prefix sums over a block, and what else the codecs' threads do together. Every thread of the block
 // must make each call.
 #pragma once
-#include "pixel.cuh"
+#include "common/pixel.cuh"
 
 constexpr int BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS;
 

@@ -1,6 +1,6 @@
 // Loads and stores single pixels, for the kernels that have a thread for each.
 #pragma once
-#include "access.cuh"
+#include "common/access.cuh"
 #include <type_traits>
 
 template <class T, int CHANNELS> struct alignas(CHANNELS == 3 ? sizeof(T) : CHANNELS * sizeof(T)) Stored {
@@ -45,10 +45,3 @@ INLINE void store_pixel(const Plane &plane, int x, int y, Coding coding, const f
   pixel_at<T, CHANNELS>(plane, x, y) = both.pixel;
 }
 
-INLINE float radius_at(const RadiusField &field, int x, int y) {
-  x += field.corner[0], y += field.corner[1];
-  const float g = field.map.address ? row_of<u16>(field.map, y)[x] / 65535.f
-                                    : __saturatef((x + 0.5f - field.start[0]) * field.slope[0] +
-                                                  (y + 0.5f - field.start[1]) * field.slope[1]);
-  return fabsf(g - field.focus) * field.scale;
-}

@@ -1,6 +1,6 @@
 // Sample types, and the way from stored samples to the numbers that are averaged and back.
 #pragma once
-#include "abi.h"
+#include "device/abi.h"
 #include <cfloat>
 #include <cuda_fp16.h>
 

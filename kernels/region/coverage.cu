@@ -1,5 +1,8 @@
 // How much of each pixel of a window a region covers, as 16-bit grey. Shapes are worked in f64, so
 // that which pixels they touch is the same as on the CPU at any size of image.
+// @samples u16
+// @unfused
+#include "region/abi.h"
 #include "common/access.cuh"
 
 constexpr u32 WHOLE = 0xffff;

@@ -3,20 +3,22 @@
 
 pub mod codecs;
 
-use crate::abi::filters::{Highlights, Unsharp};
-use crate::abi::operations::{Contrast, ParticleParameters};
 use crate::codec::card::{Coded, Encoding};
 use crate::codec::failure::{Attempt, Declined};
+use crate::convolution::abi::Unsharp;
 use crate::convolution::stages::Stages;
 use crate::device::coding::Coding;
 use crate::device::edge::Border;
 use crate::error::Result;
 use crate::image::window::Window;
 use crate::image::{Channels, Image, Shape};
+use crate::ops::blur::abi::Highlights;
 use crate::ops::blur::field::Field;
 use crate::ops::blur::pattern::Pattern;
 use crate::ops::blur::volume::Slab;
 use crate::ops::mask::plan::MaskPlan;
+use crate::ops::particles::abi::ParticleParameters;
+use crate::ops::reduce::abi::Contrast;
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::Sums;
 use crate::ops::voxelize::grid::Grid;

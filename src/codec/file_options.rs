@@ -1,8 +1,8 @@
 //! The settings for reading and writing files.
 
+use super::common::abi::MAX_CARD_BYTES;
 use super::failure::{Attempt, Declined};
 use super::format::Format;
-use crate::abi::codecs::MAX_CARD_BYTES;
 use crate::color::rgb::Color;
 use crate::error::{Error, Result};
 use crate::image::Shape;

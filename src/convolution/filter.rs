@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::abi::filters::SPLINE_ORDER;
+use super::abi::SPLINE_ORDER;
 use crate::device::edge::Border;
 
 /// Output `i` is the sum over `k` of `weights_for(i)[k] * input[first_input(i) + k]`.

@@ -1,5 +1,6 @@
 //! Linear filters along x and y, on which the blurs, resizing and sharpening are built.
 
+pub mod abi;
 pub mod cpu;
 pub mod cuda;
 pub mod filter;

@@ -1,6 +1,6 @@
 //! How stored samples become the numbers that are averaged.
 
-use crate::abi;
+use super::abi;
 use crate::image::Shape;
 
 /// How stored samples become the numbers that are averaged.

@@ -1,6 +1,6 @@
 //! What a filter reads beyond an image's border.
 
-use crate::abi::operations::{EDGE_CLAMP, EDGE_MIRROR, EDGE_WRAP, EDGE_ZERO};
+use super::abi::{EDGE_CLAMP, EDGE_MIRROR, EDGE_WRAP, EDGE_ZERO};
 
 /// What a blur sees beyond the image's border. Each rule holds at any distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -11,7 +11,6 @@ pub use crate::device::cuda::{CardDescription, KernelResources};
 use rayon::prelude::*;
 pub use timing::{FrameWork, Timing, Work, time};
 
-use crate::abi::operations::Particle;
 use crate::backend::Backend;
 use crate::batch::one_file::CallersWriter;
 use crate::codec::file_options::{CardCodecs, FileOptions};
@@ -25,6 +24,7 @@ use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::blur::across_frames;
 use crate::ops::operation::Operation;
 use crate::ops::particles::Particles;
+use crate::ops::particles::abi::Particle;
 use crate::ops::pipeline::Pipeline;
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::voxelize::Voxelize;

@@ -1,4 +1,4 @@
-//! Leaves NaN and infinite samples out of a blur; the twin of `kernels/blur/finite.cu`.
+//! Leaves NaN and infinite samples out of a blur; the twin of `kernels/missing/finite.cu`.
 
 use rayon::prelude::*;
 

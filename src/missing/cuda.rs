@@ -1,23 +1,23 @@
-//! Launches `kernels/blur/finite.cu`.
+//! Launches `kernels/missing/finite.cu`.
 
-use crate::abi::Kernel;
-use crate::abi::filters::{FINITE_MERGE, FINITE_SPLIT, FiniteArgs};
-use crate::abi::operations::{COUNT_NON_FINITE, Plane, ReduceArgs};
+use super::abi::{COUNT_NON_FINITE, COUNT_ROWS, CountArgs, FINITE_MERGE, FINITE_SPLIT, FiniteArgs};
 use crate::backend::NonFinite;
+use crate::device::abi::{BLOCK_THREADS, Plane, ROW_ALIGNMENT};
 use crate::device::cuda::{Buffer, Stream};
+use crate::device::declare::KernelHandle;
 use crate::error::Result;
 use crate::image::{Depth, Shape};
-use crate::ops::reduce::cuda::sums::{arguments, blocks};
-use crate::ops::reduce::parameters::Reduce;
 
 impl NonFinite for Stream {
     fn count_non_finite(&self, source: &Buffer) -> Result<u64> {
         let kernel = self.kernel(&COUNT_NON_FINITE, source.shape.depth, [])?;
         let count = self.zeroed::<u64>(1)?;
         let samples = Plane { width: source.shape.row_samples() as i32, ..source.view().plane() };
-        let args = ReduceArgs { source: samples, ..arguments(source, None, &Reduce::new(), count.address()) };
-        // SAFETY: the kernel reads the plane as one channel, and adds to the one count.
-        unsafe { kernel.launch(blocks(&kernel, source), &args) }?;
+        let args = CountArgs { samples, count: count.address() };
+        let threads =
+            source.shape.row_bytes().div_ceil(ROW_ALIGNMENT) * source.shape.height.div_ceil(COUNT_ROWS);
+        // SAFETY: the kernel reads whole aligned runs of the plane's rows, and adds to the one count.
+        unsafe { kernel.launch(threads.div_ceil(BLOCK_THREADS), &args) }?;
         Ok(self.download_table(&count)?[0])
     }
 
@@ -37,7 +37,7 @@ impl NonFinite for Stream {
 
 fn launch(
     stream: &Stream,
-    kernel: &Kernel<FiniteArgs, 1>,
+    kernel: &KernelHandle<FiniteArgs, 1>,
     image: &Buffer,
     planes: &[Buffer; 2],
 ) -> Result<()> {

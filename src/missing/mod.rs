@@ -1,4 +1,5 @@
 //! Samples that averages leave out: NaN, infinities and a map's no-data value.
 
+pub mod abi;
 pub mod cpu;
 pub mod cuda;

@@ -1,5 +1,6 @@
 //! The part of an image that an operation works on: its shapes, its coverage, and blending within it.
 
+pub mod abi;
 pub mod cpu;
 pub mod cuda;
 pub mod glide;

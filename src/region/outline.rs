@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use super::abi;
 use super::length::Length;
 use super::marks::Figure;
-use crate::abi;
 use crate::image::Shape;
 use crate::image::window::Window;
 

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
+use super::abi::HALF_COVERED;
 use super::length::Length;
 use super::marks::{Coordinates, Marks};
 use super::outline::{Outline, WHOLE};
 use super::parameters::Region;
 use super::placement::Placement;
-use crate::abi::operations::HALF_COVERED;
 use crate::error::{Error, Result};
 use crate::image::mapping::Mapping;
 use crate::image::orientation::Orientation;

@@ -1,5 +1,6 @@
 //! What several formats' readers and writers share.
 
+pub mod abi;
 pub mod boxes;
 pub mod deflate;
 pub mod frame_writing;

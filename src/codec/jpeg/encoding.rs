@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::{Arc, LazyLock, Mutex};
 
+use super::abi::{JPEG_AC_CODES, JPEG_ALL_CODES, JPEG_CODES, McuLayout};
 use super::encode::{Joined, Settings, encode_strip, write_header};
 use super::header::quantisation_table;
 use super::huffman::codes;
 use super::layout::{ROW_ORDER, huffman_tables, mcu_layout};
 use super::markers::{self, DHT, DQT};
-use crate::abi::codecs::{JPEG_AC_CODES, JPEG_ALL_CODES, JPEG_CODES, McuLayout};
-use crate::abi::operations::BLOCK_THREADS;
 use crate::codec::failure::{Attempt, Declined};
+use crate::device::abi::BLOCK_THREADS;
 use crate::image::metadata::Metadata;
 use crate::image::{Channels, Shape};
 

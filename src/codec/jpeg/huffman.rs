@@ -1,6 +1,6 @@
 //! JPEG's Huffman codes: the tables that both devices decode with, and the CPU's reader of bits.
 
-use crate::abi::codecs::{
+use super::abi::{
     HUFFMAN_ADVANCE_SHIFT, HUFFMAN_ENTRIES, HUFFMAN_LONG_CODES, HUFFMAN_NO_SUCH_CODE, HUFFMAN_SHORT_BITS,
     HUFFMAN_SIZE_SHIFT,
 };

@@ -1,4 +1,4 @@
-//! libjpeg's integer inverse DCT; the twin of `kernels/codec/jpeg_format.cuh`. The sums wrap on a
+//! libjpeg's integer inverse DCT; the twin of `kernels/codec/jpeg/format.cuh`. The sums wrap on a
 //! damaged file, as they do there.
 
 use std::num::Wrapping;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::huffman::BitReader;
 use super::layout::{DAMAGED, ScanSegment};
 use super::markers::RST0;
-use crate::abi::codecs::CODED_SLACK;
+use crate::codec::common::abi::CODED_SLACK;
 use crate::codec::failure::{Attempt, Declined};
 use crate::memory;
 

@@ -1,9 +1,9 @@
 //! The ordinary JPEG that cameras write, which gpublur decodes itself so that both devices agree to the bit.
 
+use super::abi::McuLayout;
 use super::header::{Component, JpegHeader, quantisation_table};
 use super::huffman::{Class, HuffmanTable};
 use super::markers::{self, APP14, DHT, DQT, DRI, EOI, SOS};
-use crate::abi::codecs::McuLayout;
 use crate::codec::failure::{Attempt, Declined};
 use crate::image::orientation::Orientation;
 use crate::image::{Channels, Shape};

@@ -1,5 +1,6 @@
 //! JPEG.
 
+pub mod abi;
 pub mod cuda;
 mod decode;
 mod encode;

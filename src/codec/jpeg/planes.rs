@@ -1,5 +1,5 @@
 //! A JPEG's components on the CPU, and the pixels that libjpeg makes of them; the twin of
-//! `kernels/codec/jpeg_pixels.cu`.
+//! `kernels/codec/jpeg/pixels.cu`.
 
 use std::ops::Range;
 

@@ -1,16 +1,16 @@
 //! A JPEG whose one scan brings every block whole. The CPU's decoder here is the twin of
-//! `kernels/codec/jpeg_scan.cu`, and accepts the same data.
+//! `kernels/codec/jpeg/scan.cu`, and accepts the same data.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use super::abi::HUFFMAN_TABLES;
 use super::huffman::{BitReader, Class, END_OF_BLOCK, HuffmanTable};
 use super::intervals::Intervals;
 use super::layout::{DAMAGED, Layout, ROW_ORDER, ScanSegment};
 use super::marks::{self, Mark, Walker};
 use super::planes::{Band, Place, Planes};
-use crate::abi::codecs::HUFFMAN_TABLES;
 use crate::codec::failure::{Attempt, Declined};
 use crate::error::Result;
 use crate::image::Image;

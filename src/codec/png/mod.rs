@@ -1,5 +1,6 @@
 //! PNG.
 
+pub mod abi;
 mod apng;
 mod chunk;
 pub mod cuda;

@@ -1,14 +1,14 @@
-//! Launches `kernels/blur/enlarge_mma.cu`.
+//! Launches `kernels/convolution/enlarge_mma.cu`.
 
 use half::f16;
 
-use crate::abi::filters::{
+use crate::convolution::abi::{
     ENLARGE_MMA, ENLARGE_MMA_RADIUS, ENLARGE_MMA_TABLE, ENLARGE_MMA_TAPS, EnlargeMmaArgs, MMA_COLUMN_SCALE,
     MMA_SIDE, SPLINE_ORDER,
 };
-use crate::abi::operations::BLOCK_THREADS;
 use crate::convolution::filter::Filter;
 use crate::convolution::stages::Pass;
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::Stream;
 use crate::device::cuda::buffer::View;
 use crate::device::cuda::stream::WARP_THREADS;

@@ -1,14 +1,14 @@
-//! Launches `kernels/blur/mma.cu`.
+//! Launches `kernels/convolution/mma.cu`.
 
 use half::f16;
 
 use super::segments::Segments;
-use crate::abi::filters::{
+use crate::convolution::abi::{
     BLUR_MMA, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs, SHARPEN_MMA,
     Unsharp,
 };
-use crate::abi::operations::BLOCK_THREADS;
 use crate::convolution::stages::Pass;
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::Stream;
 use crate::device::cuda::buffer::View;
 use crate::device::cuda::stream::WARP_THREADS;

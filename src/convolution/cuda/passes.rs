@@ -1,6 +1,6 @@
-//! Launches `kernels/blur/passes.cu`, which takes any pass.
+//! Launches `kernels/convolution/passes.cu`, which takes any pass.
 
-use crate::abi::filters::{BLUR_COLUMNS, BLUR_ROWS, PassArgs};
+use crate::convolution::abi::{BLUR_COLUMNS, BLUR_ROWS, PassArgs};
 use crate::convolution::filter::Filter;
 use crate::convolution::stages::Pass;
 use crate::device::coding::Coding;

@@ -1,11 +1,11 @@
-//! Launches `kernels/blur/shrink.cu`, `kernels/blur/shrink_mma.cu` and `kernels/blur/enlarge.cu`.
+//! Launches `kernels/convolution/shrink.cu`, `kernels/convolution/shrink_mma.cu` and `kernels/convolution/enlarge.cu`.
 
-use crate::abi::filters::{
+use crate::convolution::abi::{
     BLUR_ENLARGE, BLUR_SHRINK, ResampleArgs, SHRINK_MMA, SHRINK_RUN, SPLINE_MAX_TAPS, SPLINE_ORDER, TILE_RUN,
     TILE_SAMPLES,
 };
-use crate::abi::operations::ROW_ALIGNMENT;
 use crate::convolution::stages::Pass;
+use crate::device::abi::ROW_ALIGNMENT;
 use crate::device::coding::Coding;
 use crate::device::cuda::Stream;
 use crate::device::cuda::buffer::View;

@@ -1,7 +1,7 @@
-//! Launches `kernels/blur/resize.cu`, or `kernels/blur/resize_mma.cu` where that is faster.
+//! Launches `kernels/convolution/resize.cu`, or `kernels/convolution/resize_mma.cu` where that is faster.
 
 use super::resize_tables::{Method, ResizeTables};
-use crate::abi::filters::{RESIZE, RESIZE_MMA, ResizeArgs};
+use crate::convolution::abi::{RESIZE, RESIZE_MMA, ResizeArgs};
 use crate::convolution::stages::Pass;
 use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use half::f16;
 
-use crate::abi::filters::{MMA_ROW_SCALE, MMA_SIDE, RESIZE_ROWS, TILE_RUN, TILE_SAMPLES};
-use crate::abi::operations::{BLOCK_THREADS, ROW_ALIGNMENT};
+use crate::convolution::abi::{MMA_ROW_SCALE, MMA_SIDE, RESIZE_ROWS, TILE_RUN, TILE_SAMPLES};
 use crate::convolution::filter::Filter;
+use crate::device::abi::{BLOCK_THREADS, ROW_ALIGNMENT};
 use crate::device::cuda::queue::DeviceSlice;
 use crate::error::Result;
 
@@ -103,7 +103,7 @@ impl ResizeTables {
     }
 }
 
-/// Gives a weight's high and low parts to the lane that `kernels/blur/byte_columns.cuh` has for them.
+/// Gives a weight's high and low parts to the lane that `kernels/convolution/byte_columns.cuh` has for them.
 fn put_in_fragment(lanes: &mut [[[f16; 4]; 2]], tap: usize, row: usize, weight: f32) {
     let (step, lane) = (tap / MMA_SIDE, 4 * (row % 4 * 2 + row / 4) + tap % 4);
     let high = f16::from_f32(weight * MMA_ROW_SCALE as f32);

@@ -1,4 +1,4 @@
-//! Shares an image out among the blocks of a tensor-core blur, as `kernels/blur/segment.cuh` expects.
+//! Shares an image out among the blocks of a tensor-core blur, as `kernels/convolution/segment.cuh` expects.
 
 pub struct Segments {
     /// The steps that a block takes down its strip.

@@ -1,12 +1,12 @@
-//! Launches `kernels/blur/tile.cu`, or `kernels/blur/deep_mma.cu` where that is faster.
+//! Launches `kernels/convolution/tile.cu`, or `kernels/convolution/deep_mma.cu` where that is faster.
 
 use super::segments::Segments;
-use crate::abi::filters::{
+use crate::convolution::abi::{
     BLUR_DEEP, BLUR_TILE, MMA_SIDE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES, TileArgs,
 };
-use crate::abi::operations::BLOCK_THREADS;
 use crate::convolution::filter::Filter;
 use crate::convolution::stages::Pass;
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::Stream;
 use crate::device::cuda::buffer::View;
 use crate::device::cuda::stream::WARP_THREADS;
@@ -42,6 +42,7 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View, alarm: 
         && edge != Border::Zero
         && BLUR_DEEP.variants.contains(&[channels, halo])
         && stream.gpu.modules.has_fast_tf32()
+        && stream.gpu.modules.has(BLUR_DEEP.file, "f32")
     {
         let kernel = stream.kernel(&BLUR_DEEP, source.shape.depth, [channels, halo])?;
         let strips = target.shape.width.div_ceil(BLOCK_THREADS / WARP_THREADS * MMA_SIDE);

@@ -1,9 +1,9 @@
-//! Launches `kernels/blur/box.cu`.
+//! Launches `kernels/convolution/box.cu`.
 
-use crate::abi::filters::{BOX_COLUMNS, BOX_ROWS, BoxArgs};
-use crate::abi::operations::BLOCK_THREADS;
+use crate::convolution::abi::{BOX_COLUMNS, BOX_ROWS, BoxArgs};
 use crate::convolution::kernel::MAX_RADIUS;
 use crate::convolution::stages::{BOX_BAND_BYTES, Pass};
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::buffer::{self, View};
 use crate::device::cuda::stream::WARP_THREADS;
 use crate::device::cuda::{Buffer, Stream};

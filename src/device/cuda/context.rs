@@ -7,7 +7,9 @@ use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute, 
 
 use super::driver::{self, DriverError, DriverResult};
 use super::embedded::{EMBEDDED, NVCC_MAJOR};
-use crate::abi::OLDEST_CARD;
+
+/// The compute capability of the oldest GPU that gpublur runs on, times ten.
+const OLDEST_CARD: u32 = 75;
 
 /// Why no GPU can be used, with the remedy.
 #[derive(Clone, Debug)]

@@ -19,42 +19,32 @@ impl Embedded {
         flate2::read::ZlibDecoder::new(self.zlib).read_to_end(&mut code).expect("build.rs wrote valid zlib");
         code
     }
+
+    /// Returns the name and the parameter list of each kernel in this PTX.
+    pub fn entry_points(&self) -> Vec<(String, String)> {
+        let ptx = String::from_utf8(self.unpack()).expect("PTX is text");
+        let entry = |text: &str| {
+            let (name, rest) = text.split_once('(')?;
+            Some((name.to_owned(), rest.split_once(')')?.0.to_owned()))
+        };
+        ptx.split(".entry ").skip(1).filter_map(entry).collect()
+    }
 }
 
+/// Checks that a file's PTX has these entry points, and no others.
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::abi::{Entry, kernel_files};
-
-    /// Reads each entry point's name, and the size of its one parameter.
-    fn entries(ptx: &str) -> Vec<Entry> {
-        let entry = |text: &str| {
-            let (name, rest) = text.split_once('(').unwrap();
-            let parameters = rest.split_once(')').unwrap().0;
+pub fn assert_entries(file: &str, mut declared: Vec<crate::device::declare::Entry>) {
+    declared.sort();
+    let modules: Vec<_> = EMBEDDED.iter().filter(|code| code.is_ptx && code.file == file).collect();
+    assert!(!modules.is_empty(), "{file} has no PTX");
+    for module in modules {
+        let mut found = Vec::new();
+        for (name, parameters) in module.entry_points() {
             assert_eq!(parameters.matches(".param").count(), 1, "{name}");
             let argument_bytes = parameters.split(['[', ']']).nth(1).unwrap().parse().unwrap();
-            Entry { name: name.to_owned(), argument_bytes }
-        };
-        ptx.split(".entry ").skip(1).map(entry).collect()
-    }
-
-    #[test]
-    #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
-    fn the_handles_are_exactly_the_entry_points_of_the_ptx() {
-        for (file, mut declared) in kernel_files() {
-            declared.sort();
-            for sample in file.samples {
-                let modules: Vec<_> = EMBEDDED
-                    .iter()
-                    .filter(|code| code.is_ptx && (code.file, code.sample) == (file.path, sample))
-                    .collect();
-                assert!(!modules.is_empty(), "{} has no PTX for {sample}", file.path);
-                for module in modules {
-                    let mut found = entries(&String::from_utf8(module.unpack()).unwrap());
-                    found.sort();
-                    assert_eq!(found, declared, "{} for {sample}", file.path);
-                }
-            }
+            found.push(crate::device::declare::Entry { name, argument_bytes });
         }
+        found.sort();
+        assert_eq!(found, declared, "{file} for {}", module.sample);
     }
 }

@@ -6,8 +6,7 @@ use cudarc::driver::sys::{CUdevice_attribute as Attribute, CUfunction_attribute}
 
 use super::context::{Card, Unavailable, start_driver};
 use super::gpu::Gpu;
-use crate::abi::kernel_files;
-use crate::abi::operations::BLOCK_THREADS;
+use crate::device::abi::BLOCK_THREADS;
 use crate::error::Result;
 
 #[derive(Clone, Debug)]
@@ -51,24 +50,19 @@ impl Gpu {
         let threads =
             self.context.card.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
         let mut all = Vec::new();
-        for (file, entries) in kernel_files() {
-            for &sample in file.samples.iter().filter(|sample| self.modules.has(file.path, sample)) {
-                for entry in &entries {
-                    let function = self.modules.load_function(file.path, sample, &entry.name)?;
-                    all.push(KernelResources {
-                        name: entry.name.clone(),
-                        sample,
-                        code: format!(
-                            "{}_{}",
-                            if function.code.is_ptx { "compute" } else { "sm" },
-                            function.code.arch
-                        ),
-                        registers: function.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
-                        shared_bytes: function.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
-                        local_bytes: function.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
-                        occupancy: (function.resident_blocks * BLOCK_THREADS) as f64 / threads as f64,
-                    });
-                }
+        for ptx in self.modules.usable_ptx() {
+            for (name, _) in ptx.entry_points() {
+                let function = self.modules.load_function(ptx.file, ptx.sample, &name)?;
+                let kind = if function.code.is_ptx { "compute" } else { "sm" };
+                all.push(KernelResources {
+                    name,
+                    sample: ptx.sample,
+                    code: format!("{kind}_{}", function.code.arch),
+                    registers: function.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+                    shared_bytes: function.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+                    local_bytes: function.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+                    occupancy: (function.resident_blocks * BLOCK_THREADS) as f64 / threads as f64,
+                });
             }
         }
         Ok(all)

@@ -10,9 +10,8 @@ use cudarc::driver::sys::{CUdevice_attribute, CUfunction, CUfunction_attribute, 
 use super::context::Context;
 use super::driver::{self, DriverError, DriverResult};
 use super::embedded::{EMBEDDED, Embedded};
-use crate::abi::Kernel;
-use crate::abi::filters::BLUR_DEEP;
-use crate::abi::operations::BLOCK_THREADS;
+use crate::device::abi::BLOCK_THREADS;
+use crate::device::declare::KernelHandle;
 use crate::image::Depth;
 
 /// A loaded kernel. It is valid for as long as the [`Modules`] that gave it.
@@ -42,7 +41,7 @@ pub struct Modules {
     context: Arc<Context>,
     arch: u32,
     shared_memory: usize,
-    /// `GPUBLUR_PTX=75` takes that PTX and nothing else, to try on this card what older ones run.
+    /// `GPUBLUR_PTX=75` takes only PTX that a GPU of that generation runs, to try on this card what older ones run.
     forced_ptx: Option<u32>,
     /// Each has a lock of its own, so that threads can load different modules at once.
     modules: Mutex<HashMap<ModuleKey, Arc<Mutex<Option<Module>>>>>,
@@ -85,15 +84,23 @@ impl Modules {
         self.best_code(file, sample, true).is_some()
     }
 
+    /// Returns the PTX of every module that this GPU runs.
+    pub fn usable_ptx(&self) -> impl Iterator<Item = &'static Embedded> {
+        let is_best = |code: &&Embedded| {
+            self.best_code(code.file, code.sample, true).is_some_and(|best| std::ptr::eq(best, *code))
+        };
+        EMBEDDED.iter().filter(is_best)
+    }
+
     /// Whether the card is one for data centres. On the others, TF32 is no faster than plain floats.
     pub fn has_fast_tf32(&self) -> bool {
-        matches!(self.arch, 80 | 90 | 100) && self.has(BLUR_DEEP.file, "f32")
+        matches!(self.arch, 80 | 90 | 100)
     }
 
     /// Returns machine code of this card's generation, or the newest PTX that the card runs.
     fn best_code(&self, file: &str, sample: &str, is_ptx: bool) -> Option<&'static Embedded> {
         let is_usable = |code: &&Embedded| match self.forced_ptx {
-            Some(arch) => code.is_ptx && code.arch == arch,
+            Some(arch) => code.is_ptx && code.arch <= arch,
             None => code.is_ptx || code.arch / 10 == self.arch / 10,
         };
         let own =
@@ -103,7 +110,7 @@ impl Modules {
 
     pub fn function<Args, const N: usize>(
         &self,
-        kernel: &Kernel<Args, N>,
+        kernel: &KernelHandle<Args, N>,
         depth: Depth,
         variant: [usize; N],
     ) -> DriverResult<Function> {

@@ -9,7 +9,7 @@ use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
 
 use super::context::Context;
 use super::driver::{self, DriverError, DriverResult};
-use crate::abi::Plain;
+use crate::device::declare::Plain;
 
 /// Blocks up to this size are kept for the stream's next file. For a small file, asking the driver
 /// for memory would take as long as the launches, and every thread shares the driver's lock.

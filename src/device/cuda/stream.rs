@@ -10,9 +10,9 @@ use super::gpu::Gpu;
 use super::modules::Function;
 use super::queue::{DeviceSlice, Queue};
 use super::staging::Staging;
-use crate::abi::operations::BLOCK_THREADS;
-use crate::abi::{Kernel, Plain};
 use crate::convolution::cuda::resize_tables::ResizeTables;
+use crate::device::abi::BLOCK_THREADS;
+use crate::device::declare::{KernelHandle, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Depth;
 
@@ -46,7 +46,7 @@ impl Stream {
     /// Loads the kernel's variant for this sample type.
     pub fn kernel<Args, const N: usize>(
         &self,
-        kernel: &Kernel<Args, N>,
+        kernel: &KernelHandle<Args, N>,
         depth: Depth,
         variant: [usize; N],
     ) -> Result<Launcher<'_, Args>> {

@@ -1,10 +1,10 @@
 //! Blurs and sharpens one plane of a frame with any kernel, on any back end.
 
+use super::abi::Highlights;
 use super::field::{Field, Gradient, map_filters};
 use super::parameters::Blur;
 use super::pattern::Pattern;
 use super::pyramid;
-use crate::abi::filters::Highlights;
 use crate::backend::{Backend, Buffers, Paint, Rung, Sampling, Stratum};
 use crate::color::srgb;
 use crate::convolution::kernel::Kernel;

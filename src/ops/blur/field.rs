@@ -1,10 +1,10 @@
 //! A radius for each pixel, from a ramp or a map.
 
+use super::abi::RadiusField;
 use super::parameters::Blur;
-use crate::abi::filters::RadiusField;
-use crate::abi::operations::Plane;
 use crate::convolution::filter::Filter;
 use crate::convolution::resample::ResizeFilter;
+use crate::device::abi::Plane;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::image::mapping::Mapping;

@@ -1,5 +1,6 @@
 //! What a blur tells the plan: its windows, the frames that it holds, and its scratch memory.
 
+pub mod abi;
 pub mod across_frames;
 pub mod blurring;
 pub mod cpu;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::abi::GATHER_TAP_ROWS;
 use super::parameters::Blur;
-use crate::abi::filters::GATHER_TAP_ROWS;
 use crate::convolution::kernel::Kernel;
 
 /// A pixel's offset along x and y, and the weights of it and of the pixels just below it.

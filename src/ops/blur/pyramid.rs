@@ -4,7 +4,7 @@
 //! left of it, and enlarged again. `docs/kernels.md` derives the error bounds.
 
 use super::parameters::Blur;
-use crate::abi::filters::{SPLINE_MAX_FACTOR, TILE_MAX_RADIUS};
+use crate::convolution::abi::{SPLINE_MAX_FACTOR, TILE_MAX_RADIUS};
 use crate::convolution::filter::Filter;
 use crate::convolution::kernel::Kernel;
 use crate::convolution::stages::{BOX_BAND_BYTES, FilterPair, Stages};

@@ -1,9 +1,9 @@
-//! The circular falloff; the twin of `kernels/mask.cu`.
+//! The circular falloff; the twin of `kernels/mask/mask.cu`.
 
 use rayon::prelude::*;
 
+use super::abi::Falloff;
 use super::plan::MaskPlan;
-use crate::abi::operations::Falloff;
 use crate::backend::Masking;
 use crate::device::cpu::processor::Cpu;
 use crate::error::Result;

@@ -1,8 +1,9 @@
-//! Launches `kernels/mask.cu`.
+//! Launches `kernels/mask/mask.cu`.
 
+use super::abi::{MASK, MASK_ROWS, MASK_RUN, MaskArgs};
 use super::plan::MaskPlan;
-use crate::abi::operations::{BLOCK_THREADS, MASK, MASK_ROWS, MASK_RUN, MaskArgs};
 use crate::backend::Masking;
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::buffer::plane_or_none;
 use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;

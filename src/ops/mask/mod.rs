@@ -1,11 +1,11 @@
 //! Masks: a circle that fades, or any region.
 
+pub mod abi;
 mod cpu;
 mod cuda;
 pub mod plan;
 
 use super::operation::{Effect, Operation};
-use crate::abi::operations::Falloff;
 use crate::color::rgb::Color;
 use crate::error::{Error, Result};
 use crate::image::mapping::Mapping;
@@ -16,6 +16,7 @@ use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, Patch};
 use crate::region::placement::Placement;
+use abi::Falloff;
 use plan::MaskPlan;
 
 /// A circular mask. With d the distance from a pixel's centre to the mask's, its value is

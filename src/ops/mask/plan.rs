@@ -1,6 +1,6 @@
 //! A mask as the devices take it.
 
-use crate::abi::operations::Falloff;
+use super::abi::Falloff;
 use crate::image::Shape;
 
 /// A mask resolved against one image.

@@ -1,10 +1,10 @@
-//! Dust; the twin of `kernels/particles.cu`, operation for operation.
+//! Dust; the twin of `kernels/particles/particles.cu`, operation for operation.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::abi::operations::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
+use super::abi::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
 use crate::backend::{Dissolving, ParticleBuffers};
 use crate::device::cpu::processor::Cpu;
 use crate::error::Result;

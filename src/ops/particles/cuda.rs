@@ -1,13 +1,14 @@
-//! Launches `kernels/particles.cu`.
+//! Launches `kernels/particles/particles.cu`.
 
-use crate::abi::Kernel;
-use crate::abi::operations::{
-    BLOCK_THREADS, PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle,
-    ParticleArgs, ParticleParameters, Plane,
+use super::abi::{
+    PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle, ParticleArgs,
+    ParticleParameters,
 };
 use crate::backend::{Dissolving, ParticleBuffers};
+use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::{Buffer, Stream};
+use crate::device::declare::KernelHandle;
 use crate::error::Result;
 use crate::image::{Channels, Depth, Shape};
 
@@ -31,7 +32,7 @@ fn arguments(buffers: &OnCard) -> ParticleArgs {
 /// The arguments must have every plane that this kernel uses, of the sizes that the parameters imply.
 unsafe fn launch(
     stream: &Stream,
-    kernel: &Kernel<ParticleArgs, 0>,
+    kernel: &KernelHandle<ParticleArgs, 0>,
     depth: Depth,
     threads: usize,
     args: &ParticleArgs,

@@ -1,12 +1,12 @@
 //! An image that dissolves into dust.
 
+pub mod abi;
 mod cpu;
 mod cuda;
 
 use std::time::Duration;
 
 use super::operation::{Effect, Operation};
-use crate::abi::operations::{Particle, ParticleParameters};
 use crate::error::{Error, Result};
 use crate::image::metadata::Timing;
 use crate::image::window::Window;
@@ -15,6 +15,7 @@ use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::Grouping;
 use crate::region::placement::Placement;
+use abi::{Particle, ParticleParameters};
 
 const MAX_FRAMES: usize = 100_000;
 

@@ -1,5 +1,6 @@
 //! Measuring an image.
 
+pub mod abi;
 pub mod cpu;
 pub mod cuda;
 mod focus;

@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
+use super::abi::{Contrast, HISTOGRAM_BINS, Moments};
 use super::parameters::Reduce;
-use crate::abi::operations::{Contrast, HISTOGRAM_BINS, Moments};
 use crate::image::{Depth, Shape};
 use crate::outcome::statistics::{ChannelStatistics, Statistics};
 

@@ -1,9 +1,9 @@
-//! The unsharp mask's last step; the twin of `kernels/sharpen.cu`.
+//! The unsharp mask's last step; the twin of `kernels/sharpen/unsharp.cu`.
 
 use rayon::prelude::*;
 
-use crate::abi::filters::Unsharp;
 use crate::backend::Sharpening;
+use crate::convolution::abi::Unsharp;
 use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;

@@ -1,7 +1,8 @@
-//! Launches `kernels/sharpen.cu`, or the blur that has it built in.
+//! Launches `kernels/sharpen/unsharp.cu`, or the blur that has it built in.
 
-use crate::abi::filters::{UNSHARP, Unsharp, UnsharpArgs};
+use super::abi::{UNSHARP, UnsharpArgs};
 use crate::backend::{Blurring, Sharpening};
+use crate::convolution::abi::Unsharp;
 use crate::convolution::cuda::mma;
 use crate::convolution::stages::Stages;
 use crate::device::cuda::{Buffer, Stream};

@@ -1,11 +1,12 @@
 //! The unsharp mask.
 
+pub mod abi;
 mod cpu;
 mod cuda;
 
 use super::blur::parameters::Blur;
 use super::operation::{Effect, Operation};
-use crate::abi::filters::Unsharp;
+use crate::convolution::abi::Unsharp;
 use crate::error::{Error, Result};
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;

@@ -1,4 +1,4 @@
-//! Triangles to voxels; the twin of `kernels/voxelize.cu`. Its bins are bands of whole slices.
+//! Triangles to voxels; the twin of `kernels/voxelize/voxelize.cu`. Its bins are bands of whole slices.
 
 use std::ops::Range;
 

@@ -1,11 +1,12 @@
-//! Launches `kernels/voxelize.cu`.
+//! Launches `kernels/voxelize/voxelize.cu`.
 
-use super::grid::{Grid, Rule};
-use crate::abi::operations::{
-    BLOCK_THREADS, Bin, VOXEL_BIN, VOXEL_COUNT_OR_LIST, VOXEL_CROSS, VOXEL_FILL, VOXEL_LAYERS, VOXEL_PLACE,
-    VOXEL_SIDE, VOXEL_TOUCH, VoxelArgs,
+use super::abi::{
+    Bin, VOXEL_BIN, VOXEL_COUNT_OR_LIST, VOXEL_CROSS, VOXEL_FILL, VOXEL_LAYERS, VOXEL_PLACE, VOXEL_SIDE,
+    VOXEL_TOUCH, VoxelArgs,
 };
+use super::grid::{Grid, Rule};
 use crate::backend::Voxelizing;
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;

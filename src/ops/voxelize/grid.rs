@@ -1,7 +1,7 @@
 //! A mesh on a grid of voxels. Corners are snapped to whole numbers, so that every test of a ray
 //! against an edge is exact.
 
-use crate::abi::operations::VOXEL_BIN;
+use super::abi::VOXEL_BIN;
 use crate::image::{Channels, Depth, Shape};
 
 /// Slices made at once.

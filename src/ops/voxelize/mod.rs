@@ -1,5 +1,6 @@
 //! Slicing a mesh into masks. It is a source of frames, and not a step.
 
+pub mod abi;
 mod cpu;
 mod cuda;
 pub mod grid;

@@ -4,12 +4,12 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use rayon::prelude::*;
 
-use crate::abi::operations::{RIM_SAMPLE_STRIDE, RIM_SAMPLES};
 use crate::backend::Covering;
 use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;
 use crate::memory;
+use crate::region::abi::{RIM_SAMPLE_STRIDE, RIM_SAMPLES};
 use crate::region::outline::{Kind, Outline, Point, Side, WHOLE, crosses, seen_from, winds_round};
 use crate::region::patch::{Patch, Spread};
 

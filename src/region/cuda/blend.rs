@@ -1,13 +1,14 @@
 //! Launches `kernels/region/blend.cu`.
 
-use crate::abi::Kernel;
-use crate::abi::operations::{BLOCK_THREADS, Plane, REGION_MIX, REGION_MOSAIC, REGION_SPLIT, RegionArgs};
 use crate::backend::{Blending, Blurring, Covered, Paint};
 use crate::convolution::stages::Stages;
+use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::coding::Coding;
 use crate::device::cuda::{Buffer, Stream};
+use crate::device::declare::KernelHandle;
 use crate::error::Result;
 use crate::image::{Channels, Depth};
+use crate::region::abi::{REGION_MIX, REGION_MOSAIC, REGION_SPLIT, RegionArgs};
 
 impl Blending for Stream {
     fn split(
@@ -99,7 +100,12 @@ fn with_planes(args: RegionArgs, part: &Covered<Buffer>, planes: &[Buffer; 2]) -
     RegionArgs { values, weights, weight_channels: strides[1], strides, ..args }
 }
 
-fn launch(stream: &Stream, kernel: &Kernel<RegionArgs, 0>, image: &Buffer, args: &RegionArgs) -> Result<()> {
+fn launch(
+    stream: &Stream,
+    kernel: &KernelHandle<RegionArgs, 0>,
+    image: &Buffer,
+    args: &RegionArgs,
+) -> Result<()> {
     let blocks = (args.coverage.width as usize * args.coverage.height as usize).div_ceil(BLOCK_THREADS);
     // SAFETY: every plane is the window's size, and each thread touches one pixel of each.
     unsafe { stream.kernel(kernel, image.shape.depth, [])?.launch(blocks, args) }

@@ -1,12 +1,11 @@
 //! Launches `kernels/region/coverage.cu`.
 
-use crate::abi::operations::{
-    BLOCK_THREADS, COVER, CoverArgs, OutlineArgs, SPREAD_COLUMNS, SPREAD_ROWS, SpreadArgs,
-};
 use crate::backend::Covering;
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
+use crate::region::abi::{COVER, CoverArgs, OutlineArgs, SPREAD_COLUMNS, SPREAD_ROWS, SpreadArgs};
 use crate::region::patch::{Patch, Spread};
 
 impl Covering for Stream {

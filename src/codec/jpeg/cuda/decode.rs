@@ -1,14 +1,14 @@
-//! Launches `kernels/codec/jpeg_scan.cu` and `jpeg_pixels.cu`.
+//! Launches `kernels/codec/jpeg/scan.cu` and `jpeg/pixels.cu`.
 
-use crate::abi::codecs::{
+use crate::codec::failure::{Attempt, Declined};
+use crate::codec::jpeg::abi::{
     HUFFMAN_ENTRIES, HUFFMAN_TABLES, JPEG_COEFFICIENTS, JPEG_IDCT, JPEG_PLANES, JPEG_SETTLE, JpegPixelArgs,
     PLANES_TILE, SCAN_WINDOW_PIECES, ScanArgs, ScanInterval, ScanPiece, ScanStatus, ScanWindow,
 };
-use crate::abi::operations::{BLOCK_THREADS, Plane};
-use crate::codec::failure::{Attempt, Declined};
 use crate::codec::jpeg::layout::Layout;
 use crate::codec::jpeg::progressive::Coefficients;
 use crate::codec::jpeg::sequential::Scan;
+use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;

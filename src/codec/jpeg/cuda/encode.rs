@@ -1,6 +1,6 @@
-//! Launches `kernels/codec/jpeg_encode.cu`.
+//! Launches `kernels/codec/jpeg/encode.cu`.
 
-use crate::abi::codecs::{JPEG_JOIN, JPEG_SEGMENT_ROOM, JPEG_SEGMENTS, JpegEncodeArgs};
+use crate::codec::jpeg::abi::{JPEG_JOIN, JPEG_SEGMENT_ROOM, JPEG_SEGMENTS, JpegEncodeArgs};
 use crate::codec::jpeg::encoding::JpegEncoding;
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::{Buffer, Stream};

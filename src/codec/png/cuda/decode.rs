@@ -1,12 +1,13 @@
-//! Launches `kernels/codec/png_inflate.cu` and `png_rows.cu`.
+//! Launches `kernels/codec/png/inflate.cu` and `png/rows.cu`.
 
-use crate::abi::codecs::{
-    CODED_SLACK, INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow,
-    PNG_RESOLVE, PNG_UNFILTER, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
-};
-use crate::abi::operations::BLOCK_THREADS;
+use crate::codec::common::abi::CODED_SLACK;
 use crate::codec::failure::{Attempt, Declined};
+use crate::codec::png::abi::{
+    INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow, PNG_RESOLVE,
+    PNG_UNFILTER, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
+};
 use crate::codec::png::deflated::Deflated;
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
 use crate::image::Depth;

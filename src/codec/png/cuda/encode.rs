@@ -1,8 +1,9 @@
-//! Launches `kernels/codec/png_deflate.cu`.
+//! Launches `kernels/codec/png/deflate.cu`.
 
-use crate::abi::codecs::{
+use crate::codec::common::abi::MAX_CARD_BYTES;
+use crate::codec::png::abi::{
     DEFLATE_CODES, DEFLATE_COUNT, DEFLATE_PACK, DEFLATE_STRIP_TILES, DEFLATE_TILE_BYTES, DEFLATE_TILE_ROOM,
-    DeflateStrip, DeflateTile, MAX_CARD_BYTES, PngEncodeArgs,
+    DeflateStrip, DeflateTile, PngEncodeArgs,
 };
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::{Buffer, Stream};

@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::abi::filters::{GATHER_RUN, GATHER_TAP_ROWS};
+use crate::ops::blur::abi::{GATHER_RUN, GATHER_TAP_ROWS};
 use crate::ops::blur::pattern::Pattern;
 use crate::simd::Isa;
 

@@ -6,7 +6,6 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::column_taps::ColumnTaps;
-use crate::abi::filters::{GATHER_RUN, GATHER_TAP_ROWS, Highlights};
 use crate::backend::{Gathering, Sampling};
 use crate::color::rgb::luma;
 use crate::device::cpu::pixel;
@@ -16,6 +15,7 @@ use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
 use crate::memory;
+use crate::ops::blur::abi::{GATHER_RUN, GATHER_TAP_ROWS, Highlights};
 use crate::ops::blur::pattern::Pattern;
 
 /// A tile's side, unless the pattern is wider.

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::abi::filters::FINE_BLUR_REACH;
 use crate::backend::{Ladders, Rung, Sampling, Stratum};
 use crate::device::cpu::pixel;
 use crate::device::cpu::processor::Cpu;
@@ -12,6 +11,7 @@ use crate::device::cpu::rows::source_row;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::with_sample;
+use crate::ops::blur::abi::FINE_BLUR_REACH;
 
 const TAPS: usize = 2 * FINE_BLUR_REACH + 1;
 

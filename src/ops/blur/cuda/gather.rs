@@ -1,15 +1,15 @@
 //! Launches `kernels/blur/gather.cu`.
 
 use super::ladder::field_arguments;
-use crate::abi::filters::{
-    GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
-};
-use crate::abi::operations::BLOCK_THREADS;
 use crate::backend::{Gathering, Sampling};
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::stream::WARP_THREADS;
 use crate::device::cuda::{Buffer, Stream, buffer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};
+use crate::ops::blur::abi::{
+    GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
+};
 use crate::ops::blur::pattern::{Pattern, Tap};
 
 /// The rows of a band, unless the pattern is taller. Running sums over more would lose digits.

@@ -1,13 +1,13 @@
 //! Launches `kernels/blur/ladder.cu`.
 
-use crate::abi::Kernel;
-use crate::abi::filters::{LADDER_FINEST, LADDER_MIX, LadderArgs, RadiusField};
-use crate::abi::operations::BLOCK_THREADS;
 use crate::backend::{Ladders, Rung, Sampling, Stratum};
+use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::buffer::plane_or_none;
 use crate::device::cuda::{Buffer, Stream};
+use crate::device::declare::KernelHandle;
 use crate::error::Result;
 use crate::image::Shape;
+use crate::ops::blur::abi::{LADDER_FINEST, LADDER_MIX, LadderArgs, RadiusField};
 use crate::ops::blur::field::Field;
 
 /// Returns the field for the kernels, having checked that its map covers a plane of this shape.
@@ -47,7 +47,7 @@ impl Ladders for Stream {
 
 fn launch(
     stream: &Stream,
-    kernel: &Kernel<LadderArgs, 1>,
+    kernel: &KernelHandle<LadderArgs, 1>,
     inputs: [(&Buffer, [usize; 2]); 2],
     target: &Buffer,
     Stratum { window, sigmas, is_last }: Stratum,

@@ -1,12 +1,12 @@
 //! Launches `kernels/blur/volume.cu`.
 
-use crate::abi::filters::{
-    VOLUME_BLEND, VOLUME_CUT, VOLUME_EXTEND, VOLUME_IN_FLIGHT, VOLUME_RUN, VolumeArgs, VolumeTap,
-};
-use crate::abi::operations::{BLOCK_THREADS, Plane};
 use crate::backend::Volumes;
+use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::{Buffer, Stream, buffer};
 use crate::error::Result;
+use crate::ops::blur::abi::{
+    VOLUME_BLEND, VOLUME_CUT, VOLUME_EXTEND, VOLUME_IN_FLIGHT, VOLUME_RUN, VolumeArgs, VolumeTap,
+};
 use crate::ops::blur::volume::Slab;
 
 fn arguments(slab: &Slab, values: &Buffer, table: u64) -> VolumeArgs {

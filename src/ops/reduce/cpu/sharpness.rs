@@ -1,8 +1,7 @@
-//! The sums behind sharpness; the twin of `kernels/measure/sharpness.cu`.
+//! The sums behind sharpness; the twin of `kernels/reduce/sharpness.cu`.
 
 use rayon::prelude::*;
 
-use crate::abi::operations::{Contrast, HALF_COVERED, SHARPNESS_SPAN, SHARPNESS_STEP};
 use crate::backend::{Covered, Sharpness};
 use crate::color::rgb;
 use crate::device::cpu::processor::Cpu;
@@ -10,7 +9,9 @@ use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::window::Window;
+use crate::ops::reduce::abi::{Contrast, SHARPNESS_SPAN, SHARPNESS_STEP};
 use crate::ops::reduce::parameters::Reduce;
+use crate::region::abi::HALF_COVERED;
 use crate::simd::{Isa, vectorized};
 
 const LANES: usize = 16;

@@ -1,15 +1,16 @@
-//! Minimum, maximum, sums and histogram of each channel; the twin of `kernels/measure/reduce.cu`.
+//! Minimum, maximum, sums and histogram of each channel; the twin of `kernels/reduce/sums.cu`.
 
 use rayon::prelude::*;
 
-use crate::abi::operations::{HALF_COVERED, HISTOGRAM_BINS, Moments};
 use crate::backend::{Covered, Summing};
 use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::sample::Sample;
 use crate::image::{Depth, Image};
+use crate::ops::reduce::abi::{HISTOGRAM_BINS, Moments};
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::{NO_MOMENTS, Sums};
+use crate::region::abi::HALF_COVERED;
 use crate::simd::{Isa, vectorized};
 
 /// Running sums kept side by side: whole vectors, and whole pixels whatever the channels.

@@ -1,10 +1,10 @@
-//! Launches `kernels/measure/sharpness.cu`.
+//! Launches `kernels/reduce/sharpness.cu`.
 
 use super::sums::{arguments, merge};
-use crate::abi::operations::{Contrast, SHARPNESS, SHARPNESS_MERGE, SHARPNESS_TILE};
 use crate::backend::{Covered, Sharpness};
 use crate::device::cuda::{Buffer, Stream};
 use crate::error::Result;
+use crate::ops::reduce::abi::{Contrast, SHARPNESS, SHARPNESS_MERGE, SHARPNESS_TILE};
 use crate::ops::reduce::parameters::Reduce;
 
 impl Sharpness for Stream {

@@ -1,15 +1,16 @@
-//! Launches `kernels/measure/reduce.cu`.
+//! Launches `kernels/reduce/sums.cu`.
 
-use crate::abi::Plain;
-use crate::abi::operations::{
-    BLOCK_THREADS, HISTOGRAM_BINS, MergeArgs, Moments, Plane, REDUCE, REDUCE_HISTOGRAM,
-    REDUCE_MAX_PIXELS_A_THREAD, REDUCE_MERGE, REDUCE_REGION, ReduceArgs,
-};
 use crate::backend::{Covered, Summing};
+use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::stream::Launcher;
 use crate::device::cuda::{Buffer, Stream};
+use crate::device::declare::Plain;
 use crate::error::Result;
+use crate::ops::reduce::abi::{
+    HISTOGRAM_BINS, MergeArgs, Moments, REDUCE, REDUCE_HISTOGRAM, REDUCE_MAX_PIXELS_A_THREAD, REDUCE_MERGE,
+    REDUCE_REGION, ReduceArgs,
+};
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::Sums;
 

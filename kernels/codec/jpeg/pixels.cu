@@ -1,0 +1,110 @@
+// From a JPEG's coefficients to the image as it is displayed, with libjpeg's arithmetic. It is the twin
+// of `src/codec/jpeg/idct.rs` and `planes.rs`.
+// @samples u8
+#include "common/access.cuh"
+#include "codec/jpeg/format.cuh"
+
+// Transforms a block a thread, all in registers, into its component's plane.
+KERNEL(2) jpeg_idct(const __grid_constant__ JpegPixelArgs args) {
+  __shared__ u16 quantisation[3][BLOCK + 2];
+  if (threadIdx.x < 3 * BLOCK)
+    quantisation[threadIdx.x / BLOCK][threadIdx.x % BLOCK] = args.quantisation[threadIdx.x];
+  __syncthreads();
+  const McuLayout &layout = args.layout;
+  const u32 block = blockIdx.x * BLOCK_THREADS + threadIdx.x, mcu = block / layout.blocks,
+            within = block % layout.blocks;
+  if (mcu >= layout.count)
+    return;
+  const u32 component = component_of(layout, within);
+  u32 x = mcu % layout.across, y = mcu / layout.across, words[BLOCK / 2], values[BLOCK];
+  if (component == 0)
+    x = x * layout.luma_across + within % layout.luma_across,
+    y = y * layout.luma_down + within / layout.luma_across;
+  load_run(array_at<const short>(args.coefficients) + static_cast<u64>(block) * BLOCK, 0, sizeof(words),
+           words);
+#pragma unroll
+  for (int index = 0; index < BLOCK; index++)
+    values[index] = static_cast<short>(words[index / 2] >> 16 * (index % 2)) *
+                    static_cast<u32>(quantisation[component][index]);
+
+#pragma unroll
+  for (int column = 0; column < 8; column++)
+    inverse_dct<8, DCT_BITS - DCT_KEPT_BITS>(values + column);
+  const Plane &plane = component == 0 ? args.luma : component == 1 ? args.blue : args.red;
+#pragma unroll
+  for (int row = 0; row < 8; row++) {
+    u32 *samples = values + 8 * row;
+    inverse_dct<1, DCT_BITS + DCT_KEPT_BITS + 3>(samples);
+#pragma unroll
+    for (int index = 0; index < 8; index++)
+      samples[index] = min(max(static_cast<int>(samples[index]) + 128, 0), 255);
+    row_of<uint2>(plane, 8 * y + row)[x] = {pack_low_bytes(samples[0], samples[1], samples[2], samples[3]),
+                                            pack_low_bytes(samples[4], samples[5], samples[6], samples[7])};
+  }
+}
+
+// Where a plane is halved, a pixel lies a quarter of the way from one sample to this other one.
+INLINE int further_sample(int pixel, int length) {
+  return min(max(pixel / 2 + (pixel % 2 ? 1 : -1), 0), length - 1);
+}
+
+INLINE int chroma_at(const JpegPixelArgs &args, const Plane &plane, int x, int y) {
+  const bool halves_x = args.layout.luma_across == 2, halves_y = args.layout.luma_down == 2;
+  const int near_x = x >> halves_x, near_y = y >> halves_y;
+  // libjpeg does not interpolate a plane of one or two columns.
+  if (halves_x ? plane.width <= 2 : !halves_y)
+    return row_of<u8>(plane, near_y)[near_x];
+  const u8 *near = row_of<u8>(plane, near_y),
+           *far = row_of<u8>(plane, halves_y ? further_sample(y, plane.height) : y);
+  const int far_x = halves_x ? further_sample(x, plane.width) : x;
+  const int sum = 3 * (3 * near[near_x] + far[near_x]) + 3 * near[far_x] + far[far_x];
+  // Ties go up and down in turn, so that rounding leaves no tint.
+  return (sum + (halves_x && halves_y ? 8 - x % 2 : 4 + 4 * ((halves_x ? x : y) % 2))) >> 4;
+}
+
+// Returns the pixel's bytes, from the low end of a word.
+template <int CHANNELS> INLINE u32 stored_pixel(const JpegPixelArgs &args, int x, int y) {
+  const int luma = row_of<u8>(args.luma, y)[x];
+  if (CHANNELS == 1)
+    return luma;
+  const int blue = chroma_at(args, args.blue, x, y) - 128, red = chroma_at(args, args.red, x, y) - 128;
+  const auto byte = [&](int offset) { return min(max(luma + ((offset + 32768) >> 16), 0), 255); };
+  return pack_low_bytes(byte(91881 * red), byte(-22554 * blue - 46802 * red), byte(116130 * blue), 0);
+}
+
+// Interpolates chroma, converts to RGB, and applies the EXIF orientation on the way through a tile.
+template <int CHANNELS> INLINE void assemble(const JpegPixelArgs &args) {
+  // The extra word sends a column, which a transposing warp writes, to 32 different banks.
+  __shared__ u32 tile[PLANES_TILE][PLANES_TILE + 1];
+  const int tiles_across = (args.target.width + PLANES_TILE - 1) / PLANES_TILE;
+  const int left = blockIdx.x % tiles_across * PLANES_TILE, top = blockIdx.x / tiles_across * PLANES_TILE;
+
+  // A warp reads along a stored row, whichever way that lies in the tile.
+#pragma unroll
+  for (int row = threadIdx.x / PLANES_TILE; row < PLANES_TILE; row += BLOCK_THREADS / PLANES_TILE) {
+    const int column = threadIdx.x % PLANES_TILE;
+    const int x = min((args.transpose ? top : left) + column, args.luma.width - 1);
+    const int y = min((args.transpose ? left : top) + row, args.luma.height - 1);
+    (args.transpose ? tile[column][row] : tile[row][column]) = stored_pixel<CHANNELS>(
+        args, args.flip_x ? args.luma.width - 1 - x : x, args.flip_y ? args.luma.height - 1 - y : y);
+  }
+  __syncthreads();
+
+  constexpr int RUNS = PLANES_TILE / 4;
+  static_assert(RUNS * PLANES_TILE == BLOCK_THREADS, "a thread writes one run of four pixels");
+  const int row = threadIdx.x / RUNS, run = threadIdx.x % RUNS;
+  const u32 *pixels = &tile[row][4 * run];
+  u32 words[CHANNELS];
+#pragma unroll
+  for (int i = 0; i < CHANNELS; i++)
+    words[i] = CHANNELS == 1 ? pack_low_bytes(pixels[0], pixels[1], pixels[2], pixels[3])
+                             : __byte_perm(pixels[i], pixels[i + 1],
+                                           i == 0   ? 0x4210
+                                           : i == 1 ? 0x5421
+                                                    : 0x6542);
+  if (top + row < args.target.height)
+    store_run(row_of<u8>(args.target, top + row), left / 4 + run, args.target.width * CHANNELS, words);
+}
+
+KERNEL(4) jpeg_planes_c1(const __grid_constant__ JpegPixelArgs args) { assemble<1>(args); }
+KERNEL(4) jpeg_planes_c3(const __grid_constant__ JpegPixelArgs args) { assemble<3>(args); }

@@ -1,0 +1,138 @@
+// From the links that `png/inflate.cu` makes to a PNG's pixels.
+// @samples u8
+#include "codec/png/deflate_format.cuh"
+
+enum : u32 { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH };
+
+// Follows each link to its byte by pointer jumping, sums the checksum, and sorts the bytes into rows and
+// filters. Links lead only backwards, and a race only ever sees one that is further along the same chain.
+KERNEL(8) png_resolve(const __grid_constant__ PngDecodeArgs args) {
+  static_assert(RESOLVE_RUN == 4, "a thread's links are one uint4");
+  PngStatus &status = *array_at<PngStatus>(args.status);
+  if (!status.is_whole)
+    return;
+  u32 *links = array_at<u32>(args.links);
+  const u32 line_bytes = args.row_bytes + 1, total = line_bytes * args.target.height;
+  const u32 block_start = blockIdx.x * BLOCK_THREADS * RESOLVE_RUN,
+            start = block_start + threadIdx.x * RESOLVE_RUN;
+  u32 byte_sum = 0, weighted_sum = 0;
+  if (start < total) {
+    const uint4 loaded = *reinterpret_cast<const uint4 *>(links + start);
+    u32 own[] = {loaded.x, start + 1 < total ? loaded.y : LITERAL, start + 2 < total ? loaded.z : LITERAL,
+                 start + 3 < total ? loaded.w : LITERAL};
+    while ((own[0] & own[1] & own[2] & own[3]) < LITERAL) {
+#pragma unroll
+      for (u32 &link : own)
+        if (link < LITERAL)
+          link = __ldcg(links + link);
+      __stcg(reinterpret_cast<uint4 *>(links + start), uint4{own[0], own[1], own[2], own[3]});
+    }
+    u32 y = start / line_bytes, x = start - y * line_bytes;
+#pragma unroll
+    for (u32 index = 0; index < RESOLVE_RUN; index++) {
+      const u32 byte = own[index] & 255;
+      byte_sum += byte, weighted_sum += (start + index - block_start) * byte;
+      if (y < args.target.height)
+        (x ? row_of<u8>(args.target, y)[x - 1] : array_at<u8>(args.filters)[y]) = byte;
+      if (x == 0 && byte > FILTER_PAETH)
+        status.is_damaged = 1;
+      if (++x == line_bytes)
+        x = 0, y++;
+    }
+  }
+  const u64 sums = block_sum(static_cast<u64>(weighted_sum) << 32 | byte_sum), bytes = sums & 0xffffffff;
+  if (threadIdx.x == 0) {
+    atomicAdd(&status.byte_sum, bytes);
+    // Adler-32's second sum counts each byte once for every place from its own to the end.
+    atomicAdd(&status.weighted_sum, ((total - block_start) * bytes - (sums >> 32)) % ADLER_MODULUS);
+  }
+}
+
+// Undoes the filters in place, as a wavefront. A warp takes a band of rows, a lane each, and a lane works
+// four pixels behind the one above it. `PIXEL` is the bytes of a pixel, and so the words of such a chunk.
+template <int PIXEL> INLINE void unfilter(const PngDecodeArgs &args) {
+  static_assert(UNFILTER_BAND == WARP_THREADS, "a lane takes a row");
+  // The chunks that a warp takes between one coalesced copy of its rows and the next.
+  constexpr int GROUP = WARP_THREADS / PIXEL, GROUP_WORDS = GROUP * PIXEL;
+  // The first row is the one above the band. The odd pitch puts a column in 32 different banks.
+  __shared__ u32 tiles[BLOCK_WARPS][UNFILTER_BAND + 1][WARP_THREADS + 1], ticket;
+  PngStatus &status = *array_at<PngStatus>(args.status);
+  if (!status.is_whole)
+    return;
+  // A band waits for the one above it, so bands go to blocks in the order in which those start.
+  if (threadIdx.x == 0)
+    ticket = atomicAdd(&status.started_bands, BLOCK_WARPS);
+  __syncthreads();
+  const int lane = threadIdx.x % WARP_THREADS, band = ticket + threadIdx.x / WARP_THREADS,
+            top = band * UNFILTER_BAND;
+  const int rows = min(args.target.height - top, UNFILTER_BAND), row_words = (args.row_bytes + 3) / 4;
+  if (rows <= 0)
+    return;
+  auto &tile = tiles[threadIdx.x / WARP_THREADS];
+  const u8 *filters = array_at<const u8>(args.filters) + top;
+  const u32 filter = lane < rows ? filters[lane] : FILTER_NONE;
+  const bool looks_above = band > 0 && filters[0] > FILTER_SUB;
+  // The other filters predict half of a weighted sum of the bytes to the left and above.
+  const int left_weight = filter == FILTER_SUB ? 2 : filter == FILTER_AVERAGE;
+  const int up_weight = filter == FILTER_UP ? 2 : filter == FILTER_AVERAGE;
+  // The top half of an edge's word says that the bottom half has been written.
+  volatile u64 *own_edge = array_at<u64>(args.band_edges) + static_cast<u64>(band) * row_words;
+
+  u32 done[PIXEL] = {};
+  int left[PIXEL] = {}, corner[PIXEL] = {};
+  for (int first = 0; first < row_words + (rows - 1) * PIXEL; first += GROUP_WORDS) {
+    const auto word_in = [&](int row) { return first - row * PIXEL + lane; };
+    const auto is_inside = [&](int row) {
+      return lane < GROUP_WORDS && row < rows && static_cast<u32>(word_in(row)) < row_words;
+    };
+    u32 loaded[UNFILTER_BAND];
+#pragma unroll
+    for (int row = 0; row < UNFILTER_BAND; row++)
+      loaded[row] = is_inside(row) ? row_of<u32>(args.target, top + row)[word_in(row)] : 0;
+    u64 above = 0;
+    while (looks_above && is_inside(0) && (above = (own_edge - row_words)[word_in(0)]) >> 32 == 0)
+      __nanosleep(100);
+    tile[0][lane] = above;
+#pragma unroll
+    for (int row = 0; row < UNFILTER_BAND; row++)
+      tile[row + 1][lane] = loaded[row];
+    __syncwarp();
+
+#pragma unroll 1
+    for (int chunk = 0; chunk < GROUP_WORDS; chunk += PIXEL) {
+#pragma unroll
+      for (int word = 0; word < PIXEL; word++) {
+        const u32 from_lane = __shfl_up_sync(WHOLE_WARP, done[word], 1),
+                  ups = lane ? from_lane : tile[0][chunk + word];
+        const u32 residuals = tile[lane + 1][chunk + word];
+        u32 bytes[4];
+#pragma unroll
+        for (int index = 0; index < 4; index++) {
+          const int channel = (4 * word + index) % PIXEL, up = __byte_perm(ups, 0, 0x4440 + index);
+          const int mean = (left[channel] * left_weight + up * up_weight) >> 1;
+          const int prediction = filter == FILTER_PAETH ? paeth(left[channel], up, corner[channel]) : mean;
+          bytes[index] = left[channel] = ((residuals >> 8 * index) + prediction) & 255, corner[channel] = up;
+        }
+        tile[lane + 1][chunk + word] = done[word] = pack_low_bytes(bytes[0], bytes[1], bytes[2], bytes[3]);
+      }
+    }
+    __syncwarp();
+
+    if (is_inside(UNFILTER_BAND - 1))
+      own_edge[word_in(UNFILTER_BAND - 1)] = 1ull << 32 | tile[UNFILTER_BAND][lane];
+#pragma unroll
+    for (int row = 0; row < UNFILTER_BAND; row++)
+      if (is_inside(row))
+        row_of<u32>(args.target, top + row)[word_in(row)] =
+            __byte_perm(tile[row + 1][lane], 0, args.is_16_bit ? 0x2301 : 0x3210);
+  }
+}
+
+#define DEFINE(PIXEL)                                                                                        \
+  KERNEL(1) png_unfilter_b##PIXEL(const __grid_constant__ PngDecodeArgs args) { unfilter<PIXEL>(args); }
+DEFINE(1)
+DEFINE(2)
+DEFINE(3)
+DEFINE(4)
+DEFINE(6)
+DEFINE(8)
