@@ -18,22 +18,21 @@ use crate::error::Result;
 use crate::image::metadata::loss::Loss;
 use crate::image::{Channels, Depth, Shape};
 use crate::labels::{Labels, Reading};
-pub use crate::ops::STEP_KINDS;
 use crate::ops::Step;
-use crate::ops::blur::parameters::Blur;
+use crate::ops::blur::Blur;
 use crate::ops::mask::Mask;
-use crate::ops::pipeline::Pipeline;
 use crate::ops::voxelize::Voxelize;
 use crate::outcome::Outcome;
 pub use crate::region::marks::Coordinates;
 use crate::region::parameters::Region;
 use crate::run::engine::Engine;
+use crate::run::pipeline::Pipeline;
 use crate::run::source::Source;
 
 /// Whether a warning says something of a run's settings, so that once in a run is enough.
 pub fn is_said_once(warning: &str) -> bool {
     let previews = [Loss::Thumbnail, Loss::MakerNotes].map(|loss| loss.to_string());
-    [crate::ops::plan::TURNED, crate::codec::metadata::location::DROPPED, &previews[0], &previews[1]]
+    [crate::step::planning::TURNED, crate::codec::metadata::location::DROPPED, &previews[0], &previews[1]]
         .contains(&warning)
 }
 

@@ -21,7 +21,6 @@
 
 #![warn(missing_docs)]
 
-mod backend;
 mod batch;
 mod budget;
 mod codec;
@@ -44,6 +43,7 @@ mod region;
 mod run;
 mod sequence;
 mod simd;
+mod step;
 mod text;
 mod video;
 #[cfg(target_os = "linux")]
@@ -61,17 +61,12 @@ pub use device::edge::Edge;
 pub use error::{Error, ErrorKind, Result};
 pub use image::{Channels, Depth, Image, Samples};
 pub use labels::Labels;
-pub use ops::blur::parameters::Blur;
-pub use ops::mask::Mask;
-pub use ops::particles::Particles;
-pub use ops::pipeline::Pipeline;
-pub use ops::redact::{Redact, RedactStyle};
-pub use ops::reduce::parameters::Reduce;
-pub use ops::resize::{Fit, Resize};
-pub use ops::sharpen::Sharpen;
+pub use ops::Step;
+pub use ops::exports::*;
 pub use ops::voxelize::Voxelize;
 pub use outcome::Outcome;
 pub use outcome::statistics::{ChannelStatistics, Statistics};
 pub use region::length::Length;
 pub use region::parameters::Region;
 pub use run::engine::{Device, Engine};
+pub use run::pipeline::Pipeline;

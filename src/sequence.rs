@@ -71,11 +71,6 @@ impl<'a, T: 'a> Sequence<'a, T> {
     pub fn remaining(&self) -> Option<usize> {
         self.total.map(|total| total - self.taken)
     }
-
-    /// Whether it is known to be a single image.
-    pub fn is_still(&self) -> bool {
-        self.total == Some(1)
-    }
 }
 
 impl<T> Iterator for Sequence<'_, T> {

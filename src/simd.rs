@@ -54,6 +54,12 @@ impl Isa {
         result
     }
 
+    /// Names it and the number of threads, for people to read.
+    pub fn describe(self) -> String {
+        let threads = rayon::current_num_threads();
+        format!("{}, {threads} thread{}", self.name(), if threads == 1 { "" } else { "s" })
+    }
+
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]

@@ -18,12 +18,11 @@ use crate::codec::sniff::sniff;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::image::metadata::Metadata;
-use crate::ops::Step;
-use crate::ops::pipeline::Pipeline;
 use crate::ops::voxelize::Voxelize;
 use crate::outcome::Outcome;
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::engine::{Device, Engine};
+use crate::run::pipeline::Pipeline;
 use crate::run::sink::{Destination, Sink};
 use crate::run::source::Source;
 use crate::run::task::Task;
@@ -133,7 +132,7 @@ impl Engine {
         options: &FileOptions,
     ) -> Result<Outcome> {
         // A lone picture's statistics have no frame number, so for those the end of a pipe is always waited for.
-        let measures = pipeline.steps.iter().any(|step| matches!(step, Step::Reduce(_)));
+        let measures = pipeline.measures();
         let is_live = output.is_some_and(atomic::is_pipe) && !measures;
         let source = || Source::of_path(input.as_ref(), &FileOptions { is_live, ..options.clone() });
         run_one(Some(self), source, Some(input.as_ref()), output, pipeline, options)

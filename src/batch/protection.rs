@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use super::atomic::is_pipe;
 use crate::codec::input::folder_of;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::pipeline::Pipeline;
+use crate::run::pipeline::Pipeline;
 
 #[cfg(unix)]
 type Identity = (u64, u64);

@@ -8,8 +8,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use crate::ops::pipeline::Pipeline;
 use crate::region::lookup::{SourceFile, Subject};
+use crate::run::pipeline::Pipeline;
 
 const VERSION: u32 = 1;
 const ATTRIBUTE: &str = "user.gpublur";

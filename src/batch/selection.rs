@@ -15,8 +15,8 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{Input, is_standard_stream};
 use crate::error::{Error, Result};
-use crate::ops::pipeline::Pipeline;
 use crate::region::lookup::{SourceFile, Subject};
+use crate::run::pipeline::Pipeline;
 
 #[derive(Clone, Debug)]
 enum Destination {

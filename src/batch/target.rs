@@ -31,8 +31,6 @@ pub struct Target<'a> {
     pub makes_folders: bool,
     /// Whether its name has a place for each frame's number.
     pub is_pattern: bool,
-    /// Whether the numbered files have been checked. If the card fails, the CPU writes them again.
-    pub is_checked: Cell<bool>,
     /// The files that numbered outputs must not replace.
     pub protected: Option<&'a Protected<'a>>,
     pub journal: Option<&'a Journal<'a>>,
@@ -55,7 +53,6 @@ impl<'a> Target<'a> {
             no_clobber: options.no_clobber,
             makes_folders: true,
             is_pattern: false,
-            is_checked: Cell::new(false),
             protected: None,
             journal: None,
             keeps_replaced: false,
@@ -162,12 +159,7 @@ impl NumberedFiles for Target<'_> {
     fn check(&self, first: usize, count: Option<usize>) -> Result<Option<String>> {
         let (existing, end) = (existing_numbers(&self.path), count.map_or(usize::MAX, |count| first + count));
         let name = |number: usize| numbered(&self.path, number).unwrap_or_default();
-        let is_first_try = !self.is_checked.replace(true);
-        for path in existing
-            .iter()
-            .filter(|number| is_first_try && (first..end).contains(number))
-            .map(|&own| name(own))
-        {
+        for path in existing.iter().filter(|number| (first..end).contains(number)).map(|&own| name(own)) {
             atomic::check(&path, self.no_clobber).map_err(|error| error.about(&path))?;
             self.protected.map_or(Ok(()), |protected| protected.check(&path))?;
             if count != Some(1) && self.input.as_ref().is_some_and(|input| identity(input) == identity(&path))

@@ -21,10 +21,10 @@ use crate::budget::Budget;
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ops::pipeline::Pipeline;
 use crate::outcome::Outcome;
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::engine::Engine;
+use crate::run::pipeline::Pipeline;
 use crate::run::source::Source;
 use crate::run::task::peak_bytes;
 

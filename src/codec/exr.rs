@@ -222,7 +222,7 @@ fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
         let mut blocks = meta.enumerate_ordered_header_block_indices().map(|(place, index)| {
             let block = UncompressedBlock::from_lines(&meta.headers[0].channels, index, |line| {
                 let row =
-                    &image.view::<u8>()[line.location.position.1 * shape.row_bytes()..][..shape.row_bytes()];
+                    &image.data::<u8>()[line.location.position.1 * shape.row_bytes()..][..shape.row_bytes()];
                 let sources = row
                     .chunks(shape.depth.bytes())
                     .skip(channels[line.location.channel].1)

@@ -4,13 +4,13 @@ use std::cell::Cell;
 use std::io::{self, Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::card::{Encoding, Undecoded};
 use super::common::parts::Parts;
 use super::failure::{Attempt, Declined, corrupt};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::metadata::captions::Room;
 use super::metadata::exif;
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
@@ -41,7 +41,6 @@ pub trait SeekWrite: Seek + Write {}
 impl<T: Seek + Write> SeekWrite for T {}
 
 type StillWriter = fn(&Image, Format, &FileOptions, &mut dyn Write) -> io::Result<()>;
-type CodedWriter = fn(&Encoding, Shape, &Metadata, &[u8], &mut dyn Write) -> io::Result<()>;
 /// Takes the first frame, and then the rest.
 type SequenceWriter = fn(Image, &mut Sequence<Image>, &FileOptions, &mut dyn SeekWrite) -> io::Result<()>;
 /// Takes the image as it was, and as it is with the format's pixel type.
@@ -65,14 +64,24 @@ pub struct Writer {
     /// `None` for a format that holds one frame.
     pub sequence: Option<SequenceWriter>,
     /// `None` for a format that only the CPU encodes.
-    pub on_card: Option<CardWriter>,
+    pub on_card: Option<GpuEncoder>,
 }
 
-pub struct CardWriter {
-    /// Says what the card is to make of an image that needs no fitting.
-    pub encoding: fn(Shape, &Metadata, &FileOptions) -> Attempt<Encoding>,
-    /// Writes the file round what the card made.
-    pub write: CodedWriter,
+/// Has the GPU encode an image that needs no fitting. Like its decoder, it is chosen from the file alone, so a file
+/// gives the same bytes whatever job it is part of.
+type GpuEncoder = fn(&Stream, &GpuBuffer, &Metadata, &FileOptions) -> Result<Attempt<Encoded>>;
+
+/// Writes the file round what the GPU made, with this metadata.
+pub type Encoded = Box<dyn Fn(&Metadata, &mut dyn Write) -> io::Result<()>>;
+
+type GpuDecoder<'a> = Box<dyn FnOnce(&Stream) -> Result<Attempt<GpuBuffer>> + 'a>;
+
+/// A picture that the host has prepared for the GPU to finish decoding.
+pub struct Undecoded<'a> {
+    /// It returns the picture as it is displayed, once that is known to be sound.
+    pub decode: GpuDecoder<'a>,
+    /// The metadata of the picture as it is displayed.
+    pub metadata: Metadata,
 }
 
 impl Writer {

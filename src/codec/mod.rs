@@ -14,7 +14,6 @@ mod tiff;
 mod videos;
 mod webp;
 
-pub mod card;
 pub mod failure;
 pub mod file_options;
 pub mod fit;

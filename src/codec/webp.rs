@@ -179,13 +179,13 @@ fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
     if let Some(quality) = options.quality.or(own_quality) {
         let layout = if alpha { webp::PixelLayout::Rgba } else { webp::PixelLayout::Rgb };
         let encoded =
-            webp::Encoder::new(image.view(), layout, width, height).encode_simple(false, quality.into());
+            webp::Encoder::new(image.data(), layout, width, height).encode_simple(false, quality.into());
         return Ok(encoded
             .map_err(|_| io::Error::other("libwebp cannot encode it; try a lower --quality"))?
             .to_vec());
     }
     let (mut file, colour) = (Vec::new(), if alpha { ColorType::Rgba8 } else { ColorType::Rgb8 });
-    WebPEncoder::new(&mut file).encode(image.view(), width, height, colour).map_err(io::Error::other)?;
+    WebPEncoder::new(&mut file).encode(image.data(), width, height, colour).map_err(io::Error::other)?;
     Ok(file)
 }
 

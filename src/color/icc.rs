@@ -113,7 +113,7 @@ pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<Loss
     });
     let shape = Shape { channels: Channels::Rgb, ..inks.shape() };
     with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
-        let runs = target.par_chunks_mut(3 * convert::RUN).zip(inks.view::<T>().par_chunks(4 * convert::RUN));
+        let runs = target.par_chunks_mut(3 * convert::RUN).zip(inks.data::<T>().par_chunks(4 * convert::RUN));
         runs.for_each(|(rgb, inks)| {
             let inks = convert::normalised(inks);
             let mut light = vec![0_u16; rgb.len()];
@@ -150,7 +150,7 @@ pub fn to_srgb(image: &Image, profile: &[u8]) -> Result<Option<Image>> {
     let (Some(transform), count) = (transform, shape.channels.count()) else { return Ok(None) };
     let colours = if shape.channels.has_colour() { 3 } else { 1 };
     let mut converted = with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
-        let runs = target.par_chunks_mut(count * convert::RUN).zip(image.view::<T>().par_chunks(count * convert::RUN));
+        let runs = target.par_chunks_mut(count * convert::RUN).zip(image.data::<T>().par_chunks(count * convert::RUN));
         runs.for_each(|(target, source)| {
             let mut values = convert::normalised(source);
             let deep = |pixel: &[f32]| [0, 1, 2].map(|channel| (pixel[channel % colours] * 65535.0 + 0.5) as u16);

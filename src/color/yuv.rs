@@ -1,11 +1,8 @@
 //! Between a video's luma and chroma and RGB.
 
-use rayon::prelude::*;
-
 use crate::error::Result;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::video::{BT_709, Clip, Layout, Video};
-use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Image, Shape};
 
 /// Returns the warning for a conversion whose matrix the source does not state.
@@ -24,24 +21,10 @@ pub fn plane_shape(size: Shape, [across, down]: [usize; 2], layout: Layout) -> S
     }
 }
 
-fn widened(image: &Image, y: usize) -> Vec<f32> {
-    let mut values = vec![0.0; image.shape().row_samples()];
-    with_sample!(image.depth(), T => T::widen(image.row(y), &mut values));
-    values
-}
-
-/// Makes an image whose rows `values` gives.
-fn painted(shape: Shape, values: impl Fn(usize) -> Vec<f32> + Sync) -> Result<Image> {
-    with_sample!(shape.depth, T => Image::filled(shape, |samples: &mut [T]| {
-        samples.par_chunks_mut(shape.row_samples()).enumerate().for_each(|(y, row)| T::narrow(&values(y), row));
-        Ok(())
-    }))
-}
-
 /// Returns a plane's row at the height of this row of luma, with a value for each of so many pixels.
 fn interpolated(plane: &Image, y: usize, width: usize, [across, down]: [usize; 2]) -> Vec<f32> {
     if [across, down] == [1, 1] {
-        return widened(plane, y);
+        return plane.view().widened_row(y);
     }
     // A pixel lies a quarter of the way from its own sample to the next.
     let other = |at: usize, factor: usize, len: usize| match (factor, at % 2) {
@@ -49,7 +32,8 @@ fn interpolated(plane: &Image, y: usize, width: usize, [across, down]: [usize; 2
         (_, 0) => (at / 2).saturating_sub(1),
         _ => (at / 2 + 1).min(len - 1),
     };
-    let (near, far) = (widened(plane, y / down), widened(plane, other(y, down, plane.height())));
+    let (near, far) =
+        (plane.view().widened_row(y / down), plane.view().widened_row(other(y, down, plane.height())));
     let row: Vec<f32> = near.iter().zip(far).map(|(near, far)| 0.75 * near + 0.25 * far).collect();
     (0..width).map(|x| 0.75 * row[x / across] + 0.25 * row[other(x, across, row.len())]).collect()
 }
@@ -66,7 +50,7 @@ pub fn to_rgb(frame: &Image) -> Result<Image> {
         [frame].into_iter().chain(&frame.bands).zip(layout.planes()).collect();
     let shape =
         Shape { channels: Channels::new(layout.subsampling.is_some(), layout.has_alpha), ..frame.shape() };
-    let image = painted(shape, |y| {
+    let image = Image::painted(shape, &|y| {
         let mut rows = Vec::new();
         for (index, &(plane, factors)) in planes.iter().enumerate() {
             let [zero, range] = layout.levels(index);
@@ -100,7 +84,7 @@ fn averaged(
 ) -> Result<Image> {
     let [across, down] = factors;
     let shape = plane_shape(size, factors, layout);
-    painted(shape, |y| {
+    Image::painted(shape, &|y| {
         let mut means = vec![0.0; shape.width];
         for levels in (y * down..(y + 1) * down).map(|y| row(y.min(size.height - 1))) {
             for x in 0..shape.width * across {
@@ -122,7 +106,9 @@ fn relaid(frame: &Image, from: Layout, to: Layout) -> Result<Vec<Image>> {
             row.into_iter().map(|level| zero + (level - own_zero) * (range / own_range)).collect()
         };
         planes.push(match own_factors == factors {
-            true => painted(plane_shape(frame.shape(), factors, to), |y| relevel(widened(source, y)))?,
+            true => Image::painted(plane_shape(frame.shape(), factors, to), &|y| {
+                relevel(source.view().widened_row(y))
+            })?,
             false => averaged(frame.shape(), factors, to, |y| {
                 relevel(interpolated(source, y, frame.width(), own_factors))
             })?,
@@ -154,7 +140,12 @@ pub fn to_planes(frame: &Image, layout: Layout) -> Result<Vec<Image>> {
     };
     let plane = |(index, factors)| {
         averaged(frame.shape(), factors, layout, |y| {
-            widened(frame, y).chunks_exact(channels.count()).map(|pixel| level(index, pixel)).collect()
+            frame
+                .view()
+                .widened_row(y)
+                .chunks_exact(channels.count())
+                .map(|pixel| level(index, pixel))
+                .collect()
         })
     };
     layout.planes().into_iter().enumerate().map(plane).collect()

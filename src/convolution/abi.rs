@@ -1,7 +1,6 @@
 //! What Rust shares with `kernels/convolution/`.
 
-use crate::device::abi::{BLOCK_THREADS, Plane};
-use crate::device::coding::Coding;
+use crate::device::abi::{BLOCK_THREADS, Coding, Plane};
 use crate::device::declare::{BY_CHANNELS, by_channels_and, kernels, shared_structs};
 
 /// A tile is four samples a thread wide, halo included.

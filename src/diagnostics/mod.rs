@@ -2,16 +2,16 @@
 //!
 //! Not part of the library's stable interface: anything here may change in any release.
 
-mod timing;
+mod examples;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use crate::device::cuda::{CardDescription, KernelResources};
-use rayon::prelude::*;
-pub use timing::{FrameWork, Timing, Work, time};
+pub use crate::step::bench::Measurement;
+pub use crate::step::example::Variant;
+pub use examples::{Example, examples, time};
 
-use crate::backend::Backend;
 use crate::batch::one_file::CallersWriter;
 use crate::codec::file_options::{CardCodecs, FileOptions};
 use crate::codec::format::Format;
@@ -21,20 +21,19 @@ use crate::device::cuda::{self, Gpu};
 use crate::error::{Error, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
-use crate::ops::blur::across_frames;
-use crate::ops::operation::Operation;
 use crate::ops::particles::Particles;
 use crate::ops::particles::abi::Particle;
-use crate::ops::pipeline::Pipeline;
-use crate::ops::reduce::parameters::Reduce;
+use crate::ops::reduce::Reduce;
 use crate::ops::voxelize::Voxelize;
 use crate::outcome::Outcome;
 use crate::region::placement::Placement;
 use crate::run::engine::{Device, Engine};
+use crate::run::pipeline::Pipeline;
 use crate::run::sink::Sink;
 use crate::run::source::Source;
 use crate::run::task::Task;
 use crate::simd::Isa;
+use crate::step::operation::Operation;
 use crate::video::{self, Joined};
 
 /// Every card, or why none can be used.
@@ -104,14 +103,14 @@ pub fn labels_parse(bytes: &[u8]) -> bool {
 
 /// The instruction set and the number of threads.
 pub fn cpu(engine: &Engine) -> String {
-    engine.cpu.to_string()
+    engine.isa.describe()
 }
 
 /// A CPU engine for each instruction set that this processor runs, the best first.
 pub fn cpu_engines() -> Vec<Engine> {
     let on = |isa| {
         let mut engine = Engine::new(Device::Cpu);
-        engine.cpu.isa = isa;
+        engine.isa = isa;
         engine
     };
     Isa::all().into_iter().map(on).collect()
@@ -134,7 +133,7 @@ pub fn transfers(engine: &Engine) -> Result<[u64; 2]> {
 /// An image's samples as floats, in their own scale.
 pub fn values(image: &Image) -> Vec<f32> {
     let mut values = vec![0.0; image.shape().samples()];
-    with_sample!(image.depth(), T => T::widen(image.view(), &mut values));
+    with_sample!(image.depth(), T => T::widen(image.data(), &mut values));
     values
 }
 
@@ -145,38 +144,21 @@ pub fn paint(
     depth: Depth,
     level: impl Fn(usize, usize, usize) -> f32 + Sync,
 ) -> Result<Image> {
-    let (shape, count) = (Shape::new(width, height, channels, depth)?, channels.count());
-    with_sample!(depth, T => Image::filled(shape, |samples: &mut [T]| {
-        samples.par_chunks_mut(shape.row_samples()).enumerate().for_each(|(y, row)| {
-            let values: Vec<f32> = (0..row.len()).map(|i| level(i / count, y, i % count) * depth.full_scale()).collect();
-            T::narrow(&values, row);
-        });
-        Ok(())
-    }))
+    let shape = Shape::new(width, height, channels, depth)?;
+    let sample =
+        |index: usize, y| level(index / channels.count(), y, index % channels.count()) * depth.full_scale();
+    Image::painted(shape, &|y| (0..shape.row_samples()).map(|index| sample(index, y)).collect())
 }
 
 /// Each particle's x, y, their speeds, its wait and its life, at the start and after each step.
 pub fn particle_states(engine: &Engine, image: &Image, particles: &Particles) -> Result<Vec<Vec<[f32; 6]>>> {
-    fn states<B: Backend>(
-        backend: &B,
-        image: &Image,
-        particles: &Particles,
-        read: impl Fn(&B::Particles) -> Result<Vec<Particle>>,
-    ) -> Result<Vec<Vec<[f32; 6]>>> {
-        let effect = particles.plan(Placement::of_source(image.shape()), Some(1))?;
-        let mut buffers = across_frames::seed(backend, particles, &effect)?;
-        let numbers = |Particle { x, y, vx, vy, wait, life }| [x, y, vx, vy, wait as f32, life as f32];
-        let next = |_| {
-            let state = read(&buffers.current)?.into_iter().map(numbers).collect();
-            backend.advance(&mut buffers).map(|()| state)
-        };
-        (0..particles.frames).map(next).collect()
+    let effect = particles.plan(Placement::of_source(image.shape()), Some(1))?;
+    let mut dust = particles.seed_dust(&engine.own_backend()?, &effect)?;
+    let numbers = |Particle { x, y, vx, vy, wait, life }| [x, y, vx, vy, wait as f32, life as f32];
+    let mut states = Vec::new();
+    for _ in 0..particles.frames {
+        states.push(dust.download()?.into_iter().map(numbers).collect());
+        dust.advance()?;
     }
-    match engine.card()? {
-        Some(card) => {
-            let stream = card.stream()?;
-            states(&*stream, image, particles, |particles| stream.download_table(particles))
-        }
-        None => states(&engine.cpu, image, particles, |particles| Ok(particles.clone())),
-    }
+    Ok(states)
 }

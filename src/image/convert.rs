@@ -33,7 +33,7 @@ pub fn map_pixels(
 ) -> Result<Image> {
     let (from, shape) = (image.shape(), Shape { channels, depth, ..image.shape() });
     let read = |run: usize| {
-        let bytes = image.view::<u8>().chunks(RUN * from.pixel_bytes()).nth(run).unwrap_or_default();
+        let bytes = image.data::<u8>().chunks(RUN * from.pixel_bytes()).nth(run).unwrap_or_default();
         let values = with_sample!(from.depth, T => normalised::<T>(bytemuck::cast_slice(bytes)));
         let mut converted = Vec::with_capacity(RUN * channels.count());
         for pixel in values.chunks_exact(from.channels.count()) {
@@ -60,7 +60,7 @@ pub fn map_pixels(
 pub fn any_pixel(image: &Image, test: impl Fn(&[f32]) -> bool + Sync) -> bool {
     let count = image.channels().count();
     with_sample!(image.depth(), T => {
-        image.view::<T>().par_chunks(RUN * count).any(|run| normalised(run).chunks_exact(count).any(&test))
+        image.data::<T>().par_chunks(RUN * count).any(|run| normalised(run).chunks_exact(count).any(&test))
     })
 }
 

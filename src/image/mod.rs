@@ -7,6 +7,7 @@ pub mod orientation;
 mod pixels;
 pub mod sample;
 mod shape;
+pub mod view;
 pub mod window;
 
 pub use pixels::{Image, Samples};

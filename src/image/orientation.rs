@@ -67,7 +67,7 @@ impl Orientation {
     fn gather<const BYTES: usize>(self, stored: &Image) -> Result<Image> {
         // In squares, so that a transposition uses all of each cache line that it reads.
         const SIDE: usize = 32;
-        let (source, shape) = (stored.view::<[u8; BYTES]>(), self.displayed(stored.shape()));
+        let (source, shape) = (stored.data::<[u8; BYTES]>(), self.displayed(stored.shape()));
         let flip = |at: usize, len: usize, flipped: bool| if flipped { len - 1 - at } else { at };
         Image::filled(shape, |pixels: &mut [[u8; BYTES]]| {
             pixels.par_chunks_mut(SIDE * shape.width).enumerate().for_each(|(band, rows)| {

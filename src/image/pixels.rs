@@ -4,9 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use rayon::prelude::*;
 
 use super::metadata::Metadata;
+use super::sample::narrow_into;
 use super::shape::{Channels, Depth, Shape};
+use super::view::ImageView;
 use crate::error::{Error, Result};
 use crate::memory;
 
@@ -137,6 +140,15 @@ impl Image {
         Self::new(shape.width, shape.height, shape.channels, samples)
     }
 
+    /// Makes an image from the floats that `row` gives for each of its rows, on every core.
+    pub(crate) fn painted(shape: Shape, row: &(dyn Fn(usize) -> Vec<f32> + Sync)) -> Result<Self> {
+        Self::filled(shape, |bytes: &mut [u8]| {
+            let rows = bytes.par_chunks_mut(shape.row_bytes()).enumerate();
+            rows.for_each(|(y, bytes)| narrow_into(shape.depth, &row(y), bytes));
+            Ok(())
+        })
+    }
+
     pub(crate) fn zeroed(shape: Shape) -> Result<Self> {
         Self::filled(shape, |_: &mut [u8]| Ok(()))
     }
@@ -154,17 +166,27 @@ impl Image {
     }
 
     /// The samples as their own type, or as bytes.
-    pub(crate) fn view<T: Pod>(&self) -> &[T] {
+    pub(crate) fn data<T: Pod>(&self) -> &[T] {
         bytemuck::cast_slice(self.samples.bytes())
     }
 
     pub(crate) fn row<T: Pod>(&self, y: usize) -> &[T] {
-        &self.view()[y * self.shape.row_samples()..][..self.shape.row_samples()]
+        &self.data()[y * self.shape.row_samples()..][..self.shape.row_samples()]
     }
 
-    /// A copy of some rows.
-    pub(crate) fn rows(&self, first: usize, count: usize) -> Result<Self> {
-        Self::copied(Shape { height: count, ..self.shape }, &self.view()[first * self.shape.row_bytes()..])
+    pub(crate) fn view(&self) -> ImageView<'_> {
+        ImageView::new(self.data(), self.shape.row_bytes(), self.shape)
+    }
+
+    /// Copies the pixels of a view.
+    pub(crate) fn of_view(view: ImageView) -> Result<Self> {
+        // A task of a few rows would cost more than it copies.
+        let least_rows = (1 << 20) / view.shape().row_bytes();
+        Self::filled(view.shape(), |bytes: &mut [u8]| {
+            let rows = bytes.par_chunks_mut(view.shape().row_bytes()).with_min_len(least_rows);
+            rows.enumerate().for_each(|(y, row)| row.copy_from_slice(view.row(y)));
+            Ok(())
+        })
     }
 
     pub(crate) fn shares_samples(&self) -> bool {
@@ -172,9 +194,9 @@ impl Image {
     }
 
     /// Copies the samples first if a clone shares them.
-    pub(crate) fn view_mut<T: Pod>(&mut self) -> Result<&mut [T]> {
+    pub(crate) fn data_mut<T: Pod>(&mut self) -> Result<&mut [T]> {
         if Arc::get_mut(&mut self.samples).is_none() {
-            self.samples = Self::copied(self.shape, self.view())?.samples;
+            self.samples = Self::copied(self.shape, self.data())?.samples;
         }
         Ok(bytemuck::cast_slice_mut(Arc::make_mut(&mut self.samples).bytes_mut()))
     }

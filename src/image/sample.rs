@@ -93,3 +93,8 @@ macro_rules! with_sample {
     };
 }
 pub(crate) use with_sample;
+
+/// Does what [`Sample::narrow`] does, for code that would gain nothing from a copy for each type.
+pub fn narrow_into(depth: Depth, values: &[f32], bytes: &mut [u8]) {
+    with_sample!(depth, T => T::narrow(values, bytemuck::cast_slice_mut(bytes)));
+}

@@ -35,6 +35,19 @@ impl Window {
         }
     }
 
+    /// Returns the window of these whole rows of an image.
+    pub fn of_rows(image: Shape, first: usize, count: usize) -> Self {
+        Self { start: [0, first], end: [image.width, first + count] }
+    }
+
+    /// Returns it as it lies in a larger image, in which its own image's top left is at this pixel.
+    pub fn shifted(self, corner: [usize; 2]) -> Self {
+        Self {
+            start: [0, 1].map(|axis| self.start[axis] + corner[axis]),
+            end: [0, 1].map(|axis| self.end[axis] + corner[axis]),
+        }
+    }
+
     pub fn joined(self, other: Self) -> Self {
         Self {
             start: [0, 1].map(|axis| self.start[axis].min(other.start[axis])),

@@ -12,7 +12,7 @@ use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape, convert};
-use crate::ops::blur::parameters::Blur;
+use crate::ops::blur::Blur;
 use crate::region::lookup::{Lookup, SourceFile, Subject};
 use crate::region::marks::Marks;
 use crate::region::parameters::Region;
@@ -76,7 +76,7 @@ fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<Loaded>> 
         Reading::Map => levels_of(&mask, false),
     };
     let coverage = coverage.map_err(|error| error.about(path))?;
-    Ok(Arc::new(Loaded { strongest: coverage.view().iter().copied().fold(0, u16::max), coverage, is_opaque }))
+    Ok(Arc::new(Loaded { strongest: coverage.data().iter().copied().fold(0, u16::max), coverage, is_opaque }))
 }
 
 fn of_classes(mask: &Image, classes: &[u16]) -> Result<Image> {

@@ -3,3 +3,8 @@
 pub mod abi;
 pub mod cpu;
 pub mod cuda;
+mod finite;
+mod no_data;
+
+pub use finite::{Finite, convolve_if_finite, count_non_finite, merge_finite, resample, split_finite};
+pub use no_data::NoData;

@@ -1,37 +1,30 @@
-//! What each operation means, and how it is planned. No device is named here.
+//! The operations, a folder each. To add one, declare its module and give it a line of `steps!`.
 
 pub mod blur;
 pub mod mask;
-pub mod operation;
 pub mod particles;
-pub mod pipeline;
-pub mod plan;
 pub mod redact;
 pub mod reduce;
 pub mod resize;
 pub mod sharpen;
 pub mod voxelize;
 
-use blur::parameters::Blur;
-use mask::Mask;
-use operation::Operation;
-use particles::Particles;
-use redact::Redact;
-use reduce::parameters::Reduce;
-use resize::Resize;
-use sharpen::Sharpen;
+use crate::step::example::OwnExample;
+use crate::step::operation::Operation;
 
+/// Each line has an operation, any other types that the library exports with it, and its module.
 macro_rules! steps {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
+    ($($(#[$doc:meta])* $name:ident $(, $other:ident)* in $module:ident;)*) => {
+        pub mod exports {
+            $(pub use super::$module::{$name $(, $other)*};)*
+        }
+
         /// One operation of a [`Pipeline`](crate::Pipeline). Each converts into it, so it seldom has to be named.
         #[derive(Clone, Debug)]
         #[non_exhaustive]
         pub enum Step {
-            $($(#[$doc])* $name($name),)*
+            $($(#[$doc])* $name($module::$name),)*
         }
-
-        /// The number of kinds of step, against which the command line checks its own list.
-        pub const STEP_KINDS: usize = [$(stringify!($name)),*].len();
 
         impl Step {
             pub(crate) fn operation(&self) -> &dyn Operation {
@@ -47,27 +40,36 @@ macro_rules! steps {
             }
         }
 
-        $(impl From<$name> for Step {
-            fn from(operation: $name) -> Self {
+        $(impl From<$module::$name> for Step {
+            fn from(operation: $module::$name) -> Self {
                 Self::$name(operation)
             }
         })*
+
+        /// Shows each kind of step's examples to the visitor.
+        pub fn visit_examples(visitor: &mut impl ExampleVisitor) {
+            $(visitor.visit($module::$name::EXAMPLES);)*
+        }
     };
 }
 
 steps! {
     /// Blurs the image.
-    Blur,
+    Blur in blur;
     /// Cuts the image to a circle or a region.
-    Mask,
+    Mask in mask;
     /// Hides a part of the image.
-    Redact,
+    Redact, RedactStyle in redact;
     /// Dissolves the image into the frames of an animation.
-    Particles,
+    Particles in particles;
     /// Measures the image as it is at this point.
-    Reduce,
+    Reduce in reduce;
     /// Changes the image's size.
-    Resize,
+    Resize, Fit in resize;
     /// Sharpens the image.
-    Sharpen,
+    Sharpen in sharpen;
+}
+
+pub trait ExampleVisitor {
+    fn visit<Op: Into<Step>>(&mut self, examples: &'static [OwnExample<Op>]);
 }

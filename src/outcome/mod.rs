@@ -50,16 +50,10 @@ impl Outcome {
         }
     }
 
-    /// Adds what another device did for the same task, and puts the statistics in order. Where both
-    /// measured a frame, the first stands.
-    pub(crate) fn joined(mut self, other: Self) -> Self {
-        other.timings.into_iter().for_each(|(stage, time)| self.add_time(stage, time));
-        other.warnings.into_iter().for_each(|warning| _ = self.warn(warning));
-        self.statistics.extend(other.statistics);
+    /// Where two devices measured one frame, the first stands.
+    pub(crate) fn put_statistics_in_order(&mut self) {
         self.statistics.sort_by_key(|statistics| (statistics.frame, statistics.step));
         self.statistics.dedup_by_key(|statistics| (statistics.frame, statistics.step));
-        let frames = if self.frames.is_empty() { other.frames } else { self.frames };
-        Self { size: self.size.max(other.size), frames, ..self }
     }
 
     /// Gives a warning once for all the frames, even if its numbers differ. Returns whether it is new.

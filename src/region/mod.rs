@@ -1,6 +1,9 @@
 //! The part of an image that an operation works on: its shapes, its coverage, and blending within it.
 
 pub mod abi;
+mod blend;
+mod coverage;
+pub mod covered;
 pub mod cpu;
 pub mod cuda;
 pub mod glide;
@@ -12,3 +15,6 @@ pub mod parameters;
 pub mod patch;
 pub mod placement;
 pub mod timeline;
+
+pub use blend::{mix, smooth, split};
+pub use coverage::{cover, cover_plane};

@@ -273,7 +273,7 @@ fn mapped(coverage: Image, mapping: Mapping, window: Window, is_hard: bool) -> R
 }
 
 fn union(mut coverage: Image, other: &Image) -> Result<Image> {
-    for (own, &other) in coverage.view_mut::<u16>()?.iter_mut().zip(other.view::<u16>()) {
+    for (own, &other) in coverage.data_mut::<u16>()?.iter_mut().zip(other.data::<u16>()) {
         *own = other.max(*own);
     }
     Ok(coverage)
@@ -298,7 +298,7 @@ fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Option<Patch> {
         let (first, last) = (row.iter().position(|&m| m > 0)?, row.iter().rposition(|&m| m > 0)?);
         Some(Window { start: [first, y], end: [last + 1, y + 1] })
     };
-    let rows = coverage.view().par_chunks(coverage.width()).enumerate();
+    let rows = coverage.data().par_chunks(coverage.width()).enumerate();
     let window = rows.filter_map(row_window).reduce_with(Window::joined)?;
     let pad = pad.resolve(window.size().into_iter().fold(usize::MAX, usize::min) as f64);
     let least = if blank.is_hard && !blank.invert { 1 } else { HALF_COVERED as u16 };

@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use super::sink::Sink;
 use super::task::Task;
 use crate::budget::Budget;
-use crate::device::cpu::processor::Cpu;
+use crate::device::Backend;
 use crate::device::cuda::{self, Gpu, Stream, Unavailable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::outcome::Outcome;
@@ -35,7 +35,7 @@ const STREAMS: usize = 32;
 pub(crate) struct StartedCard {
     pub gpu: Arc<Gpu>,
     pub budget: Budget,
-    streams: Pool<Stream>,
+    streams: Pool<Arc<Stream>>,
 }
 
 impl StartedCard {
@@ -44,8 +44,8 @@ impl StartedCard {
         Ok(Self { budget: Budget::new(gpu.budget_bytes), streams: Pool::new(STREAMS), gpu })
     }
 
-    pub fn stream(&self) -> Result<Taken<'_, Stream>> {
-        self.streams.take(|| Stream::new(self.gpu.clone()))
+    pub fn stream(&self) -> Result<Taken<'_, Arc<Stream>>> {
+        self.streams.take(|| Stream::new(self.gpu.clone()).map(Arc::new))
     }
 }
 
@@ -77,7 +77,7 @@ pub(crate) trait Delegate: Send + Sync {
 pub struct Engine {
     pub(crate) device: Device,
     gpu_index: usize,
-    pub(crate) cpu: Cpu,
+    pub(crate) isa: Isa,
     started: Arc<OnceLock<std::result::Result<StartedCard, Unavailable>>>,
     starter: Option<JoinHandle<()>>,
     /// Why the card was given up after it had started.
@@ -117,7 +117,7 @@ impl Engine {
         Self {
             device,
             gpu_index,
-            cpu: Cpu { isa: Isa::best() },
+            isa: Isa::best(),
             started: Arc::default(),
             starter: None,
             delegate: None,
@@ -132,7 +132,7 @@ impl Engine {
     /// # Errors
     /// [`ErrorKind::NoGpu`], with the cause, if [`Device::Gpu`] was asked for and none is usable.
     pub fn describe(&self) -> Result<String> {
-        let cpu = format!("CPU ({})", self.cpu);
+        let cpu = format!("CPU ({})", self.isa.describe());
         Ok(match (self.device, self.card_name()?) {
             (Device::Auto, Some(card)) => format!("{card}, because it is usable"),
             (_, Some(card)) => format!("{card}, as asked"),
@@ -151,6 +151,14 @@ impl Engine {
             Ok(card) => Ok(Some(card)),
             Err(_) if self.device == Device::Auto => Ok(None),
             Err(why) => Err(Error::new(ErrorKind::NoGpu, format!("no usable GPU: {}", why.reason))),
+        }
+    }
+
+    /// Returns its device with a stream that is outside the pool and the budget, for timing and for tests.
+    pub(crate) fn own_backend(&self) -> Result<Backend> {
+        match self.card()? {
+            Some(card) => Ok(Backend::Cuda(Arc::new(Stream::new(card.gpu.clone())?))),
+            None => Ok(Backend::Cpu(self.isa)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The operations on one image in memory.
 
 use super::engine::Engine;
+use super::pipeline::Pipeline;
 use super::sink::Sink;
 use super::source::Source;
 use super::task::Task;
@@ -8,11 +9,10 @@ use crate::codec::file_options::FileOptions;
 use crate::error::Result;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::Step;
-use crate::ops::blur::parameters::Blur;
+use crate::ops::blur::Blur;
 use crate::ops::mask::Mask;
-use crate::ops::pipeline::Pipeline;
 use crate::ops::redact::Redact;
-use crate::ops::reduce::parameters::Reduce;
+use crate::ops::reduce::Reduce;
 use crate::outcome::Outcome;
 use crate::outcome::statistics::Statistics;
 

@@ -4,31 +4,30 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::regions;
-use super::session::{Session, on_cpu};
-use crate::backend::Backend;
-use crate::codec::card::Undecoded;
+use super::backlog::Backlog;
 use crate::codec::failure::Attempt;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{self, Input, Opening};
-use crate::codec::interface::{Decoded, Header, Reader};
+use crate::codec::interface::{Decoded, Header, Reader, Undecoded};
 use crate::codec::mesh;
 use crate::color::yuv;
+use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::video::SQUARE;
 use crate::image::orientation::Orientation;
 use crate::image::{Image, Shape};
-use crate::ops::mask::Mask;
 use crate::ops::mask::plan::MaskPlan;
+use crate::ops::mask::{self, Mask};
 use crate::ops::voxelize::Voxelize;
 use crate::ops::voxelize::grid::Grid;
+use crate::ops::voxelize::slicer::Slicer;
 use crate::outcome::Outcome;
 use crate::region::patch::Patch;
 use crate::region::placement::Placement;
-use crate::sequence::Sequence;
+use crate::step::session::{Session, on_cpu};
 use crate::video::stream::{FRAMES_AHEAD, FrameStream};
 use crate::video::{self, Joined};
 
@@ -74,7 +73,7 @@ enum Ahead<'a> {
 }
 
 /// A frame on its device, as its source made it.
-pub struct SourceFrame<Buffer> {
+pub struct SourceFrame {
     pub buffer: Buffer,
     pub bands: Vec<Buffer>,
     pub original: Option<Image>,
@@ -222,102 +221,129 @@ impl<'a> Opened<'a> {
         Ok(())
     }
 
-    /// Puts the frames on the session's device, one at a time. A video's become RGB unless it `keeps_planes`.
-    pub fn frames<'s, B: Backend>(
+    /// Returns what puts a frame on the session's device. A video's become RGB unless it `keeps_planes`.
+    pub fn frames<'s>(
         self,
-        session: &'s Session<B>,
+        session: &'s Session,
+        backlog: &'s Backlog,
         keeps_planes: bool,
-    ) -> Result<Sequence<'s, SourceFrame<B::Buffer>>>
+    ) -> Result<FrameMaker<'s>>
     where
         'a: 's,
     {
-        let (backend, total, first) = (session.backend, self.header.frames, self.first);
-        let upload = move |image: Image| {
-            let (buffer, bands) = session.upload(&image)?;
-            Ok(SourceFrame { buffer, bands, metadata: image.metadata().clone(), original: Some(image) })
-        };
+        let first = self.first;
         Ok(match self.feed {
-            Feed::Image(image) => Sequence::new(total, move |_| upload(image.clone()).map(Some)),
-            Feed::Stream(stream) => Sequence::new(total, move |index| {
-                for _ in 0..if index == 0 { first } else { 0 } {
-                    stream.next()?.ok_or_else(|| FileOptions::no_such_frame(first, None))?;
+            Feed::Image(image) => Box::new(move |_| upload(session, image.clone()).map(Some)),
+            Feed::Stream(stream) => Box::new(move |index| {
+                if let Some(image) = backlog.get(index) {
+                    return upload(session, image).map(Some);
                 }
-                let Some(Decoded { image, losses }) =
-                    session.timed("wait for the input", || stream.next())?
-                else {
-                    return if index == 0 { Err(FileOptions::no_such_frame(first, None)) } else { Ok(None) };
+                let skipped = if index == 0 { Some(first) } else { None };
+                let Some(image) = read_stream(session, stream, skipped, keeps_planes)? else {
+                    return Ok(None);
                 };
-                session.note_losses(losses);
-                let Some(clip) = image.metadata().planar_clip().filter(|_| !keeps_planes) else {
-                    return upload(image).map(Some);
-                };
-                yuv::assumption(clip).into_iter().for_each(|warning| session.warn(warning));
-                upload(session.timed("convert to RGB", || yuv::to_rgb(&image))?).map(Some)
+                if session.backend().is_gpu() {
+                    backlog.keep(index, image.clone());
+                }
+                upload(session, image).map(Some)
             }),
-            Feed::File { mut reader, mut ahead } => Sequence::new(total, move |index| {
-                let mut decode =
-                    |declined| session.timed(on_cpu("decode", declined), || reader.frame(first + index));
-                let decoded = match ahead.take() {
-                    Some(Ahead::Decoded(decoded)) => Some(decoded),
-                    Some(Ahead::ForCard(Undecoded { coded, metadata })) if B::HAS_CODECS => {
-                        let start = Instant::now();
-                        match backend.decode(&coded)? {
-                            Ok(buffer) => {
-                                session.outcome.borrow_mut().add_time("decode on the card", start.elapsed());
-                                return Ok(Some(SourceFrame {
-                                    buffer,
-                                    bands: Vec::new(),
-                                    original: None,
-                                    metadata: metadata.into(),
-                                }));
-                            }
-                            Err(declined) => decode(Some(declined))?,
-                        }
-                    }
-                    _ => decode(None)?,
-                };
-                let Some(Decoded { image, losses }) = decoded else { return Ok(None) };
-                session.note_losses(losses);
-                upload(image).map(Some)
-            }),
-            Feed::Drawing(plan, patch) => Sequence::new(total, move |_| {
-                let metadata = Arc::new(Metadata { is_mask: true, drawn_mask: true, ..Metadata::default() });
-                let part = patch.as_ref().map(|patch| regions::cover(backend, patch)).transpose()?;
-                let buffer = session
-                    .timed("mask", || backend.mask(None, &plan, part.as_ref().map(|part| &part.coverage)))?;
-                Ok(Some(SourceFrame { buffer, bands: Vec::new(), original: None, metadata }))
+            Feed::File { mut reader, mut ahead } => {
+                Box::new(move |index| read_file(session, &mut reader, ahead.take(), first + index))
+            }
+            Feed::Drawing(plan, patch) => Box::new(move |_| {
+                let buffer =
+                    session.timed("mask", |backend| mask::apply(backend, None, &plan, patch.as_ref()))?;
+                Ok(Some(SourceFrame::new(
+                    buffer,
+                    Metadata { is_mask: true, drawn_mask: true, ..Metadata::default() },
+                )))
             }),
             Feed::Mesh { grid, warnings } => {
-                warnings.into_iter().for_each(|warning| session.warn(warning));
-                slices(session, grid, first, total)?
+                for warning in warnings {
+                    session.warn(warning);
+                }
+                let mut slicer = Slicer::new(&session.backend(), grid)?;
+                Box::new(move |index| {
+                    let buffer = session.timed("voxelize", |backend| slicer.slice(backend, first + index))?;
+                    Ok(Some(SourceFrame::new(buffer, Metadata { is_mask: true, ..Metadata::default() })))
+                })
             }
         })
     }
 }
 
-/// Makes a mesh's slices from number `first` on, a slab at a time.
-fn slices<'a, B: Backend>(
-    session: &'a Session<B>,
-    grid: Grid,
-    first: usize,
-    total: Option<usize>,
-) -> Result<Sequence<'a, SourceFrame<B::Buffer>>> {
-    let (backend, height) = (session.backend, grid.slice().height);
-    let triangles = backend.upload_triangles(&grid)?;
-    let mut counts = backend.upload(&Image::zeroed(grid.slice())?)?;
-    let metadata = Arc::new(Metadata { is_mask: true, ..Metadata::default() });
-    let (mut slab, mut held) = (None, 0..0);
-    Ok(Sequence::new(total, move |index| {
-        // Each slab carries on from the one below it, so none can be skipped.
-        while !held.contains(&(first + index)) {
-            drop(slab.take());
-            slab = Some(
-                session.timed("voxelize", || backend.voxelize(&grid, &triangles, held.end, &mut counts))?,
-            );
-            held = held.end..held.end + grid.slab_depth(held.end);
+/// Makes the frame of an index, or returns `None` past the last. The indices must follow each other.
+pub type FrameMaker<'a> = Box<dyn FnMut(usize) -> Result<Option<SourceFrame>> + 'a>;
+
+impl SourceFrame {
+    fn new(buffer: Buffer, metadata: Metadata) -> Self {
+        Self { buffer, bands: Vec::new(), original: None, metadata: metadata.into() }
+    }
+}
+
+fn upload(session: &Session, image: Image) -> Result<SourceFrame> {
+    session.timed("upload", |backend| {
+        Ok(SourceFrame {
+            buffer: backend.upload(&image)?,
+            bands: image.bands.iter().map(|band| backend.upload(band)).collect::<Result<_>>()?,
+            metadata: image.metadata().clone(),
+            original: Some(image),
+        })
+    })
+}
+
+/// Returns a stream's next frame. For the first, so many are `skipped`, and it must exist.
+fn read_stream(
+    session: &Session,
+    stream: &FrameStream,
+    skipped: Option<usize>,
+    keeps_planes: bool,
+) -> Result<Option<Image>> {
+    let next = || session.timed_on_host("wait for the input", || stream.next());
+    let mut frame = next()?;
+    if let Some(skipped) = skipped {
+        for _ in 0..skipped {
+            if frame.is_none() {
+                break;
+            }
+            frame = next()?;
         }
-        let slab = slab.as_ref().expect("the loop made it");
-        let buffer = backend.copy_rows(slab, (first + index - held.start) * height, height)?;
-        Ok(Some(SourceFrame { buffer, bands: Vec::new(), original: None, metadata: metadata.clone() }))
-    }))
+        if frame.is_none() {
+            return Err(FileOptions::no_such_frame(skipped, None));
+        }
+    }
+    let Some(Decoded { image, losses }) = frame else { return Ok(None) };
+    session.note_losses(losses);
+    let Some(clip) = image.metadata().planar_clip().filter(|_| !keeps_planes) else { return Ok(Some(image)) };
+    if let Some(warning) = yuv::assumption(clip) {
+        session.warn(warning);
+    }
+    session.timed_on_host("convert to RGB", || yuv::to_rgb(&image)).map(Some)
+}
+
+fn read_file(
+    session: &Session,
+    reader: &mut Reader,
+    ahead: Option<Ahead>,
+    number: usize,
+) -> Result<Option<SourceFrame>> {
+    let mut decode_on_cpu =
+        |declined| session.timed_on_host(on_cpu("decode", declined), || reader.frame(number));
+    let decoded = match (ahead, session.backend()) {
+        (Some(Ahead::Decoded(decoded)), _) => Some(decoded),
+        (Some(Ahead::ForCard(Undecoded { decode, metadata })), Backend::Cuda(stream)) => {
+            let start = Instant::now();
+            match decode(&stream)? {
+                Ok(buffer) => {
+                    session.add_time_since(start, "decode on the card".into());
+                    return Ok(Some(SourceFrame::new(buffer.into(), metadata)));
+                }
+                Err(declined) => decode_on_cpu(Some(declined))?,
+            }
+        }
+        _ => decode_on_cpu(None)?,
+    };
+    let Some(Decoded { image, losses }) = decoded else { return Ok(None) };
+    session.note_losses(losses);
+    upload(session, image).map(Some)
 }

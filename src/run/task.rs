@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::pipeline::Pipeline;
 use super::sink::{Origin, Sink};
 use super::source::{Opened, Source};
 use crate::codec::file_options::FileOptions;
 use crate::codec::interface::Header;
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
-use crate::ops::pipeline::Pipeline;
-use crate::ops::plan::Plan;
 use crate::region::placement::Placement;
+use crate::step::plan::Plan;
 
 pub struct Task<'a> {
     pub source: Source,
@@ -37,7 +37,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn plan_for(&self, source: Placement, frames: Option<usize>) -> Result<Arc<Plan>> {
-        let plan = Plan::new(&self.pipeline, source, frames, self.options.max_pixels);
+        let plan = Plan::new(&self.pipeline.operations(), source, frames, self.options.max_pixels);
         plan.map(Arc::new).map_err(|error| self.blame(error))
     }
 

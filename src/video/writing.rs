@@ -94,7 +94,7 @@ fn write_matroska(
     let mut write = |planes: &[Image], seconds: f64| {
         let len = planes.iter().map(|plane| plane.shape().bytes()).sum();
         out.write_all(&matroska::frame_header((seconds * matroska::TICKS_A_SECOND).round() as u64, len))?;
-        planes.iter().try_for_each(|plane| out.write_all(plane.view()))
+        planes.iter().try_for_each(|plane| out.write_all(plane.data()))
     };
     let mut planes = Vec::new();
     for frame in frames {
@@ -109,7 +109,7 @@ fn write_y4m(frames: Receiver<Image>, coding: &Coding, mut out: &File) -> io::Re
     out.write_all(y4m::header(coding.size, &coding.clip, coding.pixel_aspect).as_bytes())?;
     for frame in frames {
         out.write_all(b"FRAME\n")?;
-        stored_planes(frame, coding.clip.layout)?.iter().try_for_each(|plane| out.write_all(plane.view()))?;
+        stored_planes(frame, coding.clip.layout)?.iter().try_for_each(|plane| out.write_all(plane.data()))?;
     }
     Ok(())
 }
@@ -122,7 +122,7 @@ fn stored_planes(frame: Image, layout: Layout) -> Result<Vec<Image>> {
     if (9..16).contains(&layout.bits) && !layout.is_rgb {
         let largest = (1 << layout.bits) - 1;
         for plane in &mut planes {
-            plane.view_mut::<u16>()?.iter_mut().for_each(|sample| *sample = (*sample).min(largest));
+            plane.data_mut::<u16>()?.iter_mut().for_each(|sample| *sample = (*sample).min(largest));
         }
     }
     Ok(planes)

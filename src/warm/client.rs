@@ -94,6 +94,9 @@ impl Delegate for Client {
         if self.is_lost.get().is_some() || task.pipeline.regions().any(|region| !region.lookups.is_empty()) {
             return None;
         }
+        if task.source.stream().is_some() || sink.is_video() {
+            return None;
+        }
         let start = Instant::now();
         let mut outcome = match sink {
             Sink::Nowhere => self.ask(task, None)?,

@@ -234,8 +234,6 @@ impl Destination for CallersFile {
     }
 
     fn write_file(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
-        // A task that runs out of memory on the card starts again.
-        self.file.set_len(0).and_then(|()| io::Seek::rewind(&mut &self.file)).map_err(write_error)?;
         contents(&self.file)
     }
 

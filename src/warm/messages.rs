@@ -10,9 +10,9 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::image::Shape;
 use crate::ops::mask::Mask;
-use crate::ops::pipeline::Pipeline;
 use crate::ops::voxelize::Voxelize;
 use crate::outcome::Outcome;
+use crate::run::pipeline::Pipeline;
 
 /// A task. Its input and its output, where it has them, are attached as open files in that order.
 #[derive(Serialize, Deserialize)]

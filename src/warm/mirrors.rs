@@ -21,12 +21,11 @@ use crate::convolution::resample::ResizeFilter;
 use crate::device::edge::Edge;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::Step;
-use crate::ops::blur::parameters::Blur;
+use crate::ops::blur::Blur;
 use crate::ops::mask::{Mask, World};
 use crate::ops::particles::Particles;
-use crate::ops::pipeline::Pipeline;
 use crate::ops::redact::{Redact, RedactStyle};
-use crate::ops::reduce::parameters::Reduce;
+use crate::ops::reduce::Reduce;
 use crate::ops::reduce::sums::channel_named;
 use crate::ops::resize::{Fit, Resize};
 use crate::ops::sharpen::Sharpen;
@@ -38,6 +37,7 @@ use crate::region::length::Length;
 use crate::region::lookup::Lookup;
 use crate::region::marks::{Coordinates, Counting, Figure, Marks};
 use crate::region::parameters::Region;
+use crate::run::pipeline::Pipeline;
 
 /// The adapter for every mirrored type: a field of `Option<Region>` goes `with = "As::<Option<Mirror>>"`.
 pub struct Mirror;
@@ -279,6 +279,6 @@ sent_as! {
         |shape| (shape.width, shape.height, shape.channels, shape.depth),
         |(width, height, channels, depth)| Shape::new(width, height, channels, depth).ok();
     Mirror: Image => (Shape, Vec<u8>), (Mirror, Bytes),
-        |image| (image.shape(), image.view().to_vec()),
+        |image| (image.shape(), image.data().to_vec()),
         |(shape, bytes)| (bytes.len() == shape.bytes()).then(|| Image::copied(shape, &bytes).ok())?;
 }

@@ -2,6 +2,7 @@
 
 pub mod abi;
 pub mod boxes;
+pub mod cuda;
 pub mod deflate;
 pub mod frame_writing;
 pub mod parts;

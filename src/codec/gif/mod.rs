@@ -135,7 +135,7 @@ fn adapt(source: &Image, mut image: Image, options: &FileOptions, remarks: &mut 
     }
     let mut colours = HashSet::new();
     if image
-        .view::<u8>()
+        .data::<u8>()
         .chunks(image.channels().count())
         .any(|pixel| colours.insert(pixel) && colours.len() > PALETTE_SIZE)
     {
@@ -172,9 +172,9 @@ fn encode(first: Image, rest: Option<&mut Sequence<Image>>, out: &mut dyn Write)
             // Or what has become clear would show the frame before.
             true => gif::Frame {
                 dispose: DisposalMethod::Background,
-                ..gif::Frame::from_rgba_speed(width, height, &mut image.view().to_vec(), QUANTISER_SPEED)
+                ..gif::Frame::from_rgba_speed(width, height, &mut image.data().to_vec(), QUANTISER_SPEED)
             },
-            false => gif::Frame::from_rgb_speed(width, height, image.view(), QUANTISER_SPEED),
+            false => gif::Frame::from_rgb_speed(width, height, image.data(), QUANTISER_SPEED),
         };
         frame.make_lzw_pre_encoded();
         Ok(frame)

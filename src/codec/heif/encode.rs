@@ -69,7 +69,7 @@ fn copied(image: &Image) -> Result<Owned> {
         let plane = (heif.image_get_plane)(pixels.0, INTERLEAVED, &mut pitch);
         (pixels, plane)
     };
-    for (y, row) in image.view::<u8>().chunks(image.shape().row_bytes()).enumerate() {
+    for (y, row) in image.data::<u8>().chunks(image.shape().row_bytes()).enumerate() {
         // SAFETY: the plane has this many rows, each at least this long, and nothing else uses it yet.
         let target = unsafe { std::slice::from_raw_parts_mut(plane.add(y * pitch as usize), row.len()) };
         target.copy_from_slice(row);

@@ -41,7 +41,7 @@ fn cropped(image: Image, aperture: &[u8]) -> Result<Image> {
     Image::filled(shape, |pixels: &mut [u8]| {
         for (row, y) in pixels.chunks_mut(shape.row_bytes()).zip(rows) {
             let start = y * image.shape().row_bytes() + columns.start * shape.pixel_bytes();
-            row.copy_from_slice(&image.view()[start..][..row.len()]);
+            row.copy_from_slice(&image.data()[start..][..row.len()]);
         }
         Ok(())
     })

@@ -7,18 +7,19 @@ use zune_core::options::DecoderOptions;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 
+use super::cuda::decode::{decode_coefficients, decode_scan};
 use super::header::JpegHeader;
 use super::layout::Layout;
 use super::markers::{self, EOI, SOS};
 use super::planes::Planes;
 use super::progressive::{Coefficients, MAX_SCANS};
 use super::sequential::Scan;
-use crate::codec::card::{Coded, Undecoded};
 use crate::codec::failure::{Attempt, Declined, corrupt, truncated};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::interface::{Header, Reader, Stored};
+use crate::codec::interface::{Header, Reader, Stored, Undecoded};
 use crate::color::icc;
+use crate::device::cuda::Stream;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::metadata::loss::Loss;
 use crate::image::{Channels, Image, Shape};
@@ -35,32 +36,47 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     Ok(reader.turned(card_jpeg.orientation).with_card_decoder(move || for_card(bytes, card_jpeg)))
 }
 
+/// A JPEG whose markers have been read.
+enum Coded {
+    Scan(Scan),
+    /// A file of several scans, whose Huffman codes the CPU has read.
+    Coefficients(Coefficients),
+}
+
 fn for_card(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'static>> {
+    let coded = read_for_card(bytes, &header)?;
+    header.orientation.turn_resolution(&mut header.metadata);
+    let decode = move |stream: &Stream| match coded {
+        Coded::Scan(scan) => decode_scan(stream, &scan),
+        Coded::Coefficients(coefficients) => decode_coefficients(stream, &coefficients).map(Ok),
+    };
+    Ok(Undecoded { decode: Box::new(decode), metadata: header.metadata })
+}
+
+fn read_for_card(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded> {
     header.end.ok_or(Declined("it has no end marker"))?;
     if header.has_other_picture {
         return Err(Declined("it holds several pictures"));
     } else if header.components[0].sampling.iter().any(|&factor| factor > 2) {
         return Err(Declined("its chroma sampling is unusual"));
     }
-    let coded = read_ordinary(bytes, &header)?;
-    header.orientation.turn_resolution(&mut header.metadata);
-    Ok(Undecoded { coded, metadata: header.metadata })
+    read_ordinary(bytes, header)
 }
 
 /// Says whether the card would decode this JPEG from its bytes, by way of its twin on the CPU.
 pub fn is_whole_scan(bytes: &[u8]) -> bool {
     let prepared = JpegHeader::read(bytes, &FileOptions::new().max_pixels(1 << 24))
-        .map(|header| for_card(bytes, header));
-    let Ok(Ok(Undecoded { coded: coded @ Coded::JpegScan(_), .. })) = prepared else { return false };
+        .map(|header| read_for_card(bytes, &header));
+    let Ok(Ok(coded @ Coded::Scan(_))) = prepared else { return false };
     finish(&coded).is_ok_and(|image| image.is_some())
 }
 
 /// Does the part of decoding that is the CPU's on either device.
-fn read_ordinary(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded<'static>> {
+fn read_ordinary(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded> {
     let (layout, scans) = Layout::read(bytes, header)?;
     match &scans[..] {
-        [scan] if header.is_simple => Scan::new(layout, scan, false).map(Coded::JpegScan),
-        _ => Coefficients::decode(layout, &scans, header.is_progressive).map(Coded::JpegCoefficients),
+        [scan] if header.is_simple => Scan::new(layout, scan, false).map(Coded::Scan),
+        _ => Coefficients::decode(layout, &scans, header.is_progressive).map(Coded::Coefficients),
     }
 }
 
@@ -68,13 +84,12 @@ fn read_ordinary(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded<'static>> {
 fn finish(coded: &Coded) -> Result<Option<Image>> {
     let isa = Isa::best();
     match coded {
-        Coded::JpegScan(scan) => scan.decode(isa),
-        Coded::JpegCoefficients(Coefficients { layout, blocks }) => {
+        Coded::Scan(scan) => scan.decode(isa),
+        Coded::Coefficients(Coefficients { layout, blocks }) => {
             let mut planes = Planes::new(layout)?;
             planes.put_all(isa, blocks);
             planes.into_image(isa).map(Some)
         }
-        Coded::Png(_) => Ok(None),
     }
 }
 
@@ -120,7 +135,7 @@ fn decode_with_excess(bytes: &[u8], header: &JpegHeader) -> Result<Option<Image>
     else {
         return Ok(None);
     };
-    finish(&Coded::JpegScan(scan))
+    finish(&Coded::Scan(scan))
 }
 
 fn decode_unusual(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
@@ -146,7 +161,7 @@ pub fn decode_part(bytes: &[u8], is_ycbcr: bool, most_bytes: usize) -> Result<(V
     if is_ycbcr {
         let header = JpegHeader::read(bytes, &FileOptions::new().max_pixels(most_bytes as u64))?;
         let image = decode_pixels(bytes, &header, &mut Vec::new())?;
-        return Ok((image.view().to_vec(), image.shape().row_bytes()));
+        return Ok((image.data().to_vec(), image.shape().row_bytes()));
     }
     let settings =
         DecoderOptions::default().set_strict_mode(true).set_max_width(1 << 16).set_max_height(1 << 16);

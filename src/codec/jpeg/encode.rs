@@ -59,14 +59,14 @@ pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::
     if settings.is_progressive {
         // Each scan covers the whole image, whose coefficients the encoder holds.
         crate::memory::check_available(4 * shape.bytes())?;
-        let whole = encode_strip(image.view(), shape, settings)?;
+        let whole = encode_strip(image.data(), shape, settings)?;
         write_header(&whole, image.metadata(), Joined { shape, restart_interval: None }, out)?;
         return out.write_all(&whole[coded_data_start(&whole)?..]);
     }
     let [block_width, block_height] = settings.subsampling.map(|factor| 8 * usize::from(factor));
     let rows =
         (STRIP_PIXELS / shape.width.next_multiple_of(block_width)).max(1).next_multiple_of(block_height);
-    let strips: Vec<&[u8]> = image.view().chunks(rows * shape.row_bytes()).collect();
+    let strips: Vec<&[u8]> = image.data().chunks(rows * shape.row_bytes()).collect();
     let mut index = 0;
     for batch in strips.chunks(STRIPS_AT_ONCE) {
         for strip in batch

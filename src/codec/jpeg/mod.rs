@@ -20,15 +20,9 @@ mod trailer;
 
 pub use decode::{decode_part, is_whole_scan};
 pub use encode::DEFAULT_QUALITY;
-pub use encoding::JpegEncoding;
-pub use layout::Layout;
-pub use progressive::Coefficients;
-pub use sequential::Scan;
 pub use trailer::may_have_trailer;
 
-use super::card::Encoding;
-use super::failure::Declined;
-use super::interface::{CardWriter, Codec, Open, Writer};
+use super::interface::{Codec, Open, Writer};
 use super::metadata::captions::Room;
 use crate::image::Channels;
 
@@ -41,20 +35,7 @@ pub const JPEG: Codec = Codec {
         holds_profile: true,
         // Each goes into one segment, after its name.
         captions: Room { xmp_bytes: 65_500, iptc_bytes: 65_500, comment_bytes: 65_500 },
-        on_card: Some(CardWriter {
-            encoding: |shape, metadata, options| {
-                if options.is_progressive {
-                    return Err(Declined("it is to be progressive"));
-                }
-                JpegEncoding::of(shape, encode::Settings::new(shape, metadata.lossy, options))
-                    .map(Encoding::Jpeg)
-            },
-            write: |encoding, shape, metadata, scan, out| {
-                let Encoding::Jpeg(encoding) = encoding else { unreachable!("it is this writer's own") };
-                encoding.write_header(shape, metadata, out)?;
-                out.write_all(scan)
-            },
-        }),
+        on_card: Some(cuda::encode::encode),
         ..Writer::new(|image, _, options, out| encode::encode(image, options, out))
     }),
 };

@@ -61,7 +61,7 @@ impl<'a> Planes<'a> {
     ) -> Result<Option<Image>> {
         const RING: usize = 2;
         let (mut planes, mut image) = (Self::with_rows(layout, RING)?, Image::zeroed(layout.shape)?);
-        let (places, pixels, row_bytes) = (planes.places(), image.view_mut()?, layout.shape.row_bytes());
+        let (places, pixels, row_bytes) = (planes.places(), image.data_mut()?, layout.shape.row_bytes());
         let (across, mut done) = (layout.mcus.across as usize, 0);
         for row in 0..layout.mcu_rows() {
             let samples = planes.samples.iter_mut().map(|ring| {

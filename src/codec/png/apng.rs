@@ -51,7 +51,7 @@ fn rows_under<'a, T: Sample>(
     let (shape, channels) = (image.shape(), image.channels().count());
     let columns =
         control.x_offset as usize * channels..(control.x_offset + control.width) as usize * channels;
-    let rows = image.view_mut()?.chunks_mut(shape.row_samples()).skip(control.y_offset as usize);
+    let rows = image.data_mut()?.chunks_mut(shape.row_samples()).skip(control.y_offset as usize);
     Ok(rows.take(control.height as usize).map(move |row| &mut row[columns.clone()]))
 }
 

@@ -8,12 +8,11 @@ use png::{BitDepth, ColorType, DecodeOptions, Decoder, DecodingError, Info, Limi
 use super::chunk::{Chunk, MASK_MARK, SIGNATURE, after_chunks, chunks, write_chunk};
 use super::deflated::{Deflated, uncommon_feature};
 use super::{apng, text};
-use crate::codec::card::{Coded, Undecoded};
 use crate::codec::common::parts::without_padding;
 use crate::codec::failure::{Declined, corrupt, truncated, unreadable, unsupported};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::interface::{Header, Reader, Stored};
+use crate::codec::interface::{Header, Reader, Stored, Undecoded};
 use crate::codec::metadata::exif;
 use crate::error::Result;
 use crate::image::metadata::loss::Loss;
@@ -105,7 +104,10 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             return Err(Declined("its EXIF orientation turns it"));
         }
         let deflated = Deflated::find(bytes, shape).ok_or(Declined("it looks damaged"))?;
-        Ok(Undecoded { coded: Coded::Png(deflated), metadata: card_metadata })
+        Ok(Undecoded {
+            decode: Box::new(move |stream| super::cuda::decode::decode(stream, &deflated)),
+            metadata: card_metadata,
+        })
     };
     Ok(Reader::in_turn(format, header, move || {
         if !std::mem::take(&mut is_next_ready) {
@@ -131,7 +133,7 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             let own = Shape { width: control.width as usize, height: control.height as usize, ..shape };
             let pitch = if reader.info().interlaced { shape.row_bytes() } else { own.row_bytes() };
             let patch = Image::filled(own, |pixels: &mut [u8]| {
-                let rows = pixels.chunks_mut(own.row_bytes()).zip(image.view().chunks(pitch));
+                let rows = pixels.chunks_mut(own.row_bytes()).zip(image.data().chunks(pitch));
                 rows.for_each(|(row, source)| row.copy_from_slice(&source[..row.len()]));
                 Ok(())
             })?;

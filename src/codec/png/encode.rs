@@ -9,11 +9,13 @@ use zlib_rs::adler32::{adler32, adler32_combine};
 
 use super::chunk::{MASK_MARK, SIGNATURE, write_chunk};
 use super::row_filter::Filter;
-use crate::codec::card::Encoding;
+use crate::codec::common::cuda::download_coded;
 use crate::codec::common::deflate::{self, Literals};
-use crate::codec::failure::Declined;
+use crate::codec::failure::{Attempt, Declined};
 use crate::codec::file_options::{Compression, FileOptions};
-use crate::codec::interface::CardWriter;
+use crate::codec::interface::Encoded;
+use crate::device::cuda::{GpuBuffer, Stream};
+use crate::error::Result;
 use crate::image::metadata::{METRES_AN_INCH, Metadata};
 use crate::image::{Depth, Image, Shape, convert};
 
@@ -22,18 +24,26 @@ const STRIP_BYTES: usize = 256 << 10;
 /// Strips compressed before any is written, which bounds the memory.
 const STRIPS_AT_ONCE: usize = 256;
 
-pub const ON_CARD: CardWriter = CardWriter {
-    encoding: |_, _, options| match options.compression {
-        Compression::Fast => Ok(Encoding::Png),
-        Compression::Small => Err(Declined("--compression small searches for more matches")),
-    },
-    write: |_, shape, metadata, stream, out| {
-        write_header(shape, metadata, out)?;
-        // Some readers limit a chunk's length. Each piece is also still in the cache after its checksum.
-        stream.chunks(STRIP_BYTES).try_for_each(|piece| write_chunk(out, b"IDAT", piece))?;
-        write_chunk(out, b"IEND", &[])
-    },
-};
+pub fn on_card(
+    stream: &Stream,
+    source: &GpuBuffer,
+    _: &Metadata,
+    options: &FileOptions,
+) -> Result<Attempt<Encoded>> {
+    if options.compression == Compression::Small {
+        return Ok(Err(Declined("a small file needs a search for more matches")));
+    }
+    let shape = source.shape;
+    let coded = download_coded(stream, &super::cuda::encode::encode(stream, source)?, shape.bytes() / 2)?;
+    Ok(coded.map(|zlib| -> Encoded {
+        Box::new(move |metadata, out| {
+            write_header(shape, metadata, out)?;
+            // Some readers limit a chunk's length. Each piece is also still in the cache after its checksum.
+            zlib.chunks(STRIP_BYTES).try_for_each(|piece| write_chunk(out, b"IDAT", piece))?;
+            write_chunk(out, b"IEND", &[])
+        })
+    }))
+}
 
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     write_header(image.shape(), image.metadata(), out)?;
@@ -102,7 +112,7 @@ struct Strip {
 impl Strip {
     fn new(image: &Image, rows: std::ops::Range<usize>, compression: Compression) -> Self {
         let (row_bytes, first) = (image.shape().row_bytes(), rows.start.saturating_sub(1));
-        let mut bytes = Cow::Borrowed(&image.view::<u8>()[first * row_bytes..rows.end * row_bytes]);
+        let mut bytes = Cow::Borrowed(&image.data::<u8>()[first * row_bytes..rows.end * row_bytes]);
         if image.depth() == Depth::U16 {
             convert::swap_big_endian(bytes.to_mut());
         }

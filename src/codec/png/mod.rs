@@ -12,7 +12,6 @@ mod text;
 mod unfilter;
 
 pub use decode::is_drawn_mask;
-pub use deflated::Deflated;
 
 use super::interface::{Codec, Open, Writer, integers};
 use super::metadata::captions::Room;
@@ -26,7 +25,7 @@ pub const PNG: Codec = Codec {
         holds_profile: true,
         holds_gamma: true,
         captions: Room { comment_bytes: usize::MAX, ..Room::XMP },
-        on_card: Some(encode::ON_CARD),
+        on_card: Some(encode::on_card),
         sequence: Some(apng::encode_frames),
         ..Writer::new(|image, _, options, out| encode::encode(image, options, out))
     }),

@@ -209,7 +209,7 @@ fn encode(image: &Image, format: Format, _: &FileOptions, out: &mut dyn Write) -
         .iter()
         .find(|&&(_, channels, depth)| (channels, depth) == (image.channels(), image.depth()));
     let colour = found.expect("the image was fitted to the format").0.into();
-    let (pixels, width, height) = (image.view(), image.width() as u32, image.height() as u32);
+    let (pixels, width, height) = (image.data(), image.width() as u32, image.height() as u32);
     // With room for the padding of a BMP's rows, or the codes of a QOI that does not compress.
     let mut file =
         memory::reserved(image.shape().bytes() + image.shape().pixels() + 3 * image.height() + 2048)?;
@@ -243,9 +243,9 @@ fn encode_netpbm(image: &Image, format: Format, _: &FileOptions, out: &mut dyn W
         write!(out, "P{}\n{width} {height}\n{white}\n", if channels.has_colour() { 6 } else { 5 })?;
     }
     if depth == Depth::U8 {
-        return out.write_all(image.view());
+        return out.write_all(image.data());
     }
-    image.view::<u8>().chunks(1 << 18).try_for_each(|piece| {
+    image.data::<u8>().chunks(1 << 18).try_for_each(|piece| {
         let mut piece = piece.to_vec();
         convert::swap_big_endian(&mut piece);
         out.write_all(&piece)

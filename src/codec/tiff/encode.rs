@@ -132,14 +132,14 @@ fn stored(image: &Image, rows: Range<usize>) -> Cow<'_, [u8]> {
     let (pixels, integers) =
         (rows.start * image.width()..rows.end * image.width(), image.metadata().raster.integers);
     if image.bands.is_empty() && integers.is_none() {
-        return image.view()[rows.start * image.shape().row_bytes()..rows.end * image.shape().row_bytes()]
+        return image.data()[rows.start * image.shape().row_bytes()..rows.end * image.shape().row_bytes()]
             .into();
     }
     let mut bytes = Vec::with_capacity(pixels.len() * pixel_bytes(image));
     for (pixel, part) in
         pixels.flat_map(|pixel| [image].into_iter().chain(&image.bands).map(move |part| (pixel, part)))
     {
-        let samples = &part.view::<u8>()[pixel * part.shape().pixel_bytes()..][..part.shape().pixel_bytes()];
+        let samples = &part.data::<u8>()[pixel * part.shape().pixel_bytes()..][..part.shape().pixel_bytes()];
         let Some(integers) = integers else {
             bytes.extend_from_slice(samples);
             continue;

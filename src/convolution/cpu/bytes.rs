@@ -15,6 +15,7 @@ use crate::convolution::stages::Pass;
 use crate::device::cpu::pixel::is_opaque;
 use crate::device::cpu::rows::{Aligned, ROWS_AHEAD, prefetch};
 use crate::error::Result;
+use crate::image::view::ImageView;
 use crate::image::{Depth, Image};
 use crate::simd::{Isa, vectorized};
 
@@ -26,7 +27,7 @@ const FRACTION_BITS: u32 = 7;
 const RUN: usize = 128;
 
 /// Returns whether the pass is a small blur of opaque bytes, and the processor has AVX2.
-pub fn suits(isa: Isa, source: &Image, pass: Pass) -> bool {
+pub fn suits(isa: Isa, source: ImageView, pass: Pass) -> bool {
     isa.avx2().is_some()
         && [source.depth(), pass.target.depth] == [Depth::U8; 2]
         && !pass.read_as.linear
@@ -34,15 +35,15 @@ pub fn suits(isa: Isa, source: &Image, pass: Pass) -> bool {
         && (!pass.read_as.alpha || is_opaque(isa, source))
 }
 
-pub fn run(isa: Isa, source: &Image, pass: Pass, target: &mut [u8]) {
+pub fn run(isa: Isa, source: ImageView, pass: Pass, target: &mut [u8]) {
     Tiling::new(pass).for_each(target, |tile| dispatch(isa, Input::Image(source), pass, tile));
 }
 
 pub fn run_in_place(isa: Isa, image: &mut Image, pass: Pass) -> Result<()> {
     let tiling = Tiling::new(pass).coarse();
-    let margins = tiling.spans().into_par_iter().map(|span| Margins::new(image, pass, span));
+    let margins = tiling.spans().into_par_iter().map(|span| Margins::new(image.view(), pass, span));
     let margins: Vec<Margins> = margins.collect::<Result<_>>()?;
-    tiling.for_each(image.view_mut()?, |tile| {
+    tiling.for_each(image.data_mut()?, |tile| {
         dispatch(isa, Input::Own(&margins[tiling.index_of(&tile)]), pass, tile);
     });
     Ok(())
@@ -51,7 +52,7 @@ pub fn run_in_place(isa: Isa, image: &mut Image, pass: Pass) -> Result<()> {
 /// Where a tile finds the samples that it reads.
 #[derive(Clone, Copy)]
 enum Input<'a> {
-    Image(&'a Image),
+    Image(ImageView<'a>),
     /// The samples are in the tile itself, and in the margins round it.
     Own(&'a Margins),
 }

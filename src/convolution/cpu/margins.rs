@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::tile;
 use crate::convolution::stages::Pass;
 use crate::error::Result;
-use crate::image::Image;
+use crate::image::view::ImageView;
 use crate::memory;
 
 pub struct Margins {
@@ -24,7 +24,7 @@ impl Margins {
     }
 
     /// The pass must be a convolution.
-    pub fn new(image: &Image, pass: Pass, [columns, rows]: [Range<usize>; 2]) -> Result<Self> {
+    pub fn new(image: ImageView, pass: Pass, [columns, rows]: [Range<usize>; 2]) -> Result<Self> {
         let (across, down) = (pass.x.reach(columns.clone()), pass.y.reach(rows.clone()));
         let channels = image.channels().count();
         let mut bytes =

@@ -9,55 +9,51 @@ use super::bytes;
 use super::margins::Margins;
 use super::tile::{Tile, Tiling};
 use super::weighted_sum::{BLOCK, Tap, weighted_sum};
-use crate::backend::Blurring;
 use crate::convolution::filter::Filter;
-use crate::convolution::stages::{Pass, Stages};
+use crate::convolution::stages::Pass;
 use crate::device::cpu::pixel;
-use crate::device::cpu::processor::Cpu;
 use crate::device::cpu::rows::{Aligned, ROWS_AHEAD, prefetch, source_row};
 use crate::error::Result;
 use crate::image::sample::{Sample, with_sample};
+use crate::image::view::ImageView;
 use crate::image::{Depth, Image};
 use crate::simd::Isa;
 
 /// Output rows summed together, so that each row of the ring is loaded once for all of them.
 const ROWS_AT_ONCE: usize = 4;
 
-impl Blurring for Cpu {
-    fn blur(&self, source: &Image, stages: &Stages) -> Result<Image> {
-        filtered(self.isa, source, stages.passes(source.shape()).into_iter())
-    }
-
-    /// Reuses the image's memory, since a second image would have to be cleared, and brought into the cache.
-    fn blur_in_place(&self, image: &mut Image, stages: &Stages) -> Result<()> {
-        let passes: Vec<Pass> = stages.passes(image.shape());
-        match passes[..] {
-            _ if image.shares_samples() => *image = self.blur(image, stages)?,
-            [ref earlier @ .., last] if !earlier.is_empty() => {
-                let cells = filtered(self.isa, image, earlier.iter().copied())?;
-                with_sample!(last.target.depth, T => run_pass::<T>(self.isa, &cells, last, image.view_mut()?));
-            }
-            #[cfg(target_arch = "x86_64")]
-            [pass] if Margins::are_slight(pass) && bytes::suits(self.isa, image, pass) => {
-                bytes::run_in_place(self.isa, image, pass)?
-            }
-            _ => *image = self.blur(image, stages)?,
-        }
-        Ok(())
-    }
-}
-
-/// Runs each pass into a new image, and returns the last of those.
-fn filtered<'a>(isa: Isa, source: &Image, mut passes: impl Iterator<Item = Pass<'a>>) -> Result<Image> {
-    passes.try_fold(source.clone(), |source, pass| {
+pub fn run(isa: Isa, source: ImageView, passes: &[Pass]) -> Result<Image> {
+    let filtered = |source: ImageView, pass: Pass| {
         with_sample!(pass.target.depth, T => Image::filled(pass.target, |target: &mut [T]| {
-            run_pass(isa, &source, pass, target);
+            run_pass(isa, source, pass, target);
             Ok(())
         }))
-    })
+    };
+    let mut result = filtered(source, passes[0])?;
+    for &pass in &passes[1..] {
+        result = filtered(result.view(), pass)?;
+    }
+    Ok(result)
 }
 
-fn run_pass<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]) {
+/// Reuses the image's memory, since a second image would have to be cleared, and brought into the cache.
+pub fn run_in_place(isa: Isa, image: &mut Image, passes: &[Pass]) -> Result<()> {
+    match *passes {
+        _ if image.shares_samples() => *image = run(isa, image.view(), passes)?,
+        [ref earlier @ .., last] if !earlier.is_empty() => {
+            let cells = run(isa, image.view(), earlier)?;
+            with_sample!(last.target.depth, T => run_pass::<T>(isa, cells.view(), last, image.data_mut()?));
+        }
+        #[cfg(target_arch = "x86_64")]
+        [pass] if Margins::are_slight(pass) && bytes::suits(isa, image.view(), pass) => {
+            bytes::run_in_place(isa, image, pass)?
+        }
+        _ => *image = run(isa, image.view(), passes)?,
+    }
+    Ok(())
+}
+
+fn run_pass<T: Sample>(isa: Isa, source: ImageView, pass: Pass, target: &mut [T]) {
     #[cfg(target_arch = "x86_64")]
     if bytes::suits(isa, source, pass) {
         return bytes::run(isa, source, pass, bytemuck::cast_slice_mut(target));
@@ -77,7 +73,7 @@ fn run_pass<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]) {
 
 fn filter_tile(
     isa: Isa,
-    source: &Image,
+    source: ImageView,
     pass: Pass,
     columns: Range<usize>,
     rows: Range<usize>,
@@ -148,7 +144,7 @@ fn filter_tile(
 /// Decodes `columns` of row `y`, extended by the border rule.
 fn read_row<T: Sample>(
     isa: Isa,
-    source: &Image,
+    source: ImageView,
     pass: Pass,
     y: usize,
     columns: Range<isize>,
@@ -237,7 +233,7 @@ mod tests {
     use crate::convolution::kernel::Kernel;
     use crate::device::edge::Edge;
     use crate::image::{Channels, Shape};
-    use crate::ops::blur::parameters::Blur;
+    use crate::ops::blur::{Blur, pyramid};
 
     #[test]
     fn a_blur_in_place_gives_the_same_samples_and_leaves_a_clone_alone() {
@@ -267,11 +263,11 @@ mod tests {
             for (isa, pool) in Isa::all().into_iter().flat_map(|isa| pools.each_ref().map(|pool| (isa, pool)))
             {
                 let [source, mut own] = [(); 2].map(|()| Image::copied(shape, &bytes).unwrap());
-                let (cpu, mut clone) = (Cpu { isa }, source.clone());
-                pool.install(|| cpu.blur_in_place(&mut own, &stages)).unwrap();
-                cpu.blur_in_place(&mut clone, &stages).unwrap();
+                let mut clone = source.clone();
+                pool.install(|| run_in_place(isa, &mut own, &stages.passes(shape))).unwrap();
+                run_in_place(isa, &mut clone, &stages.passes(shape)).unwrap();
                 assert!(own.samples() == clone.samples(), "{shape:?} on {}", isa.name());
-                assert!(source.view::<u8>() == bytes && own.view::<u8>() != bytes);
+                assert!(source.data::<u8>() == bytes && own.data::<u8>() != bytes);
             }
         }
     }

@@ -9,8 +9,9 @@ use super::tile::{Tile, Tiling};
 use crate::convolution::stages::Pass;
 use crate::device::cpu::pixel;
 use crate::device::cpu::rows::prefetch;
+use crate::image::Depth;
 use crate::image::sample::Sample;
-use crate::image::{Depth, Image};
+use crate::image::view::ImageView;
 use crate::simd::Isa;
 
 /// Output rows that are made together, so that they share their loads.
@@ -27,7 +28,7 @@ type Tap<'a> = (&'a [u8], [f32; ROWS]);
 type Column = [f32; ROWS];
 
 /// Returns false, having done nothing, unless the pass is such a shrink and the processor has vectors.
-pub fn try_run<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]) -> bool {
+pub fn try_run<T: Sample>(isa: Isa, source: ImageView, pass: Pass, target: &mut [T]) -> bool {
     let suits = source.depth() == Depth::U8
         && !matches!(isa.0, Arch::Scalar)
         && !pass.read_as.linear
@@ -46,7 +47,7 @@ pub fn try_run<T: Sample>(isa: Isa, source: &Image, pass: Pass, target: &mut [T]
 }
 
 struct Shrink<'a> {
-    source: &'a Image,
+    source: ImageView<'a>,
     pass: Pass<'a>,
     columns: Range<usize>,
     rows: Range<usize>,
@@ -103,7 +104,7 @@ impl WithSimd for Shrink<'_> {
     }
 }
 
-fn find_taps<'a>(source: &'a Image, pass: Pass, rows: Range<usize>, taps: &mut Vec<Tap<'a>>) {
+fn find_taps<'a>(source: ImageView<'a>, pass: Pass, rows: Range<usize>, taps: &mut Vec<Tap<'a>>) {
     taps.clear();
     for input in pass.y.reach(rows.clone()) {
         let Some(y) = pass.y.border.resolve(input, source.height()) else { continue };

@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use crate::convolution::stages::Pass;
 use crate::device::cpu::rows::source_row;
+use crate::image::Shape;
 use crate::image::sample::Sample;
-use crate::image::{Image, Shape};
+use crate::image::view::ImageView;
 
 /// A tile's height is a multiple of this, unless it is the last.
 pub const ROW_GROUP: usize = 8;
@@ -86,7 +87,7 @@ fn cut(len: usize, piece: usize) -> impl Iterator<Item = Range<usize>> {
 /// Returns `columns` of row `y` of an image that the pass's edge rules extend both ways.
 #[cfg(target_arch = "x86_64")]
 pub fn extended_row<'a>(
-    source: &'a Image,
+    source: ImageView<'a>,
     pass: Pass,
     y: isize,
     columns: Range<isize>,

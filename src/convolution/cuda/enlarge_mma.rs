@@ -10,7 +10,7 @@ use crate::convolution::filter::Filter;
 use crate::convolution::stages::Pass;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::Stream;
-use crate::device::cuda::buffer::View;
+use crate::device::cuda::buffer::GpuView;
 use crate::device::cuda::stream::WARP_THREADS;
 use crate::device::edge::Border;
 use crate::error::Result;
@@ -38,7 +38,7 @@ impl<'a> Enlargement<'a> {
         Some(Self { pass, blur: passes.pop_if(|blur| [blur.x, blur.y].iter().all(is_narrow)) })
     }
 
-    pub fn run(&self, stream: &Stream, cells: View, target: View) -> Result<()> {
+    pub fn run(&self, stream: &Stream, cells: GpuView, target: GpuView) -> Result<()> {
         let (shape, factor) = (target.shape, self.pass.x.split);
         assert_eq!(
             (cells.shape.depth, cells.shape.channels, shape),
@@ -121,9 +121,8 @@ fn balance(halves: &mut [u16], exact: &[f32], limit: f32) {
 mod tests {
     use super::*;
     use crate::convolution::kernel::Kernel;
-    use crate::convolution::stages::Stages;
     use crate::image::{Channels, Shape};
-    use crate::ops::blur::parameters::Blur;
+    use crate::ops::blur::{Blur, pyramid};
 
     /// `docs/kernels.md` counts on this bound.
     #[test]

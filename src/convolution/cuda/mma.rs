@@ -10,14 +10,14 @@ use crate::convolution::abi::{
 use crate::convolution::stages::Pass;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::Stream;
-use crate::device::cuda::buffer::View;
+use crate::device::cuda::buffer::GpuView;
 use crate::device::cuda::stream::WARP_THREADS;
 use crate::error::Result;
 use crate::image::Depth;
 
 /// Returns false, having done nothing, unless the card has the tensor cores and the pass is a
 /// small convolution of bytes. Linear light needs more digits than f16 has.
-pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
+pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<bool> {
     try_launch(stream, pass, source, target, None)
 }
 
@@ -25,8 +25,8 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Resu
 pub fn try_launch(
     stream: &Stream,
     pass: &Pass,
-    source: View,
-    target: View,
+    source: GpuView,
+    target: GpuView,
     unsharp: Option<Unsharp>,
 ) -> Result<bool> {
     let Some((radius, edge)) = pass.convolution().filter(|&(radius, _)| radius <= MMA_MAX_RADIUS) else {

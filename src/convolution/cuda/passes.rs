@@ -4,16 +4,16 @@ use crate::convolution::abi::{BLUR_COLUMNS, BLUR_ROWS, PassArgs};
 use crate::convolution::filter::Filter;
 use crate::convolution::stages::Pass;
 use crate::device::coding::Coding;
-use crate::device::cuda::buffer::{self, View};
+use crate::device::cuda::buffer::{self, GpuView};
 use crate::device::cuda::queue::DeviceSlice;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
 
 /// The f32 rows between the two kernels. Few enough to stay in L2, enough to fill the card.
 const BAND_BYTES: usize = 12 << 20;
 
-pub fn run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<()> {
+pub fn run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<()> {
     let channels = source.shape.channels.count();
     let along_y = stream.kernel(&BLUR_COLUMNS, source.shape.depth, [channels])?;
     let along_x = stream.kernel(&BLUR_ROWS, target.shape.depth, [channels])?;
@@ -22,7 +22,7 @@ pub fn run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<(
 
     let between = Shape { depth: Depth::F32, ..source.shape };
     let band_rows = (BAND_BYTES / buffer::pitch(between)).clamp(1, target.shape.height);
-    let band = Buffer::new(stream, Shape { height: band_rows, ..between })?;
+    let band = GpuBuffer::new(stream, Shape { height: band_rows, ..between })?;
     for top in (0..target.shape.height).step_by(band_rows) {
         let rows = band_rows.min(target.shape.height - top);
         let (band, target) = (band.view().rows(0, rows), target.rows(top, rows));
@@ -38,7 +38,13 @@ pub fn run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<(
     Ok(())
 }
 
-fn arguments(filter: &Filter, weights: &DeviceSlice<f32>, coding: Coding, from: View, to: View) -> PassArgs {
+fn arguments(
+    filter: &Filter,
+    weights: &DeviceSlice<f32>,
+    coding: Coding,
+    from: GpuView,
+    to: GpuView,
+) -> PassArgs {
     PassArgs {
         source: from.plane(),
         target: to.plane(),

@@ -8,7 +8,7 @@ use crate::convolution::stages::Pass;
 use crate::device::abi::ROW_ALIGNMENT;
 use crate::device::coding::Coding;
 use crate::device::cuda::Stream;
-use crate::device::cuda::buffer::View;
+use crate::device::cuda::buffer::GpuView;
 use crate::device::edge::Border;
 use crate::error::Result;
 use crate::image::Depth;
@@ -16,7 +16,13 @@ use crate::image::Depth;
 /// The most rows that a block of the enlarging kernel makes.
 const ENLARGE_ROWS: usize = 64;
 
-fn arguments(pass: &Pass, source: View, target: View, coding: Coding, tiles_across: usize) -> ResampleArgs {
+fn arguments(
+    pass: &Pass,
+    source: GpuView,
+    target: GpuView,
+    coding: Coding,
+    tiles_across: usize,
+) -> ResampleArgs {
     let mut weights = [0.0; SPLINE_MAX_TAPS];
     weights[..pass.x.weights.len()].copy_from_slice(&pass.x.weights);
     ResampleArgs {
@@ -41,7 +47,13 @@ fn is_fused(pass: &Pass) -> bool {
 }
 
 /// Returns false, having done nothing, unless the pass shrinks both axes alike.
-pub fn try_shrink(stream: &Stream, pass: &Pass, source: View, target: View, alarm: u64) -> Result<bool> {
+pub fn try_shrink(
+    stream: &Stream,
+    pass: &Pass,
+    source: GpuView,
+    target: GpuView,
+    alarm: u64,
+) -> Result<bool> {
     let (factor, channels) = (pass.x.step, source.shape.channels.count());
     if factor == 1 || !is_fused(pass) {
         return Ok(false);
@@ -68,7 +80,7 @@ pub fn try_shrink(stream: &Stream, pass: &Pass, source: View, target: View, alar
 }
 
 /// Returns the cells across a tile of the tensor cores' shrink, if that kernel takes the pass.
-fn mma_tile_width(stream: &Stream, pass: &Pass, source: View, widest: usize) -> Option<usize> {
+fn mma_tile_width(stream: &Stream, pass: &Pass, source: GpuView, widest: usize) -> Option<usize> {
     let (factor, channels) = (pass.x.step, source.shape.channels.count());
     let suits = source.shape.depth == Depth::U8
         && !pass.read_as.linear
@@ -85,7 +97,7 @@ fn mma_tile_width(stream: &Stream, pass: &Pass, source: View, widest: usize) -> 
 }
 
 /// Returns false, having done nothing, unless the pass enlarges both axes alike.
-pub fn try_enlarge(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
+pub fn try_enlarge(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<bool> {
     let (factor, channels) = (pass.x.split, source.shape.channels.count());
     if factor == 1 || !is_fused(pass) {
         return Ok(false);

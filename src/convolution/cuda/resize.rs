@@ -1,16 +1,22 @@
 //! Launches `kernels/convolution/resize.cu`, or `kernels/convolution/resize_mma.cu` where that is faster.
 
+use std::sync::Arc;
+
 use super::resize_tables::{Method, ResizeTables};
 use crate::convolution::abi::{RESIZE, RESIZE_MMA, ResizeArgs};
 use crate::convolution::stages::Pass;
-use crate::device::cuda::{Buffer, Stream};
-use crate::error::Result;
+use crate::device::cuda::{GpuBuffer, Stream};
+use crate::error::{Error, Result};
 use crate::image::Depth;
 
 /// A video needs one set for luma and one for chroma, and a folder one for each way up.
 const KEPT_TABLES: usize = 2;
 
-pub fn run(stream: &Stream, &Pass { x, y, read_as, target, .. }: &Pass, source: &Buffer) -> Result<Buffer> {
+pub fn run(
+    stream: &Stream,
+    &Pass { x, y, read_as, target, .. }: &Pass,
+    source: &GpuBuffer,
+) -> Result<GpuBuffer> {
     assert_eq!(
         (source.shape.width, source.shape.height, source.shape.depth),
         (x.inputs, y.inputs, target.depth)
@@ -21,21 +27,22 @@ pub fn run(stream: &Stream, &Pass { x, y, read_as, target, .. }: &Pass, source: 
     } else {
         (Method::Plain, RESIZE)
     };
-    let mut kept = stream.resize_tables.borrow_mut();
-    let tables =
-        match kept.iter().position(|tables| tables.method == method && tables.filters.each_ref() == [x, y]) {
+    let tables = stream.with_cache(|kept: &mut Vec<Arc<ResizeTables>>| {
+        let known = kept.iter().position(|own| own.method == method && own.filters.each_ref() == [x, y]);
+        let tables = match known {
             Some(index) => kept.remove(index),
-            None => ResizeTables::new(x, y, method, |table| stream.upload_table(table))?,
+            None => Arc::new(ResizeTables::new(x, y, method, |table| stream.upload_table(table))?),
         };
-    kept.insert(0, tables);
-    kept.truncate(KEPT_TABLES);
-
-    let (tables, tile_width, result) =
-        (&kept[0], method.tile_width(x, channels), Buffer::new(stream, target)?);
+        kept.insert(0, tables.clone());
+        kept.truncate(KEPT_TABLES);
+        Ok::<_, Error>(tables)
+    })?;
+    let tile_width = method.tile_width(x, channels);
+    let result = GpuBuffer::new(stream, target)?;
     let [row_weights, row_starts, column_weights, column_starts] = tables.addresses();
     let args = ResizeArgs {
-        source: source.view().plane(),
-        target: result.view().plane(),
+        source: source.plane(),
+        target: result.plane(),
         column_starts,
         column_weights,
         row_starts,

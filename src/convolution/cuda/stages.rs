@@ -2,40 +2,30 @@
 
 use super::enlarge_mma::Enlargement;
 use super::{mma, passes, resample, resize, tile, wide_box};
-use crate::backend::{Blurring, NonFinite};
 use crate::convolution::stages::{Pass, Stages};
-use crate::device::cuda::buffer::View;
+use crate::device::cuda::buffer::GpuView;
 use crate::device::cuda::queue::DeviceSlice;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 
-impl Blurring for Stream {
-    fn blur(&self, source: &Buffer, stages: &Stages) -> Result<Buffer> {
-        if let Some(pass) = stages.passes(source.shape).into_iter().find(|pass| !pass.x.starts.is_empty()) {
-            return resize::run(self, &pass, source);
-        }
-        Ok(run_stages(self, source, stages, None)?.0)
+pub fn run(stream: &Stream, source: &GpuBuffer, stages: &Stages) -> Result<GpuBuffer> {
+    if let Some(pass) = stages.passes(source.shape).iter().find(|pass| !pass.x.starts.is_empty()) {
+        return resize::run(stream, pass, source);
     }
-
-    /// A scan takes half as long as a copy, and the usual first kernels can raise an alarm at no cost.
-    fn blur_if_finite(&self, source: &Buffer, stages: &Stages) -> Result<Option<Buffer>> {
-        let alarm = self.zeroed(1)?;
-        let (result, is_watched) = run_stages(self, source, stages, Some(&alarm))?;
-        let is_finite = if is_watched {
-            self.download_table(&alarm)? == [0]
-        } else {
-            self.count_non_finite(source)? == 0
-        };
-        Ok(is_finite.then_some(result))
-    }
+    Ok(run_with_alarm(stream, source, stages, None)?.0)
 }
 
 /// A word that a kernel sets if it meets a sum that is not finite.
 type Alarm<'a> = Option<&'a DeviceSlice<u32>>;
 
 /// Returns the result, and whether the first pass ran on a kernel that raises the alarm.
-fn run_stages(stream: &Stream, source: &Buffer, stages: &Stages, alarm: Alarm) -> Result<(Buffer, bool)> {
-    let result = Buffer::new(stream, source.shape)?;
+pub fn run_with_alarm(
+    stream: &Stream,
+    source: &GpuBuffer,
+    stages: &Stages,
+    alarm: Alarm,
+) -> Result<(GpuBuffer, bool)> {
+    let result = GpuBuffer::new(stream, source.shape)?;
     let mut passes: Vec<Pass> = stages.passes(source.shape);
     let enlargement = Enlargement::split_off(stream, &mut passes);
     let last = passes.len() - usize::from(enlargement.is_none());
@@ -43,9 +33,9 @@ fn run_stages(stream: &Stream, source: &Buffer, stages: &Stages, alarm: Alarm) -
     for (index, pass) in passes.iter().enumerate() {
         // The result's memory is free until the last kernel, so it holds the largest cells unless that one reads them.
         let borrowed = result.reuse_as(pass.target).filter(|_| index == last || (index == 0 && last > 1));
-        let owned = if borrowed.is_none() { Some(Buffer::new(stream, pass.target)?) } else { None };
-        let input = held.as_ref().map(Buffer::view).or(cells_in_result).unwrap_or(source.view());
-        let output = owned.as_ref().map(Buffer::view).or(borrowed).expect("borrowed or owned");
+        let owned = if borrowed.is_none() { Some(GpuBuffer::new(stream, pass.target)?) } else { None };
+        let input = held.as_ref().map(GpuBuffer::view).or(cells_in_result).unwrap_or(source.view());
+        let output = owned.as_ref().map(GpuBuffer::view).or(borrowed).expect("borrowed or owned");
         is_watched |= run_pass(stream, pass, input, output, alarm.filter(|_| index == 0))?;
         (held, cells_in_result) = (owned, borrowed);
     }
@@ -56,7 +46,7 @@ fn run_stages(stream: &Stream, source: &Buffer, stages: &Stages, alarm: Alarm) -
 }
 
 /// Returns whether a kernel was given the alarm to raise.
-fn run_pass(stream: &Stream, pass: &Pass, source: View, target: View, alarm: Alarm) -> Result<bool> {
+fn run_pass(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView, alarm: Alarm) -> Result<bool> {
     assert_eq!((source.shape.width, source.shape.height), (pass.x.inputs, pass.y.inputs));
     assert_eq!((target.shape.width, target.shape.height), (pass.x.outputs, pass.y.outputs));
     for try_run in [mma::try_run, wide_box::try_run, resample::try_enlarge] {

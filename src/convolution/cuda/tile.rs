@@ -8,14 +8,14 @@ use crate::convolution::filter::Filter;
 use crate::convolution::stages::Pass;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::Stream;
-use crate::device::cuda::buffer::View;
+use crate::device::cuda::buffer::GpuView;
 use crate::device::cuda::stream::WARP_THREADS;
 use crate::device::edge::Border;
 use crate::error::Result;
 use crate::image::Depth;
 
 /// Returns false, having done nothing, unless the pass is a convolution that fits a tile.
-pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View, alarm: u64) -> Result<bool> {
+pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView, alarm: u64) -> Result<bool> {
     let Some((radius, edge)) = pass.convolution().filter(|&(radius, _)| radius <= TILE_MAX_RADIUS) else {
         return Ok(false);
     };

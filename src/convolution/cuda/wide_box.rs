@@ -4,9 +4,9 @@ use crate::convolution::abi::{BOX_COLUMNS, BOX_ROWS, BoxArgs};
 use crate::convolution::kernel::MAX_RADIUS;
 use crate::convolution::stages::{BOX_BAND_BYTES, Pass};
 use crate::device::abi::BLOCK_THREADS;
-use crate::device::cuda::buffer::{self, View};
+use crate::device::cuda::buffer::{self, GpuView};
 use crate::device::cuda::stream::WARP_THREADS;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
 
@@ -17,7 +17,7 @@ const _: () = assert!(2.0 * MAX_RADIUS + 1.0 <= 65536.0);
 
 /// Returns false, having done nothing, unless the pass is a wide box. An f32 image can hold values so far
 /// apart that a running sum would lose the small ones for good, so it is summed directly.
-pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Result<bool> {
+pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<bool> {
     let (shape, is_flat) =
         (source.shape, |weights: &[f32]| weights.iter().all(|&weight| weight == weights[0]));
     let is_wide = pass.convolution().is_some_and(|(radius, _)| radius >= LEAST_RADIUS);
@@ -30,7 +30,7 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: View, target: View) -> Resu
     let between = Shape { depth: if is_whole { Depth::U16 } else { Depth::F32 }, ..shape };
     let band_rows = (BOX_BAND_BYTES / buffer::pitch(between)).clamp(1, shape.height);
     let (band, quads) =
-        (Buffer::new(stream, Shape { height: band_rows, ..between })?, shape.row_samples().div_ceil(4));
+        (GpuBuffer::new(stream, Shape { height: band_rows, ..between })?, shape.row_samples().div_ceil(4));
     for top in (0..shape.height).step_by(band_rows) {
         let rows = band_rows.min(shape.height - top);
         let band = band.view().rows(0, rows).plane();

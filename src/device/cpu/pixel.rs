@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use crate::color::srgb;
 use crate::device::coding::Coding;
+use crate::image::Depth;
 use crate::image::sample::Sample;
-use crate::image::{Depth, Image};
+use crate::image::view::ImageView;
 use crate::simd::{Isa, vectorized};
 
 /// Colour, in linear light if asked, times alpha.
@@ -50,11 +51,12 @@ pub fn limit(isa: Isa, values: &mut [f32], largest: f32) {
 }
 
 /// Most files with alpha have no use for it, and then it has nothing to weight.
-pub fn is_opaque(isa: Isa, image: &Image) -> bool {
+pub fn is_opaque(isa: Isa, image: ImageView) -> bool {
     let alphas = if image.channels().has_colour() { [0, 0, 0, 255] } else { [0, 255, 0, 255] };
     let alphas = u32::from_ne_bytes(alphas);
-    image.view::<u8>().par_chunks(1 << 18).all(|bytes| {
-        let (words, last_pixel) = bytes.as_chunks();
+    let least_rows = (1 << 18) / image.shape().row_bytes();
+    (0..image.height()).into_par_iter().with_min_len(least_rows).all(|y| {
+        let (words, last_pixel) = image.row::<u8>(y).as_chunks();
         let common = vectorized!(isa, words.iter().fold(alphas, |all, &word| all & u32::from_ne_bytes(word)));
         common == alphas && last_pixel.last().is_none_or(|&alpha| alpha == 255)
     })

@@ -5,8 +5,8 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use crate::device::edge::Border;
-use crate::image::Image;
 use crate::image::sample::Sample;
+use crate::image::view::ImageView;
 
 pub const CACHE_LINE: usize = 64;
 
@@ -15,7 +15,7 @@ pub const ROWS_AHEAD: usize = 2;
 
 /// `columns` of row `y`, extended by the border rule. `spare` holds them if they cross an edge.
 pub fn source_row<'a, T: Sample>(
-    source: &'a Image,
+    source: ImageView<'a>,
     border: Border,
     y: usize,
     columns: Range<isize>,

@@ -12,7 +12,7 @@ pub mod staging;
 pub mod stream;
 pub mod transfer;
 
-pub use buffer::Buffer;
+pub use buffer::GpuBuffer;
 pub use context::{Unavailable, is_shareable};
 pub use driver::is_installed;
 pub use gpu::Gpu;

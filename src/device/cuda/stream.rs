@@ -1,16 +1,16 @@
 //! One thread's way onto the card: a CUDA stream, with the launches and small arrays on it.
 
-use std::cell::RefCell;
+use std::any::Any;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::Mutex;
 
 use super::driver;
 use super::gpu::Gpu;
 use super::modules::Function;
 use super::queue::{DeviceSlice, Queue};
 use super::staging::Staging;
-use crate::convolution::cuda::resize_tables::ResizeTables;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::declare::{KernelHandle, Plain};
 use crate::error::{Error, ErrorKind, Result};
@@ -19,9 +19,9 @@ use crate::image::Depth;
 pub const WARP_THREADS: usize = 32;
 
 pub struct Stream {
-    /// The frames of a video and the photos of a folder are mostly resized alike.
-    pub resize_tables: RefCell<Vec<ResizeTables>>,
-    pub staging: RefCell<Staging>,
+    /// Tables that the next file may need again. The frames of a video and the photos of a folder are mostly alike.
+    caches: Mutex<Vec<Box<dyn Any + Send>>>,
+    pub staging: Mutex<Staging>,
     pub queue: Arc<Queue>,
     pub gpu: Arc<Gpu>,
 }
@@ -36,11 +36,20 @@ pub struct Launcher<'a, Args> {
 impl Stream {
     pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
         Ok(Self {
-            resize_tables: RefCell::default(),
-            staging: RefCell::new(Staging::new()),
+            caches: Mutex::default(),
+            staging: Mutex::new(Staging::new()),
             queue: Queue::new(gpu.context.clone())?,
             gpu,
         })
+    }
+
+    /// Calls `work` with this stream's one cache of that type.
+    pub fn with_cache<Cache: Default + Send + 'static, T>(&self, work: impl FnOnce(&mut Cache) -> T) -> T {
+        let mut caches = self.caches.lock().unwrap();
+        if !caches.iter().any(|cache| cache.is::<Cache>()) {
+            caches.push(Box::new(Cache::default()));
+        }
+        work(caches.iter_mut().find_map(|cache| cache.downcast_mut()).expect("it was just made"))
     }
 
     /// Loads the kernel's variant for this sample type.

@@ -5,29 +5,21 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cudarc::driver::sys::{CUDA_MEMCPY2D, CUmemorytype};
 
-use super::buffer::{Buffer, View};
+use super::buffer::{GpuBuffer, GpuView};
 use super::driver;
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::backend::Buffers;
-use crate::codec::common::abi::CODED_START;
+use crate::device::abi::Plane;
 use crate::device::declare::Plain;
 use crate::error::Result;
+use crate::image::Image;
 use crate::image::window::Window;
-use crate::image::{Image, Shape};
-use crate::memory;
 
-impl Buffers for Stream {
-    type Buffer = Buffer;
-
-    fn shape(buffer: &Buffer) -> Shape {
-        buffer.shape
-    }
-
-    fn upload(&self, image: &Image) -> Result<Buffer> {
-        let (buffer, row_bytes) = (Buffer::new(self, image.shape())?, image.shape().row_bytes());
+impl Stream {
+    pub fn upload(&self, image: &Image) -> Result<GpuBuffer> {
+        let (buffer, row_bytes) = (GpuBuffer::new(self, image.shape())?, image.shape().row_bytes());
         self.gpu.uploads.fetch_add(1, Relaxed);
-        self.send(&[image.view()], row_bytes, |first_byte, bytes| {
+        self.send(&[image.data()], row_bytes, |first_byte, bytes| {
             let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
             let copy = CUDA_MEMCPY2D {
                 srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
@@ -41,7 +33,7 @@ impl Buffers for Stream {
         Ok(buffer)
     }
 
-    fn download(&self, buffer: &Buffer) -> Result<Image> {
+    pub fn download(&self, buffer: &GpuBuffer) -> Result<Image> {
         let row_bytes = buffer.shape.row_bytes();
         self.gpu.downloads.fetch_add(1, Relaxed);
         Image::filled(buffer.shape, |bytes| {
@@ -59,57 +51,28 @@ impl Buffers for Stream {
         })
     }
 
-    fn copy_rows(&self, source: &Buffer, first: usize, count: usize) -> Result<Buffer> {
-        source.copy_rows(self, first, count)
+    pub fn copy(&self, source: GpuView) -> Result<GpuBuffer> {
+        let target = GpuBuffer::new(self, source.shape)?;
+        let [from, to] = [source.plane(), target.plane()];
+        if from.pitch != to.pitch {
+            return self.copy_into(source, target.view()).map(|()| target);
+        }
+        let bytes = (source.shape.height - 1) * from.pitch as usize + source.shape.row_bytes();
+        // SAFETY: both are live and hold these rows, and both are freed in this stream's order.
+        unsafe { driver::cuMemcpyDtoDAsync_v2(to.address, from.address, bytes, self.queue.handle()?) }?;
+        Ok(target)
     }
 
-    fn zeroed(&self, shape: Shape) -> Result<Buffer> {
-        Buffer::zeroed(self, shape)
-    }
-
-    fn crop(&self, source: &Buffer, window: Window) -> Result<Buffer> {
-        let target = Buffer::new(self, window.shape(source.shape.channels, source.shape.depth))?;
-        self.copy_window((source, window.start), (&target, [0; 2]), target.shape).map(|()| target)
-    }
-
-    fn paste(&self, source: &Buffer, target: &mut Buffer, corner: [usize; 2]) -> Result<()> {
-        self.copy_window((source, [0; 2]), (target, corner), source.shape)
-    }
-
-    fn finish(&self) -> Result<()> {
-        self.wait()
-    }
-}
-
-/// Up to this much of an encoder's result is fetched before its length is known.
-const MAX_GUESSED_BYTES: usize = 256 << 10;
-
-impl Stream {
-    /// Copies pixels of this shape between two buffers, each given with the pixel at which they start.
-    fn copy_window(
-        &self,
-        from: (&Buffer, [usize; 2]),
-        to: (&Buffer, [usize; 2]),
-        shape: Shape,
-    ) -> Result<()> {
-        let [source, target] = [from, to].map(|(buffer, [left, top])| {
-            assert!(
-                left + shape.width <= buffer.shape.width && buffer.shape.pixel_bytes() == shape.pixel_bytes()
-            );
-            let rows = buffer.view().rows(top, shape.height).plane();
-            (rows.address + (left * shape.pixel_bytes()) as u64, rows.pitch as usize)
-        });
-        let copy = CUDA_MEMCPY2D {
-            srcDevice: source.0,
-            srcPitch: source.1,
-            dstDevice: target.0,
-            dstPitch: target.1,
-            WidthInBytes: shape.row_bytes(),
-            Height: shape.height,
-            ..within_device(from.0.view())
-        };
-        // SAFETY: the window has just been checked to lie inside both buffers.
+    pub fn copy_into(&self, source: GpuView, target: GpuView) -> Result<()> {
+        assert_eq!(source.shape, target.shape);
+        let Plane { address, pitch, .. } = target.plane();
+        let copy = CUDA_MEMCPY2D { dstDevice: address, dstPitch: pitch as usize, ..within_device(source) };
+        // SAFETY: both views are live, and have the one shape.
         Ok(unsafe { driver::cuMemcpy2DAsync_v2(&copy, self.queue.handle()?) }?)
+    }
+
+    pub fn crop(&self, source: &GpuBuffer, window: Window) -> Result<GpuBuffer> {
+        source.shared_window(window).map_or_else(|| self.copy(source.view().window(window)), Ok)
     }
 
     /// Copies the parts to the card one after another, without waiting.
@@ -124,7 +87,7 @@ impl Stream {
     }
 
     /// Waits for the stream, and fills `bytes` from this offset of the memory.
-    fn download_bytes<T>(&self, memory: &DeviceSlice<T>, offset: usize, bytes: &mut [u8]) -> Result<()> {
+    pub fn download_bytes<T>(&self, memory: &DeviceSlice<T>, offset: usize, bytes: &mut [u8]) -> Result<()> {
         assert!(offset + bytes.len() <= memory.len() * size_of::<T>());
         self.receive(bytes, 1, |first_byte, bytes| {
             let (source, stream) = (memory.address() + (offset + first_byte) as u64, self.queue.handle()?);
@@ -154,20 +117,6 @@ impl Stream {
         Ok(bytes.chunks_exact(size_of::<T>()).map(item).collect())
     }
 
-    /// Waits for an encoder, and returns the bytes that it made, of which about so many are `expected`.
-    pub fn download_coded(&self, result: &DeviceSlice<u8>, expected: usize) -> Result<Vec<u8>> {
-        let guessed = if expected <= MAX_GUESSED_BYTES { expected } else { 0 };
-        let mut start = vec![0; result.len().min(CODED_START + guessed)];
-        self.download_bytes(result, 0, &mut start)?;
-        let len = u32::from_ne_bytes(*start.first_chunk().expect("it starts with its length")) as usize;
-        let (mut bytes, fetched) = (memory::zeroed(len)?, len.min(start.len() - CODED_START));
-        bytes[..fetched].copy_from_slice(&start[CODED_START..][..fetched]);
-        if fetched < len {
-            self.download_bytes(result, CODED_START + fetched, &mut bytes[fetched..])?;
-        }
-        Ok(bytes)
-    }
-
     /// Sends the parts as one run of bytes. It calls `queue_copy` with the offset and the bytes of each
     /// piece, which is a multiple of `unit` long. The last copy is not waited for.
     fn send(
@@ -176,7 +125,7 @@ impl Stream {
         unit: usize,
         queue_copy: impl Fn(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut staging = self.staging.borrow_mut();
+        let mut staging = self.staging.lock().unwrap();
         if std::mem::take(&mut staging.is_in_use) {
             self.wait()?;
         }
@@ -215,7 +164,7 @@ impl Stream {
         if bytes.is_empty() {
             return self.wait();
         }
-        let mut staging = self.staging.borrow_mut();
+        let mut staging = self.staging.lock().unwrap();
         // This copy is queued behind any that still reads the memory, so only replacing it needs a wait.
         if std::mem::take(&mut staging.is_in_use) && staging.would_grow(bytes.len()) {
             self.wait()?;
@@ -235,7 +184,7 @@ impl Stream {
 }
 
 /// Describes a copy from these rows to themselves, for the caller to replace one side of.
-fn within_device(rows: View) -> CUDA_MEMCPY2D {
+fn within_device(rows: GpuView) -> CUDA_MEMCPY2D {
     let plane = rows.plane();
     CUDA_MEMCPY2D {
         srcXInBytes: 0,

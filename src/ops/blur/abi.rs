@@ -1,7 +1,6 @@
 //! What Rust shares with `kernels/blur/`.
 
-use crate::device::abi::Plane;
-use crate::device::coding::Coding;
+use crate::device::abi::{Coding, Plane};
 use crate::device::declare::{BY_CHANNELS, kernels, shared_structs};
 
 /// The rows for which a thread gathers, and those that one tap has weights for.

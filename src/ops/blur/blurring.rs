@@ -1,25 +1,26 @@
-//! Blurs and sharpens one plane of a frame with any kernel, on any back end.
+//! Blurs one plane of a frame with any kernel, on either device.
 
 use super::abi::Highlights;
 use super::field::{Field, Gradient, map_filters};
 use super::parameters::Blur;
 use super::pattern::Pattern;
-use super::pyramid;
-use crate::backend::{Backend, Buffers, Paint, Rung, Sampling, Stratum};
+use super::sampling::{Rung, Sampling, Stratum};
+use super::{cpu, cuda, pyramid};
 use crate::color::srgb;
 use crate::convolution::kernel::Kernel;
 use crate::convolution::stages::Stages;
 use crate::device::coding::Coding;
 use crate::device::edge::Edge;
+use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
 use crate::image::window::Window;
-use crate::ops::operation::Effect;
-use crate::ops::sharpen::Sharpen;
+use crate::missing::{self, Finite};
+use crate::region::covered::Paint;
 use crate::region::patch::Patch;
-use crate::run::regions;
-use crate::run::role::Role;
+use crate::step::stage::PlaneContext;
+use crate::{convolution, region};
 
 /// Rungs this far apart keep what lies between them within about two levels in 255, even on a hard edge.
 const RUNG_RATIO: f32 = 1.26;
@@ -29,13 +30,13 @@ const RUNG_MARGIN: f32 = 4.0;
 const NEAR_WHITE: f64 = 0.85;
 
 /// A blur that has been resolved for one plane of one frame.
-struct Blurrer<'a, B: Backend> {
-    backend: &'a B,
+struct Blurrer<'a> {
+    backend: &'a Backend,
     blur: Blur,
     /// The plane's own shape, whose depth says how exact the blur must be.
     shape: Shape,
     subsampling: [usize; 2],
-    field: Option<Field<B::Buffer>>,
+    field: Option<Field>,
 }
 
 /// What a buffer that is blurred holds.
@@ -47,104 +48,50 @@ enum Content {
     Weights,
 }
 
-/// Whether all the samples of a plane are finite.
-pub enum Finite<'a, B: Buffers> {
-    Known(bool),
-    /// The function checks a plane, which for floats takes a pass over it.
-    Scan(&'a dyn Fn(&B::Buffer) -> Result<bool>),
-}
-
-impl<B: Buffers> Finite<'_, B> {
-    pub fn check(&self, plane: &B::Buffer) -> Result<bool> {
-        match self {
-            Self::Known(is_finite) => Ok(*is_finite),
-            Self::Scan(scan) => scan(plane),
+pub fn blur(image: &mut Buffer, op: &Blur, context: PlaneContext, finite: Finite) -> Result<()> {
+    if let Some(blurrer) = Blurrer::new(op, image.shape(), context)? {
+        if op.region.is_some() {
+            let is_finite = finite.check(image)?;
+            for patch in &context.effect.patches {
+                blurrer.within(image, patch, is_finite)?;
+            }
+        } else if blurrer.is_separable() && !blurrer.shape.depth.is_float() {
+            convolution::run_in_place(
+                context.backend,
+                image,
+                &pyramid::of_samples(&blurrer.blur, blurrer.shape),
+            )?;
+        } else {
+            *image = blurrer.whole(image, finite)?;
         }
     }
+    tint(image, op, context)
 }
 
-pub fn blur<B: Backend>(
-    backend: &B,
-    image: &mut B::Buffer,
+pub fn tint(
+    image: &mut Buffer,
     op: &Blur,
-    effect: &Effect,
-    role: Role,
-    finite: Finite<B>,
-) -> Result<()> {
-    match Blurrer::new(backend, op, effect, B::shape(image), role)? {
-        None => {}
-        Some(blurrer) if op.region.is_some() => {
-            blurrer.within(image, &effect.patches, finite.check(image)?)?
-        }
-        Some(blurrer) if blurrer.is_separable() && !blurrer.shape.depth.is_float() => {
-            backend.blur_in_place(image, &pyramid::of_samples(&blurrer.blur, blurrer.shape))?;
-        }
-        Some(blurrer) => *image = blurrer.whole(image, finite)?,
-    }
-    tint(backend, image, op, effect, role)
-}
-
-/// Returns all of the plane blurred, or `None` if the blur changes nothing.
-pub fn whole<B: Backend>(
-    backend: &B,
-    source: &B::Buffer,
-    op: &Blur,
-    effect: &Effect,
-    role: Role,
-    finite: Finite<B>,
-) -> Result<Option<B::Buffer>> {
-    let blurrer = Blurrer::new(backend, op, effect, B::shape(source), role)?;
-    blurrer.map(|blurrer| blurrer.whole(source, finite)).transpose()
-}
-
-pub fn tint<B: Backend>(
-    backend: &B,
-    image: &mut B::Buffer,
-    op: &Blur,
-    effect: &Effect,
-    role: Role,
+    PlaneContext { backend, effect, role }: PlaneContext,
 ) -> Result<()> {
     let Some((colour, opacity)) = op.tint.filter(|&(_, opacity)| opacity > 0.0) else { return Ok(()) };
-    let (shape, all) =
-        (B::shape(image), [Patch { invert: true, ..Patch::empty(Window::whole(effect.input.shape)) }]);
-    for patch in if op.region.is_some() { &effect.patches[..] } else { &all } {
-        let part = regions::cover_plane(backend, patch, role.subsampling())?;
-        backend.mix(
-            image,
-            &part,
-            Coding::new(shape, false),
-            &Paint::Colour(role.paint(colour, shape), opacity),
-        )?;
+    let shape = image.shape();
+    let paint = Paint::Colour(role.paint(colour, shape), opacity);
+    let all = [Patch { invert: true, ..Patch::empty(Window::whole(effect.input.shape)) }];
+    let patches = if op.region.is_some() { &effect.patches[..] } else { &all };
+    for patch in patches {
+        let part = region::cover_plane(backend, patch, role.subsampling())?;
+        region::mix(backend, image, &part, Coding::new(shape, false), paint)?;
     }
     Ok(())
 }
 
-pub fn sharpened<B: Backend>(
-    backend: &B,
-    source: &B::Buffer,
-    op: &Sharpen,
-    effect: &Effect,
-    role: Role,
-    is_finite: bool,
-) -> Result<B::Buffer> {
-    let shape = B::shape(source);
-    let unsharp = op.unsharp(role.range(shape));
-    if is_finite && op.blur.region.is_none() {
-        return backend.sharpen(
-            source,
-            &pyramid::of_samples(&op.blur.subsampled(role.subsampling()), shape),
-            unsharp,
-        );
-    }
-    // Outside a region the blur is the source itself, and so nothing moves there.
-    let mut blurred = backend.copy_rows(source, 0, shape.height)?;
-    blur(backend, &mut blurred, &op.blur, effect, role, Finite::Known(is_finite))?;
-    backend.unsharp(source, &blurred, unsharp)
-}
-
-impl<'a, B: Backend> Blurrer<'a, B> {
+impl<'a> Blurrer<'a> {
     /// Returns `None` if the blur changes nothing.
-    fn new(backend: &'a B, op: &Blur, effect: &Effect, shape: Shape, role: Role) -> Result<Option<Self>> {
+    fn new(
+        op: &Blur,
+        shape: Shape,
+        PlaneContext { backend, effect, role }: PlaneContext<'a>,
+    ) -> Result<Option<Self>> {
         let (blur, subsampling) = (op.in_pixels(effect.input.shape)?, role.subsampling());
         let radius = blur.radii[0] / subsampling[0] as f64;
         let field = match op.varies().then(|| Gradient::new(op, effect.input)).transpose()? {
@@ -157,7 +104,11 @@ impl<'a, B: Backend> Blurrer<'a, B> {
                 let to_plane =
                     Mapping { scale: subsampling.map(|factor| 1.0 / factor as f64), ..Mapping::SAME };
                 let filters = map_filters(map, mapping.then(to_plane), [shape.width, shape.height]);
-                let map = backend.blur(&backend.upload(map)?, &Stages::resize(filters, Coding::default()))?;
+                let map = convolution::run(
+                    backend,
+                    &backend.upload(map)?,
+                    &Stages::resize(filters, Coding::default()),
+                )?;
                 Some(Field::new(Some(map), radius, op.focus))
             }
             None => None,
@@ -170,45 +121,43 @@ impl<'a, B: Backend> Blurrer<'a, B> {
     }
 
     /// Returns the whole plane blurred, with any NaN and infinite samples left out.
-    fn whole(&self, source: &B::Buffer, finite: Finite<B>) -> Result<B::Buffer> {
+    fn whole(&self, source: &Buffer, finite: Finite) -> Result<Buffer> {
         let backend = self.backend;
         if self.is_separable() {
             let stages = pyramid::of_samples(&self.blur, self.shape);
             if self.shape.depth.is_float()
                 && let Finite::Scan(_) = finite
-                && let Some(blurred) = backend.blur_if_finite(source, &stages)?
+                && let Some(blurred) = missing::convolve_if_finite(backend, source, &stages)?
             {
                 return Ok(blurred);
             } else if finite.check(source)? {
-                return backend.blur(source, &stages);
+                return convolution::run(backend, source, &stages);
             }
         } else if finite.check(source)? {
             return self.run(source, Content::Samples, [0; 2]);
         }
-        let mut contents = [Content::Values, Content::Weights].into_iter();
-        let [values, weights] = backend
-            .split_finite(source)?
-            .map(|plane| self.run(&plane, contents.next().expect("there are two"), [0; 2]));
-        backend.merge_finite(&[values?, weights?], self.shape)
+        let [values, weights] = self.run_on_both(missing::split_finite(backend, source)?, [0; 2])?;
+        missing::merge_finite(backend, &values, &weights, self.shape)
     }
 
-    fn within(&self, image: &mut B::Buffer, patches: &[Patch], is_finite: bool) -> Result<()> {
+    /// Blends in an average of the covered pixels alone.
+    fn within(&self, image: &mut Buffer, patch: &Patch, is_finite: bool) -> Result<()> {
         let coding = Coding::new(self.shape, self.blur.linear);
-        patches.iter().try_for_each(|patch| {
-            let part = regions::cover_plane(self.backend, patch, self.subsampling)?;
-            let filter = |plane: &B::Buffer, is_weights| {
-                self.run(
-                    plane,
-                    if is_weights { Content::Weights } else { Content::Values },
-                    part.window.start,
-                )
-            };
-            regions::smooth(self.backend, image, &part, coding, is_finite, filter)
-        })
+        let part = region::cover_plane(self.backend, patch, self.subsampling)?;
+        let planes = region::split(self.backend, image, &part, coding, is_finite)?;
+        let blurred = self.run_on_both(planes, part.window.start)?;
+        region::mix(self.backend, image, &part, coding, Paint::Quotient(&blurred))
+    }
+
+    fn run_on_both(&self, [values, weights]: [Buffer; 2], corner: [usize; 2]) -> Result<[Buffer; 2]> {
+        let blurred = self.run(&values, Content::Values, corner)?;
+        // The plan's memory counts on this.
+        drop(values);
+        Ok([blurred, self.run(&weights, Content::Weights, corner)?])
     }
 
     /// Blurs a buffer whose top left lies at this pixel of the plane.
-    fn run(&self, source: &B::Buffer, content: Content, corner: [usize; 2]) -> Result<B::Buffer> {
+    fn run(&self, source: &Buffer, content: Content, corner: [usize; 2]) -> Result<Buffer> {
         let coding = if content == Content::Samples {
             Coding::new(self.shape, self.blur.linear)
         } else {
@@ -231,28 +180,29 @@ impl<'a, B: Backend> Blurrer<'a, B> {
             white,
             has_alpha: self.shape.channels.has_alpha().into(),
         };
-        self.backend.gather(source, &pattern, highlights, &how)
+        match self.backend {
+            Backend::Cpu(isa) => {
+                cpu::gather::gather(*isa, source.cpu_view(), &pattern, highlights, &how).map(Buffer::from)
+            }
+            Backend::Cuda(stream) => {
+                cuda::gather::gather(stream, source.gpu(), &pattern, highlights, &how).map(Buffer::from)
+            }
+        }
     }
 
-    fn separably(&self, source: &B::Buffer, content: Content, blur: &Blur) -> Result<B::Buffer> {
-        let shape = Shape { depth: self.shape.depth, ..B::shape(source) };
+    fn separably(&self, source: &Buffer, content: Content, blur: &Blur) -> Result<Buffer> {
+        let shape = Shape { depth: self.shape.depth, ..source.shape() };
         let stages = if content == Content::Samples {
             pyramid::of_samples(blur, shape)
         } else {
             pyramid::weighted(blur, shape)
         };
-        self.backend.blur(source, &stages)
+        convolution::run(self.backend, source, &stages)
     }
 
     /// Blurs at each rung of a ladder of σ in turn, only where some pixel needs it, and holds two at a time.
-    fn climb(
-        &self,
-        source: &B::Buffer,
-        content: Content,
-        field: &Field<B::Buffer>,
-        how: &Sampling<B::Buffer>,
-    ) -> Result<B::Buffer> {
-        let (backend, whole) = (self.backend, Window::whole(B::shape(source)));
+    fn climb(&self, source: &Buffer, content: Content, field: &Field, how: &Sampling) -> Result<Buffer> {
+        let (backend, whole) = (self.backend, Window::whole(source.shape()));
         let lower = |&sigma: &f32| (sigma > 1.0).then_some(sigma / RUNG_RATIO);
         let mut sigmas: Vec<f32> =
             std::iter::successors(Some(field.largest_radius()), lower).chain([0.0]).collect();
@@ -264,8 +214,11 @@ impl<'a, B: Backend> Blurrer<'a, B> {
                 field.window(how.corner, whole.end, [least, if is_last { 2.0 * most } else { most }])?;
             Some(Stratum { window, sigmas, is_last })
         };
-        let (mut result, mut below) = (backend.copy_rows(source, 0, whole.end[1])?, None);
-        stratum(0).map_or(Ok(()), |finest| backend.blur_finest(source, &mut result, finest, how))?;
+        let mut result = backend.copy(source)?;
+        if let Some(finest) = stratum(0) {
+            blur_finest(backend, source, &mut result, finest, how)?;
+        }
+        let mut below = None;
         for (index, &sigma) in sigmas.iter().enumerate().skip(1) {
             let (under, over) = (stratum(index - 1).filter(|_| index > 1), stratum(index));
             let Some(used) = under.iter().chain(&over).map(|stratum| stratum.window).reduce(Window::joined)
@@ -282,18 +235,50 @@ impl<'a, B: Backend> Blurrer<'a, B> {
                     (window.start[axis], window.end[axis]) = (0, whole.end[axis]);
                 }
             }
-            let crop = (window != whole).then(|| backend.crop(source, window)).transpose()?;
-            let blurred = self.separably(
-                crop.as_ref().unwrap_or(source),
-                content,
-                &Blur { radii, ..self.blur.clone() },
-            )?;
+            let crop = backend.crop(source, window)?;
+            let blurred = self.separably(&crop, content, &Blur { radii, ..self.blur.clone() })?;
             let rung = Rung { blurred, corner: window.start };
             if let (Some(stratum), Some(below)) = (under, &below) {
-                backend.mix_rungs([below, &rung], &mut result, stratum, how)?;
+                mix_rungs(backend, [below, &rung], &mut result, stratum, how)?;
             }
             below = Some(rung);
         }
         Ok(result)
+    }
+}
+
+/// Makes one stratum of the target by summing a Gaussian of σ 1 or less directly.
+fn blur_finest(
+    backend: &Backend,
+    source: &Buffer,
+    target: &mut Buffer,
+    stratum: Stratum,
+    how: &Sampling,
+) -> Result<()> {
+    match backend {
+        Backend::Cpu(isa) => {
+            cpu::ladder::blur_finest(*isa, source.cpu_view(), target.cpu_mut().packed_mut()?, stratum, how)
+        }
+        Backend::Cuda(stream) => {
+            cuda::ladder::blur_finest(stream, source.gpu(), target.gpu_mut(stream)?, stratum, how)
+        }
+    }
+}
+
+/// Makes one stratum of the target by interpolating between the blurs at its bounds.
+fn mix_rungs(
+    backend: &Backend,
+    rungs: [&Rung; 2],
+    target: &mut Buffer,
+    stratum: Stratum,
+    how: &Sampling,
+) -> Result<()> {
+    match backend {
+        Backend::Cpu(isa) => {
+            cpu::ladder::mix_rungs(*isa, rungs, target.cpu_mut().packed_mut()?, stratum, how)
+        }
+        Backend::Cuda(stream) => {
+            cuda::ladder::mix_rungs(stream, rungs, target.gpu_mut(stream)?, stratum, how)
+        }
     }
 }

@@ -4,6 +4,7 @@ use super::abi::RadiusField;
 use super::parameters::Blur;
 use crate::convolution::filter::Filter;
 use crate::convolution::resample::ResizeFilter;
+use crate::device::Buffer;
 use crate::device::abi::Plane;
 use crate::error::{Error, Result};
 use crate::image::Image;
@@ -22,7 +23,7 @@ pub enum Gradient<'a> {
 }
 
 /// The radius of a pixel is `scale` times the distance of its g from `focus`.
-pub struct Field<Buffer> {
+pub struct Field {
     /// 16-bit grey of the image's size. Without it, g rises from 0 at `start` by `slope` a pixel.
     pub map: Option<Buffer>,
     pub start: [f32; 2],
@@ -85,7 +86,7 @@ pub fn map_filters(map: &Image, mapping: Mapping, size: [usize; 2]) -> [Filter; 
     })
 }
 
-impl<Buffer> Field<Buffer> {
+impl Field {
     /// Makes the field of a map, or with none that of a flat ramp.
     pub fn new(map: Option<Buffer>, radius: f64, focus: f64) -> Self {
         Self {
@@ -157,13 +158,12 @@ impl<Buffer> Field<Buffer> {
         let [[left, right], [top, bottom]] = [0, 1].map(span);
         (left < right && top < bottom).then_some(Window { start: [left, top], end: [right, bottom] })
     }
-}
 
-impl Field<Image> {
+    /// Only the CPU calls this.
     #[inline(always)]
     pub fn radius_at(&self, [x, y]: [usize; 2]) -> f32 {
         let g = match &self.map {
-            Some(map) => f32::from(map.row::<u16>(y)[x]) / 65535.0,
+            Some(map) => f32::from(map.cpu_view().row::<u16>(y)[x]) / 65535.0,
             None => ((x as f32 + 0.5 - self.start[0]) * self.slope[0]
                 + (y as f32 + 0.5 - self.start[1]) * self.slope[1])
                 .clamp(0.0, 1.0),

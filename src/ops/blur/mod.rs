@@ -1,23 +1,30 @@
-//! What a blur tells the plan: its windows, the frames that it holds, and its scratch memory.
+//! Blurs. The separable ones run on `convolution`, and the others have kernels of their own.
 
 pub mod abi;
 pub mod across_frames;
 pub mod blurring;
 pub mod cpu;
 pub mod cuda;
+mod examples;
 pub mod field;
 pub mod parameters;
 pub mod pattern;
 pub mod pyramid;
+pub mod sampling;
 pub mod volume;
 
-use super::operation::{Effect, Operation, weighted_blur_bytes};
+use crate::device::edge::Edge;
 use crate::error::{Error, Result};
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
+use crate::step::frame::Frames;
+use crate::step::operation::Operation;
+use crate::step::plan::{Effect, weighted_blur_bytes};
+use crate::step::stage::Stage;
 use field::Gradient;
-use parameters::Blur;
 use volume::Volume;
+
+pub use parameters::Blur;
 
 impl Blur {
     /// Whether it blurs across the frames of a sequence that has this many.
@@ -27,6 +34,10 @@ impl Blur {
 }
 
 impl Operation for Blur {
+    fn name(&self) -> &'static str {
+        "blur"
+    }
+
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let (shape, own) = (input.shape, self.in_pixels(input.shape)?);
         let mut effect = Effect::new_image(shape, input, frames);
@@ -60,6 +71,26 @@ impl Operation for Blur {
             effect.warnings.push("--radius-z does nothing to a single image; to blur across files, name them as frames/%04d.png".into());
         }
         Ok(effect)
+    }
+
+    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        if self.spans_frames(frames.total) {
+            let blurred = across_frames::blur(stage, self, frames)?;
+            return Ok(stage.each_plane(blurred, |plane, context| blurring::tint(plane, self, context)));
+        } else if self.radii == [0.0; 2] && self.tint.is_none() {
+            return Ok(frames);
+        }
+        Ok(stage.each_average(frames, self.linear, |plane, context, finite| {
+            blurring::blur(plane, self, context, finite)
+        }))
+    }
+
+    fn look_back(&self) -> usize {
+        if self.radius_z > 0.0 && self.edge == Edge::Wrap {
+            usize::MAX
+        } else {
+            (6.0 * self.radius_z).ceil() as usize
+        }
     }
 
     fn regions(&self) -> Vec<&Region> {

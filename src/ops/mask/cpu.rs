@@ -4,27 +4,20 @@ use rayon::prelude::*;
 
 use super::abi::Falloff;
 use super::plan::MaskPlan;
-use crate::backend::Masking;
-use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;
-use crate::image::sample::{Sample, with_sample};
+use crate::image::sample::Sample;
+use crate::image::view::ImageView;
 use crate::simd::{Isa, vectorized};
 
 /// Pixels worked at once, few enough for the first-level cache.
 const RUN: usize = 512;
 
-impl Masking for Cpu {
-    fn mask(&self, source: Option<&Image>, plan: &MaskPlan, coverage: Option<&Image>) -> Result<Image> {
-        with_sample!(plan.target.depth, T => mask::<T>(self.isa, source, plan, coverage))
-    }
-}
-
-fn mask<T: Sample>(
+pub fn mask<T: Sample>(
     isa: Isa,
-    source: Option<&Image>,
+    source: Option<ImageView>,
     plan: &MaskPlan,
-    coverage: Option<&Image>,
+    coverage: Option<ImageView>,
 ) -> Result<Image> {
     let (inputs, outputs) =
         (source.map_or(0, |image| image.channels().count()), plan.target.channels.count());

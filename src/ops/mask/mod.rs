@@ -5,17 +5,25 @@ mod cpu;
 mod cuda;
 pub mod plan;
 
-use super::operation::{Effect, Operation};
 use crate::color::rgb::Color;
+use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::mapping::Mapping;
 use crate::image::metadata::loss::Loss;
+use crate::image::sample::with_sample;
 use crate::image::window::Window;
 use crate::image::{Channels, Shape};
+use crate::region;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, Patch};
 use crate::region::placement::Placement;
+use crate::step::example::OwnExample;
+use crate::step::frame::Frames;
+use crate::step::operation::Operation;
+use crate::step::plan::Effect;
+use crate::step::role::Role;
+use crate::step::stage::Stage;
 use abi::Falloff;
 use plan::MaskPlan;
 
@@ -123,6 +131,27 @@ impl Mask {
         Ok(Self { world: Some(World { scale, origin }), ..self })
     }
 
+    pub(crate) const EXAMPLES: &[OwnExample<Self>] = &[OwnExample::new("mask", |_| {
+        Self::circle(Length::Percent(50.0), Length::Percent(50.0), Length::Percent(80.0))
+    })];
+
+    /// Cuts a plane to the mask, which for a region has this patch.
+    pub(crate) fn cut(
+        &self,
+        backend: &Backend,
+        source: &Buffer,
+        patch: Option<&Patch>,
+        role: Role,
+    ) -> Result<Buffer> {
+        // A band has no alpha of its own, so what is cut from it becomes 0.
+        let background = if role.index > 0 { Some(Color::rgb(0, 0, 0)) } else { self.background };
+        let mut plan = Self { background, region: None, ..*self }.resolve(source.shape(), patch)?;
+        if let Some(colour) = background {
+            plan.background = role.samples(colour, plan.target.depth);
+        }
+        apply(backend, Some(source), &plan, patch)
+    }
+
     /// Returns the region's patch on this frame, whose window is what the result keeps.
     pub(crate) fn patch(&self, frame: Placement) -> Result<Option<Patch>> {
         let Some(region) = &self.region else { return Ok(None) };
@@ -206,6 +235,10 @@ impl Mask {
 }
 
 impl Operation for Mask {
+    fn name(&self) -> &'static str {
+        "mask"
+    }
+
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let patch = self.patch(input)?;
         let plan @ MaskPlan { left, top, target, .. } = self.resolve(input.shape, patch.as_ref())?;
@@ -222,6 +255,13 @@ impl Operation for Mask {
         Ok(effect)
     }
 
+    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        Ok(stage.each_plane(frames, |plane, context| {
+            *plane = self.cut(context.backend, plane, context.effect.patches.first(), context.role)?;
+            Ok(())
+        }))
+    }
+
     fn regions(&self) -> Vec<&Region> {
         self.region.iter().collect()
     }
@@ -229,8 +269,25 @@ impl Operation for Mask {
     fn regions_mut(&mut self) -> Vec<&mut Region> {
         self.region.iter_mut().collect()
     }
+}
 
-    fn takes_planes(&self) -> bool {
-        false
+/// Cuts the source to the mask, or with no source draws the mask itself. A region's patch stands in for the circle.
+pub fn apply(
+    backend: &Backend,
+    source: Option<&Buffer>,
+    plan: &MaskPlan,
+    patch: Option<&Patch>,
+) -> Result<Buffer> {
+    let part = patch.map(|patch| region::cover(backend, patch)).transpose()?;
+    let coverage = part.as_ref().map(|part| &part.coverage);
+    match backend {
+        Backend::Cpu(isa) => {
+            let [source, coverage] = [source, coverage].map(|buffer| buffer.map(Buffer::cpu_view));
+            with_sample!(plan.target.depth, T => cpu::mask::<T>(*isa, source, plan, coverage))
+                .map(Buffer::from)
+        }
+        Backend::Cuda(stream) => {
+            cuda::mask(stream, source.map(Buffer::gpu), plan, coverage.map(Buffer::gpu)).map(Buffer::from)
+        }
     }
 }

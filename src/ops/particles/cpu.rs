@@ -5,36 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::abi::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
-use crate::backend::{Dissolving, ParticleBuffers};
-use crate::device::cpu::processor::Cpu;
+use super::swarm::Swarm;
 use crate::error::Result;
-use crate::image::sample::{Sample, with_sample};
+use crate::image::view::ImageView;
 use crate::image::{Channels, Image, Shape};
 use crate::memory;
 use crate::region::outline::WHOLE;
 use crate::simd::{Isa, vectorized};
-
-impl Dissolving for Cpu {
-    type Particles = Vec<Particle>;
-
-    fn seed(
-        &self,
-        parameters: ParticleParameters,
-        coverage: &Image,
-    ) -> Result<ParticleBuffers<Vec<Particle>>> {
-        seed(parameters, coverage)
-    }
-
-    fn advance(&self, buffers: &mut ParticleBuffers<Vec<Particle>>) -> Result<()> {
-        step(self.isa, buffers);
-        std::mem::swap(&mut buffers.current, &mut buffers.next);
-        Ok(())
-    }
-
-    fn draw(&self, buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) -> Result<Image> {
-        with_sample!(source.depth(), T => draw::<T>(buffers, source))
-    }
-}
 
 #[inline(always)]
 fn hash(seed: u32, x: u32, y: u32) -> u32 {
@@ -96,18 +73,18 @@ fn seeded(parameters: &ParticleParameters, [x, y]: [i32; 2], coverage: u16) -> P
     }
 }
 
-fn seed(parameters: ParticleParameters, coverage: &Image) -> Result<ParticleBuffers<Vec<Particle>>> {
+pub fn seed(parameters: ParticleParameters, coverage: &Image) -> Result<Swarm<Vec<Particle>>> {
     let [mut current, mut next] =
         [memory::reserved(coverage.shape().pixels())?, memory::reserved(coverage.shape().pixels())?];
     let place = |index: usize| [index % coverage.width(), index / coverage.width()].map(|at| at as i32);
     current.par_extend(
-        coverage.view().par_iter().enumerate().map(|(index, &m)| seeded(&parameters, place(index), m)),
+        coverage.data().par_iter().enumerate().map(|(index, &m)| seeded(&parameters, place(index), m)),
     );
     next.par_extend(&current);
-    Ok(ParticleBuffers { parameters, current, next })
+    Ok(Swarm { parameters, current, next })
 }
 
-fn step(isa: Isa, ParticleBuffers { parameters, current, next }: &mut ParticleBuffers<Vec<Particle>>) {
+pub fn step(isa: Isa, Swarm { parameters, current, next }: &mut Swarm<Vec<Particle>>) {
     const RUN: usize = 4096;
     next.par_chunks_mut(RUN).zip(current.par_chunks(RUN)).for_each(|(next, current)| {
         vectorized!(isa, {
@@ -132,19 +109,13 @@ fn step(isa: Isa, ParticleBuffers { parameters, current, next }: &mut ParticleBu
     });
 }
 
-fn widened<T: Sample>(source: &Image, y: usize) -> Vec<f32> {
-    let mut values = vec![0.0; source.shape().row_samples()];
-    T::widen(source.row(y), &mut values);
-    values
-}
-
 /// Two words a pixel, each holding two sums.
-fn splat<T: Sample>(buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) -> Result<Vec<AtomicU64>> {
+fn splat(buffers: &Swarm<Vec<Particle>>, source: ImageView) -> Result<Vec<AtomicU64>> {
     let (ParticleParameters { left, top, width, .. }, shape) = (buffers.parameters, source.shape());
     let mut sums = memory::reserved(2 * shape.pixels())?;
     sums.par_extend((0..2 * shape.pixels()).into_par_iter().map(|_| AtomicU64::new(0)));
     buffers.current.par_chunks(width as usize).enumerate().for_each(|(y, particles)| {
-        let values = widened::<T>(source, top as usize + y);
+        let values = source.widened_row(top as usize + y);
         for (particle, pixel) in
             particles.iter().zip(values.chunks(shape.channels.count()).skip(left as usize))
         {
@@ -153,7 +124,7 @@ fn splat<T: Sample>(buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) ->
             if particle.wait > 0 || particle.life == 0 || !is_inside {
                 continue;
             }
-            let level = |c: usize| (pixel[c] / T::DEPTH.full_scale()).clamp(0.0, 1.0);
+            let level = |c: usize| (pixel[c] / source.depth().full_scale()).clamp(0.0, 1.0);
             let alpha = if shape.channels.has_alpha() { level(pixel.len() - 1) } else { 1.0 };
             let weight = (alpha * DUST_WEIGHT as f32 + 0.5) as u64;
             let weighted = |c: usize| {
@@ -167,8 +138,8 @@ fn splat<T: Sample>(buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) ->
     Ok(sums)
 }
 
-fn draw<T: Sample>(buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) -> Result<Image> {
-    let (sums, from, full) = (splat::<T>(buffers, source)?, source.shape(), T::DEPTH.full_scale());
+pub fn draw(buffers: &Swarm<Vec<Particle>>, source: ImageView) -> Result<Image> {
+    let (sums, from, full) = (splat(buffers, source)?, source.shape(), source.depth().full_scale());
     let shape = Shape { channels: Channels::new(from.channels.has_colour(), true), ..from };
     let ParticleParameters { left, top, width, height, .. } = buffers.parameters;
     let is_gone = |x: i32, y: i32| {
@@ -176,35 +147,27 @@ fn draw<T: Sample>(buffers: &ParticleBuffers<Vec<Particle>>, source: &Image) -> 
             && (0..height).contains(&y)
             && buffers.current[y as usize * width as usize + x as usize].wait == 0
     };
-    Image::filled(shape, |samples: &mut [T]| {
-        samples
-            .par_chunks_mut(shape.row_samples())
-            .zip(sums.par_chunks(2 * shape.width))
-            .enumerate()
-            .for_each(|(y, (row, sums))| {
-                let mut results = Vec::with_capacity(row.len());
-                for (x, (pixel, sums)) in
-                    widened::<T>(source, y).chunks(from.channels.count()).zip(sums.chunks(2)).enumerate()
-                {
-                    let sum =
-                        |index: usize| (sums[index / 2].load(Relaxed) >> (32 * (index % 2))) as u32 as f32;
-                    let own = |value: f32| if is_gone(x as i32 - left, y as i32 - top) { 0.0 } else { value };
-                    let own_alpha =
-                        own(if from.channels.has_alpha() { pixel[pixel.len() - 1] } else { full });
-                    let dust = (sum(3) / DUST_WEIGHT as f32).min(1.0);
-                    let through = own_alpha / full * (1.0 - dust);
-                    for (c, &value) in pixel.iter().enumerate().take(shape.channels.count() - 1) {
-                        let mean = sum(c) / sum(3) / DUST_LEVELS as f32 * full;
-                        results.push(if dust == 0.0 {
-                            own(value)
-                        } else {
-                            (mean * dust + own(value) * through) / (dust + through)
-                        });
-                    }
-                    results.push(if dust == 0.0 { own_alpha } else { (dust + through) * full });
-                }
-                T::narrow(&results, row);
-            });
-        Ok(())
+    Image::painted(shape, &|y| {
+        let sums = &sums[2 * shape.width * y..];
+        let mut results = Vec::with_capacity(shape.row_samples());
+        for (x, (pixel, sums)) in
+            source.widened_row(y).chunks(from.channels.count()).zip(sums.chunks(2)).enumerate()
+        {
+            let sum = |index: usize| (sums[index / 2].load(Relaxed) >> (32 * (index % 2))) as u32 as f32;
+            let own = |value: f32| if is_gone(x as i32 - left, y as i32 - top) { 0.0 } else { value };
+            let own_alpha = own(if from.channels.has_alpha() { pixel[pixel.len() - 1] } else { full });
+            let dust = (sum(3) / DUST_WEIGHT as f32).min(1.0);
+            let through = own_alpha / full * (1.0 - dust);
+            for (c, &value) in pixel.iter().enumerate().take(shape.channels.count() - 1) {
+                let mean = sum(c) / sum(3) / DUST_LEVELS as f32 * full;
+                results.push(if dust == 0.0 {
+                    own(value)
+                } else {
+                    (mean * dust + own(value) * through) / (dust + through)
+                });
+            }
+            results.push(if dust == 0.0 { own_alpha } else { (dust + through) * full });
+        }
+        results
     })
 }

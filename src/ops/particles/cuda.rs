@@ -4,15 +4,15 @@ use super::abi::{
     PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle, ParticleArgs,
     ParticleParameters,
 };
-use crate::backend::{Dissolving, ParticleBuffers};
+use super::swarm::Swarm;
 use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::queue::DeviceSlice;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::device::declare::KernelHandle;
 use crate::error::Result;
 use crate::image::{Channels, Depth, Shape};
 
-type OnCard = ParticleBuffers<DeviceSlice<Particle>>;
+type OnCard = Swarm<DeviceSlice<Particle>>;
 
 fn arguments(buffers: &OnCard) -> ParticleArgs {
     let unused = Plane { address: 0, pitch: 0, width: 0, height: 0 };
@@ -41,52 +41,45 @@ unsafe fn launch(
     unsafe { stream.kernel(kernel, depth, [])?.launch(threads.div_ceil(BLOCK_THREADS), args) }
 }
 
-impl Dissolving for Stream {
-    type Particles = DeviceSlice<Particle>;
+pub fn seed(stream: &Stream, parameters: ParticleParameters, coverage: &GpuBuffer) -> Result<OnCard> {
+    let (count, plane) = (coverage.shape.pixels(), coverage.plane());
+    assert_eq!(
+        (plane.width, plane.height, coverage.shape.pixel_bytes()),
+        (parameters.width, parameters.height, 2)
+    );
+    let buffers = Swarm { parameters, current: stream.allocate(count)?, next: stream.allocate(count)? };
+    let args = ParticleArgs { next: buffers.current.address(), coverage: plane, ..arguments(&buffers) };
+    // SAFETY: the coverage is the window's.
+    unsafe { launch(stream, &PARTICLES_SEED, Depth::U8, count, &args) }?;
+    Ok(buffers)
+}
 
-    fn seed(&self, parameters: ParticleParameters, coverage: &Buffer) -> Result<OnCard> {
-        let (count, plane) = (coverage.shape.pixels(), coverage.view().plane());
-        assert_eq!(
-            (plane.width, plane.height, coverage.shape.pixel_bytes()),
-            (parameters.width, parameters.height, 2)
-        );
-        let buffers =
-            ParticleBuffers { parameters, current: self.allocate(count)?, next: self.allocate(count)? };
-        let args = ParticleArgs { next: buffers.current.address(), coverage: plane, ..arguments(&buffers) };
-        // SAFETY: the coverage is the window's.
-        unsafe { launch(self, &PARTICLES_SEED, Depth::U8, count, &args) }?;
-        Ok(buffers)
-    }
+pub fn step(stream: &Stream, buffers: &OnCard) -> Result<()> {
+    // SAFETY: that kernel uses only the two buffers.
+    unsafe { launch(stream, &PARTICLES_STEP, Depth::U8, buffers.current.len(), &arguments(buffers)) }
+}
 
-    fn advance(&self, buffers: &mut OnCard) -> Result<()> {
-        // SAFETY: that kernel uses only the two buffers.
-        unsafe { launch(self, &PARTICLES_STEP, Depth::U8, buffers.current.len(), &arguments(buffers)) }?;
-        std::mem::swap(&mut buffers.current, &mut buffers.next);
-        Ok(())
+pub fn draw(stream: &Stream, buffers: &OnCard, source: &GpuBuffer) -> Result<GpuBuffer> {
+    let (shape, plane, parameters) = (source.shape, source.plane(), buffers.parameters);
+    assert!(
+        parameters.left + parameters.width <= plane.width
+            && parameters.top + parameters.height <= plane.height
+    );
+    let target = GpuBuffer::new(
+        stream,
+        Shape { channels: Channels::new(shape.channels.has_colour(), true), ..shape },
+    )?;
+    let sums = stream.zeroed::<u64>(2 * shape.pixels())?;
+    let args = ParticleArgs {
+        sums: sums.address(),
+        source: plane,
+        target: target.plane(),
+        channels: shape.channels.count() as i32,
+        ..arguments(buffers)
+    };
+    for (kernel, threads) in [(PARTICLES_SPLAT, buffers.current.len()), (PARTICLES_RESOLVE, shape.pixels())] {
+        // SAFETY: the window lies inside the source, and the sums and the target are the source's size.
+        unsafe { launch(stream, &kernel, shape.depth, threads, &args) }?;
     }
-
-    fn draw(&self, buffers: &OnCard, source: &Buffer) -> Result<Buffer> {
-        let (shape, plane, parameters) = (source.shape, source.view().plane(), buffers.parameters);
-        assert!(
-            parameters.left + parameters.width <= plane.width
-                && parameters.top + parameters.height <= plane.height
-        );
-        let target =
-            Buffer::new(self, Shape { channels: Channels::new(shape.channels.has_colour(), true), ..shape })?;
-        let sums = self.zeroed::<u64>(2 * shape.pixels())?;
-        let args = ParticleArgs {
-            sums: sums.address(),
-            source: plane,
-            target: target.view().plane(),
-            channels: shape.channels.count() as i32,
-            ..arguments(buffers)
-        };
-        for (kernel, threads) in
-            [(PARTICLES_SPLAT, buffers.current.len()), (PARTICLES_RESOLVE, shape.pixels())]
-        {
-            // SAFETY: the window lies inside the source, and the sums and the target are the source's size.
-            unsafe { launch(self, &kernel, shape.depth, threads, &args) }?;
-        }
-        Ok(target)
-    }
+    Ok(target)
 }

@@ -3,19 +3,32 @@
 pub mod abi;
 mod cpu;
 mod cuda;
+pub mod dust;
+mod swarm;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::operation::{Effect, Operation};
+use crate::device::Backend;
 use crate::error::{Error, Result};
 use crate::image::metadata::Timing;
+use crate::image::metadata::loss::Loss;
 use crate::image::window::Window;
 use crate::image::{Channels, Shape};
+use crate::region;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::Grouping;
 use crate::region::placement::Placement;
+use crate::sequence::Sequence;
+use crate::step::bench::{Bench, Measurement, median};
+use crate::step::example::OwnExample;
+use crate::step::frame::{Frame, Frames};
+use crate::step::operation::Operation;
+use crate::step::plan::Effect;
+use crate::step::stage::Stage;
 use abi::{Particle, ParticleParameters};
+use dust::Dust;
 
 const MAX_FRAMES: usize = 100_000;
 
@@ -93,6 +106,31 @@ impl Particles {
         Self { region: Some(region), ..self }
     }
 
+    pub(crate) const EXAMPLES: &[OwnExample<Self>] = &[
+        OwnExample::of_frames("particles", |own, bench| own.time_step(bench, false), |_| Self::new(100)),
+        OwnExample::of_frames("particles drawn", |own, bench| own.time_step(bench, true), |_| Self::new(100)),
+    ];
+
+    /// Times one step while most of the image is in flight, and if it `draws` the step's frame too.
+    fn time_step(&self, bench: &Bench, draws: bool) -> Result<Measurement> {
+        let mut dust = self.seed_dust(&bench.session.backend(), &bench.plan(self, 1)?.effects[0])?;
+        for _ in 0..45 {
+            dust.advance()?;
+        }
+        median(&mut || {
+            bench.clock(&mut || {
+                dust.advance()?;
+                if draws { dust.draw(bench.input()).map(drop) } else { Ok(()) }
+            })
+        })
+    }
+
+    /// Makes the particles of a step that was planned to have this effect.
+    pub(crate) fn seed_dust(&self, backend: &Backend, effect: &Effect) -> Result<Dust> {
+        let part = region::cover(backend, &effect.patches[0])?;
+        Dust::new(backend, self.parameters(effect.output.shape, part.window), &part.coverage)
+    }
+
     pub(crate) fn timing(&self) -> Timing {
         Timing { delay: Duration::from_secs_f64(1.0 / self.fps), plays: 0 }
     }
@@ -117,6 +155,10 @@ impl Particles {
 }
 
 impl Operation for Particles {
+    fn name(&self) -> &'static str {
+        "particles"
+    }
+
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         if frames != Some(1) {
             let frames = frames.map_or("a sequence".to_owned(), |frames| format!("{frames} frames"));
@@ -136,15 +178,32 @@ impl Operation for Particles {
         Ok(effect.with_patches(patches, 2 * size_of::<Particle>()))
     }
 
+    fn run<'a>(&'a self, stage: Stage<'a>, mut frames: Frames<'a>) -> Result<Frames<'a>> {
+        let Some(mut source) = frames.pull()? else { return Ok(frames) };
+        let session = stage.session;
+        session.note_losses((!source.bands.is_empty()).then_some(Loss::BandsInParticles));
+        Arc::make_mut(&mut source.metadata).timing = Some(self.timing());
+        let mut dust = self.seed_dust(&session.backend(), &source.plan.effects[stage.index])?;
+        Ok(Sequence::new(Some(self.frames), move |index| {
+            let buffer = session.timed(stage.name, |_| {
+                if index > 0 {
+                    dust.advance()?;
+                }
+                dust.draw(&source.buffer)
+            })?;
+            Ok(Some(Frame { number: Some(index), ..source.with_only(buffer) }))
+        }))
+    }
+
+    fn look_back(&self) -> usize {
+        usize::MAX
+    }
+
     fn regions(&self) -> Vec<&Region> {
         self.region.iter().collect()
     }
 
     fn regions_mut(&mut self) -> Vec<&mut Region> {
         self.region.iter_mut().collect()
-    }
-
-    fn takes_planes(&self) -> bool {
-        false
     }
 }

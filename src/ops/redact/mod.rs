@@ -1,11 +1,25 @@
 //! Hiding a region for good.
 
-use super::operation::{Effect, Operation, weighted_blur_bytes};
+use std::sync::Arc;
+
+use super::blur::{Blur, pyramid};
 use crate::color::rgb::Color;
+use crate::convolution::kernel::{Kernel, MAX_RADIUS};
+use crate::convolution::stages::Stages;
+use crate::device::Buffer;
+use crate::device::coding::Coding;
 use crate::error::{Error, Result};
+use crate::region;
+use crate::region::covered::Paint;
+use crate::region::length::Length;
 use crate::region::parameters::{LOOKS_LIKE_SHARES, Region};
-use crate::region::patch::Grouping;
+use crate::region::patch::{Grouping, Patch};
 use crate::region::placement::Placement;
+use crate::step::example::OwnExample;
+use crate::step::frame::Frames;
+use crate::step::operation::Operation;
+use crate::step::plan::{Effect, weighted_blur_bytes};
+use crate::step::stage::{PlaneContext, Stage};
 
 /// What a [`Redact`] puts in a region's place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,6 +75,49 @@ impl Redact {
         Self { color, ..self }
     }
 
+    pub(crate) const EXAMPLES: &[OwnExample<Self>] = &[
+        OwnExample::new("redact fill", |_| Self::of_middle(RedactStyle::Fill)),
+        OwnExample::new("redact pixelate", |_| Self::of_middle(RedactStyle::Pixelate)),
+        OwnExample::new("redact blur", |_| Self::of_middle(RedactStyle::Blur)),
+    ];
+
+    fn of_middle(style: RedactStyle) -> Result<Self> {
+        let [corner, size] = [25.0, 50.0].map(Length::Percent);
+        Ok(Self::new(Region::new().ellipse(corner, corner, size, size)?).style(style))
+    }
+
+    fn hide(
+        &self,
+        plane: &mut Buffer,
+        patch: &Patch,
+        PlaneContext { backend, role, .. }: PlaneContext,
+    ) -> Result<()> {
+        let shape = plane.shape();
+        let coding = Coding::new(shape, false);
+        let part = region::cover_plane(backend, patch, role.subsampling())?;
+        let window = part.window.shape(shape.channels, shape.depth);
+        let grain = self.grain(patch.longer_side);
+        let stages = match self.style {
+            RedactStyle::Fill => {
+                return region::mix(
+                    backend,
+                    plane,
+                    &part,
+                    coding,
+                    Paint::Colour(role.paint(self.color, shape), 1.0),
+                );
+            }
+            RedactStyle::Pixelate => {
+                Stages::mosaic(window, role.subsampling().map(|factor| grain.div_ceil(factor)))
+            }
+            RedactStyle::Blur => {
+                let [x, y] = role.subsampling().map(|factor| (grain as f64 / factor as f64).min(MAX_RADIUS));
+                pyramid::weighted(&Blur::new(Kernel::Gaussian, x, y)?, window)
+            }
+        };
+        region::smooth(backend, plane, &part, coding, &stages)
+    }
+
     /// Returns the side of a square, or σ, for a shape whose longer side is this long.
     pub(crate) fn grain(&self, longer_side: usize) -> usize {
         // The rest of an image is a scene, not one face.
@@ -69,6 +126,10 @@ impl Redact {
 }
 
 impl Operation for Redact {
+    fn name(&self) -> &'static str {
+        "redact"
+    }
+
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let (grouping, bytes_a_pixel) = match self.style {
             RedactStyle::Fill => (Grouping::Near { reach: [0; 2], margin: [0; 2], wraps: false }, 0),
@@ -88,6 +149,20 @@ impl Operation for Redact {
         patches.sort_by_key(|patch| patch.longer_side);
         Ok(Effect { changes_pixels: true, ..Effect::none(input, frames) }
             .with_patches(patches, bytes_a_pixel))
+    }
+
+    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        let marked = frames.then(|_, mut frame| {
+            Arc::make_mut(&mut frame.metadata).redacted = true;
+            Ok(frame)
+        });
+        Ok(stage.each_plane(marked, |plane, context| {
+            context.effect.patches.iter().try_for_each(|patch| self.hide(plane, patch, context))
+        }))
+    }
+
+    fn mixes_pixels(&self) -> bool {
+        self.style != RedactStyle::Fill
     }
 
     fn regions(&self) -> Vec<&Region> {

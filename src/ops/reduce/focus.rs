@@ -70,7 +70,7 @@ fn lumas(image: &Image, coverage: Option<&Image>) -> Vec<f32> {
     }
     let uncovered = lumas
         .iter_mut()
-        .zip(coverage.map_or(&[][..], Image::view::<u16>))
+        .zip(coverage.map_or(&[][..], Image::data::<u16>))
         .filter(|(_, covered)| **covered <= u16::MAX / 2);
     uncovered.for_each(|(luma, _)| *luma = f32::NAN);
     lumas

@@ -1,38 +1,35 @@
 //! Measures a frame, on any back end.
 
+use super::abi::Contrast;
 use super::focus::{self, LONGER_SIDE};
 use super::parameters::Reduce;
 use super::sums::Sums;
-use crate::backend::{Backend, Covered};
+use super::{cpu, cuda};
 use crate::color::yuv;
 use crate::convolution::resample::ResizeFilter;
+use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::Shape;
+use crate::image::sample::with_sample;
+use crate::missing::{self, NoData};
 use crate::outcome::statistics::Statistics;
+use crate::region;
+use crate::region::covered::Covered;
 use crate::region::patch::Patch;
-use crate::run::holes::Holes;
-use crate::run::session::{self, Frame};
-use crate::run::{regions, resizing};
+use crate::step::frame::Frame;
 
 /// Returns the statistics of all a frame's bands. A video's frame is measured as RGB.
-pub fn frame<B: Backend>(
-    backend: &B,
-    frame: &Frame<B>,
-    reduce: &Reduce,
-    patches: &[Patch],
-) -> Result<Statistics> {
+pub fn frame(backend: &Backend, frame: &Frame, reduce: &Reduce, patches: &[Patch]) -> Result<Statistics> {
     if frame.metadata.planar_clip().is_some() {
-        let planar =
-            session::download(backend, &frame.buffer, &frame.bands)?.with_metadata(frame.metadata.clone());
-        return plane(backend, &backend.upload(&yuv::to_rgb(&planar)?)?, reduce, patches);
+        return plane(backend, &backend.upload(&yuv::to_rgb(&frame.download(backend)?)?)?, reduce, patches);
     }
-    let without_holes = |buffer: &B::Buffer, reduce: &Reduce| {
-        let Some(nodata) = frame.metadata.raster.nodata else {
+    let without_holes = |buffer: &Buffer, reduce: &Reduce| {
+        let Some(value) = frame.metadata.raster.nodata else {
             return plane(backend, buffer, reduce, patches);
         };
-        let holes = Holes::new(backend.download(buffer)?, nodata, false, false);
-        Ok(plane(backend, &backend.upload(&holes.opened()?)?, reduce, patches)?
-            .of_samples(holes.depth(), holes.scale().into()))
+        let no_data = NoData::new(buffer.clone(), value, false, false);
+        let statistics = plane(backend, &no_data.opened(backend)?, reduce, patches)?;
+        Ok(statistics.of_samples(buffer.shape().depth, no_data.scale().into()))
     };
     let mut statistics = without_holes(&frame.buffer, reduce)?;
     for band in &frame.bands {
@@ -42,20 +39,15 @@ pub fn frame<B: Backend>(
     Ok(statistics)
 }
 
-fn plane<B: Backend>(
-    backend: &B,
-    source: &B::Buffer,
-    reduce: &Reduce,
-    patches: &[Patch],
-) -> Result<Statistics> {
-    let shape = B::shape(source);
+fn plane(backend: &Backend, source: &Buffer, reduce: &Reduce, patches: &[Patch]) -> Result<Statistics> {
+    let shape = source.shape();
     if reduce.region.is_some() && patches.is_empty() {
         return Ok(Statistics::new(reduce, shape, &Sums::of_nothing(shape, reduce), None));
     }
-    let part = patches.first().map(|patch| regions::cover(backend, patch)).transpose()?;
-    let contrast = reduce.sharpness.then(|| backend.contrast(source, part.as_ref(), reduce)).transpose()?;
+    let part = patches.first().map(|patch| region::cover(backend, patch)).transpose()?;
+    let contrast = reduce.sharpness.then(|| contrast(backend, source, part.as_ref(), reduce)).transpose()?;
     let mut statistics =
-        Statistics::new(reduce, shape, &backend.sums(source, part.as_ref(), reduce)?, contrast);
+        Statistics::new(reduce, shape, &sums(backend, source, part.as_ref(), reduce)?, contrast);
     if reduce.focus {
         let is_finite = statistics.channels.iter().all(|channel| channel.non_finite == 0)
             && (part.is_none() || !shape.depth.is_float());
@@ -64,20 +56,20 @@ fn plane<B: Backend>(
     Ok(statistics)
 }
 
-fn focus_of<B: Backend>(
-    backend: &B,
-    source: &B::Buffer,
-    part: Option<&Covered<B::Buffer>>,
+fn focus_of(
+    backend: &Backend,
+    source: &Buffer,
+    part: Option<&Covered>,
     is_finite: bool,
 ) -> Result<Option<f64>> {
-    let Shape { width, height, .. } = B::shape(source);
+    let Shape { width, height, .. } = source.shape();
     // A region is rated at the scale of the whole image.
     let step = (width.max(height) as f64 / LONGER_SIDE as f64).max(1.0);
-    let shrunk = |buffer: &B::Buffer, is_finite: bool| {
-        let shape = B::shape(buffer);
+    let shrunk = |buffer: &Buffer, is_finite: bool| {
+        let shape = buffer.shape();
         let filters = [shape.width, shape.height]
             .map(|len| ResizeFilter::Cubic.along(len, 0.0, step, ((len as f64 / step) as usize).max(1)));
-        backend.download(&resizing::resample(backend, buffer, filters, false, is_finite)?)
+        backend.download(&missing::resample(backend, buffer, filters, false, is_finite)?)
     };
     Ok(match part {
         Some(part) => focus::rate(
@@ -86,4 +78,27 @@ fn focus_of<B: Backend>(
         ),
         None => focus::rate(&shrunk(source, is_finite)?, None),
     })
+}
+
+/// Sums the samples of the part, or with no part of the whole image.
+pub fn sums(backend: &Backend, source: &Buffer, part: Option<&Covered>, reduce: &Reduce) -> Result<Sums> {
+    match backend {
+        Backend::Cpu(isa) => Ok(cpu::sums::sums(*isa, &source.cpu().packed()?, part, reduce)),
+        Backend::Cuda(stream) => cuda::sums::sums(stream, source.gpu(), part, reduce),
+    }
+}
+
+/// Sums the contrasts that sharpness is made of.
+pub fn contrast(
+    backend: &Backend,
+    source: &Buffer,
+    part: Option<&Covered>,
+    reduce: &Reduce,
+) -> Result<Contrast> {
+    match backend {
+        Backend::Cpu(isa) => Ok(
+            with_sample!(source.shape().depth, T => cpu::sharpness::contrast::<T>(*isa, source.cpu_view(), part, reduce)),
+        ),
+        Backend::Cuda(stream) => cuda::sharpness::contrast(stream, source.gpu(), part, reduce),
+    }
 }

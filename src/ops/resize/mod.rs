@@ -1,217 +1,30 @@
-//! Resizing: the size that results, and what fills any padding.
+//! Resizing, and what fills any padding.
 
-use super::blur::parameters::Blur;
-use super::operation::{Effect, Operation, weighted_blur_bytes};
-use crate::color::rgb::Color;
-use crate::convolution::filter::Filter;
-use crate::convolution::kernel::Kernel;
-use crate::convolution::resample::ResizeFilter;
-use crate::error::{Error, Result};
+pub mod parameters;
+
+use super::blur::blurring;
+use super::mask::Mask;
+use crate::device::Buffer;
+use crate::error::Result;
+use crate::image::Shape;
 use crate::image::mapping::Mapping;
 use crate::image::metadata::video::SQUARE;
-use crate::image::{Channels, Shape};
-use crate::region::length::Length;
+use crate::missing::{self, Finite};
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
+use crate::step::example::OwnExample;
+use crate::step::frame::Frames;
+use crate::step::operation::Operation;
+use crate::step::plan::{Effect, weighted_blur_bytes};
+use crate::step::stage::{PlaneContext, Stage};
 
-/// How an image is fitted to a width and a height whose proportions are not its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Fit {
-    /// All of it is kept, so one side may come out shorter.
-    #[default]
-    Inside,
-    /// It fills the size, and is cropped to its middle.
-    Cover,
-    /// All of it is kept, and the rest of the size is padded.
-    Contain,
-    /// It is distorted to the size.
-    Stretch,
-}
-
-/// A change of size. Colour is weighted by alpha, and labels, masks and georeferencing follow the pixels.
-///
-/// ```
-/// use gpublur::{Device, Engine, FileOptions, Fit, Pipeline, Resize};
-///
-/// let avatar = Pipeline::new().then(Resize::new(Some(64), Some(64))?.fit(Fit::Cover));
-/// let photo = FileOptions::new().open("samples/dandelions.jpg")?;
-/// assert_eq!(Engine::new(Device::Auto).run(&photo, &avatar)?.image.unwrap().height(), 64);
-/// # Ok::<(), gpublur::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct Resize {
-    pub(crate) size: [Option<usize>; 2],
-    /// With neither side, the factor on both.
-    pub(crate) factor: f64,
-    pub(crate) fit: Fit,
-    pub(crate) filter: ResizeFilter,
-    pub(crate) background: Option<Color>,
-    pub(crate) backdrop: Option<Blur>,
-    pub(crate) may_enlarge: bool,
-    pub(crate) linear: bool,
-}
-
-/// Where a resize takes its picture from and puts it. Each array is x, then y.
-#[derive(Clone, Copy)]
-pub struct Framing {
-    /// The point of the source at the picture's top left, and the source's pixels for each of the picture's.
-    pub start: [f64; 2],
-    pub step: [f64; 2],
-    pub size: [usize; 2],
-    /// The size with any padding.
-    pub canvas: [usize; 2],
-}
-
-impl Framing {
-    pub fn corner(&self) -> [usize; 2] {
-        [0, 1].map(|axis| (self.canvas[axis] - self.size[axis]) / 2)
-    }
-}
-
-impl Resize {
-    /// Resizes to this width and height in pixels. A side that is `None` follows from the other.
-    ///
-    /// # Errors
-    /// If both are `None`, or one is 0.
-    pub fn new(width: Option<usize>, height: Option<usize>) -> Result<Self> {
-        if width.or(height).is_none() || [width, height].contains(&Some(0)) {
-            return Err(Error::usage("a size needs a width or a height, of 1 or more"));
-        }
-        Ok(Self { size: [width, height], ..Self::percent(100.0)? })
-    }
-
-    /// Resizes both sides to this percentage of themselves.
-    ///
-    /// # Errors
-    /// If it is not above 0 and finite.
-    pub fn percent(percent: f64) -> Result<Self> {
-        if !(percent > 0.0 && percent.is_finite()) {
-            return Err(Error::usage(format!("a size must be above 0%, not {percent}%")));
-        }
-        Ok(Self {
-            size: [None; 2],
-            factor: percent / 100.0,
-            fit: Fit::default(),
-            filter: ResizeFilter::default(),
-            background: None,
-            backdrop: None,
-            may_enlarge: true,
-            linear: false,
-        })
-    }
-
-    /// Sets how the image is fitted to a width and a height; [`Fit::Inside`] by default.
-    #[must_use]
-    pub fn fit(self, fit: Fit) -> Self {
-        Self { fit, ..self }
-    }
-
-    /// Sets the filter; [`ResizeFilter::Lanczos`] by default.
-    #[must_use]
-    pub fn filter(self, filter: ResizeFilter) -> Self {
-        Self { filter, ..self }
-    }
-
-    /// Flattens a padded result onto this colour, instead of leaving the padding transparent.
-    #[must_use]
-    pub fn background(self, color: Color) -> Self {
-        Self { background: Some(color), ..self }
-    }
-
-    /// Fits as [`Fit::Contain`] does, and fills the padding with a copy that covers the size and is blurred by this radius.
-    ///
-    /// # Errors
-    /// If the radius is out of a Gaussian's range, or the size lacks a width or a height.
-    pub fn backdrop(self, radius: impl Into<Length>) -> Result<Self> {
-        let blur = match radius.into() {
-            _ if self.size.contains(&None) => {
-                Err(Error::usage("a backdrop needs a size with a width and a height"))
-            }
-            Length::Percent(share) => Blur::percent(Kernel::Gaussian, share, share),
-            pixels => Blur::gaussian(pixels.resolve(0.0)),
-        };
-        Ok(Self { backdrop: Some(blur?), fit: Fit::Contain, ..self })
-    }
-
-    /// Sets whether an image that is smaller than the size is enlarged, as it is by default.
-    #[must_use]
-    pub fn enlarge(self, may_enlarge: bool) -> Self {
-        Self { may_enlarge, ..self }
-    }
-
-    /// Averages integer samples in linear light, through the sRGB curve.
-    #[must_use]
-    pub fn linear(self, linear: bool) -> Self {
-        Self { linear, ..self }
-    }
-
-    pub(crate) fn pads(&self) -> bool {
-        self.fit == Fit::Contain && !self.size.contains(&None)
-    }
-
-    /// Whether it is given a size, which is then that of square pixels, and not a share.
-    fn makes_square_pixels(&self) -> bool {
-        self.size != [None; 2]
-    }
-
-    pub(crate) fn framing(&self, source: Placement) -> Framing {
-        let own = [source.shape.width as f64, source.shape.height as f64];
-        let [across, down] =
-            if self.makes_square_pixels() { source.pixel_aspect } else { SQUARE }.map(f64::from);
-        // A player stretches the side along which a pixel is longer.
-        let stretch = [(across / down).max(1.0), (down / across).max(1.0)];
-        let wanted = [0, 1].map(|axis| self.size[axis].map(|side| side as f64 / (own[axis] * stretch[axis])));
-        let factors = match (wanted, self.fit) {
-            ([Some(x), Some(y)], Fit::Stretch) => [x, y],
-            ([Some(x), Some(y)], Fit::Cover) => [x.max(y); 2],
-            ([Some(x), Some(y)], _) => [x.min(y); 2],
-            ([x, y], _) => [x.or(y).unwrap_or(self.factor); 2],
-        };
-        let factors = factors.map(|factor| if self.may_enlarge { factor } else { factor.min(1.0) });
-        let factors = [0, 1].map(|axis| factors[axis] * stretch[axis]);
-        let whole = [0, 1].map(|axis| ((own[axis] * factors[axis] + 1e-9).round() as usize).max(1));
-        let size = [0, 1].map(|axis| whole[axis].min(self.size[axis].unwrap_or(usize::MAX)));
-        let step = [0, 1].map(|axis| match self.fit {
-            Fit::Cover if !self.size.contains(&None) => {
-                (1.0 / factors[axis]).min(own[axis] / size[axis] as f64)
-            }
-            _ => own[axis] / size[axis] as f64,
-        });
-        // A crop that does not scale keeps to whole pixels, and so stays sharp.
-        let margin = |axis: usize| ((own[axis] - step[axis] * size[axis] as f64) / 2.0).max(0.0);
-        let start = [0, 1].map(|axis| if step[axis] == 1.0 { margin(axis).floor() } else { margin(axis) });
-        Framing {
-            start,
-            step,
-            size,
-            canvas: [0, 1].map(|axis| self.size[axis].filter(|_| self.pads()).unwrap_or(size[axis])),
-        }
-    }
-
-    /// Returns the filters for a plane of this shape, which has one sample for so many pixels along each axis.
-    pub(crate) fn filters(&self, framing: &Framing, plane: Shape, subsampling: [usize; 2]) -> [Filter; 2] {
-        let inputs = [plane.width, plane.height];
-        [0, 1].map(|axis| {
-            let (start, outputs) = (
-                framing.start[axis] / subsampling[axis] as f64,
-                framing.size[axis].div_ceil(subsampling[axis]),
-            );
-            self.filter.along(inputs[axis], start, framing.step[axis], outputs)
-        })
-    }
-
-    /// Returns the channels that an image has after it.
-    pub(crate) fn channels(&self, source: Channels) -> Channels {
-        match self.background {
-            _ if !self.pads() || self.backdrop.is_some() => source,
-            Some(colour) => Channels::new(source.has_colour() || !colour.is_grey(), false),
-            None => Channels::new(source.has_colour(), true),
-        }
-    }
-}
+pub use parameters::{Fit, Resize};
 
 impl Operation for Resize {
+    fn name(&self) -> &'static str {
+        "resize"
+    }
+
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let (source, framing) = (input.shape, self.framing(input));
         let target =
@@ -235,15 +48,52 @@ impl Operation for Resize {
         Ok(effect)
     }
 
-    fn regions(&self) -> Vec<&Region> {
-        Vec::new()
-    }
-
-    fn regions_mut(&mut self) -> Vec<&mut Region> {
-        Vec::new()
+    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        Ok(stage.each_average(frames, self.linear, |plane, context, finite| {
+            *plane = self.resized(plane, context, finite.check(plane)?)?;
+            Ok(())
+        }))
     }
 
     fn takes_planes(&self) -> bool {
         !self.linear && !self.pads()
+    }
+}
+
+impl Resize {
+    pub(crate) const EXAMPLES: &[OwnExample<Self>] = &[OwnExample::new("resize", |_| Self::percent(25.0))];
+
+    fn resized(&self, source: &Buffer, context: PlaneContext, is_finite: bool) -> Result<Buffer> {
+        let PlaneContext { backend, effect, role } = context;
+        let scaled = |resize: &Self| {
+            let filters = resize.filters(&resize.framing(effect.input), source.shape(), role.subsampling());
+            missing::resample(backend, source, filters, resize.linear, is_finite)
+        };
+        let picture = scaled(self)?;
+        if !self.pads() {
+            return Ok(picture);
+        }
+        let framing = self.framing(effect.input);
+        let canvas = Shape { width: framing.canvas[0], height: framing.canvas[1], ..source.shape() };
+        if let Some(blur) = &self.backdrop {
+            let mut backdrop = scaled(&Self { fit: Fit::Cover, may_enlarge: true, ..self.clone() })?;
+            let effect = &Effect::none(Placement::of_source(canvas), Some(1));
+            blurring::blur(
+                &mut backdrop,
+                blur,
+                PlaneContext { effect, ..context },
+                Finite::Known(is_finite),
+            )?;
+            backend.paste(&picture, &mut backdrop, framing.corner())?;
+            return Ok(backdrop);
+        }
+        // Cutting the picture out of its canvas is what makes the rest transparent, or the background's colour.
+        let mut padded = backend.zeroed(canvas)?;
+        backend.paste(&picture, &mut padded, framing.corner())?;
+        let [left, top] = framing.corner().map(|at| at as f64);
+        let [width, height] = framing.size.map(|side| side as f64);
+        let inside = Mask::region(Region::new().rectangle(left, top, width, height)?);
+        let cut = Mask { background: self.background, ..inside };
+        cut.cut(backend, &padded, cut.patch(Placement::of_source(canvas))?.as_ref(), role)
     }
 }

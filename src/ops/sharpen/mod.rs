@@ -4,12 +4,18 @@ pub mod abi;
 mod cpu;
 mod cuda;
 
-use super::blur::parameters::Blur;
-use super::operation::{Effect, Operation};
+use super::blur::{Blur, blurring, pyramid};
 use crate::convolution::abi::Unsharp;
+use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::missing::Finite;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
+use crate::step::example::{OwnExample, Variant};
+use crate::step::frame::Frames;
+use crate::step::operation::Operation;
+use crate::step::plan::Effect;
+use crate::step::stage::{PlaneContext, Stage};
 
 /// Sharpens by an unsharp mask: each colour sample moves away from its blur, and saturates. Alpha stays as it is.
 ///
@@ -65,16 +71,55 @@ impl Sharpen {
         Self { blur: self.blur.region(region), ..self }
     }
 
-    /// Returns its numbers for samples whose range is this long.
-    pub(crate) fn unsharp(&self, range: f32) -> Unsharp {
-        Unsharp { amount: self.amount as f32, threshold: (self.threshold * f64::from(range)) as f32 }
+    pub(crate) const EXAMPLES: &[OwnExample<Self>] = &[OwnExample::with_radius(
+        "sharpen",
+        &[Variant::of_radius(1.0), Variant::of_radius(12.0)],
+        |variant| Self::new(variant.radius),
+    )];
+
+    fn sharpened(&self, source: &Buffer, context: PlaneContext, is_finite: bool) -> Result<Buffer> {
+        let PlaneContext { backend, role, .. } = context;
+        let threshold = (self.threshold * f64::from(role.range(source.shape()))) as f32;
+        let unsharp = Unsharp { amount: self.amount as f32, threshold };
+        if let Backend::Cuda(stream) = backend
+            && is_finite
+            && self.blur.region.is_none()
+        {
+            let stages = pyramid::of_samples(&self.blur.subsampled(role.subsampling()), source.shape());
+            if let Some(result) = cuda::try_fused(stream, source.gpu(), &stages, unsharp)? {
+                return Ok(result.into());
+            }
+        }
+        // Outside a region the blur is the source itself, and so nothing moves there.
+        let mut blurred = source.clone();
+        blurring::blur(&mut blurred, &self.blur, context, Finite::Known(is_finite))?;
+        match backend {
+            Backend::Cpu(isa) => {
+                cpu::unsharp(*isa, &source.cpu().packed()?, &blurred.cpu().packed()?, unsharp)
+                    .map(Buffer::from)
+            }
+            Backend::Cuda(stream) => {
+                cuda::unsharp(stream, source.gpu(), blurred.gpu(), unsharp).map(Buffer::from)
+            }
+        }
     }
 }
 
 impl Operation for Sharpen {
+    fn name(&self) -> &'static str {
+        "sharpen"
+    }
+
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let effect = self.blur.plan(input, frames)?;
         Ok(Effect { scratch_bytes: effect.scratch_bytes + 2 * input.shape.bytes(), ..effect })
+    }
+
+    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        Ok(stage.each_average(frames, false, |plane, context, finite| {
+            *plane = self.sharpened(plane, context, finite.check(plane)?)?;
+            Ok(())
+        }))
     }
 
     fn regions(&self) -> Vec<&Region> {

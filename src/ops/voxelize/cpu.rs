@@ -5,8 +5,6 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::grid::{Corners, Grid, Rule};
-use crate::backend::Voxelizing;
-use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::{Image, Shape};
 
@@ -16,20 +14,7 @@ const SMALL_BOUNDS: usize = 256;
 /// Triangles that one task sorts into bands, or columns that it sums.
 const RUN: usize = 1 << 14;
 
-impl Voxelizing for Cpu {
-    /// The grid has the triangles already.
-    type Triangles = ();
-
-    fn upload_triangles(&self, _: &Grid) -> Result<()> {
-        Ok(())
-    }
-
-    fn voxelize(&self, grid: &Grid, (): &(), first: usize, counts: &mut Image) -> Result<Image> {
-        slab(grid, first, counts)
-    }
-}
-
-fn slab(grid: &Grid, first: usize, counts: &mut Image) -> Result<Image> {
+pub fn slab(grid: &Grid, first: usize, counts: &mut Image) -> Result<Image> {
     let (slice, depth) = (grid.slice(), grid.slab_depth(first));
     let sort = |(run, triangles): (usize, &[Corners])| {
         let mut bands = vec![Vec::new(); depth.div_ceil(BAND_SLICES)];
@@ -44,7 +29,7 @@ fn slab(grid: &Grid, first: usize, counts: &mut Image) -> Result<Image> {
         bands
     };
     let sorted: Vec<Vec<Vec<usize>>> = grid.triangles.par_chunks(RUN).enumerate().map(sort).collect();
-    let counts: &mut [u8] = counts.view_mut()?;
+    let counts: &mut [u8] = counts.data_mut()?;
     Image::filled(Shape { height: slice.height * depth, ..slice }, |voxels: &mut [u8]| {
         voxels.par_chunks_mut(BAND_SLICES * slice.pixels()).enumerate().for_each(|(band, voxels)| {
             for &index in sorted.iter().flat_map(|bands| &bands[band]) {

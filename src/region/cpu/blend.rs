@@ -2,46 +2,25 @@
 
 use rayon::prelude::*;
 
-use crate::backend::{Blending, Covered, Paint};
+use crate::device::Buffer;
 use crate::device::coding::Coding;
 use crate::device::cpu::pixel;
-use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
-use crate::image::sample::{Sample, with_sample};
+use crate::image::sample::Sample;
+use crate::image::view::ImageView;
 use crate::image::{Channels, Depth, Image};
+use crate::region::covered::{Covered, Paint};
 use crate::region::outline::WHOLE;
 use crate::simd::Isa;
-
-impl Blending for Cpu {
-    fn split(
-        &self,
-        image: &Image,
-        part: &Covered<Image>,
-        coding: Coding,
-        weights: Channels,
-    ) -> Result<[Image; 2]> {
-        with_sample!(image.depth(), T => split::<T>(self.isa, image, part, coding, weights))
-    }
-
-    fn mix(
-        &self,
-        image: &mut Image,
-        part: &Covered<Image>,
-        coding: Coding,
-        paint: &Paint<Image>,
-    ) -> Result<()> {
-        with_sample!(image.depth(), T => mix::<T>(self.isa, image, part, coding, paint))
-    }
-}
 
 fn share(m: u16) -> f32 {
     f32::from(m) / f32::from(WHOLE)
 }
 
-fn split<T: Sample>(
+pub fn split<T: Sample>(
     isa: Isa,
-    image: &Image,
-    part: &Covered<Image>,
+    image: ImageView,
+    part: &Covered,
     coding: Coding,
     weights: Channels,
 ) -> Result<[Image; 2]> {
@@ -49,8 +28,8 @@ fn split<T: Sample>(
     let ([left, top], [width, _]) = (part.window.start, part.window.size());
     let blank = |channels| Image::zeroed(part.window.shape(channels, Depth::F32));
     let (mut values, mut weights) = (blank(image.channels())?, blank(weights)?);
-    let rows = values.view_mut::<f32>()?.par_chunks_mut(width * channels);
-    let rows = rows.zip(weights.view_mut::<f32>()?.par_chunks_mut(width * weight_channels));
+    let rows = values.data_mut::<f32>()?.par_chunks_mut(width * channels);
+    let rows = rows.zip(weights.data_mut::<f32>()?.par_chunks_mut(width * weight_channels));
     rows.enumerate().for_each(|(y, (values, weights))| {
         pixel::decode::<T>(
             isa,
@@ -60,7 +39,7 @@ fn split<T: Sample>(
             values,
         );
         let pixels = values.chunks_exact_mut(channels).zip(weights.chunks_exact_mut(weight_channels));
-        for ((values, weights), m) in pixels.zip(part.coverage.row(y).iter().copied().map(share)) {
+        for ((values, weights), m) in pixels.zip(part.coverage.cpu_view().row(y).iter().copied().map(share)) {
             weights
                 .iter_mut()
                 .zip(&*values)
@@ -71,20 +50,21 @@ fn split<T: Sample>(
     Ok([values, weights])
 }
 
-fn mix<T: Sample>(
+pub fn mix<T: Sample>(
     isa: Isa,
     image: &mut Image,
-    part: &Covered<Image>,
+    part: &Covered,
     coding: Coding,
-    paint: &Paint<Image>,
+    paint: Paint,
 ) -> Result<()> {
     let (channels, row_samples) = (image.channels().count(), image.shape().row_samples());
     let ([left, top], [width, height]) = (part.window.start, part.window.size());
-    let rows = image.view_mut::<T>()?.par_chunks_mut(row_samples).skip(top).take(height).enumerate();
-    let opacity = if let Paint::Colour(_, opacity) = *paint { opacity } else { 1.0 };
+    let rows = image.data_mut::<T>()?.par_chunks_mut(row_samples).skip(top).take(height).enumerate();
+    let opacity = if let Paint::Colour(_, opacity) = paint { opacity } else { 1.0 };
     let scratch = || ([(); 2].map(|()| vec![0.0; width * channels]), vec![T::zeroed(); width * channels]);
     rows.for_each_init(scratch, |([values, painted], mixed), (y, row)| {
-        let (row, coverage) = (&mut row[left * channels..][..values.len()], part.coverage.row::<u16>(y));
+        let (row, coverage) =
+            (&mut row[left * channels..][..values.len()], part.coverage.cpu_view().row::<u16>(y));
         paint_row(paint, y, channels, painted);
         pixel::decode(isa, row, channels, coding, values);
         for ((old, paint), &m) in
@@ -113,13 +93,14 @@ fn mix<T: Sample>(
     Ok(())
 }
 
-fn paint_row(paint: &Paint<Image>, y: usize, channels: usize, row: &mut [f32]) {
+fn paint_row(paint: Paint, y: usize, channels: usize, row: &mut [f32]) {
     let pixels = row.chunks_exact_mut(channels);
-    match *paint {
+    match paint {
         Paint::Colour(colour, _) => {
             pixels.for_each(|pixel| pixel.iter_mut().zip(colour).for_each(|(own, value)| *own = value))
         }
-        Paint::Quotient([values, weights]) => {
+        Paint::Quotient(planes) => {
+            let [values, weights] = planes.each_ref().map(Buffer::cpu_view);
             let weights = weights.row::<f32>(y).chunks_exact(weights.channels().count());
             for ((pixel, values), weights) in
                 pixels.zip(values.row::<f32>(y).chunks_exact(channels)).zip(weights)

@@ -4,8 +4,6 @@ use std::f64::consts::FRAC_1_SQRT_2;
 
 use rayon::prelude::*;
 
-use crate::backend::Covering;
-use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;
 use crate::memory;
@@ -13,20 +11,10 @@ use crate::region::abi::{RIM_SAMPLE_STRIDE, RIM_SAMPLES};
 use crate::region::outline::{Kind, Outline, Point, Side, WHOLE, crosses, seen_from, winds_round};
 use crate::region::patch::{Patch, Spread};
 
-impl Covering for Cpu {
-    fn cover(&self, patch: &Patch, mask: Option<Image>) -> Result<Image> {
-        cover(patch, mask)
-    }
-
-    fn spread(&self, coverage: &mut Image, how: Spread) -> Result<()> {
-        spread(coverage, how)
-    }
-}
-
-fn cover(patch: &Patch, mask: Option<Image>) -> Result<Image> {
+pub fn cover(patch: &Patch, mask: Option<Image>) -> Result<Image> {
     let (shape, [left, top]) = (patch.window.coverage_shape(), patch.window.start);
     let mut coverage = mask.map_or_else(|| Image::zeroed(shape), Ok)?;
-    coverage.view_mut()?.par_chunks_mut(shape.width).enumerate().for_each(|(y, row): (usize, &mut [u16])| {
+    coverage.data_mut()?.par_chunks_mut(shape.width).enumerate().for_each(|(y, row): (usize, &mut [u16])| {
         patch.outlines.iter().for_each(|outline| cover_row(outline, left, top + y, row));
         for m in row {
             *m = if patch.invert { WHOLE - *m } else { *m };
@@ -208,9 +196,9 @@ fn rim_coverage(sides: &[Side], near: &[Side], is_inside: bool, pad: f64, centre
 }
 
 /// By a Euclidean distance transform: along the columns, then along the rows.
-fn spread(coverage: &mut Image, Spread { least, solid, fade }: Spread) -> Result<()> {
+pub fn spread(coverage: &mut Image, Spread { least, solid, fade }: Spread) -> Result<()> {
     let width = coverage.width();
-    let coverage: &mut [u16] = coverage.view_mut()?;
+    let coverage: &mut [u16] = coverage.data_mut()?;
     let mut distances = memory::zeroed::<u32>(coverage.len())?;
     let mut nearest = vec![u32::MAX; width];
     for (row, seeds) in distances.chunks_mut(width).zip(coverage.chunks(width)) {

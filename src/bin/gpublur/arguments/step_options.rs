@@ -62,10 +62,9 @@ pub enum StepCommand {
     Voxelize(VoxelizeOptions),
 }
 
-/// Lists the commands that become a [`Step`], of which there must be one for each kind that the library has.
+/// Lists the commands that become a [`Step`].
 macro_rules! steps {
     ($($name:ident),*) => {
-        const _: () = assert!(StepCommand::NAMES.len() == gpublur::for_cli::STEP_KINDS, "a step has no command");
 
         impl StepCommand {
             pub const NAMES: &[&str] = &[$(stringify!($name)),*];

@@ -47,8 +47,8 @@ pub struct BenchOptions {
     #[arg(long, value_delimiter = ',', default_value = "8")]
     pub depth: Vec<DepthName>,
     /// The operations to time
-    #[arg(long, value_delimiter = ',', default_value = "blur,mask,reduce,histogram,sharpness")]
-    pub op: Vec<Operation>,
+    #[arg(long, value_delimiter = ',', default_value = "blur,mask,reduce,histogram,sharpness", value_parser = example_names())]
+    pub op: Vec<String>,
     /// The blur radii to time, each by itself
     #[arg(long, visible_alias = "sigma", value_delimiter = ',', default_value = "1,3,10,25,100", value_parser = values::radius)]
     pub radius: Vec<f64>,
@@ -68,29 +68,21 @@ pub struct BenchOptions {
     pub device: DeviceOptions,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Operation {
-    Blur,
-    /// A blur that grows from the top of the image to its bottom
-    Ramp,
-    /// Lanczos, to a quarter of the width
-    Resize,
-    Sharpen,
-    Mask,
-    Reduce,
-    Histogram,
-    Sharpness,
-    /// A blur along all three axes, of as many frames as the image is wide
-    Volume,
-    /// A step of a particle a pixel, without and with drawing them
-    Particles,
-    /// A sphere of a million triangles, as many voxels across as the image is wide
-    Voxelize,
-}
-
 #[derive(clap::Args)]
 pub struct CompletionOptions {
     /// The shell to write them for
     #[arg(ignore_case = true)]
     pub shell: Shell,
+}
+
+/// An example goes by the first word of its name.
+pub fn first_word(name: &str) -> &str {
+    name.split_once(' ').map_or(name, |(first, _)| first)
+}
+
+fn example_names() -> Vec<&'static str> {
+    let mut names: Vec<_> =
+        gpublur::diagnostics::examples().iter().map(|example| first_word(example.name)).collect();
+    names.dedup();
+    names
 }

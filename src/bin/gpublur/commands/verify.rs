@@ -3,11 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use gpublur::Length::Percent;
-use gpublur::{
-    Blur, Channels, Depth, Device, Edge, Engine, FileOptions, Image, Kernel, Mask, Reduce, Resize, Step,
-    diagnostics,
-};
+use gpublur::diagnostics::Variant;
+use gpublur::{Channels, Depth, Device, Engine, FileOptions, Image, Step, diagnostics};
 
 use super::bench::photo_like;
 use crate::arguments::tool_options::VerifyOptions;
@@ -18,25 +15,15 @@ const PATTERN_SIZE: [usize; 2] = [1237, 411];
 
 fn steps() -> Result<Vec<(String, Step)>> {
     let mut steps = Vec::new();
-    for (sigma, edge) in [
-        (1.0, Edge::Clamp),
-        (3.0, Edge::Mirror),
-        (6.0, Edge::Wrap),
-        (10.0, Edge::Clamp),
-        (200.0, Edge::Mirror),
-    ] {
-        steps.push((
-            format!("blur σ {sigma}, {edge:?}").to_lowercase(),
-            Blur::gaussian(sigma)?.edge(edge).into(),
-        ));
+    for example in diagnostics::examples() {
+        for (Variant { radius, kernel, edge }, step) in example.checked_steps()? {
+            let mut name = example.name.to_owned();
+            if example.takes_radius {
+                name += &format!(" {radius}, {kernel:?}, {edge:?}").to_lowercase();
+            }
+            steps.push((name, step));
+        }
     }
-    steps.push(("blur σ 3, linear".into(), Blur::gaussian(3.0)?.linear(true).into()));
-    steps.push(("box 80".into(), Blur::new(Kernel::Box, 80.0, 80.0)?.into()));
-    steps.push(("disc 9".into(), Blur::new(Kernel::Disc, 9.0, 9.0)?.into()));
-    steps.push(("motion 9".into(), Blur::new(Kernel::Motion, 9.0, 9.0)?.angle(30.0)?.into()));
-    steps.push(("resize 37%".into(), Resize::percent(37.0)?.into()));
-    steps.push(("mask".into(), Mask::circle(Percent(40.0), Percent(50.0), Percent(60.0))?.into()));
-    steps.push(("reduce".into(), Reduce::new().histogram(true).into()));
     Ok(steps)
 }
 
@@ -69,7 +56,7 @@ fn differences(gpu: &Image, cpu: &Image) -> Vec<f32> {
             if has_alpha && channel < count - 1 { gpu[count - 1].min(cpu[count - 1]) / white } else { 1.0 }
         };
         let channel = |c: usize| {
-            if gpu[c].is_nan() == cpu[c].is_nan() {
+            if gpu[c].is_finite() == cpu[c].is_finite() && gpu[c].is_nan() == cpu[c].is_nan() {
                 (gpu[c] - cpu[c]).abs() * weight(c)
             } else {
                 f32::INFINITY
@@ -96,6 +83,7 @@ fn compare(engines: &[Engine; 2], image: &Image, step: &Step) -> Result<([usize;
     {
         let exact = (gpu.min, gpu.max, gpu.exact_sum, &gpu.histogram)
             == (cpu.min, cpu.max, cpu.exact_sum, &cpu.histogram);
+        let exact = exact && gpu.mean.is_some_and(f64::is_nan) == cpu.mean.is_some_and(f64::is_nan);
         let apart =
             |gpu: Option<f64>, cpu: Option<f64>| (gpu.unwrap_or(0.0) - cpu.unwrap_or(0.0)).abs() as f32;
         pixels[0] = pixels[0].max(if exact {
@@ -126,12 +114,14 @@ pub fn run(options: &VerifyOptions) -> Result<bool> {
             .collect::<gpublur::Result<_>>()?,
     };
 
-    writeln!(out, "{:<22}{:<8}{:>20}{:>12}", "operation", "samples", "largest difference", "limit")?;
+    writeln!(out, "{:<30}{:<8}{:>20}{:>12}", "operation", "samples", "largest difference", "limit")?;
     let (steps, mut worst) = (steps()?, (-1.0, [1, 1], vec![0.0]));
     for (images, (name, step)) in
         groups.iter().flat_map(|images| steps.iter().map(move |step| (images, step)))
     {
-        let (limit, mut largest) = (limit(&images[0]), 0.0_f32);
+        // An unsharp mask adds the blur's difference once more.
+        let limit = limit(&images[0]) * if matches!(step, Step::Sharpen(_)) { 2.0 } else { 1.0 };
+        let mut largest = 0.0_f32;
         for image in images {
             let (size, pixels) = compare(&engines, image, step)?;
             largest = pixels.iter().copied().fold(largest, f32::max);
@@ -140,7 +130,7 @@ pub fn run(options: &VerifyOptions) -> Result<bool> {
             }
         }
         let verdict = if largest <= limit { "" } else { "  FAILED" };
-        writeln!(out, "{name:<22}{:<8}{largest:>20.7}{limit:>12.5}{verdict}", images[0].depth().to_string())?;
+        writeln!(out, "{name:<30}{:<8}{largest:>20.7}{limit:>12.5}{verdict}", images[0].depth().to_string())?;
     }
     if let Some(path) = &options.diff {
         let size = worst.1;

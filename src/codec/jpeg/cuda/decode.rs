@@ -10,7 +10,7 @@ use crate::codec::jpeg::progressive::Coefficients;
 use crate::codec::jpeg::sequential::Scan;
 use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::queue::DeviceSlice;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::Depth;
 
@@ -18,7 +18,7 @@ use crate::image::Depth;
 const MCUS_A_PIECE: usize = 2;
 const PIECE_BITS: [usize; 2] = [256, 4096];
 
-pub fn decode_scan(stream: &Stream, scan: &Scan) -> Result<Attempt<Buffer>> {
+pub fn decode_scan(stream: &Stream, scan: &Scan) -> Result<Attempt<GpuBuffer>> {
     let (layout, coded) = (&scan.layout, &scan.intervals.coded);
     let piece_bits =
         (MCUS_A_PIECE * 8 * coded.len() / layout.mcus.count as usize).clamp(PIECE_BITS[0], PIECE_BITS[1]);
@@ -82,32 +82,28 @@ pub fn decode_scan(stream: &Stream, scan: &Scan) -> Result<Attempt<Buffer>> {
 pub fn decode_coefficients(
     stream: &Stream,
     Coefficients { layout, blocks }: &Coefficients,
-) -> Result<Buffer> {
+) -> Result<GpuBuffer> {
     pixels(stream, layout, stream.upload_bytes(&[bytemuck::cast_slice(blocks.as_flattened())])?)
 }
 
 /// Queues the making of the image as it is displayed.
-fn pixels(stream: &Stream, layout: &Layout, coefficients: DeviceSlice<u8>) -> Result<Buffer> {
+fn pixels(stream: &Stream, layout: &Layout, coefficients: DeviceSlice<u8>) -> Result<GpuBuffer> {
     assert_eq!(coefficients.len(), layout.block_count() * size_of::<[i16; 64]>());
     let channels = layout.shape.channels.count();
     let planes = (0..channels)
-        .map(|component| Buffer::new(stream, layout.padded_plane(component)))
+        .map(|component| GpuBuffer::new(stream, layout.padded_plane(component)))
         .collect::<Result<Vec<_>>>()?;
     let [luma, blue, red] = [0, 1, 2].map(|component| {
         let own = layout.plane(component % channels);
-        Plane {
-            width: own.width as i32,
-            height: own.height as i32,
-            ..planes[component % channels].view().plane()
-        }
+        Plane { width: own.width as i32, height: own.height as i32, ..planes[component % channels].plane() }
     });
-    let target = Buffer::new(stream, layout.orientation.displayed(layout.shape))?;
+    let target = GpuBuffer::new(stream, layout.orientation.displayed(layout.shape))?;
     let args = JpegPixelArgs {
         coefficients: coefficients.address(),
         luma,
         blue,
         red,
-        target: target.view().plane(),
+        target: target.plane(),
         layout: layout.mcus,
         transpose: layout.orientation.transpose.into(),
         flip_x: layout.orientation.flip_x.into(),

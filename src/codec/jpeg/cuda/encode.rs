@@ -1,14 +1,43 @@
 //! Launches `kernels/codec/jpeg/encode.cu`.
 
+use crate::codec::common::cuda::download_coded;
+use crate::codec::failure::{Attempt, Declined};
+use crate::codec::file_options::FileOptions;
+use crate::codec::interface::Encoded;
 use crate::codec::jpeg::abi::{JPEG_JOIN, JPEG_SEGMENT_ROOM, JPEG_SEGMENTS, JpegEncodeArgs};
+use crate::codec::jpeg::encode::Settings;
 use crate::codec::jpeg::encoding::JpegEncoding;
 use crate::device::cuda::queue::DeviceSlice;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::Depth;
+use crate::image::metadata::Metadata;
+
+pub fn encode(
+    stream: &Stream,
+    source: &GpuBuffer,
+    metadata: &Metadata,
+    options: &FileOptions,
+) -> Result<Attempt<Encoded>> {
+    if options.is_progressive {
+        return Ok(Err(Declined("it is to be progressive")));
+    }
+    let shape = source.shape;
+    let encoding = match JpegEncoding::of(shape, Settings::new(shape, metadata.lossy, options)) {
+        Ok(encoding) => encoding,
+        Err(declined) => return Ok(Err(declined)),
+    };
+    let coded = download_coded(stream, &queue_scan(stream, source, &encoding)?, shape.bytes() / 8)?;
+    Ok(coded.map(|scan| -> Encoded {
+        Box::new(move |metadata, out| {
+            encoding.write_header(shape, metadata, out)?;
+            out.write_all(&scan)
+        })
+    }))
+}
 
 /// Queues the making of the image's scan and end marker, after their length.
-pub fn encode(stream: &Stream, source: &Buffer, encoding: &JpegEncoding) -> Result<DeviceSlice<u8>> {
+fn queue_scan(stream: &Stream, source: &GpuBuffer, encoding: &JpegEncoding) -> Result<DeviceSlice<u8>> {
     assert!(matches!((source.shape.depth, source.shape.pixel_bytes()), (Depth::U8, 1 | 3)));
     let (layout, mcus_each) = encoding.layout(source.shape);
     let count = (layout.count as usize).div_ceil(mcus_each);
@@ -16,7 +45,7 @@ pub fn encode(stream: &Stream, source: &Buffer, encoding: &JpegEncoding) -> Resu
         (stream.allocate::<u8>(count * JPEG_SEGMENT_ROOM)?, stream.allocate(count * JPEG_SEGMENT_ROOM)?);
     let lengths = stream.allocate::<u32>(count)?;
     let args = JpegEncodeArgs {
-        source: source.view().plane(),
+        source: source.plane(),
         segments: segments.address(),
         lengths: lengths.address(),
         result: result.address(),

@@ -8,7 +8,7 @@ use crate::codec::png::abi::{
 };
 use crate::codec::png::deflated::Deflated;
 use crate::device::abi::BLOCK_THREADS;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::Depth;
 
@@ -19,7 +19,7 @@ const MAX_STREAM_BYTES: usize = 250 << 20;
 const MAX_WAVEFRONT_STEPS: usize = 1 << 17;
 const DAMAGED: Declined = Declined("it looks damaged, or its stream does not fall into step");
 
-pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<Buffer>> {
+pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<GpuBuffer>> {
     let (shape, total) = (png.shape, png.filtered_bytes());
     let Some(checksum) = png.checksum() else { return Ok(Err(DAMAGED)) };
     if png.len() > MAX_STREAM_BYTES || shape.width / 4 + shape.height > MAX_WAVEFRONT_STEPS {
@@ -35,7 +35,7 @@ pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<Buffer>> {
     let windows = stream.allocate::<InflateWindow>(window_count)?;
     let (links, filters) =
         (stream.allocate::<u32>(total.next_multiple_of(RESOLVE_RUN))?, stream.allocate::<u8>(shape.height)?);
-    let target = Buffer::new(stream, shape)?;
+    let target = GpuBuffer::new(stream, shape)?;
     let args = PngDecodeArgs {
         stream: coded.address(),
         status: zeroed.address(),
@@ -43,7 +43,7 @@ pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<Buffer>> {
         links: links.address(),
         filters: filters.address(),
         band_edges: zeroed.address() + size_of::<PngStatus>() as u64,
-        target: target.view().plane(),
+        target: target.plane(),
         row_bytes: shape.row_bytes() as u32,
         stream_bits: stream_bits as u32,
         is_16_bit: (shape.depth == Depth::U16).into(),

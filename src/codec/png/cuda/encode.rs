@@ -6,12 +6,12 @@ use crate::codec::png::abi::{
     DeflateStrip, DeflateTile, PngEncodeArgs,
 };
 use crate::device::cuda::queue::DeviceSlice;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::Depth;
 
 /// Queues the making of the image's zlib stream, after its length.
-pub fn encode(stream: &Stream, source: &Buffer) -> Result<DeviceSlice<u8>> {
+pub fn encode(stream: &Stream, source: &GpuBuffer) -> Result<DeviceSlice<u8>> {
     let shape = source.shape;
     assert!(!shape.depth.is_float() && shape.bytes() <= MAX_CARD_BYTES);
     let tile_count = (shape.bytes() + shape.height).div_ceil(DEFLATE_TILE_BYTES);
@@ -23,7 +23,7 @@ pub fn encode(stream: &Stream, source: &Buffer) -> Result<DeviceSlice<u8>> {
     let (tiles, strips) =
         (stream.allocate::<DeflateTile>(tile_count)?, stream.allocate::<DeflateStrip>(strip_count)?);
     let args = PngEncodeArgs {
-        source: source.view().plane(),
+        source: source.plane(),
         filtered: filtered.address(),
         tiles: tiles.address(),
         strips: strips.address(),

@@ -6,17 +6,19 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::column_taps::ColumnTaps;
-use crate::backend::{Gathering, Sampling};
+use super::ladder::decoded;
 use crate::color::rgb::luma;
 use crate::device::cpu::pixel;
-use crate::device::cpu::processor::Cpu;
 use crate::device::cpu::rows::Aligned;
 use crate::error::Result;
 use crate::image::Image;
 use crate::image::sample::{Sample, with_sample};
+use crate::image::view::ImageView;
 use crate::memory;
 use crate::ops::blur::abi::{GATHER_RUN, GATHER_TAP_ROWS, Highlights};
 use crate::ops::blur::pattern::Pattern;
+use crate::ops::blur::sampling::Sampling;
+use crate::simd::Isa;
 
 /// A tile's side, unless the pattern is wider.
 const TILE_SIDE: usize = 256;
@@ -25,42 +27,40 @@ const HEADROOM: f32 = 4096.0;
 const LINE: usize = Aligned::<f32>::LINE;
 
 struct Gather<'a> {
-    cpu: &'a Cpu,
-    source: &'a Image,
+    isa: Isa,
+    source: ImageView<'a>,
     pattern: &'a Pattern,
     highlights: Highlights,
-    how: &'a Sampling<'a, Image>,
+    how: &'a Sampling<'a>,
     /// The floats from one row of an extended tile to the next.
     pitch: usize,
     taps: ColumnTaps,
 }
 
-impl Gathering for Cpu {
-    fn gather(
-        &self,
-        source: &Image,
-        pattern: &Pattern,
-        highlights: Highlights,
-        how: &Sampling<Image>,
-    ) -> Result<Image> {
-        let (shape, count, reach) = (source.shape(), source.channels().count(), pattern.reach);
-        let side = TILE_SIDE.max(2 * reach);
-        // An odd number of lines puts a column's rows in different sets of the cache.
-        let pitch = ((side.min(shape.width) * count).next_multiple_of(LINE) + 2 * reach * count)
-            .next_multiple_of(LINE)
-            | LINE;
-        let taps = ColumnTaps::new(pattern, pitch, count, HEADROOM);
-        let gather = Gather { cpu: self, source, pattern, highlights, how, pitch, taps };
-        with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
-            target.par_chunks_mut(side * shape.row_samples()).enumerate().try_for_each(|(band, samples)| {
-                let mut tiles: Vec<Vec<&mut [T]>> = (0..shape.width.div_ceil(side)).map(|_| Vec::new()).collect();
-                for row in samples.chunks_mut(shape.row_samples()) {
-                    tiles.iter_mut().zip(row.chunks_mut(side * count)).for_each(|(tile, part)| tile.push(part));
-                }
-                tiles.into_par_iter().enumerate().try_for_each(|(index, rows)| gather.tile([index * side, band * side], rows))
-            })
-        }))
-    }
+pub fn gather(
+    isa: Isa,
+    source: ImageView,
+    pattern: &Pattern,
+    highlights: Highlights,
+    how: &Sampling,
+) -> Result<Image> {
+    let (shape, count, reach) = (source.shape(), source.channels().count(), pattern.reach);
+    let side = TILE_SIDE.max(2 * reach);
+    // An odd number of lines puts a column's rows in different sets of the cache.
+    let pitch = ((side.min(shape.width) * count).next_multiple_of(LINE) + 2 * reach * count)
+        .next_multiple_of(LINE)
+        | LINE;
+    let taps = ColumnTaps::new(pattern, pitch, count, HEADROOM);
+    let gather = Gather { isa, source, pattern, highlights, how, pitch, taps };
+    with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
+        target.par_chunks_mut(side * shape.row_samples()).enumerate().try_for_each(|(band, samples)| {
+            let mut tiles: Vec<Vec<&mut [T]>> = (0..shape.width.div_ceil(side)).map(|_| Vec::new()).collect();
+            for row in samples.chunks_mut(shape.row_samples()) {
+                tiles.iter_mut().zip(row.chunks_mut(side * count)).for_each(|(tile, part)| tile.push(part));
+            }
+            tiles.into_par_iter().enumerate().try_for_each(|(index, rows)| gather.tile([index * side, band * side], rows))
+        })
+    }))
 }
 
 impl Gather<'_> {
@@ -69,7 +69,7 @@ impl Gather<'_> {
     }
 
     fn tile<T: Sample>(&self, [left, top]: [usize; 2], rows: Vec<&mut [T]>) -> Result<()> {
-        let (count, reach, isa) = (self.source.channels().count(), self.pattern.reach, self.cpu.isa);
+        let (count, reach, isa) = (self.source.channels().count(), self.pattern.reach, self.isa);
         let width = rows[0].len() / count;
         let extended = self.extended(left..left + width, top..top + rows.len())?;
         let len = (width * count).next_multiple_of(LINE);
@@ -105,7 +105,7 @@ impl Gather<'_> {
         // The last run of outputs reads for all its rows and the whole of each tap.
         let mut extended = memory::zeroed::<f32>((rows.len() + GATHER_RUN + GATHER_TAP_ROWS) * pitch)?;
         for (index, y) in rows.map(|y| resolve(y, shape.height)).enumerate() {
-            let mut values = self.cpu.decoded(self.source, y, columns.clone(), self.how);
+            let mut values = decoded(self.isa, self.source, y, columns.clone(), self.how);
             for (pixel, x) in values
                 .chunks_mut(shape.channels.count())
                 .zip(columns.clone())

@@ -2,27 +2,16 @@
 
 use rayon::prelude::*;
 
-use crate::backend::Volumes;
 use crate::device::cpu::pixel;
-use crate::device::cpu::processor::Cpu;
 use crate::error::Result;
 use crate::image::Image;
-use crate::image::sample::{Sample, with_sample};
-use crate::missing::cpu::LEAST_WEIGHT;
+use crate::image::sample::Sample;
+use crate::image::view::ImageView;
+use crate::missing::cpu::finite::LEAST_WEIGHT;
 use crate::ops::blur::volume::Slab;
 use crate::simd::{Isa, vectorized};
 
-impl Volumes for Cpu {
-    fn blend(&self, frames: &[&Image], slab: &Slab, counts_samples: bool) -> Result<Image> {
-        with_sample!(slab.frame.depth, T => blend::<T>(self.isa, frames, slab, counts_samples))
-    }
-
-    fn cut(&self, values: &Image, weights: Option<&Image>, slab: &Slab) -> Result<Vec<Image>> {
-        with_sample!(slab.frame.depth, T => cut::<T>(self.isa, values, weights, slab))
-    }
-}
-
-fn blend<T: Sample>(isa: Isa, frames: &[&Image], slab: &Slab, counts_samples: bool) -> Result<Image> {
+pub fn blend<T: Sample>(isa: Isa, frames: &[ImageView], slab: &Slab, counts_samples: bool) -> Result<Image> {
     let (frame, channels) = (slab.frame, slab.frame.channels.count());
     let own = slab.margin * channels..slab.margin * channels + frame.row_samples();
     Image::filled(slab.mosaic(), |mosaic: &mut [f32]| {
@@ -73,7 +62,12 @@ fn blend<T: Sample>(isa: Isa, frames: &[&Image], slab: &Slab, counts_samples: bo
     })
 }
 
-fn cut<T: Sample>(isa: Isa, values: &Image, weights: Option<&Image>, slab: &Slab) -> Result<Vec<Image>> {
+pub fn cut<T: Sample>(
+    isa: Isa,
+    values: ImageView,
+    weights: Option<ImageView>,
+    slab: &Slab,
+) -> Result<Vec<Image>> {
     let (frame, channels) = (slab.frame, slab.frame.channels.count());
     let cut_one = |index: usize| {
         let first = (index * slab.pitch + slab.margin) * channels;

@@ -1,77 +1,75 @@
 //! Launches `kernels/blur/gather.cu`.
 
 use super::ladder::field_arguments;
-use crate::backend::{Gathering, Sampling};
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::stream::WARP_THREADS;
-use crate::device::cuda::{Buffer, Stream, buffer};
+use crate::device::cuda::{GpuBuffer, Stream, buffer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};
 use crate::ops::blur::abi::{
     GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
 };
 use crate::ops::blur::pattern::{Pattern, Tap};
+use crate::ops::blur::sampling::Sampling;
 
 /// The rows of a band, unless the pattern is taller. Running sums over more would lose digits.
 const BAND_ROWS: usize = 256;
 
-impl Gathering for Stream {
-    fn gather(
-        &self,
-        source: &Buffer,
-        pattern: &Pattern,
-        highlights: Highlights,
-        how: &Sampling<Buffer>,
-    ) -> Result<Buffer> {
-        let (shape, reach, target) = (source.shape, pattern.reach, Buffer::new(self, source.shape)?);
-        let (band_rows, count) = (BAND_ROWS.max(2 * reach).min(shape.height), [shape.channels.count()]);
-        // A pixel of four floats is one load, and one of three is not.
-        let channels = if shape.channels == Channels::Rgb { Channels::Rgba } else { shape.channels };
-        // A thread reads for its whole run and the whole of each tap, wherever the band ends.
-        let extended_rows = |rows: usize| rows.next_multiple_of(GATHER_RUN) + 2 * reach + GATHER_TAP_ROWS;
-        let extended = Shape {
-            width: shape.width + 2 * reach,
-            height: extended_rows(band_rows),
-            channels,
-            depth: Depth::F32,
-        };
-        if extended.pixels() > i32::MAX as usize {
-            return Err(Error::new(
-                ErrorKind::GpuMemory,
-                "the image is too wide for this blur on the card; use --cpu",
-            ));
-        }
-        let (pitch, extended) =
-            ((buffer::pitch(extended) / extended.pixel_bytes()) as isize, Buffer::new(self, extended)?);
-        let tap = |([x, y], weights): Tap| GatherTap { offset: (y * pitch + x) as i32, weights };
-        let taps = self.upload_table(&pattern.taps().into_iter().map(tap).collect::<Vec<_>>())?;
-        let extend = self.kernel(&GATHER_EXTEND, shape.depth, count)?;
-        let sum =
-            self.kernel(if how.field.is_some() { &GATHER_DISCS } else { &GATHER_TAPS }, shape.depth, count)?;
-        for top in (0..shape.height).step_by(band_rows) {
-            let rows = band_rows.min(shape.height - top);
-            let extended = extended.view().rows(0, extended_rows(rows));
-            let args = GatherArgs {
-                source: source.view().plane(),
-                target: target.view().rows(top, rows).plane(),
-                extended: extended.plane(),
-                taps: taps.address(),
-                field: field_arguments(how, shape),
-                highlights,
-                coding: how.coding.into(),
-                tap_count: taps.len() as i32,
-                top: top as i32,
-                reach: reach as i32,
-                edge: how.border as i32,
-                sums_columns: pattern.sums_columns.into(),
-            };
-            let blocks_down = rows.div_ceil(BLOCK_THREADS / WARP_THREADS * GATHER_RUN);
-            // SAFETY: the first kernel brings every pixel inside the source, and no tap reaches beyond what it has made.
-            unsafe {
-                extend.launch(extended.shape.width.div_ceil(WARP_THREADS), &args)?;
-                sum.launch(shape.width.div_ceil(WARP_THREADS) * blocks_down, &args)?;
-            }
-        }
-        Ok(target)
+pub fn gather(
+    stream: &Stream,
+    source: &GpuBuffer,
+    pattern: &Pattern,
+    highlights: Highlights,
+    how: &Sampling,
+) -> Result<GpuBuffer> {
+    let (shape, reach, target) = (source.shape, pattern.reach, GpuBuffer::new(stream, source.shape)?);
+    let (band_rows, count) = (BAND_ROWS.max(2 * reach).min(shape.height), [shape.channels.count()]);
+    // A pixel of four floats is one load, and one of three is not.
+    let channels = if shape.channels == Channels::Rgb { Channels::Rgba } else { shape.channels };
+    // A thread reads for its whole run and the whole of each tap, wherever the band ends.
+    let extended_rows = |rows: usize| rows.next_multiple_of(GATHER_RUN) + 2 * reach + GATHER_TAP_ROWS;
+    let extended = Shape {
+        width: shape.width + 2 * reach,
+        height: extended_rows(band_rows),
+        channels,
+        depth: Depth::F32,
+    };
+    if extended.pixels() > i32::MAX as usize {
+        return Err(Error::new(
+            ErrorKind::GpuMemory,
+            "the image is too wide for this blur on the card; use --cpu",
+        ));
     }
+    let (pitch, extended) =
+        ((buffer::pitch(extended) / extended.pixel_bytes()) as isize, GpuBuffer::new(stream, extended)?);
+    let tap = |([x, y], weights): Tap| GatherTap { offset: (y * pitch + x) as i32, weights };
+    let taps = stream.upload_table(&pattern.taps().into_iter().map(tap).collect::<Vec<_>>())?;
+    let extend = stream.kernel(&GATHER_EXTEND, shape.depth, count)?;
+    let sum =
+        stream.kernel(if how.field.is_some() { &GATHER_DISCS } else { &GATHER_TAPS }, shape.depth, count)?;
+    for top in (0..shape.height).step_by(band_rows) {
+        let rows = band_rows.min(shape.height - top);
+        let extended = extended.view().rows(0, extended_rows(rows));
+        let args = GatherArgs {
+            source: source.plane(),
+            target: target.view().rows(top, rows).plane(),
+            extended: extended.plane(),
+            taps: taps.address(),
+            field: field_arguments(how, shape),
+            highlights,
+            coding: how.coding.into(),
+            tap_count: taps.len() as i32,
+            top: top as i32,
+            reach: reach as i32,
+            edge: how.border as i32,
+            sums_columns: pattern.sums_columns.into(),
+        };
+        let blocks_down = rows.div_ceil(BLOCK_THREADS / WARP_THREADS * GATHER_RUN);
+        // SAFETY: the first kernel brings every pixel inside the source, and no tap reaches beyond what it has made.
+        unsafe {
+            extend.launch(extended.shape.width.div_ceil(WARP_THREADS), &args)?;
+            sum.launch(shape.width.div_ceil(WARP_THREADS) * blocks_down, &args)?;
+        }
+    }
+    Ok(target)
 }

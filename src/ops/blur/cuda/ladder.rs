@@ -1,57 +1,56 @@
 //! Launches `kernels/blur/ladder.cu`.
 
-use crate::backend::{Ladders, Rung, Sampling, Stratum};
+use crate::device::Buffer;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::buffer::plane_or_none;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::device::declare::KernelHandle;
 use crate::error::Result;
 use crate::image::Shape;
 use crate::ops::blur::abi::{LADDER_FINEST, LADDER_MIX, LadderArgs, RadiusField};
 use crate::ops::blur::field::Field;
+use crate::ops::blur::sampling::{Rung, Sampling, Stratum};
 
 /// Returns the field for the kernels, having checked that its map covers a plane of this shape.
-pub fn field_arguments(how: &Sampling<Buffer>, plane: Shape) -> RadiusField {
+pub fn field_arguments(how: &Sampling, plane: Shape) -> RadiusField {
     let unused = Field::new(None, 0.0, 0.0);
     let (field, [left, top]) = (how.field.unwrap_or(&unused), how.corner);
     assert!(
         field
             .map
             .iter()
-            .all(|map| left + plane.width <= map.shape.width && top + plane.height <= map.shape.height)
+            .all(|map| left + plane.width <= map.shape().width && top + plane.height <= map.shape().height)
     );
-    field.arguments(plane_or_none(field.map.as_ref()), how.corner)
+    field.arguments(plane_or_none(field.map.as_ref().map(Buffer::gpu)), how.corner)
 }
 
-impl Ladders for Stream {
-    fn blur_finest(
-        &self,
-        source: &Buffer,
-        target: &mut Buffer,
-        stratum: Stratum,
-        how: &Sampling<Buffer>,
-    ) -> Result<()> {
-        launch(self, &LADDER_FINEST, [(source, [0; 2]); 2], target, stratum, how)
-    }
+pub fn blur_finest(
+    stream: &Stream,
+    source: &GpuBuffer,
+    target: &GpuBuffer,
+    stratum: Stratum,
+    how: &Sampling,
+) -> Result<()> {
+    launch(stream, &LADDER_FINEST, [(source, [0; 2]); 2], target, stratum, how)
+}
 
-    fn mix_rungs(
-        &self,
-        rungs: [&Rung<Buffer>; 2],
-        target: &mut Buffer,
-        stratum: Stratum,
-        how: &Sampling<Buffer>,
-    ) -> Result<()> {
-        launch(self, &LADDER_MIX, rungs.map(|rung| (&rung.blurred, rung.corner)), target, stratum, how)
-    }
+pub fn mix_rungs(
+    stream: &Stream,
+    rungs: [&Rung; 2],
+    target: &GpuBuffer,
+    stratum: Stratum,
+    how: &Sampling,
+) -> Result<()> {
+    launch(stream, &LADDER_MIX, rungs.map(|rung| (rung.blurred.gpu(), rung.corner)), target, stratum, how)
 }
 
 fn launch(
     stream: &Stream,
     kernel: &KernelHandle<LadderArgs, 1>,
-    inputs: [(&Buffer, [usize; 2]); 2],
-    target: &Buffer,
+    inputs: [(&GpuBuffer, [usize; 2]); 2],
+    target: &GpuBuffer,
     Stratum { window, sigmas, is_last }: Stratum,
-    how: &Sampling<Buffer>,
+    how: &Sampling,
 ) -> Result<()> {
     for (buffer, corner) in inputs.into_iter().chain([(target, [0; 2])]) {
         let size = [buffer.shape.width, buffer.shape.height];
@@ -63,9 +62,9 @@ fn launch(
     }
     let (shape, signed) = (target.shape, |pair: [usize; 2]| pair.map(|at| at as i32));
     let args = LadderArgs {
-        target: target.view().plane(),
-        lower: inputs[0].0.view().plane(),
-        upper: inputs[1].0.view().plane(),
+        target: target.plane(),
+        lower: inputs[0].0.plane(),
+        upper: inputs[1].0.plane(),
         field: field_arguments(how, shape),
         coding: how.coding.into(),
         lower_corner: signed(inputs[0].1),

@@ -2,16 +2,14 @@
 
 use rayon::prelude::*;
 
-use crate::backend::{Covered, Sharpness};
 use crate::color::rgb;
-use crate::device::cpu::processor::Cpu;
-use crate::error::Result;
-use crate::image::Image;
-use crate::image::sample::{Sample, with_sample};
+use crate::image::sample::Sample;
+use crate::image::view::ImageView;
 use crate::image::window::Window;
 use crate::ops::reduce::abi::{Contrast, SHARPNESS_SPAN, SHARPNESS_STEP};
 use crate::ops::reduce::parameters::Reduce;
 use crate::region::abi::HALF_COVERED;
+use crate::region::covered::Covered;
 use crate::simd::{Isa, vectorized};
 
 const LANES: usize = 16;
@@ -19,13 +17,7 @@ const TILE_WIDTH: usize = 16 * LANES;
 const TILE_HEIGHT: usize = 128;
 const PITCH: usize = TILE_WIDTH + SHARPNESS_SPAN;
 
-impl Sharpness for Cpu {
-    fn contrast(&self, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Result<Contrast> {
-        Ok(with_sample!(source.depth(), T => contrast::<T>(self.isa, source, part, reduce)))
-    }
-}
-
-fn contrast<T: Sample>(isa: Isa, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Contrast {
+pub fn contrast<T: Sample>(isa: Isa, source: ImageView, part: Option<&Covered>, reduce: &Reduce) -> Contrast {
     let window = part.map_or(Window::whole(source.shape()), |part| part.window);
     let (across, down) = (window.size()[0].div_ceil(TILE_WIDTH), window.size()[1].div_ceil(TILE_HEIGHT));
     let tiles: Vec<[f64; 6]> = (0..across * down)
@@ -35,7 +27,7 @@ fn contrast<T: Sample>(isa: Isa, source: &Image, part: Option<&Covered<Image>>, 
             let rest = Window { start: [window.start[0] + left, window.start[1] + top], ..window };
             let mut luma = vectorized!(isa, luma::<T>(source, reduce, rest));
             for (y, row) in (top..).zip(luma.chunks_mut(PITCH)) {
-                let coverage = part.map_or(&[][..], |part| &part.coverage.row::<u16>(y)[left..]);
+                let coverage = part.map_or(&[][..], |part| &part.coverage.cpu_view().row::<u16>(y)[left..]);
                 let outside = row.iter_mut().zip(coverage).filter(|&(_, &m)| usize::from(m) < HALF_COVERED);
                 outside.for_each(|(luma, _)| *luma = f32::NAN);
             }
@@ -49,7 +41,7 @@ fn contrast<T: Sample>(isa: Isa, source: &Image, part: Option<&Covered<Image>>, 
 
 /// A window's first tile, with its halo. NaN where a pixel does not count, which drops every product it is part of.
 #[inline(always)]
-fn luma<T: Sample>(source: &Image, reduce: &Reduce, window: Window) -> Vec<f32> {
+fn luma<T: Sample>(source: ImageView, reduce: &Reduce, window: Window) -> Vec<f32> {
     let ([left, top], size) = (window.start, window.size());
     let channels = source.channels().count();
     let width = PITCH.min(size[0]);

@@ -2,15 +2,13 @@
 
 use rayon::prelude::*;
 
-use crate::backend::{Covered, Summing};
-use crate::device::cpu::processor::Cpu;
-use crate::error::Result;
 use crate::image::sample::Sample;
 use crate::image::{Depth, Image};
 use crate::ops::reduce::abi::{HISTOGRAM_BINS, Moments};
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::{NO_MOMENTS, Sums};
 use crate::region::abi::HALF_COVERED;
+use crate::region::covered::Covered;
 use crate::simd::{Isa, vectorized};
 
 /// Running sums kept side by side: whole vectors, and whole pixels whatever the channels.
@@ -18,12 +16,6 @@ const LANES: usize = 48;
 /// Pixels to a partial result. It is fixed, so that float sums do not depend on the threads, and
 /// small enough for 32-bit sums.
 const PART: usize = LANES * 2048;
-
-impl Summing for Cpu {
-    fn sums(&self, source: &Image, part: Option<&Covered<Image>>, reduce: &Reduce) -> Result<Sums> {
-        Ok(sums(self.isa, source, part, reduce))
-    }
-}
 
 fn merge(a: &mut Moments, b: &Moments) {
     a.pixels += b.pixels;
@@ -37,7 +29,7 @@ fn merge(a: &mut Moments, b: &Moments) {
     a.max = a.max.max(b.max);
 }
 
-fn sums(isa: Isa, source: &Image, covered: Option<&Covered<Image>>, reduce: &Reduce) -> Sums {
+pub fn sums(isa: Isa, source: &Image, covered: Option<&Covered>, reduce: &Reduce) -> Sums {
     match source.depth() {
         Depth::U8 => in_parts(source, covered, reduce, |part: &[u8], bins| integers(isa, part, bins)),
         Depth::U16 => in_parts(source, covered, reduce, |part: &[u16], bins| integers(isa, part, bins)),
@@ -51,7 +43,7 @@ type Bins = [[u64; HISTOGRAM_BINS]];
 
 fn in_parts<T: Sample + PartialEq>(
     source: &Image,
-    covered: Option<&Covered<Image>>,
+    covered: Option<&Covered>,
     reduce: &Reduce,
     measure: impl Fn(&[T], &mut Bins) -> [Moments; LANES] + Sync,
 ) -> Sums {
@@ -83,8 +75,9 @@ fn in_parts<T: Sample + PartialEq>(
         sums
     };
     let parts: Vec<Sums> = match covered {
-        None => source.view().par_chunks(PART * channels).map(|part| measure_part(part, None)).collect(),
+        None => source.data().par_chunks(PART * channels).map(|part| measure_part(part, None)).collect(),
         Some(Covered { window, coverage }) => {
+            let coverage = coverage.cpu_view();
             let measure_row = |y| {
                 let row =
                     &source.row(window.start[1] + y)[window.start[0] * channels..window.end[0] * channels];

@@ -1,10 +1,9 @@
 //! Launches `kernels/reduce/sums.cu`.
 
-use crate::backend::{Covered, Summing};
 use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::stream::Launcher;
-use crate::device::cuda::{Buffer, Stream};
+use crate::device::cuda::{GpuBuffer, Stream};
 use crate::device::declare::Plain;
 use crate::error::Result;
 use crate::ops::reduce::abi::{
@@ -13,6 +12,7 @@ use crate::ops::reduce::abi::{
 };
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::Sums;
+use crate::region::covered::Covered;
 
 /// Sums that are still on the card.
 pub struct PendingSums {
@@ -20,62 +20,49 @@ pub struct PendingSums {
     histogram: Option<DeviceSlice<u64>>,
 }
 
-impl Stream {
-    /// Queues the kernels and does not wait, so that they can be timed apart from the read.
-    pub fn queue_sums(
-        &self,
-        source: &Buffer,
-        part: Option<&Covered<Buffer>>,
-        reduce: &Reduce,
-    ) -> Result<PendingSums> {
-        let (shape, channels) = (source.shape, source.shape.channels.count());
-        let kernel = match part {
-            Some(_) => REDUCE_REGION,
-            None if reduce.histogram => REDUCE_HISTOGRAM,
-            None => REDUCE,
-        };
-        let kernel = self.kernel(&kernel, shape.depth, [channels])?;
-        let blocks = blocks(&kernel, source);
-        let partials = self.allocate::<Moments>(channels * blocks)?;
-        let histogram = reduce.histogram.then(|| self.zeroed(channels * HISTOGRAM_BINS)).transpose()?;
-        let args = ReduceArgs {
-            histogram: histogram.as_ref().map_or(0, DeviceSlice::address),
-            ..arguments(source, part, reduce, partials.address())
-        };
-        // SAFETY: there is a partial for each block and channel, and bins if this kernel fills them.
-        unsafe { kernel.launch(blocks, &args) }?;
-        let second_stage = self.kernel(&REDUCE_MERGE, shape.depth, [])?;
-        // SAFETY: that kernel merges `Moments`.
-        Ok(PendingSums { channels: unsafe { merge(self, &second_stage, &partials, channels) }?, histogram })
-    }
+/// Queues the kernels and does not wait, so that they can be timed apart from the read.
+pub fn queue_sums(
+    stream: &Stream,
+    source: &GpuBuffer,
+    part: Option<&Covered>,
+    reduce: &Reduce,
+) -> Result<PendingSums> {
+    let (shape, channels) = (source.shape, source.shape.channels.count());
+    let kernel = match part {
+        Some(_) => REDUCE_REGION,
+        None if reduce.histogram => REDUCE_HISTOGRAM,
+        None => REDUCE,
+    };
+    let kernel = stream.kernel(&kernel, shape.depth, [channels])?;
+    let blocks = blocks(&kernel, source);
+    let partials = stream.allocate::<Moments>(channels * blocks)?;
+    let histogram = reduce.histogram.then(|| stream.zeroed(channels * HISTOGRAM_BINS)).transpose()?;
+    let args = ReduceArgs {
+        histogram: histogram.as_ref().map_or(0, DeviceSlice::address),
+        ..arguments(source, part, reduce, partials.address())
+    };
+    // SAFETY: there is a partial for each block and channel, and bins if this kernel fills them.
+    unsafe { kernel.launch(blocks, &args) }?;
+    let second_stage = stream.kernel(&REDUCE_MERGE, shape.depth, [])?;
+    // SAFETY: that kernel merges `Moments`.
+    Ok(PendingSums { channels: unsafe { merge(stream, &second_stage, &partials, channels) }?, histogram })
 }
 
-pub fn arguments(
-    source: &Buffer,
-    part: Option<&Covered<Buffer>>,
-    reduce: &Reduce,
-    partials: u64,
-) -> ReduceArgs {
-    let whole = source.view().plane();
-    let [source, coverage] =
-        part.map_or([whole, Plane { address: 0, ..whole }], |part| source.covered_planes(part));
+pub fn arguments(source: &GpuBuffer, part: Option<&Covered>, reduce: &Reduce, partials: u64) -> ReduceArgs {
+    let whole = source.plane();
+    let [source, coverage] = part.map_or([whole, Plane { address: 0, ..whole }], |part| part.planes(source));
     ReduceArgs { source, coverage, partials, histogram: 0, skip_transparent: reduce.skip_transparent.into() }
 }
 
-impl Summing for Stream {
-    fn sums(&self, source: &Buffer, part: Option<&Covered<Buffer>>, reduce: &Reduce) -> Result<Sums> {
-        let pending = self.queue_sums(source, part, reduce)?;
-        let histogram = pending.histogram.map(|bins| self.download_table(&bins)).transpose()?;
-        Ok(Sums {
-            channels: self.download_table(&pending.channels)?,
-            histogram: histogram.unwrap_or_default(),
-        })
-    }
+pub fn sums(stream: &Stream, source: &GpuBuffer, part: Option<&Covered>, reduce: &Reduce) -> Result<Sums> {
+    let pending = queue_sums(stream, source, part, reduce)?;
+    let histogram = pending.histogram.map(|bins| stream.download_table(&bins)).transpose()?;
+    Ok(Sums { channels: stream.download_table(&pending.channels)?, histogram: histogram.unwrap_or_default() })
 }
 
 /// Returns one wave of blocks, which depends only on the card, so that float sums repeat. It returns
 /// more if the sums could overflow.
-pub fn blocks(kernel: &Launcher<ReduceArgs>, source: &Buffer) -> usize {
+pub fn blocks(kernel: &Launcher<ReduceArgs>, source: &GpuBuffer) -> usize {
     // A thread's share is whole runs of up to 16 pixels, and a row's last run may be short.
     let padded_pixels = source.shape.width.next_multiple_of(16) * source.shape.height;
     let needed = padded_pixels.div_ceil(BLOCK_THREADS * REDUCE_MAX_PIXELS_A_THREAD);

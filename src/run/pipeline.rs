@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::Step;
 use crate::error::Result;
+use crate::ops::Step;
 use crate::region::lookup::{LookupNotes, SourceFile, Subject};
 use crate::region::parameters::Region;
+use crate::step::operation::Operation;
 
 /// Steps that run one after another, with one upload before them and one download after.
 ///
@@ -42,6 +43,14 @@ impl Pipeline {
         }
         self.steps.push(step);
         self
+    }
+
+    pub(crate) fn operations(&self) -> Vec<&dyn Operation> {
+        self.steps.iter().map(Step::operation).collect()
+    }
+
+    pub(crate) fn measures(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Reduce(_)))
     }
 
     pub(crate) fn regions(&self) -> impl Iterator<Item = &Region> {

@@ -1,23 +1,25 @@
-//! What every operation tells the plan about itself.
+//! What each step will make of a source, as far as its header tells.
 
-use crate::error::Result;
 use crate::image::Shape;
+use crate::image::mapping::Mapping;
 use crate::image::metadata::loss::Loss;
-use crate::region::parameters::Region;
 use crate::region::patch::Patch;
 use crate::region::placement::Placement;
 
-pub trait Operation {
-    /// Says what it will make of `input`, of which there are so many frames if that is known.
-    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect>;
-
-    /// Returns the parts of it that may come from an input's labels or masks.
-    fn regions(&self) -> Vec<&Region>;
-
-    fn regions_mut(&mut self) -> Vec<&mut Region>;
-
-    /// Whether it can work on a video's luma and chroma as they are, and not only on RGB.
-    fn takes_planes(&self) -> bool;
+/// The limits, the memory budgets, the placing of labels and the steps themselves all read this.
+#[derive(Debug)]
+pub struct Plan {
+    /// The shape of the frames that it was made for.
+    pub source: Shape,
+    /// One for each step.
+    pub effects: Vec<Effect>,
+    pub output: Shape,
+    /// Where the source's points end up.
+    pub mapping: Mapping,
+    /// How many frames come out, if that is known.
+    pub frames: Option<usize>,
+    /// The most memory that the steps hold at once.
+    pub peak_bytes: usize,
 }
 
 /// What one step will make of a frame, and what that takes.

@@ -1,10 +1,9 @@
-//! What a pipeline will make of a source, worked out from its header alone.
+//! Works out a pipeline's plan, and refuses one that is over the limits.
 
-use super::operation::Effect;
-use super::pipeline::Pipeline;
+use super::operation::Operation;
+use super::plan::Plan;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Shape;
-use crate::image::mapping::Mapping;
 use crate::memory;
 use crate::region::placement::Placement;
 
@@ -12,25 +11,9 @@ use crate::region::placement::Placement;
 pub const TURNED: &str = "its EXIF orientation turns it, and its labels are taken to be for the turned picture; \
     say --coordinates displayed, or --coordinates stored if they were made as Pillow opens it";
 
-/// The limits, the memory budgets, the placing of labels and the steps themselves all read this.
-#[derive(Debug)]
-pub struct Plan {
-    /// The shape of the frames that it was made for.
-    pub source: Shape,
-    /// One for each step.
-    pub effects: Vec<Effect>,
-    pub output: Shape,
-    /// Where the source's points end up.
-    pub mapping: Mapping,
-    /// How many frames come out, if that is known.
-    pub frames: Option<usize>,
-    /// The most memory that the steps hold at once.
-    pub peak_bytes: usize,
-}
-
 impl Plan {
     pub fn new(
-        pipeline: &Pipeline,
+        operations: &[&dyn Operation],
         mut placement: Placement,
         mut frames: Option<usize>,
         max_pixels: u64,
@@ -38,9 +21,9 @@ impl Plan {
         let (source, mut effects) = (placement.source, Vec::new());
         // Every step of a sequence keeps what it holds while the others work. A still's are done in turn.
         let (mut held_bytes, mut peak_bytes) = (0_usize, source.bytes());
-        for step in &pipeline.steps {
-            let mut effect = step.operation().plan(placement, frames)?;
-            if step.operation().regions().iter().any(|region| region.may_be_turned(placement)) {
+        for operation in operations {
+            let mut effect = operation.plan(placement, frames)?;
+            if operation.regions().iter().any(|region| region.may_be_turned(placement)) {
                 effect.warnings.push(TURNED.into());
             }
             check_held_frames(effect.held_frames, placement.shape, max_pixels)?;
@@ -89,17 +72,18 @@ pub fn check_held_frames(count: usize, frame: Shape, max_pixels: u64) -> Result<
 mod tests {
     use super::*;
     use crate::image::{Channels, Depth};
-    use crate::ops::blur::parameters::Blur;
+    use crate::ops::blur::Blur;
     use crate::ops::mask::Mask;
     use crate::ops::particles::Particles;
     use crate::ops::redact::Redact;
-    use crate::ops::reduce::parameters::Reduce;
+    use crate::ops::reduce::Reduce;
     use crate::region::parameters::Region;
+    use crate::run::pipeline::Pipeline;
 
     const PHOTO: Shape = Shape { width: 400, height: 300, channels: Channels::Rgb, depth: Depth::U8 };
 
     fn plan(pipeline: Pipeline, frames: Option<usize>) -> Result<Plan> {
-        Plan::new(&pipeline, Placement::of_source(PHOTO), frames, 1 << 20)
+        Plan::new(&pipeline.operations(), Placement::of_source(PHOTO), frames, 1 << 20)
     }
 
     fn crop(x: f64, y: f64, radius: f64) -> Mask {

@@ -1,0 +1,4 @@
+//! Missing samples on the CPU.
+
+pub mod finite;
+pub mod no_data;

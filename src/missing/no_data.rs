@@ -1,0 +1,56 @@
+//! A map's no-data samples. For one step they become NaN among floats, which every average leaves out.
+
+use super::abi::NoDataCoding;
+use super::{cpu, cuda};
+use crate::device::{Backend, Buffer};
+use crate::error::Result;
+use crate::image::mapping::Mapping;
+
+pub struct NoData {
+    /// The plane as it was before the step.
+    before: Buffer,
+    coding: NoDataCoding,
+}
+
+impl NoData {
+    /// With `linear`, integers are opened into linear light.
+    pub fn new(before: Buffer, value: f64, holds_integers: bool, linear: bool) -> Self {
+        let depth = before.shape().depth;
+        let coding = NoDataCoding {
+            value: value as f32,
+            // With a power of two, no sample is rounded.
+            scale: if depth.is_float() { 1.0 } else { depth.full_scale() + 1.0 },
+            is_whole: (holds_integers || !depth.is_float()).into(),
+            linear: (linear && !depth.is_float()).into(),
+        };
+        Self { before, coding }
+    }
+
+    /// Returns the samples for each 1 of the floats.
+    pub fn scale(&self) -> f32 {
+        self.coding.scale
+    }
+
+    /// Returns the plane as floats, with NaN for its no-data.
+    pub fn opened(&self, backend: &Backend) -> Result<Buffer> {
+        match backend {
+            Backend::Cpu(_) => cpu::no_data::open(self.before.cpu_view(), self.coding).map(Buffer::from),
+            Backend::Cuda(stream) => {
+                cuda::no_data::open(stream, self.before.gpu(), self.coding).map(Buffer::from)
+            }
+        }
+    }
+
+    /// Returns such floats in the plane's own type, with no-data wherever the step has moved it to.
+    pub fn closed(&self, backend: &Backend, floats: &Buffer, moved: Mapping) -> Result<Buffer> {
+        let Self { before, coding } = self;
+        match backend {
+            Backend::Cpu(_) => {
+                cpu::no_data::close(before.cpu_view(), *coding, floats.cpu_view(), moved).map(Buffer::from)
+            }
+            Backend::Cuda(stream) => {
+                cuda::no_data::close(stream, before.gpu(), *coding, floats.gpu(), moved).map(Buffer::from)
+            }
+        }
+    }
+}

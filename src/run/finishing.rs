@@ -1,0 +1,104 @@
+//! Takes a frame off its device: as a file's coded data if the GPU can make that, and otherwise as pixels.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crate::codec::failure::{Attempt, Declined};
+use crate::codec::file_options::FileOptions;
+use crate::codec::fit;
+use crate::codec::format::Format;
+use crate::codec::interface::Encoded;
+use crate::convolution::resample::ResizeFilter;
+use crate::device::Backend;
+use crate::error::Result;
+use crate::image::metadata::Metadata;
+use crate::image::metadata::video::SQUARE;
+use crate::image::{Image, Shape};
+use crate::missing;
+use crate::step::frame::Frame;
+use crate::step::session::Session;
+
+/// No real pixel is longer than this, and a header that says so must not make a huge picture.
+const MAX_STRETCH: f64 = 16.0;
+
+/// A frame that needs no device any more.
+pub enum Finished {
+    /// It was only measured.
+    Nothing,
+    /// Its pixels, with the reason if the GPU's encoder declined them.
+    Pixels(Image, Option<Declined>),
+    Encoded {
+        shape: Shape,
+        metadata: Arc<Metadata>,
+        write: Encoded,
+    },
+}
+
+impl Finished {
+    pub fn into_image(self) -> Image {
+        let Self::Pixels(image, _) = self else { unreachable!("the sink asked for pixels") };
+        image
+    }
+}
+
+pub fn download(session: &Session, frame: Frame) -> Result<Image> {
+    match frame.original {
+        Some(image) => Ok(image.with_metadata(frame.metadata)),
+        None => session.timed("download", |backend| frame.download(backend)),
+    }
+}
+
+/// Returns a video's frame stretched as a player shows it, for a format whose pixels are square.
+pub fn download_square(session: &Session, mut frame: Frame) -> Result<Image> {
+    let aspect = frame.metadata.video.as_ref().map_or(SQUARE, |video| video.pixel_aspect);
+    if aspect != SQUARE {
+        let [across, down] = aspect.map(f64::from);
+        let Shape { width, height, .. } = frame.buffer.shape();
+        let filters = [(width, across / down), (height, down / across)].map(|(len, stretch)| {
+            let shown = (len as f64 * stretch.clamp(1.0, MAX_STRETCH)).round();
+            ResizeFilter::Lanczos.along(len, 0.0, len as f64 / shown, shown as usize)
+        });
+        frame.buffer = missing::resample(&session.backend(), &frame.buffer, filters, false, true)?;
+        frame.original = None;
+    }
+    download(session, frame)
+}
+
+/// Finishes a frame that is to be a file of its own.
+pub fn for_still(session: &Session, frame: Frame, format: Format) -> Result<Finished> {
+    let mut declined = None;
+    if let (Backend::Cuda(stream), Some(encode)) = (session.backend(), format.writer()?.on_card) {
+        let start = Instant::now();
+        let attempt = match check_fits(&frame, format, session.options)? {
+            Ok(()) => encode(&stream, frame.buffer.gpu(), &frame.metadata, session.options)?,
+            Err(reason) => Err(reason),
+        };
+        match attempt {
+            Ok(write) => {
+                session.add_time_since(start, "encode on the card".into());
+                return Ok(Finished::Encoded {
+                    shape: frame.buffer.shape(),
+                    metadata: frame.metadata,
+                    write,
+                });
+            }
+            Err(reason) => declined = Some(reason),
+        }
+    }
+    Ok(Finished::Pixels(download_square(session, frame)?, declined))
+}
+
+/// Declines a frame unless the format holds its pixels as they are.
+fn check_fits(frame: &Frame, format: Format, options: &FileOptions) -> Result<Attempt<()>> {
+    let shape = frame.buffer.shape();
+    let fits = frame.bands.is_empty()
+        && frame.metadata.video.is_none()
+        && fit::check_size(shape, format).is_ok()
+        && !fit::needs_srgb(shape, &frame.metadata, format, options)
+        && fit::nearest(shape, format.writer()?, options) == shape;
+    Ok(if fits {
+        options.card_codecs.take(shape)
+    } else {
+        Err(Declined("its pixels must be converted first"))
+    })
+}

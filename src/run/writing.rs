@@ -1,0 +1,198 @@
+//! Every image that gpublur writes is fitted to its format and checked here.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+
+use super::finishing::Finished;
+use super::sink::{BUFFER_BYTES, Destination, Origin, check_replacing};
+use crate::codec::failure::write_error;
+use crate::codec::file_options::FileOptions;
+use crate::codec::fit;
+use crate::codec::format::Format;
+use crate::codec::interface::{Encoded, Remarks};
+use crate::codec::metadata::fit::Fitting;
+use crate::color::yuv;
+use crate::error::Result;
+use crate::image::metadata::{Colour, Metadata};
+use crate::image::{Channels, Image, Shape};
+use crate::sequence::Sequence;
+use crate::step::session::{Session, on_cpu};
+use crate::video;
+
+/// Writes files of one format.
+pub struct FileWriter<'a> {
+    pub session: &'a Session<'a>,
+    pub origin: Origin,
+    pub format: Format,
+    /// The source has frames that a file will not get.
+    pub drops_frames: bool,
+    /// The number of frames that a file gets, if that is known.
+    pub frames: Option<usize>,
+}
+
+impl FileWriter<'_> {
+    pub fn write_still(&self, frame: Finished, destination: &dyn Destination) -> Result<()> {
+        let declined = match &frame {
+            Finished::Encoded { shape, metadata, write } => {
+                return self.write_encoded(*shape, metadata, write, destination);
+            }
+            Finished::Pixels(_, declined) => *declined,
+            Finished::Nothing => None,
+        };
+        let encode = self.format.writer()?.still;
+        let image = self.fitted(frame, destination)?;
+        self.session.timed_on_host(on_cpu("encode and write", declined), || {
+            destination
+                .write(&mut |out| encode(&image, self.format, self.session.options, out).map_err(write_error))
+        })
+    }
+
+    fn write_encoded(
+        &self,
+        shape: Shape,
+        metadata: &Metadata,
+        write: &Encoded,
+        destination: &dyn Destination,
+    ) -> Result<()> {
+        let mut remarks = Remarks::default();
+        let kept = fit::fit_metadata(metadata, shape, false, self.fitting(destination), &mut remarks)?;
+        self.accept(remarks, metadata, destination)?;
+        self.session
+            .timed_on_host("write", || destination.write(&mut |out| write(&kept, out).map_err(write_error)))
+    }
+
+    pub fn write_sequence(
+        &self,
+        frames: &mut Sequence<Finished>,
+        destination: &dyn Destination,
+    ) -> Result<()> {
+        let encode = self.format.writer()?.sequence.expect("the format holds frames");
+        let mut images = Sequence::new(frames.total, |_| {
+            frames.pull()?.map(|frame| self.fitted(frame, destination)).transpose()
+        });
+        destination.write_file(&mut |file| {
+            let first = images.pull()?.expect("a source has at least one frame");
+            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+            encode(first, &mut images, self.session.options, &mut out)
+                .and_then(|()| out.flush())
+                .map_err(write_error)
+        })
+    }
+
+    pub fn write_joined(&self, frames: &mut Sequence<Finished>, destination: &dyn Destination) -> Result<()> {
+        let (encode, options) = (self.format.writer()?.still, self.session.options);
+        destination.write(&mut |out| {
+            frames.try_for_each(|frame| {
+                let image = self.fitted(frame?, destination)?;
+                let write = || {
+                    encode(&image, self.format, options, out).and_then(|()| out.flush()).map_err(write_error)
+                };
+                self.session.timed_on_host("encode and write", write)
+            })
+        })
+    }
+
+    pub fn write_video(&self, frames: &mut Sequence<Finished>, destination: &dyn Destination) -> Result<()> {
+        let (format, options) = (self.format, self.session.options);
+        let first = frames.pull()?.expect("a source has at least one frame").into_image();
+        let metadata = first.metadata().clone();
+        let first = self.video_frame(first, destination)?;
+        let mut rest = Sequence::new(frames.remaining(), |_| {
+            frames.pull()?.map(|frame| self.video_frame(frame.into_image(), destination)).transpose()
+        });
+        fit::check_size(first.shape(), format).map_err(|error| destination.blame(error))?;
+
+        let mut remarks = Remarks::default();
+        let coding = video::Coding::new(&first, metadata.mapping, format, options, &mut remarks);
+        let writing = video::Writing {
+            coding,
+            keep: options.kept_metadata(&metadata, destination.replaces_input()),
+            options,
+        };
+        writing.add_remarks(&mut remarks);
+        self.accept(remarks, &metadata, destination)?;
+        let mut first = Some(first);
+        let mut write = |file: &File| {
+            let unwritten = writing.write(first.take().expect("it is written once"), &mut rest, file)?;
+            self.accept(
+                Remarks { losses: unwritten.into_iter().collect(), ..Remarks::default() },
+                &metadata,
+                destination,
+            )
+        };
+        if format == Format::Y4m {
+            destination.write_stream(&mut write)
+        } else {
+            destination.write_file(&mut write)
+        }
+    }
+
+    /// Fits a video's frame. It keeps its planes if the format holds their alpha and their colours.
+    fn video_frame(&self, image: Image, destination: &dyn Destination) -> Result<Image> {
+        let metadata = image.metadata();
+        // ffmpeg writes no profile into an animated AVIF.
+        let options = &FileOptions {
+            to_srgb: self.session.options.to_srgb || self.format == Format::Avif,
+            ..self.session.options.clone()
+        };
+        let mut fitting = Fitting { options, ..self.fitting(destination) };
+        // AVI has alpha only in a lossless codec.
+        if self.format == Format::Avi
+            && video::is_lossless(metadata, options)
+            && metadata.colour == Colour::default()
+        {
+            fitting.format = Format::Matroska;
+        }
+        if let Some(clip) = metadata.planar_clip() {
+            let shape = Shape { channels: Channels::new(true, clip.layout.has_alpha), ..image.shape() };
+            let holds_alpha = fit::nearest(shape, fitting.format.writer()?, options) == shape;
+            if holds_alpha && !fit::needs_srgb(shape, metadata, fitting.format, options) {
+                return Ok(image);
+            }
+        }
+        self.fit(&yuv::to_rgb(&image)?, fitting, Remarks::default(), destination)
+    }
+
+    fn fitting(&self, destination: &dyn Destination) -> Fitting<'_> {
+        let replaces_input = destination.replaces_input();
+        Fitting { format: self.format, options: self.session.options, frames: self.frames, replaces_input }
+    }
+
+    /// Returns the frame as the format can hold it.
+    fn fitted(&self, frame: Finished, destination: &dyn Destination) -> Result<Image> {
+        let mut remarks = Remarks::default();
+        let image = frame.into_image();
+        let file = image.metadata().video.as_ref().and_then(|video| video.clip.file.as_ref());
+        if file.is_some_and(|file| file.others.iter().any(|track| track.kind == "audio"))
+            && !self.session.options.drops_audio
+        {
+            remarks.notes.push(format!("{} has no sound", self.format));
+        }
+        self.fit(&image, self.fitting(destination), remarks, destination)
+    }
+
+    fn fit(
+        &self,
+        image: &Image,
+        fitting: Fitting,
+        mut remarks: Remarks,
+        destination: &dyn Destination,
+    ) -> Result<Image> {
+        let fitted = fit::fit(image, fitting, &mut remarks).map_err(|error| destination.blame(error))?;
+        self.accept(remarks, image.metadata(), destination).map(|()| fitted)
+    }
+
+    /// Warns of what fitting cost, or refuses to replace the input with a file that holds less than it does.
+    fn accept(&self, remarks: Remarks, metadata: &Metadata, destination: &dyn Destination) -> Result<()> {
+        self.session.note_losses(remarks.losses);
+        remarks.notes.into_iter().for_each(|note| self.session.warn(note));
+        let losses =
+            [&self.origin.losses(self.format, self.drops_frames)[..], &self.session.losses.borrow()].concat();
+        if !losses.is_empty() && destination.replaces_input() {
+            check_replacing(&losses, metadata, self.session.options)
+                .map_err(|error| destination.blame(error))?;
+            losses.iter().for_each(|loss| self.session.warn(loss.to_string()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! What the source, the steps and the sink share while one task runs.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::time::Instant;
+
+use crate::codec::failure::Declined;
+use crate::codec::file_options::FileOptions;
+use crate::device::{Backend, Buffer};
+use crate::error::Result;
+use crate::image::metadata::loss::Loss;
+use crate::missing;
+use crate::outcome::Outcome;
+
+/// Returns the name of a codec's stage on the CPU, with the reason if the card has declined it.
+pub fn on_cpu(stage: &'static str, declined: Option<Declined>) -> Cow<'static, str> {
+    declined.map_or(stage.into(), |Declined(reason)| format!("{stage} (not on the card, as {reason})").into())
+}
+
+pub struct Session<'a> {
+    /// The CPU takes over if the GPU fails.
+    backend: RefCell<Backend>,
+    pub options: &'a FileOptions,
+    pub outcome: RefCell<Outcome>,
+    /// What the source holds and its frames do not.
+    pub losses: RefCell<Vec<Loss>>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(backend: Backend, options: &'a FileOptions, outcome: Outcome) -> Self {
+        Self { backend: backend.into(), options, outcome: outcome.into(), losses: RefCell::default() }
+    }
+
+    pub fn backend(&self) -> Backend {
+        self.backend.borrow().clone()
+    }
+
+    /// No buffer of the old device may be used afterwards.
+    pub fn move_to(&self, backend: Backend) {
+        self.backend.replace(backend);
+    }
+
+    /// Runs `work`, and adds its time to `stage`. Unless the options ask to wait for each stage, work
+    /// that the GPU has queued counts towards the stage that next needs a result.
+    pub fn timed<T>(&self, stage: &'static str, work: impl FnOnce(&Backend) -> Result<T>) -> Result<T> {
+        let backend = self.backend();
+        let start = Instant::now();
+        let result = work(&backend)?;
+        if self.options.waits_for_stages {
+            backend.finish()?;
+        }
+        self.add_time_since(start, stage.into());
+        Ok(result)
+    }
+
+    /// Does the same for work that leaves the device alone.
+    pub fn timed_on_host<T>(
+        &self,
+        stage: impl Into<Cow<'static, str>>,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let start = Instant::now();
+        let result = work()?;
+        self.add_time_since(start, stage.into());
+        Ok(result)
+    }
+
+    pub fn add_time_since(&self, start: Instant, stage: Cow<'static, str>) {
+        self.outcome.borrow_mut().add_time(stage, start.elapsed());
+    }
+
+    pub fn warn(&self, warning: String) {
+        self.outcome.borrow_mut().warn(warning);
+    }
+
+    pub fn note_losses(&self, losses: impl IntoIterator<Item = Loss>) {
+        for loss in losses {
+            if !loss.is_routine() {
+                self.warn(loss.to_string());
+            }
+            if !self.losses.borrow().contains(&loss) {
+                self.losses.borrow_mut().push(loss);
+            }
+        }
+    }
+
+    /// Returns whether all the samples are finite, and warns if not. `frame` is its number in a sequence.
+    pub fn check_finite(&self, buffer: &Buffer, frame: Option<usize>) -> Result<bool> {
+        let count = missing::count_non_finite(&self.backend(), buffer)?;
+        if count > 0 {
+            let noun = if count == 1 { "sample was" } else { "samples were" };
+            let place =
+                frame.map(|frame| format!(" in frame {frame}, the first with any")).unwrap_or_default();
+            self.warn(format!("{count} NaN or infinite {noun} left out of the blur{place}"));
+        }
+        Ok(count == 0)
+    }
+}
