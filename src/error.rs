@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::message::{Message, message};
+
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -30,8 +32,7 @@ pub enum ErrorKind {
     Gpu,
     /// Whoever was reading the output has stopped.
     ClosedPipe,
-    /// The command line got a signal.
-    #[doc(hidden)]
+    /// The program is ending, and has [abandoned its outputs](crate::batch::abandon_outputs).
     Interrupted,
 }
 
@@ -39,7 +40,8 @@ pub enum ErrorKind {
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
+    message: Message,
+    io_kind: Option<std::io::ErrorKind>,
     path: Option<PathBuf>,
 }
 
@@ -54,15 +56,32 @@ impl Error {
         self.path.as_deref()
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), path: None }
+    /// What the system said, if reading or writing failed.
+    pub fn io_kind(&self) -> Option<std::io::ErrorKind> {
+        self.io_kind
     }
 
-    pub(crate) fn usage(message: impl Into<String>) -> Self {
+    /// Returns its words, which start with the name of the file.
+    pub fn message(&self) -> Message {
+        match &self.path {
+            Some(path) => message![format!("{}: ", path.display()), self.message.clone()],
+            None => self.message.clone(),
+        }
+    }
+
+    pub(crate) fn caused_by(self, kind: std::io::ErrorKind) -> Self {
+        Self { io_kind: Some(kind), ..self }
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
+        Self { kind, message: message.into(), io_kind: None, path: None }
+    }
+
+    pub(crate) fn usage(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Usage, message)
     }
 
-    pub(crate) fn unsupported(message: impl Into<String>) -> Self {
+    pub(crate) fn unsupported(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Unsupported, message)
     }
 
@@ -80,19 +99,19 @@ impl Error {
             ErrorKind::Io
         };
         // The standard library would add the error's number, which means nothing to a user.
-        let cause =
+        let words =
             cause.raw_os_error().map_or_else(|| cause.to_string(), |code| errno::Errno(code).to_string());
-        Self::new(kind, format!("cannot {action}: {cause}"))
+        Self::new(kind, format!("cannot {action}: {words}")).caused_by(cause.kind())
     }
 
     /// Returns its text without the name of the file.
-    pub(crate) fn cause(&self) -> &str {
+    pub(crate) fn cause(&self) -> &Message {
         &self.message
     }
 
     /// Adds a clause to its text.
     pub(crate) fn followed_by(mut self, clause: impl fmt::Display) -> Self {
-        self.message = format!("{}; {clause}", self.message);
+        self.message = message![self.message, format!("; {clause}")];
         self
     }
 
@@ -107,10 +126,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.path {
-            Some(path) => write!(f, "{}: {}", path.display(), self.message),
-            None => f.write_str(&self.message),
-        }
+        self.message().fmt(f)
     }
 }
 

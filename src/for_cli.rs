@@ -15,7 +15,6 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 pub use crate::codec::png::is_drawn_mask;
 use crate::error::Result;
-use crate::image::metadata::loss::Loss;
 use crate::image::{Channels, Depth, Shape};
 use crate::labels::{Labels, Reading};
 use crate::ops::Step;
@@ -23,18 +22,12 @@ use crate::ops::blur::Blur;
 use crate::ops::mask::Mask;
 use crate::ops::voxelize::Voxelize;
 use crate::outcome::Outcome;
+use crate::outcome::warning::Warning;
 pub use crate::region::marks::Coordinates;
 use crate::region::parameters::Region;
 use crate::run::engine::Engine;
 use crate::run::pipeline::Pipeline;
 use crate::run::source::Source;
-
-/// Whether a warning says something of a run's settings, so that once in a run is enough.
-pub fn is_said_once(warning: &str) -> bool {
-    let previews = [Loss::Thumbnail, Loss::MakerNotes].map(|loss| loss.to_string());
-    [crate::step::planning::TURNED, crate::codec::metadata::location::DROPPED, &previews[0], &previews[1]]
-        .contains(&warning)
-}
 
 /// Whether a panic on this thread will be reported as a damaged file.
 pub fn is_decoding() -> bool {
@@ -141,17 +134,11 @@ pub fn is_one_file(a: &Path, b: &Path) -> bool {
 
 /// Returns the warnings about the pipeline's labels as a whole. `are_cleaned` says that the run writes them
 /// without the images that they embed.
-pub fn label_warnings(pipeline: &Pipeline, are_cleaned: bool) -> Vec<String> {
+pub fn label_warnings(pipeline: &Pipeline, are_cleaned: bool) -> Vec<Warning> {
     let lookups = || pipeline.regions().flat_map(|region| &region.lookups);
     let embedding =
         lookups().find_map(|lookup| lookup.embedding_file()).filter(|_| pipeline.redacts() && !are_cleaned);
-    let leak = embedding.map(|path| {
-        let advice = "pass on only the labels that --copy-other-files writes";
-        format!(
-            "{}: this and such files hold the whole image, which stays unredacted; {advice}",
-            path.display()
-        )
-    });
+    let leak = embedding.map(|path| Warning::EmbeddedImage(path.into()));
     lookups().filter_map(|lookup| lookup.doubt()).chain(leak).collect()
 }
 

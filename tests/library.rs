@@ -52,7 +52,11 @@ fn encoding_warns_of_what_the_format_cannot_hold() {
     let deep = Picture::noise([4, 4], Channels::Rgb, Depth::U16, 1).image();
     let warnings = |format| FileOptions::new().encode(&deep, format, Vec::new()).unwrap();
     assert!(warnings(Format::Png).is_empty());
-    assert!(warnings(Format::Jpeg).concat().contains("16-bit"));
+    assert!(
+        warnings(Format::Jpeg)
+            .iter()
+            .any(|warning| matches!(warning, Warning::Loss(Loss::Depth { from: Depth::U16, .. })))
+    );
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn try_slices(
 /// Of a mesh that must draw no warning.
 fn slices(engine: &Engine, mesh: &Mesh, resolution: usize, surface: bool) -> Vec<Picture> {
     let (slices, outcome) = try_slices(engine, &binary_stl(mesh), resolution, surface).unwrap();
-    assert_eq!(outcome.warnings, [""; 0]);
+    assert_eq!(outcome.warnings, []);
     slices
 }
 
@@ -176,7 +176,7 @@ fn a_concave_face_leaves_its_notch_empty() {
 fn a_bad_mesh_is_named_with_its_cause() {
     let cube = cuboid([0.0; 3], [1.0; 3]);
     let (_, open) = try_slices(&CPUS[0], &binary_stl(&cube[1..].to_vec()), 8, false).unwrap();
-    assert!(open.warnings[0].contains("not closed") && open.warnings[0].contains("--surface"));
+    assert_eq!(open.warnings, [gpublur::Warning::OpenMesh]);
     let vertices = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
     for (file, resolution, cause) in [
         (Vec::new(), 8, "empty"),

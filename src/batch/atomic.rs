@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 use super::unnamed;
 use crate::codec::input::{folder_of, is_standard_stream};
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Setting, message};
 use crate::run::sink::BUFFER_BYTES;
 
 /// As many as Linux follows.
@@ -63,10 +64,9 @@ pub fn is_pipe(path: &Path) -> bool {
         || fs::metadata(path).is_ok_and(|file| !file.is_file())
 }
 
-pub const EXISTS_ALREADY: &str = "it exists, and --no-clobber keeps it";
-
 fn exists_already() -> Error {
-    Error::new(ErrorKind::Io, EXISTS_ALREADY)
+    Error::new(ErrorKind::Io, message!["it exists, and ", Setting::NoClobber, " keeps it"])
+        .caused_by(io::ErrorKind::AlreadyExists)
 }
 
 type FileHook<'a> = &'a dyn Fn(&File) -> Result<()>;

@@ -1,6 +1,5 @@
 //! One input's task, with its labels looked up, and the output that it goes to.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::other_files::drop_embedded_image;
@@ -9,6 +8,7 @@ use super::target::Target;
 use crate::codec::file_options::FileOptions;
 use crate::error::Result;
 use crate::outcome::Outcome;
+use crate::outcome::warning::Warning;
 use crate::region::lookup::{LookupNotes, Subject};
 use crate::run::engine::Engine;
 use crate::run::pipeline::Pipeline;
@@ -54,11 +54,11 @@ impl<'a> Job<'a> {
             self.embedding_labels.iter().try_for_each(|labels| drop_embedded_image(labels))?;
         }
         let mut outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
-        let kept =
-            target.as_ref().and_then(|target| Some((target.path.display(), target.kept_as.get()?.display())));
-        outcome.warnings.extend(
-            kept.map(|(path, copy)| format!("gpublur did not write {path}, so that file was kept as {copy}")),
-        );
+        if let Some(Target { path, kept_as, .. }) = &target
+            && let Some(copy) = kept_as.get()
+        {
+            outcome.warnings.push(Warning::KeptCopy { path: path.to_path_buf(), copy: copy.clone() });
+        }
         outcome.warnings.extend(target.as_ref().and_then(|target| remove_overviews(&target.path)));
         outcome.warnings.extend(self.notes.warnings);
         for region in self.task.pipeline.regions() {
@@ -84,24 +84,11 @@ impl<'a> Job<'a> {
     }
 }
 
-fn unlabelled_frames_warning(outcome: &Outcome) -> Option<String> {
-    const MOST_NAMED: usize = 10;
-    let stretches = &outcome.unlabelled_frames;
-    let last = stretches.last()?;
-    let name = |stretch: &Range<usize>| match stretch.len() {
-        1 => stretch.start.to_string(),
-        _ => format!("{} to {}", stretch.start, stretch.end - 1),
-    };
-    let noun = if stretches.len() == 1 && last.len() == 1 { "frame" } else { "frames" };
-    let names: Vec<String> = stretches.iter().take(MOST_NAMED).map(name).collect();
-    let mut warning = format!("counting from 0, {noun} {} had no label", names.join(", "));
-    if stretches.len() > MOST_NAMED {
-        warning +=
-            &format!(", nor had {} more stretches, which --report lists", stretches.len() - MOST_NAMED);
-    }
+fn unlabelled_frames_warning(outcome: &Outcome) -> Option<Warning> {
+    let last = outcome.unlabelled_frames.last()?;
     let stops_by_half_way = last.end == outcome.frames.end && (1..=last.len()).contains(&last.start);
-    if stops_by_half_way {
-        warning += "; if the detector skipped frames, as with vid_stride, give --frame-step";
-    }
-    Some(warning)
+    Some(Warning::UnlabelledFrames {
+        stretches: outcome.unlabelled_frames.clone(),
+        looks_skipped: stops_by_half_way,
+    })
 }

@@ -20,6 +20,7 @@ use crate::image::Image;
 use crate::image::metadata::Metadata;
 use crate::ops::voxelize::Voxelize;
 use crate::outcome::Outcome;
+use crate::outcome::warning::Warning;
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::engine::{Device, Engine};
 use crate::run::pipeline::Pipeline;
@@ -55,7 +56,7 @@ impl FileOptions {
     ///
     /// # Errors
     /// If the extension is not an image format's, or the file cannot be written.
-    pub fn save(&self, image: &Image, path: impl AsRef<Path>) -> Result<Vec<String>> {
+    pub fn save(&self, image: &Image, path: impl AsRef<Path>) -> Result<Vec<Warning>> {
         let target = Target { is_pattern: false, ..Target::named(path.as_ref(), self)? };
         let source = image.metadata().opened_from.as_ref();
         let replaces_source = source.is_some() && path.as_ref().canonicalize().ok().as_ref() == source;
@@ -67,11 +68,11 @@ impl FileOptions {
     ///
     /// # Errors
     /// If the image is too large for the format, or the writer fails.
-    pub fn encode(&self, image: &Image, format: Format, out: impl Write) -> Result<Vec<String>> {
+    pub fn encode(&self, image: &Image, format: Format, out: impl Write) -> Result<Vec<Warning>> {
         self.write(image, Sink::File(format, &CallersWriter(RefCell::new(out))))
     }
 
-    fn write(&self, image: &Image, sink: Sink) -> Result<Vec<String>> {
+    fn write(&self, image: &Image, sink: Sink) -> Result<Vec<Warning>> {
         // The frame to pick and the pixel limit are for reading.
         let options = Self { frame: None, max_pixels: u64::MAX, ..self.clone() };
         let task = Task::new(Source::Image(image.clone()), Pipeline::new(), &options);

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use super::atomic::is_pipe;
 use crate::codec::input::folder_of;
 use crate::error::{Error, ErrorKind, Result};
+use crate::outcome::warning::Warning;
 use crate::run::pipeline::Pipeline;
 
 #[cfg(unix)]
@@ -71,12 +72,11 @@ pub fn remove_stale_output(input: &Path, output: &Path, error: Error) -> Error {
 
 /// Removes GDAL's pyramid from beside a file that was replaced, since viewers would show the old picture from it.
 /// Returns the warning for that.
-pub fn remove_overviews(output: &Path) -> Option<String> {
+pub fn remove_overviews(output: &Path) -> Option<Warning> {
     let mut overviews = output.to_owned();
     overviews.as_mut_os_string().push(".ovr");
     identity(&overviews)?;
-    let fate = if fs::remove_file(&overviews).is_ok() { "was removed" } else { "cannot be removed" };
-    Some(format!("{} shows the picture as it was, and {fate}", overviews.display()))
+    Some(Warning::StaleOverviews { is_removed: fs::remove_file(&overviews).is_ok(), path: overviews })
 }
 
 /// Keeps a file under its name with `~` after it, and a number if that is taken. Returns that name.

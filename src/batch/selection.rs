@@ -15,6 +15,7 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{Input, is_standard_stream};
 use crate::error::{Error, Result};
+use crate::message::{Setting, message};
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::pipeline::Pipeline;
 
@@ -237,7 +238,7 @@ impl Batch {
     fn check_destination(&self) -> Result<Option<PathBuf>> {
         let folder = match &self.destination {
             Destination::Nowhere if self.resume => {
-                return Err(Error::usage("--resume needs outputs to look at"));
+                return Err(Error::usage(message![Setting::Resume, " needs outputs to look at"]));
             }
             Destination::Nowhere => return Ok(None),
             _ if self.inputs.iter().any(|input| is_standard_stream(input)) => {
@@ -246,9 +247,12 @@ impl Batch {
                 ));
             }
             Destination::InPlace if self.resume => {
-                return Err(Error::usage(
-                    "--resume cannot be used with --in-place: the same command finishes an interrupted run by itself",
-                ));
+                return Err(Error::usage(message![
+                    Setting::Resume,
+                    " cannot be used with ",
+                    Setting::InPlace,
+                    ": the same command finishes an interrupted run by itself"
+                ]));
             }
             Destination::InPlace => return Ok(None),
             Destination::Folder(folder) => folder,
@@ -260,9 +264,12 @@ impl Batch {
         if real.is_some()
             && self.inputs.iter().any(|input| input.is_dir() && input.canonicalize().ok() == real)
         {
-            return Err(
-                Error::usage("it is both input and output; --in-place replaces the files").about(folder)
-            );
+            return Err(Error::usage(message![
+                "it is both input and output; ",
+                Setting::InPlace,
+                " replaces the files"
+            ])
+            .about(folder));
         }
         Ok(real)
     }
@@ -311,8 +318,12 @@ impl Batch {
             |found: &&Found| found.path.canonicalize().is_ok_and(|real| writers.contains_key(&real));
         match self.destination {
             Destination::Folder(_) if any_exists => files.iter().find(is_written).map_or(Ok(()), |found| {
-                Err(Error::usage("an output would replace this input; use --in-place, or another folder")
-                    .about(&found.path))
+                Err(Error::usage(message![
+                    "an output would replace this input; use ",
+                    Setting::InPlace,
+                    ", or another folder"
+                ])
+                .about(&found.path))
             }),
             _ => Ok(()),
         }

@@ -16,6 +16,7 @@ use crate::codec::format::Format;
 use crate::codec::input::{folder_of, is_standard_stream};
 use crate::codec::numbering::{existing_numbers, numbered};
 use crate::error::{Error, Result};
+use crate::outcome::warning::Warning;
 use crate::region::lookup::SourceFile;
 use crate::run::sink::{Destination, NumberedFiles, Sink};
 
@@ -156,7 +157,7 @@ impl Destination for Target<'_> {
 }
 
 impl NumberedFiles for Target<'_> {
-    fn check(&self, first: usize, count: Option<usize>) -> Result<Option<String>> {
+    fn check(&self, first: usize, count: Option<usize>) -> Result<Option<Warning>> {
         let (existing, end) = (existing_numbers(&self.path), count.map_or(usize::MAX, |count| first + count));
         let name = |number: usize| numbered(&self.path, number).unwrap_or_default();
         for path in existing.iter().filter(|number| (first..end).contains(number)).map(|&own| name(own)) {
@@ -170,10 +171,7 @@ impl NumberedFiles for Target<'_> {
         // A single frame is picked to be written among the others.
         let stale: Vec<usize> =
             existing.into_iter().filter(|&number| count != Some(1) && number >= end).collect();
-        Ok(stale.first().map(|&number| {
-            let (name, more) = (name(number), stale.len() - 1);
-            format!("{} and {more} more after it are from an earlier run, and were left", name.display())
-        }))
+        Ok(stale.first().map(|&number| Warning::StaleFrames { first: name(number), more: stale.len() - 1 }))
     }
 
     fn numbered(&self, number: usize) -> Box<dyn Destination + '_> {

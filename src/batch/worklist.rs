@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::Path;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
 
-use super::atomic::EXISTS_ALREADY;
 use super::callers_pool::{CallersPool, receive};
 use super::job::Job;
 use super::journal::{Journal, Resumption};
@@ -22,6 +22,7 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::outcome::Outcome;
+use crate::outcome::warning::Warning;
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::engine::Engine;
 use crate::run::pipeline::Pipeline;
@@ -231,10 +232,7 @@ impl Worklist {
             let mut outcome = pool.run(move || job.run(engine, target()))?;
             let has_new_output = output.as_ref().is_some_and(|output| output != path);
             if has_new_output && let Some(changed) = ingredients.changed() {
-                let changed = changed.display();
-                outcome.warnings.push(format!(
-                    "{changed} changed during the run, too late for this output; --resume makes it again"
-                ));
+                outcome.warnings.push(Warning::ChangedDuringRun(changed.into()));
             }
             Ok(outcome)
         };
@@ -243,7 +241,7 @@ impl Worklist {
         match catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(bug) {
             Ok(outcome) => Status::Done(outcome),
             // Another run wrote it after this one had looked.
-            Err(error) if error.cause() == EXISTS_ALREADY => Status::Kept,
+            Err(error) if options.no_clobber && is_about_existing(&error, output.as_deref()) => Status::Kept,
             Err(error) => Status::Failed(match output {
                 Some(output) if self.pipeline.redacts() && !options.no_clobber => {
                     remove_stale_output(path, output, error)
@@ -252,6 +250,10 @@ impl Worklist {
             }),
         }
     }
+}
+
+fn is_about_existing(error: &Error, output: Option<&Path>) -> bool {
+    error.io_kind() == Some(std::io::ErrorKind::AlreadyExists) && output.is_some_and(Path::exists)
 }
 
 /// What all of a run's workers use.
@@ -269,6 +271,7 @@ mod tests {
 
     use super::*;
     use crate::ops::redact::Redact;
+    use crate::outcome::warning::Warning;
     use crate::region::lookup::Lookup;
     use crate::region::marks::Marks;
     use crate::region::parameters::Region;
@@ -279,7 +282,7 @@ mod tests {
     struct Spy(Mutex<Vec<Option<String>>>);
 
     impl Lookup for Spy {
-        fn find(&self, subject: Subject, _: bool, _: u64, _: &mut Vec<String>) -> Result<Vec<Marks>> {
+        fn find(&self, subject: Subject, _: bool, _: u64, _: &mut Vec<Warning>) -> Result<Vec<Marks>> {
             self.0.lock().unwrap().push(thread::current().name().map(String::from));
             assert!(!subject.path.ends_with("1.pgm"));
             Ok(Vec::new())

@@ -1,5 +1,7 @@
 //! The settings for reading and writing files.
 
+use serde::{Deserialize, Serialize};
+
 use super::common::abi::MAX_CARD_BYTES;
 use super::failure::{Attempt, Declined};
 use super::format::Format;
@@ -8,12 +10,13 @@ use crate::error::{Error, Result};
 use crate::image::Shape;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::{Gravity, Loss};
+use crate::message::{Setting, message};
 
 /// The limit unless [`FileOptions::max_pixels`] sets another.
 pub const DEFAULT_MAX_PIXELS: u64 = 1 << 30;
 
 /// How hard the PNG encoder works.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Compression {
     /// About as fast as reading the file.
@@ -25,7 +28,7 @@ pub enum Compression {
 
 /// Which of the input's metadata reaches the output. Thumbnails, previews, maker notes, gain maps
 /// and trailing data never do: they show the picture as it was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum KeepMetadata {
     /// The colour profile, gamma, resolution, georeferencing, comments, and EXIF, XMP and IPTC. That
@@ -49,7 +52,7 @@ impl KeepMetadata {
 }
 
 /// How much of its colour detail a JPEG keeps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Chroma {
     /// 4:2:0: half along each axis, which suits photos.
@@ -61,7 +64,7 @@ pub enum Chroma {
 }
 
 /// Which files the card's codecs take, when the work is on a card.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum CardCodecs {
     /// All but the smallest.
     Auto,
@@ -108,7 +111,7 @@ impl CardCodecs {
 /// files.save(&blurred, out)?;
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FileOptions {
     pub(crate) format: Option<Format>,
     pub(crate) quality: Option<u8>,
@@ -307,18 +310,23 @@ impl FileOptions {
     pub(crate) fn only_frame(&self, frames: Option<usize>) -> Result<usize> {
         match (self.frame, frames) {
             (None, Some(1)) => Ok(0),
-            (None, Some(frames)) => Err(Error::unsupported(format!(
-                "it has {frames} frames; pick one with --frame, from 0 to {}",
-                frames - 1
-            ))),
-            (None, None) => Err(Error::unsupported("it is a sequence of frames; pick one with --frame")),
+            (None, Some(frames)) => Err(Error::unsupported(message![
+                format!("it has {frames} frames; pick one with "),
+                Setting::Frame,
+                format!(", from 0 to {}", frames - 1)
+            ])),
+            (None, None) => Err(Error::unsupported(message![
+                "it is a sequence of frames; pick one with ",
+                Setting::Frame
+            ])),
             (Some(frame), Some(frames)) if frame >= frames => Err(Self::no_such_frame(frame, Some(frames))),
             (Some(frame), _) => Ok(frame),
         }
     }
 
     pub(crate) fn no_such_frame(frame: usize, frames: Option<usize>) -> Error {
-        let range = frames.map(|frames| format!("; --frame can be 0 to {}", frames - 1));
-        Error::unsupported(format!("it has no frame {frame}{}", range.unwrap_or_default()))
+        let range =
+            frames.map(|frames| message!["; ", Setting::Frame, format!(" can be 0 to {}", frames - 1)]);
+        Error::unsupported(message![format!("it has no frame {frame}"), range.unwrap_or_default()])
     }
 }

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
 use crate::image::{Channels, Depth, Image, Shape, convert};
+use crate::outcome::warning::Warning;
 
 /// Returns the nearest pixel type that the format has.
 pub fn nearest(shape: Shape, writer: &Writer, options: &FileOptions) -> Shape {
@@ -71,9 +72,7 @@ fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
     let converted = icc::profile_of(&image.metadata().colour)
         .map_or(Ok(None), |profile| icc::to_srgb(image, &profile))?;
     if converted.is_none() && options.to_srgb {
-        remarks.notes.push(
-            "--srgb has no usable profile to convert it through, so its colours stay as they are".into(),
-        );
+        remarks.notes.push(Warning::NoProfileForSrgb);
     }
     Ok(converted.unwrap_or_else(|| image.clone()))
 }

@@ -16,6 +16,7 @@ use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
 use crate::image::orientation::Orientation;
 use crate::image::{Channels, Depth, Image, Shape};
+use crate::outcome::warning::Warning;
 use crate::sequence::Sequence;
 
 /// All that gpublur knows of one file format.
@@ -113,7 +114,7 @@ pub fn integers(depth: Depth) -> Depth {
 pub struct Remarks {
     pub losses: Vec<Loss>,
     /// Lesser things, which do not stop a file from being replaced.
-    pub notes: Vec<String>,
+    pub notes: Vec<Warning>,
 }
 
 /// What a file's header tells.

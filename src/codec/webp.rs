@@ -15,11 +15,12 @@ use super::interface::{Codec, Header, Open, Reader, SeekWrite, Stored, Writer};
 use super::jpeg::DEFAULT_QUALITY;
 use super::metadata::captions::{self, Room};
 use super::metadata::exif;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Lossy, Metadata, Timing};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::memory;
+use crate::message::{Setting, message};
 use crate::sequence::Sequence;
 
 /// `RIFF`, the length and `WEBP`.
@@ -181,7 +182,9 @@ fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
         let encoded =
             webp::Encoder::new(image.data(), layout, width, height).encode_simple(false, quality.into());
         return Ok(encoded
-            .map_err(|_| io::Error::other("libwebp cannot encode it; try a lower --quality"))?
+            .map_err(|_| {
+                Error::unsupported(message!["libwebp cannot encode it; try a lower ", Setting::Quality])
+            })?
             .to_vec());
     }
     let (mut file, colour) = (Vec::new(), if alpha { ColorType::Rgba8 } else { ColorType::Rgb8 });

@@ -2,12 +2,14 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::srgb;
 use crate::error::{Error, Result};
 use crate::image::{Depth, Shape};
 
 /// An opaque sRGB colour. It parses as in CSS (`white`, `#f80`, `rgb(255,136,0)`) or from `255,136,0`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Color(pub(crate) [u8; 3]);
 
 impl Color {

@@ -2,15 +2,8 @@
 
 use crate::error::Result;
 use crate::image::metadata::Metadata;
-use crate::image::metadata::video::{BT_709, Clip, Layout, Video};
+use crate::image::metadata::video::{Layout, Video};
 use crate::image::{Channels, Image, Shape};
-
-/// Returns the warning for a conversion whose matrix the source does not state.
-pub fn assumption(clip: &Clip) -> Option<String> {
-    let name = if clip.layout.matrix == BT_709 { "BT.709" } else { "BT.601" };
-    (!clip.states_matrix && clip.layout.subsampling.is_some())
-        .then(|| format!("it does not state its colour matrix, so {name} is assumed"))
-}
 
 pub fn plane_shape(size: Shape, [across, down]: [usize; 2], layout: Layout) -> Shape {
     Shape {

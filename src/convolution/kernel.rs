@@ -1,9 +1,11 @@
 //! The shapes that a blur's weights can have.
 
+use serde::{Deserialize, Serialize};
+
 pub const MAX_RADIUS: f64 = 10_000.0;
 
 /// The shape of a blur's weights.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Kernel {
     /// A Gaussian whose standard deviation is the radius.

@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::f64::consts::PI;
 
+use serde::{Deserialize, Serialize};
+
 use super::filter::Filter;
 
 /// The weights with which a [`Resize`](crate::Resize) averages. They are Pillow's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ResizeFilter {
     /// Lanczos's, with three lobes. It is the sharpest.

@@ -1,9 +1,11 @@
 //! What a filter reads beyond an image's border.
 
+use serde::{Deserialize, Serialize};
+
 use super::abi::{EDGE_CLAMP, EDGE_MIRROR, EDGE_WRAP, EDGE_ZERO};
 
 /// What a blur sees beyond the image's border. Each rule holds at any distance.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Edge {
     /// The outermost pixel, repeated: `a a | a b c`.

@@ -38,7 +38,7 @@ use crate::video::{self, Joined};
 
 /// Every card, or why none can be used.
 pub fn cards() -> std::result::Result<Vec<CardDescription>, String> {
-    cuda::cards().map_err(|why| why.reason)
+    cuda::cards().map_err(|why| why.reason.to_string())
 }
 
 /// Whether the card would decode this JPEG from its bytes.

@@ -6,6 +6,7 @@ pub mod metadata;
 pub mod orientation;
 mod pixels;
 pub mod sample;
+pub mod serial;
 mod shape;
 pub mod view;
 pub mod window;

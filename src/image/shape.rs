@@ -2,13 +2,16 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Setting, message};
 
 /// Keeps a row's bytes, and so every offset along an axis, within 32 bits.
 const MAX_SIDE: usize = 1 << 26;
 
 /// The channels of a pixel, in order. Colour is never premultiplied by alpha.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Channels {
     /// Grey.
@@ -56,7 +59,7 @@ impl Channels {
 }
 
 /// The type of a sample. Integers span their whole range; for floats, 1 is white and opaque.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Depth {
     /// 8-bit integers.
@@ -112,7 +115,7 @@ impl fmt::Display for Depth {
 }
 
 /// An image's size and pixel type, known to be within what the kernels can address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Shape {
     pub width: usize,
     pub height: usize,
@@ -138,8 +141,10 @@ impl Shape {
             return Ok(self);
         }
         let Self { width, height, .. } = self;
-        let message =
-            format!("{width}×{height} is over the limit of {max_pixels} pixels; raise --max-pixels");
+        let message = message![
+            format!("{width}×{height} is over the limit of {max_pixels} pixels; raise "),
+            Setting::MaxPixels
+        ];
         Err(Error::new(ErrorKind::TooLarge, message))
     }
 

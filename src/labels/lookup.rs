@@ -11,6 +11,7 @@ use super::tracks::{self, Sighting};
 use super::{frame_files, lookalikes};
 use crate::codec::format::Format;
 use crate::error::{Error, ErrorKind, Result};
+use crate::outcome::warning::Warning;
 use crate::region::lookup::{Lookup, SourceFile, Subject};
 use crate::region::marks::{Coordinates, Marks};
 use crate::region::parameters::Region;
@@ -23,7 +24,7 @@ struct OwnEntry<'a> {
 }
 
 impl Labels {
-    fn entries(&self, subject: Subject, warnings: &mut Vec<String>) -> Result<Vec<OwnEntry<'_>>> {
+    fn entries(&self, subject: Subject, warnings: &mut Vec<Warning>) -> Result<Vec<OwnEntry<'_>>> {
         let index = &self.set.entries;
         if let Some(owner) =
             self.owner.as_ref().filter(|&owner| !index.common.is_empty() && *owner != subject.stem())
@@ -53,7 +54,7 @@ impl Labels {
     }
 
     /// Returns all that a file for one input holds, if this is that input under another name.
-    fn renamed_entries(&self, subject: Subject, warnings: &mut Vec<String>) -> Option<Vec<&Entry>> {
+    fn renamed_entries(&self, subject: Subject, warnings: &mut Vec<Warning>) -> Option<Vec<&Entry>> {
         let index = &self.set.entries;
         if !self.set.is_for_one_input || index.len() == 0 {
             return None;
@@ -66,10 +67,10 @@ impl Labels {
                 return None;
             }
             if !crate::codec::input::is_standard_stream(subject.path) {
-                warnings.push(format!(
-                    "given the labels in {}, which names {stated_name}",
-                    index.origin.display()
-                ));
+                warnings.push(Warning::LabelsNameAnother {
+                    labels: index.origin.clone(),
+                    name: stated_name.to_string(),
+                });
             }
         }
         Some((0..index.len()).map(|place| index.value(place)).collect())
@@ -109,7 +110,7 @@ impl Labels {
     fn marks(&self, own: &OwnEntry, subject: Subject) -> Result<Vec<Marks>> {
         if let Some(error) = &own.entry.error {
             let kind = if error.kind() == ErrorKind::Usage { ErrorKind::Corrupt } else { error.kind() };
-            return Err(Error::new(kind, error.to_string()));
+            return Err(Error::new(kind, error.message()));
         }
         let source = self.set.sources[own.entry.source as usize].path.display();
         if own.entry.is_blank_file && own.frame.is_none() && subject.is_stream {
@@ -210,7 +211,7 @@ impl Region {
 }
 
 impl Lookup for Labels {
-    fn find(&self, subject: Subject, _: bool, _: u64, warnings: &mut Vec<String>) -> Result<Vec<Marks>> {
+    fn find(&self, subject: Subject, _: bool, _: u64, warnings: &mut Vec<Warning>) -> Result<Vec<Marks>> {
         let entries = self.entries(subject, warnings)?;
         let mut marks = Vec::new();
         for own in &entries {
@@ -252,12 +253,10 @@ impl Lookup for Labels {
         self.set.sources.iter().chain(&self.set.companions).map(|source| &*source.path).collect()
     }
 
-    fn doubt(&self) -> Option<String> {
+    fn doubt(&self) -> Option<Warning> {
         let labels = &self.set.labels;
         let keeps_none = !labels.is_empty() && !labels.iter().any(|label| self.keeps(label));
-        keeps_none.then(|| {
-            format!("{}: --class and --min-score leave none of its labels", self.set.entries.origin.display())
-        })
+        keeps_none.then(|| Warning::AllLabelsFiltered(self.set.entries.origin.clone()))
     }
 
     fn embedding_file(&self) -> Option<&Path> {

@@ -12,7 +12,9 @@ use crate::codec::input::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape, convert};
+use crate::message::{Setting, message};
 use crate::ops::blur::Blur;
+use crate::outcome::warning::Warning;
 use crate::region::lookup::{Lookup, SourceFile, Subject};
 use crate::region::marks::Marks;
 use crate::region::parameters::Region;
@@ -82,9 +84,10 @@ fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<Loaded>> 
 fn of_classes(mask: &Image, classes: &[u16]) -> Result<Image> {
     let (shape, count) = (mask.shape(), mask.channels().count());
     if shape.channels.has_colour() && convert::any_pixel(mask, |pixel| pixel[..3] != [pixel[0]; 3]) {
-        return Err(Error::unsupported(
-            "--class needs grey values, or the palette of a PNG or a TIFF, and this has colours",
-        ));
+        return Err(Error::unsupported(message![
+            Setting::Class,
+            " needs grey values, or the palette of a PNG or a TIFF, and this has colours"
+        ]));
     }
     Image::filled(Shape { channels: Channels::Grey, depth: Depth::U16, ..shape }, |coverage: &mut [u16]| {
         let mut values = vec![0.0; shape.row_samples()];
@@ -148,7 +151,7 @@ impl Lookup for Masks {
         subject: Subject,
         is_inverted: bool,
         max_pixels: u64,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Marks>> {
         let (mut marks, kind) = (Vec::new(), if self.reading == Reading::Map { "map" } else { "mask" });
         for path in self.files.find(subject, self.survey.as_deref(), warnings)? {
@@ -157,12 +160,10 @@ impl Lookup for Masks {
                 .common
                 .as_ref()
                 .map_or_else(|| load(path, &self.reading, max_pixels), |own| Ok(own.1.clone()));
-            let loaded = loaded.map_err(|error| Error::new(error.kind(), format!("its {kind} {error}")))?;
-            let opaque = || {
-                format!(
-                    "{name} covers everything, as its alpha is opaque; to use its grey, save it without alpha"
-                )
-            };
+            let loaded = loaded.map_err(|error| {
+                Error::new(error.kind(), message![format!("its {kind} "), error.message()])
+            })?;
+            let opaque = || Warning::OpaqueMask { name: name.clone() };
             match loaded.strongest {
                 _ if self.reading == Reading::Map => {}
                 // The image has nothing of these classes.
@@ -173,14 +174,16 @@ impl Lookup for Masks {
                 0 => {
                     return Err(Error::new(
                         ErrorKind::Unlabelled,
-                        format!("{name} is empty; --unlabelled copy lets such a file through"),
+                        message![
+                            format!("{name} is empty; "),
+                            Setting::CopyUnlabelled,
+                            " lets such a file through"
+                        ],
                     ));
                 }
-                _ if loaded.is_opaque && is_inverted => return Err(Error::unsupported(opaque())),
+                _ if loaded.is_opaque && is_inverted => return Err(Error::unsupported(opaque().message())),
                 _ if loaded.is_opaque => warnings.push(opaque()),
-                1..NEARLY_FULL => warnings.push(format!(
-                    "{name} nowhere comes near full cover; if it holds classes, pick one with --class"
-                )),
+                1..NEARLY_FULL => warnings.push(Warning::FaintMask { name: name.clone() }),
                 _ => {}
             }
             marks.push(Marks::of_mask(loaded.coverage.clone(), name));

@@ -12,6 +12,8 @@ use super::index::{Index, Indexed, parts};
 use super::lookalikes::Lookalikes;
 use crate::codec::format::Format;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Setting, message};
+use crate::outcome::warning::Warning;
 use crate::region::lookup::Subject;
 
 /// With an entry found, more doubtful namesakes than this are not looked into.
@@ -70,7 +72,7 @@ impl<T: Indexed> Index<T> {
         &self,
         subject: Subject,
         survey: Option<&Survey>,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Warning>,
     ) -> Result<Vec<&T>> {
         if self.len() == 0 && !self.common.is_empty() {
             return Ok(self.common.iter().collect());
@@ -82,8 +84,10 @@ impl<T: Indexed> Index<T> {
             [first, second, ..] if found.is_empty() => return Err(self.ambiguity(&[first, second])),
             [place] if self.is_absolute(place) => found.extend(loose),
             [place] if found.is_empty() => {
-                let (name, origin) = (self.shown(place), self.origin.display());
-                warnings.push(format!("taken to be {name} in {origin}, though its folder has another name"));
+                warnings.push(Warning::MatchedAcrossFolders {
+                    labels: self.origin.clone(),
+                    name: self.shown(place).to_string(),
+                });
                 found = loose;
             }
             _ => {}
@@ -91,7 +95,8 @@ impl<T: Indexed> Index<T> {
         if let Some(survey) = survey.filter(|_| found.is_empty()) {
             short.retain(|&place| !survey.claims[place].0);
             if let Some(&place) = short.iter().find(|&&place| survey.claims[place].1 > 1) {
-                let (name, origin) = (self.shown(place), self.origin.display());
+                let name = self.shown(place);
+                let origin = self.origin.display();
                 return Err(Error::unsupported(format!(
                     "{name} in {origin} could be its labels or another image's of that name; put them in the images' folders"
                 )));
@@ -165,10 +170,10 @@ impl<T: Indexed> Index<T> {
         }
         let near = namesakes().find(has_stem).map(|place| format!(" (it has {})", self.shown(place)));
         let advice = match survey.map_or(0, |survey| survey.unmatched.len()) {
-            0 => "--unlabelled copy lets such a file through".into(),
-            count => format!("{count} of its entries match no image, so check how they are named"),
+            0 => message![Setting::CopyUnlabelled, " lets such a file through"],
+            count => format!("{count} of its entries match no image, so check how they are named").into(),
         };
-        Error::new(ErrorKind::Unlabelled, format!("{lack}{}; {advice}", near.unwrap_or_default()))
+        Error::new(ErrorKind::Unlabelled, message![format!("{lack}{}; ", near.unwrap_or_default()), advice])
     }
 
     /// For `a.jpg` and `a.png` Ultralytics writes `a.txt` and `a-2.txt`, and nothing says which is whose.
@@ -192,7 +197,7 @@ impl<T: Indexed> Index<T> {
 
     /// Entries such as `a` and `sub/a` can both fit. Each implies a folder that the labels start
     /// from, and from there the other may be some other file's.
-    fn settle_lengths(&self, file: &File, found: &mut Vec<usize>, warnings: &mut Vec<String>) -> Result<()> {
+    fn settle_lengths(&self, file: &File, found: &mut Vec<usize>, warnings: &mut Vec<Warning>) -> Result<()> {
         let lengths = |found: &[usize]| {
             let each = found.iter().map(|&place| parts(self.name(place)).count());
             [each.clone().min(), each.max()].map(Option::unwrap_or_default)
@@ -207,9 +212,9 @@ impl<T: Indexed> Index<T> {
             let is_doubtful =
                 |&place: &usize| [shortest, longest].iter().any(|&up| is_another_from(up, place));
             warnings.extend(self.distinct(found.iter().copied().filter(is_doubtful)).into_iter().map(
-                |place| {
-                    let (name, origin) = (self.shown(place), self.origin.display());
-                    format!("also given the labels of {name} in {origin}, which may be another file's")
+                |place| Warning::DoubtfulEntry {
+                    labels: self.origin.clone(),
+                    name: self.shown(place).to_string(),
                 },
             ));
             return Ok(());

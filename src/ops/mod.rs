@@ -20,7 +20,7 @@ macro_rules! steps {
         }
 
         /// One operation of a [`Pipeline`](crate::Pipeline). Each converts into it, so it seldom has to be named.
-        #[derive(Clone, Debug)]
+        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
         #[non_exhaustive]
         pub enum Step {
             $($(#[$doc])* $name($module::$name),)*

@@ -1,24 +1,29 @@
 //! What a run gives back.
 
 pub mod statistics;
+pub mod warning;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::image::Image;
 use statistics::Statistics;
+use warning::Warning;
 
 /// What running a pipeline gave.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The result; `None` if it was only measured, or went to a file.
+    #[serde(skip)]
     pub image: Option<Image>,
     /// One entry for each [`Reduce`](crate::Reduce) step and frame, in the order of the frames.
     pub statistics: Vec<Statistics>,
     /// What a user should be told: samples left out, a loss that a format forced, a GPU that failed.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// Whether the steps ran on the GPU.
     pub on_gpu: bool,
     /// Whether [`Region::copy_unlabelled`](crate::Region::copy_unlabelled) let the file through.
@@ -56,11 +61,10 @@ impl Outcome {
         self.statistics.dedup_by_key(|statistics| (statistics.frame, statistics.step));
     }
 
-    /// Gives a warning once for all the frames, even if its numbers differ. Returns whether it is new.
-    pub(crate) fn warn(&mut self, warning: String) -> bool {
-        let words = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
-        let is_new = !self.warnings.iter().any(|known| words(known) == words(&warning));
-        self.warnings.extend(is_new.then_some(warning));
-        is_new
+    /// Gives a warning once for all the frames.
+    pub(crate) fn warn(&mut self, warning: Warning) {
+        if !self.warnings.iter().any(|known| known.repeats(&warning)) {
+            self.warnings.push(warning);
+        }
     }
 }

@@ -1,9 +1,12 @@
 //! What a measurement found.
 
+use serde::{Deserialize, Serialize};
+
 use crate::image::Depth;
+use crate::name::{self, Name};
 
 /// What a [`Reduce`] found.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Statistics {
     /// Which frame of an animation or a stack this is, from 0.
@@ -29,11 +32,12 @@ pub struct Statistics {
 }
 
 /// One channel's statistics, over its finite samples. Each is `None` if there were none.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChannelStatistics {
     /// `r`, `g`, `b`, `y` or `a`. A map's further bands go by their numbers from 1, as in `band4`.
-    pub name: &'static str,
+    #[serde(deserialize_with = "name::deserialize")]
+    pub name: Name,
     /// The smallest sample.
     pub min: Option<f64>,
     /// The largest sample.

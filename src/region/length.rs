@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 
 /// Far beyond any image, and small enough that its square is an ordinary f32.
@@ -11,7 +13,7 @@ const LIMIT: f64 = 1e15;
 ///
 /// A share is of the width for x, of the height for y, and of the shorter side for a distance.
 /// A plain `f64` converts to pixels, and text such as `12`, `3px` or `40%` parses.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Length {
     /// Pixels, or world units where a scale is set.

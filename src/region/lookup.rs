@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use super::marks::Marks;
 use crate::error::Result;
+use crate::outcome::warning::Warning;
 
 /// An input, as labels and masks name it.
 #[derive(Clone, Copy)]
@@ -70,7 +71,7 @@ impl SourceFile {
 /// What there is to say about looking up a file's labels and masks.
 #[derive(Default)]
 pub(crate) struct LookupNotes {
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// Whether the file has no entry, and was let through.
     pub unlabelled: bool,
 }
@@ -83,7 +84,7 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
         subject: Subject,
         is_inverted: bool,
         max_pixels: u64,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Marks>>;
     /// Returns the files that they would come from, if it has an entry.
     fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>>;
@@ -104,7 +105,7 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
         &[]
     }
     /// Returns a warning about what its filters leave out, which holds for every input.
-    fn doubt(&self) -> Option<String> {
+    fn doubt(&self) -> Option<Warning> {
         None
     }
     /// Returns one of its files that holds a copy of an input, if any does.

@@ -7,7 +7,7 @@ use super::length::Length;
 use crate::image::Image;
 
 /// A shape as it was given, before the image's size is known.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Figure {
     /// Left, top, width and height.
     Box([Length; 4]),
@@ -57,7 +57,7 @@ impl Figure {
 }
 
 /// Which pixels of a photo with an EXIF orientation its labels were made on.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Coordinates {
     /// Nobody has said, so they are taken to be the displayed ones.
     Unstated,
@@ -80,13 +80,14 @@ pub(crate) enum Counting {
 }
 
 /// Shapes, or a mask, that came from one place.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Marks {
     /// Each has the place in a label file that it came from, if any.
     pub figures: Vec<(Figure, Option<String>)>,
     /// The boxes for the frames of a sequence that lie between its labels.
     pub glides: Glides,
     pub counting: Counting,
+    #[serde(with = "crate::image::serial")]
     pub mask: Option<Image>,
     /// The size that the image must have, and what says so.
     pub size: Option<([usize; 2], String)>,

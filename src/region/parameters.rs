@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::length::Length;
 use super::lookup::{Lookup, LookupNotes, SourceFile, Subject};
 use super::marks::{Figure, Marks};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
-
-pub const LOOKS_LIKE_SHARES: &str =
-    "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1";
+use crate::outcome::warning::Warning;
 
 /// A part of an image: the union of shapes, masks and a detector's labels.
 ///
@@ -22,7 +22,7 @@ pub const LOOKS_LIKE_SHARES: &str =
 /// let soft_background = Blur::gaussian(12.0)?.region(subject.invert(true).feather(20.0)?);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Region {
     /// They are in the order of their frames, after those that are on every frame.
     pub(crate) marks: Vec<Marks>,
@@ -31,6 +31,8 @@ pub struct Region {
     pub(crate) invert: bool,
     pub(crate) corners: Length,
     pub(crate) hold: Option<usize>,
+    /// They are looked up before a task is sent to another process.
+    #[serde(skip)]
     pub(crate) lookups: Vec<Arc<dyn Lookup>>,
     pub(crate) copies_unlabelled: bool,
     /// Set once an input has turned out to have no labels, and is to pass through as it is.
@@ -212,8 +214,8 @@ impl Region {
         self.marks.sort_by_key(|marks| marks.frame);
         let has_shares =
             self.marks.iter().flat_map(|marks| &marks.figures).any(|(figure, _)| figure.looks_like_shares());
-        if has_shares && !notes.warnings.iter().any(|warning| warning == LOOKS_LIKE_SHARES) {
-            notes.warnings.push(LOOKS_LIKE_SHARES.into());
+        if has_shares && !notes.warnings.contains(&Warning::ShapeUnderAPixel) {
+            notes.warnings.push(Warning::ShapeUnderAPixel);
         }
         notes.unlabelled |= is_unlabelled;
         // The file is to pass through as it is, and the rest of nothing would be everything.

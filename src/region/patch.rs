@@ -14,6 +14,7 @@ use crate::image::orientation::Orientation;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::window::Window;
 use crate::image::{Channels, Depth, Image, Shape};
+use crate::message::{Message, Setting, message};
 
 /// With more shapes than this, sorting them into groups would cost more than it saves.
 const MAX_GROUPED: usize = 512;
@@ -181,17 +182,18 @@ impl Marks {
         fitting.ok_or_else(|| {
             let Shape { width, height, .. } = self.turn(frame).displayed(usual.source);
             let turned = match self.coordinates {
-                _ if *wanted != [height, width] => "",
-                Some(Coordinates::Stored) => ", as it is stored; try --coordinates displayed",
-                Some(_) if frame.orientation.transpose => {
-                    ", as its EXIF orientation displays it; try --coordinates stored"
+                _ if *wanted != [height, width] => Message::default(),
+                Some(Coordinates::Stored) => {
+                    message![", as it is stored; try ", Setting::DisplayedCoordinates]
                 }
-                _ => ", as its EXIF orientation displays it",
+                Some(_) if frame.orientation.transpose => {
+                    message![", as its EXIF orientation displays it; try ", Setting::StoredCoordinates]
+                }
+                _ => ", as its EXIF orientation displays it".into(),
             };
-            Error::unsupported(format!(
-                "{name} is for a {}×{} image, and this is {width}×{height}{turned}",
-                wanted[0], wanted[1]
-            ))
+            let sizes =
+                format!("{name} is for a {}×{} image, and this is {width}×{height}", wanted[0], wanted[1]);
+            Error::unsupported(message![sizes, turned])
         })
     }
 }

@@ -8,6 +8,7 @@ use super::task::Task;
 use crate::error::{Error, Result};
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
+use crate::message::{Setting, message};
 use crate::ops::Step;
 use crate::sequence::Sequence;
 use crate::step::frame::{Frame, Frames};
@@ -119,10 +120,13 @@ fn check_not_a_copy(task: &Task, index: usize, own: Shape, first: Shape) -> Resu
     let mut changing = task.pipeline.steps.iter().filter(|step| !matches!(step, Step::Reduce(_)));
     if is_scaled && changing.any(|step| step.operation().regions().iter().any(|region| region.is_in_pixels()))
     {
-        return Err(Error::unsupported(format!(
-            "page {index} may be a {}×{} copy of the first, which shapes in pixels would miss; give them in %, or pick a page with --frame",
-            own.width, own.height
-        )));
+        let Shape { width, height, .. } = own;
+        return Err(Error::unsupported(message![
+            format!(
+                "page {index} may be a {width}×{height} copy of the first, which shapes in pixels would miss; give them in %, or pick a page with "
+            ),
+            Setting::Frame
+        ]));
     }
     Ok(())
 }

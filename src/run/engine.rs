@@ -11,7 +11,9 @@ use crate::budget::Budget;
 use crate::device::Backend;
 use crate::device::cuda::{self, Gpu, Stream, Unavailable};
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Message, message};
 use crate::outcome::Outcome;
+use crate::outcome::warning::Warning;
 use crate::pool::{Pool, Taken};
 use crate::simd::Isa;
 
@@ -137,7 +139,10 @@ impl Engine {
             (Device::Auto, Some(card)) => format!("{card}, because it is usable"),
             (_, Some(card)) => format!("{card}, as asked"),
             (Device::Cpu, None) => format!("{cpu}, as asked"),
-            (_, None) => format!("{cpu}, because {}", self.unavailable().map_or("", |why| &why.reason)),
+            (_, None) => format!(
+                "{cpu}, because {}",
+                self.unavailable().map(|why| why.reason.to_string()).unwrap_or_default()
+            ),
         })
     }
 
@@ -150,7 +155,7 @@ impl Engine {
         match self.started.get_or_init(|| StartedCard::start(self.gpu_index)) {
             Ok(card) => Ok(Some(card)),
             Err(_) if self.device == Device::Auto => Ok(None),
-            Err(why) => Err(Error::new(ErrorKind::NoGpu, format!("no usable GPU: {}", why.reason))),
+            Err(why) => Err(Error::new(ErrorKind::NoGpu, message!["no usable GPU: ", why.reason.clone()])),
         }
     }
 
@@ -177,17 +182,17 @@ impl Engine {
     /// Fails, without waiting, if the card is required and has failed.
     pub(crate) fn check_fault(&self) -> Result<()> {
         match (self.device, self.fault.get()) {
-            (Device::Gpu, Some(fault)) => Err(Error::new(ErrorKind::Gpu, &fault.reason)),
+            (Device::Gpu, Some(fault)) => Err(Error::new(ErrorKind::Gpu, fault.reason.clone())),
             _ => Ok(()),
         }
     }
 
     /// Returns the cause if the CPU is to take over after this error on the card, and else the error.
-    pub(crate) fn fall_back_from(&self, error: Error) -> Result<String> {
+    pub(crate) fn fall_back_from(&self, error: Error) -> Result<Message> {
         let cause = error.cause().to_owned();
         match error.kind() {
             // A fault spoils the context for good.
-            ErrorKind::Gpu => _ = self.fault.set(Unavailable::with_driver(&cause)),
+            ErrorKind::Gpu => _ = self.fault.set(Unavailable::with_driver(cause.clone())),
             ErrorKind::GpuMemory => {}
             _ => return Err(error),
         }
@@ -195,10 +200,10 @@ impl Engine {
     }
 
     /// Returns the warning that the CPU is doing a card's work, the first time that there is a cause.
-    pub(crate) fn fallback_warning(&self, failure: Option<String>) -> Option<String> {
+    pub(crate) fn fallback_warning(&self, failure: Option<Message>) -> Option<Warning> {
         let cause = failure
             .or_else(|| self.unavailable().filter(|why| why.has_driver).map(|why| why.reason.clone()))?;
-        (!self.warned.swap(true, Relaxed)).then(|| format!("using the CPU: {cause}"))
+        (!self.warned.swap(true, Relaxed)).then_some(Warning::UsingCpu(cause))
     }
 
     fn card_name(&self) -> Result<Option<String>> {

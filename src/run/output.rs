@@ -5,6 +5,7 @@ use super::sink::{Destination, NumberedFiles, Origin, Sink};
 use super::writing::FileWriter;
 use crate::codec::format::Format;
 use crate::error::{Error, Result};
+use crate::outcome::warning::Warning;
 use crate::sequence::Sequence;
 use crate::step::frame::Frame;
 use crate::step::session::Session;
@@ -106,12 +107,11 @@ impl<'a> Output<'a> {
                 let Some(first) = frames.pull()? else { return Ok(()) };
                 of_one(format, !is_still).write_still(first, destination)?;
                 if !is_still {
-                    let of_all = total.map(|total| format!(" of {total}")).unwrap_or_default();
-                    session.warn(format!(
-                        "{format} holds one frame, so only the first{of_all} was written; use GIF, PNG, WebP or \
-                         TIFF, or a name such as frame_%04d.{}",
-                        format.extension()
-                    ));
+                    session.warn(Warning::OneFrameOnly {
+                        format: format.name(),
+                        extension: format.extension(),
+                        total,
+                    });
                 }
             }
         }

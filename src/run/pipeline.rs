@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Result;
 use crate::ops::Step;
 use crate::region::lookup::{LookupNotes, SourceFile, Subject};
@@ -23,7 +25,7 @@ use crate::step::operation::Operation;
 /// assert_eq!(outcome.image.unwrap().width(), photo.width());
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Pipeline {
     pub(crate) steps: Vec<Step>,
 }

@@ -9,6 +9,8 @@ use crate::codec::format::Format;
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
+use crate::message::{Setting, message};
+use crate::outcome::warning::Warning;
 use crate::step::plan::Plan;
 
 pub const BUFFER_BYTES: usize = 256 << 10;
@@ -45,7 +47,7 @@ pub trait Destination {
 pub trait NumberedFiles {
     /// Refuses the run before any write, if it could not write so many files from number `first` on.
     /// Returns a warning if there is one to give.
-    fn check(&self, first: usize, count: Option<usize>) -> Result<Option<String>>;
+    fn check(&self, first: usize, count: Option<usize>) -> Result<Option<Warning>>;
     fn numbered(&self, number: usize) -> Box<dyn Destination + '_>;
 }
 
@@ -78,9 +80,12 @@ impl Origin {
 /// Refuses to replace the input with a picture that has this metadata and these losses.
 pub fn check_replacing(losses: &[Loss], metadata: &Metadata, options: &FileOptions) -> Result<()> {
     match losses.iter().find(|loss| !options.excuses(loss, metadata)) {
-        Some(loss) => Err(Error::unsupported(format!(
-            "not replacing the input: that would lose data ({loss}); name another output, or give --allow-loss"
-        ))),
+        Some(loss) => Err(Error::unsupported(message![
+            "not replacing the input: that would lose data (",
+            loss.message(),
+            "); name another output, or give ",
+            Setting::AllowLoss
+        ])),
         None => Ok(()),
     }
 }

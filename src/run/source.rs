@@ -16,7 +16,7 @@ use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
-use crate::image::metadata::video::SQUARE;
+use crate::image::metadata::video::{BT_709, Clip, SQUARE};
 use crate::image::orientation::Orientation;
 use crate::image::{Image, Shape};
 use crate::ops::mask::plan::MaskPlan;
@@ -25,6 +25,7 @@ use crate::ops::voxelize::Voxelize;
 use crate::ops::voxelize::grid::Grid;
 use crate::ops::voxelize::slicer::Slicer;
 use crate::outcome::Outcome;
+use crate::outcome::warning::Warning;
 use crate::region::patch::Patch;
 use crate::region::placement::Placement;
 use crate::step::session::{Session, on_cpu};
@@ -62,7 +63,7 @@ enum Feed<'a> {
     File { reader: Reader<'a>, ahead: Option<Ahead<'a>> },
     Stream(&'a FrameStream),
     Drawing(MaskPlan, Option<Patch>),
-    Mesh { grid: Grid, warnings: Vec<String> },
+    Mesh { grid: Grid, warnings: Vec<Warning> },
 }
 
 /// The first frame of a file, as far as the host has taken it.
@@ -315,7 +316,7 @@ fn read_stream(
     let Some(Decoded { image, losses }) = frame else { return Ok(None) };
     session.note_losses(losses);
     let Some(clip) = image.metadata().planar_clip().filter(|_| !keeps_planes) else { return Ok(Some(image)) };
-    if let Some(warning) = yuv::assumption(clip) {
+    if let Some(warning) = assumed_matrix(clip) {
         session.warn(warning);
     }
     session.timed_on_host("convert to RGB", || yuv::to_rgb(&image)).map(Some)
@@ -346,4 +347,10 @@ fn read_file(
     let Some(Decoded { image, losses }) = decoded else { return Ok(None) };
     session.note_losses(losses);
     upload(session, image).map(Some)
+}
+
+/// Returns the warning for a conversion whose matrix the source does not state.
+fn assumed_matrix(clip: &Clip) -> Option<Warning> {
+    let name = if clip.layout.matrix == BT_709 { "BT.709" } else { "BT.601" };
+    (!clip.states_matrix && clip.layout.subsampling.is_some()).then_some(Warning::AssumedMatrix { name })
 }

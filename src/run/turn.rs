@@ -8,6 +8,7 @@ use crate::budget::Lease;
 use crate::device::Backend;
 use crate::device::cuda::Stream;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::Message;
 use crate::pool::Taken;
 use crate::step::session::Session;
 
@@ -64,7 +65,7 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
-    fn warn_of_cpu(&self, session: &Session, failure: Option<String>) {
+    fn warn_of_cpu(&self, session: &Session, failure: Option<Message>) {
         if let Some(warning) = self.engine.fallback_warning(failure) {
             session.outcome.borrow_mut().warnings.insert(0, warning);
         }

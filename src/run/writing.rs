@@ -15,6 +15,7 @@ use crate::color::yuv;
 use crate::error::Result;
 use crate::image::metadata::{Colour, Metadata};
 use crate::image::{Channels, Image, Shape};
+use crate::outcome::warning::Warning;
 use crate::sequence::Sequence;
 use crate::step::session::{Session, on_cpu};
 use crate::video;
@@ -166,7 +167,7 @@ impl FileWriter<'_> {
         if file.is_some_and(|file| file.others.iter().any(|track| track.kind == "audio"))
             && !self.session.options.drops_audio
         {
-            remarks.notes.push(format!("{} has no sound", self.format));
+            remarks.notes.push(Warning::NoSound { format: self.format.name() });
         }
         self.fit(&image, self.fitting(destination), remarks, destination)
     }
@@ -191,7 +192,7 @@ impl FileWriter<'_> {
         if !losses.is_empty() && destination.replaces_input() {
             check_replacing(&losses, metadata, self.session.options)
                 .map_err(|error| destination.blame(error))?;
-            losses.iter().for_each(|loss| self.session.warn(loss.to_string()));
+            losses.iter().for_each(|loss| self.session.warn(Warning::Loss(loss.clone())));
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use crate::image::Shape;
 use crate::image::mapping::Mapping;
 use crate::image::metadata::loss::Loss;
+use crate::outcome::warning::Warning;
 use crate::region::patch::Patch;
 use crate::region::placement::Placement;
 
@@ -37,7 +38,7 @@ pub struct Effect {
     pub patches: Vec<Patch>,
     /// The memory that it takes besides the frames that it holds, a separate result included.
     pub scratch_bytes: usize,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// Set if nothing of the picture is left, which is a slip and must not replace the input.
     pub loss: Option<Loss>,
 }

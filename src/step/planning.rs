@@ -5,11 +5,9 @@ use super::plan::Plan;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Shape;
 use crate::memory;
+use crate::message::{Setting, message};
+use crate::outcome::warning::Warning;
 use crate::region::placement::Placement;
-
-/// The warning for labels on a photo that its EXIF orientation turns. Once in a run is enough.
-pub const TURNED: &str = "its EXIF orientation turns it, and its labels are taken to be for the turned picture; \
-    say --coordinates displayed, or --coordinates stored if they were made as Pillow opens it";
 
 impl Plan {
     pub fn new(
@@ -24,7 +22,7 @@ impl Plan {
         for operation in operations {
             let mut effect = operation.plan(placement, frames)?;
             if operation.regions().iter().any(|region| region.may_be_turned(placement)) {
-                effect.warnings.push(TURNED.into());
+                effect.warnings.push(Warning::LabelsOnTurnedPhoto);
             }
             check_held_frames(effect.held_frames, placement.shape, max_pixels)?;
             effect.output.shape.within(max_pixels)?;
@@ -62,7 +60,11 @@ impl Plan {
 /// The pixel limit is on all the frames that are held at once.
 pub fn check_held_frames(count: usize, frame: Shape, max_pixels: u64) -> Result<()> {
     if count > 1 && count.saturating_mul(frame.pixels()) as u64 > max_pixels {
-        let message = format!("--radius-z needs {count} frames at once, which is over --max-pixels");
+        let message = message![
+            Setting::RadiusZ,
+            format!(" needs {count} frames at once, which is over "),
+            Setting::MaxPixels
+        ];
         return Err(Error::new(ErrorKind::TooLarge, message));
     }
     Ok(())

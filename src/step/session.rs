@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::image::metadata::loss::Loss;
 use crate::missing;
 use crate::outcome::Outcome;
+use crate::outcome::warning::Warning;
 
 /// Returns the name of a codec's stage on the CPU, with the reason if the card has declined it.
 pub fn on_cpu(stage: &'static str, declined: Option<Declined>) -> Cow<'static, str> {
@@ -69,14 +70,14 @@ impl<'a> Session<'a> {
         self.outcome.borrow_mut().add_time(stage, start.elapsed());
     }
 
-    pub fn warn(&self, warning: String) {
+    pub fn warn(&self, warning: Warning) {
         self.outcome.borrow_mut().warn(warning);
     }
 
     pub fn note_losses(&self, losses: impl IntoIterator<Item = Loss>) {
         for loss in losses {
             if !loss.is_routine() {
-                self.warn(loss.to_string());
+                self.warn(Warning::Loss(loss.clone()));
             }
             if !self.losses.borrow().contains(&loss) {
                 self.losses.borrow_mut().push(loss);
@@ -88,10 +89,7 @@ impl<'a> Session<'a> {
     pub fn check_finite(&self, buffer: &Buffer, frame: Option<usize>) -> Result<bool> {
         let count = missing::count_non_finite(&self.backend(), buffer)?;
         if count > 0 {
-            let noun = if count == 1 { "sample was" } else { "samples were" };
-            let place =
-                frame.map(|frame| format!(" in frame {frame}, the first with any")).unwrap_or_default();
-            self.warn(format!("{count} NaN or infinite {noun} left out of the blur{place}"));
+            self.warn(Warning::NonFinite { count, frame });
         }
         Ok(count == 0)
     }

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::image::metadata::Mastering;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::video::{Tag, Track, VideoFile};
+use crate::outcome::warning::Warning;
 
 const CREDIT_TAGS: [&str; 3] = ["artist", "author", "copyright"];
 /// The picture's other tags describe how it was encoded.
@@ -112,7 +113,7 @@ impl Carrying<'_> {
         let has_place = self.file.tags.iter().chain(track_tags).any(|tag| location::names_a_place(&tag.name))
             || self.file.others.iter().any(|track| track.holds_positions);
         if has_place && self.keep == KeepMetadata::NoPlace {
-            remarks.notes.push(location::DROPPED.into());
+            remarks.notes.push(Warning::PlaceDropped);
         }
         for track in &self.file.others {
             remarks.losses.extend(match (self.fate(track), &*track.kind) {

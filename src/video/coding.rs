@@ -11,6 +11,7 @@ use crate::image::metadata::loss::Loss;
 use crate::image::metadata::video::{BT_601, BT_709, BT_2020, Clip, Layout, SQUARE, VideoFile, usual_matrix};
 use crate::image::metadata::{Colour, Metadata};
 use crate::image::{Depth, Image, Shape};
+use crate::outcome::warning::Warning;
 
 /// Encoding one of these again loses no more than saving a JPEG again does.
 const DELIVERY_CODECS: [&str; 10] =
@@ -231,10 +232,7 @@ impl Coding {
             self.clip.layout.subsampling = Some([1, 1]);
         } else if even != self.coded_size {
             self.coded_size = even;
-            remarks.notes.push(format!(
-                "this video's sides must be even, so it was scaled to {}×{}",
-                even[0], even[1]
-            ));
+            remarks.notes.push(Warning::EvenSides(even));
         }
     }
 
@@ -243,7 +241,7 @@ impl Coding {
         let fits_codec = self.codec != Codec::H264 || self.coded_size[1].is_multiple_of(4);
         let keeps_rows = mapping.scale[1] == 1.0 && mapping.shift[1] % 2.0 == 0.0;
         if !(fits_codec && keeps_rows) && self.clip.first_field.take().is_some() {
-            remarks.notes.push("its two fields were mixed, so it is no longer marked as interlaced".into());
+            remarks.notes.push(Warning::FieldsMixed);
         }
         if let Some(file) = self.clip.file.as_mut().filter(|_| mapping.is_reframed) {
             remarks.losses.extend(file.sphere.take().map(|_| Loss::UntrueOfCrop));
@@ -257,9 +255,7 @@ impl Coding {
             && layout.subsampling.is_some()
             && layout.matrix != usual_matrix(self.size)
         {
-            remarks
-                .notes
-                .push("Y4M cannot state its colour matrix, which is not the usual one at this size".into());
+            remarks.notes.push(Warning::UnstatedMatrix);
         }
         let Some(file) = self.file() else { return };
         if layout.bits < own.bits {

@@ -12,6 +12,7 @@ use crate::codec::input::Input;
 use crate::codec::jpeg::may_have_trailer;
 use crate::codec::sniff::sniff;
 use crate::error::{Error, Result};
+use crate::message::message;
 
 /// A pipe that stays open this long after its first picture is taken for a stream, if frames are awaited.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -176,7 +177,9 @@ pub fn open(
             return Ok(None);
         }
         let decoded = sniff(&piece, None).and_then(|own| Input::of_bytes(piece, Some(own)).decoded(&options));
-        decoded.map(Some).map_err(|error| Error::new(error.kind(), format!("frame {index}: {error}")))
+        decoded
+            .map(Some)
+            .map_err(|error| Error::new(error.kind(), message![format!("frame {index}: "), error.message()]))
     };
     FrameStream::spawn(name, format, || Ok(next)).map(Joined::Stream)
 }

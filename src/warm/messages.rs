@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_with::As;
 
-use super::mirrors::Mirror;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::image::Shape;
@@ -20,10 +18,8 @@ pub struct Request {
     pub identity: [u8; 8],
     /// How long the helper is to wait for the next call.
     pub idle: Duration,
-    #[serde(with = "As::<Mirror>")]
     pub pipeline: Pipeline,
     pub source: SourceKind,
-    #[serde(with = "As::<Mirror>")]
     pub options: FileOptions,
     pub output: Option<OutputKind>,
     /// Whether the user chose `idle`. If not, it never cuts short a wait that another call chose.
@@ -33,14 +29,13 @@ pub struct Request {
 #[derive(Serialize, Deserialize)]
 #[allow(clippy::large_enum_variant, reason = "a call has only one")]
 pub enum SourceKind {
-    File(#[serde(with = "As::<Mirror>")] Format),
-    Drawing(#[serde(with = "As::<Mirror>")] Mask, #[serde(with = "As::<Mirror>")] Shape),
-    Mesh(#[serde(with = "As::<Mirror>")] Voxelize),
+    File(Format),
+    Drawing(Mask, Shape),
+    Mesh(Voxelize),
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct OutputKind {
-    #[serde(with = "As::<Mirror>")]
     pub format: Format,
     pub replaces_input: bool,
 }
@@ -49,6 +44,5 @@ pub struct OutputKind {
 pub struct Reply {
     /// The name of the helper's card, or `None` if it works on the CPU.
     pub card: Option<String>,
-    #[serde(with = "As::<Mirror>")]
     pub outcome: Outcome,
 }

@@ -7,7 +7,6 @@ mod client;
 mod helper;
 mod last_call;
 mod messages;
-mod mirrors;
 mod socket_folder;
 
 pub use client::{Start, list, start};

@@ -301,3 +301,19 @@ fn overviews_beside_a_replaced_map_go_with_it() {
     sandbox.run("redact map.tif --in-place --box 1,1,9,9").expect(0, &["map.tif.ovr"]);
     assert!(!sandbox.path("map.tif.ovr").exists());
 }
+
+#[test]
+fn a_run_that_release_0_1_1_left_unfinished_is_finished_by_the_same_command() {
+    let sandbox = Sandbox::new();
+    let blurred = b"P5\n3 1\n255\n>f>";
+    sandbox.write("set/.gpublur-journal/c1ddffc5/0-of-1.jsonl", include_str!("../data/journal_0_1_1.jsonl"));
+    sandbox.write("set/a.pgm", blurred);
+    sandbox.write("set/b.pgm", blurred);
+    sandbox.write("set/c.pgm", b"P5 3 1 255\n\0\xff\0");
+    sandbox.run("set --in-place -r 2").expect(2, &["has changed 2 of these files"]);
+    sandbox.run("set --in-place -r 1 --cpu -j 1").expect(0, &[]);
+    assert_eq!(sandbox.list("set"), ["a.pgm", "b.pgm", "c.pgm"]);
+    for name in sandbox.list("set") {
+        assert_eq!(sandbox.read(format!("set/{name}")), blurred, "{name}");
+    }
+}

@@ -75,8 +75,8 @@ fn a_sequence_cut_anywhere_is_refused_or_has_every_frame() {
                 engine.run_file(source, Some(target), &gpublur::Pipeline::new(), &options)
             };
             let (frames, outcome) = crate::support::through_files(&file[..len], copy).unwrap();
-            let is_warned =
-                file.starts_with(b"GIF") && outcome.warnings.concat().contains("frames may be missing");
+            let is_warned = file.starts_with(b"GIF")
+                && outcome.warnings.contains(&gpublur::Warning::Loss(gpublur::Loss::NoEndMarker));
             assert!(frames == whole || is_warned, "{len} of {} bytes of {:x?}", file.len(), &file[..4]);
         }
     }

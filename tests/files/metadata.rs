@@ -120,7 +120,7 @@ fn png_gamma_is_carried() {
     assert!(contains(&encode(&try_decode(&file).unwrap(), Format::Png), b"gAMA\0\x01\x86\xa0"));
     let warnings =
         FileOptions::new().save(&try_decode(&file).unwrap(), Sandbox::new().path("a.jpg")).unwrap();
-    assert!(warnings[0].contains("gamma"));
+    assert!(warnings[0].to_string().contains("gamma"));
 }
 
 #[test]

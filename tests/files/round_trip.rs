@@ -128,12 +128,16 @@ fn each_forced_loss_gets_a_warning() {
             .background(Color::rgb(0, 0, 255))
             .save(&picture.image(), sandbox.path(name))
             .unwrap()
-            .join("\n")
+            .iter()
+            .map(|warning| format!("{warning}\n"))
+            .collect::<String>()
     };
     assert!(save(Channels::Rgb, Depth::U16, "a.webp").contains("16-bit"));
     assert!(save(Channels::Rgb, Depth::F32, "a.png").contains("f32"));
     let bright = Picture::paint([1, 1], Channels::Grey, Depth::F32, |_, _, _| 4.0).image();
-    assert!(FileOptions::new().save(&bright, sandbox.path("a.png")).unwrap()[0].contains("clipped"));
+    assert!(
+        FileOptions::new().save(&bright, sandbox.path("a.png")).unwrap()[0].to_string().contains("clipped")
+    );
     assert!(save(Channels::Rgb, Depth::U8, "a.pgm").contains("grey"));
     assert_eq!(save(Channels::Rgba, Depth::F16, "a.exr"), "");
     for name in ["a.ppm", "a.gif"] {

@@ -57,7 +57,7 @@ fn explain(error: &anyhow::Error) -> i32 {
     if console::is_closed_pipe(error) {
         return 0;
     }
-    console::error(format_args!("{error:#}"));
+    console::error(arguments::flags::error_words(error));
     match error.downcast_ref().map(gpublur::Error::kind) {
         Some(ErrorKind::NoGpu) => NO_GPU,
         Some(ErrorKind::Usage) => WRONG_USAGE,

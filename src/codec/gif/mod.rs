@@ -21,6 +21,7 @@ use crate::image::metadata::Timing;
 use crate::image::metadata::loss::Loss;
 use crate::image::{Channels, Depth, Image, Samples, Shape, convert};
 use crate::memory;
+use crate::outcome::warning::Warning;
 use crate::sequence::Sequence;
 
 const PALETTE_SIZE: usize = 256;
@@ -129,9 +130,7 @@ fn adapt(source: &Image, mut image: Image, options: &FileOptions, remarks: &mut 
         })?;
     }
     if image.metadata().timing.is_some_and(|timing| (1..20).contains(&timing.delay.as_millis())) {
-        remarks.notes.push(
-            "browsers slow down a GIF of over 50 frames a second; WebP and PNG have no such limit".into(),
-        );
+        remarks.notes.push(Warning::FastGif);
     }
     let mut colours = HashSet::new();
     if image
@@ -139,7 +138,7 @@ fn adapt(source: &Image, mut image: Image, options: &FileOptions, remarks: &mut 
         .chunks(image.channels().count())
         .any(|pixel| colours.insert(pixel) && colours.len() > PALETTE_SIZE)
     {
-        remarks.notes.push(format!("GIF holds {PALETTE_SIZE} colours, so the image's were reduced"));
+        remarks.notes.push(Warning::GifColours);
     }
     Ok(image)
 }

@@ -15,6 +15,7 @@ use crate::image::mapping::Mapping;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::raster::{Raster, Stack};
 use crate::image::metadata::{Captions, Colour, Metadata};
+use crate::outcome::warning::Warning;
 
 /// The file that an image is fitted to.
 #[derive(Clone, Copy)]
@@ -43,7 +44,7 @@ pub fn fit_metadata(
     let mut kept = Metadata { mapping: Mapping::SAME, ..metadata.clone() };
     losses.append(&mut kept.left_out);
     if keep == KeepMetadata::NoPlace && location::drop_from(&mut kept) {
-        notes.push(location::DROPPED.into());
+        notes.push(Warning::PlaceDropped);
     }
     match keep {
         KeepMetadata::All | KeepMetadata::NoPlace if mapping.is_scaled() => {
@@ -69,16 +70,13 @@ pub fn fit_metadata(
     kept.colour = if is_kept { fit_colour(&metadata.colour, shape, writer) } else { Colour::default() };
     if colours_shift(&metadata.colour, &kept.colour, curved, keep) {
         if keep == KeepMetadata::None {
-            notes.push(
-                "the colour profile or gamma is not sRGB's, and --metadata none drops it; colours may shift"
-                    .into(),
-            );
+            notes.push(Warning::ProfileDropped);
         } else {
             losses.push(Loss::Profile { format: format.name() });
         }
     }
     if kept.pixel_aspect.is_some() && format != Format::Exr {
-        notes.push(format!("its pixels are not square, which this {format} does not say"));
+        notes.push(Warning::NonSquarePixels { format: format.name() });
     }
     kept.pixel_aspect = kept.pixel_aspect.map(|aspect| aspect * (mapping.scale[1] / mapping.scale[0]) as f32);
     kept.raster = fit_raster(kept.raster, mapping, shape, keep, fitting, remarks)?;
@@ -132,14 +130,14 @@ fn fit_raster(
             (has_axes, "axes"),
         ];
         for (_, what) in held.iter().filter(|(has, _)| *has) {
-            notes.push(format!("{format} has no room for its {what}; use TIFF to keep that"));
+            notes.push(Warning::NeedsTiff { format: format.name(), what });
         }
         return Ok(Raster::default());
     }
     if !keep.keeps_descriptions() {
         raster.gdal_items = None;
         if raster.georeference.take().is_some() {
-            notes.push("its georeferencing is a place, and was dropped; --metadata keep carries it".into());
+            notes.push(Warning::GeoreferenceDropped);
         }
     }
     // GDAL would show the original's overviews from the file that this item names.

@@ -6,10 +6,6 @@ use super::{captions, exif as exif_block};
 use crate::codec::tiff::geotiff;
 use crate::image::metadata::Metadata;
 
-/// The warning for a run that drops a place. Once in a run is enough.
-pub const DROPPED: &str =
-    "the place where it was taken was left out, here and in any other file; --metadata keep carries it";
-
 /// IPTC's data sets for the content's location and its code, city, sublocation, state, and country and its code.
 const IPTC_PLACES: [[u8; 2]; 7] = [[2, 26], [2, 27], [2, 90], [2, 92], [2, 95], [2, 100], [2, 101]];
 /// A field with one of these anywhere in its name holds a position.

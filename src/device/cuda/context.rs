@@ -7,6 +7,7 @@ use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute, 
 
 use super::driver::{self, DriverError, DriverResult};
 use super::embedded::{EMBEDDED, NVCC_MAJOR};
+use crate::message::{Message, Setting, message};
 
 /// The compute capability of the oldest GPU that gpublur runs on, times ten.
 const OLDEST_CARD: u32 = 75;
@@ -14,20 +15,20 @@ const OLDEST_CARD: u32 = 75;
 /// Why no GPU can be used, with the remedy.
 #[derive(Clone, Debug)]
 pub struct Unavailable {
-    pub reason: String,
+    pub reason: Message,
     /// A machine with no driver is an ordinary one; with a driver, the user expects the GPU.
     pub has_driver: bool,
 }
 
 impl Unavailable {
-    pub fn with_driver(reason: impl Into<String>) -> Self {
+    pub fn with_driver(reason: impl Into<Message>) -> Self {
         Self { reason: reason.into(), has_driver: true }
     }
 }
 
 impl From<DriverError> for Unavailable {
     fn from(error: DriverError) -> Self {
-        Self::with_driver(error.to_string())
+        Self::with_driver(error.message())
     }
 }
 
@@ -123,7 +124,11 @@ impl Context {
     pub fn start(index: usize) -> Result<Self, Unavailable> {
         let cards = start_driver()?;
         let Some(&card) = cards.get(index) else {
-            let reason = format!("there is no GPU {index}; --gpu-index can be 0 to {} here", cards.len() - 1);
+            let reason = message![
+                format!("there is no GPU {index}; "),
+                Setting::GpuIndex,
+                format!(" can be 0 to {} here", cards.len() - 1)
+            ];
             return Err(Unavailable::with_driver(reason));
         };
         let arch = card.arch()?;

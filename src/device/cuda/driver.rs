@@ -4,7 +4,6 @@
 //! undefined behaviour. These take the same arguments, and read the status as a plain integer.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::fmt;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{
@@ -14,6 +13,7 @@ use cudarc::driver::sys::{
 use libloading::Library;
 
 use crate::error::{Error, ErrorKind};
+use crate::message::{Message, Setting, message};
 
 /// A status other than success.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,37 +34,38 @@ impl DriverError {
         matches!(self.0, 200 | 209 | 218 | 222 | 300)
     }
 
-    fn meaning(self) -> &'static str {
+    fn meaning(self) -> Message {
         match self.0 {
-            2 => "the card is out of memory; free some, or use --cpu",
-            34 => "libcuda is the toolkit's stub, not a driver; check LD_LIBRARY_PATH",
-            46 => "the card is busy: it is in exclusive mode, and another program has it; wait, or use --cpu",
-            100 => "the NVIDIA driver sees no card; check nvidia-smi and CUDA_VISIBLE_DEVICES",
-            803 => "libcuda and the kernel's NVIDIA module differ in version; reboot",
+            2 => message!["the card is out of memory; free some, or use ", Setting::Cpu],
+            34 => "libcuda is the toolkit's stub, not a driver; check LD_LIBRARY_PATH".into(),
+            46 => message!["the card is busy: it is in exclusive mode, and another program has it; wait, or use ", Setting::Cpu],
+            100 => "the NVIDIA driver sees no card; check nvidia-smi and CUDA_VISIBLE_DEVICES".into(),
+            803 => "libcuda and the kernel's NVIDIA module differ in version; reboot".into(),
             _ if self.refuses_code() => {
-                "the NVIDIA driver refuses gpublur's kernels; update it, or run scripts/install-nvcc and build again"
+                "the NVIDIA driver refuses gpublur's kernels; update it, or run scripts/install-nvcc and build again".into()
             }
-            _ => "CUDA failed; check nvidia-smi, or use --cpu",
+            _ => message!["CUDA failed; check nvidia-smi, or use ", Setting::Cpu],
         }
     }
 }
 
-impl fmt::Display for DriverError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl DriverError {
+    pub fn message(self) -> Message {
         let mut name = std::ptr::null();
         // SAFETY: the pointer is to a live variable, which the driver sets to a static C string or to null.
         let name = unsafe {
             let is_named = cuGetErrorName(self.0, &mut name).is_ok() && !name.is_null();
             is_named.then(|| CStr::from_ptr(name).to_string_lossy())
         };
-        write!(f, "{} ({})", self.meaning(), name.unwrap_or_else(|| format!("CUDA error {}", self.0).into()))
+        let name = name.unwrap_or_else(|| format!("CUDA error {}", self.0).into());
+        message![self.meaning(), format!(" ({name})")]
     }
 }
 
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
         let kind = if error == DriverError::OUT_OF_MEMORY { ErrorKind::GpuMemory } else { ErrorKind::Gpu };
-        Self::new(kind, error.to_string())
+        Self::new(kind, error.message())
     }
 }
 

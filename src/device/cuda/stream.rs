@@ -15,6 +15,7 @@ use crate::device::abi::BLOCK_THREADS;
 use crate::device::declare::{KernelHandle, Plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Depth;
+use crate::message::{Setting, message};
 
 pub const WARP_THREADS: usize = 32;
 
@@ -155,8 +156,12 @@ impl<Args: Plain> Launcher<'_, Args> {
     /// # Safety
     /// As for [`Launcher::launch`], and the kernel must expect blocks of this shape.
     pub unsafe fn launch_shaped(&self, blocks: usize, block: [usize; 3], args: &Args) -> Result<()> {
-        let too_large =
-            |_| Error::new(ErrorKind::GpuMemory, "the image is too large for the card; use --cpu");
+        let too_large = |_| {
+            Error::new(
+                ErrorKind::GpuMemory,
+                message!["the image is too large for the card; use ", Setting::Cpu],
+            )
+        };
         let (blocks, [x, y, z]) =
             (i32::try_from(blocks).map_err(too_large)? as u32, block.map(|side| side as u32));
         let (mut args, stream) = (*args, self.stream.queue.handle()?);

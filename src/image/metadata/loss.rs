@@ -1,8 +1,10 @@
 //! The one list of what an input can hold and its output lack.
 
-use std::fmt;
+use serde::{Deserialize, Serialize};
 
 use crate::image::shape::Depth;
+use crate::message::{Message, Setting, message};
+use crate::name::{self, Name};
 
 /// How much a loss weighs when the output would replace the input.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,108 +19,167 @@ pub enum Gravity {
     Data,
 }
 
-/// Where a variant has a `format`, that is the output's name.
-#[derive(Clone, Debug, PartialEq)]
+/// Something that an input holds and its output lacks. Where a variant has a `format`, that is the output's name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "a variant's own line describes its fields")]
 pub enum Loss {
+    /// An embedded thumbnail.
     Thumbnail,
+    /// A camera maker's own notes.
     MakerNotes,
+    /// Smaller copies of the picture.
     Pyramid,
+    /// An HDR gain map.
     GainMap,
+    /// A gain map, a depth map or mattes.
     AuxiliaryImages,
 
+    /// Pictures after the first.
     MorePictures,
+    /// A motion photo's video.
     MotionVideo,
+    /// Photoshop's layers.
     PhotoshopLayers,
-    ExtraChannels {
-        count: usize,
-        layer_read: Option<String>,
-    },
+    /// An EXR's channels besides colour and alpha.
+    ExtraChannels { count: usize, layer_read: Option<String> },
+    /// So many parts of an EXR.
     ColourlessParts(usize),
     /// Blocks that gpublur does not know, or bytes after the file's end.
-    PrivateData(&'static str),
+    PrivateData(#[serde(deserialize_with = "name::deserialize")] Name),
+    /// A comment that is not plain text.
     EncodedComment,
+    /// ImageJ's colour tables, labels and overlays.
     ImageJExtras,
+    /// Data after the last row.
     RowsPastEnd,
     /// A video's track of this kind, besides its picture and its sound.
     Track(String),
 
     /// Something that describes the picture, and that gpublur does not write.
-    Description(&'static str),
+    Description(#[serde(deserialize_with = "name::deserialize")] Name),
+    /// XMP that does not parse.
     DamagedXmp,
+    /// Whatever followed the pixels of a file that is cut short.
     CutMetadata,
+    /// Captions that the format has no place for.
     NoRoom {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
         what: String,
     },
+    /// A projection or face regions that a crop has made untrue.
     UntrueOfCrop,
+    /// A stack's axes.
     StackDescription,
+    /// A subtitle track.
     Subtitles,
 
+    /// The other frames.
     Frames,
+    /// The input's format.
     Format {
-        from: &'static str,
-        to: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        from: Name,
+
+        #[serde(deserialize_with = "name::deserialize")]
+        to: Name,
     },
+    /// The animation beside a file's still picture.
     Animation,
+    /// Any frames after the place at which the file stops.
     NoEndMarker,
+    /// A palette's indices.
     Palette,
+    /// A palette's no-data index.
     PaletteNodata,
     /// Its samples had so many bits, and were scaled up to fill a byte or two.
     SampleScale(u32),
+    /// CMYK inks.
     Inks,
+    /// A CMYK profile that cannot be used.
     InksProfile,
+    /// A colour profile that does not parse.
     DamagedProfile,
+    /// A colour profile or a gamma that the format cannot hold.
     Profile {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
     },
+    /// High dynamic range.
     Hdr {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
     },
+    /// Light in fully transparent pixels.
     Glow,
+    /// The precision of 64-bit floats.
     DoublePrecision,
+    /// The last bits of integers beyond 2²⁴.
     LargeIntegers,
+    /// Georeferencing for pixels that were then turned.
     TurnedGeoreference,
+    /// A TIFF's separate transparency mask.
     TransparencyMask,
+    /// Bands besides colour and alpha.
     Bands {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
         count: usize,
     },
+    /// Bands, which particles do not have.
     BandsInParticles,
+    /// Integers outside the format's range.
     Clipped {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
         largest: f32,
     },
+    /// The sample type.
     Depth {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
         from: Depth,
         to: Depth,
         is_clipped: bool,
     },
+    /// Some of a video's bits.
     Bits {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
         from: u32,
         to: u32,
     },
+    /// Precision and sign, which Radiance HDR lacks.
     SharedExponent(Depth),
+    /// Transparency.
     Alpha {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
     },
+    /// Partial transparency.
     PartialAlpha,
+    /// Colour.
     Colour {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
     },
     /// It was compressed in this way, which keeps more than the output's does.
     Coding(String),
+    /// A track of sound.
     Sound,
+    /// The sound's own coding.
     SoundCoding {
-        format: &'static str,
+        #[serde(deserialize_with = "name::deserialize")]
+        format: Name,
         codec: String,
     },
+    /// All of the picture.
     Blank,
 }
 
 impl Loss {
-    pub fn gravity(&self) -> Gravity {
+    pub(crate) fn gravity(&self) -> Gravity {
         use Loss::*;
         match self {
             Thumbnail | MakerNotes | Pyramid | GainMap | AuxiliaryImages => Gravity::Preview,
@@ -144,7 +205,7 @@ impl Loss {
     }
 
     /// Whether people expect it of any new file, so that it is mentioned only when the input is replaced.
-    pub fn is_routine(&self) -> bool {
+    pub(crate) fn is_routine(&self) -> bool {
         use Loss::*;
         matches!(
             self,
@@ -161,114 +222,101 @@ impl Loss {
     }
 }
 
-impl fmt::Display for Loss {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Loss {
+    /// Returns its words.
+    pub fn message(&self) -> Message {
         use Loss::*;
         match self {
-            Thumbnail => write!(f, "its thumbnail was dropped, as it shows the picture as it was"),
-            MakerNotes => write!(f, "its maker notes were dropped, as they may hold a preview"),
-            Pyramid => write!(f, "its pyramid levels or thumbnails were dropped"),
-            GainMap => write!(f, "its HDR gain map was dropped"),
-            AuxiliaryImages => write!(f, "its gain map, depth map or mattes were dropped"),
+            Thumbnail => "its thumbnail was dropped, as it shows the picture as it was".into(),
+            MakerNotes => "its maker notes were dropped, as they may hold a preview".into(),
+            Pyramid => "its pyramid levels or thumbnails were dropped".into(),
+            GainMap => "its HDR gain map was dropped".into(),
+            AuxiliaryImages => "its gain map, depth map or mattes were dropped".into(),
 
-            MorePictures => write!(f, "it holds more pictures after the first, which were left out"),
-            MotionVideo => write!(f, "its motion photo's video was dropped"),
-            PhotoshopLayers => write!(f, "its Photoshop layers were dropped"),
+            MorePictures => "it holds more pictures after the first, which were left out".into(),
+            MotionVideo => "its motion photo's video was dropped".into(),
+            PhotoshopLayers => "its Photoshop layers were dropped".into(),
             ExtraChannels { count, layer_read } => {
-                if let Some(layer) = layer_read {
-                    write!(f, "the layer {layer} was read, and ")?;
-                }
-                write!(f, "{count} channels besides colour and alpha were dropped")
+                let layer = layer_read.as_ref().map(|layer| format!("the layer {layer} was read, and ")).unwrap_or_default();
+                format!("{layer}{count} channels besides colour and alpha were dropped").into()
             }
-            ColourlessParts(count) => write!(f, "{count} of its parts have no colour, and were dropped"),
-            PrivateData(what) | Description(what) => write!(f, "its {what} cannot be carried over"),
+            ColourlessParts(count) => format!("{count} of its parts have no colour, and were dropped").into(),
+            PrivateData(what) | Description(what) => format!("its {what} cannot be carried over").into(),
             EncodedComment => {
-                write!(f, "a comment that is not plain text was dropped, as it may hold a picture")
+                "a comment that is not plain text was dropped, as it may hold a picture".into()
             }
-            ImageJExtras => write!(f, "ImageJ's colour tables, labels and overlays were dropped"),
+            ImageJExtras => "ImageJ's colour tables, labels and overlays were dropped".into(),
             RowsPastEnd => {
-                write!(
-                    f,
-                    "it has data past its last row, which was left out; check the picture, as damage can cause that"
-                )
+                "it has data past its last row, which was left out; check the picture, as damage can cause that".into()
             }
-            Track(kind) => write!(f, "its {kind} track was dropped"),
+            Track(kind) => format!("its {kind} track was dropped").into(),
 
-            DamagedXmp => write!(f, "its XMP is damaged, and was dropped"),
+            DamagedXmp => "its XMP is damaged, and was dropped".into(),
             CutMetadata => {
-                write!(f, "it is cut short after its pixels, so its orientation or captions may be missing")
+                "it is cut short after its pixels, so its orientation or captions may be missing".into()
             }
-            NoRoom { format, what } => write!(f, "{format} has no room for its {what}, so that was dropped"),
+            NoRoom { format, what } => format!("{format} has no room for its {what}, so that was dropped").into(),
             UntrueOfCrop => {
-                write!(f, "its panorama projection or face regions are untrue of a crop, and were dropped")
+                "its panorama projection or face regions are untrue of a crop, and were dropped".into()
             }
             StackDescription => {
-                write!(f, "its description of the stack is untrue of these pages, and was dropped")
+                "its description of the stack is untrue of these pages, and was dropped".into()
             }
-            Subtitles => write!(f, "its subtitle track was dropped"),
+            Subtitles => "its subtitle track was dropped".into(),
 
-            Frames => write!(f, "its other frames were left out"),
-            Format { from, to } => write!(f, "this {from} becomes {to}"),
-            Animation => write!(f, "it is animated, and only its still picture was read"),
-            NoEndMarker => write!(f, "it has no end marker, so later frames may be missing"),
-            Palette => write!(f, "its palette's indices became colours"),
+            Frames => "its other frames were left out".into(),
+            Format { from, to } => format!("this {from} becomes {to}").into(),
+            Animation => "it is animated, and only its still picture was read".into(),
+            NoEndMarker => "it has no end marker, so later frames may be missing".into(),
+            Palette => "its palette's indices became colours".into(),
             PaletteNodata => {
-                write!(f, "its palette became colours, among which its no-data index means nothing")
+                "its palette became colours, among which its no-data index means nothing".into()
             }
             SampleScale(bits) => {
-                write!(f, "its {bits}-bit samples were scaled up, which changes their values")
+                format!("its {bits}-bit samples were scaled up, which changes their values").into()
             }
-            Inks => write!(f, "its CMYK inks were converted to RGB"),
-            InksProfile => write!(f, "its CMYK profile cannot be used, so the colours are approximate"),
-            DamagedProfile => write!(f, "its colour profile is damaged, and was dropped; colours may shift"),
+            Inks => "its CMYK inks were converted to RGB".into(),
+            InksProfile => "its CMYK profile cannot be used, so the colours are approximate".into(),
+            DamagedProfile => "its colour profile is damaged, and was dropped; colours may shift".into(),
             Profile { format } => {
-                write!(
-                    f,
-                    "the colour profile or gamma does not fit this {format} and was dropped; colours may shift"
-                )
+                format!("the colour profile or gamma does not fit this {format} and was dropped; colours may shift").into()
             }
-            Hdr { format } => write!(f, "this {format} cannot hold HDR, so it was tone-mapped to sRGB"),
-            Glow => write!(f, "light in fully transparent pixels was dropped"),
-            DoublePrecision => write!(f, "its 64-bit floats were rounded to f32"),
-            LargeIntegers => write!(f, "its integers beyond 16,777,216 were rounded to 24 significant bits"),
+            Hdr { format } => format!("this {format} cannot hold HDR, so it was tone-mapped to sRGB").into(),
+            Glow => "light in fully transparent pixels was dropped".into(),
+            DoublePrecision => "its 64-bit floats were rounded to f32".into(),
+            LargeIntegers => "its integers beyond 16,777,216 were rounded to 24 significant bits".into(),
             TurnedGeoreference => {
-                write!(f, "its georeferencing is for the pixels before they were turned, and was dropped")
+                "its georeferencing is for the pixels before they were turned, and was dropped".into()
             }
-            TransparencyMask => write!(f, "its separate transparency mask was dropped"),
-            Bands { format, count } => write!(f, "{format} cannot hold its {count} further bands; use TIFF"),
-            BandsInParticles => write!(f, "its further bands were dropped"),
+            TransparencyMask => "its separate transparency mask was dropped".into(),
+            Bands { format, count } => format!("{format} cannot hold its {count} further bands; use TIFF").into(),
+            BandsInParticles => "its further bands were dropped".into(),
             Clipped { format, largest } => {
-                write!(f, "{format} cannot hold its integers, so they were clipped to 0 to {largest}")
+                format!("{format} cannot hold its integers, so they were clipped to 0 to {largest}").into()
             }
             Depth { format, from, to, is_clipped } => {
                 let more = if *is_clipped { ", and those outside 0 to 1 were clipped" } else { "" };
-                write!(f, "{format} cannot hold {from} samples, so they became {to}{more}")
+                format!("{format} cannot hold {from} samples, so they became {to}{more}").into()
             }
             Bits { format, from, to } => {
-                write!(f, "this {format} cannot hold {from} bits, so they became {to}")
+                format!("this {format} cannot hold {from} bits, so they became {to}").into()
             }
             SharedExponent(depth) => {
-                write!(f, "HDR has 8 bits of precision and no sign, so the {depth} samples were rounded")
+                format!("HDR has 8 bits of precision and no sign, so the {depth} samples were rounded").into()
             }
             Alpha { format } => {
-                write!(
-                    f,
-                    "this {format} has no alpha, so the image was flattened onto the --background colour"
-                )
+                message![format!("this {format} has no alpha, so the image was flattened onto the "), Setting::Background, " colour"]
             }
             PartialAlpha => {
-                write!(
-                    f,
-                    "GIF has no partial alpha, so soft edges were flattened onto the --background colour"
-                )
+                message!["GIF has no partial alpha, so soft edges were flattened onto the ", Setting::Background, " colour"]
             }
-            Colour { format } => write!(f, "{format} has no colour, so the image became grey"),
-            Coding(name) => write!(f, "its {name} became a coding that keeps less"),
-            Sound => write!(f, "a track of its audio was dropped"),
+            Colour { format } => format!("{format} has no colour, so the image became grey").into(),
+            Coding(name) => format!("its {name} became a coding that keeps less").into(),
+            Sound => "a track of its audio was dropped".into(),
             SoundCoding { format, codec } => {
-                write!(f, "{format} cannot hold its {codec} sound, which was encoded again")
+                format!("{format} cannot hold its {codec} sound, which was encoded again").into()
             }
-            Blank => write!(f, "the mask keeps no part of the image, so the result is blank"),
+            Blank => "the mask keeps no part of the image, so the result is blank".into(),
         }
     }
 }

@@ -7,9 +7,10 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::json::{check_depth, items, number, read};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::labels::label::{Geometry, LabelSet, at_line, class_name};
 use crate::memory;
+use crate::message::{Message, Setting, message};
 
 const COCO: &str = "COCO";
 
@@ -125,11 +126,14 @@ pub fn parse(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Re
             catalogue.pictures.insert(id.clone(), (name, [None; 2]));
         }
         let Some((name, size)) = catalogue.pictures.get(&id) else {
-            let advice = if is_results { "; name its data set with --images" } else { "" };
-            return Err(at_line(
-                line,
-                format_args!("no \"images\" entry gives a file name for the image_id {image_id}{advice}"),
-            ));
+            let advice = if is_results {
+                message!["; name its data set with ", Setting::Images]
+            } else {
+                Message::default()
+            };
+            let cause =
+                format!("line {line}: no \"images\" entry gives a file name for the image_id {image_id}");
+            return Err(Error::new(ErrorKind::Corrupt, message![cause, advice]));
         };
         set.start_image(Some(name), *size)?;
         let geometry = Geometry::of_box(bbox.each_ref().map(|value| number(value).unwrap_or(f64::NAN)));

@@ -12,6 +12,7 @@ use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::Shape;
 use crate::image::sample::with_sample;
+use crate::message::{Setting, message};
 use crate::sequence::Sequence;
 use crate::step::frame::{Frame, Frames};
 use crate::step::planning::check_held_frames;
@@ -24,12 +25,14 @@ pub fn blur<'a>(stage: Stage<'a>, op: &Blur, mut frames: Frames<'a>) -> Result<F
     let Some(first) = frames.pull()? else { return Ok(frames) };
     let (metadata, planes, total) = (first.metadata.clone(), 1 + first.bands.len(), frames.total);
     if metadata.raster.nodata.is_some() {
-        return Err(Error::unsupported("--radius-z cannot leave out its no-data value"));
+        return Err(Error::unsupported(message![Setting::RadiusZ, " cannot leave out its no-data value"]));
     }
     let unclear = |why| {
-        Error::unsupported(format!(
-            "{why}, so --radius-z could mix channels or times; split it into plain stacks"
-        ))
+        Error::unsupported(message![
+            format!("{why}, so "),
+            Setting::RadiusZ,
+            " could mix channels or times; split it into plain stacks"
+        ])
     };
     let series =
         metadata.raster.stack.as_ref().map(|stack| stack.series.clone().map_err(unclear)).transpose()?;
@@ -77,7 +80,10 @@ fn planes_in_turn<'a>(first: Frame, mut rest: Frames<'a>) -> Frames<'a> {
             return Ok(Vec::new());
         };
         if frame.bands.len() != count {
-            return Err(Error::unsupported("--radius-z needs frames that all have the same bands"));
+            return Err(Error::unsupported(message![
+                Setting::RadiusZ,
+                " needs frames that all have the same bands"
+            ]));
         }
         Ok([&frame.buffer]
             .into_iter()
@@ -168,9 +174,10 @@ fn check_alike(index: usize, own: Shape, first: Shape) -> Result<()> {
     if own == first {
         return Ok(());
     }
-    Err(Error::unsupported(format!(
-        "--radius-z needs frames of one size and type, but frame {index} is {own} and the first is {first}"
-    )))
+    Err(Error::unsupported(message![
+        Setting::RadiusZ,
+        format!(" needs frames of one size and type, but frame {index} is {own} and the first is {first}")
+    ]))
 }
 
 #[cfg(test)]

@@ -15,6 +15,8 @@ pub mod volume;
 
 use crate::device::edge::Edge;
 use crate::error::{Error, Result};
+use crate::message::{Setting, message};
+use crate::outcome::warning::Warning;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
 use crate::step::frame::Frames;
@@ -46,7 +48,10 @@ impl Operation for Blur {
         }
         if self.spans_frames(frames) {
             if self.region.is_some() {
-                return Err(Error::usage("--radius-z blurs whole frames; it cannot be used with a region"));
+                return Err(Error::usage(message![
+                    Setting::RadiusZ,
+                    " blurs whole frames; it cannot be used with a region"
+                ]));
             }
             let volume = Volume::new(&own, shape, frames);
             // A tiled sequence is held whole, so if its length is not known it is counted as it comes.
@@ -68,7 +73,7 @@ impl Operation for Blur {
         effect.scratch_bytes += usize::from(self.varies()) * 3 * shape.bytes();
         effect.scratch_bytes += usize::from(self.map.is_some() || self.tint.is_some()) * 2 * shape.pixels();
         if self.radius_z > 0.0 && frames == Some(1) {
-            effect.warnings.push("--radius-z does nothing to a single image; to blur across files, name them as frames/%04d.png".into());
+            effect.warnings.push(Warning::RadiusZOnStill);
         }
         Ok(effect)
     }

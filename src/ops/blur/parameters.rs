@@ -1,10 +1,13 @@
 //! The blur and its parameters.
 
+use serde::{Deserialize, Serialize};
+
 use crate::color::rgb::Color;
 use crate::convolution::kernel::{Kernel, MAX_RADIUS};
 use crate::device::edge::Edge;
 use crate::error::{Error, Result};
 use crate::image::{Image, Shape};
+use crate::message::{Setting, message};
 use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, levels_of};
@@ -21,7 +24,7 @@ pub const MAX_GATHERED_RADIUS: f64 = 500.0;
 /// assert!(Blur::gaussian(-1.0).is_err());
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blur {
     pub(crate) kernel: Kernel,
     pub(crate) radii: [f64; 2],
@@ -113,9 +116,10 @@ impl Blur {
     /// If the kernel is another, or the angle is not finite.
     pub fn angle(self, degrees: f64) -> Result<Self> {
         if self.kernel != Kernel::Motion || !degrees.is_finite() {
-            return Err(Error::usage(
-                "an angle is a number of degrees, and only a motion blur has one; add --kernel motion",
-            ));
+            return Err(Error::usage(message![
+                "an angle is a number of degrees, and only a motion blur has one; add ",
+                Setting::MotionKernel
+            ]));
         }
         Ok(Self { angle: degrees, ..self })
     }
@@ -126,7 +130,10 @@ impl Blur {
     /// If the kernel is not a disc or a motion blur, or the gain is not from 1 to 1,000.
     pub fn highlights(self, gain: f64) -> Result<Self> {
         if !self.kernel.gathers() {
-            return Err(Error::usage("highlights bloom only in a disc or a motion blur; add --kernel disc"));
+            return Err(Error::usage(message![
+                "highlights bloom only in a disc or a motion blur; add ",
+                Setting::DiscKernel
+            ]));
         } else if !(1.0..=1000.0).contains(&gain) {
             return Err(Error::usage(format!("highlights can be brightened 1 to 1000 times, not {gain}")));
         }
@@ -179,7 +186,12 @@ impl Blur {
     /// If it is out of that range, or no ramp or map has been set.
     pub fn focus(self, level: f64) -> Result<Self> {
         if !self.varies() {
-            return Err(Error::usage("a focus is a level of a ramp or a map; add --ramp or --map"));
+            return Err(Error::usage(message![
+                "a focus is a level of a ramp or a map; add ",
+                Setting::Ramp,
+                " or ",
+                Setting::Map
+            ]));
         } else if !(0.0..=1.0).contains(&level) {
             return Err(Error::usage(format!("the focus must be from 0 to 1, not {level}")));
         }
@@ -217,6 +229,8 @@ impl Blur {
             Kernel::Box | Kernel::Binomial => (radius / 100.0 * shorter).round(),
             _ => radius / 100.0 * shorter,
         });
+        // The kernels rely on these checks, and a blur that was deserialised has had none.
+        Self::gaussian(self.radius_z)?;
         let radii =
             Self::new(self.kernel, x, y).map_err(|error| Error::unsupported(error.to_string()))?.radii;
         Ok(Self { radii, is_relative: false, region: None, map: None, ..*self })

@@ -5,6 +5,8 @@ mod cpu;
 mod cuda;
 pub mod plan;
 
+use serde::{Deserialize, Serialize};
+
 use crate::color::rgb::Color;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
@@ -13,6 +15,7 @@ use crate::image::metadata::loss::Loss;
 use crate::image::sample::with_sample;
 use crate::image::window::Window;
 use crate::image::{Channels, Shape};
+use crate::message::{Setting, message};
 use crate::region;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
@@ -44,7 +47,7 @@ use plan::MaskPlan;
 /// assert_eq!(rgba[..4], [0, 0, 0, 0]);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mask {
     pub(crate) center: [Length; 2],
     pub(crate) radius: Length,
@@ -57,7 +60,7 @@ pub struct Mask {
     pub(crate) region: Option<Region>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct World {
     pub scale: [f64; 2],
     pub origin: [f64; 2],
@@ -159,7 +162,9 @@ impl Mask {
         let patch = Region { invert, ..region.clone() }.patches(frame, false, Grouping::All)?.pop();
         let whole = Window::whole(frame.shape);
         match patch {
-            None if self.crop => Err(Error::unsupported("--crop leaves nothing: the region is empty")),
+            None if self.crop => {
+                Err(Error::unsupported(message![Setting::Crop, " leaves nothing: the region is empty"]))
+            }
             None => Ok(Some(Patch::empty(whole))),
             Some(patch) => Ok(Some(Patch { window: if self.crop { patch.window } else { whole }, ..patch })),
         }
@@ -207,7 +212,10 @@ impl Mask {
         };
         let (columns, rows) = (span(0), span(1));
         if columns.is_empty() || rows.is_empty() {
-            return Err(Error::unsupported("--crop leaves nothing: the circle covers no part of the image"));
+            return Err(Error::unsupported(message![
+                Setting::Crop,
+                " leaves nothing: the circle covers no part of the image"
+            ]));
         }
 
         // In units that keep every square well inside the range of f32.

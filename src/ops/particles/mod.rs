@@ -9,12 +9,15 @@ mod swarm;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::device::Backend;
 use crate::error::{Error, Result};
 use crate::image::metadata::Timing;
 use crate::image::metadata::loss::Loss;
 use crate::image::window::Window;
 use crate::image::{Channels, Shape};
+use crate::message::{Setting, message};
 use crate::region;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
@@ -37,7 +40,7 @@ const MAX_FRAMES: usize = 100_000;
 ///
 /// It makes frames, so it is for [`Engine::run_file`](crate::Engine::run_file) and a
 /// [`Batch`](crate::Batch). A seed gives the same pixels on every run and on either device.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Particles {
     pub(crate) frames: usize,
     pub(crate) seed: u64,
@@ -162,9 +165,10 @@ impl Operation for Particles {
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         if frames != Some(1) {
             let frames = frames.map_or("a sequence".to_owned(), |frames| format!("{frames} frames"));
-            return Err(Error::unsupported(format!(
-                "particles start from one image, not {frames}; pick one with --frame"
-            )));
+            return Err(Error::unsupported(message![
+                format!("particles start from one image, not {frames}; pick one with "),
+                Setting::Frame
+            ]));
         }
         let everything = Region::new().invert(true);
         let patches = self.region.as_ref().unwrap_or(&everything).patches(input, false, Grouping::All)?;

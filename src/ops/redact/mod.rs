@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::blur::{Blur, pyramid};
 use crate::color::rgb::Color;
 use crate::convolution::kernel::{Kernel, MAX_RADIUS};
@@ -9,10 +11,12 @@ use crate::convolution::stages::Stages;
 use crate::device::Buffer;
 use crate::device::coding::Coding;
 use crate::error::{Error, Result};
+use crate::message::message;
+use crate::outcome::warning::Warning;
 use crate::region;
 use crate::region::covered::Paint;
 use crate::region::length::Length;
-use crate::region::parameters::{LOOKS_LIKE_SHARES, Region};
+use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, Patch};
 use crate::region::placement::Placement;
 use crate::step::example::OwnExample;
@@ -22,7 +26,7 @@ use crate::step::plan::{Effect, weighted_blur_bytes};
 use crate::step::stage::{PlaneContext, Stage};
 
 /// What a [`Redact`] puts in a region's place.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum RedactStyle {
     /// One opaque colour. Nothing of what was there is left.
@@ -46,7 +50,7 @@ pub enum RedactStyle {
 /// assert_eq!(hidden.samples(), &Samples::U8(vec![10, 0, 0, 40]));
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Redact {
     pub(crate) region: Region,
     pub(crate) style: RedactStyle,
@@ -142,7 +146,10 @@ impl Operation for Redact {
             ));
         }
         if self.region.is_all_shares() {
-            return Err(Error::unsupported(format!("nothing would be hidden: {LOOKS_LIKE_SHARES}")));
+            return Err(Error::unsupported(message![
+                "nothing would be hidden: ",
+                Warning::ShapeUnderAPixel.message()
+            ]));
         }
         let mut patches = self.region.patches(input, true, grouping)?;
         // Where shapes overlap, the coarser grain has the last word.

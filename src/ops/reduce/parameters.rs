@@ -1,5 +1,7 @@
 //! What is to be measured.
 
+use serde::{Deserialize, Serialize};
+
 use crate::region::parameters::Region;
 
 /// A measurement of the image, which it leaves as it is. It always finds each channel's minimum,
@@ -15,7 +17,7 @@ use crate::region::parameters::Region;
 /// assert_eq!(grey.histogram.as_ref().unwrap()[10], 2);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reduce {
     pub(crate) histogram: bool,
     pub(crate) sharpness: bool,

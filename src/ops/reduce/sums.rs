@@ -1,10 +1,9 @@
 //! The sums that a device makes, and the statistics that follow from them.
 
-use std::sync::Mutex;
-
 use super::abi::{Contrast, HISTOGRAM_BINS, Moments};
 use super::parameters::Reduce;
 use crate::image::{Depth, Shape};
+use crate::name;
 use crate::outcome::statistics::{ChannelStatistics, Statistics};
 
 /// What a device hands back from its pass over the samples.
@@ -55,29 +54,10 @@ impl Statistics {
     }
 }
 
-/// Returns the name of the band with this number, which counts from 1.
-fn band_name(number: usize) -> &'static str {
-    // A channel's name lives for good, so each is made once. A TIFF has 65,535 bands at most.
-    static NAMES: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
-    let mut names = NAMES.lock().unwrap();
-    let known = names.len();
-    names.extend((known..=number).map(|number| &*format!("band{number}").leak()));
-    names[number]
-}
-
-#[cfg(target_os = "linux")]
-pub(crate) fn channel_named(name: &str) -> Option<&'static str> {
-    let band = name.strip_prefix("band").and_then(|number| number.parse::<u16>().ok());
-    ["r", "g", "b", "y", "a"]
-        .into_iter()
-        .find(|own| *own == name)
-        .or(band.map(|number| band_name(number.into())))
-}
-
 impl Statistics {
     /// Appends the one channel of a further band's statistics.
     pub(crate) fn add_band(&mut self, mut band: Self) {
-        let name = band_name(self.channels.len() + 1);
+        let name = name::intern(&format!("band{}", self.channels.len() + 1));
         self.channels.push(ChannelStatistics { name, ..band.channels.remove(0) });
     }
 

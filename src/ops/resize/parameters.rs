@@ -1,5 +1,7 @@
 //! A resize's parameters, and the size and the filters that follow from them.
 
+use serde::{Deserialize, Serialize};
+
 use crate::color::rgb::Color;
 use crate::convolution::filter::Filter;
 use crate::convolution::kernel::Kernel;
@@ -12,7 +14,7 @@ use crate::region::length::Length;
 use crate::region::placement::Placement;
 
 /// How an image is fitted to a width and a height whose proportions are not its own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Fit {
     /// All of it is kept, so one side may come out shorter.
@@ -36,7 +38,7 @@ pub enum Fit {
 /// assert_eq!(Engine::new(Device::Auto).run(&photo, &avatar)?.image.unwrap().height(), 64);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Resize {
     pub(crate) size: [Option<usize>; 2],
     /// With neither side, the factor on both.

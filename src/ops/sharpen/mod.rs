@@ -4,6 +4,8 @@ pub mod abi;
 mod cpu;
 mod cuda;
 
+use serde::{Deserialize, Serialize};
+
 use super::blur::{Blur, blurring, pyramid};
 use crate::convolution::abi::Unsharp;
 use crate::device::{Backend, Buffer};
@@ -25,7 +27,7 @@ use crate::step::stage::{PlaneContext, Stage};
 /// let thumbnail = Pipeline::new().then(Resize::new(Some(256), None)?).then(Sharpen::new(0.8)?.amount(0.5)?);
 /// # Ok::<(), gpublur::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sharpen {
     pub(crate) blur: Blur,
     pub(crate) amount: f64,

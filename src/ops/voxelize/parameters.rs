@@ -2,8 +2,12 @@
 
 use rayon::prelude::*;
 
+use serde::{Deserialize, Serialize};
+
 use super::grid::{Corners, Grid, Rule};
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Setting, message};
+use crate::outcome::warning::Warning;
 
 const MAX_RESOLUTION: usize = 1 << 16;
 /// Steps along the longest side, at most. Their products fit 64 bits with room to spare.
@@ -13,7 +17,7 @@ const STEPS: usize = 1 << 26;
 ///
 /// The grid is the mesh's bounding box. Voxel (x, y, z) is pixel (x, y) of slice z, and is 255 if
 /// its centre is inside the mesh.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Voxelize {
     pub(crate) resolution: usize,
     pub(crate) surface: bool,
@@ -43,7 +47,7 @@ impl Voxelize {
         &self,
         mesh: &[[[f32; 3]; 3]],
         max_voxels: u64,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Warning>,
     ) -> Result<Grid> {
         let extreme = |pick: fn(f32, f32) -> f32| {
             [0, 1, 2].map(|axis| {
@@ -63,9 +67,12 @@ impl Voxelize {
         };
         let size @ [width, height, depth] = [0, 1, 2].map(side);
         if (width * height * depth) as u64 > max_voxels {
-            let message = format!(
-                "a grid of {width}×{height}×{depth} is over the limit of {max_voxels}; lower --resolution, or raise --max-pixels"
-            );
+            let message = message![
+                format!("a grid of {width}×{height}×{depth} is over the limit of {max_voxels}; lower "),
+                Setting::Resolution,
+                ", or raise ",
+                Setting::MaxPixels
+            ];
             return Err(Error::new(ErrorKind::TooLarge, message));
         }
         let snap = |corner: [f32; 3]| {
@@ -80,7 +87,7 @@ impl Voxelize {
             [0, _] => Rule::Winding,
             [_, 0] => Rule::Parity,
             _ => {
-                warnings.push("the mesh is not closed, so its inside may leak or be missing; repair it, or try --surface".into());
+                warnings.push(Warning::OpenMesh);
                 Rule::Parity
             }
         };

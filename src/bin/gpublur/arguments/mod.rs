@@ -2,6 +2,7 @@
 
 pub mod blur_options;
 pub mod common_options;
+pub mod flags;
 pub mod grammar;
 mod habits;
 pub mod help;

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::flags::worded;
+
 /// Wrong usage that the parser cannot see.
 #[derive(Debug)]
 pub struct Usage(String);
@@ -20,5 +22,5 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
 
 /// Returns what puts an option's name in front of the library's objection to its value.
 pub fn of_option(name: &str) -> impl Fn(gpublur::Error) -> anyhow::Error {
-    move |error| usage(format!("{name}: {error}"))
+    move |error| usage(format!("{name}: {}", worded(&error.message())))
 }

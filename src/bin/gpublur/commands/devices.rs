@@ -6,6 +6,7 @@ use anyhow::Result;
 use gpublur::{Device, Engine, diagnostics};
 
 use super::device_start;
+use crate::arguments::flags::worded;
 use crate::arguments::tool_options::DevicesOptions;
 
 pub fn run(options: &DevicesOptions) -> Result<()> {
@@ -32,7 +33,7 @@ pub fn run(options: &DevicesOptions) -> Result<()> {
     }
     let engine = Engine::with_gpu_index(Device::Gpu, options.gpu_index);
     if let Err(why) = engine.describe() {
-        return Ok(writeln!(out, "GPU: {why}")?);
+        return Ok(writeln!(out, "GPU: {}", worded(&why.message()))?);
     }
     writeln!(out, "GPU {} is usable", options.gpu_index)?;
     if options.verbose {

@@ -13,6 +13,7 @@ use gpublur::{Batch, ErrorKind, FileReport, Status};
 
 use super::device_start;
 use super::request::Request;
+use crate::arguments::flags::worded;
 use crate::arguments::usage::usage;
 use crate::printing::report_file::ReportFile;
 use crate::printing::summary::Tally;
@@ -78,7 +79,7 @@ fn dry_run(work: Extras) -> Result<bool> {
         all_pass &= verdict.is_ok();
         match verdict {
             Ok(()) => console::list_work(&file.input, file.output.as_deref())?,
-            Err(error) => console::error(error),
+            Err(error) => console::error(worded(&error.message())),
         }
     }
     work.copies().iter().try_for_each(|copy| console::list_work(&copy.from, Some(&copy.to)))?;
@@ -98,7 +99,7 @@ fn copy_other_files(request: &Request, work: &Extras, tally: &mut Tally) {
             }
             Err(error) => {
                 tally.not_copied += 1;
-                console::error(error);
+                console::error(worded(&error.message()));
             }
         }
     }
@@ -164,7 +165,7 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
             {
                 note(bar.suspend(|| request.deliver(&file.input, outcome)));
             }
-            Status::Failed(error) => bar.suspend(|| console::error(error)),
+            Status::Failed(error) => bar.suspend(|| console::error(worded(&error.message()))),
             _ => {}
         }
         if trouble.borrow().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
+use gpublur::Message;
 use gpublur::{Engine, FileOptions, Outcome, Pipeline, Voxelize, for_cli};
 
+use crate::arguments::flags::worded;
 use crate::arguments::paths::{is_same_file, is_standard_output};
 use crate::arguments::run_options::RunOptions;
 use crate::arguments::step_options::StepCommand;
@@ -21,7 +23,7 @@ pub struct Request<'a> {
     pub files: FileOptions,
     pub run: &'a RunOptions,
     /// The warnings that have been given, of those that are given once a run.
-    said: HashSet<String>,
+    said: HashSet<Message>,
 }
 
 impl<'a> Request<'a> {
@@ -48,7 +50,7 @@ impl<'a> Request<'a> {
         for warning in
             for_cli::label_warnings(&pipeline, run.folders.copy_other_files || run.folders.in_place)
         {
-            run.verbosity.say(format_args!("warning: {warning}"));
+            run.verbosity.say(format_args!("warning: {}", worded(&warning.message())));
         }
         let background = commands.iter().rev().find_map(|command| command.common().background);
         let files = for_cli::wait_for_stages(run.files.settings(background)?, run.verbosity.verbose);
@@ -83,7 +85,7 @@ impl<'a> Request<'a> {
     pub fn deliver(&mut self, path: &Path, mut outcome: Outcome) -> Result<()> {
         outcome
             .warnings
-            .retain(|warning| !for_cli::is_said_once(warning) || self.said.insert(warning.clone()));
+            .retain(|warning| !warning.is_about_settings() || self.said.insert(warning.message()));
         self.run.verbosity.tell(path, &outcome);
         outcome
             .statistics

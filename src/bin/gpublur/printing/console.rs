@@ -6,6 +6,7 @@ use std::path::Path;
 
 use gpublur::{ErrorKind, Outcome};
 
+use crate::arguments::flags::worded;
 use crate::arguments::run_options::Verbosity;
 
 /// Returns the text with an escape in place of each character that a terminal would obey.
@@ -56,7 +57,7 @@ impl Verbosity {
     /// Prints the warnings, and with `-v` the time of each stage.
     pub fn tell(self, file: &Path, outcome: &Outcome) {
         for warning in &outcome.warnings {
-            self.say(format_args!("warning: {}: {warning}", file.display()));
+            self.say(format_args!("warning: {}: {}", file.display(), worded(&warning.message())));
         }
         if self.verbose {
             let stages =

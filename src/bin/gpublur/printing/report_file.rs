@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use gpublur::{Format, Status};
 use serde_json::json;
 
+use crate::arguments::flags::worded;
 use crate::arguments::paths::{is_same_file, is_standard_output};
 use crate::arguments::run_options::RunOptions;
 use crate::arguments::usage::usage;
@@ -66,16 +67,17 @@ impl ReportFile {
         let Some(sink) = &mut self.sink else { return Ok(()) };
         let (name, outcome, error) = match status {
             Status::Done(outcome) => ("done", Some(outcome), None),
-            Status::Failed(error) => ("failed", None, Some(error.to_string())),
+            Status::Failed(error) => ("failed", None, Some(worded(&error.message()))),
             _ => ("skipped", None, None),
         };
         let (input, output) = (input.map(Path::to_string_lossy), output.map(Path::to_string_lossy));
         let stretches = outcome.iter().flat_map(|outcome| &outcome.unlabelled_frames);
+        let warnings = outcome.iter().flat_map(|outcome| &outcome.warnings);
         let line = json!({
             "input": input, "output": output, "status": name,
             "device": outcome.map(|outcome| if outcome.on_gpu { "gpu" } else { "cpu" }),
             "error": error,
-            "warnings": outcome.map_or(&[][..], |outcome| &outcome.warnings),
+            "warnings": warnings.map(|warning| worded(&warning.message())).collect::<Vec<_>>(),
             "unlabelled": outcome.is_some_and(|outcome| outcome.unlabelled),
             "unlabelled_frames": stretches.map(|frames| [frames.start, frames.end - 1]).collect::<Vec<_>>(),
             "shapes": outcome.map_or(0, |outcome| outcome.shapes),

@@ -6,6 +6,7 @@ use crate::device::cuda::stream::WARP_THREADS;
 use crate::device::cuda::{GpuBuffer, Stream, buffer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};
+use crate::message::{Setting, message};
 use crate::ops::blur::abi::{
     GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
 };
@@ -37,7 +38,7 @@ pub fn gather(
     if extended.pixels() > i32::MAX as usize {
         return Err(Error::new(
             ErrorKind::GpuMemory,
-            "the image is too wide for this blur on the card; use --cpu",
+            message!["the image is too wide for this blur on the card; use ", Setting::Cpu],
         ));
     }
     let (pitch, extended) =

@@ -1,0 +1,22 @@
+//! Short names that live for good, so that the types which hold them stay cheap to copy.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use serde::{Deserialize, Deserializer};
+
+/// Under this alias serde does not try to borrow it from its input.
+pub type Name = &'static str;
+
+/// Each name is made once. They come from a small set, such as the formats and the numbers of a TIFF's bands.
+pub fn intern(name: &str) -> Name {
+    static KNOWN: Mutex<BTreeSet<Name>> = Mutex::new(BTreeSet::new());
+    let mut known = KNOWN.lock().unwrap();
+    let lasting = known.get(name).copied().unwrap_or_else(|| name.to_owned().leak());
+    known.insert(lasting);
+    lasting
+}
+
+pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {
+    String::deserialize(deserializer).map(|name| intern(&name))
+}
