@@ -27,11 +27,9 @@ mod codec;
 mod color;
 mod convolution;
 mod device;
-#[doc(hidden)]
 pub mod diagnostics;
 mod error;
-#[doc(hidden)]
-pub mod for_cli;
+pub mod files;
 mod image;
 mod labels;
 mod memory;
@@ -48,13 +46,11 @@ mod simd;
 mod step;
 mod text;
 mod video;
-#[cfg(target_os = "linux")]
-#[doc(hidden)]
-pub mod warm;
 mod xml;
 
-pub use batch::{Batch, FileReport, Status, Worklist};
-pub use codec::file_options::{Chroma, Compression, FileOptions, KeepMetadata};
+pub use batch::one_file::Input;
+pub use batch::{Batch, FileReport, OtherFile, Status, Worklist};
+pub use codec::file_options::{Chroma, Codecs, Compression, FileOptions, KeepMetadata};
 pub use codec::format::Format;
 pub use color::rgb::Color;
 pub use convolution::kernel::Kernel;
@@ -72,6 +68,8 @@ pub use outcome::Outcome;
 pub use outcome::statistics::{ChannelStatistics, Statistics};
 pub use outcome::warning::Warning;
 pub use region::length::Length;
+pub use region::marks::Coordinates;
 pub use region::parameters::Region;
+pub use run::delegate::Delegate;
 pub use run::engine::{Device, Engine};
 pub use run::pipeline::Pipeline;

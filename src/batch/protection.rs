@@ -25,6 +25,11 @@ pub fn identity(path: &Path) -> Option<Identity> {
     return path.canonicalize().ok().filter(|_| file.is_file());
 }
 
+/// Whether two paths name one regular file that exists, by any links.
+pub fn is_one_file(a: &Path, b: &Path) -> bool {
+    identity(a).is_some_and(|own| identity(b) == Some(own))
+}
+
 /// The label and mask files of a pipeline.
 pub struct Protected<'a> {
     pipeline: &'a Pipeline,
@@ -48,6 +53,16 @@ impl<'a> Protected<'a> {
                 .about(output));
         }
         Ok(())
+    }
+}
+
+impl Pipeline {
+    /// Refuses an output that is one of its label or mask files.
+    ///
+    /// # Errors
+    /// If it is one.
+    pub fn check_output(&self, output: &Path) -> Result<()> {
+        Protected::of(self).check(output)
     }
 }
 
@@ -80,6 +95,9 @@ pub fn remove_overviews(output: &Path) -> Option<Warning> {
 }
 
 /// Keeps a file under its name with `~` after it, and a number if that is taken. Returns that name.
+///
+/// # Errors
+/// If it can be neither linked nor copied.
 pub fn keep_copy(path: &Path) -> Result<PathBuf> {
     let name = |number: usize| {
         let mut name = path.as_os_str().to_owned();

@@ -13,7 +13,7 @@ use super::receipt::{self, Ingredients, Recipe};
 use super::worklist::{FileReport, Status, Worklist};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::input::{Input, is_standard_stream};
+use crate::codec::input::{InputFile, is_standard_stream};
 use crate::error::{Error, Result};
 use crate::message::{Setting, message};
 use crate::region::lookup::{SourceFile, Subject};
@@ -56,9 +56,9 @@ pub struct Batch {
     resume: bool,
     shard: [u32; 2],
     takes_videos: bool,
-    pub(crate) copies_other_files: bool,
+    copies_other_files: bool,
     /// The command line that an interrupted run's journal names.
-    pub(crate) command: String,
+    command: String,
 }
 
 impl Batch {
@@ -106,6 +106,18 @@ impl Batch {
     #[must_use]
     pub fn videos(self, takes_videos: bool) -> Self {
         Self { takes_videos, ..self }
+    }
+
+    /// Also lists the folders' labels and sidecars in [`Worklist::copies`].
+    #[must_use]
+    pub fn copy_other_files(self, copies_other_files: bool) -> Self {
+        Self { copies_other_files, ..self }
+    }
+
+    /// Names the run in its journal. Any later release finishes an interrupted run of the same name.
+    #[must_use]
+    pub fn command(self, command: impl Into<String>) -> Self {
+        Self { command: command.into(), ..self }
     }
 
     /// Takes share `index`, from 0, of `count`. A file's share depends on its relative path alone,
@@ -282,7 +294,7 @@ impl Batch {
         };
         let is_read_only = |format: &Format| format.writer().is_err();
         let usual = || {
-            let input = Input::image(&found.path, None)
+            let input = InputFile::image(&found.path, None)
                 .ok()
                 .filter(|input| input.format.as_ref().is_some_and(is_read_only))?;
             Some(input.usual_format(&self.options))

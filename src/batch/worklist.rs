@@ -19,7 +19,7 @@ use super::receipt::{Ingredients, Recipe};
 use super::target::Target;
 use crate::budget::Budget;
 use crate::codec::file_options::FileOptions;
-use crate::codec::input::Input;
+use crate::codec::input::InputFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::outcome::Outcome;
 use crate::outcome::warning::Warning;
@@ -72,14 +72,10 @@ pub struct FileReport {
 pub struct Worklist {
     pub(super) files: Vec<FileReport>,
     pub(super) skipped: usize,
-    /// How many of those are videos.
-    pub(crate) skipped_videos: usize,
-    /// Whether no shard has a file.
-    pub(crate) found_nothing: bool,
-    /// The number of images that have labels or masks and are not among the inputs.
-    pub(crate) unmatched: Vec<String>,
-    /// Each file that is not an image and is to be copied.
-    pub(crate) copies: Vec<OtherFile>,
+    pub(super) skipped_videos: usize,
+    pub(super) found_nothing: bool,
+    pub(super) unmatched: Vec<String>,
+    pub(super) copies: Vec<OtherFile>,
     pub(super) resumption: Option<Resumption>,
     pub(super) pipeline: Pipeline,
     pub(super) options: FileOptions,
@@ -96,6 +92,26 @@ impl Worklist {
         self.skipped
     }
 
+    /// How many of those are videos.
+    pub fn skipped_videos(&self) -> usize {
+        self.skipped_videos
+    }
+
+    /// Whether no shard has a file.
+    pub fn found_nothing(&self) -> bool {
+        self.found_nothing
+    }
+
+    /// The images that have labels or masks and are not among the inputs.
+    pub fn unmatched(&self) -> &[String] {
+        &self.unmatched
+    }
+
+    /// The files that are not images and are to be [copied](Worklist::copy).
+    pub fn copies(&self) -> &[OtherFile] {
+        &self.copies
+    }
+
     /// Does about as many files at once as rayon's current pool has threads, in that pool, and calls `report` for each,
     /// in order. If that breaks, no more files are begun; those under way are finished and reported.
     ///
@@ -107,7 +123,10 @@ impl Worklist {
     }
 
     /// Also calls `watch` with each file's index and status as soon as it is finished, which may be out of order.
-    pub(crate) fn run_watched(
+    ///
+    /// # Errors
+    /// As for [`Worklist::run`].
+    pub fn run_watched(
         &self,
         engine: &Engine,
         mut watch: impl FnMut(usize, &Status),
@@ -188,14 +207,24 @@ impl Worklist {
     }
 
     /// Returns what would stop a file, short of doing its work.
-    pub(crate) fn check(&self, FileReport { input: path, output, relative, .. }: &FileReport) -> Result<()> {
+    ///
+    /// # Errors
+    /// Those that its run would have.
+    pub fn check(&self, FileReport { input: path, output, relative, .. }: &FileReport) -> Result<()> {
+        // Looking into a pipe would use it up.
+        if super::atomic::is_pipe(path) {
+            return Ok(());
+        }
         let (source, options) = (Source::of_path(path, &self.options)?, &self.options);
         let job = Job::new(source, Some(Subject::new(path, relative)), &self.pipeline, options)?;
         job.check(output.as_deref().map(|path| Target::in_folder(path, options)))
     }
 
     /// Copies a file that is not an image. Returns false if a redaction leaves it.
-    pub(crate) fn copy(&self, file: &OtherFile) -> Result<bool> {
+    ///
+    /// # Errors
+    /// If it cannot be read or written.
+    pub fn copy(&self, file: &OtherFile) -> Result<bool> {
         file.copy(self.pipeline.redacts(), self.options.no_clobber)
     }
 
@@ -212,7 +241,7 @@ impl Worklist {
             let ingredients = Ingredients::now(subject, &self.pipeline);
             let recipe = ingredients.recipe(*settings);
             let source = Source::of_path(path, options)?;
-            let _file_lease = budgets[0].admit(source.input().map_or(0, Input::held_bytes));
+            let _file_lease = budgets[0].admit(source.input().map_or(0, InputFile::held_bytes));
             let (job, bytes) = pool.run(move || {
                 let job = Job::new(source, Some(subject), &self.pipeline, options)?;
                 // A lone file needs no budget, and a helper may be about to read it.

@@ -12,9 +12,6 @@ use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::{Gravity, Loss};
 use crate::message::{Setting, message};
 
-/// The limit unless [`FileOptions::max_pixels`] sets another.
-pub const DEFAULT_MAX_PIXELS: u64 = 1 << 30;
-
 /// How hard the PNG encoder works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -63,38 +60,27 @@ pub enum Chroma {
     Full,
 }
 
-/// Which files the card's codecs take, when the work is on a card.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum CardCodecs {
-    /// All but the smallest.
+/// Which device decodes and encodes PNG and JPEG, when the work is on a GPU.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Codecs {
+    /// The GPU, but for the smallest files.
+    #[default]
     Auto,
-    Always,
-    Never,
+    /// The CPU.
+    Cpu,
+    /// The GPU, wherever it can.
+    Gpu,
 }
 
-impl CardCodecs {
-    /// A smaller picture takes the CPU less time than the launches do.
-    const LEAST_PIXELS: usize = 50_000;
-
-    /// The variable keeps the name that it had when nvJPEG did this work.
-    pub fn from_environment() -> Result<Self> {
-        let value = std::env::var_os("GPUBLUR_NVJPEG").unwrap_or_default();
+impl Codecs {
+    fn from_environment() -> Result<Self> {
+        let value = std::env::var_os("GPUBLUR_CODECS").unwrap_or_default();
         match &*value.to_string_lossy().to_lowercase() {
             "" | "auto" => Ok(Self::Auto),
-            "always" | "hardware" => Ok(Self::Always),
-            "never" => Ok(Self::Never),
-            _ => Err(Error::usage(format!(
-                "GPUBLUR_NVJPEG must be auto, always, hardware or never, not {value:?}"
-            ))),
-        }
-    }
-
-    pub fn take(self, shape: Shape) -> Attempt<()> {
-        match self {
-            Self::Never => Err(Declined("GPUBLUR_NVJPEG is never")),
-            Self::Auto if shape.pixels() < Self::LEAST_PIXELS => Err(Declined("it is too small to gain")),
-            _ if shape.bytes() > MAX_CARD_BYTES => Err(Declined("it is too large")),
-            _ => Ok(()),
+            "cpu" => Ok(Self::Cpu),
+            "gpu" => Ok(Self::Gpu),
+            _ => Err(Error::usage(format!("GPUBLUR_CODECS must be auto, cpu or gpu, not {value:?}"))),
         }
     }
 }
@@ -134,7 +120,7 @@ pub struct FileOptions {
     pub(crate) is_live: bool,
     /// Whether each stage waits for the card, so that its time is its own.
     pub(crate) waits_for_stages: bool,
-    pub(crate) card_codecs: CardCodecs,
+    pub(crate) codecs: Option<Codecs>,
 }
 
 impl Default for FileOptions {
@@ -145,7 +131,7 @@ impl Default for FileOptions {
             compression: Compression::default(),
             metadata: None,
             background: Color::rgb(255, 255, 255),
-            max_pixels: DEFAULT_MAX_PIXELS,
+            max_pixels: Self::DEFAULT_MAX_PIXELS,
             frame: None,
             numbers_frames: false,
             no_clobber: false,
@@ -158,12 +144,15 @@ impl Default for FileOptions {
             chroma: None,
             is_live: false,
             waits_for_stages: false,
-            card_codecs: CardCodecs::Auto,
+            codecs: None,
         }
     }
 }
 
 impl FileOptions {
+    /// The limit unless [`FileOptions::max_pixels`] sets another.
+    pub const DEFAULT_MAX_PIXELS: u64 = 1 << 30;
+
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
@@ -268,6 +257,30 @@ impl FileOptions {
         Self { nodata: Some(value), ..self }
     }
 
+    /// Makes each stage wait for the GPU, so that the [times](crate::Outcome::timings) are the stages' own.
+    #[must_use]
+    pub fn wait_for_stages(self, waits_for_stages: bool) -> Self {
+        Self { waits_for_stages, ..self }
+    }
+
+    /// Sets which device decodes and encodes. By default `GPUBLUR_CODECS` does.
+    #[must_use]
+    pub fn codecs(self, codecs: Codecs) -> Self {
+        Self { codecs: Some(codecs), ..self }
+    }
+
+    /// Declines a picture of this shape unless the GPU's codecs are to take it.
+    pub(crate) fn offer_to_gpu(&self, shape: Shape) -> Attempt<()> {
+        // A smaller picture takes the CPU less time than the launches do.
+        const LEAST_PIXELS: usize = 50_000;
+        match self.codecs.unwrap_or_default() {
+            Codecs::Cpu => Err(Declined("the CPU's codecs were asked for")),
+            Codecs::Auto if shape.pixels() < LEAST_PIXELS => Err(Declined("it is too small to gain")),
+            _ if shape.bytes() > MAX_CARD_BYTES => Err(Declined("it is too large")),
+            _ => Ok(()),
+        }
+    }
+
     /// Returns which of this metadata is to be written.
     pub(crate) fn kept_metadata(&self, metadata: &Metadata, replaces_input: bool) -> KeepMetadata {
         match self.metadata {
@@ -292,18 +305,18 @@ impl FileOptions {
     /// Returns only the options that bear on an output's contents.
     pub(crate) fn bearing_on_contents(&self) -> Self {
         Self {
-            max_pixels: DEFAULT_MAX_PIXELS,
+            max_pixels: Self::DEFAULT_MAX_PIXELS,
             no_clobber: false,
             allows_loss: false,
             waits_for_stages: false,
-            card_codecs: CardCodecs::Auto,
+            codecs: None,
             ..self.clone()
         }
     }
 
     /// Returns these options with the settings that the environment holds.
     pub(crate) fn with_environment(&self) -> Result<Self> {
-        Ok(Self { card_codecs: CardCodecs::from_environment()?, ..self.clone() })
+        Ok(Self { codecs: Some(self.codecs.map_or_else(Codecs::from_environment, Ok)?), ..self.clone() })
     }
 
     /// Returns the frame to read as a single image, from a file that has this many.

@@ -18,7 +18,7 @@ use crate::memory;
 /// A file this large is read a part at a time, if its format allows that.
 const LARGE_BYTES: u64 = 16 << 20;
 
-pub struct Input {
+pub struct InputFile {
     /// Its name in messages.
     pub name: PathBuf,
     /// `None` for a pipe, which is read whole when it is opened.
@@ -103,17 +103,17 @@ impl<'a> Opening<'a> {
     }
 
     /// Takes it as one file, which for a pipe means reading it all.
-    pub fn whole(mut self, format: Option<Format>) -> Result<Input> {
+    pub fn whole(mut self, format: Option<Format>) -> Result<InputFile> {
         let (name, mut bytes) = (name(self.path).to_owned(), Vec::new());
         if let Some(file) = self.file.take_if(|_| !self.is_pipe) {
-            return Input::of_file(name, file, format);
+            return InputFile::of_file(name, file, format);
         }
         self.into_reader().read_to_end(&mut bytes).map_err(cannot_read)?;
-        Ok(Input::of_bytes(bytes, format).named(name))
+        Ok(InputFile::of_bytes(bytes, format).named(name))
     }
 }
 
-impl Input {
+impl InputFile {
     pub fn named(self, name: PathBuf) -> Self {
         Self { name, ..self }
     }

@@ -1,6 +1,4 @@
-//! What `devices`, `verify`, `bench` and the tests see of the library's insides.
-//!
-//! Not part of the library's stable interface: anything here may change in any release.
+//! What this machine can run, and the means to check and to time it.
 
 mod examples;
 
@@ -12,33 +10,35 @@ pub use crate::step::bench::Measurement;
 pub use crate::step::example::Variant;
 pub use examples::{Example, examples, time};
 
-use crate::batch::one_file::CallersWriter;
-use crate::codec::file_options::{CardCodecs, FileOptions};
-use crate::codec::format::Format;
-use crate::codec::input::Input;
-use crate::codec::sniff::sniff;
 use crate::device::cuda::{self, Gpu};
 use crate::error::{Error, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::ops::particles::Particles;
 use crate::ops::particles::abi::Particle;
-use crate::ops::reduce::Reduce;
-use crate::ops::voxelize::Voxelize;
-use crate::outcome::Outcome;
 use crate::region::placement::Placement;
 use crate::run::engine::{Device, Engine};
-use crate::run::pipeline::Pipeline;
-use crate::run::sink::Sink;
-use crate::run::source::Source;
-use crate::run::task::Task;
 use crate::simd::Isa;
 use crate::step::operation::Operation;
-use crate::video::{self, Joined};
 
-/// Every card, or why none can be used.
-pub fn cards() -> std::result::Result<Vec<CardDescription>, String> {
-    cuda::cards().map_err(|why| why.reason.to_string())
+/// Describes every GPU, without starting any. With no driver there are none.
+pub fn cards() -> Vec<CardDescription> {
+    cuda::cards().unwrap_or_default()
+}
+
+/// Whether NVIDIA's driver is installed.
+pub fn has_driver() -> bool {
+    cuda::is_installed()
+}
+
+/// Whether the GPU exists, and other programs could still use it while this one did. Asking starts nothing on it.
+pub fn is_shareable(gpu_index: usize) -> bool {
+    cuda::is_shareable(gpu_index)
+}
+
+/// Whether a panic on this thread would be reported as a damaged file, so that a panic hook need not print it.
+pub fn is_decoding() -> bool {
+    crate::codec::interface::DECODING.get()
 }
 
 /// Whether the card would decode this JPEG from its bytes.
@@ -46,59 +46,9 @@ pub fn suits_the_card(file: &[u8]) -> bool {
     crate::codec::jpeg::is_whole_scan(file)
 }
 
-/// Converts a file with the card's codecs wherever they can, however small it is. With no format the
-/// outcome has its image. The outcome's stages say which codecs did the work.
-pub fn convert(
-    engine: &Engine,
-    file: &[u8],
-    format: Option<Format>,
-    options: &FileOptions,
-) -> Result<(Outcome, Vec<u8>)> {
-    let options = FileOptions { card_codecs: CardCodecs::Always, ..options.clone() };
-    let source = Source::File(Input::of_bytes(file.into(), Some(sniff(file, None)?)));
-    let written = CallersWriter(Vec::new().into());
-    let sink = format.map_or(Sink::Memory, |format| Sink::File(format, &written));
-    let outcome = engine.execute(&Task::new(source, Pipeline::new(), &options), sink)?;
-    Ok((outcome, written.0.into_inner()))
-}
-
-/// Takes every frame of a small image, or of a mesh, through the executor, and returns how many there are.
-pub fn read_everything(bytes: &[u8], mesh: Option<&Voxelize>) -> Result<usize> {
-    let source = match mesh {
-        Some(voxelize) => Source::Mesh(Input::of_bytes(bytes.into(), None), voxelize.clone()),
-        None => Source::File(Input::of_bytes(bytes.into(), Some(sniff(bytes, None)?))),
-    };
-    let options = FileOptions::new().max_pixels(1 << 13);
-    let task = Task::new(source, Pipeline::new().then(Reduce::new()), &options);
-    Ok(Engine::new(Device::Cpu).execute(&task, Sink::Nowhere)?.statistics.len())
-}
-
-/// Takes every frame of a small stream through its reader, and returns how many there are.
-pub fn read_stream(bytes: &[u8]) -> Result<usize> {
-    let (name, reader, options) = (
-        std::path::Path::new(""),
-        std::io::Cursor::new(bytes.to_vec()),
-        FileOptions::new().max_pixels(1 << 13),
-    );
-    let source = match sniff(bytes, None)? {
-        Format::Y4m => Source::Stream(video::open_y4m(name, reader, options.max_pixels)?),
-        format => match video::open_joined(name, format, reader, &options)? {
-            Joined::Still(input) => Source::File(input),
-            Joined::Stream(stream) => Source::Stream(stream),
-        },
-    };
-    let task = Task::new(source, Pipeline::new().then(Reduce::new()), &options);
-    Ok(Engine::new(Device::Cpu).execute(&task, Sink::Nowhere)?.statistics.len())
-}
-
 /// Says which libheif was found, and what it can do.
 pub fn libheif() -> String {
     crate::codec::heif::describe()
-}
-
-/// Whether these bytes are a sound label file of any kind.
-pub fn labels_parse(bytes: &[u8]) -> bool {
-    crate::labels::parses(bytes)
 }
 
 /// The instruction set and the number of threads.
@@ -120,6 +70,7 @@ fn card(engine: &Engine) -> Result<&Arc<Gpu>> {
     engine.card()?.map(|card| &card.gpu).ok_or_else(|| Error::usage("this engine is not on a GPU"))
 }
 
+/// Loads every kernel, and says what it asks of the GPU.
 pub fn kernels(engine: &Engine) -> Result<Vec<KernelResources>> {
     card(engine)?.kernel_resources()
 }

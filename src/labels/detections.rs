@@ -57,8 +57,11 @@ impl Labels {
         Self::open_with(path.as_ref(), None, Coordinates::Unstated)
     }
 
-    /// `images` is the COCO data set that a list of results was made for.
-    pub(crate) fn open_with(path: &Path, images: Option<&Path>, coordinates: Coordinates) -> Result<Self> {
+    /// Does the same. `images` is the COCO data set that a list of results was made for.
+    ///
+    /// # Errors
+    /// As for [`Labels::open`].
+    pub fn open_with(path: &Path, images: Option<&Path>, coordinates: Coordinates) -> Result<Self> {
         let set = Arc::new(reading::open(path, images)?);
         Ok(Self {
             set,
@@ -98,7 +101,10 @@ impl Labels {
     }
 
     /// Keeps only this class in each of several files, of which one at least must have it.
-    pub(crate) fn class_in_any(all: &mut [Self], class: &str) -> Result<()> {
+    ///
+    /// # Errors
+    /// If none has it.
+    pub fn class_in_any(all: &mut [Self], class: &str) -> Result<()> {
         let mut failures: Vec<Error> =
             all.iter().filter_map(|labels| labels.clone().class(class).err()).collect();
         if !all.is_empty() && failures.len() == all.len() {

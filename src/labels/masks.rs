@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::index::{Index, Indexed, files_under, name_under};
 use super::matching::Survey;
-use crate::codec::file_options::{DEFAULT_MAX_PIXELS, FileOptions};
+use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::input::Input;
+use crate::codec::input::InputFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape, convert};
@@ -70,7 +70,7 @@ fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<Loaded>> 
         max_pixels,
         ..FileOptions::new()
     };
-    let mask = Input::image(path, None)?.decode(&options)?;
+    let mask = InputFile::image(path, None)?.decode(&options)?;
     let is_opaque = *reading == Reading::Coverage && mask.channels().has_alpha() && convert::is_opaque(&mask);
     let coverage = match reading {
         Reading::Coverage => coverage_of(&mask),
@@ -108,16 +108,21 @@ impl Region {
     /// # Errors
     /// If the file cannot be read, or the folder listed.
     pub fn mask_files(self, path: impl AsRef<Path>) -> Result<Self> {
-        self.mask_files_within(path.as_ref(), Reading::Coverage, DEFAULT_MAX_PIXELS)
+        self.mask_files_within(path.as_ref(), Vec::new(), FileOptions::DEFAULT_MAX_PIXELS)
+    }
+
+    /// Does the same within a pixel limit. With `classes`, the mask is the pixels that have those palette indices or
+    /// grey values.
+    ///
+    /// # Errors
+    /// As for [`Region::mask_files`].
+    pub fn mask_files_within(self, path: &Path, classes: Vec<u16>, max_pixels: u64) -> Result<Self> {
+        let reading = if classes.is_empty() { Reading::Coverage } else { Reading::Classes(classes) };
+        self.with_files(path, reading, max_pixels)
     }
 
     /// A single mask is read at once, within this limit. A folder's are read within their run's.
-    pub(crate) fn mask_files_within(
-        mut self,
-        path: &Path,
-        reading: Reading,
-        max_pixels: u64,
-    ) -> Result<Self> {
+    fn with_files(mut self, path: &Path, reading: Reading, max_pixels: u64) -> Result<Self> {
         let (mut files, mut common) = (Index::new(path, false), None);
         if path.is_dir() {
             let all = files_under(path).map_err(|error| error.about(path))?;
@@ -141,7 +146,19 @@ impl Blur {
     /// # Errors
     /// If the file cannot be read or the folder listed, and as for [`Blur::ramp`].
     pub fn map_files(self, path: impl AsRef<Path>) -> Result<Self> {
-        self.with_map(Region::new().mask_files_within(path.as_ref(), Reading::Map, DEFAULT_MAX_PIXELS)?)
+        self.map_files_within(path.as_ref(), false, FileOptions::DEFAULT_MAX_PIXELS)
+    }
+
+    /// Does the same within a pixel limit. If it `copies_unlabelled`, a file with no map stays as it is.
+    ///
+    /// # Errors
+    /// As for [`Blur::map_files`].
+    pub fn map_files_within(self, path: &Path, copies_unlabelled: bool, max_pixels: u64) -> Result<Self> {
+        self.with_map(Region::new().copy_unlabelled(copies_unlabelled).with_files(
+            path,
+            Reading::Map,
+            max_pixels,
+        )?)
     }
 }
 

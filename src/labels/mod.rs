@@ -14,6 +14,4 @@ mod scrub;
 mod tracks;
 
 pub use detections::Labels;
-pub use masks::Reading;
-pub use reading::parses;
 pub use scrub::{Move, without_embedded_image};

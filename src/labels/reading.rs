@@ -233,12 +233,3 @@ pub fn kind_of(name: &Path, text: &str) -> Option<Kind> {
         None
     }
 }
-
-/// Says whether the bytes are a sound label file of any kind, for the fuzzer.
-pub fn parses(bytes: &[u8]) -> bool {
-    let (path, text) = (Path::new("/labels"), text::decode(bytes));
-    let mut set = LabelSet::new(Index::new(path, true));
-    set.start_file(path);
-    let is_settings = ultralytics::load(&text).is_ok_and(|settings| !Scheme::of(&settings).names.is_empty());
-    parse(&mut set, path, &text, None).is_ok() || is_settings
-}

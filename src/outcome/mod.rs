@@ -36,7 +36,7 @@ pub struct Outcome {
     pub(crate) frames: Range<usize>,
     pub(crate) timings: Vec<(Cow<'static, str>, Duration)>,
     /// The width and height of the result's first frame.
-    pub(crate) size: [usize; 2],
+    pub size: [usize; 2],
 }
 
 impl Outcome {

@@ -58,6 +58,7 @@ impl Figure {
 
 /// Which pixels of a photo with an EXIF orientation its labels were made on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Coordinates {
     /// Nobody has said, so they are taken to be the displayed ones.
     Unstated,

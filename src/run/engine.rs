@@ -5,14 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
-use super::sink::Sink;
-use super::task::Task;
+use super::delegate::Delegate;
 use crate::budget::Budget;
 use crate::device::Backend;
 use crate::device::cuda::{self, Gpu, Stream, Unavailable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::{Message, message};
-use crate::outcome::Outcome;
 use crate::outcome::warning::Warning;
 use crate::pool::{Pool, Taken};
 use crate::simd::Isa;
@@ -51,14 +49,6 @@ impl StartedCard {
     }
 }
 
-/// Another process that may run a task, because it has CUDA started already.
-pub(crate) trait Delegate: Send + Sync {
-    /// Returns `None` if the caller is to run the task itself, and so find any error that it has.
-    fn run(&self, task: &Task, sink: Sink) -> Option<Result<Outcome>>;
-    /// Returns the name of its card, once it has run a task there.
-    fn card_name(&self) -> Option<&str>;
-}
-
 /// Runs operations on a device. Starting CUDA takes about 0.3 s, so make one and keep it; threads
 /// can share it. The driver crashes if the process exits while CUDA is starting, so before
 /// [`std::process::exit`] drop an engine that has done no work yet.
@@ -88,6 +78,8 @@ pub struct Engine {
     /// The frames that the latest task has made, and the number that it expects to, or 0.
     pub(crate) progress: [AtomicUsize; 2],
     pub(crate) delegate: Option<Box<dyn Delegate>>,
+    /// The name of the delegate's GPU, once it has run a task there.
+    pub(crate) delegates_gpu: OnceLock<String>,
 }
 
 impl Engine {
@@ -108,8 +100,7 @@ impl Engine {
     }
 
     /// Returns an engine that starts CUDA only for work that the delegate leaves to it.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn with_delegate(device: Device, gpu_index: usize, delegate: Box<dyn Delegate>) -> Self {
+    pub fn with_delegate(device: Device, gpu_index: usize, delegate: Box<dyn Delegate>) -> Self {
         let mut engine = Self::unstarted(device, gpu_index);
         engine.delegate = Some(delegate);
         engine
@@ -123,6 +114,7 @@ impl Engine {
             started: Arc::default(),
             starter: None,
             delegate: None,
+            delegates_gpu: OnceLock::new(),
             progress: Default::default(),
             fault: OnceLock::new(),
             warned: AtomicBool::new(false),
@@ -135,7 +127,7 @@ impl Engine {
     /// [`ErrorKind::NoGpu`], with the cause, if [`Device::Gpu`] was asked for and none is usable.
     pub fn describe(&self) -> Result<String> {
         let cpu = format!("CPU ({})", self.isa.describe());
-        Ok(match (self.device, self.card_name()?) {
+        Ok(match (self.device, self.gpu_name()?.map(|name| format!("GPU {} ({name})", self.gpu_index))) {
             (Device::Auto, Some(card)) => format!("{card}, because it is usable"),
             (_, Some(card)) => format!("{card}, as asked"),
             (Device::Cpu, None) => format!("{cpu}, as asked"),
@@ -144,6 +136,22 @@ impl Engine {
                 self.unavailable().map(|why| why.reason.to_string()).unwrap_or_default()
             ),
         })
+    }
+
+    /// Waits for the device, and returns the name of the GPU, or `None` if the CPU is to do the work.
+    ///
+    /// # Errors
+    /// As for [`Engine::describe`].
+    pub fn gpu_name(&self) -> Result<Option<&str>> {
+        match self.delegates_gpu.get() {
+            Some(name) => Ok(Some(name)),
+            None => Ok(self.card()?.map(|card| &*card.gpu.name)),
+        }
+    }
+
+    /// Returns the frames that its latest task has made, and the number that it expects to, or 0.
+    pub fn progress(&self) -> [usize; 2] {
+        self.progress.each_ref().map(|count| count.load(Relaxed))
     }
 
     /// Waits for the card to start. Returns `None` if the CPU is to do the work.
@@ -173,14 +181,16 @@ impl Engine {
     }
 
     /// Says whether the card works and can be shared with other programs, or `None` while that is unknown.
-    #[cfg(target_os = "linux")]
-    pub(crate) fn has_shareable_card(&self) -> Option<bool> {
+    pub fn has_shareable_card(&self) -> Option<bool> {
         let started = self.started.get()?.as_ref();
         Some(self.fault.get().is_none() && started.is_ok_and(|card| card.gpu.context.card.is_shareable()))
     }
 
     /// Fails, without waiting, if the card is required and has failed.
-    pub(crate) fn check_fault(&self) -> Result<()> {
+    ///
+    /// # Errors
+    /// With the cause of that failure.
+    pub fn check_fault(&self) -> Result<()> {
         match (self.device, self.fault.get()) {
             (Device::Gpu, Some(fault)) => Err(Error::new(ErrorKind::Gpu, fault.reason.clone())),
             _ => Ok(()),
@@ -204,14 +214,6 @@ impl Engine {
         let cause = failure
             .or_else(|| self.unavailable().filter(|why| why.has_driver).map(|why| why.reason.clone()))?;
         (!self.warned.swap(true, Relaxed)).then_some(Warning::UsingCpu(cause))
-    }
-
-    fn card_name(&self) -> Result<Option<String>> {
-        let name = match self.delegate.as_ref().and_then(|delegate| delegate.card_name()) {
-            Some(name) => Some(name),
-            None => self.card()?.map(|card| &*card.gpu.name),
-        };
-        Ok(name.map(|name| format!("GPU {} ({name})", self.gpu_index)))
     }
 
     fn unavailable(&self) -> Option<&Unavailable> {

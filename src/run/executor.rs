@@ -29,7 +29,7 @@ impl Engine {
 
     fn execute_somewhere(&self, task: &Task, sink: Sink) -> Result<Outcome> {
         self.check_fault()?;
-        if let Some(result) = self.delegate.as_ref().and_then(|delegate| delegate.run(task, sink)) {
+        if let Some(result) = self.hand_over(task, sink) {
             return result;
         }
         let (mut opened, plan) = task.open()?;

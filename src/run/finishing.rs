@@ -96,9 +96,5 @@ fn check_fits(frame: &Frame, format: Format, options: &FileOptions) -> Result<At
         && fit::check_size(shape, format).is_ok()
         && !fit::needs_srgb(shape, &frame.metadata, format, options)
         && fit::nearest(shape, format.writer()?, options) == shape;
-    Ok(if fits {
-        options.card_codecs.take(shape)
-    } else {
-        Err(Declined("its pixels must be converted first"))
-    })
+    Ok(if fits { options.offer_to_gpu(shape) } else { Err(Declined("its pixels must be converted first")) })
 }

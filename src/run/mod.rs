@@ -2,12 +2,14 @@
 
 pub mod backlog;
 pub mod chain;
+pub mod delegate;
 pub mod engine;
 pub mod executor;
 pub mod finishing;
 pub mod in_memory;
 pub mod output;
 pub mod pipeline;
+pub mod remote;
 pub mod sink;
 pub mod source;
 pub mod task;

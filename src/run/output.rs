@@ -78,7 +78,7 @@ impl<'a> Output<'a> {
         match self.arrangement {
             Arrangement::Nowhere => {}
             Arrangement::Memory if !is_still => {
-                return Err(Error::usage("particles make frames; use `run_file` or a `Batch`"));
+                return Err(Error::usage("there are several frames; use `run_file` or a `Batch`"));
             }
             Arrangement::Memory => {
                 let image = frames.pull()?.map(Finished::into_image);

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::ops::Step;
+use crate::ops::mask::Mask;
+use crate::outcome::warning::Warning;
 use crate::region::lookup::{LookupNotes, SourceFile, Subject};
 use crate::region::parameters::Region;
 use crate::step::operation::Operation;
@@ -45,6 +47,28 @@ impl Pipeline {
         }
         self.steps.push(step);
         self
+    }
+
+    /// Returns the warnings about its labels as a whole. `are_cleaned` says that the run writes them without the
+    /// images that they embed.
+    pub fn label_warnings(&self, are_cleaned: bool) -> Vec<Warning> {
+        let lookups = || self.regions().flat_map(|region| &region.lookups);
+        let mut warnings: Vec<Warning> = lookups().filter_map(|lookup| lookup.doubt()).collect();
+        if self.redacts() && !are_cleaned {
+            let embedding = lookups().find_map(|lookup| lookup.embedding_file());
+            warnings.extend(embedding.map(|path| Warning::EmbeddedImage(path.into())));
+        }
+        warnings
+    }
+
+    /// Whether it resizes or crops, so that an image's labels no longer fit its result.
+    pub fn moves_pixels(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Resize(_) | Step::Mask(Mask { crop: true, .. })))
+    }
+
+    /// Whether it has labels for the pixels before EXIF rotation, which no longer fit a result that is upright.
+    pub fn has_labels_for_stored_pixels(&self) -> bool {
+        self.regions().flat_map(|region| &region.lookups).any(|lookup| lookup.is_for_stored_pixels())
     }
 
     pub(crate) fn operations(&self) -> Vec<&dyn Operation> {

@@ -8,7 +8,7 @@ use super::backlog::Backlog;
 use crate::codec::failure::Attempt;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::input::{self, Input, Opening};
+use crate::codec::input::{self, InputFile, Opening};
 use crate::codec::interface::{Decoded, Header, Reader, Undecoded};
 use crate::codec::mesh;
 use crate::color::yuv;
@@ -34,11 +34,11 @@ use crate::video::{self, Joined};
 
 pub enum Source {
     Image(Image),
-    File(Input),
+    File(InputFile),
     Stream(FrameStream),
     /// A mask on a canvas of this shape.
     Drawing(Mask, Shape),
-    Mesh(Input, Voxelize),
+    Mesh(InputFile, Voxelize),
 }
 
 /// A source whose header has been read.
@@ -113,7 +113,7 @@ impl Source {
         open().map_err(|error| error.about(name))
     }
 
-    pub fn input(&self) -> Option<&Input> {
+    pub fn input(&self) -> Option<&InputFile> {
         match self {
             Self::File(input) | Self::Mesh(input, _) => Some(input),
             Self::Image(_) | Self::Stream(_) | Self::Drawing(..) => None,
@@ -206,7 +206,7 @@ impl<'a> Opened<'a> {
     pub fn read_ahead(&mut self, options: &FileOptions, may_use_card: bool) -> Result<()> {
         let Feed::File { reader, ahead } = &mut self.feed else { return Ok(()) };
         let start = Instant::now();
-        let prepared = match may_use_card.then(|| options.card_codecs.take(self.header.shape)) {
+        let prepared = match may_use_card.then(|| options.offer_to_gpu(self.header.shape)) {
             Some(Ok(())) => reader.for_card(),
             Some(Err(declined)) if reader.has_card_decoder() => Some(Err(declined)),
             _ => None,

@@ -85,7 +85,7 @@ pub fn start(
                     log.damage.get_or_insert_with(|| cause.trim().into());
                 }
             } else if line.contains("[info]") || line.contains("[warning]") {
-                has_read_header |= line.contains("Input #");
+                has_read_header |= line.contains("InputFile #");
                 heed(&line);
             } else {
                 log.last_untagged = Some(line.trim().into());

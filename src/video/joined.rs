@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::stream::FrameStream;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::input::Input;
+use crate::codec::input::InputFile;
 use crate::codec::jpeg::may_have_trailer;
 use crate::codec::sniff::sniff;
 use crate::error::{Error, Result};
@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_millis(200);
 
 pub enum Joined {
     /// One file, with whatever follows its picture.
-    Still(Input),
+    Still(InputFile),
     Stream(FrameStream),
 }
 
@@ -154,7 +154,7 @@ pub fn open(
     };
     // An animation or a camera's file is one file, however slowly it comes.
     let is_plain = || {
-        Input::of_bytes(first.clone(), Some(format))
+        InputFile::of_bytes(first.clone(), Some(format))
             .reader(options)
             .is_ok_and(|reader| reader.header.frames == Some(1))
     };
@@ -165,7 +165,7 @@ pub fn open(
         }
         other => {
             other.into_iter().chain(pieces).try_for_each(|piece| piece.map(|piece| first.extend(piece)))?;
-            return Ok(Joined::Still(Input::of_bytes(first, Some(format)).named(name.into())));
+            return Ok(Joined::Still(InputFile::of_bytes(first, Some(format)).named(name.into())));
         }
     };
     let options = FileOptions { frame: None, ..options.clone() };
@@ -176,7 +176,8 @@ pub fn open(
         if piece.trim_ascii().is_empty() {
             return Ok(None);
         }
-        let decoded = sniff(&piece, None).and_then(|own| Input::of_bytes(piece, Some(own)).decoded(&options));
+        let decoded =
+            sniff(&piece, None).and_then(|own| InputFile::of_bytes(piece, Some(own)).decoded(&options));
         decoded
             .map(Some)
             .map_err(|error| Error::new(error.kind(), message![format!("frame {index}: "), error.message()]))

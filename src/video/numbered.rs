@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::stream::FrameStream;
 use crate::codec::file_options::FileOptions;
-use crate::codec::input::Input;
+use crate::codec::input::InputFile;
 use crate::codec::numbering::{existing_numbers, numbered};
 use crate::error::{Error, Result};
 
@@ -30,14 +30,14 @@ pub fn open(pattern: &Path, options: &FileOptions) -> Result<Option<FrameStream>
     let Some(&first_number) = numbers.first() else { return Ok(None) };
     let (files, options): (Vec<_>, _) =
         (numbers.into_iter().map(name).collect(), FileOptions { frame: None, ..options.clone() });
-    let (format, total) = (Input::image(&files[0], None)?.usual_format(&options), Some(files.len()));
+    let (format, total) = (InputFile::image(&files[0], None)?.usual_format(&options), Some(files.len()));
     let (mut ready, mut done) = (Vec::new().into_iter(), 0);
     let next = move || {
         if ready.len() == 0 {
             let batch = &files[done..files.len().min(done + MOST_AT_ONCE.min(rayon::current_num_threads()))];
             ready = batch
                 .par_iter()
-                .map(|file| Input::image(file, None)?.decoded(&options))
+                .map(|file| InputFile::image(file, None)?.decoded(&options))
                 .collect::<Vec<_>>()
                 .into_iter();
             done += batch.len();

@@ -3,8 +3,7 @@
 pub mod jpeg;
 mod png;
 
-use gpublur::diagnostics::convert;
-use gpublur::{FileOptions, Format, Outcome};
+use gpublur::{Codecs, FileOptions, Format, Outcome};
 
 use crate::files::try_decode;
 use crate::support::GPU;
@@ -17,8 +16,9 @@ fn has_stage(outcome: &Outcome, name: &str) -> bool {
 /// Checks that the card's route gives the CPU's pixels or the CPU's error. Returns whether the card decoded.
 #[track_caller]
 fn gets_the_cpus_verdict(file: &[u8], label: &str) -> bool {
-    match (convert(&GPU[0], file, None, &FileOptions::new().max_pixels(1 << 22)), try_decode(file)) {
-        (Ok((outcome, _)), Ok(expected)) => {
+    match (GPU[0].decode(file, &FileOptions::new().max_pixels(1 << 22).codecs(Codecs::Gpu)), try_decode(file))
+    {
+        (Ok(outcome), Ok(expected)) => {
             let image = outcome.image.as_ref().unwrap();
             assert!(image.samples() == expected.samples() && image.width() == expected.width(), "{label}");
             has_stage(&outcome, "decode on the card")
@@ -40,7 +40,10 @@ fn decodes_on_the_card(file: &[u8], label: &str) {
 
 #[track_caller]
 fn encoded_on_the_card(file: &[u8], format: Format, options: &FileOptions) -> Vec<u8> {
-    let (outcome, written) = convert(&GPU[0], file, Some(format), options).unwrap();
+    let options = options.clone().codecs(Codecs::Gpu);
+    let image = GPU[0].decode(file, &options).unwrap().image.unwrap();
+    let mut written = Vec::new();
+    let outcome = GPU[0].encode(&image, format, &options, &mut written).unwrap();
     assert!(has_stage(&outcome, "encode on the card"), "{:?}", outcome.timings().collect::<Vec<_>>());
     written
 }

@@ -52,14 +52,14 @@ fn gpu_codecs_match_the_cpu_route() {
     let suitable = plant_mixed_folder(&sandbox);
     let errors = |ran: &Ran| ran.stderr.lines().filter(|line| line.contains("error:")).collect::<String>();
     for (name, setting, steps, least_psnr) in [
-        ("blur", "always", "--radius 2", 40.0),
-        ("same", "always", "--radius 0 --then reduce --op min,max,sum", f64::INFINITY),
-        ("plain", "hardware", "--radius 0 --format png", f64::INFINITY),
-        ("cut", "always", "--radius 2 --quality 95 --then mask --center 50%,50% --radius 60%", 40.0),
+        ("blur", "gpu", "--radius 2", 40.0),
+        ("same", "gpu", "--radius 0 --then reduce --op min,max,sum", f64::INFINITY),
+        ("plain", "gpu", "--radius 0 --format png", f64::INFINITY),
+        ("cut", "gpu", "--radius 2 --quality 95 --then mask --center 50%,50% --radius 60%", 40.0),
     ] {
         let cpu = sandbox.run(&format!("set cpu/{name} {steps} --cpu")).expect(1, &["truncated"]);
         let mut command = sandbox.command(&format!("set gpu/{name} {steps} -v"));
-        let gpu = Ran::of(command.env("GPUBLUR_NVJPEG", setting), &[]).expect(1, &[]);
+        let gpu = Ran::of(command.env("GPUBLUR_CODECS", setting), &[]).expect(1, &[]);
         assert_eq!((errors(&gpu), gpu.text()), (errors(&cpu), cpu.text()));
         let files = sandbox.list(&format!("cpu/{name}"));
         assert_eq!(sandbox.list(&format!("gpu/{name}")), files);
@@ -97,8 +97,7 @@ fn gpu_gives_a_file_the_same_bytes_in_any_job() {
                 ["all", "shards"].iter().all(|job| sandbox.read(format!("{job}/{index}.{kind}")) == alone)
             );
         }
-        let never =
-            Ran::of(sandbox.command(&line).env("GPUBLUR_NVJPEG", "never"), &[]).expect(0, &["upload"]);
+        let never = Ran::of(sandbox.command(&line).env("GPUBLUR_CODECS", "cpu"), &[]).expect(0, &["upload"]);
         assert!(!never.stderr.contains("code on the card"), "{}", never.stderr);
     }
 }

@@ -35,7 +35,7 @@ fn loses_no_file(trouble: &str, cause: &str) {
     (0..FILES).for_each(|index| sandbox.write(format!("set/{index:03}.jpg"), SAMPLE));
     build_shim(&sandbox);
     // About half of the kernels that each route launches.
-    for (codecs, after) in [("always", "500"), ("never", "70")] {
+    for (codecs, after) in [("gpu", "500"), ("cpu", "70")] {
         let run = |options: &str| {
             let mut command = sandbox.command(&format!("set {codecs}/{options} --radius 2 --report -"));
             command
@@ -44,7 +44,7 @@ fn loses_no_file(trouble: &str, cause: &str) {
                 .env("GPUBLUR_EXACT_MEMORY", "1")
                 .env("TROUBLE", trouble)
                 .env("AFTER", after);
-            Ran::of(command.env("GPUBLUR_NVJPEG", codecs), &[])
+            Ran::of(command.env("GPUBLUR_CODECS", codecs), &[])
         };
         let count = |ran: &Ran, field: &str, value: &str| {
             ran.json_lines().iter().filter(|line| line[field] == value).count()

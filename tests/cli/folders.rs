@@ -149,7 +149,7 @@ on_both_devices! {
             || sandbox.list("out").into_iter().filter(|name| !name.starts_with('.')).collect::<Vec<_>>();
         let command = |line: &str| {
             let mut command = sandbox.command(line);
-            command.env("GPUBLUR_NVJPEG", "always");
+            command.env("GPUBLUR_CODECS", "gpu");
             command
         };
         for stop_at in [1, 7, 16, 25] {

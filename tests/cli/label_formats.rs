@@ -147,7 +147,7 @@ fn mutations_of_each_format_are_refused_or_read() {
                 (text.clone().into_bytes(), |draw| random(seed as u64, 2 * round + draw));
             bytes[(chance(0) * text.len() as f64) as usize] =
                 b"09-e.,;\"<>[]\n \xff"[(chance(1) * 15.0) as usize];
-            gpublur::diagnostics::labels_parse(&bytes)
+            crate::support::labels_parse(&bytes)
         };
         assert!((0..300).filter(read).count() < 300, "{text}");
     }

@@ -49,7 +49,7 @@ fn numbers(sandbox: &Sandbox, line: &str) -> Vec<f64> {
 on_both_devices! {
     fn odd_files_give_the_pixels_that_other_readers_give(sandbox) {
         OTHERS_READ.iter().for_each(|(name, _)| sandbox.write(format!("odd/{name}"), data::file(name)));
-        sandbox.script("GPUBLUR_NVJPEG=always $GPUBLUR odd out --radius 0 --format tif");
+        sandbox.script("GPUBLUR_CODECS=gpu $GPUBLUR odd out --radius 0 --format tif");
         for (name, checksum) in OTHERS_READ {
             let frames = all_frames(&sandbox.read(std::path::Path::new("out").join(name).with_extension("tif")));
             let bytes: Vec<u8> = frames.iter().flat_map(|frame| &frame.values).map(|&value| value as u8).collect();

@@ -145,7 +145,7 @@ fn mutated_label_files_are_refused_or_read() {
                     pieces[pick(3 * change + 2, pieces.len())].bytes(),
                 );
             }
-            gpublur::diagnostics::labels_parse(&file)
+            crate::support::labels_parse(&file)
         };
         assert!((100..4900).contains(&(0..5000).filter(is_read).count()));
     }
@@ -284,9 +284,9 @@ on_both_devices! {
     fn a_box_lands_on_the_same_place_in_every_orientation(sandbox) {
         let shown = Picture::paint([48, 32], Channels::Rgb, Depth::U8, |x, y, _| if (8..24).contains(&x) && y < 8 { 1.0 } else { 0.5 });
         (1..=8).for_each(|tag| sandbox.write(format!("set/{tag}.jpg"), camera_jpeg(&as_stored(&shown, tag), tag, &profile())));
-        for codecs in ["never", "always"] {
+        for codecs in ["cpu", "gpu"] {
             let mut command = sandbox.command("redact set out --box 8,0,16,8 --color #808080 --then reduce --op min,max");
-            let ran = Ran::of(command.env("GPUBLUR_NVJPEG", codecs), &[]).expect(0, &[]);
+            let ran = Ran::of(command.env("GPUBLUR_CODECS", codecs), &[]).expect(0, &[]);
             assert_eq!(ran.text(), "128 128 128 128 128 128\n".repeat(8));
             assert!(!contains(&sandbox.read("out/6.jpg"), b"Acme"));
         }

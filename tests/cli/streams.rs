@@ -111,7 +111,7 @@ fn a_stream_that_ends_inside_a_frame_is_an_error() {
     ] {
         piped(&sandbox, "- out.tif --radius 1", &stream[..stream.len() - 40]).expect(1, &["standard input"]);
         assert!(!sandbox.path("out.tif").exists());
-        assert_eq!(gpublur::diagnostics::read_stream(&stream).unwrap(), 3);
+        assert_eq!(crate::support::count_frames("in.mjpeg", &stream, None).unwrap(), 3);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Damaged files are errors: never grey pixels, and never a panic.
 
-use gpublur::diagnostics::read_everything;
+use crate::support::read_everything;
 use gpublur::{Channels, Depth, FileOptions, Format};
 use libjpeg_turbo_rs::{Encoder, PixelFormat};
 use tiff::encoder::colortype;

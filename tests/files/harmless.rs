@@ -33,8 +33,7 @@ fn offset_of(file: &[u8], part: &[u8]) -> usize {
 fn assert_read_alike(clean: &[u8], damaged: &[Vec<u8>]) {
     for (index, file) in damaged.iter().enumerate() {
         assert!(file != clean, "case {index} has no fault");
-        gpublur::diagnostics::read_everything(file, None)
-            .unwrap_or_else(|error| panic!("case {index}: {error}"));
+        crate::support::read_everything(file, None).unwrap_or_else(|error| panic!("case {index}: {error}"));
         assert!(all_frames(file) == all_frames(clean), "case {index}");
     }
 }

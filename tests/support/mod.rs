@@ -7,7 +7,9 @@ pub mod sandbox;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use gpublur::{Channels, Depth, Device, Edge, Engine, FileOptions, Outcome, Pipeline, Step};
+use gpublur::{
+    Channels, Depth, Device, Edge, Engine, FileOptions, Input, Outcome, Pipeline, Reduce, Step, Voxelize,
+};
 
 pub const CHANNELS: [Channels; 4] = [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba];
 pub const DEPTHS: [Depth; 4] = [Depth::U8, Depth::U16, Depth::F16, Depth::F32];
@@ -75,4 +77,29 @@ pub fn frames_of(engine: &Engine, input: &[u8], step: impl Into<Step>) -> Vec<pi
     })
     .unwrap()
     .0
+}
+
+/// Returns what `read` makes of a file with this name and these contents.
+pub fn in_file<T>(name: &str, contents: &[u8], read: impl FnOnce(&Path) -> T) -> T {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), contents).unwrap();
+    read(&folder.path().join(name))
+}
+
+/// Whether these bytes are a sound label file of any kind.
+pub fn labels_parse(bytes: &[u8]) -> bool {
+    in_file("labels", bytes, |path| gpublur::Labels::open(path).is_ok())
+}
+
+/// Takes every frame of a small file, or of a mesh, through the CPU, and returns how many there are.
+pub fn read_everything(bytes: &[u8], mesh: Option<&Voxelize>) -> gpublur::Result<usize> {
+    count_frames("in", bytes, mesh)
+}
+
+pub fn count_frames(name: &str, bytes: &[u8], mesh: Option<&Voxelize>) -> gpublur::Result<usize> {
+    let options = FileOptions::new().max_pixels(1 << 13);
+    in_file(name, bytes, |path| {
+        let input = mesh.map_or(Input::File(path), |voxelize| Input::Mesh(path, voxelize));
+        Ok(CPUS[0].run_input(input, None, &Pipeline::new().then(Reduce::new()), &options)?.statistics.len())
+    })
 }

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod commands;
+#[cfg(target_os = "linux")]
+mod helper;
 mod printing;
 mod process;
 #[cfg(target_os = "linux")]

@@ -30,7 +30,7 @@ pub fn prepare() {
     // A decoder's panic is caught and reported as a damaged file; one of our own is a bug to report.
     let default = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !gpublur::for_cli::is_decoding() {
+        if !gpublur::diagnostics::is_decoding() {
             default(panic);
         }
     }));
@@ -82,7 +82,7 @@ pub fn watch_signals() -> Result<()> {
         std::thread::Builder::new().spawn(move || {
             if let Some(signal) = signals.forever().next() {
                 INTERRUPTED.store(true, SeqCst);
-                gpublur::for_cli::abandon_outputs();
+                gpublur::files::abandon_outputs();
                 exit_now(128 + signal);
             }
         })?;

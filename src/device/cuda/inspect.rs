@@ -1,7 +1,5 @@
 //! What the cards are, and what the kernels ask of them.
 
-#![allow(missing_docs, reason = "public only through the hidden `diagnostics` module")]
-
 use cudarc::driver::sys::{CUdevice_attribute as Attribute, CUfunction_attribute};
 
 use super::context::{Card, Unavailable, start_driver};
@@ -9,22 +7,35 @@ use super::gpu::Gpu;
 use crate::device::abi::BLOCK_THREADS;
 use crate::error::Result;
 
+/// A GPU that the driver lists.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct CardDescription {
+    /// Its name.
     pub name: String,
+    /// The major and the minor number.
     pub compute_capability: [u32; 2],
+    /// The number of streaming multiprocessors.
     pub multiprocessors: usize,
+    /// All its memory.
     pub memory_bytes: usize,
 }
 
+/// What one kernel asks of the GPU.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct KernelResources {
+    /// Its name.
     pub name: String,
+    /// The sample type that it was compiled for.
     pub sample: &'static str,
     /// `sm_90` for machine code, `compute_80` for PTX that the driver compiles.
     pub code: String,
+    /// Each thread's registers.
     pub registers: usize,
+    /// Each block's shared memory.
     pub shared_bytes: usize,
+    /// Each thread's local memory.
     pub local_bytes: usize,
     /// The share of a multiprocessor's threads that its blocks fill.
     pub occupancy: f64,

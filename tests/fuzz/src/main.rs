@@ -4,15 +4,21 @@
 
 #![no_main]
 
-use gpublur::{FileOptions, Format, Voxelize, diagnostics, for_cli};
+use gpublur::{Device, Engine, FileOptions, Format, Input, Labels, Pipeline, Reduce, Voxelize, diagnostics, files};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    for_cli::is_drawn_mask(bytes);
-    diagnostics::labels_parse(bytes);
+    files::is_drawn_mask(bytes);
     diagnostics::suits_the_card(bytes);
-    _ = diagnostics::read_everything(bytes, None);
-    _ = diagnostics::read_stream(bytes);
-    _ = diagnostics::read_everything(bytes, Some(&Voxelize::new(8).unwrap().surface(bytes.len() % 2 == 0)));
+    let folder = tempfile::tempdir().unwrap();
+    // Under the second name, pictures that follow each other are a stream.
+    let [file, stream] = ["in", "in.mjpeg"].map(|name| folder.path().join(name));
+    std::fs::write(&file, bytes).and_then(|()| std::fs::hard_link(&file, &stream)).unwrap();
+    _ = Labels::open(&file);
+    let voxelize = Voxelize::new(8).unwrap().surface(bytes.len() % 2 == 0);
+    let measure = Pipeline::new().then(Reduce::new());
+    for input in [Input::File(&file), Input::File(&stream), Input::Mesh(&file, &voxelize)] {
+        _ = Engine::new(Device::Cpu).run_input(input, None, &measure, &FileOptions::new().max_pixels(1 << 13));
+    }
     let options = FileOptions::new().max_pixels(1 << 13).frame(0);
     if let Ok(image) = options.decode(bytes) {
         let format = [Format::Png, Format::Jpeg, Format::Tiff][bytes.len() % 3];

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use gpublur::{Blur, Color, Length, for_cli};
+use gpublur::{Blur, Color, Length};
 
 use super::common_options::Common;
 use super::region_options::RegionOptions;
@@ -77,7 +77,7 @@ impl BlurOptions {
             blur = blur.ramp([x1, y1], [x2, y2]).map_err(of_option("--ramp"))?;
         }
         if let Some(path) = &self.map {
-            blur = for_cli::map_files(blur, path, self.region.copies_unlabelled(), max_pixels)?;
+            blur = blur.map_files_within(path, self.region.copies_unlabelled(), max_pixels)?;
         }
         if let Some(level) = self.focus {
             blur = blur.focus(level).map_err(of_option("--focus"))?;

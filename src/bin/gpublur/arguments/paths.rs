@@ -24,7 +24,7 @@ pub fn is_standard_output(path: &Path) -> bool {
 /// Says whether two paths name one file, whether or not it exists yet.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    real(a) == real(b) || gpublur::for_cli::is_one_file(a, b)
+    real(a) == real(b) || gpublur::files::is_one_file(a, b)
 }
 
 fn ends_in_slash(path: &Path) -> bool {

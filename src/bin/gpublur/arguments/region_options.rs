@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gpublur::for_cli::{self, Coordinates};
+use gpublur::Coordinates;
 use gpublur::{Labels, Length, Region};
 
 use super::usage::{of_option, usage};
@@ -154,11 +154,11 @@ impl RegionOptions {
             };
             let classes =
                 self.class.iter().filter(|_| self.boxes.is_empty()).map(number).collect::<Result<_>>()?;
-            region = for_cli::mask_files(region, path, classes, max_pixels)?;
+            region = region.mask_files_within(path, classes, max_pixels)?;
         }
         let mut all_labels = self.boxes.iter().map(|path| self.labels(path)).collect::<Result<Vec<_>>>()?;
         for class in &self.class {
-            for_cli::class_in_any(&mut all_labels, class)
+            Labels::class_in_any(&mut all_labels, class)
                 .map_err(|error| usage(format!("--class: in {}, {error}", self.boxes[0].display())))?;
         }
         Ok(all_labels.into_iter().fold(region, Region::labels))
@@ -173,7 +173,7 @@ impl RegionOptions {
             Some(CoordinatesName::Displayed) => Coordinates::Displayed,
             Some(CoordinatesName::Stored) => Coordinates::Stored,
         };
-        let labels = for_cli::open_labels(path, self.images.as_deref(), coordinates)?;
+        let labels = Labels::open_with(path, self.images.as_deref(), coordinates)?;
         let labels = labels.frame_step(self.frame_step.unwrap_or(1))?;
         self.min_score.into_iter().try_fold(labels, Labels::min_score).map_err(of_option("--min-score"))
     }

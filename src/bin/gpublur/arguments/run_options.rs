@@ -97,7 +97,7 @@ pub struct FileFlags {
     #[arg(long, value_name = "N", hide_short_help = true)]
     frame: Option<usize>,
     /// Refuse an image with more pixels than this
-    #[arg(long, value_name = "N", default_value_t = gpublur::for_cli::DEFAULT_MAX_PIXELS, value_parser = clap::value_parser!(u64).range(1..), hide_short_help = true)]
+    #[arg(long, value_name = "N", default_value_t = FileOptions::DEFAULT_MAX_PIXELS, value_parser = clap::value_parser!(u64).range(1..), hide_short_help = true)]
     pub max_pixels: u64,
     /// Never replace an existing file
     #[arg(short, long, conflicts_with = "in_place", hide_short_help = true)]

@@ -4,10 +4,10 @@ use std::ops::Deref;
 
 use anyhow::Result;
 use gpublur::Engine;
-#[cfg(target_os = "linux")]
-use gpublur::warm::{self, HelperRole, LastCall, Start};
 
 use crate::arguments::run_options::{DeviceOptions, RunOptions};
+#[cfg(target_os = "linux")]
+use crate::helper::{self, HelperRole, LastCall, Start};
 use crate::process;
 
 /// A call's engine. It lasts until the process ends, which is the quickest way to stop CUDA.
@@ -39,7 +39,7 @@ impl Deref for Started {
 impl Drop for Started {
     fn drop(&mut self) {
         // A call may end before CUDA has started, and then knows nothing of the card.
-        let Some(is_shareable) = warm::has_shareable_card(self.engine) else { return };
+        let Some(is_shareable) = self.engine.has_shareable_card() else { return };
         process::HAS_SHARED_CARD.store(is_shareable, std::sync::atomic::Ordering::SeqCst);
         if let Some(record) = &self.record {
             record.record(is_shareable);
@@ -56,11 +56,11 @@ pub fn cold(options: &DeviceOptions) -> Result<Started> {
 /// Starts an engine for a few files, which hands them to a helper in a loop or if that is asked for.
 #[cfg(target_os = "linux")]
 pub fn warm(run: &RunOptions) -> Result<Started> {
-    let record = match warm::start(run.device.device()?, run.device.gpu_index, run.device.keep_warm) {
+    let record = match helper::start(run.device.device()?, run.device.gpu_index, run.device.keep_warm) {
         Ok(Start::Warm(engine)) => return Ok(Started::new(engine)),
         Ok(Start::Cold(record)) => record,
         Err(error) => {
-            run.verbosity.say(format_args!("warning: --keep-warm: {error}"));
+            run.verbosity.say(format_args!("warning: --keep-warm: {error:#}"));
             None
         }
     };
@@ -73,7 +73,7 @@ pub fn warm(run: &RunOptions) -> Result<Started> {
 #[cfg(target_os = "linux")]
 pub fn serve() -> Option<Result<()>> {
     let role = HelperRole::of_this_process()?;
-    Some(close_inherited().and_then(|()| warm::serve(role)).map_err(Into::into))
+    Some(close_inherited().and_then(|()| helper::serve(role)).map_err(Into::into))
 }
 
 /// Or a pipe or a lock of the caller's would stay open for as long as the helper lives.
@@ -89,7 +89,7 @@ fn close_inherited() -> std::io::Result<()> {
 }
 
 #[cfg(target_os = "linux")]
-pub use gpublur::warm::list as list_helpers;
+pub use crate::helper::list as list_helpers;
 
 #[cfg(not(target_os = "linux"))]
 pub fn warm(run: &RunOptions) -> Result<Started> {

@@ -22,7 +22,7 @@ pub fn run(options: &DevicesOptions) -> Result<()> {
     if only_helpers {
         return Ok(());
     }
-    for (index, card) in diagnostics::cards().unwrap_or_default().iter().enumerate() {
+    for (index, card) in diagnostics::cards().iter().enumerate() {
         let ([major, minor], memory) =
             (card.compute_capability, card.memory_bytes as f64 / f64::from(1 << 30));
         let (name, multiprocessors) = (&card.name, card.multiprocessors);
@@ -51,6 +51,7 @@ pub fn run(options: &DevicesOptions) -> Result<()> {
                 shared_bytes,
                 local_bytes,
                 occupancy,
+                ..
             } = kernel;
             writeln!(
                 out,

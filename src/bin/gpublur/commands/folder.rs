@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use gpublur::for_cli::{self, Extras};
+use gpublur::Worklist;
 use gpublur::{Batch, ErrorKind, FileReport, Status};
 
 use super::device_start;
@@ -64,13 +64,13 @@ fn batch_of(request: &Request, inputs: &[PathBuf], out_dir: Option<&Path>) -> Re
     let words: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let command = shlex::try_join(["gpublur"].into_iter().chain(words.iter().map(String::as_str)))?;
-    Ok(for_cli::complete_batch(batch, command, folders.copy_other_files))
+    Ok(batch.command(command).copy_other_files(folders.copy_other_files))
 }
 
 /// Lists the work, and names what would fail. Returns whether nothing would.
-fn dry_run(work: Extras) -> Result<bool> {
+fn dry_run(work: &Worklist) -> Result<bool> {
     let mut all_pass = true;
-    for file in work.0.files() {
+    for file in work.files() {
         let verdict = match &file.status {
             Status::Pending => work.check(file),
             Status::Failed(error) => Err(error.clone()),
@@ -86,7 +86,7 @@ fn dry_run(work: Extras) -> Result<bool> {
     Ok(all_pass)
 }
 
-fn copy_other_files(request: &Request, work: &Extras, tally: &mut Tally) {
+fn copy_other_files(request: &Request, work: &Worklist, tally: &mut Tally) {
     let verbosity = request.run.verbosity;
     for file in work.copies() {
         match work.copy(file) {
@@ -105,8 +105,13 @@ fn copy_other_files(request: &Request, work: &Extras, tally: &mut Tally) {
     }
     let is_renamed =
         |file: &FileReport| file.output.as_ref().is_some_and(|own| own.extension() != file.input.extension());
-    let renaming = work.0.files().iter().any(is_renamed).then_some("given another extension");
-    let change = for_cli::change_that_outdates_labels(&request.pipeline).or(renaming);
+    let change = if request.pipeline.moves_pixels() {
+        Some("resized or cropped")
+    } else if request.pipeline.has_labels_for_stored_pixels() {
+        Some("turned upright where they were rotated")
+    } else {
+        work.files().iter().any(is_renamed).then_some("given another extension")
+    };
     if let Some(change) = change.filter(|_| tally.copied > 0) {
         verbosity.say(format_args!(
             "warning: the images were {change}, but any labels among the copied files are as they were"
@@ -126,8 +131,8 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
     let engine = (!folders.dry_run)
         .then(|| if is_few { device_start::warm(run) } else { device_start::cold(&run.device) })
         .transpose()?;
-    let worklist = batch.plan(&request.pipeline)?;
-    let (work, files) = (Extras(&worklist), worklist.files());
+    let work = batch.plan(&request.pipeline)?;
+    let files = work.files();
     // An empty list is what `find` gives when nothing is new, so only a folder must hold something.
     if let Some(folder) = inputs.first().filter(|_| work.found_nothing()) {
         match work.skipped_videos() {
@@ -136,15 +141,15 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         }
     }
     request.reporters.iter_mut().try_for_each(|reporter| reporter.expect(files))?;
-    let Some(engine) = engine.as_deref() else { return dry_run(work) };
+    let Some(engine) = engine.as_deref() else { return dry_run(&work) };
 
     let report = RefCell::new(ReportFile::create(run, files.iter().map(|file| &*file.input))?);
     let bar = progress::of_files(
         files.iter().filter(|file| matches!(file.status, Status::Pending)).count(),
         verbosity,
     );
-    let mut tally = Tally::new(worklist.skipped(), work.unmatched(), folders.in_place);
-    tally.skipped_videos = work.skipped_videos().min(worklist.skipped());
+    let mut tally = Tally::new(work.skipped(), work.unmatched(), folders.in_place);
+    tally.skipped_videos = work.skipped_videos().min(work.skipped());
     let trouble: RefCell<Option<anyhow::Error>> = RefCell::new(None);
     let note = |result: Result<()>| _ = result.map_err(|error| _ = trouble.borrow_mut().get_or_insert(error));
     let watch = |index: usize, status: &Status| {
@@ -154,7 +159,7 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
             note(report.borrow_mut().add(index, Some(input), output.as_deref(), status).map_err(Into::into));
         }
     };
-    let result = work.run(engine, watch, |file| {
+    let result = work.run_watched(engine, watch, |file| {
         if matches!(&file.status, Status::Failed(error) if error.kind() == ErrorKind::Interrupted) {
             return ControlFlow::Break(());
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use gpublur::Message;
-use gpublur::{Engine, FileOptions, Outcome, Pipeline, Voxelize, for_cli};
+use gpublur::{Engine, FileOptions, Outcome, Pipeline, Voxelize};
 
 use crate::arguments::flags::worded;
 use crate::arguments::paths::{is_same_file, is_standard_output};
@@ -47,13 +47,11 @@ impl<'a> Request<'a> {
                 _ => {}
             }
         }
-        for warning in
-            for_cli::label_warnings(&pipeline, run.folders.copy_other_files || run.folders.in_place)
-        {
+        for warning in pipeline.label_warnings(run.folders.copy_other_files || run.folders.in_place) {
             run.verbosity.say(format_args!("warning: {}", worded(&warning.message())));
         }
         let background = commands.iter().rev().find_map(|command| command.common().background);
-        let files = for_cli::wait_for_stages(run.files.settings(background)?, run.verbosity.verbose);
+        let files = run.files.settings(background)?.wait_for_stages(run.verbosity.verbose);
         Ok(Self { voxelize, pipeline, reporters, files, run, said: HashSet::new() })
     }
 
@@ -71,7 +69,7 @@ impl<'a> Request<'a> {
                 outputs[shared].display()
             )));
         }
-        outputs.iter().try_for_each(|output| for_cli::check_unread(&self.pipeline, output))?;
+        outputs.iter().try_for_each(|output| self.pipeline.check_output(output))?;
         let printed = outputs.iter().filter(|path| is_standard_output(path)).count();
         if printed + usize::from(!self.reporters.is_empty()) > 1 {
             return Err(usage(

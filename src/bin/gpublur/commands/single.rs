@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use gpublur::for_cli::{self, Subject};
+use gpublur::Input;
 use gpublur::{Depth, FileOptions, Format, Status};
 
 use super::device_start;
@@ -33,7 +33,7 @@ pub fn run(request: &mut Request, input: &Path, output: Option<&Path>) -> Result
             request.run.verbosity.say(format_args!("warning: {}: {hint}", path.display()));
         }
     }
-    let subject = voxelize.as_ref().map_or(Subject::File(input), |voxelize| Subject::Mesh(input, voxelize));
+    let subject = voxelize.as_ref().map_or(Input::File(input), |voxelize| Input::Mesh(input, voxelize));
     run_source(request, subject, output, &files)
 }
 
@@ -53,7 +53,7 @@ pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepComman
     }
     let output = run.files.output.as_deref().unwrap_or(Path::new(DEFAULT_MASK));
     let is_free = || match std::fs::read(output) {
-        Ok(file) => gpublur::for_cli::is_drawn_mask(&file),
+        Ok(file) => gpublur::files::is_drawn_mask(&file),
         Err(error) => error.kind() == io::ErrorKind::NotFound,
     };
     if run.files.output.is_none() && !is_free() {
@@ -63,21 +63,18 @@ pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepComman
     let makes_frames = commands.iter().any(|command| matches!(command, StepCommand::Particles(_)));
     let files = request.files.clone().number_frames(makes_frames);
     let depth = options.depth.map_or(Depth::U8, Depth::from);
-    run_source(request, Subject::Drawing(&mask, [width, height], depth), Some(output), &files)
+    run_source(request, Input::Drawing(&mask, [width, height], depth), Some(output), &files)
 }
 
 /// Applies the options of the run to one source.
 fn run_source(
     request: &mut Request,
-    source: Subject,
+    source: Input,
     output: Option<&Path>,
     files: &FileOptions,
 ) -> Result<()> {
     let (start, run) = (Instant::now(), request.run);
-    let input = match source {
-        Subject::File(path) | Subject::Mesh(path, _) => Some(path),
-        Subject::Drawing(..) => None,
-    };
+    let input = source.path();
     let subject = input.or(output).expect("a drawing has an output");
     request.check_outputs(output)?;
     if run.folders.resume || run.folders.shard.is_some() {
@@ -85,18 +82,17 @@ fn run_source(
     } else if run.folders.copy_other_files {
         return Err(usage("--copy-other-files is for folders"));
     } else if run.folders.dry_run {
-        for_cli::run(None, source, output, &request.pipeline, files)?;
+        request.pipeline.check_input(source, output, files)?;
         return Ok(console::list_work(subject, input.and(output))?);
     }
     let mut report = ReportFile::create(run, input.into_iter())?;
     let engine = &*device_start::warm(run)?;
     let result = progress::of_frames(engine, run.verbosity, || {
-        for_cli::run(Some(engine), source, output, &request.pipeline, files)
+        engine.run_input(source, output, &request.pipeline, files)
     });
     report.add(0, input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
     let outcome = result?;
-    let (device, [width, height]) =
-        (if outcome.on_gpu { "GPU" } else { "CPU" }, for_cli::result_size(&outcome));
+    let (device, [width, height]) = (if outcome.on_gpu { "GPU" } else { "CPU" }, outcome.size);
     request.deliver(subject, outcome)?;
     request.finish(engine)?;
     // Nobody named the default mask, so it is always mentioned.

@@ -72,7 +72,7 @@ fn compare(engines: &[Engine; 2], image: &Image, step: &Step) -> Result<([usize;
     let [gpu, cpu] =
         engines.each_ref().map(|engine| engine.run(image, &gpublur::Pipeline::new().then(step.clone())));
     let (gpu, cpu) = (gpu?, cpu?);
-    let size = gpublur::for_cli::result_size(&cpu);
+    let size = cpu.size;
     let mut pixels =
         differences(&gpu.image.expect("`run` returns an image"), &cpu.image.expect("`run` returns an image"));
     for (gpu, cpu) in gpu

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use gpublur::{Engine, for_cli};
+use gpublur::Engine;
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use crate::arguments::run_options::Verbosity;
@@ -28,7 +28,7 @@ pub fn of_frames<T>(engine: &Engine, verbosity: Verbosity, work: impl FnOnce() -
     let show = move || {
         let bar = ProgressBar::no_length();
         while ended.recv_timeout(Duration::from_millis(150)) == Err(RecvTimeoutError::Timeout) {
-            let [done, expected] = for_cli::progress(engine).map(|count| count as u64);
+            let [done, expected] = engine.progress().map(|count| count as u64);
             if done > 0 && expected != 1 {
                 bar.set_style(style(if expected == 0 {
                     "{pos} frames, {rate}"

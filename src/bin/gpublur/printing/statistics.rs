@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use gpublur::{FileOptions, FileReport, Statistics, for_cli};
+use gpublur::{FileOptions, FileReport, Statistics};
 
 use super::console::printable;
 use super::figures::Figures;
@@ -71,7 +71,7 @@ impl<'a> Reporter<'a> {
             && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
             && !plot::is_one(path)
         {
-            let kept = for_cli::keep_copy(path)?;
+            let kept = gpublur::files::keep_copy(path)?;
             self.run.verbosity.say(format_args!(
                 "warning: {}: it was not a plot, so it is kept as {}",
                 path.display(),

@@ -7,8 +7,6 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::run::engine::Engine;
-
 /// A call that starts this soon after the last is taken to be part of a loop.
 const LOOP_GAP: Duration = Duration::from_secs(2);
 const SHAREABLE: u8 = b'y';
@@ -39,9 +37,4 @@ impl LastCall {
     pub fn record(&self, is_shareable: bool) {
         _ = self.0.write_at(&[if is_shareable { SHAREABLE } else { NOT_SHAREABLE }], 0);
     }
-}
-
-/// Says whether the engine's card works and can be shared with other programs, or `None` while that is unknown.
-pub fn has_shareable_card(engine: &Engine) -> Option<bool> {
-    engine.has_shareable_card()
 }

@@ -1,7 +1,7 @@
 //! The helper process, which holds a started engine for later calls.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
@@ -10,19 +10,11 @@ use std::sync::{Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use gpublur::{Device, Engine, diagnostics};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::channel::{BUSY, Channel, DESCRIBE, DONE, PATIENCE, REFUSED, Received, STOP, WORK};
-use super::messages::{OutputKind, Reply, Request, SourceKind};
+use super::channel::{BUSY, Channel, DESCRIBE, DONE, PATIENCE, REFUSED, Received, STOP, Terms, WORK};
 use super::socket_folder;
-use crate::codec::failure::write_error;
-use crate::codec::input::Input;
-use crate::device::cuda;
-use crate::error::{Error, Result};
-use crate::run::engine::{Device, Engine};
-use crate::run::sink::{BUFFER_BYTES, Destination, Sink};
-use crate::run::source::Source;
-use crate::run::task::Task;
 
 /// Callers beyond this many at once do their own work.
 const MAX_CALLERS: usize = 64;
@@ -55,13 +47,13 @@ impl HelperRole {
 
     /// Returns `None` if the helper would keep a card from other programs without having been asked to.
     fn start_engine(self) -> Option<Engine> {
-        let card = self.card.filter(|_| cuda::is_installed());
-        if !self.is_asked && !card.is_some_and(cuda::is_shareable) {
+        let card = self.card.filter(|_| diagnostics::has_driver());
+        if !self.is_asked && !card.is_some_and(diagnostics::is_shareable) {
             return None;
         }
         // It never falls back: that, and the warning that goes with it, is the caller's to do.
         let engine = Engine::with_gpu_index(card.map_or(Device::Cpu, |_| Device::Gpu), card.unwrap_or(0));
-        (self.is_asked || engine.card().is_ok()).then_some(engine)
+        (self.is_asked || engine.gpu_name().is_ok()).then_some(engine)
     }
 }
 
@@ -177,71 +169,26 @@ impl Helper {
 
     /// Returns the reply, or `None` if the caller is to do the work itself.
     fn work(&self, message: &[u8], files: Vec<File>) -> Option<Vec<u8>> {
-        let Request { identity, idle, pipeline, source, options, output, is_asked } =
-            postcard::from_bytes(message).ok()?;
+        let (Terms { identity, idle, is_asked }, request) = postcard::take_from_bytes(message).ok()?;
         if identity != self.identity.to_ne_bytes() {
             return None;
         }
-        let (engine, mut files) = (self.engine()?, files.into_iter());
-        let mut input = |format| Input::of_file(PathBuf::new(), files.next()?, format).ok();
-        let source = match source {
-            SourceKind::File(format) => Source::File(input(Some(format))?),
-            SourceKind::Mesh(voxelize) => Source::Mesh(input(None)?, voxelize),
-            SourceKind::Drawing(mask, canvas) => Source::Drawing(mask, canvas),
-        };
-        let output = match output {
-            Some(kind) => Some(CallersFile { kind, file: files.next()? }),
-            None => None,
-        };
-        let sink = output.as_ref().map_or(Sink::Nowhere, |output| Sink::File(output.kind.format, output));
-        let result = engine.execute(&Task::new(source, pipeline, &options), sink);
-
+        let reply = self.engine()?.serve(request, files);
         let mut state = self.state.lock().unwrap();
         let deadline = Instant::now().checked_add(idle).unwrap_or(state.deadline);
         state.deadline = if is_asked { deadline } else { deadline.max(state.deadline) };
-        state.calls += u64::from(result.is_ok());
-        drop(state);
-        let outcome = result.ok()?;
-        postcard::to_stdvec(&Reply { card: engine.card().ok()?.map(|card| card.gpu.name.clone()), outcome })
-            .ok()
+        state.calls += u64::from(reply.is_some());
+        reply
     }
 
     fn describe(&self) -> String {
-        let card = self.engine().and_then(|engine| engine.card().ok());
-        let device = card.map_or("no usable GPU", |card| card.map_or("the CPU", |card| &card.gpu.name));
+        let gpu_name = self.engine().and_then(|engine| engine.gpu_name().ok());
+        let device = gpu_name.map_or("no usable GPU", |name| name.unwrap_or("the CPU"));
         let State { calls, deadline, .. } = *self.state.lock().unwrap();
         let left = deadline.saturating_duration_since(Instant::now()).as_secs_f64();
         format!(
             "process {} on {device}, calls served: {calls}, idle time left: {left:.0} s",
             std::process::id()
         )
-    }
-}
-
-/// A temporary file that the caller made, and will put in its place.
-struct CallersFile {
-    kind: OutputKind,
-    file: File,
-}
-
-impl Destination for CallersFile {
-    fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
-        self.write_file(&mut |file| {
-            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
-            contents(&mut out)?;
-            out.flush().map_err(write_error)
-        })
-    }
-
-    fn write_file(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
-        contents(&self.file)
-    }
-
-    fn replaces_input(&self) -> bool {
-        self.kind.replaces_input
-    }
-
-    fn blame(&self, error: Error) -> Error {
-        error
     }
 }

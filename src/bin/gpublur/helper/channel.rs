@@ -13,8 +13,9 @@ use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
     SendFlags,
 };
+use serde::{Deserialize, Serialize};
 
-/// Only masks make a message large.
+/// Only masks and piped inputs make a message large.
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
 /// The message, the input and the output.
 const MAX_FILES: usize = 3;
@@ -31,6 +32,16 @@ pub const BUSY: u8 = b'.';
 pub const DONE: u8 = b'd';
 pub const REFUSED: u8 = b'r';
 
+/// What comes before the library's own request.
+#[derive(Serialize, Deserialize)]
+pub struct Terms {
+    pub identity: [u8; 8],
+    /// How long the helper is to wait for the next call.
+    pub idle: Duration,
+    /// Whether the user chose that. If not, it never cuts short a wait that another call chose.
+    pub is_asked: bool,
+}
+
 pub struct Received {
     pub letter: u8,
     pub message: Vec<u8>,
@@ -38,7 +49,7 @@ pub struct Received {
 }
 
 /// Returns a file in memory that holds these bytes.
-pub fn memory_file(bytes: &[u8]) -> io::Result<File> {
+fn memory_file(bytes: &[u8]) -> io::Result<File> {
     let mut file = File::from(memfd_create("gpublur", MemfdFlags::CLOEXEC)?);
     file.write_all(bytes).map(|()| file)
 }
@@ -99,7 +110,9 @@ impl Channel {
             .filter(|&len| len <= MAX_MESSAGE_BYTES)
             .ok_or(io::ErrorKind::FileTooLarge)?;
         // It is read and not mapped, since the sender could still cut it short.
-        let mut message = crate::memory::zeroed(len)?;
+        let mut message = Vec::new();
+        message.try_reserve_exact(len)?;
+        message.resize(len, 0);
         file.read_exact_at(&mut message, 0)?;
         Ok(Received { letter: letter[0], message, files })
     }

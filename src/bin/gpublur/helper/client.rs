@@ -10,18 +10,13 @@ use std::process::{Command, Stdio};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::channel::{BUSY, Channel, DESCRIBE, DONE, PATIENCE, Received, STOP, WORK, memory_file};
-use super::helper::{HelperRole, UNASKED_IDLE};
+use anyhow::{Context, Result};
+use gpublur::{Delegate, Device, Engine, diagnostics};
+
+use super::channel::{BUSY, Channel, DESCRIBE, DONE, PATIENCE, Received, STOP, Terms, WORK};
 use super::last_call::LastCall;
-use super::messages::{OutputKind, Reply, Request, SourceKind};
+use super::server::{HelperRole, UNASKED_IDLE};
 use super::socket_folder;
-use crate::device::cuda;
-use crate::error::{Error, Result};
-use crate::outcome::Outcome;
-use crate::run::engine::{Delegate, Device, Engine};
-use crate::run::sink::Sink;
-use crate::run::source::Source;
-use crate::run::task::Task;
 
 /// How a call is to start.
 pub enum Start {
@@ -39,22 +34,24 @@ pub fn start(device: Device, gpu_index: usize, keep_warm: Option<Duration>) -> R
     let warm = |client| Start::Warm(Engine::with_delegate(device, gpu_index, Box::new(client)));
     match keep_warm {
         Some(Duration::ZERO) => Ok(Start::Cold(None)),
-        Some(idle) => Client::new(device, role, idle)
-            .map(warm)
-            .map_err(|error| Error::io("keep a helper there", &error).about(&socket_folder::folder_path())),
+        Some(idle) => Client::new(role, idle).map(warm).with_context(|| {
+            format!("{}: cannot keep a helper there", socket_folder::folder_path().display())
+        }),
         // Loading the driver takes milliseconds, and an earlier call that made the folder has found one.
-        None if device == Device::Cpu || !(socket_folder::folder_path().exists() || cuda::is_installed()) => {
+        None if device == Device::Cpu
+            || !(socket_folder::folder_path().exists() || diagnostics::has_driver()) =>
+        {
             Ok(Start::Cold(None))
         }
         None => {
-            let Ok(client) = Client::new(device, role, UNASKED_IDLE) else { return Ok(Start::Cold(None)) };
+            let Ok(client) = Client::new(role, UNASKED_IDLE) else { return Ok(Start::Cold(None)) };
             // A helper that was killed leaves its socket behind, so only an answer shows that there is one.
             if let Ok(connection) = UnixStream::connect(&client.socket) {
                 *client.first_connection.lock().unwrap() = Some(connection);
                 return Ok(warm(client));
             }
             Ok(match LastCall::open(&client.socket.with_extension("last")) {
-                Ok(last) if last.calls_for_helper() && cuda::is_installed() => warm(client),
+                Ok(last) if last.calls_for_helper() && diagnostics::has_driver() => warm(client),
                 last => Start::Cold(last.ok()),
             })
         }
@@ -76,109 +73,48 @@ pub fn list(stop: bool) -> Vec<String> {
 }
 
 struct Client {
-    device: Device,
     socket: PathBuf,
     identity: u64,
     idle: Duration,
     role: HelperRole,
     /// The connection that found the helper, which the first task then uses.
     first_connection: Mutex<Option<UnixStream>>,
-    card_name: OnceLock<String>,
     /// Set once the helper has failed, after which it is not waited for again.
     is_lost: OnceLock<()>,
 }
 
 impl Delegate for Client {
-    fn run(&self, task: &Task, sink: Sink) -> Option<Result<Outcome>> {
-        // Labels that have not been looked up are an error, which the caller is to find.
-        if self.is_lost.get().is_some() || task.pipeline.regions().any(|region| !region.lookups.is_empty()) {
+    fn run(&self, request: &[u8], files: &[&File]) -> Option<Vec<u8>> {
+        if self.is_lost.get().is_some() {
             return None;
         }
-        if task.source.stream().is_some() || sink.is_video() {
-            return None;
-        }
-        let start = Instant::now();
-        let mut outcome = match sink {
-            Sink::Nowhere => self.ask(task, None)?,
-            Sink::File(format, destination) => {
-                let (kind, mut answer) =
-                    (OutputKind { format, replaces_input: destination.replaces_input() }, None);
-                let written = destination.write_file(&mut |file| {
-                    answer = Some(
-                        self.ask(task, Some((kind, file)))
-                            .ok_or_else(|| Error::usage("the helper refused"))?,
-                    );
-                    Ok(())
-                });
-                // Part of the output may have gone down a pipe, so from here on the task is not run again.
-                let outcome = answer?;
-                if let Err(error) = written {
-                    return Some(Err(error));
-                }
-                outcome
-            }
-            Sink::Memory | Sink::Numbered(..) => return None,
-        };
-        let own: Duration = outcome.timings().map(|(_, time)| time).sum();
-        outcome.add_time("to the helper and back", start.elapsed().saturating_sub(own));
-        Some(Ok(outcome))
-    }
-
-    fn card_name(&self) -> Option<&str> {
-        self.card_name.get().map(String::as_str)
-    }
-}
-
-impl Client {
-    fn new(device: Device, role: HelperRole, idle: Duration) -> io::Result<Self> {
-        let identity = socket_folder::identity(role.card)?;
-        let socket = socket_folder::folder()?.join(format!("{identity:016x}.socket"));
-        SocketAddr::from_pathname(&socket)?;
-        Ok(Self {
-            device,
-            socket,
-            identity,
-            idle,
-            role,
-            first_connection: Mutex::default(),
-            card_name: OnceLock::new(),
-            is_lost: OnceLock::new(),
-        })
-    }
-
-    fn ask(&self, task: &Task, output: Option<(OutputKind, &File)>) -> Option<Outcome> {
-        let source = match &task.source {
-            Source::File(input) => SourceKind::File(input.format?),
-            Source::Drawing(mask, canvas) => SourceKind::Drawing(mask.clone(), *canvas),
-            Source::Mesh(_, voxelize) => SourceKind::Mesh(voxelize.clone()),
-            Source::Image(_) | Source::Stream(_) => return None,
-        };
-        let input = task.source.input();
-        let piped = match input.filter(|input| input.file.is_none()) {
-            Some(pipe) => Some(memory_file(pipe.bytes().ok()?).ok()?),
-            None => None,
-        };
-        let input = input.and_then(|input| input.file.as_ref()).or(piped.as_ref());
-        let files: Vec<&File> = input.into_iter().chain(output.map(|(_, file)| file)).collect();
-        let request = Request {
-            identity: self.identity.to_ne_bytes(),
-            idle: self.idle,
-            is_asked: self.role.is_asked,
-            pipeline: task.pipeline.clone(),
-            source,
-            options: task.options.clone(),
-            output: output.map(|(kind, _)| kind),
-        };
-        let answer = self.exchange(&postcard::to_stdvec(&request).ok()?, &files).inspect_err(|error| {
+        let terms =
+            Terms { identity: self.identity.to_ne_bytes(), idle: self.idle, is_asked: self.role.is_asked };
+        let message = [&postcard::to_stdvec(&terms).ok()?, request].concat();
+        self.exchange(&message, files).unwrap_or_else(|error| {
             _ = self.is_lost.set(());
             // A helper that is stuck must make way for another.
             if error.kind() == io::ErrorKind::WouldBlock {
                 _ = fs::remove_file(&self.socket);
             }
-        });
-        let Reply { card, outcome } = postcard::from_bytes(&answer.ok()??).ok()?;
-        card.into_iter().for_each(|card| _ = self.card_name.set(card));
-        (outcome.on_gpu || self.device != Device::Gpu).then_some(outcome)
+            None
+        })
+    }
+}
+
+impl Client {
+    fn new(role: HelperRole, idle: Duration) -> io::Result<Self> {
+        let identity = socket_folder::identity(role.card)?;
+        let socket = socket_folder::folder()?.join(format!("{identity:016x}.socket"));
+        SocketAddr::from_pathname(&socket)?;
+        Ok(Self {
+            socket,
+            identity,
+            idle,
+            role,
+            first_connection: Mutex::default(),
+            is_lost: OnceLock::new(),
+        })
     }
 
     /// Returns the helper's answer, or `None` if it refuses.

@@ -1,0 +1,178 @@
+//! Sends a task to a delegate, and serves one. Both ends are the same build, so the messages are free to change.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::delegate::Delegate;
+use super::engine::{Device, Engine};
+use super::pipeline::Pipeline;
+use super::sink::{BUFFER_BYTES, Destination, Sink};
+use super::source::Source;
+use super::task::Task;
+use crate::codec::failure::write_error;
+use crate::codec::file_options::FileOptions;
+use crate::codec::format::Format;
+use crate::codec::input::InputFile;
+use crate::error::{Error, Result};
+use crate::image::Shape;
+use crate::ops::mask::Mask;
+use crate::ops::voxelize::Voxelize;
+use crate::outcome::Outcome;
+
+/// A task. Its input and its output are attached as open files in that order, but a piped input's bytes follow it.
+#[derive(Serialize, Deserialize)]
+struct Request {
+    pipeline: Pipeline,
+    source: SourceKind,
+    is_piped: bool,
+    options: FileOptions,
+    output: Option<OutputKind>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[allow(clippy::large_enum_variant, reason = "a call has only one")]
+enum SourceKind {
+    File(Format),
+    Drawing(Mask, Shape),
+    Mesh(Voxelize),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct OutputKind {
+    format: Format,
+    replaces_input: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Reply {
+    gpu_name: Option<String>,
+    outcome: Outcome,
+}
+
+impl Engine {
+    /// Has the delegate run a task. Returns `None` if there is none, or it leaves the task to this process.
+    pub(super) fn hand_over(&self, task: &Task, sink: Sink) -> Option<Result<Outcome>> {
+        let delegate = self.delegate.as_deref()?;
+        // Labels that have not been looked up are an error, which this process is to find.
+        let has_lookups = task.pipeline.regions().any(|region| !region.lookups.is_empty());
+        if has_lookups || task.source.stream().is_some() || sink.is_video() {
+            return None;
+        }
+        let start = Instant::now();
+        let mut outcome = match sink {
+            Sink::Nowhere => self.ask(delegate, task, None)?,
+            Sink::File(format, destination) => {
+                let kind = OutputKind { format, replaces_input: destination.replaces_input() };
+                let mut answer = None;
+                let written = destination.write_file(&mut |file| {
+                    answer = self.ask(delegate, task, Some((kind, file)));
+                    if answer.is_some() { Ok(()) } else { Err(Error::usage("the helper refused")) }
+                });
+                // Part of the output may have gone down a pipe, so from here on the task is not run again.
+                let outcome = answer?;
+                if let Err(error) = written {
+                    return Some(Err(error));
+                }
+                outcome
+            }
+            Sink::Memory | Sink::Numbered(..) => return None,
+        };
+        let own: Duration = outcome.timings().map(|(_, time)| time).sum();
+        outcome.add_time("to the helper and back", start.elapsed().saturating_sub(own));
+        Some(Ok(outcome))
+    }
+
+    fn ask(
+        &self,
+        delegate: &dyn Delegate,
+        task: &Task,
+        output: Option<(OutputKind, &File)>,
+    ) -> Option<Outcome> {
+        let source = match &task.source {
+            Source::File(input) => SourceKind::File(input.format?),
+            Source::Drawing(mask, canvas) => SourceKind::Drawing(mask.clone(), *canvas),
+            Source::Mesh(_, voxelize) => SourceKind::Mesh(voxelize.clone()),
+            Source::Image(_) | Source::Stream(_) => return None,
+        };
+        let input = task.source.input();
+        let piped = input.filter(|input| input.file.is_none());
+        let request = Request {
+            pipeline: task.pipeline.clone(),
+            source,
+            is_piped: piped.is_some(),
+            options: task.options.clone(),
+            output: output.map(|(kind, _)| kind),
+        };
+        let mut message = postcard::to_stdvec(&request).ok()?;
+        if let Some(piped) = piped {
+            message.extend_from_slice(piped.bytes().ok()?);
+        }
+        let mut files: Vec<&File> = input.iter().flat_map(|input| &input.file).collect();
+        files.extend(output.map(|(_, file)| file));
+        let Reply { gpu_name, outcome } = postcard::from_bytes(&delegate.run(&message, &files)?).ok()?;
+        if let Some(name) = gpu_name {
+            _ = self.delegates_gpu.set(name);
+        }
+        (outcome.on_gpu || self.device != Device::Gpu).then_some(outcome)
+    }
+
+    /// Runs a request that a [`Delegate`] has passed on. Returns the reply, or `None` if the task fails.
+    pub fn serve(&self, request: &[u8], files: Vec<File>) -> Option<Vec<u8>> {
+        let (Request { pipeline, source, is_piped, options, output }, piped) =
+            postcard::take_from_bytes(request).ok()?;
+        let mut files = files.into_iter();
+        let mut input = |format| {
+            if is_piped {
+                return Some(InputFile::of_bytes(piped.into(), format));
+            }
+            InputFile::of_file(PathBuf::new(), files.next()?, format).ok()
+        };
+        let source = match source {
+            SourceKind::File(format) => Source::File(input(Some(format))?),
+            SourceKind::Mesh(voxelize) => Source::Mesh(input(None)?, voxelize),
+            SourceKind::Drawing(mask, Shape { width, height, channels, depth }) => {
+                Source::Drawing(mask, Shape::new(width, height, channels, depth).ok()?)
+            }
+        };
+        let output = match output {
+            Some(kind) => Some(CallersFile { kind, file: files.next()? }),
+            None => None,
+        };
+        let sink = output.as_ref().map_or(Sink::Nowhere, |output| Sink::File(output.kind.format, output));
+        let outcome = self.execute(&Task::new(source, pipeline, &options), sink).ok()?;
+        postcard::to_stdvec(&Reply { gpu_name: self.gpu_name().ok()?.map(String::from), outcome }).ok()
+    }
+}
+
+/// A temporary file that the caller made, and will put in its place.
+struct CallersFile {
+    kind: OutputKind,
+    file: File,
+}
+
+impl Destination for CallersFile {
+    fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.write_file(&mut |file| {
+            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+            contents(&mut out)?;
+            out.flush().map_err(write_error)
+        })
+    }
+
+    fn write_file(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
+        contents(&self.file)
+    }
+
+    fn replaces_input(&self) -> bool {
+        self.kind.replaces_input
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        error
+    }
+}
