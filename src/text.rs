@@ -32,33 +32,28 @@ pub fn read(path: &Path) -> Result<String> {
     }
     // Decoding makes a copy, and ending the lines alike another.
     crate::memory::check_available(if bytes.is_ascii() { 2 * len } else { 4 * len })?;
-    Ok(decode(&bytes))
+    let text = decode(&bytes);
+    if text.chars().take(2).any(|letter| letter == '\0') {
+        return Err(Error::new(
+            ErrorKind::Corrupt,
+            "it is not text, or is UTF-16 with no byte order mark; save it as UTF-8",
+        ));
+    }
+    Ok(text)
 }
 
 /// Returns the text with every line ended by a line feed alone.
 pub fn decode(bytes: &[u8]) -> String {
-    let mut text = encoding_of(bytes).decode(bytes).0.into_owned();
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    // A Western domain settles a close call in favour of Windows-1252, and a byte order mark overrides the guess.
+    let mut text = detector.guess(Some(b"fr"), Utf8Detection::Allow).decode(bytes).0.into_owned();
     for ending in ["\r\r\n", "\r\n", "\r"] {
         if text.contains(ending) {
             text = text.replace(ending, "\n");
         }
     }
     text
-}
-
-/// A byte order mark overrides this.
-fn encoding_of(bytes: &[u8]) -> &'static encoding_rs::Encoding {
-    match bytes {
-        // Earlier releases read UTF-16 with no mark, which the detector never guesses.
-        [0, 1..=127, ..] => encoding_rs::UTF_16BE,
-        [1..=127, 0, ..] => encoding_rs::UTF_16LE,
-        _ => {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(bytes, true);
-            // A Western domain settles a close call in favour of Windows-1252.
-            detector.guess(Some(b"fr"), Utf8Detection::Allow)
-        }
-    }
 }
 
 /// Tells the line of each of a rising series of offsets.
@@ -85,17 +80,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn utf_16_with_no_mark_is_named_as_the_cause() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            std::fs::write(&file, "x,y,w,h".encode_utf16().flat_map(order).collect::<Vec<_>>()).unwrap();
+            assert!(read(file.path()).unwrap_err().to_string().contains("UTF-16 with no byte order mark"));
+        }
+    }
+
+    #[test]
     fn western_names_read_alike_in_every_encoding() {
         for name in
             ["café", "Müller_ß", "niño", "crème_brûlée", "Ångström", "São_João", "smørrebrød", "città", "£5"]
         {
             let text = format!("file,x,y,w,h\n{name}.jpg,1,2,3,4\n");
             let units = || text.encode_utf16();
-            let saved: [Vec<u8>; 5] = [
+            let saved: [Vec<u8>; 4] = [
                 text.clone().into(),
                 encoding_rs::WINDOWS_1252.encode(&text).0.into(),
-                units().flat_map(u16::to_le_bytes).collect(),
-                units().flat_map(u16::to_be_bytes).collect(),
+                [0xfeff].into_iter().chain(units()).flat_map(u16::to_be_bytes).collect(),
                 [0xfeff].into_iter().chain(units()).flat_map(u16::to_le_bytes).collect(),
             ];
             saved.iter().for_each(|bytes| assert_eq!(decode(bytes), text));
