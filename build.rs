@@ -23,11 +23,11 @@ fn main() {
     let mut major = 0;
     let machine = Machine::ask();
     if let Some(nvcc) = Nvcc::find(&machine, &out) {
-        let cards = nvcc.cards(&machine);
+        let gpus = nvcc.gpus(&machine);
         headers::write_all(&out);
         major = nvcc.major;
-        table = kernels::compile_all(&nvcc, &cards, &out);
-        if cards.contains(&90) {
+        table = kernels::compile_all(&nvcc, &gpus, &out);
+        if gpus.contains(&90) {
             println!("cargo::rustc-cfg=has_sm_90");
         }
         println!("cargo::rustc-cfg=has_kernels");

@@ -128,7 +128,7 @@ def speed(gpublur: Path, photos: Sequence[Path], scratch: Path, chart: Path | No
 
 
 def card_peer(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
-    """torchvision decodes, blurs and encodes JPEGs on the card, in batches."""
+    """torchvision decodes, blurs and encodes JPEGs on the GPU, in batches."""
     import torch
     from torchvision.io import decode_jpeg, encode_jpeg, read_file, write_file
     from torchvision.transforms.v2.functional import gaussian_blur
@@ -190,7 +190,7 @@ def artwork() -> Image.Image:
 
 
 def sizes(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
-    """The bytes of the card's PNGs against those of OpenCV's."""
+    """The bytes of the GPU's PNGs against those of OpenCV's."""
     screenshot().save(scratch / "screenshot.png")
     artwork().save(scratch / "artwork.png")
     cases = [(f"photos, σ {sigma}", originals(photos, scratch, PNG_4K), sigma) for sigma in (3, 25)]
@@ -225,7 +225,7 @@ def stages(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
 
 def peaks(gpublur: Path, folder: Path) -> list[object]:
     shutil.rmtree(folder.with_name("out"), ignore_errors=True)
-    # This process holds some of the card's memory if it has run torchvision.
+    # This process holds some of the GPU's memory if it has run torchvision.
     before = int(run(*CARD_MEMORY))
     with subprocess.Popen([*CARD_MEMORY, "-lms", "20"], stdout=subprocess.PIPE, text=True) as watcher:
         start = time.perf_counter()

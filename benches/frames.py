@@ -1,4 +1,4 @@
-"""Particles and voxels on the card beside their CPU twins, and the 3-D blur beside CuPy's.
+"""Particles and voxels on the GPU beside their CPU twins, and the 3-D blur beside CuPy's.
 
 Usage: benches/frames.py PATH/TO/gpublur SCRATCH
 Needs a GPU, CuPy and Pillow. The tests hold the twins to the same output.

@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import card_peers
+import gpu_peers
 import cupy
 import matplotlib.pyplot as plt
-from card_peers import Work, microseconds
+from gpu_peers import Work, microseconds
 from common import SHAPES, Pixels, bench, check_alike, mirrored, print_table, through, with_alpha
 
 WIDTH, HEIGHT = 7680, 4320
@@ -19,9 +19,9 @@ PEER_SIGMAS = [1, 3, 10, 25, 100]
 SIGMAS = [0.5, 1, 3, 4.1, 6, 7, 10, 13, 25, 70, 100, 300, 1000]
 # Each with the largest sigma at which it is worth waiting for.
 PEERS = {
-    "NPP": (card_peers.npp_gaussian, 100),
-    "CuPy": (card_peers.cupy_gaussian, 25),
-    "torchvision": (card_peers.torchvision_gaussian, 3),
+    "NPP": (gpu_peers.npp_gaussian, 100),
+    "CuPy": (gpu_peers.cupy_gaussian, 25),
+    "torchvision": (gpu_peers.torchvision_gaussian, 3),
 }
 
 
@@ -55,8 +55,8 @@ def other_operations(gpublur: Path, pixels: Pixels) -> None:
         return name, microseconds(work)
 
     # NPP does not widen its filter when it shrinks, so it reads fewer pixels and aliases.
-    resizers = [("NPP, which aliases", microseconds(card_peers.npp_quarter(image)))]
-    resizers.append(peer("PyTorch", card_peers.torch_quarter(image), "resize --size 25% --filter cubic"))
+    resizers = [("NPP, which aliases", microseconds(gpu_peers.npp_quarter(image)))]
+    resizers.append(peer("PyTorch", gpu_peers.torch_quarter(image), "resize --size 25% --filter cubic"))
     cases: dict[str, list[tuple[str, float]]] = {
         "mask,reduce,histogram,sharpness": [],
         "resize": resizers,
@@ -71,7 +71,7 @@ def other_operations(gpublur: Path, pixels: Pixels) -> None:
         options = f"--kernel {shape} --radius 25"
         cases[f"blur {options}"] = [
             peer(name, prepare(image, weights(25)), f"{options} {more}")
-            for name, prepare in [("NPP", card_peers.npp_filter), ("CuPy's FFT", card_peers.cupy_fft)]
+            for name, prepare in [("NPP", gpu_peers.npp_filter), ("CuPy's FFT", gpu_peers.cupy_fft)]
         ]
     for options, peers in cases.items():
         for line in bench(gpublur, f"--gpu --channels rgba --op {options}")[1:]:

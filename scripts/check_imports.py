@@ -60,7 +60,7 @@ def main() -> None:
         files, imports = modules(root), {}
         for module, file in files.items():
             code = code_of(file)
-            paths = [path for tree in re.findall(r"\buse ([^;]*);", code) for path in expand(tree)]
+            paths = [path for tree in re.findall(r"\buse ([^;$]*);", code) for path in expand(tree)]
             inline = re.findall(r"(?<!\$)\b(?:crate|super)(?:::\w+)+", re.sub(r"\buse [^;]*;", "", code))
             paths += [path.split("::") for path in inline]
             targets = (defining_file(files, module, path) for path in paths)

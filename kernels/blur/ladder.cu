@@ -1,5 +1,5 @@
 // A Gaussian with a σ for each pixel. The host blurs at a ladder of σ, and `ladder_mix` makes the pixels that
-// lie between two rungs. Below the lowest a Gaussian changes too fast for that, so `ladder_finest` sums it.
+// lie between two levels. Below the lowest a Gaussian changes too fast for that, so `ladder_finest` sums it.
 #include "blur/field.cuh"
 
 // Calls `make(x, y, σ)` if this thread's pixel of the window belongs to this step of the ladder.

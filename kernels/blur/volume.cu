@@ -89,7 +89,7 @@ template <int CHANNELS> INLINE void cut(const VolumeArgs &args) {
   }
 }
 
-// Only 16-bit integers, the usual stack, leave registers for three blocks on every card.
+// Only 16-bit integers, the usual stack, leave registers for three blocks on every GPU.
 constexpr int BLEND_BLOCKS = sizeof(Sample) == 2 && !is_float<Sample> ? 3 : 2;
 
 #define DEFINE(CHANNELS)                                                                                     \

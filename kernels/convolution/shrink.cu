@@ -1,7 +1,7 @@
 // Shrinks by FACTOR along both axes with a cubic B-spline, into f32 cells, for any sample type.
 #include "convolution/shrink.cuh"
 
-// A small integer's bits are also a subnormal float, the integer times 2⁻¹⁴⁹, and the card
+// A small integer's bits are also a subnormal float, the integer times 2⁻¹⁴⁹, and the GPU
 // multiplies those at the full rate. That saves a sixth of this kernel's instructions. The vertical
 // weights carry most of the way back, and the cells the rest.
 constexpr float LIFT = 0x1p120f, SECOND_LIFT = 0x1p29f;

@@ -127,11 +127,11 @@ template <bool SURFACE> INLINE void mark(const VoxelArgs &args) {
   const Bin bin = reinterpret_cast<const Bin *>(args.bins)[blockIdx.x];
   if (bin.count == 0)
     return;
-  __shared__ int marks[VOXEL_BIN][VOXEL_BIN][VOXEL_BIN + 1];
+  __shared__ int annotations[VOXEL_BIN][VOXEL_BIN][VOXEL_BIN + 1];
   __shared__ Triangle staged[BLOCK_THREADS];
   const int thread = (threadIdx.z * VOXEL_SIDE + threadIdx.y) * VOXEL_SIDE + threadIdx.x;
   static_assert(VOXEL_BIN * VOXEL_BIN == BLOCK_THREADS, "a thread clears and writes one row");
-  int (&own_row)[VOXEL_BIN + 1] = marks[thread / VOXEL_BIN][thread % VOXEL_BIN];
+  int (&own_row)[VOXEL_BIN + 1] = annotations[thread / VOXEL_BIN][thread % VOXEL_BIN];
 #pragma unroll
   for (int &voxel : own_row)
     voxel = 0;
@@ -156,7 +156,7 @@ template <bool SURFACE> INLINE void mark(const VoxelArgs &args) {
         low[axis] = max(low[axis], origin[axis]), high[axis] = min(high[axis], origin[axis] + VOXEL_BIN - 1);
       for (int y = low[1] + threadIdx.y; y <= high[1]; y += VOXEL_SIDE)
         for (int x = low[0] + threadIdx.x; x <= high[0]; x += VOXEL_SIDE) {
-          const auto at = [&](int z) { return &marks[z - origin[2]][y - origin[1]][x - origin[0]]; };
+          const auto at = [&](int z) { return &annotations[z - origin[2]][y - origin[1]][x - origin[0]]; };
           double height;
           if (SURFACE) {
             for (int z = low[2]; z <= high[2]; z++)

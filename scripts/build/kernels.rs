@@ -40,7 +40,7 @@ fn modules_of(source: &Path) -> Vec<Module> {
 }
 
 /// Returns the rows of the table of embedded code.
-pub fn compile_all(nvcc: &Nvcc, cards: &[u32], out: &Path) -> String {
+pub fn compile_all(nvcc: &Nvcc, gpus: &[u32], out: &Path) -> String {
     let sources = find("kernels", ".cu");
     let queue = Mutex::new(sources.iter().flat_map(|source| modules_of(source)));
     let rows = Mutex::new(Vec::new());
@@ -50,7 +50,7 @@ pub fn compile_all(nvcc: &Nvcc, cards: &[u32], out: &Path) -> String {
             scope.spawn(|| {
                 let next = || queue.lock().unwrap().next();
                 while let Some(module) = next() {
-                    let own = compile_if_changed(nvcc, out, &module, cards);
+                    let own = compile_if_changed(nvcc, out, &module, gpus);
                     rows.lock().unwrap().push(own);
                 }
             });
@@ -74,9 +74,9 @@ fn hash_with_headers(source: &Path, out: &Path, hasher: &mut DefaultHasher) {
     }
 }
 
-fn compile_if_changed(nvcc: &Nvcc, out: &Path, module: &Module, cards: &[u32]) -> String {
+fn compile_if_changed(nvcc: &Nvcc, out: &Path, module: &Module, gpus: &[u32]) -> String {
     let mut inputs = DefaultHasher::new();
-    (&nvcc.version, cards, module, include_str!("kernels.rs")).hash(&mut inputs);
+    (&nvcc.version, gpus, module, include_str!("kernels.rs")).hash(&mut inputs);
     hash_with_headers(&module.source, out, &mut inputs);
     let stamp = format!("// {:x}\n", inputs.finish());
     let stem = out.join(format!("{}_{}", module.name.replace('/', "_"), module.sample));
@@ -85,13 +85,13 @@ fn compile_if_changed(nvcc: &Nvcc, out: &Path, module: &Module, cards: &[u32]) -
         return rows.to_owned();
     }
     _ = fs::remove_file(&record);
-    let rows = compile(nvcc, out, module, cards, &stem);
+    let rows = compile(nvcc, out, module, gpus, &stem);
     write(&record, stamp + &rows);
     rows
 }
 
 /// Makes files whose names start with `stem`, and returns their rows of the table.
-fn compile(nvcc: &Nvcc, out: &Path, module: &Module, cards: &[u32], stem: &Path) -> String {
+fn compile(nvcc: &Nvcc, out: &Path, module: &Module, gpus: &[u32], stem: &Path) -> String {
     let mut rows = String::new();
     let ptx = |arch: u32| stem.with_extension(format!("{arch}.ptx"));
     for &arch in &module.ptx_archs {
@@ -110,15 +110,15 @@ fn compile(nvcc: &Nvcc, out: &Path, module: &Module, cards: &[u32], stem: &Path)
             ]));
         rows += &embed(module, &ptx(arch), arch, true);
     }
-    for &card in cards {
-        let Some(&arch) = module.ptx_archs.iter().rfind(|&&arch| arch <= card) else { continue };
-        let cubin = stem.with_extension(format!("{card}.cubin"));
+    for &gpu in gpus {
+        let Some(&arch) = module.ptx_archs.iter().rfind(|&&arch| arch <= gpu) else { continue };
+        let cubin = stem.with_extension(format!("{gpu}.cubin"));
         run(nvcc
             .command()
-            .args(["-cubin", &format!("-arch=sm_{card}"), "-Xptxas=--warn-on-spills"])
-            .args(against_spills(&module.name, card))
+            .args(["-cubin", &format!("-arch=sm_{gpu}"), "-Xptxas=--warn-on-spills"])
+            .args(against_spills(&module.name, gpu))
             .args([&ptx(arch), Path::new("-o"), &cubin]));
-        rows += &embed(module, &cubin, card, false);
+        rows += &embed(module, &cubin, gpu, false);
     }
     rows
 }
@@ -133,11 +133,11 @@ fn embed(Module { name, sample, .. }: &Module, code: &Path, arch: u32, is_ptx: b
     )
 }
 
-/// Returns the option without which a kernel of this file would spill registers on this card.
-fn against_spills(file: &str, card: u32) -> Option<&'static str> {
-    match (file, card) {
+/// Returns the option without which a kernel of this file would spill registers on this GPU.
+fn against_spills(file: &str, gpu: u32) -> Option<&'static str> {
+    match (file, gpu) {
         ("convolution/mma", 80) => Some("-Xptxas=--register-usage-level=3"),
-        // This card's shared memory holds only four blocks of the kernels that ask for six.
+        // This GPU's shared memory holds only four blocks of the kernels that ask for six.
         ("codec/png/deflate", 120) => Some("-Xptxas=--override-directive-values,--minnctapersm=4"),
         _ => None,
     }

@@ -22,7 +22,7 @@ pub fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?} failed (NVCC=none builds for the CPU only):\n{errors}");
-    // One PTX serves several cards, and those that hold fewer blocks than it asks for rightly ignore that.
+    // One PTX serves several GPUs, and those that hold fewer blocks than it asks for rightly ignore that.
     for line in errors.lines().filter(|line| !line.contains(".minnctapersm will be ignored")) {
         println!("cargo::warning={line}");
     }

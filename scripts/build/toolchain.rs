@@ -1,4 +1,4 @@
-//! Chooses the CUDA compiler, its host compiler and the cards to compile for, to suit this machine.
+//! Chooses the CUDA compiler, its host compiler and the GPUs to compile for, to suit this machine.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -6,17 +6,17 @@ use std::process::Command;
 
 use crate::system::{run, setting, write};
 
-/// Machine code also runs on later cards of its generation: sm_80 on sm_86 and sm_89.
-const RELEASE_CARDS: [u32; 5] = [75, 80, 90, 100, 120];
-const OLDEST_CARD: u32 = 75;
+/// Machine code also runs on later GPUs of its generation: sm_80 on sm_86 and sm_89.
+const RELEASE_GPUS: [u32; 5] = [75, 80, 90, 100, 120];
+const OLDEST_GPU: u32 = 75;
 const OLDEST_CUDA: u32 = 12;
 
-/// What the machine that builds says about its own driver and cards. It may have neither.
+/// What the machine that builds says about its own driver and GPUs. It may have neither.
 #[derive(Default)]
 pub struct Machine {
     /// The newest major version of CUDA whose code the driver loads.
     newest_cuda: Option<u32>,
-    cards: Vec<u32>,
+    gpus: Vec<u32>,
 }
 
 impl Machine {
@@ -32,10 +32,10 @@ impl Machine {
                 Some(_) => Some(11),
                 None => None,
             };
-            machine.cards.extend(capability.trim().replace('.', "").parse::<u32>());
+            machine.gpus.extend(capability.trim().replace('.', "").parse::<u32>());
         }
-        machine.cards.sort_unstable();
-        machine.cards.dedup();
+        machine.gpus.sort_unstable();
+        machine.gpus.dedup();
         machine
     }
 
@@ -152,24 +152,24 @@ impl Nvcc {
         command
     }
 
-    /// The cards to embed machine code for. Every other card compiles the PTX when it first runs.
-    pub fn cards(&self, machine: &Machine) -> Vec<u32> {
+    /// The GPUs to embed machine code for. Every other GPU compiles the PTX when it first runs.
+    pub fn gpus(&self, machine: &Machine) -> Vec<u32> {
         let wanted: &[u32] = match setting("GPUBLUR_CUDA_ARCHS").as_deref() {
-            None => &machine.cards,
-            Some("all") => &RELEASE_CARDS,
-            Some(list) => return parse_cards(list),
+            None => &machine.gpus,
+            Some("all") => &RELEASE_GPUS,
+            Some(list) => return parse_gpus(list),
         };
         let known = run(Command::new(&self.path).arg("--list-gpu-code"));
-        let is_known = |card: u32| known.lines().any(|line| line == format!("sm_{card}"));
-        wanted.iter().copied().filter(|&card| card >= OLDEST_CARD && is_known(card)).collect()
+        let is_known = |gpu: u32| known.lines().any(|line| line == format!("sm_{gpu}"));
+        wanted.iter().copied().filter(|&gpu| gpu >= OLDEST_GPU && is_known(gpu)).collect()
     }
 }
 
-fn parse_cards(list: &str) -> Vec<u32> {
+fn parse_gpus(list: &str) -> Vec<u32> {
     let names = list.split([',', ' ']).filter(|name| !name.is_empty() && *name != "none");
     names
         .map(|name| match name.trim_start_matches("sm_").parse() {
-            Ok(card @ OLDEST_CARD..) => card,
+            Ok(gpu @ OLDEST_GPU..) => gpu,
             _ => panic!("GPUBLUR_CUDA_ARCHS: {name} is not all, none or a number like 75 or 90"),
         })
         .collect()

@@ -67,8 +67,10 @@ impl<'a> Job<'a> {
         outcome.unlabelled_frames.sort_by_key(|stretch| (stretch.start, stretch.end));
         outcome.unlabelled_frames.dedup();
         outcome.warnings.extend(unlabelled_frames_warning(&outcome));
-        let marks = self.task.pipeline.regions().flat_map(|region| &region.marks);
-        let shapes = marks.map(|marks| marks.figures.len() + usize::from(marks.mask.is_some())).sum();
+        let annotations = self.task.pipeline.regions().flat_map(|region| &region.annotations);
+        let shapes = annotations
+            .map(|annotations| annotations.figures.len() + usize::from(annotations.mask.is_some()))
+            .sum();
         Ok(Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome })
     }
 

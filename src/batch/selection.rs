@@ -102,7 +102,7 @@ impl Batch {
         Self { resume, ..self }
     }
 
-    /// Also takes the films under the folders, which are skipped by default.
+    /// Also takes the videos under the folders, which are skipped by default.
     #[must_use]
     pub fn videos(self, takes_videos: bool) -> Self {
         Self { takes_videos, ..self }

@@ -139,9 +139,9 @@ impl Worklist {
             // Asking would start the threads and load the driver, which a call to a helper has no need of.
             files @ 0..=1 => files,
             files => {
-                // A few more threads keep the cores busy while others wait for the card.
+                // A few more threads keep the cores busy while others wait for the GPU.
                 let cores = rayon::current_num_threads();
-                files.min(if engine.delegate.is_none() && engine.may_use_card() {
+                files.min(if engine.delegate.is_none() && engine.may_use_gpu() {
                     cores + cores / 4
                 } else {
                     cores
@@ -301,8 +301,8 @@ mod tests {
     use super::*;
     use crate::ops::redact::Redact;
     use crate::outcome::warning::Warning;
+    use crate::region::annotations::Annotations;
     use crate::region::lookup::Lookup;
-    use crate::region::marks::Marks;
     use crate::region::parameters::Region;
     use crate::run::engine::Device;
 
@@ -311,7 +311,7 @@ mod tests {
     struct Spy(Mutex<Vec<Option<String>>>);
 
     impl Lookup for Spy {
-        fn find(&self, subject: Subject, _: bool, _: u64, _: &mut Vec<Warning>) -> Result<Vec<Marks>> {
+        fn find(&self, subject: Subject, _: bool, _: u64, _: &mut Vec<Warning>) -> Result<Vec<Annotations>> {
             self.0.lock().unwrap().push(thread::current().name().map(String::from));
             assert!(!subject.path.ends_with("1.pgm"));
             Ok(Vec::new())

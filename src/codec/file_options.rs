@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::common::abi::MAX_CARD_BYTES;
+use super::common::abi::MAX_GPU_BYTES;
 use super::failure::{Attempt, Declined};
 use super::format::Format;
 use crate::color::rgb::Color;
@@ -118,7 +118,7 @@ pub struct FileOptions {
     pub(crate) chroma: Option<Chroma>,
     /// Whether the output is a pipe whose reader may be waiting for each frame.
     pub(crate) is_live: bool,
-    /// Whether each stage waits for the card, so that its time is its own.
+    /// Whether each stage waits for the GPU, so that its time is its own.
     pub(crate) waits_for_stages: bool,
     pub(crate) codecs: Option<Codecs>,
 }
@@ -250,8 +250,8 @@ impl FileOptions {
         Self { allows_loss, ..self }
     }
 
-    /// Takes samples of this value to be holes in the data, in place of a map's own no-data value.
-    /// Blurs and statistics leave them out, and they stay holes.
+    /// Takes samples of this value to be no data, in place of a map's own no-data value.
+    /// Blurs and statistics leave them out, and they stay no data.
     #[must_use]
     pub fn nodata(self, value: f64) -> Self {
         Self { nodata: Some(value), ..self }
@@ -276,7 +276,7 @@ impl FileOptions {
         match self.codecs.unwrap_or_default() {
             Codecs::Cpu => Err(Declined("the CPU's codecs were asked for")),
             Codecs::Auto if shape.pixels() < LEAST_PIXELS => Err(Declined("it is too small to gain")),
-            _ if shape.bytes() > MAX_CARD_BYTES => Err(Declined("it is too large")),
+            _ if shape.bytes() > MAX_GPU_BYTES => Err(Declined("it is too large")),
             _ => Ok(()),
         }
     }

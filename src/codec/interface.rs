@@ -65,7 +65,7 @@ pub struct Writer {
     /// `None` for a format that holds one frame.
     pub sequence: Option<SequenceWriter>,
     /// `None` for a format that only the CPU encodes.
-    pub on_card: Option<GpuEncoder>,
+    pub on_gpu: Option<GpuEncoder>,
 }
 
 /// Has the GPU encode an image that needs no fitting. Like its decoder, it is chosen from the file alone, so a file
@@ -99,7 +99,7 @@ impl Writer {
             adapt: None,
             still,
             sequence: None,
-            on_card: None,
+            on_gpu: None,
         }
     }
 }
@@ -165,7 +165,7 @@ pub struct Reader<'a> {
     format: Format,
     /// The user's no-data value.
     pub nodata: Option<f64>,
-    for_card: Option<Box<dyn FnOnce() -> Attempt<Undecoded<'a>> + 'a>>,
+    for_gpu: Option<Box<dyn FnOnce() -> Attempt<Undecoded<'a>> + 'a>>,
     read: Box<dyn FnMut(usize) -> Result<Option<Stored>> + 'a>,
 }
 
@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
             orientation: Orientation::UPRIGHT,
             format,
             nodata: None,
-            for_card: None,
+            for_gpu: None,
             read: Box::new(read),
         }
     }
@@ -203,19 +203,19 @@ impl<'a> Reader<'a> {
         Self { orientation, ..self }
     }
 
-    /// Adds the way to prepare its only frame for the card's decoder.
-    pub fn with_card_decoder(self, prepare: impl FnOnce() -> Attempt<Undecoded<'a>> + 'a) -> Self {
-        Self { for_card: Some(Box::new(prepare)), ..self }
+    /// Adds the way to prepare its only frame for the GPU's decoder.
+    pub fn with_gpu_decoder(self, prepare: impl FnOnce() -> Attempt<Undecoded<'a>> + 'a) -> Self {
+        Self { for_gpu: Some(Box::new(prepare)), ..self }
     }
 
-    pub fn has_card_decoder(&self) -> bool {
-        self.for_card.is_some()
+    pub fn has_gpu_decoder(&self) -> bool {
+        self.for_gpu.is_some()
     }
 
-    /// Does the host's part of decoding on the card. Returns `None` if the card has no decoder for the format.
-    pub fn for_card(&mut self) -> Option<Attempt<Undecoded<'a>>> {
+    /// Does the host's part of decoding on the GPU. Returns `None` if the GPU has no decoder for the format.
+    pub fn for_gpu(&mut self) -> Option<Attempt<Undecoded<'a>>> {
         let holes = Declined("it has a no-data value");
-        self.for_card.take().map(|prepare| if self.nodata.is_some() { Err(holes) } else { prepare() })
+        self.for_gpu.take().map(|prepare| if self.nodata.is_some() { Err(holes) } else { prepare() })
     }
 
     /// Decodes a frame, or returns `None` if there are not so many. The indices must rise.

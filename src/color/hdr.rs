@@ -1,4 +1,4 @@
-//! HDR's two curves, PQ and HLG, and the tone mapping that brings them to sRGB.
+//! HDR's two curves, PQ and HLG, and the tone transform that brings them to sRGB.
 //!
 //! Light is counted in reference whites, which ITU-R BT.2408 puts at 203 cd/m².
 
@@ -45,7 +45,7 @@ fn dot(weights: [f32; 3], colour: [f32; 3]) -> f32 {
 }
 
 impl Curve {
-    /// Returns a share of the peak, which for HLG is the scene's.
+    /// Returns a fraction of the peak, which for HLG is the scene's.
     fn to_linear(self, signal: f64) -> f64 {
         let [a, b, c] = HLG_ABC;
         match self {

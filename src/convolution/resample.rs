@@ -50,7 +50,7 @@ impl ResizeFilter {
     /// Returns the filter whose outputs start at this point of the input and lie `step` apart. It is
     /// widened when it shrinks, and renormalised where it meets the border.
     pub(crate) fn along(self, inputs: usize, start: f64, step: f64, outputs: usize) -> Filter {
-        // The sines take ten times as long as the card's resize, and most frames and photos are alike.
+        // The sines take ten times as long as the GPU's resize, and most frames and photos are alike.
         const KEPT: usize = 4;
         type Key = (ResizeFilter, [usize; 2], [f64; 2]);
         thread_local!(static RECENT: RefCell<Vec<(Key, Filter)>> = RefCell::default());

@@ -5,7 +5,7 @@ use crate::device::coding::Coding;
 use crate::device::edge::Border;
 use crate::image::{Depth, Shape};
 
-/// The most memory that the rows between a wide box's two passes take on the card.
+/// The most memory that the rows between a wide box's two passes take on the GPU.
 pub const BOX_BAND_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Debug)]

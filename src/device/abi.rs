@@ -3,7 +3,7 @@
 use super::declare::{ONE, kernels, shared_structs};
 
 pub const BLOCK_THREADS: usize = 256;
-/// Rows on the card start at multiples of this many bytes, so a 16-byte access never leaves one.
+/// Rows on the GPU start at multiples of this many bytes, so a 16-byte access never leaves one.
 pub const ROW_ALIGNMENT: usize = 16;
 
 pub const EDGE_CLAMP: usize = 0;

@@ -20,7 +20,7 @@ pub const fn by_channels_and<const N: usize, const PAIRS: usize>(values: [usize;
     pairs
 }
 
-/// Data that may be copied to and from the card.
+/// Data that may be copied to and from the GPU.
 ///
 /// # Safety
 /// The type must have the same layout in CUDA, and every bit pattern must be a valid value.

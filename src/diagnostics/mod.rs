@@ -5,7 +5,7 @@ mod examples;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use crate::device::cuda::{CardDescription, KernelResources};
+pub use crate::device::cuda::{GpuDescription, KernelResources};
 pub use crate::step::bench::Measurement;
 pub use crate::step::example::Variant;
 pub use examples::{Example, examples, time};
@@ -22,8 +22,8 @@ use crate::simd::Isa;
 use crate::step::operation::Operation;
 
 /// Describes every GPU, without starting any. With no driver there are none.
-pub fn cards() -> Vec<CardDescription> {
-    cuda::cards().unwrap_or_default()
+pub fn gpus() -> Vec<GpuDescription> {
+    cuda::gpus().unwrap_or_default()
 }
 
 /// Whether NVIDIA's driver is installed.
@@ -41,8 +41,8 @@ pub fn is_decoding() -> bool {
     crate::codec::interface::DECODING.get()
 }
 
-/// Whether the card would decode this JPEG from its bytes.
-pub fn suits_the_card(file: &[u8]) -> bool {
+/// Whether the GPU would decode this JPEG from its bytes.
+pub fn suits_the_gpu(file: &[u8]) -> bool {
     crate::codec::jpeg::is_whole_scan(file)
 }
 
@@ -66,18 +66,18 @@ pub fn cpu_engines() -> Vec<Engine> {
     Isa::all().into_iter().map(on).collect()
 }
 
-fn card(engine: &Engine) -> Result<&Arc<Gpu>> {
-    engine.card()?.map(|card| &card.gpu).ok_or_else(|| Error::usage("this engine is not on a GPU"))
+fn gpu(engine: &Engine) -> Result<&Arc<Gpu>> {
+    engine.gpu()?.map(|gpu| &gpu.shared).ok_or_else(|| Error::usage("this engine is not on a GPU"))
 }
 
 /// Loads every kernel, and says what it asks of the GPU.
 pub fn kernels(engine: &Engine) -> Result<Vec<KernelResources>> {
-    card(engine)?.kernel_resources()
+    gpu(engine)?.kernel_resources()
 }
 
-/// How many images have been copied to the card, and how many back.
+/// How many images have been copied to the GPU, and how many back.
 pub fn transfers(engine: &Engine) -> Result<[u64; 2]> {
-    let gpu = card(engine)?;
+    let gpu = gpu(engine)?;
     Ok([gpu.uploads.load(Relaxed), gpu.downloads.load(Relaxed)])
 }
 

@@ -1,13 +1,13 @@
 //! Pixels, their shape, and the metadata that goes with them.
 
 pub mod convert;
-pub mod mapping;
 pub mod metadata;
 pub mod orientation;
 mod pixels;
 pub mod sample;
 pub mod serial;
 mod shape;
+pub mod transform;
 pub mod view;
 pub mod window;
 

@@ -9,7 +9,7 @@ use super::label::{Label, LabelSet, class_name};
 use super::matching::Survey;
 use super::reading;
 use crate::error::{Error, Result};
-use crate::region::marks::Coordinates;
+use crate::region::annotations::Coordinates;
 
 /// A detector's output, read once for any number of images: YOLO, COCO, Pascal VOC, LabelMe, CVAT, MOT or CSV.
 ///

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use super::index::{Index, Indexed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory;
+use crate::region::annotations::{Counting, Figure};
 use crate::region::length::Length;
 use crate::region::lookup::SourceFile;
-use crate::region::marks::{Counting, Figure};
 
 /// Detectors let a shape run a little over the border; much more means pixels, not shares.
-pub const SHARES: std::ops::RangeInclusive<f64> = -0.5..=1.5;
+pub const NORMALISED: std::ops::RangeInclusive<f64> = -0.5..=1.5;
 
 /// The cause of a label's not being read, to which the caller adds the line.
 pub type Parsed<T> = std::result::Result<T, String>;
@@ -31,8 +31,8 @@ pub enum Geometry {
 #[derive(Debug)]
 pub struct Label {
     pub geometry: Geometry,
-    /// Whether its numbers are shares of the image, and not pixels.
-    pub is_in_shares: bool,
+    /// Whether its numbers are fractions of the image, and not pixels.
+    pub is_normalised: bool,
     /// Its index among the set's classes.
     pub class: u32,
     /// NaN if it has none.
@@ -180,7 +180,7 @@ impl LabelSet {
         let class = self.class(class);
         Label {
             geometry,
-            is_in_shares: false,
+            is_normalised: false,
             class,
             score: f64::NAN,
             line: line as u32,
@@ -274,7 +274,7 @@ impl Label {
     /// Returns its shape, or the name of its kind if it has no area.
     pub fn figure(&self) -> std::result::Result<Figure, &'static str> {
         let length = |number: f64| {
-            if self.is_in_shares { Length::Percent(100.0 * number) } else { Length::Pixels(number) }
+            if self.is_normalised { Length::Percent(100.0 * number) } else { Length::Pixels(number) }
         };
         match &self.geometry {
             Geometry::Box(numbers) => Ok(Figure::Box(numbers.map(length))),
@@ -286,14 +286,14 @@ impl Label {
         }
     }
 
-    /// Whether it is in pixels, and could as well be in shares of the image.
+    /// Whether it is in pixels, and could as well be as fractions of the image.
     pub fn may_be_shares(&self) -> bool {
         let numbers = match &self.geometry {
             Geometry::Box(numbers) | Geometry::Ellipse(numbers) => numbers,
             Geometry::Polygon(corners) => corners.as_flattened(),
             Geometry::Other(_) => return false,
         };
-        !self.is_in_shares && numbers.iter().all(|number| SHARES.contains(number))
+        !self.is_normalised && numbers.iter().all(|number| NORMALISED.contains(number))
     }
 }
 

@@ -35,8 +35,8 @@ fn stem(name: &str) -> String {
 
 /// Returns what lies before and after each punctuation mark.
 fn starts_and_ends(stem: &str) -> impl Iterator<Item = &str> {
-    let marks = stem.match_indices(|letter: char| !letter.is_alphanumeric());
-    marks.flat_map(|(at, mark)| [&stem[..at], &stem[at + mark.len()..]])
+    let annotations = stem.match_indices(|letter: char| !letter.is_alphanumeric());
+    annotations.flat_map(|(at, mark)| [&stem[..at], &stem[at + mark.len()..]])
 }
 
 impl Lookalikes {

@@ -1,4 +1,4 @@
-//! Finds an input's own labels, and makes them into a region's marks.
+//! Finds an input's own labels, and makes them into a region's annotations.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ use super::{frame_files, lookalikes};
 use crate::codec::format::Format;
 use crate::error::{Error, ErrorKind, Result};
 use crate::outcome::warning::Warning;
+use crate::region::annotations::{Annotations, Coordinates};
 use crate::region::lookup::{Lookup, SourceFile, Subject};
-use crate::region::marks::{Coordinates, Marks};
 use crate::region::parameters::Region;
 
 /// One of an input's entries.
@@ -92,9 +92,9 @@ impl Labels {
         own.frame.or((label.frame != EVERY_FRAME).then(|| (label.frame as usize).saturating_mul(step)))
     }
 
-    fn blank_marks(&self, entry: &Entry, frame: Option<usize>) -> Marks {
+    fn blank_annotations(&self, entry: &Entry, frame: Option<usize>) -> Annotations {
         let source = self.set.sources[entry.source as usize].path.display();
-        Marks {
+        Annotations {
             size: (entry.size != [0; 2])
                 .then(|| (entry.size.map(|side| side as usize), format!("its entry in {source}"))),
             coordinates: Some(self.coordinates),
@@ -102,12 +102,12 @@ impl Labels {
             frame,
             names_file: self.set.entries.common.is_empty(),
             empty_file: (entry.is_blank_file && self.set.entries.is_list).then(|| source.to_string()),
-            ..Marks::default()
+            ..Annotations::default()
         }
     }
 
-    /// Returns an entry's marks for each frame that it has labels on.
-    fn marks(&self, own: &OwnEntry, subject: Subject) -> Result<Vec<Marks>> {
+    /// Returns an entry's annotations for each frame that it has labels on.
+    fn annotations(&self, own: &OwnEntry, subject: Subject) -> Result<Vec<Annotations>> {
         if let Some(error) = &own.entry.error {
             let kind = if error.kind() == ErrorKind::Usage { ErrorKind::Corrupt } else { error.kind() };
             return Err(Error::new(kind, error.message()));
@@ -116,7 +116,7 @@ impl Labels {
         if own.entry.is_blank_file && own.frame.is_none() && subject.is_stream {
             return Err(Error::new(ErrorKind::Corrupt, format!("{source} is empty; did the tracker fail?")));
         }
-        let mut frames = BTreeMap::from([(own.frame, self.blank_marks(own.entry, own.frame))]);
+        let mut frames = BTreeMap::from([(own.frame, self.blank_annotations(own.entry, own.frame))]);
         for label in self.labels_of(own).filter(|label| self.keeps(label) && label.presence != Presence::Exit)
         {
             let place = format!("{source}, line {}", label.line);
@@ -126,14 +126,14 @@ impl Labels {
                 ))
             })?;
             let frame = self.frame_of(label, own);
-            let marks = frames.entry(frame).or_insert_with(|| self.blank_marks(own.entry, frame));
-            marks.figures.push((figure, Some(place)));
+            let annotations = frames.entry(frame).or_insert_with(|| self.blank_annotations(own.entry, frame));
+            annotations.figures.push((figure, Some(place)));
         }
         Ok(frames.into_values().collect())
     }
 
-    /// Returns the marks for the frames between these entries' labels, if any labels are on a frame.
-    fn marks_between(&self, entries: &[OwnEntry]) -> Option<Marks> {
+    /// Returns the annotations for the frames between these entries' labels, if any labels are on a frame.
+    fn annotations_between(&self, entries: &[OwnEntry]) -> Option<Annotations> {
         let mut sightings = Vec::new();
         // A label that a filter drops still shows that the detector looked at its frame.
         let mut seen_frames: BTreeSet<usize> = entries.iter().filter_map(|own| own.frame).collect();
@@ -147,7 +147,7 @@ impl Labels {
                         frame,
                         track: label.track,
                         sides,
-                        is_in_shares: label.is_in_shares,
+                        is_normalised: label.is_normalised,
                         is_exit,
                     });
                 }
@@ -159,7 +159,7 @@ impl Labels {
             (1, given) => given,
             (stated, _) => stated,
         };
-        Some(Marks { glides: tracks::glides(sightings, step), ..self.blank_marks(first, None) })
+        Some(Annotations { glides: tracks::glides(sightings, step), ..self.blank_annotations(first, None) })
     }
 
     /// Refuses a file that names no input, and that cannot be meant for all of these.
@@ -211,14 +211,20 @@ impl Region {
 }
 
 impl Lookup for Labels {
-    fn find(&self, subject: Subject, _: bool, _: u64, warnings: &mut Vec<Warning>) -> Result<Vec<Marks>> {
+    fn find(
+        &self,
+        subject: Subject,
+        _: bool,
+        _: u64,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Vec<Annotations>> {
         let entries = self.entries(subject, warnings)?;
-        let mut marks = Vec::new();
+        let mut annotations = Vec::new();
         for own in &entries {
-            marks.extend(self.marks(own, subject)?);
+            annotations.extend(self.annotations(own, subject)?);
         }
-        marks.extend(self.marks_between(&entries));
-        Ok(marks)
+        annotations.extend(self.annotations_between(&entries));
+        Ok(annotations)
     }
 
     fn check_lookalikes(&self, subject: Subject) -> Result<()> {

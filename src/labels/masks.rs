@@ -15,8 +15,8 @@ use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::message::{Setting, message};
 use crate::ops::blur::Blur;
 use crate::outcome::warning::Warning;
+use crate::region::annotations::Annotations;
 use crate::region::lookup::{Lookup, SourceFile, Subject};
-use crate::region::marks::Marks;
 use crate::region::parameters::Region;
 use crate::region::patch::{coverage_of, levels_of};
 
@@ -169,8 +169,8 @@ impl Lookup for Masks {
         is_inverted: bool,
         max_pixels: u64,
         warnings: &mut Vec<Warning>,
-    ) -> Result<Vec<Marks>> {
-        let (mut marks, kind) = (Vec::new(), if self.reading == Reading::Map { "map" } else { "mask" });
+    ) -> Result<Vec<Annotations>> {
+        let (mut annotations, kind) = (Vec::new(), if self.reading == Reading::Map { "map" } else { "mask" });
         for path in self.files.find(subject, self.survey.as_deref(), warnings)? {
             let name = format!("the {kind} {}", path.display());
             let loaded = self
@@ -185,7 +185,10 @@ impl Lookup for Masks {
                 _ if self.reading == Reading::Map => {}
                 // The image has nothing of these classes.
                 0 if self.reading != Reading::Coverage => {
-                    marks.push(Marks { mask: None, ..Marks::of_mask(loaded.coverage.clone(), name) });
+                    annotations.push(Annotations {
+                        mask: None,
+                        ..Annotations::of_mask(loaded.coverage.clone(), name)
+                    });
                     continue;
                 }
                 0 => {
@@ -203,9 +206,9 @@ impl Lookup for Masks {
                 1..NEARLY_FULL => warnings.push(Warning::FaintMask { name: name.clone() }),
                 _ => {}
             }
-            marks.push(Marks::of_mask(loaded.coverage.clone(), name));
+            annotations.push(Annotations::of_mask(loaded.coverage.clone(), name));
         }
-        Ok(marks)
+        Ok(annotations)
     }
 
     fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>> {

@@ -194,7 +194,7 @@ fn parse(set: &mut LabelSet, path: &Path, text: &str, catalogue: Option<Catalogu
     {
         Some(line) => Err(at_line(
             line as usize,
-            "every box lies within 0 to 1, so they look like shares of the image; give them in pixels",
+            "every box lies within 0 to 1, so they look like fractions of the image; give them in pixels",
         )),
         None => Ok(()),
     }

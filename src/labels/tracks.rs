@@ -18,7 +18,7 @@ pub struct Sighting {
     pub track: Option<u32>,
     /// The left, top, right and bottom of its bounds.
     pub sides: [f64; 4],
-    pub is_in_shares: bool,
+    pub is_normalised: bool,
     /// Whether it only says that its object has left.
     pub is_exit: bool,
 }
@@ -57,7 +57,7 @@ pub fn glides(sightings: Vec<Sighting>, step: usize) -> Glides {
     for sighting in sightings {
         // An id that comes only once joins nothing, as in a table whose ids number its rows.
         let track = sighting.track.filter(|_| lengths[&sighting.track] > 1);
-        groups.entry((track, sighting.is_in_shares)).or_default().push(sighting);
+        groups.entry((track, sighting.is_normalised)).or_default().push(sighting);
     }
 
     let mut all = Vec::new();
@@ -164,7 +164,7 @@ impl<'a> Track<'a> {
                 }
             }
         }
-        Glide { frames: first..end, from, to, acceleration, is_in_shares: own.sighting.is_in_shares }
+        Glide { frames: first..end, from, to, acceleration, is_normalised: own.sighting.is_normalised }
     }
 
     /// Moves a label on at this velocity, through the frames that a step skips.
@@ -180,7 +180,7 @@ impl<'a> Track<'a> {
         let from = own.sighting.position();
         let sides = std::array::from_fn(|side| from.sides[side] + velocity[side]);
         let to = Position { frame: from.frame + 1.0, sides };
-        Glide { frames, from, to, acceleration: [0.0; 4], is_in_shares: own.sighting.is_in_shares }
+        Glide { frames, from, to, acceleration: [0.0; 4], is_normalised: own.sighting.is_normalised }
     }
 }
 

@@ -4,7 +4,7 @@ use super::abi::NoDataCoding;
 use super::{cpu, cuda};
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
-use crate::image::mapping::Mapping;
+use crate::image::transform::Transform;
 
 pub struct NoData {
     /// The plane as it was before the step.
@@ -42,7 +42,7 @@ impl NoData {
     }
 
     /// Returns such floats in the plane's own type, with no-data wherever the step has moved it to.
-    pub fn closed(&self, backend: &Backend, floats: &Buffer, moved: Mapping) -> Result<Buffer> {
+    pub fn closed(&self, backend: &Backend, floats: &Buffer, moved: Transform) -> Result<Buffer> {
         let Self { before, coding } = self;
         match backend {
             Backend::Cpu(_) => {

@@ -212,7 +212,7 @@ impl Warning {
                 " if they were made as Pillow opens it"
             ],
             Self::ShapeUnderAPixel => {
-                "a shape is under a pixel in size; for a share of the image, write 10% and not 0.1".into()
+                "a shape is under a pixel in size; for a fraction of the image, write 10% and not 0.1".into()
             }
             Self::UnlabelledFrames { stretches, looks_skipped } => {
                 unlabelled_frames(stretches, *looks_skipped)

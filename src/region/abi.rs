@@ -27,7 +27,7 @@ shared_structs! {
 
     struct CoverArgs {
         coverage: Plane,
-        /// The first outline, which saves a lone one its copy to the card, and the others.
+        /// The first outline, which saves a lone one its copy to the GPU, and the others.
         first: OutlineArgs,
         outlines: u64,
         /// Two points each.

@@ -27,8 +27,8 @@ pub struct Glide {
     pub to: Position,
     /// The most that each side was seen to accelerate just before and after, which says how much its path bends.
     pub acceleration: [f64; 4],
-    /// Whether its numbers are shares of the image, and not pixels.
-    pub is_in_shares: bool,
+    /// Whether its numbers are fractions of the image, and not pixels.
+    pub is_normalised: bool,
 }
 
 impl Glide {

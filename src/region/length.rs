@@ -1,4 +1,4 @@
-//! Coordinates and distances, in pixels or in shares of the image.
+//! Coordinates and distances, in pixels or as fractions of the image.
 
 use std::str::FromStr;
 
@@ -9,9 +9,9 @@ use crate::error::{Error, Result};
 /// Far beyond any image, and small enough that its square is an ordinary f32.
 const LIMIT: f64 = 1e15;
 
-/// A coordinate or a distance: in pixels, or as a share of the image's size.
+/// A coordinate or a distance: in pixels, or as a fraction of the image's size.
 ///
-/// A share is of the width for x, of the height for y, and of the shorter side for a distance.
+/// A percentage is of the width for x, of the height for y, and of the shorter side for a distance.
 /// A plain `f64` converts to pixels, and text such as `12`, `3px` or `40%` parses.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

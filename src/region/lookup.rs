@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::marks::Marks;
+use super::annotations::Annotations;
 use crate::error::Result;
 use crate::outcome::warning::Warning;
 
@@ -78,14 +78,14 @@ pub(crate) struct LookupNotes {
 
 /// Shapes or masks that differ from file to file.
 pub(crate) trait Lookup: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
-    /// Returns this file's marks, or fails with [`crate::ErrorKind::Unlabelled`].
+    /// Returns this file's annotations, or fails with [`crate::ErrorKind::Unlabelled`].
     fn find(
         &self,
         subject: Subject,
         is_inverted: bool,
         max_pixels: u64,
         warnings: &mut Vec<Warning>,
-    ) -> Result<Vec<Marks>>;
+    ) -> Result<Vec<Annotations>>;
     /// Returns the files that they would come from, if it has an entry.
     fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>>;
     /// Returns every file that it reads for any input.

@@ -1,6 +1,7 @@
 //! The part of an image that an operation works on: its shapes, its coverage, and blending within it.
 
 pub mod abi;
+pub mod annotations;
 mod blend;
 mod coverage;
 pub mod covered;
@@ -9,7 +10,6 @@ pub mod cuda;
 pub mod glide;
 pub mod length;
 pub mod lookup;
-pub mod marks;
 pub mod outline;
 pub mod parameters;
 pub mod patch;

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::abi;
+use super::annotations::Figure;
 use super::length::Length;
-use super::marks::Figure;
 use crate::image::Shape;
 use crate::image::window::Window;
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::annotations::{Annotations, Figure};
 use super::length::Length;
 use super::lookup::{Lookup, LookupNotes, SourceFile, Subject};
-use super::marks::{Figure, Marks};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
 use crate::outcome::warning::Warning;
@@ -25,7 +25,7 @@ use crate::outcome::warning::Warning;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Region {
     /// They are in the order of their frames, after those that are on every frame.
-    pub(crate) marks: Vec<Marks>,
+    pub(crate) annotations: Vec<Annotations>,
     pub(crate) pad: Length,
     pub(crate) feather: Length,
     pub(crate) invert: bool,
@@ -103,11 +103,11 @@ impl Region {
     /// Adds a mask of the image's own size: its alpha, or if it has none its grey.
     #[must_use]
     pub fn mask(mut self, mask: Image) -> Self {
-        self.marks.push(Marks::of_mask(mask, "the mask".into()));
+        self.annotations.push(Annotations::of_mask(mask, "the mask".into()));
         self
     }
 
-    /// Grows each shape on every side. A share is of the shape's own width and height, or for a
+    /// Grows each shape on every side. A percentage is of the shape's own width and height, or for a
     /// polygon or a mask of the shorter of the two.
     ///
     /// # Errors
@@ -124,7 +124,7 @@ impl Region {
         Ok(Self { feather: distance.into().distance("the feather")?, ..self })
     }
 
-    /// Rounds the corners of every box to this radius. A share is of the box's shorter side.
+    /// Rounds the corners of every box to this radius. A percentage is of the box's shorter side.
     ///
     /// # Errors
     /// If it is negative or not finite.
@@ -153,26 +153,26 @@ impl Region {
     }
 
     fn with(mut self, figure: Figure) -> Self {
-        self.marks.push(Marks { figures: vec![(figure, None)], ..Marks::default() });
+        self.annotations.push(Annotations { figures: vec![(figure, None)], ..Annotations::default() });
         self
     }
 
-    /// Whether it has only shapes whose pixels were surely meant as shares of the image.
-    pub(crate) fn is_all_shares(&self) -> bool {
-        let mut figures = self.marks.iter().flat_map(|marks| &marks.figures).peekable();
+    /// Whether it has only shapes whose pixels were surely meant as fractions of the image.
+    pub(crate) fn is_all_normalised(&self) -> bool {
+        let mut figures = self.annotations.iter().flat_map(|annotations| &annotations.figures).peekable();
         figures.peek().is_some()
-            && figures.all(|(figure, _)| figure.looks_like_shares())
-            && self.marks.iter().all(|marks| marks.mask.is_none())
+            && figures.all(|(figure, _)| figure.looks_normalised())
+            && self.annotations.iter().all(|annotations| annotations.mask.is_none())
     }
 
     /// Whether it has a shape that is placed in pixels, and so fits one size of image only.
     pub(crate) fn is_in_pixels(&self) -> bool {
-        let figures = self.marks.iter().flat_map(|marks| &marks.figures);
+        let figures = self.annotations.iter().flat_map(|annotations| &annotations.figures);
         let is_pixels = |number: &Length| matches!(number, Length::Pixels(pixels) if *pixels != 0.0);
         figures.flat_map(|(figure, _)| figure.numbers()).any(is_pixels)
     }
 
-    /// Returns the label and mask files that this input's marks come from, or `None` if it lacks an entry.
+    /// Returns the label and mask files that this input's annotations come from, or `None` if it lacks an entry.
     pub(crate) fn sources(&self, subject: Subject) -> Option<Vec<SourceFile>> {
         let each: Vec<_> = self.lookups.iter().map(|lookup| (lookup, lookup.sources(subject))).collect();
         let has_labels = each.iter().any(|(lookup, own)| lookup.is_labels() && own.is_some());
@@ -184,7 +184,7 @@ impl Region {
         Some(sources)
     }
 
-    /// Replaces its label and mask files with this input's own marks.
+    /// Replaces its label and mask files with this input's own annotations.
     pub(crate) fn look_up(
         &mut self,
         subject: Subject,
@@ -197,8 +197,11 @@ impl Region {
             match lookup.find(subject, self.invert, max_pixels, &mut notes.warnings) {
                 Err(error) if error.kind() == ErrorKind::Unlabelled => absences.push((lookup, error)),
                 found => {
-                    self.marks
-                        .extend(found?.into_iter().map(|marks| Marks { belong_to_input: true, ..marks }));
+                    self.annotations.extend(
+                        found?
+                            .into_iter()
+                            .map(|annotations| Annotations { belong_to_input: true, ..annotations }),
+                    );
                     has_labels |= lookup.is_labels();
                 }
             }
@@ -211,15 +214,23 @@ impl Region {
         if is_unlabelled && !self.copies_unlabelled {
             return Err(absences.swap_remove(0).1);
         }
-        self.marks.sort_by_key(|marks| marks.frame);
-        let has_shares =
-            self.marks.iter().flat_map(|marks| &marks.figures).any(|(figure, _)| figure.looks_like_shares());
-        if has_shares && !notes.warnings.contains(&Warning::ShapeUnderAPixel) {
+        self.annotations.sort_by_key(|annotations| annotations.frame);
+        let has_normalised = self
+            .annotations
+            .iter()
+            .flat_map(|annotations| &annotations.figures)
+            .any(|(figure, _)| figure.looks_normalised());
+        if has_normalised && !notes.warnings.contains(&Warning::ShapeUnderAPixel) {
             notes.warnings.push(Warning::ShapeUnderAPixel);
         }
         notes.unlabelled |= is_unlabelled;
         // The file is to pass through as it is, and the rest of nothing would be everything.
-        if is_unlabelled && self.marks.iter().all(|marks| marks.figures.is_empty() && marks.mask.is_none()) {
+        if is_unlabelled
+            && self
+                .annotations
+                .iter()
+                .all(|annotations| annotations.figures.is_empty() && annotations.mask.is_none())
+        {
             (self.invert, self.is_let_through) = (false, true);
         }
         Ok(())

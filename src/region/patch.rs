@@ -3,15 +3,15 @@
 use rayon::prelude::*;
 
 use super::abi::HALF_COVERED;
+use super::annotations::{Annotations, Coordinates};
 use super::length::Length;
-use super::marks::{Coordinates, Marks};
 use super::outline::{Outline, WHOLE};
 use super::parameters::Region;
 use super::placement::Placement;
 use crate::error::{Error, Result};
-use crate::image::mapping::Mapping;
 use crate::image::orientation::Orientation;
 use crate::image::sample::{Sample, with_sample};
+use crate::image::transform::Transform;
 use crate::image::window::Window;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::message::{Message, Setting, message};
@@ -109,12 +109,12 @@ impl Region {
     /// Whether it has labels on a turned photo, and nothing shows which way up they were made.
     pub(crate) fn may_be_turned(&self, frame: Placement) -> bool {
         let size_tells = frame.orientation.transpose && frame.source.width != frame.source.height;
-        let is_unchecked = |marks: &Marks| {
-            marks.coordinates == Some(Coordinates::Unstated)
-                && !marks.figures.is_empty()
-                && !(size_tells && marks.size.is_some())
+        let is_unchecked = |annotations: &Annotations| {
+            annotations.coordinates == Some(Coordinates::Unstated)
+                && !annotations.figures.is_empty()
+                && !(size_tells && annotations.size.is_some())
         };
-        frame.orientation != Orientation::UPRIGHT && self.marks_on(frame.frame).any(is_unchecked)
+        frame.orientation != Orientation::UPRIGHT && self.annotations_on(frame.frame).any(is_unchecked)
     }
 
     fn each_shape(&self, frame: Placement, blank: &Patch) -> Result<Vec<Patch>> {
@@ -124,17 +124,17 @@ impl Region {
             ));
         }
         let (mut patches, mut masks, mut is_mask_cropped) = (Vec::new(), None::<Image>, false);
-        for marks in self.marks_on(frame.frame) {
-            let Placement { source, mapping, .. } = marks.placement(frame)?;
-            if let Some(mask) = &marks.mask {
-                is_mask_cropped |= mapping != Mapping::SAME;
+        for annotations in self.annotations_on(frame.frame) {
+            let Placement { source, transform, .. } = annotations.placement(frame)?;
+            if let Some(mask) = &annotations.mask {
+                is_mask_cropped |= transform != Transform::SAME;
                 let coverage =
-                    mapped(coverage_of(mask)?, mapping, blank.window, blank.is_hard && !blank.invert)?;
+                    mapped(coverage_of(mask)?, transform, blank.window, blank.is_hard && !blank.invert)?;
                 masks = Some(masks.map_or(Ok(coverage.clone()), |masks| union(masks, &coverage))?);
             }
-            let turn = marks.turn(frame);
+            let turn = annotations.turn(frame);
             let whole = Window::whole(turn.displayed(source)).size().map(|side| side as f64);
-            for placed in self.figures_on(marks, frame.frame, blank.is_hard && !blank.invert) {
+            for placed in self.figures_on(annotations, frame.frame, blank.is_hard && !blank.invert) {
                 let figure = &placed.figure;
                 let outline =
                     Outline::new(figure, whole, |point| turn.display(point, whole)).padded(self.pad);
@@ -146,7 +146,8 @@ impl Region {
                     )));
                 }
                 // A label that a crop has taken away leaves nothing to hide.
-                let outline = Outline::new(figure, whole, |point| mapping.apply(turn.display(point, whole)));
+                let outline =
+                    Outline::new(figure, whole, |point| transform.apply(turn.display(point, whole)));
                 let outline = outline.padded(self.pad).rounded(self.corners);
                 if let Some(window) = outline.window(frame.shape) {
                     patches.push(Patch { window, outlines: vec![outline], ..blank.clone() });
@@ -164,18 +165,18 @@ impl Region {
     }
 }
 
-impl Marks {
+impl Annotations {
     /// Returns how their points are turned to lie on the displayed picture.
     fn turn(&self, frame: Placement) -> Orientation {
         if self.coordinates == Some(Coordinates::Stored) { frame.orientation } else { Orientation::UPRIGHT }
     }
 
-    /// Returns where the frame lies in the image that these marks were made for.
+    /// Returns where the frame lies in the image that these annotations were made for.
     fn placement(&self, frame: Placement) -> Result<Placement> {
         let own = Placement::of_source(frame.shape);
         let usual = if self.belong_to_input { frame } else { own };
         let Some((wanted, name)) = &self.size else { return Ok(usual) };
-        // Marks that have the size of the crop, and not of the input, were made for the crop.
+        // Annotations that have the size of the crop, and not of the input, were made for the crop.
         let fitting = [usual, own]
             .into_iter()
             .find(|placement| Window::whole(self.turn(frame).displayed(placement.source)).size() == *wanted);
@@ -245,13 +246,13 @@ fn cropped(coverage: &Image, window: Window) -> Result<Image> {
 
 /// Returns a mask as it lies in this window once its image has moved. Each pixel gets the mean of those
 /// that it was made from, or if the mask `is_hard` the most.
-fn mapped(coverage: Image, mapping: Mapping, window: Window, is_hard: bool) -> Result<Image> {
-    if mapping == Mapping::SAME && window == Window::whole(coverage.shape()) {
+fn mapped(coverage: Image, transform: Transform, window: Window, is_hard: bool) -> Result<Image> {
+    if transform == Transform::SAME && window == Window::whole(coverage.shape()) {
         return Ok(coverage);
     }
     let size = Window::whole(coverage.shape()).size();
     let span = |axis: usize, at: usize| {
-        let [start, end] = [at, at + 1].map(|edge| mapping.undo([edge as f64; 2])[axis]);
+        let [start, end] = [at, at + 1].map(|edge| transform.undo([edge as f64; 2])[axis]);
         ((start + 1e-6).floor() as usize).min(size[axis])..((end - 1e-6).ceil() as usize).min(size[axis])
     };
     let columns: Vec<_> = (0..window.end[0]).map(|x| span(0, x)).collect();

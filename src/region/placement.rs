@@ -1,9 +1,9 @@
 //! Where a frame lies in its source.
 
 use crate::image::Shape;
-use crate::image::mapping::Mapping;
 use crate::image::metadata::video::SQUARE;
 use crate::image::orientation::Orientation;
+use crate::image::transform::Transform;
 
 /// A frame at some step, and where it lies in the source that it came from.
 #[derive(Clone, Copy, Debug)]
@@ -11,7 +11,7 @@ pub struct Placement {
     pub shape: Shape,
     pub source: Shape,
     /// Where the source's points are now.
-    pub mapping: Mapping,
+    pub transform: Transform,
     /// The frame's number in its source, unless that is a still.
     pub frame: Option<usize>,
     /// How the source was turned from the pixels that its file stores.
@@ -27,7 +27,7 @@ impl Placement {
         Self {
             shape,
             source: shape,
-            mapping: Mapping::SAME,
+            transform: Transform::SAME,
             frame: None,
             orientation: Orientation::UPRIGHT,
             has_backdrop: false,
@@ -36,7 +36,7 @@ impl Placement {
     }
 
     /// Returns the placement after the frame's points have moved this way.
-    pub fn moved(self, mapping: Mapping) -> Self {
-        Self { mapping: self.mapping.then(mapping), ..self }
+    pub fn moved(self, transform: Transform) -> Self {
+        Self { transform: self.transform.then(transform), ..self }
     }
 }

@@ -1,8 +1,8 @@
-//! Which of a region's marks apply to each frame of a sequence.
+//! Which of a region's annotations apply to each frame of a sequence.
 
 use std::ops::{Range, RangeInclusive};
 
-use super::marks::{Counting, Figure, Marks};
+use super::annotations::{Annotations, Counting, Figure};
 use super::parameters::Region;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -22,35 +22,39 @@ impl Region {
         frame.saturating_sub(hold)..=frame.saturating_add(hold)
     }
 
-    /// Returns the marks on this frame of a sequence, or on a still.
-    pub(crate) fn marks_on(&self, frame: Option<usize>) -> impl Iterator<Item = &Marks> {
-        let (always, timed) = self.marks.split_at(self.marks.partition_point(|marks| marks.frame.is_none()));
+    /// Returns the annotations on this frame of a sequence, or on a still.
+    pub(crate) fn annotations_on(&self, frame: Option<usize>) -> impl Iterator<Item = &Annotations> {
+        let (always, timed) = self
+            .annotations
+            .split_at(self.annotations.partition_point(|annotations| annotations.frame.is_none()));
         let (first, last) = frame.map_or(0..=usize::MAX, |frame| self.held_frames(frame)).into_inner();
-        let start = timed.partition_point(|marks| marks.frame < Some(first));
-        always.iter().chain(timed[start..].iter().take_while(move |marks| marks.frame <= Some(last)))
+        let start = timed.partition_point(|annotations| annotations.frame < Some(first));
+        always
+            .iter()
+            .chain(timed[start..].iter().take_while(move |annotations| annotations.frame <= Some(last)))
     }
 
-    /// Returns the shapes that these marks have on a frame. If the region `hides` them, they are grown to
+    /// Returns the shapes that these annotations have on a frame. If the region `hides` them, they are grown to
     /// allow for what the labels leave open.
     pub(crate) fn figures_on<'a>(
         &self,
-        marks: &'a Marks,
+        annotations: &'a Annotations,
         frame: Option<usize>,
         hides: bool,
     ) -> Vec<PlacedFigure<'a>> {
-        let counting = if hides { marks.counting } else { Counting::Exact };
+        let counting = if hides { annotations.counting } else { Counting::Exact };
         let mut figures = Vec::new();
-        for (figure, origin) in &marks.figures {
+        for (figure, origin) in &annotations.figures {
             figures.push(PlacedFigure {
                 figure: figure.under_every_reading(counting),
                 origin: origin.as_deref(),
-                is_moving: marks.frame.is_some() && frame.is_some(),
+                is_moving: annotations.frame.is_some() && frame.is_some(),
             });
         }
         for (glide, frame) in
-            frame.map(|frame| marks.glides.during(self.held_frames(frame))).unwrap_or_default()
+            frame.map(|frame| annotations.glides.during(self.held_frames(frame))).unwrap_or_default()
         {
-            let figure = Figure::of_sides(glide.sides_on(frame, hides), glide.is_in_shares);
+            let figure = Figure::of_sides(glide.sides_on(frame, hides), glide.is_normalised);
             figures.push(PlacedFigure {
                 figure: figure.under_every_reading(counting),
                 origin: None,
@@ -62,15 +66,16 @@ impl Region {
 
     /// Returns the stretches of these frames that its labels say nothing of, but for those that `hold` covers.
     pub(crate) fn unlabelled_frames(&self, frames: Range<usize>) -> Vec<Range<usize>> {
-        let labels = self.marks.iter().filter(|marks| marks.coordinates.is_some());
+        let labels = self.annotations.iter().filter(|annotations| annotations.coordinates.is_some());
         if labels.clone().next().is_none() {
             return Vec::new();
         }
         let mut labelled: Vec<Range<usize>> = Vec::new();
-        for marks in labels {
-            labelled.extend(marks.glides.all().iter().map(|glide| glide.frames.clone()));
-            if !marks.figures.is_empty() {
-                labelled.push(marks.frame.map_or(0..usize::MAX, |frame| frame..frame.saturating_add(1)));
+        for annotations in labels {
+            labelled.extend(annotations.glides.all().iter().map(|glide| glide.frames.clone()));
+            if !annotations.figures.is_empty() {
+                labelled
+                    .push(annotations.frame.map_or(0..usize::MAX, |frame| frame..frame.saturating_add(1)));
             }
         }
         labelled.sort_by_key(|stretch| stretch.start);
@@ -91,14 +96,18 @@ impl Region {
         unlabelled
     }
 
-    /// Refuses labels for a frame that a source of so many does not have, since they are another film's.
+    /// Refuses labels for a frame that a source of so many does not have, since they are another video's.
     pub(crate) fn check_length(&self, frames: usize) -> Result<()> {
-        if let Some(file) =
-            self.marks.iter().find_map(|marks| marks.empty_file.as_ref()).filter(|_| frames > 1)
+        if let Some(file) = self
+            .annotations
+            .iter()
+            .find_map(|annotations| annotations.empty_file.as_ref())
+            .filter(|_| frames > 1)
         {
             return Err(Error::new(ErrorKind::Corrupt, format!("{file} is empty; did the tracker fail?")));
         }
-        let Some(Marks { frame: Some(frame), figures, names_file, .. }) = self.marks.last() else {
+        let Some(Annotations { frame: Some(frame), figures, names_file, .. }) = self.annotations.last()
+        else {
             return Ok(());
         };
         if *frame < frames || (frames == 1 && *names_file) {

@@ -7,7 +7,7 @@ use super::source::{Opened, SourceFrame};
 use super::task::Task;
 use crate::error::{Error, Result};
 use crate::image::Shape;
-use crate::image::mapping::Mapping;
+use crate::image::transform::Transform;
 use crate::message::{Setting, message};
 use crate::ops::Step;
 use crate::sequence::Sequence;
@@ -66,7 +66,7 @@ impl<'a> Chain<'a> {
         let has_timed_labels = task
             .pipeline
             .regions()
-            .any(|region| region.marks.last().is_some_and(|marks| marks.frame.is_some()));
+            .any(|region| region.annotations.last().is_some_and(|annotations| annotations.frame.is_some()));
         let first_number = (opened.source_frames != Some(1)).then_some(opened.first);
         let mut source = opened.frames(session, &self.backlog, self.keeps_planes)?;
         let mut plan = self.plan.clone();
@@ -98,11 +98,11 @@ impl<'a> Chain<'a> {
 
 /// Tells a finished frame's metadata how its pixels have moved.
 fn with_moves_noted(mut frame: Frame) -> Frame {
-    let Plan { mapping, effects, .. } = &*frame.plan;
+    let Plan { transform, effects, .. } = &*frame.plan;
     let changes_aspect = effects.iter().any(|effect| effect.input.pixel_aspect != effect.output.pixel_aspect);
-    if *mapping != Mapping::SAME || changes_aspect {
+    if *transform != Transform::SAME || changes_aspect {
         let metadata = Arc::make_mut(&mut frame.metadata);
-        metadata.mapping = metadata.mapping.then(*mapping);
+        metadata.transform = metadata.transform.then(*transform);
         if let (Some(video), Some(last)) = (&mut metadata.video, effects.last()) {
             video.pixel_aspect = last.output.pixel_aspect;
         }

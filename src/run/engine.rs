@@ -28,24 +28,24 @@ pub enum Device {
     Cpu,
 }
 
-/// The most files on the card at once. More threads than this take turns.
+/// The most files on the GPU at once. More threads than this take turns.
 const STREAMS: usize = 32;
 
-/// A started card, with the streams and the memory that files take turns with.
-pub(crate) struct StartedCard {
-    pub gpu: Arc<Gpu>,
+/// A started GPU, with the streams and the memory that files take turns with.
+pub(crate) struct StartedGpu {
+    pub shared: Arc<Gpu>,
     pub budget: Budget,
     streams: Pool<Arc<Stream>>,
 }
 
-impl StartedCard {
+impl StartedGpu {
     fn start(index: usize) -> std::result::Result<Self, Unavailable> {
         let gpu = Arc::new(Gpu::start(index)?);
-        Ok(Self { budget: Budget::new(gpu.budget_bytes), streams: Pool::new(STREAMS), gpu })
+        Ok(Self { budget: Budget::new(gpu.budget_bytes), streams: Pool::new(STREAMS), shared: gpu })
     }
 
     pub fn stream(&self) -> Result<Taken<'_, Arc<Stream>>> {
-        self.streams.take(|| Stream::new(self.gpu.clone()).map(Arc::new))
+        self.streams.take(|| Stream::new(self.shared.clone()).map(Arc::new))
     }
 }
 
@@ -70,9 +70,9 @@ pub struct Engine {
     pub(crate) device: Device,
     gpu_index: usize,
     pub(crate) isa: Isa,
-    started: Arc<OnceLock<std::result::Result<StartedCard, Unavailable>>>,
+    started: Arc<OnceLock<std::result::Result<StartedGpu, Unavailable>>>,
     starter: Option<JoinHandle<()>>,
-    /// Why the card was given up after it had started.
+    /// Why the GPU was given up after it had started.
     fault: OnceLock<Unavailable>,
     warned: AtomicBool,
     /// The frames that the latest task has made, and the number that it expects to, or 0.
@@ -83,17 +83,17 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// An engine on the CPU or the first card. It returns at once: CUDA starts in the background,
+    /// An engine on the CPU or the first GPU. It returns at once: CUDA starts in the background,
     /// and the first operation waits for it.
     pub fn new(device: Device) -> Self {
         Self::with_gpu_index(device, 0)
     }
 
-    /// Like [`Engine::new`], on another card.
+    /// Like [`Engine::new`], on another GPU.
     pub fn with_gpu_index(device: Device, gpu_index: usize) -> Self {
         let mut engine = Self::unstarted(device, gpu_index);
         let cell = Arc::clone(&engine.started);
-        let start = move || _ = cell.get_or_init(|| StartedCard::start(gpu_index));
+        let start = move || _ = cell.get_or_init(|| StartedGpu::start(gpu_index));
         // With no thread to spare, the first operation starts CUDA itself.
         engine.starter = (device != Device::Cpu).then(|| thread::Builder::new().spawn(start).ok()).flatten();
         engine
@@ -128,8 +128,8 @@ impl Engine {
     pub fn describe(&self) -> Result<String> {
         let cpu = format!("CPU ({})", self.isa.describe());
         Ok(match (self.device, self.gpu_name()?.map(|name| format!("GPU {} ({name})", self.gpu_index))) {
-            (Device::Auto, Some(card)) => format!("{card}, because it is usable"),
-            (_, Some(card)) => format!("{card}, as asked"),
+            (Device::Auto, Some(gpu)) => format!("{gpu}, because it is usable"),
+            (_, Some(gpu)) => format!("{gpu}, as asked"),
             (Device::Cpu, None) => format!("{cpu}, as asked"),
             (_, None) => format!(
                 "{cpu}, because {}",
@@ -145,7 +145,7 @@ impl Engine {
     pub fn gpu_name(&self) -> Result<Option<&str>> {
         match self.delegates_gpu.get() {
             Some(name) => Ok(Some(name)),
-            None => Ok(self.card()?.map(|card| &*card.gpu.name)),
+            None => Ok(self.gpu()?.map(|gpu| &*gpu.shared.name)),
         }
     }
 
@@ -154,14 +154,14 @@ impl Engine {
         self.progress.each_ref().map(|count| count.load(Relaxed))
     }
 
-    /// Waits for the card to start. Returns `None` if the CPU is to do the work.
-    pub(crate) fn card(&self) -> Result<Option<&StartedCard>> {
+    /// Waits for the GPU to start. Returns `None` if the CPU is to do the work.
+    pub(crate) fn gpu(&self) -> Result<Option<&StartedGpu>> {
         self.check_fault()?;
         if self.device == Device::Cpu || self.fault.get().is_some() {
             return Ok(None);
         }
-        match self.started.get_or_init(|| StartedCard::start(self.gpu_index)) {
-            Ok(card) => Ok(Some(card)),
+        match self.started.get_or_init(|| StartedGpu::start(self.gpu_index)) {
+            Ok(gpu) => Ok(Some(gpu)),
             Err(_) if self.device == Device::Auto => Ok(None),
             Err(why) => Err(Error::new(ErrorKind::NoGpu, message!["no usable GPU: ", why.reason.clone()])),
         }
@@ -169,24 +169,24 @@ impl Engine {
 
     /// Returns its device with a stream that is outside the pool and the budget, for timing and for tests.
     pub(crate) fn own_backend(&self) -> Result<Backend> {
-        match self.card()? {
-            Some(card) => Ok(Backend::Cuda(Arc::new(Stream::new(card.gpu.clone())?))),
+        match self.gpu()? {
+            Some(gpu) => Ok(Backend::Cuda(Arc::new(Stream::new(gpu.shared.clone())?))),
             None => Ok(Backend::Cpu(self.isa)),
         }
     }
 
-    /// Says, without waiting, whether the work may yet go to a card.
-    pub(crate) fn may_use_card(&self) -> bool {
+    /// Says, without waiting, whether the work may yet go to a GPU.
+    pub(crate) fn may_use_gpu(&self) -> bool {
         self.device != Device::Cpu && self.unavailable().is_none() && cuda::is_installed()
     }
 
-    /// Says whether the card works and can be shared with other programs, or `None` while that is unknown.
-    pub fn has_shareable_card(&self) -> Option<bool> {
+    /// Says whether the GPU works and can be shared with other programs, or `None` while that is unknown.
+    pub fn has_shareable_gpu(&self) -> Option<bool> {
         let started = self.started.get()?.as_ref();
-        Some(self.fault.get().is_none() && started.is_ok_and(|card| card.gpu.context.card.is_shareable()))
+        Some(self.fault.get().is_none() && started.is_ok_and(|gpu| gpu.shared.context.device.is_shareable()))
     }
 
-    /// Fails, without waiting, if the card is required and has failed.
+    /// Fails, without waiting, if the GPU is required and has failed.
     ///
     /// # Errors
     /// With the cause of that failure.
@@ -197,7 +197,7 @@ impl Engine {
         }
     }
 
-    /// Returns the cause if the CPU is to take over after this error on the card, and else the error.
+    /// Returns the cause if the CPU is to take over after this error on the GPU, and else the error.
     pub(crate) fn fall_back_from(&self, error: Error) -> Result<Message> {
         let cause = error.cause().to_owned();
         match error.kind() {
@@ -209,7 +209,7 @@ impl Engine {
         if self.device == Device::Auto { Ok(cause) } else { Err(error) }
     }
 
-    /// Returns the warning that the CPU is doing a card's work, the first time that there is a cause.
+    /// Returns the warning that the CPU is doing a GPU's work, the first time that there is a cause.
     pub(crate) fn fallback_warning(&self, failure: Option<Message>) -> Option<Warning> {
         let cause = failure
             .or_else(|| self.unavailable().filter(|why| why.has_driver).map(|why| why.reason.clone()))?;

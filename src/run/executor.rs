@@ -33,7 +33,7 @@ impl Engine {
             return result;
         }
         let (mut opened, plan) = task.open()?;
-        opened.read_ahead(task.options, self.may_use_card())?;
+        opened.read_ahead(task.options, self.may_use_gpu())?;
         let size = [plan.output.width, plan.output.height];
         let outcome = Outcome { size, ..std::mem::take(&mut opened.outcome) };
         let session = Session::new(Backend::Cpu(self.isa), task.options, outcome);

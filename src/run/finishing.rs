@@ -67,7 +67,7 @@ pub fn download_square(session: &Session, mut frame: Frame) -> Result<Image> {
 /// Finishes a frame that is to be a file of its own.
 pub fn for_still(session: &Session, frame: Frame, format: Format) -> Result<Finished> {
     let mut declined = None;
-    if let (Backend::Cuda(stream), Some(encode)) = (session.backend(), format.writer()?.on_card) {
+    if let (Backend::Cuda(stream), Some(encode)) = (session.backend(), format.writer()?.on_gpu) {
         let start = Instant::now();
         let attempt = match check_fits(&frame, format, session.options)? {
             Ok(()) => encode(&stream, frame.buffer.gpu(), &frame.metadata, session.options)?,
@@ -75,7 +75,7 @@ pub fn for_still(session: &Session, frame: Frame, format: Format) -> Result<Fini
         };
         match attempt {
             Ok(write) => {
-                session.add_time_since(start, "encode on the card".into());
+                session.add_time_since(start, "encode on the GPU".into());
                 return Ok(Finished::Encoded {
                     shape: frame.buffer.shape(),
                     metadata: frame.metadata,

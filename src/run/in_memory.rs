@@ -59,7 +59,7 @@ impl Engine {
         self.run_in_memory(Source::Image(image.clone()), pipeline, Sink::Memory)
     }
 
-    /// Runs a pipeline for its measurements alone, so no pixels come back from the card.
+    /// Runs a pipeline for its measurements alone, so no pixels come back from the GPU.
     ///
     /// # Errors
     /// As for [`Engine::run`].

@@ -70,7 +70,7 @@ enum Feed<'a> {
 #[allow(clippy::large_enum_variant, reason = "a file has only one")]
 enum Ahead<'a> {
     Decoded(Decoded),
-    ForCard(Undecoded<'a>),
+    ForGpu(Undecoded<'a>),
 }
 
 /// A frame on its device, as its source made it.
@@ -196,23 +196,23 @@ impl<'a> Opened<'a> {
             Feed::File { ahead: Some(Ahead::Decoded(decoded)), .. } => {
                 [&decoded.losses[..], &decoded.image.metadata().left_out].concat()
             }
-            Feed::File { ahead: Some(Ahead::ForCard(undecoded)), .. } => undecoded.metadata.left_out.clone(),
+            Feed::File { ahead: Some(Ahead::ForGpu(undecoded)), .. } => undecoded.metadata.left_out.clone(),
             _ => Vec::new(),
         }
     }
 
     /// Does the host's part of reading the first frame, which can overlap the start of CUDA. If the
-    /// work `may_use_card`, that part is as small as the card's decoder allows.
-    pub fn read_ahead(&mut self, options: &FileOptions, may_use_card: bool) -> Result<()> {
+    /// work `may_use_gpu`, that part is as small as the GPU's decoder allows.
+    pub fn read_ahead(&mut self, options: &FileOptions, may_use_gpu: bool) -> Result<()> {
         let Feed::File { reader, ahead } = &mut self.feed else { return Ok(()) };
         let start = Instant::now();
-        let prepared = match may_use_card.then(|| options.offer_to_gpu(self.header.shape)) {
-            Some(Ok(())) => reader.for_card(),
-            Some(Err(declined)) if reader.has_card_decoder() => Some(Err(declined)),
+        let prepared = match may_use_gpu.then(|| options.offer_to_gpu(self.header.shape)) {
+            Some(Ok(())) => reader.for_gpu(),
+            Some(Err(declined)) if reader.has_gpu_decoder() => Some(Err(declined)),
             _ => None,
         };
         if let Some(Ok(undecoded)) = prepared {
-            *ahead = Some(Ahead::ForCard(undecoded));
+            *ahead = Some(Ahead::ForGpu(undecoded));
             self.outcome.add_time("parse", start.elapsed());
             return Ok(());
         }
@@ -332,11 +332,11 @@ fn read_file(
         |declined| session.timed_on_host(on_cpu("decode", declined), || reader.frame(number));
     let decoded = match (ahead, session.backend()) {
         (Some(Ahead::Decoded(decoded)), _) => Some(decoded),
-        (Some(Ahead::ForCard(Undecoded { decode, metadata })), Backend::Cuda(stream)) => {
+        (Some(Ahead::ForGpu(Undecoded { decode, metadata })), Backend::Cuda(stream)) => {
             let start = Instant::now();
             match decode(&stream)? {
                 Ok(buffer) => {
-                    session.add_time_since(start, "decode on the card".into());
+                    session.add_time_since(start, "decode on the GPU".into());
                     return Ok(Some(SourceFrame::new(buffer.into(), metadata)));
                 }
                 Err(declined) => decode_on_cpu(Some(declined))?,

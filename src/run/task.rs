@@ -59,7 +59,7 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// Finds what would stop it, short of running its steps. It decodes only a file that the card would not.
+    /// Finds what would stop it, short of running its steps. It decodes only a file that the GPU would not.
     pub fn check(&self, sink: Sink) -> Result<()> {
         let (mut opened, plan) = self.open()?;
         opened.read_ahead(self.options, true).map_err(|error| self.blame(error))?;
@@ -80,10 +80,10 @@ impl<'a> Task<'a> {
     }
 }
 
-/// Returns the most memory that a task holds at once on the host, or on the card, besides its input's bytes.
-pub fn peak_bytes(header: Header, plan: &Plan, on_card: bool) -> u64 {
-    // On the card a PNG takes a link of four bytes for each of its own, and a JPEG less.
-    let scratch_bytes = if on_card { 5 * header.shape.bytes() } else { header.scratch_bytes };
+/// Returns the most memory that a task holds at once on the host, or on the GPU, besides its input's bytes.
+pub fn peak_bytes(header: Header, plan: &Plan, on_gpu: bool) -> u64 {
+    // On the GPU a PNG takes a link of four bytes for each of its own, and a JPEG less.
+    let scratch_bytes = if on_gpu { 5 * header.shape.bytes() } else { header.scratch_bytes };
     let decoding = header.shape.bytes().saturating_add(scratch_bytes);
     // The result, its copy in the format's pixel type or in the filters' order, and the encoder's own.
     let encoding = 4 * plan.output.bytes();

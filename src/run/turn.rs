@@ -29,12 +29,12 @@ impl<'a> Turn<'a> {
 
     fn enter(&mut self, session: &Session, bytes: u64) -> Result<()> {
         let start = Instant::now();
-        let Some(card) = self.engine.card()? else {
+        let Some(gpu) = self.engine.gpu()? else {
             self.warn_of_cpu(session, None);
             return Ok(());
         };
-        let lease = card.budget.admit(bytes);
-        match card.stream() {
+        let lease = gpu.budget.admit(bytes);
+        match gpu.stream() {
             Ok(stream) => {
                 session.move_to(Backend::Cuda(stream.clone()));
                 session.add_time_since(start, "wait for CUDA".into());

@@ -104,7 +104,7 @@ impl FileWriter<'_> {
         fit::check_size(first.shape(), format).map_err(|error| destination.blame(error))?;
 
         let mut remarks = Remarks::default();
-        let coding = video::Coding::new(&first, metadata.mapping, format, options, &mut remarks);
+        let coding = video::Coding::new(&first, metadata.transform, format, options, &mut remarks);
         let writing = video::Writing {
             coding,
             keep: options.kept_metadata(&metadata, destination.replaces_input()),

@@ -1,8 +1,8 @@
 //! What each step will make of a source, as far as its header tells.
 
 use crate::image::Shape;
-use crate::image::mapping::Mapping;
 use crate::image::metadata::loss::Loss;
+use crate::image::transform::Transform;
 use crate::outcome::warning::Warning;
 use crate::region::patch::Patch;
 use crate::region::placement::Placement;
@@ -16,7 +16,7 @@ pub struct Plan {
     pub effects: Vec<Effect>,
     pub output: Shape,
     /// Where the source's points end up.
-    pub mapping: Mapping,
+    pub transform: Transform,
     /// How many frames come out, if that is known.
     pub frames: Option<usize>,
     /// The most memory that the steps hold at once.

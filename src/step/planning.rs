@@ -37,8 +37,14 @@ impl Plan {
             (placement, frames) = (effect.output, effect.frames);
             effects.push(effect);
         }
-        let plan =
-            Self { source, effects, output: placement.shape, mapping: placement.mapping, frames, peak_bytes };
+        let plan = Self {
+            source,
+            effects,
+            output: placement.shape,
+            transform: placement.transform,
+            frames,
+            peak_bytes,
+        };
         plan.check_long_sides()?;
         Ok(plan)
     }
@@ -98,7 +104,7 @@ mod tests {
             plan(Pipeline::new().then(crop(200.0, 150.0, 100.0)).then(crop(50.0, 80.0, 20.0)), Some(1))
                 .unwrap();
         assert_eq!(plan.output, Shape { width: 40, height: 40, channels: Channels::Rgba, ..PHOTO });
-        assert_eq!(plan.mapping.undo([0.0; 2]), [130.0, 110.0]);
+        assert_eq!(plan.transform.undo([0.0; 2]), [130.0, 110.0]);
     }
 
     #[test]

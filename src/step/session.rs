@@ -13,9 +13,9 @@ use crate::missing;
 use crate::outcome::Outcome;
 use crate::outcome::warning::Warning;
 
-/// Returns the name of a codec's stage on the CPU, with the reason if the card has declined it.
+/// Returns the name of a codec's stage on the CPU, with the reason if the GPU has declined it.
 pub fn on_cpu(stage: &'static str, declined: Option<Declined>) -> Cow<'static, str> {
-    declined.map_or(stage.into(), |Declined(reason)| format!("{stage} (not on the card, as {reason})").into())
+    declined.map_or(stage.into(), |Declined(reason)| format!("{stage} (not on the GPU, as {reason})").into())
 }
 
 pub struct Session<'a> {

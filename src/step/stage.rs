@@ -82,7 +82,7 @@ impl<'a> Stage<'a> {
             let mut floats = no_data.opened(backend)?;
             let scan = |plane: &Buffer| Ok(missing::count_non_finite(backend, plane)? == 0);
             work(&mut floats, context, Finite::Scan(&scan))?;
-            *plane = no_data.closed(backend, &floats, effect.input.mapping.to(effect.output.mapping))?;
+            *plane = no_data.closed(backend, &floats, effect.input.transform.to(effect.output.transform))?;
             Ok(())
         })
     }

@@ -6,10 +6,10 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::Remarks;
 use crate::color::hdr::Hdr;
-use crate::image::mapping::Mapping;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::video::{BT_601, BT_709, BT_2020, Clip, Layout, SQUARE, VideoFile, usual_matrix};
 use crate::image::metadata::{Colour, Metadata};
+use crate::image::transform::Transform;
 use crate::image::{Depth, Image, Shape};
 use crate::outcome::warning::Warning;
 
@@ -138,11 +138,11 @@ impl Codec {
 }
 
 impl Coding {
-    /// `first` has been fitted to the format, after the steps moved its pixels by `mapping`. What the video will
+    /// `first` has been fitted to the format, after the steps moved its pixels by `transform`. What the video will
     /// lack is added to `remarks`.
     pub fn new(
         first: &Image,
-        mapping: Mapping,
+        transform: Transform,
         format: Format,
         options: &FileOptions,
         remarks: &mut Remarks,
@@ -169,7 +169,7 @@ impl Coding {
         coding.fit_samples(is_hdr);
         coding.fit_levels(own);
         coding.fit_size(remarks);
-        coding.drop_what_is_untrue(mapping, remarks);
+        coding.drop_what_is_untrue(transform, remarks);
         if metadata.video.as_ref().is_some_and(|video| video.clip.layout != coding.clip.layout) {
             coding.clip.parameters.clear();
         }
@@ -236,14 +236,14 @@ impl Coding {
         }
     }
 
-    fn drop_what_is_untrue(&mut self, mapping: Mapping, remarks: &mut Remarks) {
+    fn drop_what_is_untrue(&mut self, transform: Transform, remarks: &mut Remarks) {
         // Each field of H.264 has whole rows of chroma.
         let fits_codec = self.codec != Codec::H264 || self.coded_size[1].is_multiple_of(4);
-        let keeps_rows = mapping.scale[1] == 1.0 && mapping.shift[1] % 2.0 == 0.0;
+        let keeps_rows = transform.scale[1] == 1.0 && transform.shift[1] % 2.0 == 0.0;
         if !(fits_codec && keeps_rows) && self.clip.first_field.take().is_some() {
             remarks.notes.push(Warning::FieldsMixed);
         }
-        if let Some(file) = self.clip.file.as_mut().filter(|_| mapping.is_reframed) {
+        if let Some(file) = self.clip.file.as_mut().filter(|_| transform.is_reframed) {
             remarks.losses.extend(file.sphere.take().map(|_| Loss::UntrueOfCrop));
             file.stereo_mode = None;
         }

@@ -43,7 +43,7 @@ struct Driver {
 }
 
 const WILLING: Driver = Driver { version: 99_000, compute_mode: 0, init: 0, context: 0, ptx: 0 };
-const NO_CARD: Driver = Driver { init: 100, ..WILLING };
+const NO_GPU: Driver = Driver { init: 100, ..WILLING };
 const EXCLUSIVE_AND_BUSY: Driver = Driver { compute_mode: 3, context: 46, ..WILLING };
 
 impl Driver {
@@ -95,14 +95,14 @@ fn falls_back_with_one_warning(driver: Driver, cause: &str) {
 
 #[test]
 #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
-fn a_driver_with_no_card_or_too_old_is_explained() {
-    falls_back_with_one_warning(NO_CARD, "sees no card");
+fn a_driver_with_no_gpu_or_too_old_is_explained() {
+    falls_back_with_one_warning(NO_GPU, "sees no GPU");
     falls_back_with_one_warning(Driver { version: 10_020, ..WILLING }, "too old");
 }
 
 #[test]
 #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
-fn a_busy_card_or_an_unknown_status_is_explained() {
+fn a_busy_gpu_or_an_unknown_status_is_explained() {
     falls_back_with_one_warning(EXCLUSIVE_AND_BUSY, "exclusive mode");
     falls_back_with_one_warning(Driver { init: 31_337, ..WILLING }, "CUDA error 31337");
     falls_back_with_one_warning(Driver { context: 31_338, ..WILLING }, "CUDA error 31338");
@@ -119,8 +119,8 @@ fn refused_machine_code_makes_way_for_ptx() {
 
 #[test]
 #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
-fn a_loop_starts_no_helper_for_a_card_that_is_exclusive_or_unusable() {
-    for driver in [EXCLUSIVE_AND_BUSY, NO_CARD] {
+fn a_loop_starts_no_helper_for_a_gpu_that_is_exclusive_or_unusable() {
+    for driver in [EXCLUSIVE_AND_BUSY, NO_GPU] {
         let sandbox = driver.install();
         let script = "unset GPUBLUR_KEEP_WARM; for i in 1 2 3; do $GPUBLUR in.png $i.png -r 3; done";
         assert_eq!(script_with_driver(&sandbox, script).expect(0, &[]).stderr.matches("warning").count(), 3);
@@ -130,8 +130,8 @@ fn a_loop_starts_no_helper_for_a_card_that_is_exclusive_or_unusable() {
 
 #[test]
 #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
-fn a_helper_that_nobody_asked_for_never_takes_an_exclusive_card() {
-    // The record says that the card is shared, but it has become exclusive since.
+fn a_helper_that_nobody_asked_for_never_takes_an_exclusive_gpu() {
+    // The record says that the GPU is shared, but it has become exclusive since.
     let (sandbox, exclusive) = (WILLING.install(), EXCLUSIVE_AND_BUSY.install());
     let script = format!(
         "unset GPUBLUR_KEEP_WARM; $GPUBLUR in.png 1.png -r 3; : > $DRIVER_LOG; printf y > $XDG_RUNTIME_DIR/gpublur/*.last; \
@@ -145,13 +145,13 @@ fn a_helper_that_nobody_asked_for_never_takes_an_exclusive_card() {
 
 #[test]
 #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
-fn the_driver_starts_no_card_after_the_chosen_one() {
+fn the_driver_starts_no_gpu_after_the_chosen_one() {
     for (before, flags, seen) in [
         ("", "", "0"),
         ("", "--gpu-index 2", "0,1,2"),
         ("CUDA_VISIBLE_DEVICES=5,3,4", "--gpu-index 1", "5,3"),
     ] {
-        let sandbox = NO_CARD.install();
+        let sandbox = NO_GPU.install();
         script_with_driver(&sandbox, &format!("{before} $GPUBLUR in.png out.png -r 3 {flags}"))
             .expect(0, &[]);
         assert!(driver_log(&sandbox).contains(&format!("sees\n{seen}\n")), "{}", driver_log(&sandbox));
@@ -179,7 +179,7 @@ fn auto_works_on_any_machine_and_agrees_with_devices() {
 
 #[test]
 fn cpu_never_loads_the_driver() {
-    let sandbox = NO_CARD.install();
+    let sandbox = NO_GPU.install();
     with_driver(&sandbox, "in.png out.png --radius 3 --cpu").expect(0, &[]);
     assert_eq!(driver_log(&sandbox), "");
     with_driver(&sandbox, "in.png out.png --radius 3").expect(0, &[]);
@@ -217,5 +217,5 @@ fn gpu_passes_verify_and_lists_its_kernels() {
     );
     Ran::of(auto(&mut sandbox.command("in.png out.png --radius 3 -v")), &[]).expect(0, &["device: GPU"]);
     Ran::of(sandbox.command("in.png out.png --radius 3").env("CUDA_VISIBLE_DEVICES", ""), &[])
-        .expect(3, &["no card"]);
+        .expect(3, &["no GPU"]);
 }

@@ -10,7 +10,7 @@ use crate::support::picture::Picture;
 use crate::support::sandbox::{Ran, SAMPLE, Sandbox, binary};
 use crate::voxelize::{binary_stl, cuboid};
 
-/// The shell blocks of the README and the manual, but for those that build gpublur or need a card.
+/// The shell blocks of the README and the manual, but for those that build gpublur or need a GPU.
 fn scripts() -> impl Iterator<Item = String> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -49,11 +49,11 @@ fn the_manual_s_commands_work() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn the_manual_s_films_work() {
-    let film =
+fn the_manual_s_videos_work() {
+    let video =
         "ffmpeg -v error -f lavfi -i testsrc=size=320x240:duration=1 -f lavfi -i sine=duration=1 in.mp4";
     let scripts = scripts().filter(|script| script.contains(".mp4"));
-    let sandboxes: Vec<Sandbox> = scripts.map(|script| run(&format!("{film}\n{script}"))).collect();
+    let sandboxes: Vec<Sandbox> = scripts.map(|script| run(&format!("{video}\n{script}"))).collect();
     assert!(sandboxes.len() >= 3);
 }
 

@@ -1,4 +1,4 @@
-//! A card that fails in the middle of a folder. A shim in front of the real driver makes it happen.
+//! A GPU that fails in the middle of a folder. A shim in front of the real driver makes it happen.
 
 use crate::support::sandbox::{Ran, SAMPLE, Sandbox};
 

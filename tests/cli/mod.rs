@@ -1,12 +1,12 @@
 //! The real binary.
 
 mod blur;
-mod card_codecs;
 mod device;
 mod docs;
 mod faults;
 mod folders;
 mod frames;
+mod gpu_codecs;
 mod label_formats;
 mod label_matching;
 mod losses;

@@ -170,7 +170,7 @@ fn a_long_stream_takes_no_more_memory_than_a_short_one() {
 }
 
 #[test]
-fn without_ffmpeg_a_film_says_what_to_install() {
+fn without_ffmpeg_a_video_says_what_to_install() {
     let sandbox = Sandbox::new();
     sandbox.write("in.mp4", b"\0\0\0\x18ftypisom\0\0\0\0isommp42");
     Ran::of(sandbox.command("in.mp4 out.mp4 --radius 1").env("PATH", ""), &[])

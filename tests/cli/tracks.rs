@@ -17,7 +17,7 @@ fn straight(frames: usize) -> Path {
     (0..frames).map(|frame| [8 + 4 * frame, 20]).collect()
 }
 
-fn film(sandbox: &Sandbox, path: &Path) {
+fn video(sandbox: &Sandbox, path: &Path) {
     let mut file = format!("YUV4MPEG2 W{WIDTH} H{HEIGHT} F25:1 Cmono\n").into_bytes();
     for [left, top] in path {
         let mut pixels = vec![GROUND; WIDTH * HEIGHT];
@@ -123,7 +123,7 @@ on_both_devices! {
         const FRAMES: usize = 48;
         for seed in 0..if sandbox.is_on_gpu() { 1 } else { 12 } {
             let path = smooth_path(seed, FRAMES);
-            film(sandbox, &path);
+            video(sandbox, &path);
             let gap_start = 2 + (random(seed, 9) * 34.0) as usize;
             let is_kept = |&frame: &usize| {
                 let is_end = !(2..FRAMES - 2).contains(&frame);
@@ -144,7 +144,7 @@ on_both_devices! {
 fn an_even_track_is_interpolated_exactly() {
     let sandbox = Sandbox::new();
     let path = straight(30);
-    film(&sandbox, &path);
+    video(&sandbox, &path);
     let frames: Vec<usize> = (0..9).chain(19..30).collect();
     redact(&sandbox, &format!("{} --hold 0", label(&sandbox, "table", &path, &frames))).expect(0, &[]);
     assert_eq!((bare_frames(&sandbox), counts(&sandbox, 0)), (vec![], vec![SIDE * SIDE; 30]));
@@ -154,7 +154,7 @@ fn an_even_track_is_interpolated_exactly() {
 fn labels_at_a_regular_step_cover_the_frames_between_and_beyond() {
     let sandbox = Sandbox::new();
     let path = straight(30);
-    film(&sandbox, &path);
+    video(&sandbox, &path);
     for format in ["table with no ids", "yolo with no ids", "mot"] {
         for frames in [&[0, 5, 10, 15, 20, 25][..], &[2, 7, 17, 22, 27]] {
             let ran = redact(&sandbox, label(&sandbox, format, &path, frames)).expect(0, &[]);
@@ -167,7 +167,7 @@ fn labels_at_a_regular_step_cover_the_frames_between_and_beyond() {
 fn frames_with_no_label_are_named_and_a_stride_covers_them() {
     let sandbox = Sandbox::new();
     let path = straight(25);
-    film(&sandbox, &path);
+    video(&sandbox, &path);
     let frames: Vec<usize> = (0..25).filter(|frame| !(5..12).contains(frame) && *frame != 20).collect();
     let ran = redact(&sandbox, label(&sandbox, "table with no ids", &path, &frames));
     let report = ran.expect(0, &["frames 5 to 11 had no label"]).json_lines().remove(0);
@@ -185,7 +185,7 @@ fn frames_with_no_label_are_named_and_a_stride_covers_them() {
 fn a_file_for_frame_0_shows_where_counting_starts() {
     let sandbox = Sandbox::new();
     let path = straight(10);
-    film(&sandbox, &path);
+    video(&sandbox, &path);
     for (frame, &corner) in path.iter().enumerate() {
         sandbox.write(format!("frames/clip_{frame}.txt"), format!("0{}\n", yolo_shape(corner, false)));
     }
@@ -197,7 +197,7 @@ fn a_file_for_frame_0_shows_where_counting_starts() {
 fn cvat_s_steps_tasks_sizes_and_exits_are_honoured() {
     let sandbox = Sandbox::new();
     let path = straight(30);
-    film(&sandbox, &path);
+    video(&sandbox, &path);
     let all: Vec<usize> = (0..30).collect();
     let export = |meta: &str, tracks: &str| {
         sandbox.write("cvat.xml", format!("<annotations><meta>{meta}</meta>\n{tracks}</annotations>"));
@@ -230,7 +230,7 @@ fn cvat_s_steps_tasks_sizes_and_exits_are_honoured() {
 #[test]
 fn ground_truth_has_no_score_and_a_cut_or_empty_file_is_refused() {
     let sandbox = Sandbox::new();
-    film(&sandbox, &straight(2));
+    video(&sandbox, &straight(2));
     // MOT counts pixels from 1.
     sandbox.write("gt.txt", "1,1,9,21,16,16,0,7,1.0\n1,2,90,60,9,9,1,1,1.0\n2,1,13,21,16,16,0,7,1.0\n");
     redact(&sandbox, "gt.txt --min-score 0.5 --hold 0").expect(0, &[]);
@@ -248,7 +248,7 @@ fn ground_truth_has_no_score_and_a_cut_or_empty_file_is_refused() {
 #[test]
 fn tracks_are_read_as_a_spreadsheet_saves_them() {
     let sandbox = Sandbox::new();
-    film(&sandbox, &straight(5));
+    video(&sandbox, &straight(5));
     sandbox.write("quoted.txt", ",,,,,\n\"1\",\"1\",9,21,16,16\n,,,,,\n5,1,25,21,16,16\n");
     sandbox.write("faces.csv", "frame,face_id,x,y,w,h\n0,a,8,20,16,16\n1,a,12,20,16,16\n4,a,24,20,16,16\n");
     for labels in ["quoted.txt", "faces.csv"] {
@@ -263,7 +263,7 @@ fn tracks_are_read_as_a_spreadsheet_saves_them() {
 fn one_video_s_tracks_are_not_spread_over_a_folder() {
     let sandbox = Sandbox::new();
     let path = straight(3);
-    film(&sandbox, &path);
+    video(&sandbox, &path);
     label(&sandbox, "mot", &path, &[0, 1, 2]);
     sandbox.script(
         "mkdir img1 videos; for n in 1 2 3; do cp in.png img1/00000$n.png; cp clip.y4m videos/$n.y4m; done",

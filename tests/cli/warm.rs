@@ -91,7 +91,7 @@ on_both_devices! {
 
         let script = "umask 027; $GPUBLUR photo.jpg cold.jpg -r 3; GPUBLUR_KEEP_WARM=60 $GPUBLUR photo.jpg warm.jpg -r 3 -v";
         let ran = sandbox.shell(script).expect(0, &["to the helper and back"]);
-        assert_eq!(ran.stderr.contains("encode on the card"), ran.stderr.contains("device: GPU"));
+        assert_eq!(ran.stderr.contains("encode on the GPU"), ran.stderr.contains("device: GPU"));
         assert!(psnr(&decode(&sandbox.read("warm.jpg")), &decode(&sandbox.read("cold.jpg"))) > 40.0);
         assert_eq!(fs::metadata(sandbox.path("warm.jpg")).unwrap().permissions().mode() & 0o777, 0o640);
     }
@@ -147,7 +147,7 @@ on_both_devices! {
         wait_for_exit(third);
     }
 
-    fn another_build_or_card_gets_a_helper_of_its_own(sandbox) {
+    fn another_build_or_gpu_gets_a_helper_of_its_own(sandbox) {
         call(sandbox).unwrap();
         sandbox.shell(&format!("cp $GPUBLUR copy; ./copy {BLUR} --keep-warm 60; CUDA_DEVICE_ORDER=PCI_BUS_ID $GPUBLUR {BLUR} --keep-warm 60")).expect(0, &[]);
         assert_eq!(helpers(sandbox).iter().map(|(_, calls)| *calls).collect::<Vec<_>>(), [1; 3]);

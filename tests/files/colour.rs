@@ -48,7 +48,7 @@ pub fn assert_near(own: [f64; 3], wanted: [f64; 3], tolerance: f64, case: &str) 
 
 on_both_devices! {
     fn hdr_is_tone_mapped_wherever_it_cannot_stay(sandbox) {
-        // Each has black, 26 cd/m² as an 18% grey card is, reference white and 1000 cd/m².
+        // Each has black, 26 cd/m² as an 18% grey GPU is, reference white and 1000 cd/m².
         for (code_points, signals) in [(PQ, [0.0, 0.38, PQ_WHITE, 0.7518]), (HLG, [0.0, 0.38, HLG_WHITE, 1.0])] {
             let light_levels: &[u8] = &[0, 0x98, 0x96, 0x80, 0, 0x3d, 0x09, 0];
             let picture = patches(&signals.map(|signal| [signal; 3]));

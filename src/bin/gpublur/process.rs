@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use anyhow::{Context, Result};
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-/// Set if the process has a context on a card that the next program can use before that context is gone.
+/// Set if the process has a context on a GPU that the next program can use before that context is gone.
 #[cfg(target_os = "linux")]
-pub static HAS_SHARED_CARD: AtomicBool = AtomicBool::new(false);
+pub static HAS_SHARED_GPU: AtomicBool = AtomicBool::new(false);
 
 /// Must run before any other thread exists.
 pub fn prepare() {
@@ -46,21 +46,21 @@ pub fn use_one_cuda_connection() {
     }
 }
 
-/// Hides the cards after this one, each of which would lengthen CUDA's start. Those before it stay, so
+/// Hides the GPUs after this one, each of which would lengthen CUDA's start. Those before it stay, so
 /// that it keeps its number. Must run before any other thread exists.
-pub fn hide_later_cards(gpu_index: usize) {
+pub fn hide_later_gpus(gpu_index: usize) {
     const NAME: &str = "CUDA_VISIBLE_DEVICES";
-    const MOST_CARDS: usize = 64;
+    const MOST_GPUS: usize = 64;
     let count = gpu_index.saturating_add(1);
-    let cards: Vec<String> = match std::env::var(NAME) {
+    let gpus: Vec<String> = match std::env::var(NAME) {
         Ok(list) => list.split(',').take(count).map(String::from).collect(),
-        Err(std::env::VarError::NotPresent) if count <= MOST_CARDS => {
-            (0..count).map(|card| card.to_string()).collect()
+        Err(std::env::VarError::NotPresent) if count <= MOST_GPUS => {
+            (0..count).map(|gpu| gpu.to_string()).collect()
         }
         Err(_) => return,
     };
     // SAFETY: there is no other thread yet to read the environment.
-    unsafe { std::env::set_var(NAME, cards.join(",")) };
+    unsafe { std::env::set_var(NAME, gpus.join(",")) };
 }
 
 /// Has an interruption remove the unfinished outputs.
@@ -108,7 +108,7 @@ pub fn exit(status: i32) -> ! {
         std::thread::park();
     }
     #[cfg(target_os = "linux")]
-    if HAS_SHARED_CARD.load(SeqCst) {
+    if HAS_SHARED_GPU.load(SeqCst) {
         crate::teardown::leave_to_a_child();
     }
     exit_now(status)

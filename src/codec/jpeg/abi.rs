@@ -69,7 +69,7 @@ shared_structs! {
         sums: ScanSums,
     }
 
-    /// The card's findings about a scan. It starts as zeros.
+    /// The GPU's findings about a scan. It starts as zeros.
     struct ScanStatus {
         finished_windows: u32,
         is_damaged: u32,

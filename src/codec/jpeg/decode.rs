@@ -31,9 +31,9 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     // With several scans the decoder holds every coefficient, in 16 bits.
     let scratch_bytes = jpeg.shape.bytes() * if jpeg.is_simple { 1 } else { 3 };
     let header = Header { shape: jpeg.orientation.displayed(jpeg.shape), frames: Some(1), scratch_bytes };
-    let card_jpeg = jpeg.clone();
+    let gpu_jpeg = jpeg.clone();
     let reader = Reader::new(format, header, move |_| decode(bytes, jpeg.clone()).map(Some));
-    Ok(reader.turned(card_jpeg.orientation).with_card_decoder(move || for_card(bytes, card_jpeg)))
+    Ok(reader.turned(gpu_jpeg.orientation).with_gpu_decoder(move || for_gpu(bytes, gpu_jpeg)))
 }
 
 /// A JPEG whose markers have been read.
@@ -43,8 +43,8 @@ enum Coded {
     Coefficients(Coefficients),
 }
 
-fn for_card(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'static>> {
-    let coded = read_for_card(bytes, &header)?;
+fn for_gpu(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'static>> {
+    let coded = read_for_gpu(bytes, &header)?;
     header.orientation.turn_resolution(&mut header.metadata);
     let decode = move |stream: &Stream| match coded {
         Coded::Scan(scan) => decode_scan(stream, &scan),
@@ -53,7 +53,7 @@ fn for_card(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'static>>
     Ok(Undecoded { decode: Box::new(decode), metadata: header.metadata })
 }
 
-fn read_for_card(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded> {
+fn read_for_gpu(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded> {
     header.end.ok_or(Declined("it has no end marker"))?;
     if header.has_other_picture {
         return Err(Declined("it holds several pictures"));
@@ -63,10 +63,10 @@ fn read_for_card(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded> {
     read_ordinary(bytes, header)
 }
 
-/// Says whether the card would decode this JPEG from its bytes, by way of its twin on the CPU.
+/// Says whether the GPU would decode this JPEG from its bytes, by way of its twin on the CPU.
 pub fn is_whole_scan(bytes: &[u8]) -> bool {
     let prepared = JpegHeader::read(bytes, &FileOptions::new().max_pixels(1 << 24))
-        .map(|header| read_for_card(bytes, &header));
+        .map(|header| read_for_gpu(bytes, &header));
     let Ok(Ok(coded @ Coded::Scan(_))) = prepared else { return false };
     finish(&coded).is_ok_and(|image| image.is_some())
 }

@@ -1,4 +1,4 @@
-//! The tables with which the card encodes a JPEG. They are read out of a file from the CPU's encoder,
+//! The tables with which the GPU encodes a JPEG. They are read out of a file from the CPU's encoder,
 //! so the two cannot differ.
 
 use std::collections::HashMap;

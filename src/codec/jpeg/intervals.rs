@@ -9,7 +9,7 @@ use crate::codec::common::abi::CODED_SLACK;
 use crate::codec::failure::{Attempt, Declined};
 use crate::memory;
 
-/// Bit positions are 32-bit numbers on the card.
+/// Bit positions are 32-bit numbers on the GPU.
 const MAX_BYTES: usize = 1 << 28;
 
 pub struct Intervals {

@@ -35,7 +35,7 @@ pub const JPEG: Codec = Codec {
         holds_profile: true,
         // Each goes into one segment, after its name.
         captions: Room { xmp_bytes: 65_500, iptc_bytes: 65_500, comment_bytes: 65_500 },
-        on_card: Some(cuda::encode::encode),
+        on_gpu: Some(cuda::encode::encode),
         ..Writer::new(|image, _, options, out| encode::encode(image, options, out))
     }),
 };

@@ -11,10 +11,10 @@ use crate::color::hdr::Hdr;
 use crate::color::icc;
 use crate::error::Result;
 use crate::image::Shape;
-use crate::image::mapping::Mapping;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::raster::{Raster, Stack};
 use crate::image::metadata::{Captions, Colour, Metadata};
+use crate::image::transform::Transform;
 use crate::outcome::warning::Warning;
 
 /// The file that an image is fitted to.
@@ -38,18 +38,18 @@ pub fn fit_metadata(
 ) -> Result<Metadata> {
     let Fitting { format, options, .. } = fitting;
     let Remarks { losses, notes } = remarks;
-    let mapping = metadata.mapping;
+    let transform = metadata.transform;
     let writer = format.writer()?;
     let keep = options.kept_metadata(metadata, fitting.replaces_input);
-    let mut kept = Metadata { mapping: Mapping::SAME, ..metadata.clone() };
+    let mut kept = Metadata { transform: Transform::SAME, ..metadata.clone() };
     losses.append(&mut kept.left_out);
     if keep == KeepMetadata::NoPlace && location::drop_from(&mut kept) {
         notes.push(Warning::PlaceDropped);
     }
     match keep {
-        KeepMetadata::All | KeepMetadata::NoPlace if mapping.is_scaled() => {
-            kept.exif = kept.exif.and_then(|exif| exif::rescaled(&exif, mapping.scale));
-            kept.resolution = kept.resolution.map(|dots| mapping.density(dots));
+        KeepMetadata::All | KeepMetadata::NoPlace if transform.is_scaled() => {
+            kept.exif = kept.exif.and_then(|exif| exif::rescaled(&exif, transform.scale));
+            kept.resolution = kept.resolution.map(|dots| transform.density(dots));
         }
         KeepMetadata::All | KeepMetadata::NoPlace => {}
         KeepMetadata::Credit => {
@@ -58,7 +58,7 @@ pub fn fit_metadata(
         }
         _ => (kept.exif, kept.resolution, kept.captions) = (None, None, Captions::default()),
     }
-    if mapping.is_reframed && kept.captions.drop_framing() {
+    if transform.is_reframed && kept.captions.drop_framing() {
         losses.push(Loss::UntrueOfCrop);
     }
     let dropped = kept.captions.fit(writer.captions);
@@ -78,8 +78,9 @@ pub fn fit_metadata(
     if kept.pixel_aspect.is_some() && format != Format::Exr {
         notes.push(Warning::NonSquarePixels { format: format.name() });
     }
-    kept.pixel_aspect = kept.pixel_aspect.map(|aspect| aspect * (mapping.scale[1] / mapping.scale[0]) as f32);
-    kept.raster = fit_raster(kept.raster, mapping, shape, keep, fitting, remarks)?;
+    kept.pixel_aspect =
+        kept.pixel_aspect.map(|aspect| aspect * (transform.scale[1] / transform.scale[0]) as f32);
+    kept.raster = fit_raster(kept.raster, transform, shape, keep, fitting, remarks)?;
     Ok(kept)
 }
 
@@ -115,7 +116,7 @@ fn colours_shift(before: &Colour, after: &Colour, curved: bool, keep: KeepMetada
 
 fn fit_raster(
     mut raster: Raster,
-    mapping: Mapping,
+    transform: Transform,
     shape: Shape,
     keep: KeepMetadata,
     Fitting { format, options, frames, replaces_input }: Fitting,
@@ -142,16 +143,16 @@ fn fit_raster(
     }
     // GDAL would show the original's overviews from the file that this item names.
     raster.gdal_items = raster.gdal_items.and_then(|items| geotiff::without_items(&items, "OVERVIEW_FILE"));
-    raster.georeference = raster.georeference.map(|place| Arc::new(geotiff::moved(&place, mapping)));
+    raster.georeference = raster.georeference.map(|place| Arc::new(geotiff::moved(&place, transform)));
     if let Some(stack) = raster.stack.take().filter(|_| keep != KeepMetadata::None) {
         let has_pages = frames == Some(stack.pages) && shape.channels == stack.shape.channels;
         let mut rewritten =
-            description::rewritten(&stack, shape, mapping, has_pages, !keep.keeps_descriptions());
+            description::rewritten(&stack, shape, transform, has_pages, !keep.keeps_descriptions());
         // A file that keeps its name can stay one of a set.
         if !replaces_input {
             rewritten = rewritten.and_then(description::self_contained);
         }
-        if description::loses_regions(&stack, shape, mapping) {
+        if description::loses_regions(&stack, shape, transform) {
             losses.push(Loss::Description("regions of interest"));
         }
         if !has_pages && stack.pages > 1 || rewritten.is_none() {
@@ -161,6 +162,6 @@ fn fit_raster(
     }
     // A stack's axes include their scale.
     let scale = raster.scale.filter(|_| keep.keeps_descriptions() || raster.stack.is_some());
-    raster.scale = scale.map(|(density, unit)| (mapping.density(density), unit));
+    raster.scale = scale.map(|(density, unit)| (transform.density(density), unit));
     Ok(raster)
 }

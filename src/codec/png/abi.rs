@@ -39,7 +39,7 @@ shared_structs! {
         bytes: u32,
     }
 
-    /// The card's findings about a PNG. It starts as zeros.
+    /// The GPU's findings about a PNG. It starts as zeros.
     struct PngStatus {
         /// The two sums of Adler-32, without their starting values and not reduced.
         byte_sum: u64,

@@ -94,19 +94,19 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             + if animation.is_some() { 3 * canvas_shape.bytes() } else { bytes.len() },
     };
 
-    let (uncommon, mut card_metadata) = (uncommon_feature(reader.info()), metadata.clone());
-    let for_card = move || {
+    let (uncommon, mut gpu_metadata) = (uncommon_feature(reader.info()), metadata.clone());
+    let for_gpu = move || {
         if let Some(feature) = uncommon {
             return Err(Declined(feature));
         } else if has_other_picture {
             return Err(Declined("it holds several pictures"));
-        } else if exif.is_some_and(|exif| exif::absorb(exif, &mut card_metadata) != Orientation::UPRIGHT) {
+        } else if exif.is_some_and(|exif| exif::absorb(exif, &mut gpu_metadata) != Orientation::UPRIGHT) {
             return Err(Declined("its EXIF orientation turns it"));
         }
         let deflated = Deflated::find(bytes, shape).ok_or(Declined("it looks damaged"))?;
         Ok(Undecoded {
             decode: Box::new(move |stream| super::cuda::decode::decode(stream, &deflated)),
-            metadata: card_metadata,
+            metadata: gpu_metadata,
         })
     };
     Ok(Reader::in_turn(format, header, move || {
@@ -148,7 +148,7 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
         Ok(Stored { metadata, losses: losses.into_iter().collect(), ..Stored::new(image) }.with_exif(exif))
     })
     .turned(exif::orientation(exif))
-    .with_card_decoder(for_card))
+    .with_gpu_decoder(for_gpu))
 }
 
 /// Gives a byte to each of the samples of so many bits, whose rows are packed at the start.

@@ -1,4 +1,4 @@
-//! The common kind of PNG: one picture, not interlaced, with its samples stored as they are. The card
+//! The common kind of PNG: one picture, not interlaced, with its samples stored as they are. The GPU
 //! decodes it, and so does the CPU in half the time that the png crate takes.
 //!
 //! Anything else, and anything amiss, is left to that crate, which then says what is wrong.

@@ -24,7 +24,7 @@ const STRIP_BYTES: usize = 256 << 10;
 /// Strips compressed before any is written, which bounds the memory.
 const STRIPS_AT_ONCE: usize = 256;
 
-pub fn on_card(
+pub fn on_gpu(
     stream: &Stream,
     source: &GpuBuffer,
     _: &Metadata,

@@ -25,7 +25,7 @@ pub const PNG: Codec = Codec {
         holds_profile: true,
         holds_gamma: true,
         captions: Room { comment_bytes: usize::MAX, ..Room::XMP },
-        on_card: Some(encode::on_card),
+        on_gpu: Some(encode::on_gpu),
         sequence: Some(apng::encode_frames),
         ..Writer::new(|image, _, options, out| encode::encode(image, options, out))
     }),

@@ -6,8 +6,8 @@ use roxmltree::Node;
 use serde_json::{Map, Value};
 
 use crate::image::Shape;
-use crate::image::mapping::Mapping;
 use crate::image::metadata::raster::{Series, Stack};
+use crate::image::transform::Transform;
 use crate::xml;
 
 const UNCLEAR: &str = "its description does not say which of its axes is z";
@@ -144,12 +144,12 @@ fn ome_axes(description: &str) -> Option<Vec<Axes>> {
 pub fn rewritten(
     stack: &Stack,
     shape: Shape,
-    mapping: Mapping,
+    transform: Transform,
     has_pages: bool,
     is_bare: bool,
 ) -> Option<String> {
     let text = &stack.description;
-    if has_pages && !is_bare && (shape, mapping) == (stack.shape, Mapping::SAME) {
+    if has_pages && !is_bare && (shape, transform) == (stack.shape, Transform::SAME) {
         return Some(text.clone());
     }
     match dialect(text)? {
@@ -176,7 +176,7 @@ pub fn rewritten(
             let rest = Value::Object(fields).to_string();
             Some(format!("{{\"shape\": {sizes:?}{}{}", if rest == "{}" { "" } else { ", " }, &rest[1..]))
         }
-        Dialect::Ome if has_pages => rewritten_ome(stack, shape, mapping, is_bare),
+        Dialect::Ome if has_pages => rewritten_ome(stack, shape, transform, is_bare),
         Dialect::Ome => None,
     }
 }
@@ -200,11 +200,11 @@ pub fn self_contained(description: String) -> Option<String> {
 }
 
 /// Whether [`rewritten`] drops regions that someone drew.
-pub fn loses_regions(stack: &Stack, shape: Shape, mapping: Mapping) -> bool {
-    (shape, mapping) != (stack.shape, Mapping::SAME) && stack.description.contains("<ROI ")
+pub fn loses_regions(stack: &Stack, shape: Shape, transform: Transform) -> bool {
+    (shape, transform) != (stack.shape, Transform::SAME) && stack.description.contains("<ROI ")
 }
 
-fn rewritten_ome(stack: &Stack, shape: Shape, mapping: Mapping, is_bare: bool) -> Option<String> {
+fn rewritten_ome(stack: &Stack, shape: Shape, transform: Transform, is_bare: bool) -> Option<String> {
     const OF_AXES: [&str; 6] = ["OME", "Image", "Pixels", "Channel", "TiffData", "UUID"];
     // These hold pictures, or places in the old pixels.
     const STALE: [&str; 4] = ["ROI", "ROIRef", "BinData", "Thumbnail"];
@@ -218,7 +218,7 @@ fn rewritten_ome(stack: &Stack, shape: Shape, mapping: Mapping, is_bare: bool) -
             continue;
         }
         for attribute in node.attributes() {
-            let scaled = |axis: usize| Some(attribute.value().parse::<f64>().ok()? / mapping.scale[axis]);
+            let scaled = |axis: usize| Some(attribute.value().parse::<f64>().ok()? / transform.scale[axis]);
             // Positions of another size were cropped otherwise.
             let resized =
                 |old: usize, new: usize| (attribute.value() == old.to_string()).then_some(new as f64);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::directory::Directory;
 use super::tags;
 use crate::error::Result;
-use crate::image::mapping::Mapping;
 use crate::image::metadata::raster::{Georeference, Raster};
+use crate::image::transform::Transform;
 use crate::xml;
 
 pub fn read(page: &Directory, raster: &mut Raster) -> Result<()> {
@@ -35,16 +35,16 @@ fn without_statistics(items: &str) -> Option<String> {
 }
 
 /// Returns the georeferencing of the same ground, once the pixels have moved this way.
-pub fn moved(place: &Georeference, mapping: Mapping) -> Georeference {
+pub fn moved(place: &Georeference, transform: Transform) -> Georeference {
     const PIXEL_IS_POINT: [u16; 4] = [1025, 0, 1, 2];
     let mut place = place.clone();
-    if mapping == Mapping::SAME {
+    if transform == Transform::SAME {
         return place;
     }
-    // Where coordinates count from the first pixel's centre, they lie half a pixel off the mapping's.
-    let from_centres = Mapping { shift: mapping.apply([0.5; 2]).map(|at| at - 0.5), ..mapping };
+    // Where coordinates count from the first pixel's centre, they lie half a pixel off the transform's.
+    let from_centres = Transform { shift: transform.apply([0.5; 2]).map(|at| at - 0.5), ..transform };
     let is_point = place.keys.as_chunks().0.iter().skip(1).any(|key| *key == PIXEL_IS_POINT);
-    let own = if is_point { from_centres } else { mapping };
+    let own = if is_point { from_centres } else { transform };
     let corner = own.undo([0.0; 2]);
     if let ([i, j, _, x, y, _], [width, height, ..]) = (&mut place.tie_points[..], &mut place.pixel_scale[..])
     {
@@ -61,7 +61,7 @@ pub fn moved(place: &Georeference, mapping: Mapping) -> Georeference {
     }
     if let [_, _, line, sample, _, _, _, line_scale, sample_scale, ..] = &mut place.camera_model[..] {
         [*sample, *line] = from_centres.apply([*sample, *line]);
-        [*sample_scale, *line_scale] = mapping.density([*sample_scale, *line_scale]);
+        [*sample_scale, *line_scale] = transform.density([*sample_scale, *line_scale]);
     }
     place
 }

@@ -48,7 +48,7 @@ impl<'a> Enlargement<'a> {
         let kernel = stream.kernel(&ENLARGE_MMA, Depth::U8, [channels, factor])?;
         // As the kernel's `Geometry` has it.
         let strips = shape.width.div_ceil(BLOCK_THREADS / WARP_THREADS * (4 / channels) * MMA_SIDE);
-        // One wave fills the card, and more blocks would only read the cells above their segments again.
+        // One wave fills the GPU, and more blocks would only read the cells above their segments again.
         let segment_rows = kernel.rows_for_one_wave(strips, shape.height).next_multiple_of(MMA_SIDE);
 
         let (x, y) = (self.blur.map(|blur| blur.x), self.blur.map(|blur| blur.y));

@@ -15,7 +15,7 @@ use crate::device::cuda::stream::WARP_THREADS;
 use crate::error::Result;
 use crate::image::Depth;
 
-/// Returns false, having done nothing, unless the card has the tensor cores and the pass is a
+/// Returns false, having done nothing, unless the GPU has the tensor cores and the pass is a
 /// small convolution of bytes. Linear light needs more digits than f16 has.
 pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<bool> {
     try_launch(stream, pass, source, target, None)

@@ -10,7 +10,7 @@ use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::{Depth, Shape};
 
-/// The f32 rows between the two kernels. Few enough to stay in L2, enough to fill the card.
+/// The f32 rows between the two kernels. Few enough to stay in L2, enough to fill the GPU.
 const BAND_BYTES: usize = 12 << 20;
 
 pub fn run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<()> {

@@ -104,7 +104,7 @@ pub fn try_enlarge(stream: &Stream, pass: &Pass, source: GpuView, target: GpuVie
     }
     let kernel = stream.kernel(&BLUR_ENLARGE, target.shape.depth, [channels, factor])?;
     let across = target.shape.row_samples().div_ceil(TILE_SAMPLES);
-    // A thread makes its rows one after another, so a small image is cut finer, until it fills the card.
+    // A thread makes its rows one after another, so a small image is cut finer, until it fills the GPU.
     let rows =
         kernel.rows_for_one_wave(across, target.shape.height).min(ENLARGE_ROWS).next_multiple_of(factor);
     let args =

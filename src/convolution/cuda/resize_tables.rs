@@ -20,7 +20,7 @@ pub enum Method {
 pub struct ResizeTables {
     pub filters: [Filter; 2],
     pub method: Method,
-    /// One array holds the four tables, since each copy to the card takes as long as a small kernel.
+    /// One array holds the four tables, since each copy to the GPU takes as long as a small kernel.
     memory: DeviceSlice<f32>,
     /// Where the rows' weights and starts, and the columns' weights and starts, lie in it.
     offsets: [usize; 4],

@@ -7,7 +7,7 @@ pub struct Segments {
 }
 
 impl Segments {
-    /// The card runs a `wave` of blocks at once. Long segments repeat less halo, and short ones fill the last
+    /// The GPU runs a `wave` of blocks at once. Long segments repeat less halo, and short ones fill the last
     /// wave better.
     pub fn new(wave: usize, strips: usize, steps: usize, halo_steps: usize) -> Self {
         let columns = strips + strips.min(2);

@@ -34,7 +34,7 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -
     for top in (0..shape.height).step_by(band_rows) {
         let rows = band_rows.min(shape.height - top);
         let band = band.view().rows(0, rows).plane();
-        // One wave of threads fills the card. More would only repeat the sums that start each segment.
+        // One wave of threads fills the GPU. More would only repeat the sums that start each segment.
         let segment_rows = rows.div_ceil((along_y.wave() * BLOCK_THREADS / quads).max(1));
         let args = BoxArgs {
             source: source.plane(),

@@ -1,4 +1,4 @@
-//! Starts the driver and a card's context, or says why that cannot be done.
+//! Starts the driver and a GPU's context, or says why that cannot be done.
 
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
@@ -10,7 +10,7 @@ use super::embedded::{EMBEDDED, NVCC_MAJOR};
 use crate::message::{Message, Setting, message};
 
 /// The compute capability of the oldest GPU that gpublur runs on, times ten.
-const OLDEST_CARD: u32 = 75;
+const OLDEST_GPU: u32 = 75;
 
 /// Why no GPU can be used, with the remedy.
 #[derive(Clone, Debug)]
@@ -32,8 +32,8 @@ impl From<DriverError> for Unavailable {
     }
 }
 
-/// Loads the driver and returns its cards, of which there is at least one.
-pub fn start_driver() -> Result<Vec<Card>, Unavailable> {
+/// Loads the driver and returns its GPUs, of which there is at least one.
+pub fn start_driver() -> Result<Vec<CudaDevice>, Unavailable> {
     if !driver::is_installed() {
         let reason = "no NVIDIA driver was found (libcuda); install one, or in a container pass the GPU in";
         return Err(Unavailable { reason: reason.into(), has_driver: false });
@@ -58,24 +58,24 @@ pub fn start_driver() -> Result<Vec<Card>, Unavailable> {
     if count == 0 {
         return Err(DriverError::NO_DEVICE.into());
     }
-    let card = |index| {
+    let gpu = |index| {
         let mut device = 0;
         // SAFETY: the pointer is to a live integer.
-        unsafe { driver::cuDeviceGet(&mut device, index) }.map(|()| Card(device))
+        unsafe { driver::cuDeviceGet(&mut device, index) }.map(|()| CudaDevice(device))
     };
-    Ok((0..count).map(card).collect::<DriverResult<_>>()?)
+    Ok((0..count).map(gpu).collect::<DriverResult<_>>()?)
 }
 
-/// Whether the card exists, and other programs could still use it while this one did. Asking starts no context.
+/// Whether the GPU exists, and other programs could still use it while this one did. Asking starts no context.
 pub fn is_shareable(index: usize) -> bool {
-    start_driver().is_ok_and(|cards| cards.get(index).is_some_and(|card| card.is_shareable()))
+    start_driver().is_ok_and(|gpus| gpus.get(index).is_some_and(|gpu| gpu.is_shareable()))
 }
 
-/// A card that the driver has listed. Asking about it starts nothing.
+/// A GPU that the driver has listed. Asking about it starts nothing.
 #[derive(Clone, Copy)]
-pub struct Card(CUdevice);
+pub struct CudaDevice(CUdevice);
 
-impl Card {
+impl CudaDevice {
     pub fn attribute(self, attribute: Attribute) -> DriverResult<usize> {
         let mut value = 0;
         // SAFETY: the driver gave this device, and the pointer is to a live integer.
@@ -107,11 +107,11 @@ impl Card {
     }
 }
 
-/// A card's primary context. Whatever is made in it holds an `Arc` of it.
+/// A GPU's primary context. Whatever is made in it holds an `Arc` of it.
 pub struct Context {
     raw: CUcontext,
-    pub card: Card,
-    /// Whether the card has the stream-ordered allocator.
+    pub device: CudaDevice,
+    /// Whether the GPU has the stream-ordered allocator.
     pub has_pool: bool,
 }
 
@@ -122,27 +122,27 @@ unsafe impl Sync for Context {}
 
 impl Context {
     pub fn start(index: usize) -> Result<Self, Unavailable> {
-        let cards = start_driver()?;
-        let Some(&card) = cards.get(index) else {
+        let gpus = start_driver()?;
+        let Some(&gpu) = gpus.get(index) else {
             let reason = message![
                 format!("there is no GPU {index}; "),
                 Setting::GpuIndex,
-                format!(" can be 0 to {} here", cards.len() - 1)
+                format!(" can be 0 to {} here", gpus.len() - 1)
             ];
             return Err(Unavailable::with_driver(reason));
         };
-        let arch = card.arch()?;
-        if arch < OLDEST_CARD {
-            let (name, major, minor) = (card.name()?, arch / 10, arch % 10);
+        let arch = gpu.arch()?;
+        if arch < OLDEST_GPU {
+            let (name, major, minor) = (gpu.name()?, arch / 10, arch % 10);
             let reason =
                 format!("{name} has compute capability {major}.{minor}, and 7.5 (Turing) is the least");
             return Err(Unavailable::with_driver(reason));
         }
-        let has_pool = card.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
+        let has_pool = gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
         let mut raw = null_mut();
         // SAFETY: the driver gave this device, and the pointer is to a live handle.
-        unsafe { driver::cuDevicePrimaryCtxRetain(&mut raw, card.0) }?;
-        Ok(Self { raw, card, has_pool })
+        unsafe { driver::cuDevicePrimaryCtxRetain(&mut raw, gpu.0) }?;
+        Ok(Self { raw, device: gpu, has_pool })
     }
 
     /// Makes this the calling thread's context. That only sets a thread-local variable.
@@ -164,7 +164,7 @@ impl Context {
         self.replace_pool_attribute(CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, bytes).map(drop)
     }
 
-    /// Returns the most memory that buffers have held at once since the last call, if the card tells.
+    /// Returns the most memory that buffers have held at once since the last call, if the GPU tells.
     pub fn take_peak_bytes(&self) -> DriverResult<Option<u64>> {
         self.replace_pool_attribute(CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_HIGH, 0)
     }
@@ -178,9 +178,9 @@ impl Context {
             return Ok(None);
         }
         let (mut pool, mut old) = (null_mut(), 0_u64);
-        // SAFETY: the card has a pool, and both attributes that are passed here are 64-bit integers.
+        // SAFETY: the GPU has a pool, and both attributes that are passed here are 64-bit integers.
         unsafe {
-            driver::cuDeviceGetMemPool(&mut pool, self.card.0)?;
+            driver::cuDeviceGetMemPool(&mut pool, self.device.0)?;
             driver::cuMemPoolGetAttribute(pool, attribute, (&raw mut old).cast())?;
             driver::cuMemPoolSetAttribute(pool, attribute, (&raw mut new).cast())?;
         }
@@ -191,6 +191,6 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: this balances the retain in `start`, and nothing that was made in the context is left.
-        _ = unsafe { driver::cuDevicePrimaryCtxRelease_v2(self.card.0) };
+        _ = unsafe { driver::cuDevicePrimaryCtxRelease_v2(self.device.0) };
     }
 }

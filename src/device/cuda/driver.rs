@@ -36,10 +36,10 @@ impl DriverError {
 
     fn meaning(self) -> Message {
         match self.0 {
-            2 => message!["the card is out of memory; free some, or use ", Setting::Cpu],
+            2 => message!["the GPU is out of memory; free some, or use ", Setting::Cpu],
             34 => "libcuda is the toolkit's stub, not a driver; check LD_LIBRARY_PATH".into(),
-            46 => message!["the card is busy: it is in exclusive mode, and another program has it; wait, or use ", Setting::Cpu],
-            100 => "the NVIDIA driver sees no card; check nvidia-smi and CUDA_VISIBLE_DEVICES".into(),
+            46 => message!["the GPU is busy: it is in exclusive mode, and another program has it; wait, or use ", Setting::Cpu],
+            100 => "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES".into(),
             803 => "libcuda and the kernel's NVIDIA module differ in version; reboot".into(),
             _ if self.refuses_code() => {
                 "the NVIDIA driver refuses gpublur's kernels; update it, or run scripts/install-nvcc and build again".into()

@@ -1,4 +1,4 @@
-//! A started card.
+//! A started GPU.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -10,10 +10,10 @@ use super::modules::Modules;
 use crate::device::abi::PROBE;
 use crate::image::Depth;
 
-/// The most memory that the files in flight take on the card, which leaves the rest to other programs.
+/// The most memory that the files in flight take on the GPU, which leaves the rest to other programs.
 const MOST_BYTES_IN_FLIGHT: u64 = 2560 << 20;
 
-/// What every stream on a card shares.
+/// What every stream on a GPU shares.
 pub struct Gpu {
     pub context: Arc<Context>,
     pub modules: Modules,
@@ -21,7 +21,7 @@ pub struct Gpu {
     pub name: String,
     /// The memory that the files in flight may take together.
     pub budget_bytes: u64,
-    /// How many images have been copied to the card, and how many back.
+    /// How many images have been copied to the GPU, and how many back.
     pub uploads: AtomicU64,
     pub downloads: AtomicU64,
 }
@@ -35,15 +35,15 @@ impl Gpu {
         let gpu = Self {
             modules: Modules::new(context.clone())?,
             multiprocessors: context
-                .card
+                .device
                 .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-            name: context.card.name()?,
+            name: context.device.name()?,
             budget_bytes,
             uploads: AtomicU64::new(0),
             downloads: AtomicU64::new(0),
             context,
         };
-        // A driver that refuses our code is found now, so that `--gpu` fails as it does with no card.
+        // A driver that refuses our code is found now, so that `--gpu` fails as it does with no GPU.
         gpu.modules.function(&PROBE, Depth::U8, [])?;
         Ok(gpu)
     }

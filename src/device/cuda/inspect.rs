@@ -1,8 +1,8 @@
-//! What the cards are, and what the kernels ask of them.
+//! What the GPUs are, and what the kernels ask of them.
 
 use cudarc::driver::sys::{CUdevice_attribute as Attribute, CUfunction_attribute};
 
-use super::context::{Card, Unavailable, start_driver};
+use super::context::{CudaDevice, Unavailable, start_driver};
 use super::gpu::Gpu;
 use crate::device::abi::BLOCK_THREADS;
 use crate::error::Result;
@@ -10,7 +10,7 @@ use crate::error::Result;
 /// A GPU that the driver lists.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct CardDescription {
+pub struct GpuDescription {
     /// Its name.
     pub name: String,
     /// The major and the minor number.
@@ -41,25 +41,25 @@ pub struct KernelResources {
     pub occupancy: f64,
 }
 
-/// Describes every card, without starting any.
-pub fn cards() -> std::result::Result<Vec<CardDescription>, Unavailable> {
-    let describe = |card: Card| {
-        Ok(CardDescription {
-            name: card.name()?,
-            compute_capability: [card.arch()? / 10, card.arch()? % 10],
-            multiprocessors: card.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-            memory_bytes: card.total_bytes()?,
+/// Describes every GPU, without starting any.
+pub fn gpus() -> std::result::Result<Vec<GpuDescription>, Unavailable> {
+    let describe = |gpu: CudaDevice| {
+        Ok(GpuDescription {
+            name: gpu.name()?,
+            compute_capability: [gpu.arch()? / 10, gpu.arch()? % 10],
+            multiprocessors: gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            memory_bytes: gpu.total_bytes()?,
         })
     };
     start_driver()?.into_iter().map(describe).collect()
 }
 
 impl Gpu {
-    /// Loads every kernel that this card runs.
+    /// Loads every kernel that this GPU runs.
     pub fn kernel_resources(&self) -> Result<Vec<KernelResources>> {
         use CUfunction_attribute::*;
         let threads =
-            self.context.card.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+            self.context.device.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
         let mut all = Vec::new();
         for ptx in self.modules.usable_ptx() {
             for (name, _) in ptx.entry_points() {

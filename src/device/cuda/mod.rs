@@ -16,5 +16,5 @@ pub use buffer::GpuBuffer;
 pub use context::{Unavailable, is_shareable};
 pub use driver::is_installed;
 pub use gpu::Gpu;
-pub use inspect::{CardDescription, KernelResources, cards};
+pub use inspect::{GpuDescription, KernelResources, gpus};
 pub use stream::Stream;

@@ -18,7 +18,7 @@ use crate::image::Depth;
 #[derive(Clone, Copy)]
 pub struct Function {
     pub raw: CUfunction,
-    /// How many of its blocks a multiprocessor holds at once; 0 if the card has no room for one.
+    /// How many of its blocks a multiprocessor holds at once; 0 if the GPU has no room for one.
     pub resident_blocks: usize,
     pub code: &'static Embedded,
 }
@@ -41,7 +41,7 @@ pub struct Modules {
     context: Arc<Context>,
     arch: u32,
     shared_memory: usize,
-    /// `GPUBLUR_PTX=75` takes only PTX that a GPU of that generation runs, to try on this card what older ones run.
+    /// `GPUBLUR_PTX=75` takes only PTX that a GPU of that generation runs, to try on this GPU what older ones run.
     forced_ptx: Option<u32>,
     /// Each has a lock of its own, so that threads can load different modules at once.
     modules: Mutex<HashMap<ModuleKey, Arc<Mutex<Option<Module>>>>>,
@@ -67,9 +67,9 @@ pub fn sample_name(depth: Depth) -> &'static str {
 impl Modules {
     pub fn new(context: Arc<Context>) -> DriverResult<Self> {
         Ok(Self {
-            arch: context.card.arch()?,
+            arch: context.device.arch()?,
             shared_memory: context
-                .card
+                .device
                 .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
             forced_ptx: std::env::var("GPUBLUR_PTX").ok().and_then(|arch| arch.parse().ok()),
             context,
@@ -79,7 +79,7 @@ impl Modules {
         })
     }
 
-    /// Whether this build has code of the file for this card.
+    /// Whether this build has code of the file for this GPU.
     pub fn has(&self, file: &str, sample: &str) -> bool {
         self.best_code(file, sample, true).is_some()
     }
@@ -92,12 +92,12 @@ impl Modules {
         EMBEDDED.iter().filter(is_best)
     }
 
-    /// Whether the card is one for data centres. On the others, TF32 is no faster than plain floats.
+    /// Whether the GPU is one for data centres. On the others, TF32 is no faster than plain floats.
     pub fn has_fast_tf32(&self) -> bool {
         matches!(self.arch, 80 | 90 | 100)
     }
 
-    /// Returns machine code of this card's generation, or the newest PTX that the card runs.
+    /// Returns machine code of this GPU's generation, or the newest PTX that the GPU runs.
     fn best_code(&self, file: &str, sample: &str, is_ptx: bool) -> Option<&'static Embedded> {
         let is_usable = |code: &&Embedded| match self.forced_ptx {
             Some(arch) => code.is_ptx && code.arch <= arch,

@@ -1,4 +1,4 @@
-//! Page-locked host memory, which the card reads and writes directly.
+//! Page-locked host memory, which the GPU reads and writes directly.
 
 use std::ptr::null_mut;
 

@@ -1,4 +1,4 @@
-//! One thread's way onto the card: a CUDA stream, with the launches and small arrays on it.
+//! One thread's way onto the GPU: a CUDA stream, with the launches and small arrays on it.
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -76,7 +76,7 @@ impl Stream {
         Ok(memory)
     }
 
-    /// Copies a small array to the card, without waiting.
+    /// Copies a small array to the GPU, without waiting.
     pub fn upload_table<T: Plain>(&self, table: &[T]) -> Result<DeviceSlice<T>> {
         let (memory, stream) = (self.allocate(table.len())?, self.queue.handle()?);
         if !table.is_empty() {
@@ -98,7 +98,7 @@ impl Stream {
         Ok(self.queue.wait()?)
     }
 
-    /// Returns the seconds that the card spends on what `work` queues.
+    /// Returns the seconds that the GPU spends on what `work` queues.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
         let (stream, mut events, mut milliseconds) = (self.queue.handle()?, [null_mut(); 2], 0.0);
         // SAFETY: the events are made before they are recorded, and waited for before they are read.
@@ -133,7 +133,7 @@ impl<Args: Plain> Launcher<'_, Args> {
         self.function.resident_blocks > 0
     }
 
-    /// Returns how many of its blocks the whole card runs at once.
+    /// Returns how many of its blocks the whole GPU runs at once.
     pub fn wave(&self) -> usize {
         (self.function.resident_blocks * self.stream.gpu.multiprocessors).max(1)
     }
@@ -159,7 +159,7 @@ impl<Args: Plain> Launcher<'_, Args> {
         let too_large = |_| {
             Error::new(
                 ErrorKind::GpuMemory,
-                message!["the image is too large for the card; use ", Setting::Cpu],
+                message!["the image is too large for the GPU; use ", Setting::Cpu],
             )
         };
         let (blocks, [x, y, z]) =

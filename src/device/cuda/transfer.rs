@@ -1,4 +1,4 @@
-//! Copies between the host and the card.
+//! Copies between the host and the GPU.
 
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::Relaxed;
@@ -75,7 +75,7 @@ impl Stream {
         source.shared_window(window).map_or_else(|| self.copy(source.view().window(window)), Ok)
     }
 
-    /// Copies the parts to the card one after another, without waiting.
+    /// Copies the parts to the GPU one after another, without waiting.
     pub fn upload_bytes(&self, parts: &[&[u8]]) -> Result<DeviceSlice<u8>> {
         let memory = self.allocate(parts.iter().map(|part| part.len()).sum())?;
         self.send(parts, 1, |first_byte, bytes| {

@@ -4,7 +4,7 @@ pub mod loss;
 pub mod raster;
 pub mod video;
 
-use super::mapping::Mapping;
+use super::transform::Transform;
 use loss::Loss;
 use raster::Raster;
 use video::{Clip, Video};
@@ -28,7 +28,7 @@ pub struct Metadata {
     pub raster: Raster,
     pub video: Option<Video>,
     /// How the pixels have moved since the rest of this was read. It is applied when that is written.
-    pub mapping: Mapping,
+    pub transform: Transform,
     /// What the source holds and no output will, such as a gain map.
     pub left_out: Vec<Loss>,
     /// Its samples are coverage, not light.

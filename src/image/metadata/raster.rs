@@ -8,7 +8,7 @@ use crate::image::shape::Shape;
 pub struct Raster {
     /// The file's own sample type, where the image holds such integers as f32.
     pub integers: Option<Integers>,
-    /// The sample value that stands for a hole in the data.
+    /// The sample value that stands for no data.
     pub nodata: Option<f64>,
     /// The index among the image's extra bands of one that is alpha.
     pub alpha_band: Option<usize>,

@@ -77,7 +77,7 @@ pub struct Header {
     offset: usize,
     delimiter: u8,
     names: Vec<String>,
-    /// A table for one film needs only the frame.
+    /// A table for one video needs only the frame.
     file: Option<usize>,
     numbers: Vec<usize>,
     form: Form,

@@ -1,8 +1,8 @@
 //! MOT's tracks: a line a box, as `frame,id,left,top,width,height` and then perhaps a score and a class.
 
 use crate::error::Result;
-use crate::labels::label::{Geometry, LabelSet, SHARES, at_line, frame_number};
-use crate::region::marks::Counting;
+use crate::labels::label::{Geometry, LabelSet, NORMALISED, at_line, frame_number};
+use crate::region::annotations::Counting;
 
 fn numbers(line: &str) -> Option<Vec<f64>> {
     let words = line.split([',', ' ', '\t', ';', '"']).filter(|word| !word.is_empty());
@@ -20,7 +20,7 @@ pub fn is_tracks(text: &str) -> bool {
     let mut lines = text.lines().filter(|line| !is_blank(line)).take(2).filter_map(numbers);
     lines.any(|row| {
         matches!(row[..], [frame, track, _, _, width, height, ..]
-            if row.len() <= 10 && [frame, track].map(f64::fract) == [0.0; 2] && !SHARES.contains(&width) && !SHARES.contains(&height))
+            if row.len() <= 10 && [frame, track].map(f64::fract) == [0.0; 2] && !NORMALISED.contains(&width) && !NORMALISED.contains(&height))
     })
 }
 

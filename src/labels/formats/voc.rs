@@ -4,7 +4,7 @@ use roxmltree::Node;
 
 use crate::error::Result;
 use crate::labels::label::{Geometry, LabelSet, Parsed, at_line};
-use crate::region::marks::Counting;
+use crate::region::annotations::Counting;
 use crate::text::Lines;
 
 fn is_named(node: Node, name: &str) -> bool {

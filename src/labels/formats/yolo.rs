@@ -1,9 +1,9 @@
 //! YOLO text, a file an image. A line is a class, then a box's centre and size, a polygon's corners or a
-//! pose, in shares of the image. Ultralytics may add a score, a track's number or both to any of those.
+//! pose, as fractions of the image. Ultralytics may add a score, a track's number or both to any of those.
 
 use super::ultralytics::Scheme;
 use crate::error::Result;
-use crate::labels::label::{Geometry, LabelSet, Parsed, Presence, SHARES, at_line, not_read};
+use crate::labels::label::{Geometry, LabelSet, NORMALISED, Parsed, Presence, at_line, not_read};
 
 /// One way to read a line.
 struct Reading {
@@ -41,7 +41,7 @@ pub fn parse(set: &mut LabelSet, text: &str, scheme: &Scheme, may_be_frame: bool
         for reading in readings {
             let mut label =
                 set.label(reading.geometry, [class].into_iter().chain(name.map(String::as_str)), line);
-            label.is_in_shares = true;
+            label.is_normalised = true;
             label.score = reading.score.unwrap_or(f64::NAN);
             label.track = reading.track;
             label.presence = reading.presence;
@@ -115,8 +115,10 @@ fn readings(words: &[&str], context: Context) -> Parsed<Vec<Reading>> {
 
 /// `extras` are the numbers that follow the shape and any keypoints.
 fn reading(shape: &[f64], extras: &[f64], ends_whole: bool, context: Context) -> Parsed<Reading> {
-    if let Some(number) = shape.iter().find(|number| !SHARES.contains(number)) {
-        return Err(format!("{number} is not a share of the image, from 0 to 1; pixels are not YOLO shapes"));
+    if let Some(number) = shape.iter().find(|number| !NORMALISED.contains(number)) {
+        return Err(format!(
+            "{number} is not a fraction of the image, from 0 to 1; pixels are not YOLO shapes"
+        ));
     }
     let geometry = match *shape {
         [x, y, width, height] => Geometry::of_box([x - width / 2.0, y - height / 2.0, width, height])?,

@@ -2,7 +2,7 @@
 
 use crate::color::srgb;
 use crate::error::Result;
-use crate::image::mapping::Mapping;
+use crate::image::transform::Transform;
 use crate::image::view::ImageView;
 use crate::image::{Channels, Depth, Image, Shape};
 use crate::missing::abi::NoDataCoding;
@@ -34,7 +34,7 @@ pub fn open(before: ImageView, coding: NoDataCoding) -> Result<Image> {
     })
 }
 
-pub fn close(before: ImageView, coding: NoDataCoding, floats: ImageView, moved: Mapping) -> Result<Image> {
+pub fn close(before: ImageView, coding: NoDataCoding, floats: ImageView, moved: Transform) -> Result<Image> {
     let shape = Shape { depth: before.depth(), ..floats.shape() };
     let count = shape.channels.count();
     let count_before = before.channels().count();

@@ -3,11 +3,11 @@
 use crate::device::cuda::buffer::plane_or_none;
 use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
-use crate::image::mapping::Mapping;
+use crate::image::transform::Transform;
 use crate::image::{Depth, Shape};
 use crate::missing::abi::{NO_DATA_CLOSE, NO_DATA_OPEN, NoDataArgs, NoDataCoding};
 
-fn arguments(before: &GpuBuffer, coding: NoDataCoding, floats: &GpuBuffer, moved: Mapping) -> NoDataArgs {
+fn arguments(before: &GpuBuffer, coding: NoDataCoding, floats: &GpuBuffer, moved: Transform) -> NoDataArgs {
     assert_eq!(floats.shape.depth, Depth::F32);
     NoDataArgs {
         before: before.plane(),
@@ -23,7 +23,7 @@ fn arguments(before: &GpuBuffer, coding: NoDataCoding, floats: &GpuBuffer, moved
 
 pub fn open(stream: &Stream, before: &GpuBuffer, coding: NoDataCoding) -> Result<GpuBuffer> {
     let floats = GpuBuffer::new(stream, Shape { depth: Depth::F32, ..before.shape })?;
-    let args = arguments(before, coding, &floats, Mapping::SAME);
+    let args = arguments(before, coding, &floats, Transform::SAME);
     let kernel = stream.kernel(&NO_DATA_OPEN, before.shape.depth, [])?;
     // SAFETY: both planes have the same quads, and each thread touches one of each.
     unsafe { kernel.launch(floats.view().quad_blocks(), &args) }?;
@@ -35,7 +35,7 @@ pub fn close(
     before: &GpuBuffer,
     coding: NoDataCoding,
     floats: &GpuBuffer,
-    moved: Mapping,
+    moved: Transform,
 ) -> Result<GpuBuffer> {
     let target = GpuBuffer::new(stream, Shape { depth: before.shape.depth, ..floats.shape })?;
     let args = NoDataArgs { target: target.plane(), ..arguments(before, coding, floats, moved) };

@@ -4,7 +4,7 @@ use super::abi::Highlights;
 use super::field::{Field, Gradient, map_filters};
 use super::parameters::Blur;
 use super::pattern::Pattern;
-use super::sampling::{Rung, Sampling, Stratum};
+use super::sampling::{Band, Level, Sampling};
 use super::{cpu, cuda, pyramid};
 use crate::color::srgb;
 use crate::convolution::kernel::Kernel;
@@ -14,7 +14,7 @@ use crate::device::edge::Edge;
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::Shape;
-use crate::image::mapping::Mapping;
+use crate::image::transform::Transform;
 use crate::image::window::Window;
 use crate::missing::{self, Finite};
 use crate::region::covered::Paint;
@@ -22,10 +22,10 @@ use crate::region::patch::Patch;
 use crate::step::stage::PlaneContext;
 use crate::{convolution, region};
 
-/// Rungs this far apart keep what lies between them within about two levels in 255, even on a hard edge.
-const RUNG_RATIO: f32 = 1.26;
-/// A rung is blurred from a crop that goes this many σ beyond where it is used.
-const RUNG_MARGIN: f32 = 4.0;
+/// Levels this far apart keep what lies between them within about two levels in 255, even on a hard edge.
+const LEVEL_RATIO: f32 = 1.26;
+/// A level is blurred from a crop that goes this many σ beyond where it is used.
+const LEVEL_MARGIN: f32 = 4.0;
 /// Highlights start at this share of white.
 const NEAR_WHITE: f64 = 0.85;
 
@@ -100,10 +100,10 @@ impl<'a> Blurrer<'a> {
             Some(Gradient::Ramp(points)) => {
                 Some(Field::new(None, radius, op.focus).with_ramp(points, subsampling))
             }
-            Some(Gradient::Map(map, mapping)) => {
+            Some(Gradient::Map(map, transform)) => {
                 let to_plane =
-                    Mapping { scale: subsampling.map(|factor| 1.0 / factor as f64), ..Mapping::SAME };
-                let filters = map_filters(map, mapping.then(to_plane), [shape.width, shape.height]);
+                    Transform { scale: subsampling.map(|factor| 1.0 / factor as f64), ..Transform::SAME };
+                let filters = map_filters(map, transform.then(to_plane), [shape.width, shape.height]);
                 let map = convolution::run(
                     backend,
                     &backend.upload(map)?,
@@ -200,36 +200,35 @@ impl<'a> Blurrer<'a> {
         convolution::run(self.backend, source, &stages)
     }
 
-    /// Blurs at each rung of a ladder of σ in turn, only where some pixel needs it, and holds two at a time.
+    /// Blurs at each level of a ladder of σ in turn, only where some pixel needs it, and holds two at a time.
     fn climb(&self, source: &Buffer, content: Content, field: &Field, how: &Sampling) -> Result<Buffer> {
         let (backend, whole) = (self.backend, Window::whole(source.shape()));
-        let lower = |&sigma: &f32| (sigma > 1.0).then_some(sigma / RUNG_RATIO);
+        let lower = |&sigma: &f32| (sigma > 1.0).then_some(sigma / LEVEL_RATIO);
         let mut sigmas: Vec<f32> =
             std::iter::successors(Some(field.largest_radius()), lower).chain([0.0]).collect();
         sigmas.reverse();
-        let stratum = |index: usize| {
+        let band = |index: usize| {
             let (sigmas @ [least, most], is_last) =
                 (*sigmas[index..].first_chunk()?, index + 2 == sigmas.len());
             let window =
                 field.window(how.corner, whole.end, [least, if is_last { 2.0 * most } else { most }])?;
-            Some(Stratum { window, sigmas, is_last })
+            Some(Band { window, sigmas, is_last })
         };
         let mut result = backend.copy(source)?;
-        if let Some(finest) = stratum(0) {
+        if let Some(finest) = band(0) {
             blur_finest(backend, source, &mut result, finest, how)?;
         }
         let mut below = None;
         for (index, &sigma) in sigmas.iter().enumerate().skip(1) {
-            let (under, over) = (stratum(index - 1).filter(|_| index > 1), stratum(index));
-            let Some(used) = under.iter().chain(&over).map(|stratum| stratum.window).reduce(Window::joined)
-            else {
+            let (under, over) = (band(index - 1).filter(|_| index > 1), band(index));
+            let Some(used) = under.iter().chain(&over).map(|band| band.window).reduce(Window::joined) else {
                 continue;
             };
             // Only a ladder for 4:2:2 chroma has a σ for each axis.
             let radii = [0, 1]
                 .map(|axis| f64::from(sigma) * self.subsampling[0] as f64 / self.subsampling[axis] as f64);
             let mut window =
-                used.grown(radii.map(|sigma| (f64::from(RUNG_MARGIN) * sigma) as usize + 1), whole);
+                used.grown(radii.map(|sigma| (f64::from(LEVEL_MARGIN) * sigma) as usize + 1), whole);
             for axis in (0..2).filter(|_| self.blur.edge == Edge::Wrap) {
                 if window.start[axis] == 0 || window.end[axis] == whole.end[axis] {
                     (window.start[axis], window.end[axis]) = (0, whole.end[axis]);
@@ -237,48 +236,44 @@ impl<'a> Blurrer<'a> {
             }
             let crop = backend.crop(source, window)?;
             let blurred = self.separably(&crop, content, &Blur { radii, ..self.blur.clone() })?;
-            let rung = Rung { blurred, corner: window.start };
-            if let (Some(stratum), Some(below)) = (under, &below) {
-                mix_rungs(backend, [below, &rung], &mut result, stratum, how)?;
+            let level = Level { blurred, corner: window.start };
+            if let (Some(band), Some(below)) = (under, &below) {
+                mix_levels(backend, [below, &level], &mut result, band, how)?;
             }
-            below = Some(rung);
+            below = Some(level);
         }
         Ok(result)
     }
 }
 
-/// Makes one stratum of the target by summing a Gaussian of σ 1 or less directly.
+/// Makes one band of the target by summing a Gaussian of σ 1 or less directly.
 fn blur_finest(
     backend: &Backend,
     source: &Buffer,
     target: &mut Buffer,
-    stratum: Stratum,
+    band: Band,
     how: &Sampling,
 ) -> Result<()> {
     match backend {
         Backend::Cpu(isa) => {
-            cpu::ladder::blur_finest(*isa, source.cpu_view(), target.cpu_mut().packed_mut()?, stratum, how)
+            cpu::ladder::blur_finest(*isa, source.cpu_view(), target.cpu_mut().packed_mut()?, band, how)
         }
         Backend::Cuda(stream) => {
-            cuda::ladder::blur_finest(stream, source.gpu(), target.gpu_mut(stream)?, stratum, how)
+            cuda::ladder::blur_finest(stream, source.gpu(), target.gpu_mut(stream)?, band, how)
         }
     }
 }
 
-/// Makes one stratum of the target by interpolating between the blurs at its bounds.
-fn mix_rungs(
+/// Makes one band of the target by interpolating between the blurs at its bounds.
+fn mix_levels(
     backend: &Backend,
-    rungs: [&Rung; 2],
+    levels: [&Level; 2],
     target: &mut Buffer,
-    stratum: Stratum,
+    band: Band,
     how: &Sampling,
 ) -> Result<()> {
     match backend {
-        Backend::Cpu(isa) => {
-            cpu::ladder::mix_rungs(*isa, rungs, target.cpu_mut().packed_mut()?, stratum, how)
-        }
-        Backend::Cuda(stream) => {
-            cuda::ladder::mix_rungs(stream, rungs, target.gpu_mut(stream)?, stratum, how)
-        }
+        Backend::Cpu(isa) => cpu::ladder::mix_levels(*isa, levels, target.cpu_mut().packed_mut()?, band, how),
+        Backend::Cuda(stream) => cuda::ladder::mix_levels(stream, levels, target.gpu_mut(stream)?, band, how),
     }
 }

@@ -8,7 +8,7 @@ use crate::device::Buffer;
 use crate::device::abi::Plane;
 use crate::error::{Error, Result};
 use crate::image::Image;
-use crate::image::mapping::Mapping;
+use crate::image::transform::Transform;
 use crate::image::window::Window;
 use crate::region::placement::Placement;
 
@@ -17,7 +17,7 @@ pub enum Gradient<'a> {
     /// g is 0 at the first point and 1 at the second.
     Ramp([[f64; 2]; 2]),
     /// The map, and where its points lie in the frame.
-    Map(&'a Image, Mapping),
+    Map(&'a Image, Transform),
     /// The input has no map, and is to stay as it is.
     None,
 }
@@ -46,7 +46,8 @@ impl<'a> Gradient<'a> {
         let Some(region) = blur.map.as_ref().filter(|region| !region.is_let_through) else {
             return Ok(Self::None);
         };
-        let Some((marks, map)) = region.marks.iter().find_map(|marks| Some((marks, marks.mask.as_ref()?)))
+        let Some((annotations, map)) =
+            region.annotations.iter().find_map(|annotations| Some((annotations, annotations.mask.as_ref()?)))
         else {
             return Err(Error::usage("map files go by an input file's name, and this image has none"));
         };
@@ -62,12 +63,16 @@ impl<'a> Gradient<'a> {
                 / map.width().min(map.height()).min(placement.source.width.min(placement.source.height))
                     as f64;
             let is_alike = (across / down - 1.0).abs() <= slack.clamp(0.01, 0.1);
-            is_alike.then(|| Mapping { scale: [across, down], ..Mapping::SAME }.then(placement.mapping))
+            is_alike.then(|| Transform { scale: [across, down], ..Transform::SAME }.then(placement.transform))
         };
-        let mapping = scale_to(if marks.belong_to_input { frame } else { own }).or_else(|| scale_to(own));
-        mapping.map(|mapping| Self::Map(map, mapping)).ok_or_else(|| {
-            let name =
-                marks.size.as_ref().filter(|_| marks.belong_to_input).map_or("the map", |(_, name)| name);
+        let transform =
+            scale_to(if annotations.belong_to_input { frame } else { own }).or_else(|| scale_to(own));
+        transform.map(|transform| Self::Map(map, transform)).ok_or_else(|| {
+            let name = annotations
+                .size
+                .as_ref()
+                .filter(|_| annotations.belong_to_input)
+                .map_or("the map", |(_, name)| name);
             let (width, height) = (frame.source.width, frame.source.height);
             Error::unsupported(format!(
                 "{name} is {}×{}, which are not the proportions of this {width}×{height} image",
@@ -79,10 +84,10 @@ impl<'a> Gradient<'a> {
 }
 
 /// Returns the filters that bring a map, whose points move this way, to a plane of this size.
-pub fn map_filters(map: &Image, mapping: Mapping, size: [usize; 2]) -> [Filter; 2] {
-    let (start, inputs) = (mapping.undo([0.0; 2]), [map.width(), map.height()]);
+pub fn map_filters(map: &Image, transform: Transform, size: [usize; 2]) -> [Filter; 2] {
+    let (start, inputs) = (transform.undo([0.0; 2]), [map.width(), map.height()]);
     [0, 1].map(|axis| {
-        ResizeFilter::Linear.along(inputs[axis], start[axis], 1.0 / mapping.scale[axis], size[axis])
+        ResizeFilter::Linear.along(inputs[axis], start[axis], 1.0 / transform.scale[axis], size[axis])
     })
 }
 

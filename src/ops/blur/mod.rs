@@ -69,7 +69,7 @@ impl Operation for Blur {
         } else {
             effect.scratch_bytes += pyramid::cell_bytes(&own, shape);
         }
-        // Two rungs of a ladder with the crop that one is made from, and a map or a tint's coverage.
+        // Two levels of a ladder with the crop that one is made from, and a map or a tint's coverage.
         effect.scratch_bytes += usize::from(self.varies()) * 3 * shape.bytes();
         effect.scratch_bytes += usize::from(self.map.is_some() || self.tint.is_some()) * 2 * shape.pixels();
         if self.radius_z > 0.0 && frames == Some(1) {

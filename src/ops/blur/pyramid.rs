@@ -267,7 +267,7 @@ impl Axis {
         let mirrored =
             |sum: usize| if self.border == Border::Mirror { copies(sum as f64 + reflection) } else { 0.0 };
         let by_sum: Vec<f64> = span.map(mirrored).collect();
-        // The card waits for this table, so its inner loop adds two plain slices, which compiles to vectors.
+        // The GPU waits for this table, so its inner loop adds two plain slices, which compiles to vectors.
         let mut weights = Vec::with_capacity(self.cells * taps);
         for output in 0..self.cells {
             let (direct, reflected) = (&by_difference[self.cells - output..], &by_sum[output..]);

@@ -16,14 +16,14 @@ pub struct Sampling<'a> {
 }
 
 /// A blur of a part of an image at one σ, with where that part's top left lies.
-pub struct Rung {
+pub struct Level {
     pub blurred: Buffer,
     pub corner: [usize; 2],
 }
 
 /// The pixels of a window whose σ is above the first bound, and unless this `is_last` at most the second.
 #[derive(Clone, Copy)]
-pub struct Stratum {
+pub struct Band {
     pub window: Window,
     pub sigmas: [f32; 2],
     pub is_last: bool,

@@ -14,7 +14,7 @@ use crate::device::coding::Coding;
 use crate::device::edge::Border;
 use crate::image::{Depth, Shape};
 
-/// Enough samples in a mosaic to fill a card.
+/// Enough samples in a mosaic to fill a GPU.
 const SLAB_SAMPLES: usize = 8 << 20;
 const MAX_SLAB_FRAMES: usize = 32;
 

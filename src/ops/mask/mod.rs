@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::color::rgb::Color;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
-use crate::image::mapping::Mapping;
 use crate::image::metadata::loss::Loss;
 use crate::image::sample::with_sample;
+use crate::image::transform::Transform;
 use crate::image::window::Window;
 use crate::image::{Channels, Shape};
 use crate::message::{Setting, message};
@@ -257,7 +257,7 @@ impl Operation for Mask {
         let mut effect =
             Effect::new_image(target, input, frames).with_patches(patch.into_iter().collect(), 0);
         if (target.width, target.height) != (input.shape.width, input.shape.height) {
-            effect.output = effect.output.moved(Mapping::crop([left, top]));
+            effect.output = effect.output.moved(Transform::crop([left, top]));
         }
         effect.loss = is_blank.then_some(Loss::Blank);
         Ok(effect)

@@ -12,9 +12,9 @@ use crate::device::declare::KernelHandle;
 use crate::error::Result;
 use crate::image::{Channels, Depth, Shape};
 
-type OnCard = Swarm<DeviceSlice<Particle>>;
+type OnGpu = Swarm<DeviceSlice<Particle>>;
 
-fn arguments(buffers: &OnCard) -> ParticleArgs {
+fn arguments(buffers: &OnGpu) -> ParticleArgs {
     let unused = Plane { address: 0, pitch: 0, width: 0, height: 0 };
     ParticleArgs {
         current: buffers.current.address(),
@@ -41,7 +41,7 @@ unsafe fn launch(
     unsafe { stream.kernel(kernel, depth, [])?.launch(threads.div_ceil(BLOCK_THREADS), args) }
 }
 
-pub fn seed(stream: &Stream, parameters: ParticleParameters, coverage: &GpuBuffer) -> Result<OnCard> {
+pub fn seed(stream: &Stream, parameters: ParticleParameters, coverage: &GpuBuffer) -> Result<OnGpu> {
     let (count, plane) = (coverage.shape.pixels(), coverage.plane());
     assert_eq!(
         (plane.width, plane.height, coverage.shape.pixel_bytes()),
@@ -54,12 +54,12 @@ pub fn seed(stream: &Stream, parameters: ParticleParameters, coverage: &GpuBuffe
     Ok(buffers)
 }
 
-pub fn step(stream: &Stream, buffers: &OnCard) -> Result<()> {
+pub fn step(stream: &Stream, buffers: &OnGpu) -> Result<()> {
     // SAFETY: that kernel uses only the two buffers.
     unsafe { launch(stream, &PARTICLES_STEP, Depth::U8, buffers.current.len(), &arguments(buffers)) }
 }
 
-pub fn draw(stream: &Stream, buffers: &OnCard, source: &GpuBuffer) -> Result<GpuBuffer> {
+pub fn draw(stream: &Stream, buffers: &OnGpu, source: &GpuBuffer) -> Result<GpuBuffer> {
     let (shape, plane, parameters) = (source.shape, source.plane(), buffers.parameters);
     assert!(
         parameters.left + parameters.width <= plane.width

@@ -140,12 +140,13 @@ impl Operation for Redact {
             RedactStyle::Pixelate => (Grouping::None { margin: 0 }, weighted_blur_bytes(input.shape)),
             RedactStyle::Blur => (Grouping::None { margin: 1 }, weighted_blur_bytes(input.shape)),
         };
-        if input.has_backdrop && self.region.marks.iter().any(|marks| marks.belong_to_input) {
+        if input.has_backdrop && self.region.annotations.iter().any(|annotations| annotations.belong_to_input)
+        {
             return Err(Error::usage(
                 "the backdrop would still show what the labels hide; redact before the resize",
             ));
         }
-        if self.region.is_all_shares() {
+        if self.region.is_all_normalised() {
             return Err(Error::unsupported(message![
                 "nothing would be hidden: ",
                 Warning::ShapeUnderAPixel.message()

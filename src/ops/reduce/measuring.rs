@@ -23,7 +23,7 @@ pub fn frame(backend: &Backend, frame: &Frame, reduce: &Reduce, patches: &[Patch
     if frame.metadata.planar_clip().is_some() {
         return plane(backend, &backend.upload(&yuv::to_rgb(&frame.download(backend)?)?)?, reduce, patches);
     }
-    let without_holes = |buffer: &Buffer, reduce: &Reduce| {
+    let without_no_data = |buffer: &Buffer, reduce: &Reduce| {
         let Some(value) = frame.metadata.raster.nodata else {
             return plane(backend, buffer, reduce, patches);
         };
@@ -31,10 +31,10 @@ pub fn frame(backend: &Backend, frame: &Frame, reduce: &Reduce, patches: &[Patch
         let statistics = plane(backend, &no_data.opened(backend)?, reduce, patches)?;
         Ok(statistics.of_samples(buffer.shape().depth, no_data.scale().into()))
     };
-    let mut statistics = without_holes(&frame.buffer, reduce)?;
+    let mut statistics = without_no_data(&frame.buffer, reduce)?;
     for band in &frame.bands {
         statistics
-            .add_band(without_holes(band, &Reduce { sharpness: false, focus: false, ..reduce.clone() })?);
+            .add_band(without_no_data(band, &Reduce { sharpness: false, focus: false, ..reduce.clone() })?);
     }
     Ok(statistics)
 }

@@ -7,8 +7,8 @@ use super::mask::Mask;
 use crate::device::Buffer;
 use crate::error::Result;
 use crate::image::Shape;
-use crate::image::mapping::Mapping;
 use crate::image::metadata::video::SQUARE;
+use crate::image::transform::Transform;
 use crate::missing::{self, Finite};
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
@@ -29,7 +29,7 @@ impl Operation for Resize {
         let (source, framing) = (input.shape, self.framing(input));
         let target =
             Shape::new(framing.canvas[0], framing.canvas[1], self.channels(source.channels), source.depth)?;
-        let mapping = Mapping {
+        let transform = Transform {
             scale: framing.step.map(f64::recip),
             shift: [0, 1]
                 .map(|axis| framing.corner()[axis] as f64 - framing.start[axis] / framing.step[axis]),
@@ -39,7 +39,7 @@ impl Operation for Resize {
         effect.output = Placement {
             has_backdrop: input.has_backdrop || self.backdrop.is_some(),
             pixel_aspect: if self.makes_square_pixels() { SQUARE } else { input.pixel_aspect },
-            ..effect.output.moved(mapping)
+            ..effect.output.moved(transform)
         };
         effect.scratch_bytes *= if self.pads() { 3 } else { 1 };
         if source.depth.is_float() {

@@ -61,7 +61,7 @@ impl Sharpen {
     pub fn threshold(self, share: f64) -> Result<Self> {
         if !(0.0..=1.0).contains(&share) {
             return Err(Error::usage(format!(
-                "the threshold is a share of the range, from 0 to 1, not {share}"
+                "the threshold is a fraction of the range, from 0 to 1, not {share}"
             )));
         }
         Ok(Self { threshold: share, ..self })

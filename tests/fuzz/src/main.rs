@@ -8,7 +8,7 @@ use gpublur::{Device, Engine, FileOptions, Format, Input, Labels, Pipeline, Redu
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     files::is_drawn_mask(bytes);
-    diagnostics::suits_the_card(bytes);
+    diagnostics::suits_the_gpu(bytes);
     let folder = tempfile::tempdir().unwrap();
     // Under the second name, pictures that follow each other are a stream.
     let [file, stream] = ["in", "in.mjpeg"].map(|name| folder.path().join(name));

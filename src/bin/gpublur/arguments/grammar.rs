@@ -38,7 +38,7 @@ struct Line {
 pub enum Command {
     #[command(flatten)]
     Step(StepCommand),
-    /// Show the cards, the CPU and any running helper, or why no card can be used
+    /// Show the GPUs, the CPU and any running helper, or why no GPU can be used
     Devices(DevicesOptions),
     /// Check this machine's GPU against its CPU
     Verify(VerifyOptions),

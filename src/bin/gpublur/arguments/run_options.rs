@@ -32,7 +32,7 @@ pub struct DeviceOptions {
     /// Use the CPU, and never load the driver
     #[arg(long)]
     cpu: bool,
-    /// The card to use, as `gpublur devices` numbers them
+    /// The GPU to use, as `gpublur devices` numbers them
     #[arg(long, value_name = "N", default_value_t = 0, hide_short_help = true)]
     pub gpu_index: usize,
     /// Leave CUDA started for this long in a helper process; 0 never starts one [default: 3, in a loop of calls]
@@ -151,7 +151,7 @@ pub struct FolderOptions {
     /// Skip the files that the same command has done, unless they or their labels have changed
     #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
     pub resume: bool,
-    /// Do only share K, from 0, of N, so that N machines or cards do each file once
+    /// Do only share K, from 0, of N, so that N machines or GPUs do each file once
     #[arg(long, value_name = "K/N", value_parser = values::shard, hide_short_help = true)]
     pub shard: Option<[u32; 2]>,
     /// List the work and what would fail, and do none of it

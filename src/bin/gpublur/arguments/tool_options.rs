@@ -18,7 +18,7 @@ pub struct DevicesOptions {
     /// Stop those helpers
     #[arg(long)]
     pub stop: bool,
-    /// The card to try
+    /// The GPU to try
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub gpu_index: usize,
 }
@@ -30,7 +30,7 @@ pub struct VerifyOptions {
     /// Save the worst case's differences: black where equal, white at the limit
     #[arg(long, value_name = "FILE.png")]
     pub diff: Option<PathBuf>,
-    /// The card to check
+    /// The GPU to check
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub gpu_index: usize,
 }

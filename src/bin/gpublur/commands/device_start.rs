@@ -38,9 +38,9 @@ impl Deref for Started {
 #[cfg(target_os = "linux")]
 impl Drop for Started {
     fn drop(&mut self) {
-        // A call may end before CUDA has started, and then knows nothing of the card.
-        let Some(is_shareable) = self.engine.has_shareable_card() else { return };
-        process::HAS_SHARED_CARD.store(is_shareable, std::sync::atomic::Ordering::SeqCst);
+        // A call may end before CUDA has started, and then knows nothing of the GPU.
+        let Some(is_shareable) = self.engine.has_shareable_gpu() else { return };
+        process::HAS_SHARED_GPU.store(is_shareable, std::sync::atomic::Ordering::SeqCst);
         if let Some(record) = &self.record {
             record.record(is_shareable);
         }

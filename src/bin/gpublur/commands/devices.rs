@@ -22,10 +22,9 @@ pub fn run(options: &DevicesOptions) -> Result<()> {
     if only_helpers {
         return Ok(());
     }
-    for (index, card) in diagnostics::cards().iter().enumerate() {
-        let ([major, minor], memory) =
-            (card.compute_capability, card.memory_bytes as f64 / f64::from(1 << 30));
-        let (name, multiprocessors) = (&card.name, card.multiprocessors);
+    for (index, gpu) in diagnostics::gpus().iter().enumerate() {
+        let ([major, minor], memory) = (gpu.compute_capability, gpu.memory_bytes as f64 / f64::from(1 << 30));
+        let (name, multiprocessors) = (&gpu.name, gpu.multiprocessors);
         writeln!(
             out,
             "GPU {index}: {name}, compute capability {major}.{minor}, {multiprocessors} multiprocessors, {memory:.1} GiB"

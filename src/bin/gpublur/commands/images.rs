@@ -21,7 +21,7 @@ pub fn run(commands: &[StepCommand]) -> Result<bool> {
     if is_one_file {
         process::use_one_cuda_connection();
     }
-    process::hide_later_cards(run.device.gpu_index);
+    process::hide_later_gpus(run.device.gpu_index);
     process::watch_signals()?;
     // Reading a mask would start a thread a core. Otherwise they can wait: a call to a helper needs none.
     if run.device.threads.is_some() {

@@ -30,7 +30,7 @@ pub enum Start {
 /// part of a loop. A helper is this program again, with the arguments of its [`HelperRole`].
 pub fn start(device: Device, gpu_index: usize, keep_warm: Option<Duration>) -> Result<Start> {
     let role =
-        HelperRole { card: (device != Device::Cpu).then_some(gpu_index), is_asked: keep_warm.is_some() };
+        HelperRole { gpu: (device != Device::Cpu).then_some(gpu_index), is_asked: keep_warm.is_some() };
     let warm = |client| Start::Warm(Engine::with_delegate(device, gpu_index, Box::new(client)));
     match keep_warm {
         Some(Duration::ZERO) => Ok(Start::Cold(None)),
@@ -104,7 +104,7 @@ impl Delegate for Client {
 
 impl Client {
     fn new(role: HelperRole, idle: Duration) -> io::Result<Self> {
-        let identity = socket_folder::identity(role.card)?;
+        let identity = socket_folder::identity(role.gpu)?;
         let socket = socket_folder::folder()?.join(format!("{identity:016x}.socket"));
         SocketAddr::from_pathname(&socket)?;
         Ok(Self {

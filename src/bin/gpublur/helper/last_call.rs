@@ -1,6 +1,6 @@
 //! Tells a call of a loop from a lone one, by a small file that calls leave beside the helpers' sockets.
 //!
-//! A call holds the file's lock while it runs, and at its end writes whether its card could be kept warm.
+//! A call holds the file's lock while it runs, and at its end writes whether its GPU could be kept warm.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -20,7 +20,7 @@ impl LastCall {
         File::options().read(true).write(true).create(true).truncate(false).open(path).map(Self)
     }
 
-    /// Whether another call is running or has just ended, and none has found the card unfit for a helper.
+    /// Whether another call is running or has just ended, and none has found the GPU unfit for a helper.
     pub(super) fn calls_for_helper(&self) -> bool {
         let (is_alone, mut verdict) = (self.0.try_lock().is_ok(), [0]);
         _ = self.0.read_at(&mut verdict, 0);
@@ -33,7 +33,7 @@ impl LastCall {
         }
     }
 
-    /// Records whether this call's own card works and can be shared.
+    /// Records whether this call's own GPU works and can be shared.
     pub fn record(&self, is_shareable: bool) {
         _ = self.0.write_at(&[if is_shareable { SHAREABLE } else { NOT_SHAREABLE }], 0);
     }

@@ -28,31 +28,31 @@ const SERVE: &str = "--be-the-helper";
 #[derive(Clone, Copy)]
 pub struct HelperRole {
     /// `None` for the CPU.
-    pub(super) card: Option<usize>,
+    pub(super) gpu: Option<usize>,
     /// Whether the user asked for it, rather than a loop having been noticed.
     pub(super) is_asked: bool,
 }
 
 impl HelperRole {
     pub(super) fn arguments(self) -> [String; 3] {
-        [SERVE.into(), self.card.map_or("cpu".into(), |card| card.to_string()), self.is_asked.to_string()]
+        [SERVE.into(), self.gpu.map_or("cpu".into(), |gpu| gpu.to_string()), self.is_asked.to_string()]
     }
 
     /// Returns the role that this process's arguments give it, if it was started as a helper.
     pub fn of_this_process() -> Option<Self> {
         let mut words = std::env::args_os().skip(1).map(|word| word.into_string().ok());
         words.next()?.filter(|word| word == SERVE)?;
-        Some(Self { card: words.next()??.parse().ok(), is_asked: words.next()??.parse().ok()? })
+        Some(Self { gpu: words.next()??.parse().ok(), is_asked: words.next()??.parse().ok()? })
     }
 
-    /// Returns `None` if the helper would keep a card from other programs without having been asked to.
+    /// Returns `None` if the helper would keep a GPU from other programs without having been asked to.
     fn start_engine(self) -> Option<Engine> {
-        let card = self.card.filter(|_| diagnostics::has_driver());
-        if !self.is_asked && !card.is_some_and(diagnostics::is_shareable) {
+        let gpu = self.gpu.filter(|_| diagnostics::has_driver());
+        if !self.is_asked && !gpu.is_some_and(diagnostics::is_shareable) {
             return None;
         }
         // It never falls back: that, and the warning that goes with it, is the caller's to do.
-        let engine = Engine::with_gpu_index(card.map_or(Device::Cpu, |_| Device::Gpu), card.unwrap_or(0));
+        let engine = Engine::with_gpu_index(gpu.map_or(Device::Cpu, |_| Device::Gpu), gpu.unwrap_or(0));
         (self.is_asked || engine.gpu_name().is_ok()).then_some(engine)
     }
 }
@@ -75,7 +75,7 @@ struct Helper {
 }
 
 /// Serves the listening socket that is standard input, until it has been idle for as long as the
-/// last caller asked, is told to stop, or its card has failed.
+/// last caller asked, is told to stop, or its GPU has failed.
 pub fn serve(role: HelperRole) -> io::Result<()> {
     rustix::process::setsid()?;
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
@@ -89,7 +89,7 @@ pub fn serve(role: HelperRole) -> io::Result<()> {
     let helper = Helper {
         role,
         engine: OnceLock::new(),
-        identity: socket_folder::identity(role.card)?,
+        identity: socket_folder::identity(role.gpu)?,
         inode: fs::metadata(&socket)?.ino(),
         socket,
         state,
@@ -122,7 +122,7 @@ impl Helper {
         self.engine.get_or_init(|| self.role.start_engine()).as_ref()
     }
 
-    /// Says, without waiting, whether it has turned out to have no engine, or its card has failed.
+    /// Says, without waiting, whether it has turned out to have no engine, or its GPU has failed.
     fn is_useless(&self) -> bool {
         self.engine
             .get()

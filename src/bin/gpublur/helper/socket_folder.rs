@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 
-/// These decide which card a process sees, and what it runs there.
+/// These decide which GPU a process sees, and what it runs there.
 const SETTINGS: [&str; 5] =
     ["CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES", "SLURM_JOB_ID", "GPUBLUR_PTX"];
 
@@ -32,10 +32,10 @@ pub fn folder() -> io::Result<PathBuf> {
 }
 
 /// Returns a hash of the executable, the host and the chosen GPU, which names the helper's socket.
-pub fn identity(card: Option<usize>) -> io::Result<u64> {
+pub fn identity(gpu: Option<usize>) -> io::Result<u64> {
     let (program, mut hasher) = (fs::metadata("/proc/self/exe")?, DefaultHasher::new());
     (program.dev(), program.ino(), program.len(), program.modified()?).hash(&mut hasher);
     let machine = fs::read("/proc/sys/kernel/hostname").ok();
-    (env!("CARGO_PKG_VERSION"), machine, card, SETTINGS.map(std::env::var_os)).hash(&mut hasher);
+    (env!("CARGO_PKG_VERSION"), machine, gpu, SETTINGS.map(std::env::var_os)).hash(&mut hasher);
     Ok(hasher.finish())
 }

@@ -1,6 +1,6 @@
 //! Launches `kernels/codec/png/deflate.cu`.
 
-use crate::codec::common::abi::MAX_CARD_BYTES;
+use crate::codec::common::abi::MAX_GPU_BYTES;
 use crate::codec::png::abi::{
     DEFLATE_CODES, DEFLATE_COUNT, DEFLATE_PACK, DEFLATE_STRIP_TILES, DEFLATE_TILE_BYTES, DEFLATE_TILE_ROOM,
     DeflateStrip, DeflateTile, PngEncodeArgs,
@@ -13,7 +13,7 @@ use crate::image::Depth;
 /// Queues the making of the image's zlib stream, after its length.
 pub fn encode(stream: &Stream, source: &GpuBuffer) -> Result<DeviceSlice<u8>> {
     let shape = source.shape;
-    assert!(!shape.depth.is_float() && shape.bytes() <= MAX_CARD_BYTES);
+    assert!(!shape.depth.is_float() && shape.bytes() <= MAX_GPU_BYTES);
     let tile_count = (shape.bytes() + shape.height).div_ceil(DEFLATE_TILE_BYTES);
     let strip_count = tile_count.div_ceil(DEFLATE_STRIP_TILES);
     let (filtered, result) = (

@@ -11,7 +11,7 @@ use crate::image::Image;
 use crate::image::sample::with_sample;
 use crate::image::view::ImageView;
 use crate::ops::blur::abi::FINE_BLUR_REACH;
-use crate::ops::blur::sampling::{Rung, Sampling, Stratum};
+use crate::ops::blur::sampling::{Band, Level, Sampling};
 use crate::simd::Isa;
 
 const TAPS: usize = 2 * FINE_BLUR_REACH + 1;
@@ -20,11 +20,11 @@ pub fn blur_finest(
     isa: Isa,
     source: ImageView,
     target: &mut Image,
-    stratum: Stratum,
+    band: Band,
     how: &Sampling,
 ) -> Result<()> {
     let (count, reach) = (source.channels().count(), FINE_BLUR_REACH as isize);
-    each_run(isa, target, stratum, how, |y, columns, sigmas, sums| {
+    each_run(isa, target, band, how, |y, columns, sigmas, sums| {
         let extended = columns.start as isize - reach..columns.end as isize + reach;
         let rows: [Vec<f32>; TAPS] = std::array::from_fn(|tap| {
             let row = how
@@ -49,16 +49,16 @@ pub fn blur_finest(
     })
 }
 
-pub fn mix_rungs(
+pub fn mix_levels(
     isa: Isa,
-    rungs: [&Rung; 2],
+    levels: [&Level; 2],
     target: &mut Image,
-    stratum: Stratum,
+    band: Band,
     how: &Sampling,
 ) -> Result<()> {
-    let (count, [least, most]) = (target.channels().count(), stratum.sigmas);
-    each_run(isa, target, stratum, how, |y, columns, sigmas, sums| {
-        let [lower, upper] = rungs.map(|Rung { blurred, corner: [left, top] }| {
+    let (count, [least, most]) = (target.channels().count(), band.sigmas);
+    each_run(isa, target, band, how, |y, columns, sigmas, sums| {
+        let [lower, upper] = levels.map(|Level { blurred, corner: [left, top] }| {
             decoded(
                 isa,
                 blurred.cpu_view(),
@@ -87,12 +87,12 @@ pub fn decoded(isa: Isa, image: ImageView, y: usize, columns: Range<isize>, how:
     values
 }
 
-/// Has `make` fill the values of each run of a row's pixels that lie in the stratum, given the row, the
+/// Has `make` fill the values of each run of a row's pixels that lie in the band, given the row, the
 /// columns and their σ.
 fn each_run(
     isa: Isa,
     target: &mut Image,
-    Stratum { window, sigmas: [least, most], is_last }: Stratum,
+    Band { window, sigmas: [least, most], is_last }: Band,
     how: &Sampling,
     make: impl Fn(usize, Range<usize>, &[f32], &mut [f32]) + Sync,
 ) -> Result<()> {

@@ -38,7 +38,7 @@ pub fn gather(
     if extended.pixels() > i32::MAX as usize {
         return Err(Error::new(
             ErrorKind::GpuMemory,
-            message!["the image is too wide for this blur on the card; use ", Setting::Cpu],
+            message!["the image is too wide for this blur on the GPU; use ", Setting::Cpu],
         ));
     }
     let (pitch, extended) =

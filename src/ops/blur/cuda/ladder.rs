@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::image::Shape;
 use crate::ops::blur::abi::{LADDER_FINEST, LADDER_MIX, LadderArgs, RadiusField};
 use crate::ops::blur::field::Field;
-use crate::ops::blur::sampling::{Rung, Sampling, Stratum};
+use crate::ops::blur::sampling::{Band, Level, Sampling};
 
 /// Returns the field for the kernels, having checked that its map covers a plane of this shape.
 pub fn field_arguments(how: &Sampling, plane: Shape) -> RadiusField {
@@ -28,20 +28,20 @@ pub fn blur_finest(
     stream: &Stream,
     source: &GpuBuffer,
     target: &GpuBuffer,
-    stratum: Stratum,
+    band: Band,
     how: &Sampling,
 ) -> Result<()> {
-    launch(stream, &LADDER_FINEST, [(source, [0; 2]); 2], target, stratum, how)
+    launch(stream, &LADDER_FINEST, [(source, [0; 2]); 2], target, band, how)
 }
 
-pub fn mix_rungs(
+pub fn mix_levels(
     stream: &Stream,
-    rungs: [&Rung; 2],
+    levels: [&Level; 2],
     target: &GpuBuffer,
-    stratum: Stratum,
+    band: Band,
     how: &Sampling,
 ) -> Result<()> {
-    launch(stream, &LADDER_MIX, rungs.map(|rung| (rung.blurred.gpu(), rung.corner)), target, stratum, how)
+    launch(stream, &LADDER_MIX, levels.map(|level| (level.blurred.gpu(), level.corner)), target, band, how)
 }
 
 fn launch(
@@ -49,7 +49,7 @@ fn launch(
     kernel: &KernelHandle<LadderArgs, 1>,
     inputs: [(&GpuBuffer, [usize; 2]); 2],
     target: &GpuBuffer,
-    Stratum { window, sigmas, is_last }: Stratum,
+    Band { window, sigmas, is_last }: Band,
     how: &Sampling,
 ) -> Result<()> {
     for (buffer, corner) in inputs.into_iter().chain([(target, [0; 2])]) {

@@ -14,7 +14,7 @@ use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::Sums;
 use crate::region::covered::Covered;
 
-/// Sums that are still on the card.
+/// Sums that are still on the GPU.
 pub struct PendingSums {
     channels: DeviceSlice<Moments>,
     histogram: Option<DeviceSlice<u64>>,
@@ -60,7 +60,7 @@ pub fn sums(stream: &Stream, source: &GpuBuffer, part: Option<&Covered>, reduce:
     Ok(Sums { channels: stream.download_table(&pending.channels)?, histogram: histogram.unwrap_or_default() })
 }
 
-/// Returns one wave of blocks, which depends only on the card, so that float sums repeat. It returns
+/// Returns one wave of blocks, which depends only on the GPU, so that float sums repeat. It returns
 /// more if the sums could overflow.
 pub fn blocks(kernel: &Launcher<ReduceArgs>, source: &GpuBuffer) -> usize {
     // A thread's share is whole runs of up to 16 pixels, and a row's last run may be short.

@@ -1,8 +1,8 @@
-use gpublur::diagnostics::suits_the_card;
+use gpublur::diagnostics::suits_the_gpu;
 use gpublur::{Channels, Depth, FileOptions, Format, Image};
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
-use super::{decodes_on_the_card, encoded_on_the_card, gets_the_cpus_verdict, mutated};
+use super::{decodes_on_the_gpu, encoded_on_the_gpu, gets_the_cpus_verdict, mutated};
 use crate::files::metadata::camera_exif;
 use crate::files::{decode, encode, encode_with, try_decode};
 use crate::support::picture::Picture;
@@ -37,7 +37,7 @@ pub fn ordinary(photo: &Picture, size: [usize; 2]) -> Vec<Vec<u8>> {
     [&colour[..], &others].concat()
 }
 
-/// Sound files whose scans the card is not given. The first is progressive.
+/// Sound files whose scans the GPU is not given. The first is progressive.
 pub fn unusual(photo: &Picture) -> Vec<Vec<u8>> {
     let colour = |adjust: fn(Encoder) -> Encoder| corner(photo, [70, 50], PixelFormat::Rgb, adjust);
     vec![
@@ -60,18 +60,18 @@ pub fn ended_at(file: &[u8], len: usize) -> Vec<u8> {
 }
 
 #[test]
-fn only_whole_ordinary_scans_are_left_to_the_card() {
+fn only_whole_ordinary_scans_are_left_to_the_gpu() {
     let photo = decode(SAMPLE);
     for file in ordinary(&photo, [41, 35]) {
-        assert!(suits_the_card(&file) && suits_the_card(&[&file, &SAMPLE[900..]].concat()));
-        assert!(!suits_the_card(&[&file, SAMPLE].concat()), "the CPU names a second picture");
+        assert!(suits_the_gpu(&file) && suits_the_gpu(&[&file, &SAMPLE[900..]].concat()));
+        assert!(!suits_the_gpu(&[&file, SAMPLE].concat()), "the CPU names a second picture");
         for len in 0..file.len() - 2 {
-            assert!(!suits_the_card(&ended_at(&file, len)), "{len} of {} bytes", file.len());
+            assert!(!suits_the_gpu(&ended_at(&file, len)), "{len} of {} bytes", file.len());
         }
     }
-    assert!(suits_the_card(SAMPLE));
+    assert!(suits_the_gpu(SAMPLE));
     for (index, file) in unusual(&photo).iter().enumerate() {
-        assert!(try_decode(file).is_ok() && !suits_the_card(file), "file {index}");
+        assert!(try_decode(file).is_ok() && !suits_the_gpu(file), "file {index}");
     }
 }
 
@@ -80,12 +80,12 @@ fn scan_start(file: &[u8]) -> usize {
 }
 
 #[test]
-fn no_damage_that_the_cpu_refuses_is_left_to_the_card() {
+fn no_damage_that_the_cpu_refuses_is_left_to_the_gpu() {
     let mut taken = 0;
     for (seed, file) in ordinary(&decode(SAMPLE), [41, 35]).into_iter().enumerate() {
         for round in 0..500 {
             let damaged = mutated(&file, scan_start(&file), seed as u64, round);
-            if suits_the_card(&damaged) {
+            if suits_the_gpu(&damaged) {
                 taken += 1;
                 try_decode(&damaged).unwrap_or_else(|error| panic!("file {seed}, round {round}: {error}"));
             }
@@ -123,7 +123,7 @@ fn many_threads_decode_what_one_does_and_refuse_what_it_does() {
         for (index, file) in
             [file.clone(), ended_at(&file, file.len() - 900)].into_iter().chain(damaged).enumerate()
         {
-            let read = || (suits_the_card(&file), try_decode(&file).ok().map(Image::into_samples));
+            let read = || (suits_the_gpu(&file), try_decode(&file).ok().map(Image::into_samples));
             let alone = one.install(read);
             assert!(alone == many.install(read) && (index > 0 || alone.0), "file {seed}, version {index}");
         }
@@ -140,21 +140,21 @@ fn progressive(photo: &Picture, size: [usize; 2]) -> [Vec<u8>; 4] {
 #[ignore = "needs a GPU"]
 fn gpu_decodes_jpegs_to_the_cpus_pixels() {
     let photo = decode(SAMPLE);
-    decodes_on_the_card(SAMPLE, "the sample");
+    decodes_on_the_gpu(SAMPLE, "the sample");
     for size in [[1, 1], [2, 3], [33, 65], [64, 32], [301, 203], [photo.width, photo.height]] {
         for (index, file) in ordinary(&photo, size).into_iter().chain(progressive(&photo, size)).enumerate() {
-            decodes_on_the_card(&file, &format!("file {index} of {size:?}"));
+            decodes_on_the_gpu(&file, &format!("file {index} of {size:?}"));
         }
     }
     for (index, file) in ordinary(&photo, [131, 77]).iter().enumerate() {
         (1..=8).for_each(|tag| {
-            decodes_on_the_card(&turned(file, tag), &format!("file {index} in orientation {tag}"))
+            decodes_on_the_gpu(&turned(file, tag), &format!("file {index} in orientation {tag}"))
         });
     }
     // Flat areas repeat a few bits for ever, and noise has long blocks that never end early.
     let flat = Picture::blocks([1500, 900], Channels::Rgb, Depth::U8, 500);
     for (picture, quality) in [(flat, 90), (Picture::noise([300, 200], Channels::Rgb, Depth::U8, 1), 100)] {
-        decodes_on_the_card(
+        decodes_on_the_gpu(
             &encode_with(&FileOptions::new().quality(quality).unwrap(), &picture.image(), Format::Jpeg),
             &picture.label(),
         );
@@ -201,10 +201,10 @@ fn gpu_writes_the_cpus_coefficients() {
     for (index, source) in sources.iter().enumerate() {
         for quality in [1, 75, 95] {
             let options = FileOptions::new().quality(quality).unwrap();
-            let ours = encoded_on_the_card(source, Format::Jpeg, &options);
+            let ours = encoded_on_the_gpu(source, Format::Jpeg, &options);
             let theirs = encode_with(&options, &try_decode(source).unwrap(), Format::Jpeg);
             assert!(coefficients(&ours) == coefficients(&theirs), "file {index} at quality {quality}");
-            decodes_on_the_card(&ours, &format!("file {index} at quality {quality}"));
+            decodes_on_the_gpu(&ours, &format!("file {index} at quality {quality}"));
         }
     }
 }

@@ -27,9 +27,10 @@ impl Figure {
     }
 
     /// Returns the box with this left, top, right and bottom.
-    pub fn of_sides([left, top, right, bottom]: [f64; 4], is_in_shares: bool) -> Self {
-        let length =
-            |number: f64| if is_in_shares { Length::Percent(100.0 * number) } else { Length::Pixels(number) };
+    pub fn of_sides([left, top, right, bottom]: [f64; 4], is_normalised: bool) -> Self {
+        let length = |number: f64| {
+            if is_normalised { Length::Percent(100.0 * number) } else { Length::Pixels(number) }
+        };
         Self::Box([left, top, right - left, bottom - top].map(length))
     }
 
@@ -49,7 +50,7 @@ impl Figure {
     }
 
     /// Whether it is in pixels, every number is from 0 to 1, and they are not all whole.
-    pub fn looks_like_shares(&self) -> bool {
+    pub fn looks_normalised(&self) -> bool {
         let numbers = self.numbers();
         numbers.iter().all(|number| matches!(number, Length::Pixels(0.0..=1.0)))
             && numbers.iter().any(|number| number.resolve(0.0).fract() != 0.0)
@@ -82,7 +83,7 @@ pub(crate) enum Counting {
 
 /// Shapes, or a mask, that came from one place.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Marks {
+pub(crate) struct Annotations {
     /// Each has the place in a label file that it came from, if any.
     pub figures: Vec<(Figure, Option<String>)>,
     /// The boxes for the frames of a sequence that lie between its labels.
@@ -93,7 +94,7 @@ pub(crate) struct Marks {
     /// The size that the image must have, and what says so.
     pub size: Option<([usize; 2], String)>,
     /// Labels and mask files describe the input, and follow its pixels through every step. Other
-    /// marks are in the coordinates of their own step.
+    /// annotations are in the coordinates of their own step.
     pub belong_to_input: bool,
     /// Set for labels.
     pub coordinates: Option<Coordinates>,
@@ -105,7 +106,7 @@ pub(crate) struct Marks {
     pub empty_file: Option<String>,
 }
 
-impl Marks {
+impl Annotations {
     pub fn of_mask(mask: Image, name: String) -> Self {
         Self { size: Some(([mask.width(), mask.height()], name)), mask: Some(mask), ..Self::default() }
     }

@@ -2,23 +2,23 @@
 
 /// A point p moves to p × `scale` + `shift`. Each array is x, then y.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mapping {
+pub struct Transform {
     pub scale: [f64; 2],
     pub shift: [f64; 2],
     /// Whether a part of the picture was cut off, or a border added.
     pub is_reframed: bool,
 }
 
-impl Default for Mapping {
+impl Default for Transform {
     fn default() -> Self {
         Self::SAME
     }
 }
 
-impl Mapping {
+impl Transform {
     pub const SAME: Self = Self { scale: [1.0; 2], shift: [0.0; 2], is_reframed: false };
 
-    /// Returns the mapping of a crop whose top left is at this pixel.
+    /// Returns the transform of a crop whose top left is at this pixel.
     pub fn crop(corner: [usize; 2]) -> Self {
         Self { shift: corner.map(|at| -(at as f64)), is_reframed: true, ..Self::SAME }
     }
@@ -31,7 +31,7 @@ impl Mapping {
         }
     }
 
-    /// Returns the mapping that, after this one, makes the `later` one.
+    /// Returns the transform that, after this one, makes the `later` one.
     pub fn to(self, later: Self) -> Self {
         Self { scale: self.scale.map(f64::recip), shift: self.undo([0.0; 2]), ..self }.then(later)
     }

@@ -1,4 +1,4 @@
-//! The card's codecs against the CPU's. Every test checks that the card did the work.
+//! The GPU's codecs against the CPU's. Every test checks that the GPU did the work.
 
 pub mod jpeg;
 mod png;
@@ -13,38 +13,38 @@ fn has_stage(outcome: &Outcome, name: &str) -> bool {
     outcome.timings().any(|(stage, _)| stage == name)
 }
 
-/// Checks that the card's route gives the CPU's pixels or the CPU's error. Returns whether the card decoded.
+/// Checks that the GPU's route gives the CPU's pixels or the CPU's error. Returns whether the GPU decoded.
 #[track_caller]
-fn gets_the_cpus_verdict(file: &[u8], label: &str) -> bool {
+pub fn gets_the_cpus_verdict(file: &[u8], label: &str) -> bool {
     match (GPU[0].decode(file, &FileOptions::new().max_pixels(1 << 22).codecs(Codecs::Gpu)), try_decode(file))
     {
         (Ok(outcome), Ok(expected)) => {
             let image = outcome.image.as_ref().unwrap();
             assert!(image.samples() == expected.samples() && image.width() == expected.width(), "{label}");
-            has_stage(&outcome, "decode on the card")
+            has_stage(&outcome, "decode on the GPU")
         }
         (Err(ours), Err(expected)) => {
             assert_eq!(ours.to_string(), expected.to_string(), "{label}");
             false
         }
-        (card, cpu) => panic!("{label}: the card says {:?}, and the CPU {:?}", card.err(), cpu.err()),
+        (gpu, cpu) => panic!("{label}: the GPU says {:?}, and the CPU {:?}", gpu.err(), cpu.err()),
     }
 }
 
 #[track_caller]
-fn decodes_on_the_card(file: &[u8], label: &str) {
+fn decodes_on_the_gpu(file: &[u8], label: &str) {
     // A sanitizer's report names no input, so `--nocapture` shows which one is running.
     println!("decoding {label}");
     assert!(gets_the_cpus_verdict(file, label), "{label} was left to the CPU");
 }
 
 #[track_caller]
-fn encoded_on_the_card(file: &[u8], format: Format, options: &FileOptions) -> Vec<u8> {
+fn encoded_on_the_gpu(file: &[u8], format: Format, options: &FileOptions) -> Vec<u8> {
     let options = options.clone().codecs(Codecs::Gpu);
     let image = GPU[0].decode(file, &options).unwrap().image.unwrap();
     let mut written = Vec::new();
     let outcome = GPU[0].encode(&image, format, &options, &mut written).unwrap();
-    assert!(has_stage(&outcome, "encode on the card"), "{:?}", outcome.timings().collect::<Vec<_>>());
+    assert!(has_stage(&outcome, "encode on the GPU"), "{:?}", outcome.timings().collect::<Vec<_>>());
     written
 }
 
@@ -58,24 +58,4 @@ fn mutated(bytes: &[u8], start: usize, seed: u64, round: usize) -> Vec<u8> {
         _ => _ = damaged.drain(place..bytes.len().min(place + 1 + chance(1, 20))),
     }
     damaged
-}
-
-#[test]
-#[ignore = "needs a GPU and GPUBLUR_CORPUS"]
-fn the_card_decodes_the_corpus_as_the_cpu_does() {
-    let folders = std::env::var_os("GPUBLUR_CORPUS").expect("GPUBLUR_CORPUS names folders of images");
-    let (mut files, mut on_card) = (0, 0);
-    for entry in std::env::split_paths(&folders).flat_map(walkdir::WalkDir::new) {
-        let path = entry.unwrap().into_path();
-        if path.extension().is_some_and(|suffix| suffix == "png" || suffix == "jpg") {
-            let file = std::fs::read(&path).unwrap();
-            // Without a signature the tests' decoder would take it for a TGA.
-            if file.starts_with(b"\x89PNG\r\n\x1a\n") || file.starts_with(b"\xff\xd8\xff") {
-                on_card += usize::from(gets_the_cpus_verdict(&file, &path.to_string_lossy()));
-                files += 1;
-            }
-        }
-    }
-    println!("The card decoded {on_card} of {files} files.");
-    assert!(on_card > 0);
 }

@@ -143,7 +143,7 @@ def torchvision_gaussian(image: Any, sigma: float) -> Work:
 
 
 def torch_quarter(image: Any) -> Work:
-    """It has no Lanczos on the card, so this is its cubic, which has two thirds of the taps. It needs floats."""
+    """It has no Lanczos on the GPU, so this is its cubic, which has two thirds of the taps. It needs floats."""
     planes, size = planes_of(image).half()[None], [side // 4 for side in image.shape[:2]]
     resize = torch.nn.functional.interpolate
     return lambda: cupy.asarray(resize(planes, size, mode="bicubic", antialias=True)[0].permute(1, 2, 0))

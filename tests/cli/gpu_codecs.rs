@@ -1,10 +1,10 @@
-//! A folder through the card's codecs comes out as it does through the CPU's.
+//! A folder through the GPU's codecs comes out as it does through the CPU's.
 
-use crate::card::jpeg::{ended_at, ordinary, turned, unusual};
 use crate::files::{decode, encode, psnr};
+use crate::gpu_codecs::jpeg::{ended_at, ordinary, turned, unusual};
 use crate::support::sandbox::{Ran, SAMPLE, Sandbox};
 
-/// Returns how many of the files the card decodes.
+/// Returns how many of the files the GPU decodes.
 fn plant_mixed_folder(sandbox: &Sandbox) -> usize {
     let photo = decode(SAMPLE);
     let sizes = [[1, 1], [33, 65], [64, 32], [301, 203], [photo.width, photo.height]];
@@ -64,7 +64,7 @@ fn gpu_codecs_match_the_cpu_route() {
         let files = sandbox.list(&format!("cpu/{name}"));
         assert_eq!(sandbox.list(&format!("gpu/{name}")), files);
         let [decoded, encoded] =
-            ["decode on the card", "encode on the card"].map(|stage| gpu.stderr.matches(stage).count());
+            ["decode on the GPU", "encode on the GPU"].map(|stage| gpu.stderr.matches(stage).count());
         // A cut picture has alpha, which the CPU flattens for a JPEG.
         let least_encoded = if name == "cut" { 0 } else { suitable };
         assert!(decoded == suitable && encoded >= least_encoded, "{name}: {decoded} and {encoded}");
@@ -91,13 +91,13 @@ fn gpu_gives_a_file_the_same_bytes_in_any_job() {
     (0..2).for_each(|shard| _ = sandbox.ok(&format!("set shards --radius 2 -j 1 --shard {shard}/2")));
     for kind in ["jpg", "png"] {
         let line = format!("set/0.{kind} - --radius 2 -v");
-        let alone = sandbox.run(&line).expect(0, &["decode on the card", "encode on the card"]).stdout;
+        let alone = sandbox.run(&line).expect(0, &["decode on the GPU", "encode on the GPU"]).stdout;
         for index in 0..6 {
             assert!(
                 ["all", "shards"].iter().all(|job| sandbox.read(format!("{job}/{index}.{kind}")) == alone)
             );
         }
         let never = Ran::of(sandbox.command(&line).env("GPUBLUR_CODECS", "cpu"), &[]).expect(0, &["upload"]);
-        assert!(!never.stderr.contains("code on the card"), "{}", never.stderr);
+        assert!(!never.stderr.contains("code on the GPU"), "{}", never.stderr);
     }
 }

@@ -2,7 +2,7 @@ use gpublur::{Channels, Depth, FileOptions, Format};
 use png::{BitDepth, ColorType};
 use zlib_rs::{DeflateConfig, Strategy};
 
-use super::{decodes_on_the_card, encoded_on_the_card, gets_the_cpus_verdict, mutated};
+use super::{decodes_on_the_gpu, encoded_on_the_gpu, gets_the_cpus_verdict, mutated};
 use crate::files::png_rows::{COLOURS, deflated, random_rows, theirs, wrapped};
 use crate::files::{decode, encode};
 use crate::support::CHANNELS;
@@ -47,7 +47,7 @@ fn gpu_undoes_any_mix_of_filters_for_every_pixel_size() {
             COLOURS.into_iter().flat_map(|colour| [(colour, BitDepth::Eight), (colour, BitDepth::Sixteen)])
         {
             for filters in [&[0, 1, 2, 3, 4][..], &[4]] {
-                decodes_on_the_card(
+                decodes_on_the_gpu(
                     &random_rows(size, colour, depth, filters),
                     &format!("{size:?} {colour:?} {depth:?} {filters:?}"),
                 );
@@ -57,7 +57,7 @@ fn gpu_undoes_any_mix_of_filters_for_every_pixel_size() {
 }
 
 fn inflates_from_every_encoder((name, rows): (&str, Vec<u8>)) {
-    let check = |stream: &[u8], how: String| decodes_on_the_card(&file_of(stream), &format!("{name}, {how}"));
+    let check = |stream: &[u8], how: String| decodes_on_the_gpu(&file_of(stream), &format!("{name}, {how}"));
     for level in 0..=9 {
         check(&deflated(&rows, DeflateConfig::new(level)), format!("zlib's level {level}"));
     }
@@ -87,9 +87,9 @@ fn inflates_from_every_encoder((name, rows): (&str, Vec<u8>)) {
         encoder.set_color(ColorType::Rgb);
         encoder.set_compression(compression);
         encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
-        decodes_on_the_card(&file, &format!("{name}, the png crate's {compression:?}"));
+        decodes_on_the_gpu(&file, &format!("{name}, the png crate's {compression:?}"));
     }
-    decodes_on_the_card(&encode(&image, Format::Png), &format!("{name}, the CPU's encoder"));
+    decodes_on_the_gpu(&encode(&image, Format::Png), &format!("{name}, the CPU's encoder"));
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn gpu_is_not_misled_by_false_headers() {
     let inner = deflated(&photo, DeflateConfig { mem_level: 3, ..DeflateConfig::new(6) });
     let mut rows: Vec<u8> = inner.into_iter().cycle().take(photo.len()).collect();
     rows.iter_mut().step_by(3 * SIZE[0] + 1).for_each(|filter| *filter = 0);
-    decodes_on_the_card(&file_of(&deflated(&rows, DeflateConfig::new(0))), "false headers");
+    decodes_on_the_gpu(&file_of(&deflated(&rows, DeflateConfig::new(0))), "false headers");
 }
 
 #[test]
@@ -203,8 +203,8 @@ fn patterns(depth: Depth) -> Vec<Picture> {
 fn writes_every_sample(pictures: impl IntoIterator<Item = Picture>) {
     for picture in pictures {
         let source = encode(&picture.image(), Format::Png);
-        let written = encoded_on_the_card(&source, Format::Png, &FileOptions::new());
+        let written = encoded_on_the_gpu(&source, Format::Png, &FileOptions::new());
         assert!(theirs(&written) == Some(theirs(&source).unwrap()), "{}", picture.label());
-        decodes_on_the_card(&written, &picture.label());
+        decodes_on_the_gpu(&written, &picture.label());
     }
 }
