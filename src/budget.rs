@@ -25,7 +25,8 @@ impl Budget {
     ///
     /// A thread of rayon's never waits: the files in flight may need it for their own work.
     pub fn admit(&self, bytes: u64) -> Lease<'_> {
-        let (bytes, may_wait) = (bytes.min(self.limit), rayon::current_thread_index().is_none());
+        let bytes = bytes.min(self.limit);
+        let may_wait = rayon::current_thread_index().is_none();
         let _turn = may_wait.then(|| self.turn.lock().unwrap());
         let is_full = |used: &mut u64| may_wait && *used + bytes > self.limit;
         *self.freed.wait_while(self.in_flight.lock().unwrap(), is_full).unwrap() += bytes;
@@ -48,7 +49,9 @@ mod tests {
 
     #[test]
     fn the_bytes_in_flight_stay_within_the_limit_and_a_huge_file_runs_alone() {
-        let (budget, used, peak) = (&Budget::new(10), &AtomicU64::new(0), &AtomicU64::new(0));
+        let budget = &Budget::new(10);
+        let used = &AtomicU64::new(0);
+        let peak = &AtomicU64::new(0);
         std::thread::scope(|scope| {
             for bytes in [3, 4, 5, 6, 1000] {
                 scope.spawn(move || {

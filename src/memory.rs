@@ -36,7 +36,8 @@ fn check_headroom(bytes: usize) -> Result<()> {
     if bytes < LARGE || !is_limited() {
         return Ok(());
     }
-    let (mut probe, room) = (Vec::<u8>::new(), BYTES_A_THREAD * (4 + rayon::current_num_threads()));
+    let mut probe = Vec::<u8>::new();
+    let room = BYTES_A_THREAD * (4 + rayon::current_num_threads());
     let result = probe.try_reserve_exact(room).map_err(|_| Error::out_of_memory(bytes + room));
     std::hint::black_box(probe);
     result

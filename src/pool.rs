@@ -68,7 +68,8 @@ mod tests {
 
     #[test]
     fn threads_take_turns_with_no_more_things_than_the_limit() {
-        let (pool, made) = (Pool::new(2), AtomicUsize::new(0));
+        let pool = Pool::new(2);
+        let made = AtomicUsize::new(0);
         let take_often = || {
             for _ in 0..200 {
                 assert!(*pool.take(|| Ok(made.fetch_add(1, SeqCst))).unwrap() < 2);

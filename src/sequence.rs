@@ -42,7 +42,8 @@ impl<'a, T: 'a> Sequence<'a, T> {
         // Each has the frames that were passed on the way to another's.
         let waiting = Rc::new(RefCell::new(((0..count).map(|_| VecDeque::new()).collect::<Vec<_>>(), 0)));
         let lane = |lane: usize| {
-            let (source, waiting) = (source.clone(), waiting.clone());
+            let source = source.clone();
+            let waiting = waiting.clone();
             Self::new(total, move |_| {
                 let (queues, taken) = &mut *waiting.borrow_mut();
                 while queues[lane].is_empty() {

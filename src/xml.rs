@@ -18,7 +18,8 @@ pub fn parse(text: &str) -> Result<Document<'_>, String> {
 }
 
 fn depth(mut rest: &str) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut deepest = 0;
     while let Some((_, tag)) = rest.split_once('<') {
         let others = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
         if let Some((_, end)) = others.iter().find(|(start, _)| tag.starts_with(start)) {
@@ -40,7 +41,8 @@ fn depth(mut rest: &str) -> usize {
         } else if !tag[..end].ends_with('/') {
             depth += 1;
         }
-        (deepest, rest) = (deepest.max(depth), &tag[end..]);
+        deepest = deepest.max(depth);
+        rest = &tag[end..];
     }
     deepest
 }
@@ -48,7 +50,8 @@ fn depth(mut rest: &str) -> usize {
 /// Returns the text with each of these ranges replaced. They must not overlap.
 pub fn edited(text: &str, mut edits: Vec<(std::ops::Range<usize>, String)>) -> String {
     edits.sort_by_key(|(range, _)| range.start);
-    let (mut result, mut done) = (String::new(), 0);
+    let mut result = String::new();
+    let mut done = 0;
     for (range, replacement) in edits {
         result.extend([&text[done..range.start], &replacement]);
         done = range.end;

@@ -26,7 +26,8 @@ fn worst_case(engine: &Engine, depth: Depth, sigma: f64, len: usize) -> Picture 
     let is_centre = |x, y| [x, y] == [len / 2; 2];
     let dot = Picture::paint([len; 2], Channels::Grey, Depth::F32, |x, y, _| f64::from(is_centre(x, y)));
     let case = gaussian(sigma, Edge::Clamp);
-    let (used, exact) = (Picture::of(&engine.blur(&dot.image(), &case.blur()).unwrap()), case.exact(&dot));
+    let used = Picture::of(&engine.blur(&dot.image(), &case.blur()).unwrap());
+    let exact = case.exact(&dot);
     let low = if depth == Depth::F32 { -1.0 } else { 0.0 };
     let is_too_large = |index: usize| used.values[index] > exact[index];
     Picture::paint(
@@ -184,7 +185,8 @@ on_both_back_ends! {
 
     fn worst_case_patterns_stay_within_tolerance(engines) {
         for (depth, sigma) in both_sides().filter(|&(_, sigma)| sigma < 30.0) {
-            let (case, len) = (gaussian(sigma, Edge::Clamp), (11.0 * sigma) as usize);
+            let case = gaussian(sigma, Edge::Clamp);
+            let len = (11.0 * sigma) as usize;
             if depth != Depth::U8 {
                 case.check(engines, &worst_case(&engines[0], depth, sigma, len));
             }
@@ -204,7 +206,8 @@ on_both_back_ends! {
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_offsets_pass_four_gigabytes() {
-    let (width, height) = (40_000, 27_500);
+    let width = 40_000;
+    let height = 27_500;
     let mut samples = vec![200_u8; width * height * 4];
     samples[(height - 1) * width * 4..].chunks_mut(4).for_each(|pixel| pixel[0] = 0);
     let image = gpublur::Image::new(width, height, Channels::Rgba, gpublur::Samples::U8(samples)).unwrap();

@@ -27,7 +27,8 @@ fn line(radius: f64, degrees: f64) -> Taps {
     let steps = radius.ceil() as i64;
     let corners = |step: i64| {
         let along = radius * step as f64 / steps as f64;
-        let (x, y) = (along * degrees.to_radians().cos(), -along * degrees.to_radians().sin());
+        let x = along * degrees.to_radians().cos();
+        let y = -along * degrees.to_radians().sin();
         let [across, down] = [x, y].map(|at| [1.0 - (at - at.floor()), at - at.floor()]);
         [0, 1, 2, 3].map(|i| {
             ([x.floor() as i64 + i as i64 % 2, y.floor() as i64 + i as i64 / 2], across[i % 2] * down[i / 2])
@@ -46,8 +47,11 @@ fn check(
     taps: impl Fn(usize, usize) -> Taps,
 ) {
     // A pixel with no radius is left as it is, so colour that alpha hides is cleared beforehand.
-    let (width, height, mut picture) = (picture.width, picture.height, picture.clone());
-    let (count, has_alpha) = (picture.channels.count(), picture.channels.has_alpha());
+    let width = picture.width;
+    let height = picture.height;
+    let mut picture = picture.clone();
+    let count = picture.channels.count();
+    let has_alpha = picture.channels.has_alpha();
     picture
         .values
         .chunks_mut(count)
@@ -115,7 +119,8 @@ on_both_back_ends! {
     fn lines_match_for_every_pixel_type(engines) {
         for (index, (channels, depth)) in pixel_types().enumerate() {
             for (turn, (radius, angle)) in [(0.6, 10.0), (7.0, 0.0), (9.5, 45.0), (30.0, 90.0), (25.0, -160.0)].into_iter().enumerate() {
-                let (blur, how) = (of(Kernel::Motion, radius).angle(angle).unwrap(), (EDGES[(index + turn) % 3], turn == 2));
+                let blur = of(Kernel::Motion, radius).angle(angle).unwrap();
+                let how = (EDGES[(index + turn) % 3], turn == 2);
                 check(engines, &Picture::blocks([53, 41], channels, depth, 6), &blur, how, 1.0, |_, _| line(radius, angle));
             }
         }
@@ -124,7 +129,8 @@ on_both_back_ends! {
     fn discs_and_lines_match_across_bands_and_beyond_the_image(engines) {
         for (size, radius) in [([9, 700], 9.0), ([600, 9], 9.0), ([140, 70], 25.0), ([1, 1], 3.0), ([7, 5], 40.0), ([3, 4], 130.0)] {
             for (edge, (channels, depth)) in EDGES.into_iter().zip([(Channels::Rgba, Depth::U8), (Channels::Rgb, Depth::U8), (Channels::Grey, Depth::F32)]) {
-                let (picture, taps) = (Picture::blocks(size, channels, depth, 4), disc(radius));
+                let picture = Picture::blocks(size, channels, depth, 4);
+                let taps = disc(radius);
                 check(engines, &picture, &of(Kernel::Disc, radius), (edge, false), 1.0, |_, _| taps.clone());
                 check(engines, &picture, &of(Kernel::Motion, radius).angle(62.0).unwrap(), (edge, false), 1.0, |_, _| line(radius, 62.0));
             }
@@ -133,7 +139,8 @@ on_both_back_ends! {
 
     fn a_ramp_is_within_three_levels_of_each_pixel_s_gaussian(engines) {
         for (index, (channels, depth)) in pixel_types().enumerate() {
-            let (picture, edge) = (Picture::blocks([56, 24], channels, depth, 1 + index % 7), EDGES[index % 3]);
+            let picture = Picture::blocks([56, 24], channels, depth, 1 + index % 7);
+            let edge = EDGES[index % 3];
             check(engines, &picture, &ramp(Kernel::Gaussian, 5.0), (edge, false), three_levels(depth), |x, y| bell(5.0 * rise(x, y)));
             let tilted = ramp(Kernel::Gaussian, 3.0).focus(0.25).unwrap();
             check(engines, &picture, &tilted, (edge, false), three_levels(depth), |x, y| bell(3.0 * (rise(x, y) - 0.25).abs() / 0.75));
@@ -144,7 +151,8 @@ on_both_back_ends! {
         let map = Picture::noise([56, 24], Channels::Grey, Depth::U8, 5);
         let share = |x, y| map.pixel(x, y)[0] / 255.0;
         for (index, (channels, depth)) in pixel_types().enumerate() {
-            let (picture, how) = (Picture::blocks([56, 24], channels, depth, 5), (EDGES[index % 3], false));
+            let picture = Picture::blocks([56, 24], channels, depth, 5);
+            let how = (EDGES[index % 3], false);
             check(engines, &picture, &of(Kernel::Gaussian, 4.0).map(map.image()).unwrap(), how, three_levels(depth), |x, y| bell(4.0 * share(x, y)));
             check(engines, &picture, &of(Kernel::Disc, 9.0).map(map.image()).unwrap(), how, 1.0, |x, y| disc(9.0 * share(x, y)));
             check(engines, &picture, &ramp(Kernel::Disc, 7.0), how, 1.0, |x, y| disc(7.0 * rise(x, y)));

@@ -6,7 +6,8 @@ use crate::gpu_codecs::gets_the_cpus_verdict;
 #[ignore = "needs a GPU and GPUBLUR_CORPUS"]
 fn both_devices_decode_the_corpus_alike() {
     let folders = std::env::var_os("GPUBLUR_CORPUS").expect("GPUBLUR_CORPUS names folders of images");
-    let (mut files, mut on_gpu) = (0, 0);
+    let mut files = 0;
+    let mut on_gpu = 0;
     for entry in std::env::split_paths(&folders).flat_map(walkdir::WalkDir::new) {
         let path = entry.unwrap().into_path();
         if path.extension().is_some_and(|suffix| suffix == "png" || suffix == "jpg") {

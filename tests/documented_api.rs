@@ -13,7 +13,8 @@ fn line() -> Result<Image> {
 
 #[test]
 fn an_image_goes_through_a_pipeline_and_a_file_in_memory() -> Result<()> {
-    let (engine, files) = (Engine::new(Device::Cpu), FileOptions::new());
+    let engine = Engine::new(Device::Cpu);
+    let files = FileOptions::new();
     let line = line()?;
     let outcome = engine.run(&line, &Pipeline::new().then(Blur::gaussian(1.0)?).then(Reduce::new()))?;
     assert_eq!(outcome.statistics[0].channels[0].exact_sum, Some(226));

@@ -14,7 +14,8 @@ fn noise(side: usize) -> Image {
 }
 
 fn folder_of(count: usize) -> tempfile::TempDir {
-    let (folder, file) = (tempfile::tempdir().unwrap(), encode(&noise(200), Format::Png));
+    let folder = tempfile::tempdir().unwrap();
+    let file = encode(&noise(200), Format::Png);
     (0..count).for_each(|n| std::fs::write(folder.path().join(format!("{n:04}.png")), &file).unwrap());
     folder
 }
@@ -33,7 +34,8 @@ const _: () = {
 #[test]
 fn a_batch_that_is_stopped_reports_every_file_that_it_wrote() {
     let total = 60 * rayon::current_num_threads();
-    let (input, output) = (folder_of(total), tempfile::tempdir().unwrap());
+    let input = folder_of(total);
+    let output = tempfile::tempdir().unwrap();
     let mut reported = Vec::new();
     let stop = |file: FileReport| {
         assert!(matches!(file.status, Status::Done(_)), "{file:?}");
@@ -71,7 +73,8 @@ on_both_back_ends! {
     fn batches_finish_when_every_thread_of_rayon_runs_one(engines) {
         let input = folder_of(3);
         let done = rayon::broadcast(|_| {
-            let (output, mut done) = (tempfile::tempdir().unwrap(), 0);
+            let output = tempfile::tempdir().unwrap();
+            let mut done = 0;
             let count = |file: FileReport| {
                 done += usize::from(matches!(file.status, Status::Done(_)));
                 ControlFlow::Continue(())
@@ -83,7 +86,8 @@ on_both_back_ends! {
     }
 
     fn more_threads_of_rayon_than_lanes_share_an_engine(engines) {
-        let (image, blur) = (noise(700), Blur::gaussian(2.0).unwrap());
+        let image = noise(700);
+        let blur = Blur::gaussian(2.0).unwrap();
         let alone = engines[0].blur(&image, &blur).unwrap();
         let agrees = |_| engines[0].blur(&image, &blur).unwrap().samples() == alone.samples();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(24).build().unwrap();

@@ -26,9 +26,11 @@ fn assert_rounds_to(result: &Picture, wanted: impl Fn(usize, usize, usize) -> f6
         depth => 0.5 / full_scale(depth),
     };
     for (index, pixel) in result.pixels().enumerate() {
-        let (x, y) = (index % result.width, index / result.width);
+        let x = index % result.width;
+        let y = index / result.width;
         for (channel, value) in pixel.iter().enumerate() {
-            let (got, wanted) = (value / full_scale(result.depth), wanted(x, y, channel));
+            let got = value / full_scale(result.depth);
+            let wanted = wanted(x, y, channel);
             assert!(
                 (got - wanted).abs() <= rounding + 6e-7,
                 "{} at ({x}, {y}, {channel}): {got}, not {wanted}",
@@ -73,7 +75,8 @@ on_both_back_ends! {
     }
 
     fn cutting_multiplies_alpha_and_flattening_mixes(engines) {
-        let (mask, m) = (Mask::circle(17.0, 9.0, 14.0).unwrap().feather(6.0).unwrap(), in_pixels([17.0, 9.0], 14.0, 6.0));
+        let mask = Mask::circle(17.0, 9.0, 14.0).unwrap().feather(6.0).unwrap();
+        let m = in_pixels([17.0, 9.0], 14.0, 6.0);
         for (engine, (channels, depth)) in engines.iter().flat_map(|engine| pixel_types().map(move |kind| (engine, kind))) {
             let source = Picture::noise([37, 21], channels, depth, 3);
             let colours = if channels.count() > 2 { 3 } else { 1 };

@@ -16,7 +16,8 @@ fn alpha(pixel: &[f64]) -> f64 {
 
 on_both_back_ends! {
     fn under_constant_gravity_they_follow_the_closed_form(engines) {
-        let (gravity, fps) = (90.0, 20.0);
+        let gravity = 90.0;
+        let fps = 20.0;
         let particles = Particles::new(60).unwrap().fps(fps).unwrap().gravity(gravity).unwrap().wind(0.0).unwrap();
         let image = Picture::noise([37, 21], Channels::Rgb, Depth::U8, 1).image();
         let states = diagnostics::particle_states(&engines[0], &image, &particles).unwrap();

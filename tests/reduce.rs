@@ -16,7 +16,8 @@ fn check(engine: &Engine, picture: &Picture, skip_transparent: bool) {
     for (index, channel) in found.channels.iter().enumerate() {
         let values: Vec<f64> =
             pixels.iter().map(|pixel| pixel[index]).filter(|value| value.is_finite()).collect();
-        let (n, sum) = (values.len() as f64, values.iter().sum::<f64>());
+        let n = values.len() as f64;
+        let sum = values.iter().sum::<f64>();
         let deviation = (values.iter().map(|value| (value - sum / n).powi(2)).sum::<f64>() / n).sqrt();
         let close = |got: Option<f64>, wanted: f64| {
             assert!(

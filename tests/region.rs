@@ -74,7 +74,8 @@ fn soft_mask() -> Picture {
 
 /// in + m·(blur(in·m) / blur(m) − in), on colour times alpha.
 fn exact_in_region(case: Case, picture: &Picture, coverage: &[f64]) -> Vec<f64> {
-    let (count, has_alpha) = (picture.channels.count(), picture.channels.has_alpha());
+    let count = picture.channels.count();
+    let has_alpha = picture.channels.has_alpha();
     let blurred = |values: Vec<f64>| case.exact(&Picture { channels: Channels::Grey, values, ..*picture });
     let weights = blurred(coverage.to_vec());
     let mixed = |channel: usize| -> Vec<f64> {
@@ -209,7 +210,8 @@ on_both_back_ends! {
         let regions = [(Region::new().mask(mask.image()), &mask), (boxes.iter().fold(Region::new(), add), &hard)];
         let cases = [0.8, 3.0, 9.0, 40.0, 2.0].into_iter().cycle().zip(EDGES.into_iter().cycle());
         for ((engine, (channels, depth)), (sigma, edge)) in engines.iter().cycle().zip(pixel_types()).zip(cases) {
-            let (picture, case) = (visible_noise([150, 100], channels, depth, 5), gaussian(sigma, edge));
+            let picture = visible_noise([150, 100], channels, depth, 5);
+            let case = gaussian(sigma, edge);
             for (region, coverage) in &regions {
                 let coverage: Vec<f64> = coverage.values.iter().map(|m| m / 65535.0).collect();
                 let result = Picture::of(&engine.blur(&picture.image(), &case.blur().region(region.clone())).unwrap());
@@ -242,7 +244,8 @@ on_both_back_ends! {
     }
 
     fn reduce_counts_the_pixels_that_are_half_covered(engines) {
-        let (mask, reduce) = (soft_mask(), Reduce::new().histogram(true).sharpness(true));
+        let mask = soft_mask();
+        let reduce = Reduce::new().histogram(true).sharpness(true);
         for (engine, (channels, depth)) in engines.iter().cycle().zip(pixel_types()) {
             let picture = Picture::noise([150, 100], channels, depth, 8);
             let part = |keeps: &dyn Fn(usize) -> bool, width: usize| {
@@ -271,7 +274,8 @@ on_both_back_ends! {
 
 #[test]
 fn a_shape_that_touches_no_pixel_is_an_error() {
-    let (engine, picture) = (&crate::support::CPUS[0], Picture::noise(SIZE, Channels::Grey, Depth::U8, 1));
+    let engine = &crate::support::CPUS[0];
+    let picture = Picture::noise(SIZE, Channels::Grey, Depth::U8, 1);
     let hit = Region::new().rectangle(0.0, 0.0, 5.0, 5.0).unwrap();
     // The last two have bounds that overlap a corner of the image.
     for region in [

@@ -12,7 +12,8 @@ const FILTERS: [ResizeFilter; 4] =
     [ResizeFilter::Lanczos, ResizeFilter::Cubic, ResizeFilter::Linear, ResizeFilter::Box];
 
 fn kernel(filter: ResizeFilter, x: f64) -> f64 {
-    let (d, sinc) = (x.abs(), |x: f64| if x == 0.0 { 1.0 } else { (x * PI).sin() / (x * PI) });
+    let d = x.abs();
+    let sinc = |x: f64| if x == 0.0 { 1.0 } else { (x * PI).sin() / (x * PI) };
     match filter {
         ResizeFilter::Lanczos if d < 3.0 => sinc(x) * sinc(x / 3.0),
         ResizeFilter::Cubic if d < 1.0 => 1.5 * d.powi(3) - 2.5 * d * d + 1.0,
@@ -150,8 +151,8 @@ on_both_back_ends! {
 
 #[test]
 fn sides_round_to_nearest_and_are_at_least_one() {
-    let (engine, picture) =
-        (&crate::support::CPUS[0], Picture::noise([300, 200], Channels::Grey, Depth::U8, 1));
+    let engine = &crate::support::CPUS[0];
+    let picture = Picture::noise([300, 200], Channels::Grey, Depth::U8, 1);
     for (resize, size) in [
         (to([100, 100]), [100, 67]),
         (Resize::new(None, Some(50)).unwrap(), [75, 50]),

@@ -17,7 +17,8 @@ fn stack(size: [usize; 2], frames: usize, channels: Channels, depth: Depth) -> V
 
 fn check(engine: &Engine, case: Case, radius_z: f64, pages: &[Picture]) {
     let results = frames_of(engine, &stack_of(pages), case.blur().radius_z(radius_z).unwrap());
-    let (first, len) = (&pages[0], pages[0].values.len());
+    let first = &pages[0];
+    let len = pages[0].values.len();
     // Each frame, unrounded, becomes one row of a picture that is then blurred along y.
     let values = pages.iter().flat_map(|page| case.exact(page)).collect();
     let rows = Picture { width: first.width * first.height, height: pages.len(), values, ..*first };

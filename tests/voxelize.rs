@@ -91,7 +91,8 @@ on_both_back_ends! {
     }
 
     fn shells_may_overlap_or_face_any_way(engines) {
-        let (foot, post) = (cuboid([0.0; 3], [4.0, 2.0, 1.0]), cuboid([0.5, 0.0, 0.5], [1.5, 1.0, 3.0]));
+        let foot = cuboid([0.0; 3], [4.0, 2.0, 1.0]);
+        let post = cuboid([0.5, 0.0, 0.5], [1.5, 1.0, 3.0]);
         let in_foot = |[_, _, z]: [usize; 3]| z < 10;
         let in_post = |[x, y, z]: [usize; 3]| (5..15).contains(&x) && y < 10 && z >= 5;
         assert_voxels(&slices(&engines[0], &[foot.clone(), post].concat(), 40, false), [40, 20, 30], |voxel| in_foot(voxel) || in_post(voxel));
@@ -112,7 +113,8 @@ on_both_back_ends! {
         for (z, slice) in slices(&engines[0], &sphere(100), 40, true).iter().enumerate() {
             for (index, &value) in slice.values.iter().enumerate() {
                 let reach = |side: f64| [index % 40, index / 40, z].iter().map(|&at| ((at as f64 - 19.5).abs() + side).powi(2)).sum::<f64>().sqrt() - 20.0;
-                let (nearest, furthest) = (reach(-0.5), reach(0.5));
+                let nearest = reach(-0.5);
+                let furthest = reach(0.5);
                 assert!(if value > 0.0 { nearest < 0.01 && furthest > -0.01 } else { nearest > -0.01 || furthest < 0.01 });
             }
         }

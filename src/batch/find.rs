@@ -118,7 +118,8 @@ impl Finds {
 
 /// By its name, so that a broken one is reported; failing that, by its first bytes.
 fn is_image(entry: &walkdir::DirEntry, takes_videos: bool) -> bool {
-    let (path, is_taken) = (entry.path(), |format: Format| takes_videos || !format.is_video());
+    let path = entry.path();
+    let is_taken = |format: Format| takes_videos || !format.is_video();
     // TypeScript has the extensions of transport streams.
     let named =
         Format::of_path(path).filter(|format| !matches!(format, Format::MpegTs | Format::M2ts)).map(is_taken);

@@ -32,7 +32,8 @@ impl<'a> Job<'a> {
         pipeline: &Pipeline,
         options: &'a FileOptions,
     ) -> Result<Self> {
-        let (mut task, mut notes) = (Task::new(source, pipeline.clone(), options), LookupNotes::default());
+        let mut task = Task::new(source, pipeline.clone(), options);
+        let mut notes = LookupNotes::default();
         if let Some(subject) = subject {
             let subject = Subject { is_stream: task.source.stream().is_some(), ..subject };
             task.pipeline

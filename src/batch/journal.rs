@@ -87,7 +87,9 @@ impl Command {
 }
 
 fn length_and_checksum(mut file: &File) -> io::Result<(u64, u32)> {
-    let (mut sum, mut buffer, mut len) = (crc32fast::Hasher::new(), vec![0; 64 << 10], 0);
+    let mut sum = crc32fast::Hasher::new();
+    let mut buffer = vec![0; 64 << 10];
+    let mut len = 0;
     file.rewind()?;
     while let count @ 1.. = file.read(&mut buffer)? {
         sum.update(&buffer[..count]);

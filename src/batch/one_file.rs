@@ -141,7 +141,8 @@ fn run_one(
     // A lone picture's statistics have no frame number, so for those the end of a pipe is always waited for.
     let is_live = output.is_some_and(atomic::is_pipe) && !pipeline.measures();
     let source = || source.open(&FileOptions { is_live, ..options.clone() });
-    let (options, protected) = (&options.with_environment()?, &Protected::of(pipeline));
+    let options = &options.with_environment()?;
+    let protected = &Protected::of(pipeline);
     let target =
         output.map(|path| protected.check(path).and_then(|()| Target::named(path, options))).transpose()?;
     let target = target.map(|target| {

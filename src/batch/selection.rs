@@ -165,8 +165,8 @@ impl Batch {
         let settings = format!("{pipeline:?} {:?}", self.options.bearing_on_contents());
         let resumption = self.resumption(&finds.files, &settings)?;
         let settings = Recipe::of(settings);
-        let (subjects, mut pipeline) =
-            (finds.files.iter().map(Found::subject).collect::<Vec<_>>(), pipeline.clone());
+        let subjects = finds.files.iter().map(Found::subject).collect::<Vec<_>>();
+        let mut pipeline = pipeline.clone();
         let unmatched = pipeline.prepare_for_batch(&subjects)?;
         let is_empty = finds.files.is_empty();
 
@@ -193,7 +193,8 @@ impl Batch {
             };
             FileReport { input: found.path, output, status, relative: found.relative, settings, original }
         });
-        let (files, options) = (files.collect(), self.options.clone());
+        let files = files.collect();
+        let options = self.options.clone();
         Ok(Worklist {
             files,
             skipped: finds.skipped - copies.len(),

@@ -158,7 +158,8 @@ impl Destination for Target<'_> {
 
 impl NumberedFiles for Target<'_> {
     fn check(&self, first: usize, count: Option<usize>) -> Result<Option<Warning>> {
-        let (existing, end) = (existing_numbers(&self.path), count.map_or(usize::MAX, |count| first + count));
+        let existing = existing_numbers(&self.path);
+        let end = count.map_or(usize::MAX, |count| first + count);
         let name = |number: usize| numbered(&self.path, number).unwrap_or_default();
         for path in existing.iter().filter(|number| (first..end).contains(number)).map(|&own| name(own)) {
             atomic::check(&path, self.no_clobber).map_err(|error| error.about(&path))?;

@@ -134,7 +134,8 @@ impl Worklist {
     ) -> Result<()> {
         let options = &self.options.with_environment()?;
         let journal = self.resumption.as_ref().map(Resumption::start).transpose()?;
-        let (mut finished_files, mut failed) = (0, 0);
+        let mut finished_files = 0;
+        let mut failed = 0;
         let workers = match self.files.len() {
             // Asking would start the threads and load the driver, which a call to a helper has no need of.
             files @ 0..=1 => files,
@@ -151,13 +152,15 @@ impl Worklist {
         let budgets = [FILE_BYTES_IN_FLIGHT, PIXEL_BYTES_IN_FLIGHT].map(Budget::new);
         let next = AtomicUsize::new(0);
         let stop = || next.store(self.files.len(), Relaxed);
-        let (mut result, mut panic) = (Ok(()), None);
+        let mut result = Ok(());
+        let mut panic = None;
         let shared = &Shared { engine, options, journal: journal.as_ref(), budgets };
         CallersPool::with(|pool| {
             thread::scope(|scope| {
                 let (sender, finished) = mpsc::sync_channel(workers);
                 for _ in 0..workers {
-                    let (sender, next) = (sender.clone(), &next);
+                    let sender = sender.clone();
+                    let next = &next;
                     let work = move || {
                         let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
                         for index in indices.take_while(|&index| index < self.files.len()) {
@@ -173,10 +176,11 @@ impl Worklist {
                 drop(sender);
 
                 // This loop runs to the end whatever happens, since the workers may need this thread.
-                let (mut early, mut due) = (BTreeMap::new(), 0);
+                let mut early = BTreeMap::new();
+                let mut due = 0;
                 while let Some((index, status)) = receive(&finished) {
-                    (finished_files, failed) =
-                        (finished_files + 1, failed + usize::from(matches!(status, Status::Failed(_))));
+                    finished_files = finished_files + 1;
+                    failed = failed + usize::from(matches!(status, Status::Failed(_)));
                     watch(index, &status);
                     early.insert(index, status);
                     while let Some(status) = early.remove(&due) {
@@ -215,7 +219,8 @@ impl Worklist {
         if super::atomic::is_pipe(path) {
             return Ok(());
         }
-        let (source, options) = (Source::of_path(path, &self.options)?, &self.options);
+        let source = Source::of_path(path, &self.options)?;
+        let options = &self.options;
         let job = Job::new(source, Some(Subject::new(path, relative)), &self.pipeline, options)?;
         job.check(output.as_deref().map(|path| Target::in_folder(path, options)))
     }
@@ -332,7 +337,8 @@ mod tests {
 
     /// Returns whether each of six files was done, and the threads that worked on them.
     fn run_six() -> (Vec<bool>, Vec<Option<String>>) {
-        let (folder, spy) = (tempfile::tempdir().unwrap(), Arc::new(Spy::default()));
+        let folder = tempfile::tempdir().unwrap();
+        let spy = Arc::new(Spy::default());
         let file = |index| {
             let relative = PathBuf::from(format!("{index}.pgm"));
             std::fs::write(folder.path().join(&relative), b"P5 1 1 255\nA").unwrap();

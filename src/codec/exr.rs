@@ -85,7 +85,8 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
 
 /// Returns a part's shape, and the channels that make it.
 fn picture(header: &Header, options: &FileOptions) -> Result<(Shape, Vec<usize>)> {
-    let (list, Vec2(width, height)) = (&header.channels.list, header.layer_size);
+    let list = &header.channels.list;
+    let Vec2(width, height) = header.layer_size;
     let picked = picture_channels(list)?;
     let all_half = picked.iter().all(|&channel| list[channel].sample_type == SampleType::F16);
     let channels = Channels::new(picked.len() > 2, picked.len() % 2 == 0);
@@ -121,7 +122,8 @@ fn unwritten_parts(header: &Header, picked: &[usize]) -> Vec<Loss> {
 fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> Result<Stored> {
     let reader = block::read(Cursor::new(bytes), false).map_err(exr_error)?;
     let header = reader.headers()[part].clone();
-    let (list, (shape, picked)) = (&header.channels.list, picture(&header, options)?);
+    let list = &header.channels.list;
+    let (shape, picked) = picture(&header, options)?;
     memory::check_available(header.max_block_byte_size().saturating_mul(4))?;
 
     let is_alone = reader.headers().len() == 1 && !has_levels(&header);
@@ -175,7 +177,8 @@ fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> R
     }
     losses.extend(unwritten_parts(&header, &picked));
     let mut stored = Stored::new(convert::unpremultiplied(image, &mut losses)?);
-    let (shared, Vec2(left, top)) = (&header.shared_attributes, header.own_attributes.layer_position);
+    let shared = &header.shared_attributes;
+    let Vec2(left, top) = header.own_attributes.layer_position;
     stored.losses = losses;
     stored.metadata.colour.chromaticities =
         shared.chromaticities.map(|c| [c.red, c.green, c.blue, c.white].map(|Vec2(x, y)| [x, y]));
@@ -190,7 +193,9 @@ fn decode(bytes: &[u8], format: Format, part: usize, options: &FileOptions) -> R
 }
 
 fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
-    let (metadata, shape, image) = (image.metadata(), image.shape(), convert::premultiplied(image)?);
+    let metadata = image.metadata();
+    let shape = image.shape();
+    let image = convert::premultiplied(image)?;
     let kind = if shape.depth == Depth::F16 { SampleType::F16 } else { SampleType::F32 };
     // The format wants its channels in alphabetical order.
     let mut channels: Vec<_> =

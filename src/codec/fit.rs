@@ -81,12 +81,14 @@ fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
 pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
     let Fitting { format, options, .. } = fitting;
     let image = &in_srgb(image, fitting, remarks)?;
-    let (from, writer) = (image.shape(), format.writer()?);
+    let from = image.shape();
+    let writer = format.writer()?;
     check_size(from, format)?;
     if !writer.holds_rasters && !image.bands.is_empty() {
         remarks.losses.push(Loss::Bands { format: format.name(), count: image.bands.len() });
     }
-    let (Shape { channels, depth, .. }, losses) = (nearest(from, writer, options), &mut remarks.losses);
+    let Shape { channels, depth, .. } = nearest(from, writer, options);
+    let losses = &mut remarks.losses;
     // Signed and 32-bit integers are measurements, which keep their numbers as far as they can.
     let are_counts = image.metadata().raster.integers.is_some();
     let count_scale = if are_counts && !depth.is_float() { depth.full_scale() } else { 1.0 };

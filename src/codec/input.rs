@@ -104,7 +104,8 @@ impl<'a> Opening<'a> {
 
     /// Takes it as one file, which for a pipe means reading it all.
     pub fn whole(mut self, format: Option<Format>) -> Result<InputFile> {
-        let (name, mut bytes) = (name(self.path).to_owned(), Vec::new());
+        let name = name(self.path).to_owned();
+        let mut bytes = Vec::new();
         if let Some(file) = self.file.take_if(|_| !self.is_pipe) {
             return InputFile::of_file(name, file, format);
         }

@@ -50,8 +50,8 @@ impl<'a> Decoding<'a> {
     /// Reads as far as the basic information. A survey reads the frames' headers and the metadata, and no pixels.
     fn start(bytes: &'a [u8], options: &FileOptions, is_survey: bool) -> Result<Self> {
         let mut settings = JxlDecoderOptions::default();
-        (settings.alpha_mode, settings.max_profile_level) =
-            (AlphaMode::Unpremultiplied, ProfileLevel::Main10);
+        settings.alpha_mode = AlphaMode::Unpremultiplied;
+        settings.max_profile_level = ProfileLevel::Main10;
         settings.scan_frames_only = is_survey;
         if is_survey {
             settings.request_aux_boxes = [
@@ -114,8 +114,8 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
         return Err(unsupported(format, "CMYK inks"));
     }
     let has_colour = survey.decoder.embedded_color_profile().is_none_or(|profile| profile.channels() > 1);
-    let (channels, endianness) =
-        (Channels::new(has_colour, channels_of(ExtraChannel::Alpha) > 0), Endianness::native());
+    let channels = Channels::new(has_colour, channels_of(ExtraChannel::Alpha) > 0);
+    let endianness = Endianness::native();
     let (depth, samples) = match info.bit_depth {
         JxlBitDepth::Int { bits_per_sample: ..=8 } => (Depth::U8, JxlDataFormat::U8 { bit_depth: 8 }),
         JxlBitDepth::Int { .. } => (Depth::U16, JxlDataFormat::U16 { endianness, bit_depth: 16 }),

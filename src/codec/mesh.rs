@@ -98,7 +98,8 @@ fn obj(text: &str, exact_faces: bool) -> Result<Vec<Triangle>> {
     let mut triangles = Vec::new();
     for tobj::Mesh { positions, indices, face_arities, .. } in models.iter().map(|model| &model.mesh) {
         // There are no arities if every face is a triangle.
-        let (mut rest, arities) = (&indices[..], face_arities.iter().copied().chain(std::iter::repeat(3)));
+        let mut rest = &indices[..];
+        let arities = face_arities.iter().copied().chain(std::iter::repeat(3));
         for face in arities.map_while(|corners| rest.split_off(..corners as usize)) {
             let corners: Vec<[f32; 3]> =
                 face.iter().map(|&index| positions.as_chunks().0[index as usize]).collect();
@@ -116,7 +117,8 @@ fn obj(text: &str, exact_faces: bool) -> Result<Vec<Triangle>> {
 
 /// Three indices for each triangle of a face.
 fn triangulated(corners: &[[f32; 3]], exact: bool) -> Vec<usize> {
-    let (mut flat, mut indices) = (Vec::new(), Vec::new());
+    let mut flat = Vec::new();
+    let mut indices = Vec::new();
     if exact && corners.len() > 3 && corners.as_flattened().iter().all(|at| at.is_finite()) {
         let wide: Vec<[f64; 3]> = corners.iter().map(|corner| corner.map(f64::from)).collect();
         if earcut::utils3d::project3d_to_2d(&wide, wide.len(), &mut flat) {

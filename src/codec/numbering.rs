@@ -26,7 +26,8 @@ pub fn numbered(path: &Path, number: usize) -> Option<PathBuf> {
 /// Returns the numbers of the files that fit the pattern and exist, in order.
 pub fn existing_numbers(path: &Path) -> Vec<usize> {
     let number_of = |entry: fs::DirEntry| {
-        let (name, [before, after]) = (entry.file_name().into_string().ok()?, pattern(path)?.0);
+        let name = entry.file_name().into_string().ok()?;
+        let [before, after] = pattern(path)?.0;
         let number = name.strip_prefix(before)?.strip_suffix(after)?.parse().ok()?;
         numbered(path, number).filter(|own| own.ends_with(&name) && own.is_file()).map(|_| number)
     };

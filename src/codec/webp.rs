@@ -174,7 +174,9 @@ fn three_bytes_each(numbers: &[usize]) -> Vec<u8> {
 
 /// A whole file, with no metadata.
 fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
-    let (width, height, alpha) = (image.width() as u32, image.height() as u32, image.channels().has_alpha());
+    let width = image.width() as u32;
+    let height = image.height() as u32;
+    let alpha = image.channels().has_alpha();
     memory::check_available(12 * image.shape().pixels())?;
     let own_quality = image.metadata().lossy.map(|lossy| lossy.quality.unwrap_or(DEFAULT_QUALITY));
     if let Some(quality) = options.quality.or(own_quality) {
@@ -187,7 +189,8 @@ fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
             })?
             .to_vec());
     }
-    let (mut file, colour) = (Vec::new(), if alpha { ColorType::Rgba8 } else { ColorType::Rgb8 });
+    let mut file = Vec::new();
+    let colour = if alpha { ColorType::Rgba8 } else { ColorType::Rgb8 };
     WebPEncoder::new(&mut file).encode(image.data(), width, height, colour).map_err(io::Error::other)?;
     Ok(file)
 }
@@ -200,7 +203,8 @@ fn picture(file: &[u8]) -> &[u8] {
 
 /// What comes before the pixels, but for the file's length, and what comes after them.
 fn wrapping(image: &Image, is_animated: bool) -> [Vec<u8>; 2] {
-    let (profile, exif) = (image.metadata().colour.icc.as_deref(), image.metadata().exif.as_deref());
+    let profile = image.metadata().colour.icc.as_deref();
+    let exif = image.metadata().exif.as_deref();
     let xmp = image.metadata().captions.xmp.as_deref().map(str::as_bytes);
     let features = [
         (profile.is_some(), PROFILE_FLAG),
@@ -238,8 +242,8 @@ fn encode_frames(
     out: &mut dyn SeekWrite,
 ) -> io::Result<()> {
     const REPLACES_THE_FRAME_BEFORE: u8 = 0b10;
-    let ([before, after], plays) =
-        (wrapping(&first, true), frame_writing::timing(&first).plays.min(0xffff) as u16);
+    let [before, after] = wrapping(&first, true);
+    let plays = frame_writing::timing(&first).plays.min(0xffff) as u16;
     out.write_all(
         &[b"RIFF\0\0\0\0", &before[..], &chunk(b"ANIM", &[&[0; 4], &plays.to_le_bytes()[..]].concat())]
             .concat(),

@@ -18,7 +18,8 @@ pub fn for_channels(profile: &[u8], channels: Channels) -> Option<Vec<u8>> {
             let curve = ColorProfile::new_from_slice(profile).ok()?.gray_trc?;
             let mut rgb = ColorProfile::new_srgb();
             [rgb.red_trc, rgb.green_trc, rgb.blue_trc] = [(); 3].map(|()| Some(curve.clone()));
-            (rgb.cicp, rgb.description) = (None, None);
+            rgb.cicp = None;
+            rgb.description = None;
             encoded(&rgb)
         }
         _ => None,
@@ -103,7 +104,8 @@ pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<Loss
     let transform = profile.and_then(|profile| {
         let parsed =
             ColorProfile::new_from_slice(&profile).ok().filter(|_| profile.get(16..20) == Some(b"CMYK"));
-        let (target, options) = (ColorProfile::new_srgb(), TransformOptions::default());
+        let target = ColorProfile::new_srgb();
+        let options = TransformOptions::default();
         let made = parsed
             .and_then(|cmyk| cmyk.create_transform_16bit(Layout::Rgba, &target, Layout::Rgb, options).ok());
         if made.is_none() {
@@ -130,8 +132,8 @@ pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<Loss
 
 /// Returns the image in sRGB and with no profile, or `None` if its profile cannot be used.
 pub fn to_srgb(image: &Image, profile: &[u8]) -> Result<Option<Image>> {
-    let (shape, metadata) =
-        (image.shape(), Metadata { colour: Colour::default(), ..Metadata::clone(image.metadata()) });
+    let shape = image.shape();
+    let metadata = Metadata { colour: Colour::default(), ..Metadata::clone(image.metadata()) };
     if is_srgb(profile) && ColorProfile::new_from_slice(profile).is_ok() {
         return Ok(Some(image.clone().with_metadata(metadata)));
     }

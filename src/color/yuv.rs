@@ -25,8 +25,8 @@ fn interpolated(plane: &Image, y: usize, width: usize, [across, down]: [usize; 2
         (_, 0) => (at / 2).saturating_sub(1),
         _ => (at / 2 + 1).min(len - 1),
     };
-    let (near, far) =
-        (plane.view().widened_row(y / down), plane.view().widened_row(other(y, down, plane.height())));
+    let near = plane.view().widened_row(y / down);
+    let far = plane.view().widened_row(other(y, down, plane.height()));
     let row: Vec<f32> = near.iter().zip(far).map(|(near, far)| 0.75 * near + 0.25 * far).collect();
     (0..width).map(|x| 0.75 * row[x / across] + 0.25 * row[other(x, across, row.len())]).collect()
 }

@@ -82,7 +82,8 @@ impl Filter {
     pub fn squares(len: usize, side: usize) -> (Self, Self) {
         // The ring of rows that a filter takes goes by its taps.
         let side = side.min(len);
-        let (cells, same) = (len.div_ceil(side), Self::identity(len));
+        let cells = len.div_ceil(side);
+        let same = Self::identity(len);
         let weights = vec![1.0 / side as f32; side];
         (
             Self { outputs: cells, border: Border::Zero, step: side, taps: side, weights, ..same.clone() },

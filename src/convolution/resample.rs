@@ -35,8 +35,8 @@ impl ResizeFilter {
     }
 
     fn weight(self, offset: f64) -> f64 {
-        let (distance, sinc) =
-            (offset.abs(), |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) });
+        let distance = offset.abs();
+        let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
         match self {
             Self::Box | Self::Nearest => f64::from(offset > -0.5 && offset <= 0.5),
             _ if distance >= self.support() => 0.0,

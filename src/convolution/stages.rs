@@ -37,7 +37,8 @@ impl Pass<'_> {
     /// The larger radius and the border rule, if both axes are plain convolutions. The two rules
     /// can differ only where one radius is 0, and that axis has no use for its own.
     pub fn convolution(&self) -> Option<(usize, Border)> {
-        let (x, y) = (self.x.radius()?, self.y.radius()?);
+        let x = self.x.radius()?;
+        let y = self.y.radius()?;
         Some(if x > y { (x, self.x.border) } else { (y, self.y.border) })
     }
 }

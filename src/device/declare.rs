@@ -12,7 +12,8 @@ pub const BY_CHANNELS: &[[usize; 1]] = &[[1], [2], [3], [4]];
 /// Pairs each number of channels with each of the values.
 pub const fn by_channels_and<const N: usize, const PAIRS: usize>(values: [usize; N]) -> [[usize; 2]; PAIRS] {
     assert!(PAIRS == 4 * N);
-    let (mut pairs, mut index) = ([[0; 2]; PAIRS], 0);
+    let mut pairs = [[0; 2]; PAIRS];
+    let mut index = 0;
     while index < PAIRS {
         pairs[index] = [1 + index / N, values[index % N]];
         index += 1;
@@ -65,7 +66,8 @@ pub struct Entry {
 
 /// Counts the template arguments in a kernel's name.
 pub const fn placeholders(pattern: &str) -> usize {
-    let (mut count, mut index) = (0, 0);
+    let mut count = 0;
+    let mut index = 0;
     while index < pattern.len() {
         count += (pattern.as_bytes()[index] == b'#') as usize;
         index += 1;

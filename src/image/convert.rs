@@ -31,7 +31,8 @@ pub fn map_pixels(
     depth: Depth,
     change: &(dyn Fn(&mut [f32; 4]) + Sync),
 ) -> Result<Image> {
-    let (from, shape) = (image.shape(), Shape { channels, depth, ..image.shape() });
+    let from = image.shape();
+    let shape = Shape { channels, depth, ..image.shape() };
     let read = |run: usize| {
         let bytes = image.data::<u8>().chunks(RUN * from.pixel_bytes()).nth(run).unwrap_or_default();
         let values = with_sample!(from.depth, T => normalised::<T>(bytemuck::cast_slice(bytes)));

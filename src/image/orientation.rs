@@ -67,7 +67,8 @@ impl Orientation {
     fn gather<const BYTES: usize>(self, stored: &Image) -> Result<Image> {
         // In squares, so that a transposition uses all of each cache line that it reads.
         const SIDE: usize = 32;
-        let (source, shape) = (stored.data::<[u8; BYTES]>(), self.displayed(stored.shape()));
+        let source = stored.data::<[u8; BYTES]>();
+        let shape = self.displayed(stored.shape());
         let flip = |at: usize, len: usize, flipped: bool| if flipped { len - 1 - at } else { at };
         Image::filled(shape, |pixels: &mut [[u8; BYTES]]| {
             pixels.par_chunks_mut(SIDE * shape.width).enumerate().for_each(|(band, rows)| {
@@ -75,8 +76,8 @@ impl Orientation {
                     for (y, row) in (band * SIDE..).zip(rows.chunks_mut(shape.width)) {
                         for (x, pixel) in (left..).zip(row[left..].iter_mut().take(SIDE)) {
                             let (x, y) = if self.transpose { (y, x) } else { (x, y) };
-                            let (x, y) =
-                                (flip(x, stored.width(), self.flip_x), flip(y, stored.height(), self.flip_y));
+                            let x = flip(x, stored.width(), self.flip_x);
+                            let y = flip(y, stored.height(), self.flip_y);
                             *pixel = source[y * stored.width() + x];
                         }
                     }

@@ -87,7 +87,8 @@ impl<T> Index<T> {
         let mut upwards = parts(name).rev();
         let mut key = upwards.next().unwrap_or_default().to_lowercase() + "\0";
         key.extend(upwards.flat_map(|folder| [folder, "\0"]));
-        let (start, len) = (self.text.len(), key.len() + name.len());
+        let start = self.text.len();
+        let len = key.len() + name.len();
         self.text.try_reserve(len).map_err(|_| Error::out_of_memory(2 * start))?;
         self.text.extend(key.bytes().chain(name.bytes()));
         memory::push(

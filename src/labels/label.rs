@@ -126,7 +126,8 @@ impl LabelSet {
 
     /// Makes this the image that labels are added to. With no name, they are every image's.
     pub fn start_image(&mut self, name: Option<&str>, size: [Option<f64>; 2]) -> Result<()> {
-        let (source, start) = (self.sources.len() as u32 - 1, self.labels.len() as u32);
+        let source = self.sources.len() as u32 - 1;
+        let start = self.labels.len() as u32;
         let size = match size {
             [Some(width @ 1.0..), Some(height @ 1.0..)] => [width as u32, height as u32],
             _ => [0; 2],
@@ -256,7 +257,8 @@ impl Geometry {
         };
         let (sin, cos) = degrees.to_radians().sin_cos();
         let turned = |[across, down]: [f64; 2]| {
-            let (x, y) = (across * width / 2.0, down * height / 2.0);
+            let x = across * width / 2.0;
+            let y = down * height / 2.0;
             [left + width / 2.0 + x * cos - y * sin, top + height / 2.0 + x * sin + y * cos]
         };
         Ok(Self::Polygon(offsets.into_iter().map(turned).collect()))

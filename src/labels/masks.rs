@@ -82,7 +82,8 @@ fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<Loaded>> 
 }
 
 fn of_classes(mask: &Image, classes: &[u16]) -> Result<Image> {
-    let (shape, count) = (mask.shape(), mask.channels().count());
+    let shape = mask.shape();
+    let count = mask.channels().count();
     if shape.channels.has_colour() && convert::any_pixel(mask, |pixel| pixel[..3] != [pixel[0]; 3]) {
         return Err(Error::unsupported(message![
             Setting::Class,
@@ -123,7 +124,8 @@ impl Region {
 
     /// A single mask is read at once, within this limit. A folder's are read within their run's.
     fn with_files(mut self, path: &Path, reading: Reading, max_pixels: u64) -> Result<Self> {
-        let (mut files, mut common) = (Index::new(path, false), None);
+        let mut files = Index::new(path, false);
+        let mut common = None;
         if path.is_dir() {
             let all = files_under(path).map_err(|error| error.about(path))?;
             for file in all.into_iter().filter(|file| Format::of_path(file).is_some()) {
@@ -170,7 +172,8 @@ impl Lookup for Masks {
         max_pixels: u64,
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Annotations>> {
-        let (mut annotations, kind) = (Vec::new(), if self.reading == Reading::Map { "map" } else { "mask" });
+        let mut annotations = Vec::new();
+        let kind = if self.reading == Reading::Map { "map" } else { "mask" };
         for path in self.files.find(subject, self.survey.as_deref(), warnings)? {
             let name = format!("the {kind} {}", path.display());
             let loaded = self

@@ -111,12 +111,15 @@ impl<T: Indexed> Index<T> {
     }
 
     fn candidates(&self, file: &File) -> Candidates {
-        let (mut found, mut levels) = (Candidates::default(), Vec::new());
+        let mut found = Candidates::default();
+        let mut levels = Vec::new();
         let is_own = |place: &usize| !file.is_another(self.name(*place));
         for name in file.keys() {
             // Each level has the entries that share one more of the image's folders.
-            let (mut prefix, mut folders) = (name + "\0", file.parts.iter().rev().skip(1));
-            let (mut level, mut shared) = (self.starting_with(&prefix), 1);
+            let mut prefix = name + "\0";
+            let mut folders = file.parts.iter().rev().skip(1);
+            let mut level = self.starting_with(&prefix);
+            let mut shared = 1;
             while !level.is_empty() {
                 let exact = level.clone().take_while(|&place| self.key(place).len() == prefix.len()).count();
                 let own = (level.start..level.start + exact).filter(is_own);
@@ -128,7 +131,8 @@ impl<T: Indexed> Index<T> {
                 prefix = folders.next().map_or(String::new(), |folder| format!("{prefix}{folder}\0"));
                 let next = if prefix.is_empty() { level.end..level.end } else { self.starting_with(&prefix) };
                 levels.push((shared, [level.start + exact..next.start, next.end..level.end]));
-                (level, shared) = (next, shared + 1);
+                level = next;
+                shared = shared + 1;
             }
         }
         for shared in (file.depth..=file.parts.len()).rev().filter(|_| self.is_list) {
@@ -242,7 +246,8 @@ impl<T: Indexed> Index<T> {
 
     fn ambiguity(&self, places: &[usize]) -> Error {
         let names: Vec<String> = places.iter().map(|&place| self.shown(place)).collect();
-        let (origin, names) = (self.origin.display(), names.join(" and "));
+        let origin = self.origin.display();
+        let names = names.join(" and ");
         Error::unsupported(format!("{origin} has more than one entry that it could be: {names}"))
     }
 }
@@ -295,7 +300,8 @@ impl File {
 
     /// Whether a namesake is some other file's, if it starts from the folder this many parts up.
     fn is_another_from(&self, parts: usize, entry: &str) -> bool {
-        let (root, (name, folders)) = (self.path.ancestors().nth(parts), self.name_and_folders(entry));
+        let root = self.path.ancestors().nth(parts);
+        let (name, folders) = self.name_and_folders(entry);
         root.is_some_and(|root| self.differs_from(&root.join(folders.join("/")).join(name)))
     }
 

@@ -43,7 +43,8 @@ pub fn open(path: &Path, images: Option<&Path>) -> Result<LabelSet> {
 fn read_data_set(set: &mut LabelSet, path: &Path) -> Result<()> {
     set.companions.push(SourceFile::now(path));
     let settings = ultralytics::load(&text::read(path)?)?;
-    let (scheme, folders) = (Scheme::of(&settings), ultralytics::folders(&settings, path)?);
+    let scheme = Scheme::of(&settings);
+    let folders = ultralytics::folders(&settings, path)?;
     // A run over one part of the set may ask for a class that only another part has.
     for (number, name) in scheme.names.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
         set.class([&number.to_string(), name]);
@@ -62,14 +63,17 @@ fn read_data_set(set: &mut LabelSet, path: &Path) -> Result<()> {
 
 /// Reads a file for each image. The images have the files' own names, under `images`.
 fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme) -> Result<()> {
-    let (files, known) = (files_under(folder)?, set.sources.len());
+    let files = files_under(folder)?;
+    let known = set.sources.len();
     let mut subfolders = HashMap::from([(folder, None)]);
     for path in files
         .iter()
         .filter(|path| has_extension(path, &["txt", "xml", "json"]) && !path.ends_with(CLASS_LIST))
     {
-        let (name, source) = (images.join(name_under(folder, path)), SourceFile::now(path));
-        let (name, text) = (name.to_string_lossy(), text::read(path));
+        let name = images.join(name_under(folder, path));
+        let source = SourceFile::now(path);
+        let name = name.to_string_lossy();
+        let text = text::read(path);
         // A set's folder also holds notes and settings in these languages.
         let is_label = |text: &String| {
             has_extension(path, &["txt"])
@@ -172,7 +176,8 @@ fn may_be_yolo(path: &Path) -> bool {
 }
 
 fn parse(set: &mut LabelSet, path: &Path, text: &str, catalogue: Option<Catalogue>) -> Result<()> {
-    let (start, has_header) = (text.trim_start(), csv::header(text).is_ok());
+    let start = text.trim_start();
+    let has_header = csv::header(text).is_ok();
     if start.is_empty() && !may_be_yolo(path) {
         return Err(empty_file());
     } else if has_extension(path, &["json"]) || start.starts_with(['{', '[']) && !has_header {

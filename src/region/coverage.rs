@@ -21,7 +21,8 @@ pub fn cover_plane(backend: &Backend, patch: &Patch, subsampling: [usize; 2]) ->
     if let (Some(mask), Some(pad)) = (&mut mask, patch.mask_pad) {
         spread(backend, mask, pad)?;
     }
-    let (mut window, mut coverage) = (patch.window, draw(backend, patch, mask)?);
+    let mut window = patch.window;
+    let mut coverage = draw(backend, patch, mask)?;
     if subsampling != [1, 1] {
         window = Window {
             start: [0, 1].map(|axis| window.start[axis] / subsampling[axis]),
@@ -29,7 +30,9 @@ pub fn cover_plane(backend: &Backend, patch: &Patch, subsampling: [usize; 2]) ->
         };
         // A hard region takes the sum and not the mean, so a sample that it touches is wholly covered.
         let filters = [0, 1].map(|axis| {
-            let (factor, start, end) = (subsampling[axis], patch.window.start[axis], patch.window.end[axis]);
+            let factor = subsampling[axis];
+            let start = patch.window.start[axis];
+            let end = patch.window.end[axis];
             let weight = if patch.is_hard { 1.0 } else { 1.0 / factor as f32 };
             let run = |output: usize| {
                 let sample = window.start[axis] + output;

@@ -37,7 +37,8 @@ impl Outline {
     pub fn new(figure: &Figure, whole: [f64; 2], moved: impl Fn(Point) -> Point) -> Self {
         let point = |numbers: &[Length]| [0, 1].map(|axis| numbers[axis].resolve(whole[axis]));
         let from_corner = |numbers: &[Length; 4]| {
-            let (corner, size) = (point(numbers), point(&numbers[2..]));
+            let corner = point(numbers);
+            let size = point(&numbers[2..]);
             vec![corner, [corner[0] + size[0], corner[1] + size[1]]]
         };
         let (kind, corners) = match figure {
@@ -81,7 +82,8 @@ impl Outline {
         if self.kind != Kind::Box || pad <= 0.0 {
             return self;
         }
-        let ([left, top], [right, bottom]) = (self.min.map(|at| at + pad), self.max.map(|at| at - pad));
+        let [left, top] = self.min.map(|at| at + pad);
+        let [right, bottom] = self.max.map(|at| at - pad);
         let inner =
             Self::of_corners(Kind::Polygon, vec![[left, top], [right, top], [right, bottom], [left, bottom]]);
         Self { min: self.min, max: self.max, pad, ..inner }

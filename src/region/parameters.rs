@@ -231,7 +231,8 @@ impl Region {
                 .iter()
                 .all(|annotations| annotations.figures.is_empty() && annotations.mask.is_none())
         {
-            (self.invert, self.is_let_through) = (false, true);
+            self.invert = false;
+            self.is_let_through = true;
         }
         Ok(())
     }

@@ -64,7 +64,8 @@ pub enum Grouping {
 impl Region {
     /// Returns the region's windows on this frame. An empty region has none.
     pub(crate) fn patches(&self, frame: Placement, is_hard: bool, grouping: Grouping) -> Result<Vec<Patch>> {
-        let (shape, image) = (frame.shape, Window::whole(frame.shape));
+        let shape = frame.shape;
+        let image = Window::whole(frame.shape);
         let fade = self.feather.resolve(shape.width.min(shape.height) as f64);
         // The rim lies half a pixel beyond the centres that it encloses.
         let feather =
@@ -91,7 +92,8 @@ impl Region {
                     let mut grown = window.grown(margin, image);
                     for axis in (0..2).filter(|_| wraps) {
                         if grown.start[axis] == 0 || grown.end[axis] == image.end[axis] {
-                            (grown.start[axis], grown.end[axis]) = (0, image.end[axis]);
+                            grown.start[axis] = 0;
+                            grown.end[axis] = image.end[axis];
                         }
                     }
                     grown
@@ -123,7 +125,9 @@ impl Region {
                 "labels and mask files go by an input file's name, and this image has none",
             ));
         }
-        let (mut patches, mut masks, mut is_mask_cropped) = (Vec::new(), None::<Image>, false);
+        let mut patches = Vec::new();
+        let mut masks = None::<Image>;
+        let mut is_mask_cropped = false;
         for annotations in self.annotations_on(frame.frame) {
             let Placement { source, transform, .. } = annotations.placement(frame)?;
             if let Some(mask) = &annotations.mask {
@@ -298,7 +302,8 @@ fn grouped(patches: Vec<Patch>, extent: impl Fn(Window) -> Window) -> Vec<Patch>
 /// Returns the patch of a mask, unless it is empty.
 fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Option<Patch> {
     let row_window = |(y, row): (usize, &[u16])| {
-        let (first, last) = (row.iter().position(|&m| m > 0)?, row.iter().rposition(|&m| m > 0)?);
+        let first = row.iter().position(|&m| m > 0)?;
+        let last = row.iter().rposition(|&m| m > 0)?;
         Some(Window { start: [first, y], end: [last + 1, y + 1] })
     };
     let rows = coverage.data().par_chunks(coverage.width()).enumerate();

@@ -84,7 +84,8 @@ pub struct SourceFrame {
 impl Source {
     /// Opens whatever a path names: an image, a video, joined pictures on a pipe, or numbered files.
     pub fn of_path(path: &Path, options: &FileOptions) -> Result<Self> {
-        let (name, max_pixels) = (input::name(path), options.max_pixels);
+        let name = input::name(path);
+        let max_pixels = options.max_pixels;
         let open = || {
             if let Some(stream) = video::open_numbered(path, options)? {
                 return Ok(Self::Stream(stream));
@@ -154,7 +155,8 @@ impl Source {
                 (still(plan.target), Feed::Drawing(plan, patch))
             }
             Self::Mesh(input, voxelize) => {
-                let (triangles, mut warnings) = (mesh::decode(input.bytes()?, voxelize.surface)?, Vec::new());
+                let triangles = mesh::decode(input.bytes()?, voxelize.surface)?;
+                let mut warnings = Vec::new();
                 let grid = voxelize.grid(&triangles, options.max_pixels, &mut warnings)?;
                 let scratch_bytes =
                     size_of_val(&grid.triangles[..]) + grid.slab_depth(0) * grid.slice().bytes();
@@ -162,12 +164,15 @@ impl Source {
                 (header, Feed::Mesh { grid, warnings })
             }
         };
-        let (mut first, mut is_picked, mut outcome) = (0, false, Outcome::default());
+        let mut first = 0;
+        let mut is_picked = false;
+        let mut outcome = Outcome::default();
         let source_frames = header.frames;
         let orientation =
             if let Feed::File { reader, .. } = &feed { reader.orientation } else { Orientation::UPRIGHT };
         if options.frame.is_some() {
-            (first, is_picked) = (options.only_frame(header.frames)?, header.frames != Some(1));
+            first = options.only_frame(header.frames)?;
+            is_picked = header.frames != Some(1);
             header.frames = Some(1);
         }
         if self.input().is_some() {
@@ -180,7 +185,9 @@ impl Source {
 impl<'a> Opened<'a> {
     /// Returns how a frame of this shape, which comes after so many others, lies in the source.
     pub fn placing(&self) -> impl Fn(Shape, usize) -> Placement + use<> {
-        let (first, orientation, is_still) = (self.first, self.orientation, self.source_frames == Some(1));
+        let first = self.first;
+        let orientation = self.orientation;
+        let is_still = self.source_frames == Some(1);
         let pixel_aspect = if let Feed::Stream(stream) = self.feed { stream.pixel_aspect } else { SQUARE };
         move |shape, index| Placement {
             frame: (!is_still).then_some(first + index),

@@ -81,7 +81,8 @@ impl FileWriter<'_> {
     }
 
     pub fn write_joined(&self, frames: &mut Sequence<Finished>, destination: &dyn Destination) -> Result<()> {
-        let (encode, options) = (self.format.writer()?.still, self.session.options);
+        let encode = self.format.writer()?.still;
+        let options = self.session.options;
         destination.write(&mut |out| {
             frames.try_for_each(|frame| {
                 let image = self.fitted(frame?, destination)?;
@@ -94,7 +95,8 @@ impl FileWriter<'_> {
     }
 
     pub fn write_video(&self, frames: &mut Sequence<Finished>, destination: &dyn Destination) -> Result<()> {
-        let (format, options) = (self.format, self.session.options);
+        let format = self.format;
+        let options = self.session.options;
         let first = frames.pull()?.expect("a source has at least one frame").into_image();
         let metadata = first.metadata().clone();
         let first = self.video_frame(first, destination)?;

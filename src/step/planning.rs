@@ -16,9 +16,11 @@ impl Plan {
         mut frames: Option<usize>,
         max_pixels: u64,
     ) -> Result<Self> {
-        let (source, mut effects) = (placement.source, Vec::new());
+        let source = placement.source;
+        let mut effects = Vec::new();
         // Every step of a sequence keeps what it holds while the others work. A still's are done in turn.
-        let (mut held_bytes, mut peak_bytes) = (0_usize, source.bytes());
+        let mut held_bytes = 0_usize;
+        let mut peak_bytes = source.bytes();
         for operation in operations {
             let mut effect = operation.plan(placement, frames)?;
             if operation.regions().iter().any(|region| region.may_be_turned(placement)) {
@@ -34,7 +36,8 @@ impl Plan {
             if effect.held_frames > 1 || effect.frames != frames {
                 held_bytes = held_bytes.saturating_add(own_bytes);
             }
-            (placement, frames) = (effect.output, effect.frames);
+            placement = effect.output;
+            frames = effect.frames;
             effects.push(effect);
         }
         let plan = Self {

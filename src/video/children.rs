@@ -73,7 +73,8 @@ pub fn start(
     })?;
     let lines = BufReader::new(child.stderr.take().expect("it was piped")).split(b'\n');
     let listen = move || {
-        let (mut log, mut has_read_header) = (Log::default(), false);
+        let mut log = Log::default();
+        let mut has_read_header = false;
         for line in lines.map_while(io::Result::ok) {
             let line = String::from_utf8_lossy(&line);
             if let Some((author, cause)) = line.split_once("[error] ").or(line.split_once("[fatal] ")) {

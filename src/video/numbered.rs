@@ -28,10 +28,12 @@ pub fn open(pattern: &Path, options: &FileOptions) -> Result<Option<FrameStream>
         )));
     }
     let Some(&first_number) = numbers.first() else { return Ok(None) };
-    let (files, options): (Vec<_>, _) =
-        (numbers.into_iter().map(name).collect(), FileOptions { frame: None, ..options.clone() });
-    let (format, total) = (InputFile::image(&files[0], None)?.usual_format(&options), Some(files.len()));
-    let (mut ready, mut done) = (Vec::new().into_iter(), 0);
+    let files: Vec<_> = numbers.into_iter().map(name).collect();
+    let options = FileOptions { frame: None, ..options.clone() };
+    let format = InputFile::image(&files[0], None)?.usual_format(&options);
+    let total = Some(files.len());
+    let mut ready = Vec::new().into_iter();
+    let mut done = 0;
     let next = move || {
         if ready.len() == 0 {
             let batch = &files[done..files.len().min(done + MOST_AT_ONCE.min(rayon::current_num_threads()))];

@@ -48,7 +48,8 @@ const EXCLUSIVE_AND_BUSY: Driver = Driver { compute_mode: 3, context: 46, ..WILL
 
 impl Driver {
     fn install(self) -> Sandbox {
-        let (sandbox, Self { version, compute_mode, init, context, ptx }) = (Sandbox::new(), self);
+        let sandbox = Sandbox::new();
+        let Self { version, compute_mode, init, context, ptx } = self;
         sandbox.write("driver/cuda.c", DRIVER);
         let macros = format!(
             "-DVERSION={version} -DMODE={compute_mode} -DINIT={init} -DCONTEXT={context} -DPTX={ptx}"
@@ -132,7 +133,8 @@ fn a_loop_starts_no_helper_for_a_gpu_that_is_exclusive_or_unusable() {
 #[cfg_attr(not(has_kernels), ignore = "needs a build with kernels")]
 fn a_helper_that_nobody_asked_for_never_takes_an_exclusive_gpu() {
     // The record says that the GPU is shared, but it has become exclusive since.
-    let (sandbox, exclusive) = (WILLING.install(), EXCLUSIVE_AND_BUSY.install());
+    let sandbox = WILLING.install();
+    let exclusive = EXCLUSIVE_AND_BUSY.install();
     let script = format!(
         "unset GPUBLUR_KEEP_WARM; $GPUBLUR in.png 1.png -r 3; : > $DRIVER_LOG; printf y > $XDG_RUNTIME_DIR/gpublur/*.last; \
          LD_LIBRARY_PATH={} $GPUBLUR in.png 2.png -r 3",

@@ -143,8 +143,8 @@ fn what_could_move_a_shape_and_is_not_understood_stops_the_file() {
 fn mutations_of_each_format_are_refused_or_read() {
     for (seed, (_, text, ..)) in forms().into_iter().enumerate() {
         let read = |round: &usize| {
-            let (mut bytes, chance) =
-                (text.clone().into_bytes(), |draw| random(seed as u64, 2 * round + draw));
+            let mut bytes = text.clone().into_bytes();
+            let chance = |draw| random(seed as u64, 2 * round + draw);
             bytes[(chance(0) * text.len() as f64) as usize] =
                 b"09-e.,;\"<>[]\n \xff"[(chance(1) * 15.0) as usize];
             crate::support::labels_parse(&bytes)
@@ -237,7 +237,8 @@ fn a_class_is_picked_from_a_mask_by_its_index() {
     let sandbox = Sandbox::new().with_data(&["picture.png", "mask_palette_classes.png"]);
     sandbox.run("picture.png out.png -r 3 --mask mask_palette_classes.png").expect(0, &["--class"]);
     sandbox.ok("redact picture.png out.png --color #010203 --mask mask_palette_classes.png --class 1");
-    let (mask, result) = (sandbox.open("mask_palette_classes.png"), sandbox.open("out.png"));
+    let mask = sandbox.open("mask_palette_classes.png");
+    let result = sandbox.open("out.png");
     let hidden: Vec<_> = mask
         .pixels()
         .zip(result.pixels())

@@ -77,7 +77,8 @@ fn a_photo_that_is_replaced_by_mistake_is_kept() {
 
 #[test]
 fn a_mask_that_misses_the_image_does_not_erase_it() {
-    let (sandbox, miss) = (Sandbox::new(), "--center 400,400 --radius 9");
+    let sandbox = Sandbox::new();
+    let miss = "--center 400,400 --radius 9";
     let before = sandbox.read("in.png");
     sandbox.run(&format!("mask in.png --in-place {miss}")).expect(1, &["in.png"]);
     assert!(sandbox.read("in.png") == before);
@@ -187,8 +188,9 @@ fn a_file_that_changes_during_a_run_is_not_replaced() {
 fn a_journal_of_version_1_is_read_and_a_later_one_is_refused() {
     let sandbox = Sandbox::new();
     plant(&sandbox, 2);
-    let (first, second, journal) =
-        (sandbox.read("set/0/0.png"), sandbox.read("set/1/1.png"), "set/.gpublur-journal/run/0-of-1.jsonl");
+    let first = sandbox.read("set/0/0.png");
+    let second = sandbox.read("set/1/1.png");
+    let journal = "set/.gpublur-journal/run/0-of-1.jsonl";
     let record =
         format!(r#"{{"file":"0/0.png","bytes":{},"crc32":{}}}"#, first.len(), crc32fast::hash(&first));
     let start = |version| {

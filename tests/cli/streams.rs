@@ -155,7 +155,8 @@ fn a_long_stream_takes_no_more_memory_than_a_short_one() {
             .stdout(Stdio::null())
             .spawn()
             .unwrap();
-        let (mut pipe, frame) = (child.stdin.take().unwrap(), [&b"FRAME\n"[..], &[9; 96 * 96]].concat());
+        let mut pipe = child.stdin.take().unwrap();
+        let frame = [&b"FRAME\n"[..], &[9; 96 * 96]].concat();
         pipe.write_all(b"YUV4MPEG2 W96 H96 F25:1 Cmono\n").unwrap();
         (0..frames).for_each(|_| pipe.write_all(&frame).unwrap());
         let kilobytes: usize = sandbox

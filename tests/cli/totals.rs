@@ -16,7 +16,8 @@ on_both_devices! {
         let total = sandbox.ok("reduce set --total --json").json_lines().remove(0);
         for channel in 0..3 {
             let all: Vec<f64> = pictures.iter().flat_map(Picture::pixels).map(|pixel| pixel[channel % pixel.len()]).collect();
-            let (sum, ours) = (all.iter().sum::<f64>(), &total["channels"][channel]);
+            let sum = all.iter().sum::<f64>();
+            let ours = &total["channels"][channel];
             let deviation = (all.iter().map(|value| (value - sum / all.len() as f64).powi(2)).sum::<f64>() / all.len() as f64).sqrt();
             assert_eq!((&total["count"], &ours["sum"]), (&all.len().into(), &(sum as u64).into()));
             assert!((ours["stddev"].as_f64().unwrap() - deviation).abs() < 1e-9);

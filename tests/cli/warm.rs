@@ -56,8 +56,8 @@ fn wait_for_exit(process: u32) {
 
 /// What the helper answers to a request with this file attached.
 fn answer(sandbox: &Sandbox, file: &File) -> u8 {
-    let (mut stream, mut space) =
-        (UnixStream::connect(socket(sandbox)).unwrap(), [MaybeUninit::uninit(); 64]);
+    let mut stream = UnixStream::connect(socket(sandbox)).unwrap();
+    let mut space = [MaybeUninit::uninit(); 64];
     let descriptors = [file.as_fd()];
     let mut attached = SendAncillaryBuffer::new(&mut space);
     attached.push(SendAncillaryMessage::ScmRights(&descriptors));
@@ -84,7 +84,8 @@ on_both_devices! {
             "mask --center 9,9 --radius 5 -o - --then redact --boxes boxes.csv",
         ];
         for line in lines {
-            let (cold, warm) = (sandbox.run(line), warm(sandbox, line));
+            let cold = sandbox.run(line);
+            let warm = warm(sandbox, line);
             assert_eq!((warm.status, warm.stderr, warm.stdout), (cold.status, cold.stderr, cold.stdout), "{line}");
         }
         assert_eq!(helpers(sandbox)[0].1, 6);
@@ -207,7 +208,8 @@ fn a_helper_whose_gpu_faults_exits_and_the_call_does_the_work() {
         &[],
     )
     .expect(0, &[]);
-    let (cold, (process, _)) = (sandbox.ok(BLUR).stdout, helpers(&sandbox)[0]);
+    let cold = sandbox.ok(BLUR).stdout;
+    let (process, _) = helpers(&sandbox)[0];
     (0..45).for_each(|_| assert!(warm(&sandbox, BLUR).expect(0, &[]).stdout == cold));
     wait_for_exit(process);
 }

@@ -70,7 +70,8 @@ fn a_sequence_cut_anywhere_is_refused_or_has_every_frame() {
         assert_eq!(read_everything(&file, None).unwrap(), 2);
         for len in (0..file.len()).filter(|&len| read_everything(&file[..len], None).is_ok()) {
             // A GIF does not count its frames, so one that is cut between two can only be warned of.
-            let (engine, options) = (&crate::support::CPUS[0], FileOptions::new());
+            let engine = &crate::support::CPUS[0];
+            let options = FileOptions::new();
             let copy = |source: &_, target: &_| {
                 engine.run_file(source, Some(target), &gpublur::Pipeline::new(), &options)
             };
@@ -96,10 +97,12 @@ fn mutated_meshes_are_errors_or_slices() {
     let obj: String =
         cube.iter().map(|own| format!("v {}f -3 -2 -1\n", own.map(corner).join("v "))).collect();
     for (seed, file) in [binary_stl(&cube), text_stl.into(), obj.into()].into_iter().enumerate() {
-        let (voxelize, mut read) = (gpublur::Voxelize::new(6).unwrap().surface(seed == 2), 0);
+        let voxelize = gpublur::Voxelize::new(6).unwrap().surface(seed == 2);
+        let mut read = 0;
         assert_eq!(read_everything(&file, Some(&voxelize)).unwrap(), 2);
         for round in 0..300 {
-            let (mut mutated, chance) = (file.clone(), |draw: usize| random(seed as u64, 2 * round + draw));
+            let mut mutated = file.clone();
+            let chance = |draw: usize| random(seed as u64, 2 * round + draw);
             let place = (chance(0) * file.len() as f64) as usize;
             match round % 3 {
                 0 => mutated.truncate(place),
@@ -130,7 +133,8 @@ fn mutated_files_are_errors_or_images_that_can_be_written() {
     let tagged = FORMATS.map(|format| encode(&try_decode(&camera).unwrap(), format));
     let others =
         [camera, frames::animated_gif(), frames::animated_png(), frames::animated_webp(), frames::stack()];
-    let (mut refused, mut read) = (0, 0);
+    let mut refused = 0;
+    let mut read = 0;
     let odd = crate::support::data::FILES
         .iter()
         .filter(|(name, file)| name.starts_with("tiff") && file.len() < 3000 && !name.contains("old"));

@@ -29,7 +29,8 @@ pub fn animated_png() -> Vec<u8> {
 pub fn animated_webp() -> Vec<u8> {
     let mut config = webp::WebPConfig::new().unwrap();
     config.lossless = 1;
-    let (pixels, mut encoder) = (LEVELS.map(|level| [level; 12]), webp::AnimEncoder::new(2, 2, &config));
+    let pixels = LEVELS.map(|level| [level; 12]);
+    let mut encoder = webp::AnimEncoder::new(2, 2, &config);
     pixels
         .iter()
         .zip([0, 100])
@@ -96,7 +97,8 @@ pub fn stack_of(pages: &[Picture]) -> Vec<u8> {
             Samples::F32(samples) => (bytemuck::cast_slice(&samples).to_vec(), 32, 3),
             other => panic!("{other:?} are new"),
         };
-        let (mut directory, count) = (encoder.image_directory().unwrap(), page.channels.count());
+        let mut directory = encoder.image_directory().unwrap();
+        let count = page.channels.count();
         let offset = directory.write_data(&bytes[..]).unwrap() as usize;
         let numbers = [
             (Tag::ImageWidth, page.width),

@@ -26,7 +26,8 @@ pub fn camera_exif(orientation: u16) -> Vec<u8> {
         field(Tag::MakerNote, Value::Undefined(SECRET.to_vec(), 0)),
         field(Tag(exif::Context::Tiff, 0xc634), Value::Byte(SECRET.to_vec())),
     ];
-    let (mut writer, mut bytes) = (exif::experimental::Writer::new(), Cursor::new(Vec::new()));
+    let mut writer = exif::experimental::Writer::new();
+    let mut bytes = Cursor::new(Vec::new());
     fields.iter().for_each(|field| writer.push_field(field));
     writer.set_jpeg(SECRET, In::THUMBNAIL);
     writer.write(&mut bytes, false).unwrap();
@@ -41,8 +42,8 @@ pub fn profile() -> Vec<u8> {
 }
 
 pub fn camera_jpeg(picture: &Picture, orientation: u16, profile: &[u8]) -> Vec<u8> {
-    let (pixels, exif): (Vec<u8>, _) =
-        (picture.values.iter().map(|&value| value as u8).collect(), camera_exif(orientation));
+    let pixels: Vec<u8> = picture.values.iter().map(|&value| value as u8).collect();
+    let exif = camera_exif(orientation);
     let encoder = Encoder::new(&pixels, picture.width, picture.height, PixelFormat::Rgb)
         .quality(97)
         .subsampling(Subsampling::S444);
@@ -137,7 +138,8 @@ fn a_tiff_keeps_a_scale_that_has_no_unit() {
 
 /// The picture as a camera would store it under each orientation tag.
 pub fn as_stored(shown: &Picture, tag: u16) -> Picture {
-    let (w, h) = (shown.width, shown.height);
+    let w = shown.width;
+    let h = shown.height;
     Picture::paint(if tag > 4 { [h, w] } else { [w, h] }, shown.channels, shown.depth, |x, y, c| {
         let (x, y) = match tag {
             1 => (x, y),
@@ -167,7 +169,8 @@ fn all_eight_orientations_give_the_same_picture() {
 fn a_jpeg_keeps_its_quality_and_sampling_and_makes_webp_lossy() {
     // The sample is of quality 92, whose first step is 3, with every pixel's chroma.
     let photo = try_decode(SAMPLE).unwrap();
-    let (tables, full_chroma) = (b"\xff\xdb\0\x43\0\x03\x02\x02\x02", b"\x03\x01\x11\0\x02\x11");
+    let tables = b"\xff\xdb\0\x43\0\x03\x02\x02\x02";
+    let full_chroma = b"\x03\x01\x11\0\x02\x11";
     assert!(contains(SAMPLE, tables) && contains(&encode(&photo, Format::Jpeg), &SAMPLE[20..89]));
     assert!(contains(&encode(&photo, Format::Jpeg), full_chroma));
     assert!(contains(&encode(&picture().image(), Format::Jpeg), b"\x03\x01\x22\0\x02\x11"));
@@ -215,7 +218,8 @@ fn only_a_file_that_replaces_its_input_says_where_it_was_taken() {
     ] {
         assert!(!sandbox.run(&format!("{line} -r 1")).expect(0, &[]).stderr.contains("place"), "{line}");
     }
-    let (files, own) = (FileOptions::new(), sandbox.path("set/1.jpg"));
+    let files = FileOptions::new();
+    let own = sandbox.path("set/1.jpg");
     let image = files.open(&own).unwrap();
     assert!(files.save(&image, &own).unwrap().is_empty());
     assert_eq!([said("kept.jpg"), said("set/1.jpg")], [all.clone(), all.clone()]);

@@ -111,9 +111,10 @@ fn the_cpu_decodes_to_libjpegs_pixels() {
 
 #[test]
 fn many_threads_decode_what_one_does_and_refuse_what_it_does() {
-    let (photo, pool) =
-        (decode(SAMPLE), |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap());
-    let (one, many) = (pool(1), pool(8));
+    let photo = decode(SAMPLE);
+    let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+    let one = pool(1);
+    let many = pool(8);
     let noise = Picture::noise([300, 200], Channels::Rgb, Depth::U8, 1);
     let mut files = ordinary(&photo, [photo.width, photo.height]);
     files.push(encode_with(&FileOptions::new().quality(100).unwrap(), &noise.image(), Format::Jpeg));

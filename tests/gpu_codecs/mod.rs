@@ -51,7 +51,8 @@ fn encoded_on_the_gpu(file: &[u8], format: Format, options: &FileOptions) -> Vec
 /// Changes a byte or a bit from `start` on, or removes a few bytes.
 fn mutated(bytes: &[u8], start: usize, seed: u64, round: usize) -> Vec<u8> {
     let chance = |draw: usize, count: usize| (random(seed, round * 2 + draw) * count as f64) as usize;
-    let (mut damaged, place) = (bytes.to_vec(), start + chance(0, bytes.len() - start));
+    let mut damaged = bytes.to_vec();
+    let place = start + chance(0, bytes.len() - start);
     match round % 3 {
         0 => damaged[place] = chance(1, 256) as u8,
         1 => damaged[place] ^= 1 << chance(1, 8),

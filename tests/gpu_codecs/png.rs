@@ -130,7 +130,8 @@ fn gpu_finishes_a_stream_that_never_falls_into_step() {
     // The fixed code gives each of these bytes eight bits, so a reader that starts between two stays there.
     let rows: Vec<u8> = (0..(3 * SIZE[0] + 1) * SIZE[1]).map(|_| 0).collect();
     let mut stream = vec![0x78, 0x01];
-    let (mut pending, mut count) = (0b011_u32, 3);
+    let mut pending = 0b011_u32;
+    let mut count = 3;
     for _ in &rows {
         pending |= u32::from(0x30_u8.reverse_bits()) << count;
         stream.push(pending as u8);

@@ -42,7 +42,8 @@ impl Picture {
         depth: Depth,
         level: impl Fn(usize, usize, usize) -> f64,
     ) -> Self {
-        let ([width, height], count) = (size, channels.count());
+        let [width, height] = size;
+        let count = channels.count();
         let value = |i: usize| level(i / count % width, i / count / width, i % count) * full_scale(depth);
         let values = (0..width * height * count).map(value).collect();
         Self::of(&Self { width, height, channels, depth, values }.image())

@@ -38,7 +38,8 @@ impl Case {
     }
 
     pub fn matrix(self, axis: usize, len: usize) -> Matrix {
-        let (weights, n) = (self.weights(self.radii[axis]), len as i64);
+        let weights = self.weights(self.radii[axis]);
+        let n = len as i64;
         let row = |output: i64| {
             let taps = (output - weights.len() as i64 / 2..)
                 .zip(&weights)
@@ -55,7 +56,8 @@ impl Case {
 
     /// The unrounded result, in the samples' own scale.
     pub fn exact(self, picture: &Picture) -> Vec<f64> {
-        let (along_x, along_y) = (self.matrix(0, picture.width), self.matrix(1, picture.height));
+        let along_x = self.matrix(0, picture.width);
+        let along_y = self.matrix(1, picture.height);
         weighted(picture, self.linear, |plane| separable(&plane, picture.width, &along_x, &along_y))
     }
 
@@ -102,7 +104,8 @@ pub fn separable(plane: &[f64], width: usize, along_x: &Matrix, along_y: &Matrix
 
 /// Applies a linear filter to each channel, weighting colour by alpha and leaving out what is not finite.
 pub fn weighted(picture: &Picture, linear: bool, convolve: impl Fn(Vec<f64>) -> Vec<f64>) -> Vec<f64> {
-    let (count, full) = (picture.channels.count(), full_scale(picture.depth));
+    let count = picture.channels.count();
+    let full = full_scale(picture.depth);
     let mut result = Vec::new();
     for channel in 0..count {
         let is_alpha = picture.channels.has_alpha() && channel == count - 1;
@@ -155,7 +158,8 @@ pub fn compare(source: &Picture, result: &Picture, exact: &[f64]) -> Result<(), 
 }
 
 fn compare_within(source: &Picture, result: &Picture, exact: &[f64], slack: f64) -> Result<(), String> {
-    let (count, full) = (source.channels.count(), full_scale(source.depth));
+    let count = source.channels.count();
+    let full = full_scale(source.depth);
     let magnitude =
         source.values.iter().filter(|value| value.is_finite()).fold(0.0, |most, v| v.abs().max(most));
     if result.values.len() != exact.len() {
@@ -175,7 +179,8 @@ fn compare_within(source: &Picture, result: &Picture, exact: &[f64], slack: f64)
                 * if weighted { wanted[count - 1] / full } else { 1.0 };
             let hidden = weighted && got[count - 1] == 0.0 && got[channel] != 0.0;
             if hidden || !(error < tolerance || error == 0.0) {
-                let (x, y) = (index % result.width, index / result.width);
+                let x = index % result.width;
+                let y = index / result.width;
                 return Err(format!("({x}, {y}) is {got:?}, not {wanted:?}"));
             }
         }

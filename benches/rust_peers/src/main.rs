@@ -31,8 +31,10 @@ fn blur(pixels: &[u8], [width, height]: [u32; 2], has_alpha: bool, sigma: f64) -
     let channels = if has_alpha { FastBlurChannels::Channels4 } else { FastBlurChannels::Channels3 };
     let source = BlurImage::borrow(pixels, width, height, channels);
     let mut target = BlurImageMut::alloc(width, height, channels);
-    let (shape, edge) = (GaussianBlurParams::new_from_sigma(sigma), EdgeMode2D::new(EdgeMode::Clamp));
-    let (threads, mode) = (ThreadingPolicy::Single, ConvolutionMode::Exact);
+    let shape = GaussianBlurParams::new_from_sigma(sigma);
+    let edge = EdgeMode2D::new(EdgeMode::Clamp);
+    let threads = ThreadingPolicy::Single;
+    let mode = ConvolutionMode::Exact;
     print_median(|| Ok(libblur::gaussian_blur(&source, &mut target, shape, edge, threads, mode)?))?;
     Ok(target.data.borrow().to_vec())
 }
@@ -40,7 +42,8 @@ fn blur(pixels: &[u8], [width, height]: [u32; 2], has_alpha: bool, sigma: f64) -
 fn resize(pixels: &[u8], [width, height]: [u32; 2], has_alpha: bool, divisor: u32) -> Result<Vec<u8>> {
     let kind = if has_alpha { PixelType::U8x4 } else { PixelType::U8x3 };
     let source = ImageRef::new(width, height, pixels, kind)?;
-    let (mut target, mut resizer) = (Image::new(width / divisor, height / divisor, kind), Resizer::new());
+    let mut target = Image::new(width / divisor, height / divisor, kind);
+    let mut resizer = Resizer::new();
     print_median(|| Ok(resizer.resize(&source, &mut target, None)?))?;
     Ok(target.into_vec())
 }
@@ -50,7 +53,8 @@ fn main() -> Result<()> {
     let [operation, width, height, number, input, output] = &arguments[..] else {
         return Err("usage: rust-peers blur|resize WIDTH HEIGHT NUMBER IN OUT".into());
     };
-    let (size, pixels) = ([width.parse()?, height.parse()?], std::fs::read(input)?);
+    let size = [width.parse()?, height.parse()?];
+    let pixels = std::fs::read(input)?;
     let has_alpha = pixels.len() == 4 * size[0] as usize * size[1] as usize;
     let result = match operation.as_str() {
         "blur" => blur(&pixels, size, has_alpha, number.parse()?)?,

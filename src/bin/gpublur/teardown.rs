@@ -20,7 +20,8 @@ pub fn leave_to_a_child() {
     };
     let others = descriptors.flatten().filter(|entry| !is_drivers(entry));
     let others: Vec<c_int> = others.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
-    let (others, stack) = (Box::into_raw(Box::new(others)), vec![0_u128; STACK_BYTES / 16].leak());
+    let others = Box::into_raw(Box::new(others));
+    let stack = vec![0_u128; STACK_BYTES / 16].leak();
     // SAFETY: the stack and the list are never freed, and the child only reads the list and makes system calls.
     unsafe {
         libc::clone(child, stack.as_mut_ptr_range().end.cast(), libc::CLONE_VM | libc::SIGCHLD, others.cast())

@@ -156,7 +156,8 @@ fn code_lengths(counts: [usize; SYMBOLS]) -> [u8; SYMBOLS] {
 
 /// The canonical codes, reversed for a stream that starts at the lowest bit.
 fn codes(lengths: &[u8; SYMBOLS]) -> [u16; SYMBOLS] {
-    let (mut codes, mut next) = ([0; SYMBOLS], 0_u16);
+    let mut codes = [0; SYMBOLS];
+    let mut next = 0_u16;
     for length in 1..=MAX_CODE_BITS {
         for (code, _) in codes.iter_mut().zip(lengths).filter(|&(_, &own)| own == length) {
             *code = next.reverse_bits() >> (16 - length);

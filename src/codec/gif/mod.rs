@@ -76,7 +76,9 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
         Shape::new(width.into(), height.into(), Channels::Rgba, Depth::U8)?.within(options.max_pixels)
     };
     let canvas = sized(survey.width(), survey.height())?;
-    let (mut total, mut largest, mut clears) = (0, canvas.bytes(), None);
+    let mut total = 0;
+    let mut largest = canvas.bytes();
+    let mut clears = None;
     while let Some(frame) = survey.next_frame_info().map_err(gif_error)? {
         largest = largest.max(sized(frame.width.max(1), frame.height.max(1))?.bytes());
         total += 1;
@@ -95,8 +97,8 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     drop(survey);
     let decoder = GifDecoder::new(Cursor::new(file)).map_err(|error| image_error(format, error))?;
     // Every frame gets alpha if any may need it: the first, or one after a part is cleared.
-    let (mut frames, mut has_alpha) =
-        (decoder.into_frames(), clears.filter(|&after| after < total).map(|_| true));
+    let mut frames = decoder.into_frames();
+    let mut has_alpha = clears.filter(|&after| after < total).map(|_| true);
     Ok(Reader::in_turn(format, header, move || {
         let frame = frames.next().ok_or_else(|| corrupt(format, "a frame is missing"))?;
         let frame = frame.map_err(|error| image_error(format, error))?;
@@ -111,7 +113,8 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
             image = convert::map_pixels(&image, Channels::Rgb, Depth::U8, &|_| ())?;
         }
         let mut stored = Stored { losses: losses.clone(), ..Stored::new(image) };
-        (stored.metadata.colour.icc, stored.metadata.timing) = (profile.clone(), Some(timing));
+        stored.metadata.colour.icc = profile.clone();
+        stored.metadata.timing = Some(timing);
         Ok(stored)
     }))
 }
@@ -150,7 +153,8 @@ fn encode(first: Image, rest: Option<&mut Sequence<Image>>, out: &mut dyn Write)
         error => io::Error::other(error),
     };
     let is_animated = rest.is_some();
-    let (width, height) = (first.width() as u16, first.height() as u16);
+    let width = first.width() as u16;
+    let height = first.height() as u16;
     memory::check_available(10 * first.shape().pixels())?;
     let mut encoder = gif::Encoder::new(out, width, height, &[]).map_err(failed)?;
     if is_animated {

@@ -44,7 +44,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     }
     // SAFETY: the context is new, the reader that owns it borrows the bytes, and the list has room for its count.
     let (context, ids) = unsafe {
-        let (context, mut primary) = (Owned((heif.context_alloc)(), heif.context_free), 0);
+        let context = Owned((heif.context_alloc)(), heif.context_free);
+        let mut primary = 0;
         (heif.context_read_from_memory_without_copy)(context.0, bytes.as_ptr(), bytes.len(), null())
             .check(format)?;
         (heif.context_get_primary_image_ID)(context.0, &mut primary).check(format)?;
@@ -69,7 +70,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
         })
     };
     let first = picture(options.frame.filter(|&frame| frame < count).unwrap_or(0))?;
-    let (shape, is_lossy) = (first.shape(options)?, first.is_lossy());
+    let shape = first.shape(options)?;
+    let is_lossy = first.is_lossy();
     let header = Header { shape, frames: Some(count), scratch_bytes: 3 * shape.bytes() };
     let is_animated = has_brand(bytes, &[b"avis", b"msf1"]);
     let mut reader = Reader::new(format, header, move |index| {
@@ -230,7 +232,8 @@ impl Picture<'_> {
 
     fn metadata(&self) -> Result<Metadata> {
         const NEITHER_ALPHA_NOR_DEPTH: i32 = 0b110;
-        let (heif, handle) = (self.heif, self.handle.0);
+        let heif = self.heif;
+        let handle = self.handle.0;
         let mut metadata = Metadata { lossy: self.is_lossy().then(Lossy::default), ..Metadata::default() };
         // SAFETY: the handle is live, and the profile's buffer has the size that the library has just given.
         let others = unsafe {
@@ -271,7 +274,9 @@ impl Picture<'_> {
 
     /// Returns the first block of metadata of this type, which is empty if there is none.
     fn block(&self, kind: &CStr) -> Result<Vec<u8>> {
-        let (heif, handle, mut id) = (self.heif, self.handle.0, 0);
+        let heif = self.heif;
+        let handle = self.handle.0;
+        let mut id = 0;
         // SAFETY: the handle is live, there is room for one id, and the buffer has the block's size.
         unsafe {
             if (heif.image_handle_get_list_of_metadata_block_IDs)(handle, kind.as_ptr(), &mut id, 1) < 1 {

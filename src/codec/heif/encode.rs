@@ -23,9 +23,12 @@ unsafe extern "C" fn append(_: Object, bytes: *const u8, len: usize, file: *mut 
 }
 
 pub fn encode(image: &Image, options: &FileOptions) -> Result<Vec<u8>> {
-    let (heif, metadata, mut file) = (library(AVIF)?, image.metadata(), Vec::<u8>::new());
+    let heif = library(AVIF)?;
+    let metadata = image.metadata();
+    let mut file = Vec::<u8>::new();
     memory::check_available(40 * image.shape().pixels())?;
-    let (pixels, quality) = (copied(image)?, options.quality.unwrap_or(DEFAULT_QUALITY));
+    let pixels = copied(image)?;
+    let quality = options.quality.unwrap_or(DEFAULT_QUALITY);
     let no_encoder =
         |_| Error::unsupported("this libheif cannot write AVIF; apt install libheif-plugin-aomenc");
     // SAFETY: every object is live and of the kind that its function takes, each buffer goes with its
@@ -57,9 +60,11 @@ pub fn encode(image: &Image, options: &FileOptions) -> Result<Vec<u8>> {
 
 /// Returns the pixels as an image of the library's.
 fn copied(image: &Image) -> Result<Owned> {
-    let (heif, mut pitch) = (library(AVIF)?, 0);
-    let (width, height, layout) =
-        (image.width() as i32, image.height() as i32, chroma(false, image.channels().has_alpha()));
+    let heif = library(AVIF)?;
+    let mut pitch = 0;
+    let width = image.width() as i32;
+    let height = image.height() as i32;
+    let layout = chroma(false, image.channels().has_alpha());
     // SAFETY: the plane is made for this size and pixel type before it is asked for.
     let (pixels, plane) = unsafe {
         let pixels = Owned::made(AVIF, heif.image_release, |made| {

@@ -151,7 +151,9 @@ pub fn write_header(jpeg: &[u8], metadata: &Metadata, joined: Joined, out: &mut 
         out.write_all(&segment(APP1, &[XMP_PREFIX, xmp.as_bytes()]))?;
     }
     if let Some(iptc) = &metadata.captions.iptc {
-        let (no_name, len, padding) = ([0; 2], (iptc.len() as u32).to_be_bytes(), &[0][..iptc.len() % 2]);
+        let no_name = [0; 2];
+        let len = (iptc.len() as u32).to_be_bytes();
+        let padding = &[0][..iptc.len() % 2];
         out.write_all(&segment(APP13, &[PHOTOSHOP_PREFIX, IPTC_RESOURCE, &no_name, &len, iptc, padding]))?;
     }
     for (keyword, text) in &metadata.captions.comments {

@@ -31,7 +31,8 @@ impl JpegEncoding {
         if settings.subsampling.iter().any(|&factor| factor > 2) {
             return Err(Declined("its chroma sampling is unusual"));
         }
-        let (mut known, key) = (KNOWN.lock().unwrap(), (settings, shape.channels.count()));
+        let mut known = KNOWN.lock().unwrap();
+        let key = (settings, shape.channels.count());
         if let Some(encoding) = known.get(&key) {
             return Ok(encoding.clone());
         }
@@ -43,7 +44,8 @@ impl JpegEncoding {
         let pixel = Shape { width: 1, height: 1, ..shape };
         let model = encode_strip(&[0; 3][..pixel.bytes()], pixel, settings).ok()?;
         // A grey image has no chroma table, and the kernel must not divide by zero for it.
-        let (mut quantisation, mut all_codes) = ([1; 128], [0; JPEG_ALL_CODES]);
+        let mut quantisation = [1; 128];
+        let mut all_codes = [0; JPEG_ALL_CODES];
         for segment in markers::segments(&model) {
             for number in (0..2).filter(|_| segment.marker == DQT) {
                 for (&index, step) in

@@ -59,8 +59,12 @@ impl JpegHeader {
         let shape = shape.within(options.max_pixels)?;
         let progressive = frame.marker & 3 == 2;
 
-        let (mut metadata, mut profile_parts) = (Metadata::default(), Vec::new());
-        let (mut exif, mut quality, mut end, mut scans) = (None, None, None, 0);
+        let mut metadata = Metadata::default();
+        let mut profile_parts = Vec::new();
+        let mut exif = None;
+        let mut quality = None;
+        let mut end = None;
+        let mut scans = 0;
         let mut private = PrivateSegments::default();
         for segment in markers::segments(bytes) {
             private.note(segment.marker, segment.data);

@@ -19,8 +19,8 @@ pub fn inverse_dct(isa: Isa, coefficients: &[i16; 64], quantisation: &[u16; 64])
         *value = i32::from(coefficients[index]) * i32::from(quantisation[index]);
     }
     let columns = transposed(isa, transform_columns::<{ BITS - KEPT_BITS }>(&rows));
-    let (rows, mut samples) =
-        (transposed(isa, transform_columns::<{ BITS + KEPT_BITS + 3 }>(&columns)), [[0; 8]; 8]);
+    let rows = transposed(isa, transform_columns::<{ BITS + KEPT_BITS + 3 }>(&columns));
+    let mut samples = [[0; 8]; 8];
     for (sample, &value) in samples.as_flattened_mut().iter_mut().zip(rows.as_flattened()) {
         *sample = (value + 128).clamp(0, 255) as u8;
     }
@@ -43,14 +43,18 @@ fn transform_columns<const SHIFT: usize>(input: &Rows) -> Rows {
         let at = |row: usize| Wrapping(input[row][column]);
         let times = |value: Wrapping<i32>, factor: i32| value * Wrapping(factor);
         let both = times(at(2) + at(6), 4433);
-        let (second, sixth) = (both + times(at(2), 6270), both - times(at(6), 15137));
+        let second = both + times(at(2), 6270);
+        let sixth = both - times(at(6), 15137);
         let half = Wrapping(1 << (SHIFT - 1));
-        let (sum, difference) = (((at(0) + at(4)) << BITS) + half, ((at(0) - at(4)) << BITS) + half);
+        let sum = ((at(0) + at(4)) << BITS) + half;
+        let difference = ((at(0) - at(4)) << BITS) + half;
         let even = [sum + second, difference + sixth, difference - sixth, sum - second];
 
         let all = times(at(1) + at(3) + at(5) + at(7), 9633);
-        let (outer, inner) = (times(at(1) + at(7), 7373), times(at(3) + at(5), 20995));
-        let (upper, lower) = (all - times(at(3) + at(7), 16069), all - times(at(1) + at(5), 3196));
+        let outer = times(at(1) + at(7), 7373);
+        let inner = times(at(3) + at(5), 20995);
+        let upper = all - times(at(3) + at(7), 16069);
+        let lower = all - times(at(1) + at(5), 3196);
         let odd = [
             times(at(1), 12299) - outer + lower,
             times(at(3), 25172) - inner + upper,
@@ -69,18 +73,23 @@ fn transform_columns<const SHIFT: usize>(input: &Rows) -> Rows {
 fn transposed(isa: Isa, rows: Rows) -> Rows {
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = isa.avx2() {
-        let ([a, b, c, d, e, f, g, h], avx2): ([std::arch::x86_64::__m256i; 8], _) =
-            (bytemuck::cast(rows), simd.avx2);
+        let [a, b, c, d, e, f, g, h]: [std::arch::x86_64::__m256i; 8] = bytemuck::cast(rows);
+        let avx2 = simd.avx2;
         let words = |x, y| [avx2._mm256_unpacklo_epi32(x, y), avx2._mm256_unpackhi_epi32(x, y)];
         let pairs = |x, y| [avx2._mm256_unpacklo_epi64(x, y), avx2._mm256_unpackhi_epi64(x, y)];
         let halves = |x, y| {
             [avx2._mm256_permute2x128_si256::<0x20>(x, y), avx2._mm256_permute2x128_si256::<0x31>(x, y)]
         };
-        let (ab, cd, ef, gh) = (words(a, b), words(c, d), words(e, f), words(g, h));
-        let (top, bottom) =
-            ([pairs(ab[0], cd[0]), pairs(ab[1], cd[1])], [pairs(ef[0], gh[0]), pairs(ef[1], gh[1])]);
-        let ([c0, c4], [c1, c5]) = (halves(top[0][0], bottom[0][0]), halves(top[0][1], bottom[0][1]));
-        let ([c2, c6], [c3, c7]) = (halves(top[1][0], bottom[1][0]), halves(top[1][1], bottom[1][1]));
+        let ab = words(a, b);
+        let cd = words(c, d);
+        let ef = words(e, f);
+        let gh = words(g, h);
+        let top = [pairs(ab[0], cd[0]), pairs(ab[1], cd[1])];
+        let bottom = [pairs(ef[0], gh[0]), pairs(ef[1], gh[1])];
+        let [c0, c4] = halves(top[0][0], bottom[0][0]);
+        let [c1, c5] = halves(top[0][1], bottom[0][1]);
+        let [c2, c6] = halves(top[1][0], bottom[1][0]);
+        let [c3, c7] = halves(top[1][1], bottom[1][1]);
         return bytemuck::cast([c0, c1, c2, c3, c4, c5, c6, c7]);
     }
     #[cfg(not(target_arch = "x86_64"))]

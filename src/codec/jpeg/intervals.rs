@@ -29,7 +29,9 @@ impl Intervals {
     pub fn new(scan: &ScanSegment, mcus: usize, may_run_on: bool) -> Attempt<Self> {
         let too_large = Declined("it is too large");
         let room = Some(scan.data.len() + CODED_SLACK).filter(|&room| room < MAX_BYTES).ok_or(too_large)?;
-        let (mut coded, mut starts, mut from) = (memory::reserved(room).map_err(|_| too_large)?, vec![0], 0);
+        let mut coded = memory::reserved(room).map_err(|_| too_large)?;
+        let mut starts = vec![0];
+        let mut from = 0;
         for at in memchr::memchr_iter(0xff, scan.data) {
             let next = scan.data.get(at + 1).copied().unwrap_or(0xff);
             coded.extend_from_slice(&scan.data[from..at + usize::from(next == 0)]);
@@ -61,7 +63,8 @@ impl Intervals {
         mut decode: impl FnMut(Range<usize>, &mut BitReader) -> Option<()>,
     ) -> Attempt<()> {
         for (index, bytes) in self.starts.windows(2).enumerate() {
-            let (first, mut reader) = (index * self.mcus_each, BitReader::new(&self.coded, bytes[0]));
+            let first = index * self.mcus_each;
+            let mut reader = BitReader::new(&self.coded, bytes[0]);
             decode(first..self.mcus.min(first + self.mcus_each), &mut reader).ok_or(DAMAGED)?;
             self.check_end(index, reader).ok_or(DAMAGED)?;
         }
@@ -70,7 +73,8 @@ impl Intervals {
 
     /// Returns `None` unless the reader has come to the last byte of this interval.
     pub fn check_end(&self, index: usize, reader: BitReader) -> Option<()> {
-        let (end, last) = (reader.position().div_ceil(8), self.starts[index + 1]);
+        let end = reader.position().div_ceil(8);
+        let last = self.starts[index + 1];
         (end == last || (end < last && self.may_run_on && index + 2 == self.starts.len())).then_some(())
     }
 }

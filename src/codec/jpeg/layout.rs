@@ -12,10 +12,13 @@ pub const DAMAGED: Declined = Declined("it looks damaged");
 
 /// For each place in the zigzag, the index of its coefficient in a block's rows.
 pub const ROW_ORDER: [u8; 64] = {
-    let (mut order, mut index) = ([0; 64], 0);
+    let mut order = [0; 64];
+    let mut index = 0;
     while index < 64 {
-        let (row, column) = (index / 8, index % 8);
-        let (diagonal, along) = (row + column, if (row + column) % 2 == 1 { row } else { column });
+        let row = index / 8;
+        let column = index % 8;
+        let diagonal = row + column;
+        let along = if (row + column) % 2 == 1 { row } else { column };
         let place = if diagonal < 8 {
             diagonal * (diagonal + 1) / 2 + along
         } else {
@@ -62,7 +65,8 @@ impl TableSource<'_> {
 }
 
 pub fn mcu_layout(shape: Shape, [across, down]: [usize; 2]) -> McuLayout {
-    let (columns, rows) = (shape.width.div_ceil(8 * across), shape.height.div_ceil(8 * down));
+    let columns = shape.width.div_ceil(8 * across);
+    let rows = shape.height.div_ceil(8 * down);
     McuLayout {
         luma_across: across as u32,
         luma_down: down as u32,
@@ -98,8 +102,11 @@ impl Layout {
             _ => return Err(Declined("its chroma sampling is unusual")),
         };
 
-        let (mut quantisation, mut tables) = (vec![None; components.len()], [[None; 4]; 2]);
-        let (mut scans, mut restart_interval, mut open_scan) = (Vec::<ScanSegment>::new(), 0, None);
+        let mut quantisation = vec![None; components.len()];
+        let mut tables = [[None; 4]; 2];
+        let mut scans = Vec::<ScanSegment>::new();
+        let mut restart_interval = 0;
+        let mut open_scan = None;
         for segment in markers::segments(bytes) {
             if let (Some(start), Some(scan)) = (open_scan.take(), scans.last_mut()) {
                 scan.data = &bytes
@@ -144,7 +151,8 @@ impl Layout {
         };
         let quantisation =
             quantisation.into_iter().map(|table| table.map(in_rows)).collect::<Option<_>>().ok_or(DAMAGED)?;
-        let (shape, orientation) = (header.shape, header.orientation);
+        let shape = header.shape;
+        let orientation = header.orientation;
         Ok((Self { shape, mcus: mcu_layout(shape, sampling), quantisation, orientation }, scans))
     }
 

@@ -55,7 +55,9 @@ impl Walker<'_> {
     /// Reads whole MCUs from one bit until it has reached another. The mark counts from the first.
     #[inline(always)]
     fn walk(&self, from: usize, until: usize) -> Mark {
-        let (mut reader, mut mcu, mut dcs) = (BitReader::at(self.coded, from), 0, [0; 3]);
+        let mut reader = BitReader::at(self.coded, from);
+        let mut mcu = 0;
+        let mut dcs = [0; 3];
         while reader.position() < until {
             self.skip_mcu(&mut reader, &mut dcs);
             mcu += 1;

@@ -60,9 +60,13 @@ impl<'a> Planes<'a> {
         mut decode: impl FnMut(&[Place], &mut Band) -> Option<()>,
     ) -> Result<Option<Image>> {
         const RING: usize = 2;
-        let (mut planes, mut image) = (Self::with_rows(layout, RING)?, Image::zeroed(layout.shape)?);
-        let (places, pixels, row_bytes) = (planes.places(), image.data_mut()?, layout.shape.row_bytes());
-        let (across, mut done) = (layout.mcus.across as usize, 0);
+        let mut planes = Self::with_rows(layout, RING)?;
+        let mut image = Image::zeroed(layout.shape)?;
+        let places = planes.places();
+        let pixels = image.data_mut()?;
+        let row_bytes = layout.shape.row_bytes();
+        let across = layout.mcus.across as usize;
+        let mut done = 0;
         for row in 0..layout.mcu_rows() {
             let samples = planes.samples.iter_mut().map(|ring| {
                 let len = ring.len() / RING;
@@ -99,8 +103,10 @@ impl<'a> Planes<'a> {
 
     /// Cuts the planes into bands of so many rows of MCUs.
     pub fn bands(&mut self, rows: usize) -> Vec<Band<'_>> {
-        let (layout, pitches) = (self.layout, &self.pitches[..]);
-        let (each, count) = (rows * layout.mcus.across as usize, layout.mcus.count as usize);
+        let layout = self.layout;
+        let pitches = &self.pitches[..];
+        let each = rows * layout.mcus.across as usize;
+        let count = layout.mcus.count as usize;
         let band = |first: usize| Band {
             layout,
             mcus: first..count.min(first + each),
@@ -162,7 +168,8 @@ impl<'a> Planes<'a> {
     }
 
     fn row(&self, component: usize, y: usize) -> &[u8] {
-        let (samples, pitch) = (&self.samples[component], self.pitches[component]);
+        let samples = &self.samples[component];
+        let pitch = self.pitches[component];
         &samples[y * pitch % samples.len()..][..pitch]
     }
 
@@ -170,10 +177,12 @@ impl<'a> Planes<'a> {
     /// nearest sample to the next, and ties go up and down in turn so that rounding leaves no tint.
     #[inline(always)]
     fn chroma_row(&self, component: usize, y: usize, sums: &mut [u16], row: &mut [u8]) {
-        let ([across, down], plane) = (self.layout.sampling(0), self.layout.plane(component));
+        let [across, down] = self.layout.sampling(0);
+        let plane = self.layout.plane(component);
         let samples_at = |y: usize| &self.row(component, y)[..plane.width];
         let further = if y % 2 == 1 { (y / 2 + 1).min(plane.height - 1) } else { (y / 2).saturating_sub(1) };
-        let (near, far) = (samples_at(y / down), samples_at(if down == 2 { further } else { y / down }));
+        let near = samples_at(y / down);
+        let far = samples_at(if down == 2 { further } else { y / down });
         if across > 2 || down > 2 {
             // libjpeg interpolates only chroma that was halved.
             row.chunks_mut(across).zip(near).for_each(|(run, &sample)| run.fill(sample));
@@ -190,12 +199,10 @@ impl<'a> Planes<'a> {
             }
             (sums[0], sums[plane.width + 1]) = (sums[1], sums[plane.width]);
             let biases = if down == 2 { [8, 7] } else { [4, 8] };
-            let (pairs, left, middle, right) = (
-                &mut row.as_chunks_mut().0[..plane.width],
-                &sums[..plane.width],
-                &sums[1..][..plane.width],
-                &sums[2..][..plane.width],
-            );
+            let pairs = &mut row.as_chunks_mut().0[..plane.width];
+            let left = &sums[..plane.width];
+            let middle = &sums[1..][..plane.width];
+            let right = &sums[2..][..plane.width];
             for x in 0..plane.width {
                 let [even, odd] = [3 * middle[x] + left[x] + biases[0], 3 * middle[x] + right[x] + biases[1]];
                 pairs[x] = ((even / 16) | (odd / 16) << 8).to_le_bytes();
@@ -208,15 +215,16 @@ impl Band<'_> {
     /// Returns an MCU's column, and its row in the band.
     #[inline(always)]
     pub fn corner_of(&self, mcu: usize) -> [usize; 2] {
-        let (across, mcu) = (self.layout.mcus.across, mcu - self.mcus.start);
+        let across = self.layout.mcus.across;
+        let mcu = mcu - self.mcus.start;
         [(mcu as u32 % across) as usize, (mcu as u32 / across) as usize]
     }
 
     /// Transforms a block into its place. Unless it `has_detail`, only its DC is read.
     #[inline(always)]
     pub fn put(&mut self, isa: Isa, [x, y]: [usize; 2], place: Place, block: &[i16; 64], has_detail: bool) {
-        let (quantisation, pitch) =
-            (&self.layout.quantisation[place.component], self.pitches[place.component]);
+        let quantisation = &self.layout.quantisation[place.component];
+        let pitch = self.pitches[place.component];
         let rows = if has_detail {
             inverse_dct(isa, block, quantisation)
         } else {
@@ -233,7 +241,8 @@ impl Band<'_> {
 #[inline(always)]
 fn to_rgb(luma: &[u8], blue: &[u8], red: &[u8], row: &mut [u8]) {
     for (((pixel, &luma), &blue), &red) in row.as_chunks_mut().0.iter_mut().zip(luma).zip(blue).zip(red) {
-        let (blue, red) = (i32::from(blue) - 128, i32::from(red) - 128);
+        let blue = i32::from(blue) - 128;
+        let red = i32::from(red) - 128;
         let byte = |offset: i32| (i16::from(luma) + ((offset + 32768) >> 16) as i16).clamp(0, 255) as u8;
         *pixel = [byte(91881 * red), byte(-22554 * blue - 46802 * red), byte(116130 * blue)];
     }

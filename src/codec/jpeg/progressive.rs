@@ -60,15 +60,18 @@ struct BlockOrder {
 
 impl BlockOrder {
     fn new(layout: &Layout, scan: &ScanSegment) -> Self {
-        let (mcu_blocks, mcus_across) = (layout.mcus.blocks as usize, layout.mcus.across as usize);
-        let (mut size, mut sampling) = ([mcus_across, layout.mcus.count as usize / mcus_across], [1, 1]);
+        let mcu_blocks = layout.mcus.blocks as usize;
+        let mcus_across = layout.mcus.across as usize;
+        let mut size = [mcus_across, layout.mcus.count as usize / mcus_across];
+        let mut sampling = [1, 1];
         let mut parts = Vec::new();
         for (index, &(component, _)) in scan.components.iter().enumerate() {
             let mut blocks = layout.sampling(component).iter().product();
             if scan.components.len() == 1 {
                 let plane = layout.plane(component);
-                (size, sampling, blocks) =
-                    ([plane.width.div_ceil(8), plane.height.div_ceil(8)], layout.sampling(component), 1);
+                size = [plane.width.div_ceil(8), plane.height.div_ceil(8)];
+                sampling = layout.sampling(component);
+                blocks = 1;
             }
             parts.extend((0..blocks).map(|block| (index, layout.first_block(component) + block)));
         }
@@ -146,7 +149,8 @@ impl ScanDecoder<'_> {
         shared_reader: &mut BitReader,
     ) -> Option<()> {
         // A copy stays in registers.
-        let (mut reader, mut dcs) = (*shared_reader, [0_i16; 3]);
+        let mut reader = *shared_reader;
+        let mut dcs = [0_i16; 3];
         let mut band = Band {
             isa: self.isa,
             first: self.scan.band[0],
@@ -154,12 +158,14 @@ impl ScanDecoder<'_> {
             lowest: self.scan.bits[1],
             ended_blocks: 0,
         };
-        let (mut y, mut x) = (units.start / order.columns.len(), units.start % order.columns.len());
+        let mut y = units.start / order.columns.len();
+        let mut x = units.start % order.columns.len();
         for _ in units {
             for &(component, offset) in &order.parts {
                 let index = order.rows[y] + order.columns[x] + offset;
-                let (block, [dc_table, ac_table], dc) =
-                    (&mut self.blocks[index], &self.tables[component], &mut dcs[component]);
+                let block = &mut self.blocks[index];
+                let [dc_table, ac_table] = &self.tables[component];
+                let dc = &mut dcs[component];
                 match self.kind {
                     Kind::Whole => {
                         _ = read_block(&mut reader, [dc_table.as_ref()?, ac_table.as_ref()?], dc, block)?
@@ -240,9 +246,11 @@ impl Band {
         used: &mut u64,
     ) -> Option<()> {
         let band = (u64::MAX << self.first) & (u64::MAX >> (63 - self.last));
-        let (all_older, mut zeros) = (*used & band, !*used & band);
+        let all_older = *used & band;
+        let mut zeros = !*used & band;
         // The older ones' bits are applied together, since a loop for each symbol would be mispredicted.
-        let (mut older, mut corrections) = (all_older, 0);
+        let mut older = all_older;
+        let mut corrections = 0;
         while self.ended_blocks == 0 && older | zeros != 0 {
             reader.refill();
             let symbol = reader.symbol(table);
@@ -254,11 +262,13 @@ impl Band {
             if own == 0 || symbol.size > 1 {
                 return None;
             }
-            let (place, passed) = (own.trailing_zeros() as usize, own | (own - 1));
+            let place = own.trailing_zeros() as usize;
+            let passed = own | (own - 1);
             append_bits(reader, &mut corrections, (older & passed).count_ones());
             *coefficient(block, place) = symbol.value() << self.lowest;
             *used |= u64::from(symbol.size) << place;
-            (older, zeros) = (older & !passed, zeros & !passed);
+            older = older & !passed;
+            zeros = zeros & !passed;
         }
         self.ended_blocks = self.ended_blocks.saturating_sub(1);
         if all_older != 0 {

@@ -32,7 +32,8 @@ impl Scan {
         {
             return Err(DAMAGED);
         }
-        let (mut sources, mut table_indices) = (Vec::new(), Vec::new());
+        let mut sources = Vec::new();
+        let mut table_indices = Vec::new();
         for (_, [dc, ac]) in &scan.components {
             let own = [(dc.ok_or(DAMAGED)?, Class::Dc), (ac.ok_or(DAMAGED)?, Class::Ac)];
             table_indices.push(own.map(|source| {
@@ -73,7 +74,8 @@ impl Scan {
     }
 
     fn decode_in_order(&self, isa: Isa) -> Result<Option<Image>> {
-        let (walker, mut mark) = (self.walker(), Mark::default());
+        let walker = self.walker();
+        let mut mark = Mark::default();
         Planes::stream(&self.layout, isa, |places, band| {
             mark = self.decode_band(isa, &walker, mark, places, band)?;
             Some(())
@@ -81,8 +83,10 @@ impl Scan {
     }
 
     fn decode_in_bands(&self, isa: Isa, bands: usize) -> Result<Option<Image>> {
-        let (walker, mut planes) = (self.walker(), Planes::new(&self.layout)?);
-        let (marks, places) = (walker.marks(isa, &self.intervals), planes.places());
+        let walker = self.walker();
+        let mut planes = Planes::new(&self.layout)?;
+        let marks = walker.marks(isa, &self.intervals);
+        let places = planes.places();
         let decode = |mut band: Band| {
             let mark = marks[marks.partition_point(|mark| mark.mcu <= band.mcus.start) - 1];
             self.decode_band(isa, &walker, mark, &places, &mut band).map(drop)
@@ -116,9 +120,11 @@ impl Scan {
         places: &[Place],
         band: &mut Band,
     ) -> Option<Mark> {
-        let (intervals, count) = (&self.intervals, self.layout.mcus.count as usize);
+        let intervals = &self.intervals;
+        let count = self.layout.mcus.count as usize;
         vectorized!(isa, {
-            let (mut reader, mut dcs) = (BitReader::at(&intervals.coded, mark.position), mark.dcs);
+            let mut reader = BitReader::at(&intervals.coded, mark.position);
+            let mut dcs = mark.dcs;
             for _ in mark.mcu..band.mcus.start {
                 walker.skip_mcu(&mut reader, &mut dcs);
             }
@@ -133,7 +139,8 @@ impl Scan {
                 if mcu + 1 == count.min((interval + 1) * intervals.mcus_each) {
                     intervals.check_end(interval, reader)?;
                     interval += 1;
-                    (reader, dcs) = (BitReader::new(&intervals.coded, intervals.starts[interval]), [0; 3]);
+                    reader = BitReader::new(&intervals.coded, intervals.starts[interval]);
+                    dcs = [0; 3];
                 }
             }
             Some(Mark { mcu: band.mcus.end, position: reader.position(), dcs })

@@ -28,7 +28,10 @@ struct Picture {
 
 fn picture(bytes: &[u8]) -> Option<Picture> {
     const GAIN_MAP_MARKS: [&[u8]; 3] = [b"hdr-gain-map", b"hdrgainmap", b"urn:iso:std:iso:ts:21496"];
-    let (mut names_a_camera, mut lists_others, mut is_gain_map, mut end) = (false, false, false, 2);
+    let mut names_a_camera = false;
+    let mut lists_others = false;
+    let mut is_gain_map = false;
+    let mut end = 2;
     for segment in markers::segments(bytes) {
         // Three bytes of other data can look like a start, but not go on as segments do.
         if segment.end != end + 4 + segment.data.len() {
@@ -52,7 +55,8 @@ fn picture(bytes: &[u8]) -> Option<Picture> {
 impl Trailer {
     /// Looks at what follows the first picture of a file, which ends at this offset.
     pub fn read(file: &[u8], end: usize) -> Self {
-        let (mut trailer, mut rest) = (Self::default(), &file[end..]);
+        let mut trailer = Self::default();
+        let mut rest = &file[end..];
         if rest.is_empty() {
             return trailer;
         }

@@ -66,7 +66,8 @@ pub fn may_hold_picture(text: &str) -> bool {
 fn filtered_xmp(packet: &str, keeps: impl Fn(&str, &str, &str) -> bool) -> Option<String> {
     let document = xml::parse(packet).ok()?;
     let root = document.descendants().find(|node| node.has_tag_name((RDF, "RDF")))?;
-    let (mut edits, mut is_any_kept) = (Vec::new(), false);
+    let mut edits = Vec::new();
+    let mut is_any_kept = false;
     for description in root.children().filter(|node| node.is_element()) {
         let attributes = description.attributes().map(|own| (own.namespace(), own.name(), own.range()));
         let elements = description.children().filter(|node| node.is_element());

@@ -136,7 +136,8 @@ pub fn absorb_fields(all: &[&Field], is_little_endian: bool, metadata: &mut Meta
 }
 
 pub fn rebuilt(fields: &[Field], is_little_endian: bool) -> Option<Vec<u8>> {
-    let (mut writer, mut bytes) = (exif::experimental::Writer::new(), Cursor::new(Vec::new()));
+    let mut writer = exif::experimental::Writer::new();
+    let mut bytes = Cursor::new(Vec::new());
     fields.iter().for_each(|field| writer.push_field(field));
     let is_written = !fields.is_empty() && writer.write(&mut bytes, is_little_endian).is_ok();
     is_written.then(|| bytes.into_inner())

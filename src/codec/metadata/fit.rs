@@ -53,7 +53,8 @@ pub fn fit_metadata(
         }
         KeepMetadata::All | KeepMetadata::NoPlace => {}
         KeepMetadata::Credit => {
-            (kept.exif, kept.resolution) = (kept.exif.and_then(|exif| exif::credits(&exif)), None);
+            kept.exif = kept.exif.and_then(|exif| exif::credits(&exif));
+            kept.resolution = None;
             kept.captions = kept.captions.credits();
         }
         _ => (kept.exif, kept.resolution, kept.captions) = (None, None, Captions::default()),

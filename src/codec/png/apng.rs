@@ -48,7 +48,8 @@ fn rows_under<'a, T: Sample>(
     image: &'a mut Image,
     control: &FrameControl,
 ) -> Result<impl Iterator<Item = &'a mut [T]> + use<'a, T>> {
-    let (shape, channels) = (image.shape(), image.channels().count());
+    let shape = image.shape();
+    let channels = image.channels().count();
     let columns =
         control.x_offset as usize * channels..(control.x_offset + control.width) as usize * channels;
     let rows = image.data_mut()?.chunks_mut(shape.row_samples()).skip(control.y_offset as usize);
@@ -56,8 +57,9 @@ fn rows_under<'a, T: Sample>(
 }
 
 fn blend<T: Sample>(over: &[T], channels: Channels, under: &mut [T]) {
-    let (top, mut result, last) =
-        (convert::normalised(over), convert::normalised(under), channels.count() - 1);
+    let top = convert::normalised(over);
+    let mut result = convert::normalised(under);
+    let last = channels.count() - 1;
     for (top, pixel) in
         top.chunks(last + 1).zip(result.chunks_mut(last + 1)).filter(|(top, _)| top[last] > 0.0)
     {
@@ -75,7 +77,9 @@ pub fn encode_frames(
     out: &mut dyn SeekWrite,
 ) -> io::Result<()> {
     write_header(first.shape(), first.metadata(), out)?;
-    let (control_at, plays, mut count) = (out.stream_position()?, frame_writing::timing(&first).plays, 0_u32);
+    let control_at = out.stream_position()?;
+    let plays = frame_writing::timing(&first).plays;
+    let mut count = 0_u32;
     write_chunk(out, b"acTL", &[0; 8])?;
     let compress = |frame: &Image| {
         let mut pieces = Vec::new();
@@ -85,11 +89,13 @@ pub fn encode_frames(
         })?;
         Ok(pieces)
     };
-    let (mut numbers, mut clock) = (0_u32.., frame_writing::Clock::default());
+    let mut numbers = 0_u32..;
+    let mut clock = frame_writing::Clock::default();
     let mut next = || numbers.next().unwrap_or_default();
     frame_writing::write_each(Format::Png, first, rest, compress, |frame, pieces| {
         count += 1;
-        let (number, millis) = (next(), clock.ticks(frame, 1e3));
+        let number = next();
+        let millis = clock.ticks(frame, 1e3);
         let delay =
             u16::try_from(millis).map_or([(millis / 100).min(0xffff) as u16, 10], |millis| [millis, 1000]);
         let place = [number, frame.width() as u32, frame.height() as u32, 0, 0].map(u32::to_be_bytes);

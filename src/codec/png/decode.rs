@@ -86,7 +86,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     let has_gaps = total > 1 && !channels.has_alpha() && (!is_next_ready || chunks(bytes).any(may_clear));
     let canvas_shape =
         Shape { channels: Channels::new(channels.has_colour(), channels.has_alpha() || has_gaps), ..shape };
-    let (mut canvas, mut left) = (None, total);
+    let mut canvas = None;
+    let mut left = total;
     let header = Header {
         shape: exif::orientation(exif).displayed(canvas_shape),
         frames: Some(total),
@@ -94,7 +95,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             + if animation.is_some() { 3 * canvas_shape.bytes() } else { bytes.len() },
     };
 
-    let (uncommon, mut gpu_metadata) = (uncommon_feature(reader.info()), metadata.clone());
+    let uncommon = uncommon_feature(reader.info());
+    let mut gpu_metadata = metadata.clone();
     let for_gpu = move || {
         if let Some(feature) = uncommon {
             return Err(Declined(feature));
@@ -143,8 +145,8 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
         let timing = control
             .zip(animation)
             .map(|(control, whole)| Timing { delay: apng::delay(&control), plays: whole.num_plays });
-        let (metadata, losses) =
-            (Metadata { timing, ..metadata.clone() }, has_other_picture.then_some(Loss::MorePictures));
+        let metadata = Metadata { timing, ..metadata.clone() };
+        let losses = has_other_picture.then_some(Loss::MorePictures);
         Ok(Stored { metadata, losses: losses.into_iter().collect(), ..Stored::new(image) }.with_exif(exif))
     })
     .turned(exif::orientation(exif))
@@ -184,7 +186,8 @@ fn mended(bytes: &[u8]) -> Cow<'_, [u8]> {
     if !bytes.starts_with(SIGNATURE) || has_end && (grey_bits.is_none() || find(bytes, b"tRNS").is_none()) {
         return bytes.into();
     }
-    let (mut file, mut rest) = (SIGNATURE.to_vec(), &bytes[SIGNATURE.len()..]);
+    let mut file = SIGNATURE.to_vec();
+    let mut rest = &bytes[SIGNATURE.len()..];
     let is_end = |chunk: &Chunk| {
         let is_damaged_end = chunk.data.is_empty() && !chunk.is_intact();
         chunk.name == b"IEND" || is_damaged_end || !chunk.name.iter().all(u8::is_ascii_alphabetic)

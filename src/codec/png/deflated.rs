@@ -37,8 +37,8 @@ pub fn uncommon_feature(info: &Info) -> Option<&'static str> {
 impl<'a> Deflated<'a> {
     pub fn find(file: &'a [u8], shape: Shape) -> Option<Self> {
         let from_pixels = chunks(file).skip_while(|chunk| chunk.name != b"IDAT");
-        let (mut rest, mut parts) =
-            (from_pixels.take_while(|chunk| chunk.is_intact()).peekable(), Vec::new());
+        let mut rest = from_pixels.take_while(|chunk| chunk.is_intact()).peekable();
+        let mut parts = Vec::new();
         while let Some(chunk) = rest.next_if(|chunk| chunk.name == b"IDAT") {
             parts.push(chunk.data);
         }
@@ -78,7 +78,8 @@ impl<'a> Deflated<'a> {
     }
 
     fn samples<T: Pod>(&self) -> Option<Vec<T>> {
-        let (shape, mut stream) = (self.shape, memory::reserved(self.len()).ok()?);
+        let shape = self.shape;
+        let mut stream = memory::reserved(self.len()).ok()?;
         self.parts.iter().for_each(|part| stream.extend_from_slice(part));
         let mut samples: Vec<T> = memory::zeroed(self.filtered_bytes().div_ceil(size_of::<T>())).ok()?;
         let bytes = &mut bytemuck::cast_slice_mut(&mut samples)[..self.filtered_bytes()];

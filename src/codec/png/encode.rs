@@ -111,7 +111,8 @@ struct Strip {
 
 impl Strip {
     fn new(image: &Image, rows: std::ops::Range<usize>, compression: Compression) -> Self {
-        let (row_bytes, first) = (image.shape().row_bytes(), rows.start.saturating_sub(1));
+        let row_bytes = image.shape().row_bytes();
+        let first = rows.start.saturating_sub(1);
         let mut bytes = Cow::Borrowed(&image.data::<u8>()[first * row_bytes..rows.end * row_bytes]);
         if image.depth() == Depth::U16 {
             convert::swap_big_endian(bytes.to_mut());

@@ -42,9 +42,10 @@ impl Rows<'_> {
         for (index, residual) in first.iter_mut().enumerate() {
             *residual = self.row[index].wrapping_sub(predict(0, self.above[index], 0));
         }
-        let (own, up) =
-            (&self.row[self.pixel_bytes..][..rest.len()], &self.above[self.pixel_bytes..][..rest.len()]);
-        let (left, corner) = (&self.row[..rest.len()], &self.above[..rest.len()]);
+        let own = &self.row[self.pixel_bytes..][..rest.len()];
+        let up = &self.above[self.pixel_bytes..][..rest.len()];
+        let left = &self.row[..rest.len()];
+        let corner = &self.above[..rest.len()];
         for index in 0..rest.len() {
             rest[index] = own[index].wrapping_sub(predict(left[index], up[index], corner[index]));
         }
@@ -56,7 +57,8 @@ impl Rows<'_> {
 pub fn paeth(left: u8, up: u8, corner: u8) -> u8 {
     // `abs_diff` widens to 32 bits.
     let apart = |a: u8, b: u8| a.saturating_sub(b) | b.saturating_sub(a);
-    let (to_left, to_up) = (apart(up, corner), apart(left, corner));
+    let to_left = apart(up, corner);
+    let to_up = apart(left, corner);
     let to_corner = if (up < corner) == (left < corner) { u8::MAX } else { apart(to_left, to_up) };
     let nearer = if to_left <= to_up { left } else { up };
     if to_left.min(to_up) <= to_corner { nearer } else { corner }

@@ -156,7 +156,9 @@ fn add_predictions(diagonals: &mut [u8], filters: &[u8]) {
     let (done, bytes) = diagonals.split_at_mut(FINISHED * filters.len());
     let [old, older] = [1, 2].map(|back| (FINISHED - back) * filters.len());
     for (index, &filter) in filters.iter().enumerate() {
-        let (left, up, corner) = (done[old + index], done[old + index - 1], done[older + index - 1]);
+        let left = done[old + index];
+        let up = done[old + index - 1];
+        let corner = done[older + index - 1];
         let by = |one: Filter, prediction: u8| if filter == one as u8 { prediction } else { 0 };
         let prediction = by(Filter::Sub, left)
             | by(Filter::Up, up)

@@ -209,7 +209,9 @@ fn encode(image: &Image, format: Format, _: &FileOptions, out: &mut dyn Write) -
         .iter()
         .find(|&&(_, channels, depth)| (channels, depth) == (image.channels(), image.depth()));
     let colour = found.expect("the image was fitted to the format").0.into();
-    let (pixels, width, height) = (image.data(), image.width() as u32, image.height() as u32);
+    let pixels = image.data();
+    let width = image.width() as u32;
+    let height = image.height() as u32;
     // With room for the padding of a BMP's rows, or the codes of a QOI that does not compress.
     let mut file =
         memory::reserved(image.shape().bytes() + image.shape().pixels() + 3 * image.height() + 2048)?;
@@ -232,7 +234,8 @@ fn encode(image: &Image, format: Format, _: &FileOptions, out: &mut dyn Write) -
 /// Writes a header and the samples as they are, which is why these files time a run without a codec.
 fn encode_netpbm(image: &Image, format: Format, _: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
     let Shape { width, height, channels, depth } = image.shape();
-    let (count, white) = (channels.count(), depth.full_scale());
+    let count = channels.count();
+    let white = depth.full_scale();
     if format == Format::Pam {
         let kind = ["GRAYSCALE", "GRAYSCALE_ALPHA", "RGB", "RGB_ALPHA"][count - 1];
         write!(

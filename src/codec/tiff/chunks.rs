@@ -30,10 +30,13 @@ struct Chunks<'a> {
 /// out gets the `blank` sample.
 pub fn read(page: &Directory, layout: &Layout, blank: &[u8], samples: &mut [u8]) -> Result<()> {
     let chunks = Chunks::new(page, layout)?;
-    let ([width, height], size) = (layout.chunk, layout.sample_bytes());
-    let (pixel_bytes, own_pixel_bytes) = (layout.samples * size, layout.chunk_samples() * size);
+    let [width, height] = layout.chunk;
+    let size = layout.sample_bytes();
+    let pixel_bytes = layout.samples * size;
+    let own_pixel_bytes = layout.chunk_samples() * size;
     let row_bytes = layout.shape.width * pixel_bytes;
-    let (across, down) = (layout.shape.width.div_ceil(width), layout.shape.height.div_ceil(height));
+    let across = layout.shape.width.div_ceil(width);
+    let down = layout.shape.height.div_ceil(height);
     let planes = layout.samples / layout.chunk_samples();
     if chunks.offsets.len() < planes * across * down {
         return Err(corrupt(Format::Tiff, "some of its strips or tiles are missing"));
@@ -65,7 +68,8 @@ impl<'a> Chunks<'a> {
     fn new(page: &'a Directory, layout: &'a Layout) -> Result<Self> {
         // Some writers put their tiles under the strips' tags.
         let either = |tile, strip| page.numbers(if page.has(tile) && layout.is_tiled { tile } else { strip });
-        let ([width, height], [across, down]) = (layout.chunk, layout.subsampling);
+        let [width, height] = layout.chunk;
+        let [across, down] = layout.subsampling;
         let row_bytes = match layout.subsampling {
             [1, 1] => (width * layout.chunk_samples() * layout.bits).div_ceil(8),
             _ => width.div_ceil(across) * (across * down + 2),
@@ -104,8 +108,10 @@ impl<'a> Chunks<'a> {
 
     /// Returns the first so many rows of a chunk, with whole bytes for each sample.
     fn unpacked(&self, index: usize, rows: usize, blank: &[u8]) -> Result<Vec<u8>> {
-        let (layout, file) = (self.layout, self.page.file);
-        let (offset, stated) = (self.offsets[index], self.lengths.get(index).copied());
+        let layout = self.layout;
+        let file = self.page.file;
+        let offset = self.offsets[index];
+        let stated = self.lengths.get(index).copied();
         let row_samples = layout.chunk[0] * layout.chunk_samples();
         if offset == 0 && stated == Some(0) {
             let mut samples = memory::zeroed(rows * row_samples * blank.len())?;
@@ -139,11 +145,13 @@ impl<'a> Chunks<'a> {
 
     /// Undoes the predictor and the byte order of a row.
     fn restore(&self, row: &mut [u8]) {
-        let (size, step) = (self.layout.sample_bytes(), self.layout.chunk_samples());
+        let size = self.layout.sample_bytes();
+        let step = self.layout.chunk_samples();
         if self.predictor == FLOAT_DIFFERENCES {
             // The row holds all its samples' top bytes first, whatever the file's order.
             add_up::<1>(row, step);
-            let (planes, count) = (row.to_vec(), row.len() / size);
+            let planes = row.to_vec();
+            let count = row.len() / size;
             for (index, sample) in row.chunks_mut(size).enumerate() {
                 (0..size).for_each(|byte| sample[size - 1 - byte] = planes[byte * count + index]);
             }
@@ -160,11 +168,13 @@ impl<'a> Chunks<'a> {
 
     /// Unpacks samples that do not fill their bytes.
     fn widened(&self, stored: &[u8], row_samples: usize) -> Result<Vec<u8>> {
-        let (bits, size) = (self.layout.bits, self.layout.sample_bytes());
+        let bits = self.layout.bits;
+        let size = self.layout.sample_bytes();
         let mut samples = memory::zeroed(stored.len() / self.row_bytes * row_samples * size)?;
         for (row, packed) in samples.chunks_mut(row_samples * size).zip(stored.chunks(self.row_bytes)) {
             for (index, sample) in row.chunks_mut(size).enumerate() {
-                let (start, end) = (index * bits, (index + 1) * bits);
+                let start = index * bits;
+                let end = (index + 1) * bits;
                 let bytes = &packed[start / 8..end.div_ceil(8)];
                 let value = bytes.iter().fold(0, |value, &byte| value << 8 | u32::from(byte));
                 let value = value >> (end.next_multiple_of(8) - end) & ((1 << bits) - 1);
@@ -180,10 +190,12 @@ impl<'a> Chunks<'a> {
 
     /// Gives each pixel of a block the chroma that follows the block's luma samples.
     fn with_all_chroma(&self, stored: &[u8], rows: usize) -> Result<Vec<u8>> {
-        let (width, [across, down]) = (self.layout.chunk[0], self.layout.subsampling);
+        let width = self.layout.chunk[0];
+        let [across, down] = self.layout.subsampling;
         let mut pixels = memory::zeroed::<[u8; 3]>(width * rows)?;
         for (index, pixel) in pixels.iter_mut().enumerate() {
-            let (x, y) = (index % width, index / width);
+            let x = index % width;
+            let y = index / width;
             let block = &stored[y / down * self.row_bytes + x / across * (across * down + 2)..];
             *pixel = [y % down * across + x % across, across * down, across * down + 1].map(|at| block[at]);
         }

@@ -48,7 +48,8 @@ fn is_camera_raw(first: &Directory) -> Result<bool> {
 }
 
 fn survey(file: TiffFile) -> Result<Survey> {
-    let (mut survey, mut first) = (Survey::default(), None);
+    let mut survey = Survey::default();
+    let mut first = None;
     file.each_directory(|offset, directory| {
         if *first.get_or_insert(offset) == offset && is_camera_raw(directory)? {
             return Err(refusal(CAMERA_RAW));
@@ -92,7 +93,8 @@ fn orientation_of(page: &Directory) -> Result<Orientation> {
 }
 
 fn decode(page: &Directory, survey: &Survey, options: &FileOptions) -> Result<Stored> {
-    let (mut layout, orientation) = (Layout::read(page, options.max_pixels)?, orientation_of(page)?);
+    let mut layout = Layout::read(page, options.max_pixels)?;
+    let orientation = orientation_of(page)?;
     if options.keeps_indices && layout.photometric == Photometric::Palette && layout.bits >= 8 {
         layout.photometric = Photometric::BlackIsZero;
     }
@@ -102,7 +104,8 @@ fn decode(page: &Directory, survey: &Survey, options: &FileOptions) -> Result<St
     if survey.pages.len() == 1 && slices > 1 && layout.compression == Compression::None && has_room {
         return Err(unsupported(Format::Tiff, format!("{slices} ImageJ slices on one page")));
     }
-    let (mut metadata, mut losses) = (Metadata::default(), Vec::new());
+    let mut metadata = Metadata::default();
+    let mut losses = Vec::new();
     metadata.raster.stack = description::read(described_as, layout.shape, survey.pages.len()).map(Arc::new);
     read_metadata(page, &layout, &mut metadata)?;
     if orientation != Orientation::UPRIGHT && metadata.raster.georeference.take().is_some() {
@@ -143,7 +146,8 @@ fn read_metadata(page: &Directory, layout: &Layout, metadata: &mut Metadata) -> 
     }
     let is_alpha = |kind: &u64| matches!(*kind, ASSOCIATED_ALPHA | UNASSOCIATED_ALPHA);
     let mut bands = layout.extra_samples.iter().skip(layout.picture_samples - layout.colours);
-    (metadata.raster.integers, metadata.raster.alpha_band) = (layout.integers(), bands.position(is_alpha));
+    metadata.raster.integers = layout.integers();
+    metadata.raster.alpha_band = bands.position(is_alpha);
     geotiff::read(page, &mut metadata.raster)?;
 
     if page.entries.iter().any(|entry| tags::is_descriptive(entry.tag)) {

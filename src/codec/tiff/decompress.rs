@@ -80,7 +80,8 @@ impl Decompressor<'_> {
     }
 
     fn fax(&self, data: &[u8], rows: &mut [u8], row_bytes: usize) -> Result<()> {
-        let (compression, count) = (self.layout.compression, rows.len() / row_bytes);
+        let compression = self.layout.compression;
+        let count = rows.len() / row_bytes;
         let mut context = DecoderContext::new(DecodeSettings {
             columns: self.layout.chunk[0] as u32,
             rows: count as u32,
@@ -126,7 +127,8 @@ impl hayro_ccitt::Decoder for FaxRows<'_> {
     }
 
     fn next_line(&mut self) {
-        (self.row, self.column) = (self.row + 1, 0);
+        self.row = self.row + 1;
+        self.column = 0;
     }
 }
 
@@ -147,7 +149,8 @@ fn lzw(mut data: &[u8], mut rows: &mut [u8]) -> Result<()> {
     let mut decoder = settings.with_yield_on_full_buffer(true).build();
     while !rows.is_empty() {
         let result = decoder.decode_bytes(data, rows);
-        (data, rows) = (&data[result.consumed_in..], &mut rows[result.consumed_out..]);
+        data = &data[result.consumed_in..];
+        rows = &mut rows[result.consumed_out..];
         let goes_on =
             matches!(result.status, Ok(LzwStatus::Ok)) && result.consumed_in + result.consumed_out > 0;
         if !goes_on && !rows.is_empty() {
@@ -162,7 +165,8 @@ fn pack_bits(mut data: &[u8], mut rows: &mut [u8]) -> Option<()> {
         match usize::from(*data.split_off_first()?) {
             128 => {}
             count @ ..128 => {
-                let (literals, len) = (data.split_off(..=count)?, rows.len().min(count + 1));
+                let literals = data.split_off(..=count)?;
+                let len = rows.len().min(count + 1);
                 rows.split_off_mut(..len)?.copy_from_slice(&literals[..len]);
             }
             count => rows.split_off_mut(..rows.len().min(257 - count))?.fill(*data.split_off_first()?),

@@ -116,7 +116,8 @@ fn children<'a, 'text>(node: Node<'a, 'text>, name: &'static str) -> impl Iterat
 fn ome_axes(description: &str) -> Option<Vec<Axes>> {
     let document = xml::parse(description).ok()?;
     let number = |node: Node, name: &str| node.attribute(name)?.parse::<usize>().ok();
-    let (mut all, mut first_page) = (Vec::new(), 0_usize);
+    let mut all = Vec::new();
+    let mut first_page = 0_usize;
     for pixels in children(document.root_element(), "Image").flat_map(|image| children(image, "Pixels")) {
         let samples = children(pixels, "Channel").find_map(|channel| number(channel, "SamplesPerPixel"));
         let len = |letter: char| {
@@ -208,7 +209,8 @@ fn rewritten_ome(stack: &Stack, shape: Shape, transform: Transform, is_bare: boo
     const OF_AXES: [&str; 6] = ["OME", "Image", "Pixels", "Channel", "TiffData", "UUID"];
     // These hold pictures, or places in the old pixels.
     const STALE: [&str; 4] = ["ROI", "ROIRef", "BinData", "Thumbnail"];
-    let (document, mut edits) = (xml::parse(&stack.description).ok()?, Vec::new());
+    let document = xml::parse(&stack.description).ok()?;
+    let mut edits = Vec::new();
     let mut pending = vec![document.root()];
     while let Some(node) = pending.pop() {
         let name = node.tag_name().name();

@@ -54,7 +54,8 @@ impl<'a> TiffFile<'a> {
     }
 
     pub fn directory(self, offset: u64) -> Result<Directory<'a>> {
-        let (word, count_bytes) = (self.word, if self.word == 8 { 8 } else { 2 });
+        let word = self.word;
+        let count_bytes = if self.word == 8 { 8 } else { 2 };
         let count = self.number(&self.bytes(offset, count_bytes)?);
         if count > 4096 {
             return Err(corrupt(Format::Tiff, "a directory is damaged"));
@@ -77,7 +78,8 @@ impl<'a> TiffFile<'a> {
     /// Calls `visit` with the offset and the contents of each directory in the chain. A loop ends it.
     pub fn each_directory(self, mut visit: impl FnMut(u64, &Directory) -> Result<()>) -> Result<()> {
         let word = self.word as u64;
-        let (mut offset, mut seen) = (self.number(&self.bytes(word, word)?), HashSet::new());
+        let mut offset = self.number(&self.bytes(word, word)?);
+        let mut seen = HashSet::new();
         while offset != 0 && seen.insert(offset) {
             let directory = self.directory(offset)?;
             visit(offset, &directory)?;

@@ -67,11 +67,13 @@ fn write_page<W: Write + Seek, K: TiffKind>(
     image: &Image,
     encoder: &mut TiffEncoder<W, K>,
 ) -> TiffResult<()> {
-    let (mut page, height) = (encode_tags::start_page(image.metadata(), encoder)?, image.height());
+    let mut page = encode_tags::start_page(image.metadata(), encoder)?;
+    let height = image.height();
     write_layout(&mut page, image)?;
     let rows = (STRIP_BYTES / (image.width() * pixel_bytes(image))).max(1);
-    let (tops, mut offsets, mut counts) =
-        ((0..height).step_by(rows).collect::<Vec<_>>(), Vec::new(), Vec::new());
+    let tops = (0..height).step_by(rows).collect::<Vec<_>>();
+    let mut offsets = Vec::new();
+    let mut counts = Vec::new();
     for batch in tops.chunks(STRIPS_AT_ONCE) {
         let strips: Vec<_> =
             batch.par_iter().map(|&top| compress(image, top..height.min(top + rows))).collect();
@@ -107,7 +109,8 @@ fn write_layout<W: Write + Seek, K: TiffKind>(
     image: &Image,
 ) -> TiffResult<()> {
     const ALPHA: u16 = UNASSOCIATED_ALPHA as u16;
-    let (raster, each_sample) = (&image.metadata().raster, |value: u16| vec![value; sample_count(image)]);
+    let raster = &image.metadata().raster;
+    let each_sample = |value: u16| vec![value; sample_count(image)];
     let sample_format = match raster.integers {
         Some(Integers::I8 | Integers::I16 | Integers::I32) => 2,
         _ if stores_floats(image) => 3,
@@ -129,8 +132,8 @@ fn write_layout<W: Write + Seek, K: TiffKind>(
 
 /// Returns these rows as the file holds them: with the bands interleaved, and in their own sample type.
 fn stored(image: &Image, rows: Range<usize>) -> Cow<'_, [u8]> {
-    let (pixels, integers) =
-        (rows.start * image.width()..rows.end * image.width(), image.metadata().raster.integers);
+    let pixels = rows.start * image.width()..rows.end * image.width();
+    let integers = image.metadata().raster.integers;
     if image.bands.is_empty() && integers.is_none() {
         return image.data()[rows.start * image.shape().row_bytes()..rows.end * image.shape().row_bytes()]
             .into();
@@ -144,7 +147,8 @@ fn stored(image: &Image, rows: Range<usize>) -> Cow<'_, [u8]> {
             bytes.extend_from_slice(samples);
             continue;
         };
-        let (values, [least, largest]) = (bytemuck::cast_slice::<u8, f32>(samples), integers.range());
+        let values = bytemuck::cast_slice::<u8, f32>(samples);
+        let [least, largest] = integers.range();
         for (channel, &value) in values.iter().enumerate() {
             let scale =
                 if part.channels().has_alpha() && channel + 1 == values.len() { largest } else { 1.0 };
@@ -162,7 +166,8 @@ fn stored(image: &Image, rows: Range<usize>) -> Cow<'_, [u8]> {
 /// Integers are stored as differences from the pixel to their left.
 fn compress(image: &Image, rows: Range<usize>) -> Vec<u8> {
     fn differences<T: bytemuck::Pod>(strip: &[u8], image: &Image, subtract: impl Fn(T, T) -> T) -> Vec<u8> {
-        let (samples, count) = (bytemuck::pod_collect_to_vec::<u8, T>(strip), sample_count(image));
+        let samples = bytemuck::pod_collect_to_vec::<u8, T>(strip);
+        let count = sample_count(image);
         let mut result = Vec::with_capacity(samples.len());
         for row in samples.chunks(image.width() * count) {
             result.extend_from_slice(&row[..count]);

@@ -13,7 +13,8 @@ use crate::image::metadata::Metadata;
 
 /// Returns a generous bound on the bytes of the tags.
 pub fn most_bytes(metadata: &Metadata) -> usize {
-    let (captions, raster) = (&metadata.captions, &metadata.raster);
+    let captions = &metadata.captions;
+    let raster = &metadata.raster;
     let binary = [&metadata.colour.icc, &metadata.exif, &captions.iptc].into_iter().flatten().map(Vec::len);
     let texts =
         captions.xmp.iter().chain(&raster.gdal_items).chain(raster.stack.iter().map(|own| &own.description));
@@ -26,7 +27,9 @@ pub fn start_page<'a, W: Write + Seek, K: TiffKind>(
     metadata: &Metadata,
     encoder: &'a mut TiffEncoder<W, K>,
 ) -> TiffResult<DirectoryEncoder<'a, W, K>> {
-    let (exif, raster, mut links) = (metadata.exif.as_deref().and_then(parse), &metadata.raster, Vec::new());
+    let exif = metadata.exif.as_deref().and_then(parse);
+    let raster = &metadata.raster;
+    let mut links = Vec::new();
     for (context, tag) in [(Context::Exif, Tag::ExifDirectory), (Context::Gps, Tag::GpsDirectory)] {
         if let Some(exif) =
             exif.as_ref().filter(|exif| exif.fields().any(|field| field.tag.context() == context))

@@ -118,8 +118,9 @@ impl Layout {
         if !page.has(tags::WIDTH) || !page.has(tags::HEIGHT) {
             return damaged("size");
         }
-        let (width, height, samples) =
-            (number(tags::WIDTH, 0)?, number(tags::HEIGHT, 0)?, number(tags::SAMPLES, 1)?);
+        let width = number(tags::WIDTH, 0)?;
+        let height = number(tags::HEIGHT, 0)?;
+        let samples = number(tags::SAMPLES, 1)?;
         let size = Shape::new(width, height, Channels::Grey, Depth::U8)?.within(max_pixels)?;
         let compression = Compression::of(number(tags::COMPRESSION, 1)? as u64)?;
         let photometric = Photometric::of(page.number(tags::PHOTOMETRIC)?, samples)?;

@@ -34,7 +34,8 @@ pub fn decode(
     let (image, bands) = if is_as_held && layout.samples == layout.picture_samples {
         (Image::filled(shape, |samples| chunks::read(page, layout, &blank, samples))?, Vec::new())
     } else {
-        let (mut samples, is_rounded) = (memory::zeroed(layout.bytes())?, AtomicBool::new(false));
+        let mut samples = memory::zeroed(layout.bytes())?;
+        let is_rounded = AtomicBool::new(false);
         chunks::read(page, layout, &blank, &mut samples)?;
         let part =
             |first, channels| picked(&samples, layout, first, Shape { channels, ..shape }, &is_rounded);
@@ -137,7 +138,8 @@ fn ycbcr_to_rgb(image: &Image, page: &Directory) -> Result<Image> {
                 / (ends[2 * channel + 1] - ends[2 * channel])
         };
         let chroma = |channel| share(channel) * (middle - 1.0) / white;
-        let (r, b) = (share(0) + chroma(2) * (2.0 - 2.0 * red), share(0) + chroma(1) * (2.0 - 2.0 * blue));
+        let r = share(0) + chroma(2) * (2.0 - 2.0 * red);
+        let b = share(0) + chroma(1) * (2.0 - 2.0 * blue);
         *pixel = [r as f32, ((share(0) - red * r - blue * b) / green) as f32, b as f32, pixel[3]];
     })
 }

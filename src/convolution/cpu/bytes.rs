@@ -136,7 +136,8 @@ impl<L: Lanes> Weights<L> {
         };
         let mut sums: L::Run = bytemuck::cast([self.bias; RUN]);
         for (&[before, after], &weight) in pairs.iter().zip(&self.vectors) {
-            let (mut before, mut after) = (load(before), load(after));
+            let mut before = load(before);
+            let mut after = load(after);
             for (sum, (&mut a, &mut b)) in
                 sums.as_mut().iter_mut().zip(before.as_mut().iter_mut().zip(after.as_mut()))
             {
@@ -150,11 +151,13 @@ impl<L: Lanes> Weights<L> {
 #[inline(always)]
 fn filter_tile<L: Lanes>(lanes: L, source: Input, pass: Pass, mut tile: Tile<u8>) {
     let [x, y] = [pass.x, pass.y].map(|filter| Weights::new(lanes, filter));
-    let (channels, samples) = (pass.target.channels.count(), tile.rows[0].len());
+    let channels = pass.target.channels.count();
+    let samples = tile.rows[0].len();
     let columns = pass.x.reach(tile.columns);
     let width = samples.next_multiple_of(RUN);
     // The extra line keeps the rows from all falling into the same few sets of the cache.
-    let (pitch, slots) = (width + Aligned::<u16>::LINE, pass.y.taps + ROW_GROUP - 1);
+    let pitch = width + Aligned::<u16>::LINE;
+    let slots = pass.y.taps + ROW_GROUP - 1;
     let mut buffers = [slots * pitch, width + pass.x.taps * channels].map(Aligned::<u16>::new);
     let [ring, line] = buffers.each_mut().map(Aligned::get);
     let along_x: Vec<Pair> = x.pairs(|tap| tap * channels).collect();
@@ -162,7 +165,8 @@ fn filter_tile<L: Lanes>(lanes: L, source: Input, pass: Pass, mut tile: Tile<u8>
     let along_y: Vec<Vec<Pair>> =
         (0..slots).map(|first| y.pairs(|tap| (first + tap) % slots * pitch).collect()).collect();
 
-    let (mut spare, mut inputs_done) = (Vec::new(), 0);
+    let mut spare = Vec::new();
+    let mut inputs_done = 0;
     for first in (0..tile.rows.len()).step_by(ROW_GROUP) {
         let group = first..tile.rows.len().min(first + ROW_GROUP);
         let inputs_needed = group.end + pass.y.taps - 1;

@@ -25,7 +25,8 @@ impl Margins {
 
     /// The pass must be a convolution.
     pub fn new(image: ImageView, pass: Pass, [columns, rows]: [Range<usize>; 2]) -> Result<Self> {
-        let (across, down) = (pass.x.reach(columns.clone()), pass.y.reach(rows.clone()));
+        let across = pass.x.reach(columns.clone());
+        let down = pass.y.reach(rows.clone());
         let channels = image.channels().count();
         let mut bytes =
             memory::reserved((across.len() * down.len() - columns.len() * rows.len()) * channels)?;

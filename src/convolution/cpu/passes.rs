@@ -176,7 +176,8 @@ enum Method<'a> {
 impl<'a> RowFilter<'a> {
     fn new(isa: Isa, filter: &'a Filter, columns: Range<usize>, channels: usize) -> Self {
         let inputs = filter.reach(columns.clone());
-        let (samples, reach) = (columns.len() * channels, inputs.len() * channels);
+        let samples = columns.len() * channels;
+        let reach = inputs.len() * channels;
         let (method, input_len, output_len) = if filter.radius().is_some() {
             let taps = filter.weights.iter().enumerate().map(|(tap, &weight)| (tap * channels, [weight]));
             (Method::Shifted(taps.collect()), reach + samples.next_multiple_of(BLOCK) - samples, samples)

@@ -60,8 +60,9 @@ impl WithSimd for Shrink<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { source, pass, columns, rows, write } = self;
-        let (channels, inputs, width) =
-            (source.channels().count(), pass.x.reach(columns.clone()), source.width() as isize);
+        let channels = source.channels().count();
+        let inputs = pass.x.reach(columns.clone());
+        let width = source.width() as isize;
         let inside = inputs.start.clamp(0, width)..inputs.end.clamp(0, width);
         let samples = inside.start as usize * channels..inside.end as usize * channels;
         let place = |x: isize| (x - inputs.start) as usize * channels;

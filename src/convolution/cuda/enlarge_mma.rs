@@ -39,7 +39,8 @@ impl<'a> Enlargement<'a> {
     }
 
     pub fn run(&self, stream: &Stream, cells: GpuView, target: GpuView) -> Result<()> {
-        let (shape, factor) = (target.shape, self.pass.x.split);
+        let shape = target.shape;
+        let factor = self.pass.x.split;
         assert_eq!(
             (cells.shape.depth, cells.shape.channels, shape),
             (Depth::F32, shape.channels, self.pass.target)
@@ -51,7 +52,8 @@ impl<'a> Enlargement<'a> {
         // One wave fills the GPU, and more blocks would only read the cells above their segments again.
         let segment_rows = kernel.rows_for_one_wave(strips, shape.height).next_multiple_of(MMA_SIDE);
 
-        let (x, y) = (self.blur.map(|blur| blur.x), self.blur.map(|blur| blur.y));
+        let x = self.blur.map(|blur| blur.x);
+        let y = self.blur.map(|blur| blur.y);
         let tables = [half_table(self.pass.x, x, 1), half_table(self.pass.y, y, MMA_COLUMN_SCALE)];
         let radii = [x, y].map(|blur| blur.map_or(0, |blur| blur.taps as i32 / 2));
         let args = EnlargeMmaArgs {
@@ -133,7 +135,8 @@ mod tests {
             let stages = pyramid::of_samples(&Blur::new(Kernel::Gaussian, sigma, sigma).unwrap(), shape);
             let [_, blur, enlarge] = stages.passes(shape)[..] else { panic!("σ {sigma}") };
             let blur = Some(blur.x).filter(|blur| blur.taps / 2 <= ENLARGE_MMA_RADIUS);
-            let (exact, table) = (composed(enlarge.x, blur), half_table(enlarge.x, blur, 1));
+            let exact = composed(enlarge.x, blur);
+            let table = half_table(enlarge.x, blur, 1);
             for (exact, halves) in exact.chunks(ENLARGE_MMA_TAPS).zip(table.chunks(ENLARGE_MMA_TAPS)) {
                 for sign in [-255.0, 255.0] {
                     let errors = exact

@@ -17,15 +17,16 @@ pub fn run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Re
     let channels = source.shape.channels.count();
     let along_y = stream.kernel(&BLUR_COLUMNS, source.shape.depth, [channels])?;
     let along_x = stream.kernel(&BLUR_ROWS, target.shape.depth, [channels])?;
-    let (weights_x, weights_y) =
-        (stream.upload_table(&pass.x.weights)?, stream.upload_table(&pass.y.weights)?);
+    let weights_x = stream.upload_table(&pass.x.weights)?;
+    let weights_y = stream.upload_table(&pass.y.weights)?;
 
     let between = Shape { depth: Depth::F32, ..source.shape };
     let band_rows = (BAND_BYTES / buffer::pitch(between)).clamp(1, target.shape.height);
     let band = GpuBuffer::new(stream, Shape { height: band_rows, ..between })?;
     for top in (0..target.shape.height).step_by(band_rows) {
         let rows = band_rows.min(target.shape.height - top);
-        let (band, target) = (band.view().rows(0, rows), target.rows(top, rows));
+        let band = band.view().rows(0, rows);
+        let target = target.rows(top, rows);
         let args =
             PassArgs { first_row: top as i32, ..arguments(pass.y, &weights_y, pass.read_as, source, band) };
         // SAFETY: the band is f32 rows as wide as the source, the weights are `phases` rows of `taps`,

@@ -41,7 +41,8 @@ fn arguments(
 }
 
 fn is_fused(pass: &Pass) -> bool {
-    let (factors, weights) = ((pass.x.step, pass.x.split), pass.x.weights.len());
+    let factors = (pass.x.step, pass.x.split);
+    let weights = pass.x.weights.len();
     let is_spline = weights == SPLINE_ORDER * factors.0 * factors.1;
     is_spline && weights <= SPLINE_MAX_TAPS && factors == (pass.y.step, pass.y.split)
 }
@@ -54,7 +55,8 @@ pub fn try_shrink(
     target: GpuView,
     alarm: u64,
 ) -> Result<bool> {
-    let (factor, channels) = (pass.x.step, source.shape.channels.count());
+    let factor = pass.x.step;
+    let channels = source.shape.channels.count();
     if factor == 1 || !is_fused(pass) {
         return Ok(false);
     }
@@ -63,7 +65,8 @@ pub fn try_shrink(
     let mma_width = mma_tile_width(stream, pass, source, widest);
     let kernel = if mma_width.is_some() { SHRINK_MMA } else { BLUR_SHRINK };
     let kernel = stream.kernel(&kernel, source.shape.depth, [channels, factor])?;
-    let (tile_width, height) = (mma_width.unwrap_or(widest), target.shape.height);
+    let tile_width = mma_width.unwrap_or(widest);
+    let height = target.shape.height;
     let across = target.shape.width.div_ceil(tile_width);
     let rows =
         if mma_width.is_some() { kernel.rows_for_one_wave(across, height).max(TILE_RUN) } else { TILE_RUN };
@@ -81,7 +84,8 @@ pub fn try_shrink(
 
 /// Returns the cells across a tile of the tensor cores' shrink, if that kernel takes the pass.
 fn mma_tile_width(stream: &Stream, pass: &Pass, source: GpuView, widest: usize) -> Option<usize> {
-    let (factor, channels) = (pass.x.step, source.shape.channels.count());
+    let factor = pass.x.step;
+    let channels = source.shape.channels.count();
     let suits = source.shape.depth == Depth::U8
         && !pass.read_as.linear
         && matches!(pass.x.border, Border::Clamp | Border::Zero)
@@ -98,7 +102,8 @@ fn mma_tile_width(stream: &Stream, pass: &Pass, source: GpuView, widest: usize) 
 
 /// Returns false, having done nothing, unless the pass enlarges both axes alike.
 pub fn try_enlarge(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<bool> {
-    let (factor, channels) = (pass.x.split, source.shape.channels.count());
+    let factor = pass.x.split;
+    let channels = source.shape.channels.count();
     if factor == 1 || !is_fused(pass) {
         return Ok(false);
     }

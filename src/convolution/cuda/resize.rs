@@ -21,7 +21,8 @@ pub fn run(
         (source.shape.width, source.shape.height, source.shape.depth),
         (x.inputs, y.inputs, target.depth)
     );
-    let (channels, has_mma) = (target.channels.count(), stream.gpu.modules.has(RESIZE_MMA.file, "u8"));
+    let channels = target.channels.count();
+    let has_mma = stream.gpu.modules.has(RESIZE_MMA.file, "u8");
     let (method, kernel) = if target.depth == Depth::U8 && !read_as.linear && has_mma {
         (Method::TensorCores, RESIZE_MMA)
     } else {

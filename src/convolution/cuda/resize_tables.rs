@@ -105,9 +105,11 @@ impl ResizeTables {
 
 /// Gives a weight's high and low parts to the lane that `kernels/convolution/byte_columns.cuh` has for them.
 fn put_in_fragment(lanes: &mut [[[f16; 4]; 2]], tap: usize, row: usize, weight: f32) {
-    let (step, lane) = (tap / MMA_SIDE, 4 * (row % 4 * 2 + row / 4) + tap % 4);
+    let step = tap / MMA_SIDE;
+    let lane = 4 * (row % 4 * 2 + row / 4) + tap % 4;
     let high = f16::from_f32(weight * MMA_ROW_SCALE as f32);
     let low = f16::from_f32(weight * MMA_ROW_SCALE as f32 - high.to_f32());
     let [highs, lows] = &mut lanes[step * 32 + lane];
-    (highs[tap % MMA_SIDE / 4], lows[tap % MMA_SIDE / 4]) = (high, low);
+    highs[tap % MMA_SIDE / 4] = high;
+    lows[tap % MMA_SIDE / 4] = low;
 }

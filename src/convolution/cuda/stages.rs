@@ -29,7 +29,9 @@ pub fn run_with_alarm(
     let mut passes: Vec<Pass> = stages.passes(source.shape);
     let enlargement = Enlargement::split_off(stream, &mut passes);
     let last = passes.len() - usize::from(enlargement.is_none());
-    let (mut held, mut cells_in_result, mut is_watched) = (None, None, false);
+    let mut held = None;
+    let mut cells_in_result = None;
+    let mut is_watched = false;
     for (index, pass) in passes.iter().enumerate() {
         // The result's memory is free until the last kernel, so it holds the largest cells unless that one reads them.
         let borrowed = result.reuse_as(pass.target).filter(|_| index == last || (index == 0 && last > 1));
@@ -37,7 +39,8 @@ pub fn run_with_alarm(
         let input = held.as_ref().map(GpuBuffer::view).or(cells_in_result).unwrap_or(source.view());
         let output = owned.as_ref().map(GpuBuffer::view).or(borrowed).expect("borrowed or owned");
         is_watched |= run_pass(stream, pass, input, output, alarm.filter(|_| index == 0))?;
-        (held, cells_in_result) = (owned, borrowed);
+        held = owned;
+        cells_in_result = borrowed;
     }
     if let Some(enlargement) = enlargement {
         enlargement.run(stream, held.as_ref().expect("the last cells are owned").view(), result.view())?;

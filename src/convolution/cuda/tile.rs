@@ -20,7 +20,8 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView, a
         return Ok(false);
     };
     let channels = source.shape.channels.count();
-    let ((radius_x, weights_x), (radius_y, weights_y)) = (padded(pass.x), padded(pass.y));
+    let (radius_x, weights_x) = padded(pass.x);
+    let (radius_y, weights_y) = padded(pass.y);
     let tile_width = (TILE_SAMPLES / channels - 2 * radius_x) / TILE_RUN * TILE_RUN;
     let tiles_across = target.shape.width.div_ceil(tile_width);
     let args = TileArgs {

@@ -18,8 +18,8 @@ const _: () = assert!(2.0 * MAX_RADIUS + 1.0 <= 65536.0);
 /// Returns false, having done nothing, unless the pass is a wide box. An f32 image can hold values so far
 /// apart that a running sum would lose the small ones for good, so it is summed directly.
 pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<bool> {
-    let (shape, is_flat) =
-        (source.shape, |weights: &[f32]| weights.iter().all(|&weight| weight == weights[0]));
+    let shape = source.shape;
+    let is_flat = |weights: &[f32]| weights.iter().all(|&weight| weight == weights[0]);
     let is_wide = pass.convolution().is_some_and(|(radius, _)| radius >= LEAST_RADIUS);
     if !is_wide || shape.depth == Depth::F32 || !is_flat(&pass.x.weights) || !is_flat(&pass.y.weights) {
         return Ok(false);
@@ -29,8 +29,8 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -
     let is_whole = shape.depth == Depth::U8 && !pass.read_as.linear;
     let between = Shape { depth: if is_whole { Depth::U16 } else { Depth::F32 }, ..shape };
     let band_rows = (BOX_BAND_BYTES / buffer::pitch(between)).clamp(1, shape.height);
-    let (band, quads) =
-        (GpuBuffer::new(stream, Shape { height: band_rows, ..between })?, shape.row_samples().div_ceil(4));
+    let band = GpuBuffer::new(stream, Shape { height: band_rows, ..between })?;
+    let quads = shape.row_samples().div_ceil(4);
     for top in (0..shape.height).step_by(band_rows) {
         let rows = band_rows.min(shape.height - top);
         let band = band.view().rows(0, rows).plane();
@@ -50,8 +50,9 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -
         // SAFETY: the band has the rows that `is_whole` names, as wide as the source, and the kernel brings
         // every row inside the source.
         unsafe { along_y.launch((quads * rows.div_ceil(segment_rows)).div_ceil(BLOCK_THREADS), &args) }?;
-        let (edge, radius, scale) =
-            (pass.x.border as i32, (pass.x.taps / 2) as i32, 1.0 / pass.x.taps as f32);
+        let edge = pass.x.border as i32;
+        let radius = (pass.x.taps / 2) as i32;
+        let scale = 1.0 / pass.x.taps as f32;
         let args =
             BoxArgs { source: band, target: target.rows(top, rows).plane(), edge, radius, scale, ..args };
         // SAFETY: the band and the target have the same size, and the kernel brings every column inside it.

@@ -63,7 +63,8 @@ pub fn is_opaque(isa: Isa, image: ImageView) -> bool {
 }
 
 fn apply_curve(values: &mut [f32], channels: usize, depth: Depth, curve: impl Fn(f32) -> f32) {
-    let (colours, full) = (if channels > 2 { 3 } else { 1 }, depth.full_scale());
+    let colours = if channels > 2 { 3 } else { 1 };
+    let full = depth.full_scale();
     for value in values.chunks_exact_mut(channels).flat_map(|pixel| &mut pixel[..colours]) {
         *value = curve(*value / full) * full;
     }
@@ -78,12 +79,16 @@ fn scale_colour(
 ) {
     if channels == 2 {
         for [y, a] in values.as_chunks_mut().0 {
-            (*y, *a) = (*y * factor(*a), alpha(*a));
+            *y = *y * factor(*a);
+            *a = alpha(*a);
         }
     } else {
         for [r, g, b, a] in values.as_chunks_mut().0 {
             let factor = factor(*a);
-            (*r, *g, *b, *a) = (*r * factor, *g * factor, *b * factor, alpha(*a));
+            *r = *r * factor;
+            *g = *g * factor;
+            *b = *b * factor;
+            *a = alpha(*a);
         }
     }
 }

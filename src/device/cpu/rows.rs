@@ -21,7 +21,8 @@ pub fn source_row<'a, T: Sample>(
     columns: Range<isize>,
     spare: &'a mut Vec<T>,
 ) -> &'a [T] {
-    let (width, channels) = (source.width(), source.channels().count());
+    let width = source.width();
+    let channels = source.channels().count();
     let inside = columns.start.clamp(0, width as isize)..columns.end.clamp(0, width as isize);
     let span = inside.start as usize * channels..inside.end as usize * channels;
     if y + ROWS_AHEAD < source.height() {

@@ -43,10 +43,12 @@ pub fn start_driver() -> Result<Vec<CudaDevice>, Unavailable> {
             "built without kernels; run scripts/install-nvcc and build again",
         ));
     }
-    let (mut version, mut count) = (0, 0);
+    let mut version = 0;
+    let mut count = 0;
     // SAFETY: the pointer is to a live integer.
     unsafe { driver::cuDriverGetVersion(&mut version) }?;
-    let (major, minor) = (version as u32 / 1000, version % 1000 / 10);
+    let major = version as u32 / 1000;
+    let minor = version % 1000 / 10;
     if major < NVCC_MAJOR {
         return Err(Unavailable::with_driver(format!(
             "the NVIDIA driver is too old: it runs CUDA {major}.{minor} and the kernels need {NVCC_MAJOR}; \
@@ -133,7 +135,9 @@ impl Context {
         };
         let arch = gpu.arch()?;
         if arch < OLDEST_GPU {
-            let (name, major, minor) = (gpu.name()?, arch / 10, arch % 10);
+            let name = gpu.name()?;
+            let major = arch / 10;
+            let minor = arch % 10;
             let reason =
                 format!("{name} has compute capability {major}.{minor}, and 7.5 (Turing) is the least");
             return Err(Unavailable::with_driver(reason));
@@ -152,7 +156,8 @@ impl Context {
     }
 
     pub fn free_bytes(&self) -> DriverResult<usize> {
-        let (mut free, mut total) = (0, 0);
+        let mut free = 0;
+        let mut total = 0;
         self.bind()?;
         // SAFETY: the context is current, and the pointers are to live integers.
         unsafe { driver::cuMemGetInfo_v2(&mut free, &mut total) }.map(|()| free)
@@ -177,7 +182,8 @@ impl Context {
         if !self.has_pool {
             return Ok(None);
         }
-        let (mut pool, mut old) = (null_mut(), 0_u64);
+        let mut pool = null_mut();
+        let mut old = 0_u64;
         // SAFETY: the GPU has a pool, and both attributes that are passed here are 64-bit integers.
         unsafe {
             driver::cuDeviceGetMemPool(&mut pool, self.device.0)?;

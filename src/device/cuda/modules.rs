@@ -132,9 +132,10 @@ impl Modules {
         name: &str,
     ) -> DriverResult<Function> {
         self.context.bind()?;
-        let ((module, code), name) =
-            (self.module(file, sample)?, CString::new(name).expect("a name has no NUL"));
-        let (mut function, mut blocks) = (Function { raw: null_mut(), resident_blocks: 0, code }, 0);
+        let (module, code) = self.module(file, sample)?;
+        let name = CString::new(name).expect("a name has no NUL");
+        let mut function = Function { raw: null_mut(), resident_blocks: 0, code };
+        let mut blocks = 0;
         // SAFETY: the module is loaded, the name is a C string, and the pointer is to a live handle.
         unsafe { driver::cuModuleGetFunction(&mut function.raw, module, name.as_ptr()) }?;
         if function.attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?
@@ -168,7 +169,8 @@ impl Modules {
 }
 
 fn load(code: &'static Embedded) -> DriverResult<Module> {
-    let (mut module, mut bytes) = (null_mut(), code.unpack());
+    let mut module = null_mut();
+    let mut bytes = code.unpack();
     // PTX is read as a C string.
     bytes.push(0);
     // SAFETY: the bytes are a whole cubin or a C string of PTX, and the pointer is to a live handle.

@@ -59,7 +59,8 @@ impl Queue {
     /// Waits for all the work that has been queued. The driver's own wait spins, which takes the core
     /// from a thread that has a file to read or write.
     pub fn wait(&self) -> DriverResult {
-        let (stream, start) = (self.handle()?, Instant::now());
+        let stream = self.handle()?;
+        let start = Instant::now();
         while start.elapsed() < WAIT_AWAKE {
             // SAFETY: the stream is live.
             match unsafe { driver::cuStreamQuery(stream) } {
@@ -91,7 +92,8 @@ impl Queue {
     }
 
     fn allocate_block(&self, bytes: usize) -> DriverResult<Block> {
-        let (mut address, stream) = (0, self.handle()?);
+        let mut address = 0;
+        let stream = self.handle()?;
         // SAFETY: the context is current, and the pointer is to a live integer.
         unsafe {
             if self.context.has_pool {

@@ -37,7 +37,8 @@ impl Staging {
         assert!(!self.is_in_use);
         self.copies = self.copies.saturating_add(1);
         if self.copies > COPIES_BEFORE_PINNING && self.would_grow(bytes) {
-            let (mut memory, wanted) = (null_mut(), bytes.clamp(MIN_BYTES, MAX_BYTES).next_power_of_two());
+            let mut memory = null_mut();
+            let wanted = bytes.clamp(MIN_BYTES, MAX_BYTES).next_power_of_two();
             // SAFETY: the pointer is to a live variable.
             if unsafe { driver::cuMemHostAlloc(&mut memory, wanted, 0) }.is_ok() {
                 // SAFETY: the new memory is that long.

@@ -78,7 +78,8 @@ impl Stream {
 
     /// Copies a small array to the GPU, without waiting.
     pub fn upload_table<T: Plain>(&self, table: &[T]) -> Result<DeviceSlice<T>> {
-        let (memory, stream) = (self.allocate(table.len())?, self.queue.handle()?);
+        let memory = self.allocate(table.len())?;
+        let stream = self.queue.handle()?;
         if !table.is_empty() {
             // SAFETY: both sides are that long. The driver copies from pageable memory before it returns.
             unsafe {
@@ -100,7 +101,9 @@ impl Stream {
 
     /// Returns the seconds that the GPU spends on what `work` queues.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
-        let (stream, mut events, mut milliseconds) = (self.queue.handle()?, [null_mut(); 2], 0.0);
+        let stream = self.queue.handle()?;
+        let mut events = [null_mut(); 2];
+        let mut milliseconds = 0.0;
         // SAFETY: the events are made before they are recorded, and waited for before they are read.
         let result = unsafe {
             (|| {
@@ -162,9 +165,10 @@ impl<Args: Plain> Launcher<'_, Args> {
                 message!["the image is too large for the GPU; use ", Setting::Cpu],
             )
         };
-        let (blocks, [x, y, z]) =
-            (i32::try_from(blocks).map_err(too_large)? as u32, block.map(|side| side as u32));
-        let (mut args, stream) = (*args, self.stream.queue.handle()?);
+        let blocks = i32::try_from(blocks).map_err(too_large)? as u32;
+        let [x, y, z] = block.map(|side| side as u32);
+        let mut args = *args;
+        let stream = self.stream.queue.handle()?;
         let mut parameters = [(&raw mut args).cast()];
         // SAFETY: the handle's type says that `Args` is the kernel's one parameter, which the driver
         // copies before it returns. The caller vouches for what it holds.

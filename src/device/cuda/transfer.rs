@@ -17,7 +17,8 @@ use crate::image::window::Window;
 
 impl Stream {
     pub fn upload(&self, image: &Image) -> Result<GpuBuffer> {
-        let (buffer, row_bytes) = (GpuBuffer::new(self, image.shape())?, image.shape().row_bytes());
+        let buffer = GpuBuffer::new(self, image.shape())?;
+        let row_bytes = image.shape().row_bytes();
         self.gpu.uploads.fetch_add(1, Relaxed);
         self.send(&[image.data()], row_bytes, |first_byte, bytes| {
             let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
@@ -79,7 +80,8 @@ impl Stream {
     pub fn upload_bytes(&self, parts: &[&[u8]]) -> Result<DeviceSlice<u8>> {
         let memory = self.allocate(parts.iter().map(|part| part.len()).sum())?;
         self.send(parts, 1, |first_byte, bytes| {
-            let (target, stream) = (memory.address() + first_byte as u64, self.queue.handle()?);
+            let target = memory.address() + first_byte as u64;
+            let stream = self.queue.handle()?;
             // SAFETY: the memory has room for all the parts, and `send` keeps the bytes for the copy.
             Ok(unsafe { driver::cuMemcpyHtoDAsync_v2(target, bytes.as_ptr().cast(), bytes.len(), stream) }?)
         })?;
@@ -90,7 +92,8 @@ impl Stream {
     pub fn download_bytes<T>(&self, memory: &DeviceSlice<T>, offset: usize, bytes: &mut [u8]) -> Result<()> {
         assert!(offset + bytes.len() <= memory.len() * size_of::<T>());
         self.receive(bytes, 1, |first_byte, bytes| {
-            let (source, stream) = (memory.address() + (offset + first_byte) as u64, self.queue.handle()?);
+            let source = memory.address() + (offset + first_byte) as u64;
+            let stream = self.queue.handle()?;
             // SAFETY: both sides are that long, and `receive` waits for the copy.
             Ok(unsafe {
                 driver::cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr().cast(), source, bytes.len(), stream)
@@ -135,13 +138,16 @@ impl Stream {
             // The driver copies from pageable memory before it returns.
             return if let [whole] = parts { queue_copy(0, whole) } else { queue_copy(0, &parts.concat()) };
         };
-        let (room, mut sent, mut filled) = (pinned.len() / unit * unit, 0, 0);
+        let room = pinned.len() / unit * unit;
+        let mut sent = 0;
+        let mut filled = 0;
         for mut part in parts.iter().copied() {
             while !part.is_empty() {
                 if filled == room {
                     queue_copy(sent, &pinned[..filled])?;
                     self.wait()?;
-                    (sent, filled) = (sent + filled, 0);
+                    sent = sent + filled;
+                    filled = 0;
                 }
                 let piece;
                 (piece, part) = part.split_at(part.len().min(room - filled));

@@ -119,7 +119,8 @@ pub fn parse(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Re
             return Err(at_line(line, "this box is rotated, which COCO cannot say; export it as CVAT's XML"));
         }
         // A result's own file name outranks its id, which results of several folders may share.
-        let (id, own_name) = (key(&image_id), file_name.filter(|_| is_results));
+        let id = key(&image_id);
+        let own_name = file_name.filter(|_| is_results);
         let is_renamed = |name: &String| catalogue.pictures.get(&id).is_none_or(|known| known.0 != *name);
         let first_name = image_id.as_str().filter(|_| is_results && !catalogue.pictures.contains_key(&id));
         if let Some(name) = own_name.or(first_name.map(String::from)).filter(is_renamed) {

@@ -146,8 +146,8 @@ pub fn header(text: &str) -> Result<Header> {
             if let Some((form, numbers)) = form(&names).filter(|_| file.or(column(&names, FRAME)).is_some()) {
                 let heading =
                     column(&names, ROTATION).map(|index| record[index].to_lowercase()).unwrap_or_default();
-                let (names_degrees, names_radians) =
-                    (heading.contains("deg") || heading.contains('°'), heading.contains("rad"));
+                let names_degrees = heading.contains("deg") || heading.contains('°');
+                let names_radians = heading.contains("rad");
                 return Ok(Header {
                     offset,
                     delimiter,
@@ -252,7 +252,8 @@ impl Header {
 /// The mark that a number shows to be the decimal one. 1,234 and 1.234 show nothing.
 fn shown_mark(number: &str) -> Option<char> {
     let (whole, fraction) = number.rsplit_once(['.', ','])?;
-    let (mark, digits) = (number[whole.len()..].chars().next()?, whole.trim_start_matches(['-', '+']));
+    let mark = number[whole.len()..].chars().next()?;
+    let digits = whole.trim_start_matches(['-', '+']);
     let could_group = fraction.len() == 3 && (1..=3).contains(&digits.len()) && !digits.starts_with('0');
     (!could_group && !whole.contains(mark)).then_some(mark)
 }
@@ -301,8 +302,8 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
         header.check_row(&row).map_err(at)?;
         let cell = |index: usize| row.get(index).unwrap_or_default();
         let number_in = |index: usize| number(cell(index), mark, shown.is_some());
-        let (file, filled) =
-            (header.file.map(cell), |column: Option<usize>| column.filter(|&index| !cell(index).is_empty()));
+        let file = header.file.map(cell);
+        let filled = |column: Option<usize>| column.filter(|&index| !cell(index).is_empty());
         if header.numbers.iter().all(|&index| row.get(index) == Some("")) {
             set.start_image(file, [None; 2])?;
             continue;

@@ -39,7 +39,9 @@ pub fn items<'a, T: Deserialize<'a>>(
 }
 
 pub fn check_depth(text: &str) -> Result<()> {
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut escaped = false;
     for (offset, byte) in text.bytes().enumerate() {
         match byte {
             _ if escaped => escaped = false,

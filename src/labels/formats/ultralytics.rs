@@ -32,7 +32,8 @@ pub fn load(text: &str) -> Result<Yaml> {
     if text.len() > MAX_BYTES {
         return Err(invalid("it is over 4 MiB"));
     }
-    let (mut parser, mut depth) = (Parser::new_from_str(text), 0);
+    let mut parser = Parser::new_from_str(text);
+    let mut depth = 0;
     loop {
         match parser.next_token().map_err(invalid)?.0 {
             Event::StreamEnd => break,
@@ -115,7 +116,8 @@ fn with_labels(images: PathBuf) -> Option<[PathBuf; 2]> {
     // Where `images` is a link, the labels lie beside the link or beside its target.
     let labels_beside = |images: &Path| {
         let own = images.ancestors().find(|own| own.ends_with("images"))?;
-        let (set, split) = (own.parent()?.canonicalize().ok()?, images.strip_prefix(own).ok()?);
+        let set = own.parent()?.canonicalize().ok()?;
+        let split = images.strip_prefix(own).ok()?;
         Some(["images", "labels"].map(|name| set.join(name).join(split)))
     };
     let mut pairs: Vec<[PathBuf; 2]> =

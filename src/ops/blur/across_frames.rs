@@ -23,7 +23,9 @@ use crate::step::stage::Stage;
 /// Blurs along z within each channel, time and position of a stack, and within each band.
 pub fn blur<'a>(stage: Stage<'a>, op: &Blur, mut frames: Frames<'a>) -> Result<Frames<'a>> {
     let Some(first) = frames.pull()? else { return Ok(frames) };
-    let (metadata, planes, total) = (first.metadata.clone(), 1 + first.bands.len(), frames.total);
+    let metadata = first.metadata.clone();
+    let planes = 1 + first.bands.len();
+    let total = frames.total;
     if metadata.raster.nodata.is_some() {
         return Err(Error::unsupported(message![Setting::RadiusZ, " cannot leave out its no-data value"]));
     }
@@ -48,7 +50,9 @@ pub fn blur<'a>(stage: Stage<'a>, op: &Blur, mut frames: Frames<'a>) -> Result<F
     let blur_of = move |index| own.subsampled(Role { metadata: &metadata, index, frame: None }.subsampling());
 
     let source = Rc::new(RefCell::new(planes_in_turn(first, frames)));
-    let (mut runs, mut lanes, mut left) = (runs.into_iter(), Vec::<Frames>::new(), Some(0));
+    let mut runs = runs.into_iter();
+    let mut lanes = Vec::<Frames>::new();
+    let mut left = Some(0);
     let mut done = 0;
     let mut next_plane = move || {
         if left == Some(0) {
@@ -57,10 +61,12 @@ pub fn blur<'a>(stage: Stage<'a>, op: &Blur, mut frames: Frames<'a>) -> Result<F
             lanes = split
                 .map(|(lane, frames)| blur_lane(stage.session, blur_of(lane % planes), frames))
                 .collect::<Result<_>>()?;
-            (left, done) = (depth.map(|depth| depth * lanes.len()), 0);
+            left = depth.map(|depth| depth * lanes.len());
+            done = 0;
         }
         let lane = done % lanes.len();
-        (left, done) = (left.map(|left| left - 1), done + 1);
+        left = left.map(|left| left - 1);
+        done = done + 1;
         lanes[lane].pull()
     };
     Ok(Sequence::new(total, move |_| {
@@ -74,7 +80,8 @@ pub fn blur<'a>(stage: Stage<'a>, op: &Blur, mut frames: Frames<'a>) -> Result<F
 
 /// Returns each frame's picture and then each of its bands, as frames of their own.
 fn planes_in_turn<'a>(first: Frame, mut rest: Frames<'a>) -> Frames<'a> {
-    let (count, mut first) = (first.bands.len(), Some(first));
+    let count = first.bands.len();
+    let mut first = Some(first);
     Sequence::in_batches(None, move |_| {
         let Some(frame) = first.take().map_or_else(|| rest.pull(), |first| Ok(Some(first)))? else {
             return Ok(Vec::new());
@@ -96,10 +103,13 @@ fn planes_in_turn<'a>(first: Frame, mut rest: Frames<'a>) -> Frames<'a> {
 /// Blurs frames that have no bands, and follow each other along z.
 pub fn blur_lane<'a>(session: &'a Session, blur: Blur, mut frames: Frames<'a>) -> Result<Frames<'a>> {
     let Some(first) = frames.pull()? else { return Ok(frames) };
-    let (shape, total, mut first) = (first.buffer.shape(), frames.total, Some(first));
+    let shape = first.buffer.shape();
+    let total = frames.total;
+    let mut first = Some(first);
     let mut volume = Volume::new(&blur, shape, total);
     // The frames from number `start` on, each with whether all its samples are finite.
-    let (mut held, mut start) = (VecDeque::<(Frame, bool)>::new(), 0);
+    let mut held = VecDeque::<(Frame, bool)>::new();
+    let mut start = 0;
     Ok(Sequence::in_batches(total, move |output| {
         held.drain(..volume.first_needed(output) - start);
         start = volume.first_needed(output);

@@ -92,7 +92,8 @@ impl<'a> Blurrer<'a> {
         shape: Shape,
         PlaneContext { backend, effect, role }: PlaneContext<'a>,
     ) -> Result<Option<Self>> {
-        let (blur, subsampling) = (op.in_pixels(effect.input.shape)?, role.subsampling());
+        let blur = op.in_pixels(effect.input.shape)?;
+        let subsampling = role.subsampling();
         let radius = blur.radii[0] / subsampling[0] as f64;
         let field = match op.varies().then(|| Gradient::new(op, effect.input)).transpose()? {
             _ if blur.radii == [0.0; 2] => return Ok(None),
@@ -172,8 +173,8 @@ impl<'a> Blurrer<'a> {
             None if self.blur.kernel.gathers() => Pattern::new(&self.blur, self.subsampling),
             None => return self.separably(source, content, &self.blur),
         };
-        let (white, is_linear) =
-            (self.shape.depth.full_scale(), self.blur.linear || self.shape.depth.is_float());
+        let white = self.shape.depth.full_scale();
+        let is_linear = self.blur.linear || self.shape.depth.is_float();
         let highlights = Highlights {
             gain: if content == Content::Weights { 1.0 } else { self.blur.highlights as f32 },
             least: white * if is_linear { srgb::to_linear(NEAR_WHITE) } else { NEAR_WHITE } as f32,
@@ -202,7 +203,8 @@ impl<'a> Blurrer<'a> {
 
     /// Blurs at each level of a ladder of σ in turn, only where some pixel needs it, and holds two at a time.
     fn climb(&self, source: &Buffer, content: Content, field: &Field, how: &Sampling) -> Result<Buffer> {
-        let (backend, whole) = (self.backend, Window::whole(source.shape()));
+        let backend = self.backend;
+        let whole = Window::whole(source.shape());
         let lower = |&sigma: &f32| (sigma > 1.0).then_some(sigma / LEVEL_RATIO);
         let mut sigmas: Vec<f32> =
             std::iter::successors(Some(field.largest_radius()), lower).chain([0.0]).collect();
@@ -220,7 +222,8 @@ impl<'a> Blurrer<'a> {
         }
         let mut below = None;
         for (index, &sigma) in sigmas.iter().enumerate().skip(1) {
-            let (under, over) = (band(index - 1).filter(|_| index > 1), band(index));
+            let under = band(index - 1).filter(|_| index > 1);
+            let over = band(index);
             let Some(used) = under.iter().chain(&over).map(|band| band.window).reduce(Window::joined) else {
                 continue;
             };
@@ -231,7 +234,8 @@ impl<'a> Blurrer<'a> {
                 used.grown(radii.map(|sigma| (f64::from(LEVEL_MARGIN) * sigma) as usize + 1), whole);
             for axis in (0..2).filter(|_| self.blur.edge == Edge::Wrap) {
                 if window.start[axis] == 0 || window.end[axis] == whole.end[axis] {
-                    (window.start[axis], window.end[axis]) = (0, whole.end[axis]);
+                    window.start[axis] = 0;
+                    window.end[axis] = whole.end[axis];
                 }
             }
             let crop = backend.crop(source, window)?;

@@ -73,7 +73,8 @@ impl<'a> Gradient<'a> {
                 .as_ref()
                 .filter(|_| annotations.belong_to_input)
                 .map_or("the map", |(_, name)| name);
-            let (width, height) = (frame.source.width, frame.source.height);
+            let width = frame.source.width;
+            let height = frame.source.height;
             Error::unsupported(format!(
                 "{name} is {}×{}, which are not the proportions of this {width}×{height} image",
                 map.width(),
@@ -85,7 +86,8 @@ impl<'a> Gradient<'a> {
 
 /// Returns the filters that bring a map, whose points move this way, to a plane of this size.
 pub fn map_filters(map: &Image, transform: Transform, size: [usize; 2]) -> [Filter; 2] {
-    let (start, inputs) = (transform.undo([0.0; 2]), [map.width(), map.height()]);
+    let start = transform.undo([0.0; 2]);
+    let inputs = [map.width(), map.height()];
     [0, 1].map(|axis| {
         ResizeFilter::Linear.along(inputs[axis], start[axis], 1.0 / transform.scale[axis], size[axis])
     })

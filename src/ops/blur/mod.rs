@@ -41,7 +41,8 @@ impl Operation for Blur {
     }
 
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
-        let (shape, own) = (input.shape, self.in_pixels(input.shape)?);
+        let shape = input.shape;
+        let own = self.in_pixels(input.shape)?;
         let mut effect = Effect::new_image(shape, input, frames);
         if self.varies() {
             Gradient::new(self, input)?;

@@ -21,15 +21,18 @@ pub struct Pattern {
 impl Pattern {
     /// Makes the pattern for a plane that has one sample for so many pixels along each axis.
     pub fn new(blur: &Blur, subsampling: [usize; 2]) -> Self {
-        let (radius, [across, down]) = (blur.radii[0], subsampling.map(|factor| factor as f64));
-        let (reach, mut weights) = (radius.ceil() as isize + 1, BTreeMap::<[isize; 2], f64>::new());
+        let radius = blur.radii[0];
+        let [across, down] = subsampling.map(|factor| factor as f64);
+        let reach = radius.ceil() as isize + 1;
+        let mut weights = BTreeMap::<[isize; 2], f64>::new();
         if blur.kernel == Kernel::Disc {
             for offset @ [x, y] in (-reach..=reach).flat_map(|x| (-reach..=reach).map(move |y| [x, y])) {
                 let to_rim = (radius - (x as f64 * across).hypot(y as f64 * down)) / across;
                 weights.insert(offset, (to_rim + 0.5).clamp(0.0, 1.0));
             }
         } else {
-            let ((sin, cos), steps) = (blur.angle.to_radians().sin_cos(), radius.ceil() as isize);
+            let (sin, cos) = blur.angle.to_radians().sin_cos();
+            let steps = radius.ceil() as isize;
             for along in (-steps..=steps).map(|step| radius * step as f64 / steps.max(1) as f64) {
                 let [x, y] = [along * cos / across, -along * sin / down];
                 for [right, below] in [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]] {
@@ -54,7 +57,8 @@ impl Pattern {
 
     /// Returns the taps, a column after another.
     pub fn taps(&self) -> Vec<Tap> {
-        let (mut taps, mut first): (Vec<Tap>, _) = (Vec::new(), [isize::MIN; 2]);
+        let mut taps: Vec<Tap> = Vec::new();
+        let mut first = [isize::MIN; 2];
         for ([x, y], weight) in self.single_taps() {
             if x != first[0] || y - first[1] >= GATHER_TAP_ROWS as isize {
                 first = [x, y];
@@ -72,7 +76,8 @@ impl Pattern {
         }
         let mut taps = Vec::new();
         for column in self.weights.chunk_by(|a, b| a.0[0] == b.0[0]) {
-            let ([x, top], mut before) = (column[0].0, 0.0);
+            let [x, top] = column[0].0;
+            let mut before = 0.0;
             for (y, weight) in (top..).zip(column.iter().map(|tap| tap.1).chain([0.0])) {
                 taps.extend((weight != before).then_some(([x, y], (before - weight) as f32)));
                 before = weight;

@@ -255,8 +255,8 @@ impl Axis {
 
         let density = 1.0 / (std::f64::consts::TAU * self.variance).sqrt();
         let copies = |distance: f64| -> f64 {
-            let (first, last) =
-                (((-reach - distance) / period).ceil(), ((reach - distance) / period).floor());
+            let first = ((-reach - distance) / period).ceil();
+            let last = ((reach - distance) / period).floor();
             (first as i64..=last as i64).map(|copy| self.weight(distance + copy as f64 * period)).sum()
         };
         // Cells 0 and −`reflection` are each other's mirror image in the image's first edge.
@@ -270,7 +270,8 @@ impl Axis {
         // The GPU waits for this table, so its inner loop adds two plain slices, which compiles to vectors.
         let mut weights = Vec::with_capacity(self.cells * taps);
         for output in 0..self.cells {
-            let (direct, reflected) = (&by_difference[self.cells - output..], &by_sum[output..]);
+            let direct = &by_difference[self.cells - output..];
+            let reflected = &by_sum[output..];
             let first = (output as isize + offset).rem_euclid(self.cells as isize) as usize;
             let before_wrap = taps.min(self.cells - first);
             for inputs in [first..first + before_wrap, 0..taps - before_wrap] {

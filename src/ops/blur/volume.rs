@@ -55,14 +55,16 @@ impl Volume {
         } else {
             (0, frame.width)
         };
-        let (coding, border) = (Coding::new(frame, blur.linear), blur.edge.into());
+        let coding = Coding::new(frame, blur.linear);
+        let border = blur.edge.into();
         let blank = Slab { frame, coding, border, margin, pitch, outputs: 0..0, inputs: Vec::new() };
         Self { along_z: pyramid::along_z(blur, frames.unwrap_or(ENDLESS)), slab_frames, blank }
     }
 
     /// Returns the slab that starts at this output, or `None` past the last frame.
     pub fn slab(&self, first: usize) -> Option<Slab> {
-        let (filter, mut inputs) = (&self.along_z, BTreeMap::new());
+        let filter = &self.along_z;
+        let mut inputs = BTreeMap::new();
         let outputs = first..filter.outputs.min(first + self.slab_frames);
         for output in outputs.clone() {
             for (input, weight) in (filter.first_input(output)..).zip(filter.weights_for(output)) {

@@ -19,8 +19,8 @@ pub fn mask<T: Sample>(
     plan: &MaskPlan,
     coverage: Option<ImageView>,
 ) -> Result<Image> {
-    let (inputs, outputs) =
-        (source.map_or(0, |image| image.channels().count()), plan.target.channels.count());
+    let inputs = source.map_or(0, |image| image.channels().count());
+    let outputs = plan.target.channels.count();
     let apply = match (inputs, outputs) {
         (0, _) => apply::<0, 1>,
         (1, 1) => apply::<1, 1>,
@@ -40,7 +40,9 @@ pub fn mask<T: Sample>(
         let rows = target.par_chunks_mut(plan.target.row_samples()).enumerate();
         rows.for_each_init(scratch, |(mask, before, after), (y, row)| {
             for (index, run) in row.chunks_mut(RUN * outputs).enumerate() {
-                let (x, y, pixels) = (plan.left + index * RUN, plan.top + y, run.len() / outputs);
+                let x = plan.left + index * RUN;
+                let y = plan.top + y;
+                let pixels = run.len() / outputs;
                 vectorized!(isa, {
                     if let Some(coverage) = coverage {
                         let levels = &coverage.row::<u16>(y - plan.top)[index * RUN..];

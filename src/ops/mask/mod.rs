@@ -193,7 +193,8 @@ impl Mask {
                 }
         });
         let shorter_side = scale[0].abs().min(scale[1].abs());
-        let (radius, feather) = (self.radius.resolve(shorter_side), self.feather.resolve(shorter_side));
+        let radius = self.radius.resolve(shorter_side);
+        let feather = self.feather.resolve(shorter_side);
         // A hard edge is a fade one pixel wide, astride the rim.
         let pixel_side = (pixel[0] * pixel[1]).abs().sqrt();
         let (reach, fade) =
@@ -205,12 +206,15 @@ impl Mask {
             } else if !self.crop {
                 return 0..size[axis] as usize;
             }
-            let (centre, half) = (0.5 - start[axis] / pixel[axis], radius / pixel[axis].abs());
+            let centre = 0.5 - start[axis] / pixel[axis];
+            let half = radius / pixel[axis].abs();
             // The slack keeps a rim that rounding nudged past a pixel's edge from adding a line.
-            let (first, end) = ((centre - half + 1e-9).floor(), (centre + half - 1e-9).ceil());
+            let first = (centre - half + 1e-9).floor();
+            let end = (centre + half - 1e-9).ceil();
             first.max(0.0) as usize..end.min(size[axis]).max(0.0) as usize
         };
-        let (columns, rows) = (span(0), span(1));
+        let columns = span(0);
+        let rows = span(1);
         if columns.is_empty() || rows.is_empty() {
             return Err(Error::unsupported(message![
                 Setting::Crop,

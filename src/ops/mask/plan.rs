@@ -24,10 +24,8 @@ impl MaskPlan {
             let [nearest, first, last] = [nearest, first, last].map(|index| (start + index * step).abs());
             [nearest, first.max(last)]
         };
-        let (x, y) = (
-            offsets(start_x, step_x, self.left, self.target.width),
-            offsets(start_y, step_y, self.top, self.target.height),
-        );
+        let x = offsets(start_x, step_x, self.left, self.target.width);
+        let y = offsets(start_y, step_y, self.top, self.target.height);
         if invert == 0 {
             x[0].hypot(y[0]) >= reach
         } else {

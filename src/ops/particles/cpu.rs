@@ -29,15 +29,19 @@ fn unit(bits: u32) -> f32 {
 /// Smooth noise from 0 to 1, and its slopes along x and y.
 #[inline(always)]
 fn noise(seed: u32, x: f32, y: f32) -> [f32; 3] {
-    let (left, top) = (x.floor(), y.floor());
-    let (u, v) = (x - left, y - top);
+    let left = x.floor();
+    let top = y.floor();
+    let u = x - left;
+    let v = y - top;
     let corner = |i: u32, j: u32| {
         unit(hash(seed, (left as i32 as u32).wrapping_add(i), (top as i32 as u32).wrapping_add(j)))
     };
     let first = corner(0, 0);
-    let (across, down) = (corner(1, 0) - first, corner(0, 1) - first);
+    let across = corner(1, 0) - first;
+    let down = corner(0, 1) - first;
     let twist = corner(1, 1) - first - across - down;
-    let (s, t) = (u * u * (3.0 - 2.0 * u), v * v * (3.0 - 2.0 * v));
+    let s = u * u * (3.0 - 2.0 * u);
+    let t = v * v * (3.0 - 2.0 * v);
     [
         first + across * s + (down + twist * s) * t,
         6.0 * u * (1.0 - u) * (across + twist * t),
@@ -94,14 +98,13 @@ pub fn step(isa: Isa, Swarm { parameters, current, next }: &mut Swarm<Vec<Partic
                 } else if particle.life > 0 {
                     let [_, slope_x, slope_y] =
                         noise(parameters.seed, particle.x * parameters.grain, particle.y * parameters.grain);
-                    let (ax, ay) = (
-                        parameters.wind * (1.0 + 1.5 * slope_y),
-                        parameters.gravity - parameters.wind * 1.5 * slope_x,
-                    );
+                    let ax = parameters.wind * (1.0 + 1.5 * slope_y);
+                    let ay = parameters.gravity - parameters.wind * 1.5 * slope_x;
                     particle.x += particle.vx + ax / 2.0;
                     particle.y += particle.vy + ay / 2.0;
-                    (particle.vx, particle.vy, particle.life) =
-                        (particle.vx + ax, particle.vy + ay, particle.life - 1);
+                    particle.vx = particle.vx + ax;
+                    particle.vy = particle.vy + ay;
+                    particle.life = particle.life - 1;
                 }
                 *next = particle;
             }
@@ -111,7 +114,8 @@ pub fn step(isa: Isa, Swarm { parameters, current, next }: &mut Swarm<Vec<Partic
 
 /// Two words a pixel, each holding two sums.
 fn splat(buffers: &Swarm<Vec<Particle>>, source: ImageView) -> Result<Vec<AtomicU64>> {
-    let (ParticleParameters { left, top, width, .. }, shape) = (buffers.parameters, source.shape());
+    let ParticleParameters { left, top, width, .. } = buffers.parameters;
+    let shape = source.shape();
     let mut sums = memory::reserved(2 * shape.pixels())?;
     sums.par_extend((0..2 * shape.pixels()).into_par_iter().map(|_| AtomicU64::new(0)));
     buffers.current.par_chunks(width as usize).enumerate().for_each(|(y, particles)| {
@@ -139,7 +143,9 @@ fn splat(buffers: &Swarm<Vec<Particle>>, source: ImageView) -> Result<Vec<Atomic
 }
 
 pub fn draw(buffers: &Swarm<Vec<Particle>>, source: ImageView) -> Result<Image> {
-    let (sums, from, full) = (splat(buffers, source)?, source.shape(), source.depth().full_scale());
+    let sums = splat(buffers, source)?;
+    let from = source.shape();
+    let full = source.depth().full_scale();
     let shape = Shape { channels: Channels::new(from.channels.has_colour(), true), ..from };
     let ParticleParameters { left, top, width, height, .. } = buffers.parameters;
     let is_gone = |x: i32, y: i32| {

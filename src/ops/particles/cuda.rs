@@ -42,7 +42,8 @@ unsafe fn launch(
 }
 
 pub fn seed(stream: &Stream, parameters: ParticleParameters, coverage: &GpuBuffer) -> Result<OnGpu> {
-    let (count, plane) = (coverage.shape.pixels(), coverage.plane());
+    let count = coverage.shape.pixels();
+    let plane = coverage.plane();
     assert_eq!(
         (plane.width, plane.height, coverage.shape.pixel_bytes()),
         (parameters.width, parameters.height, 2)
@@ -60,7 +61,9 @@ pub fn step(stream: &Stream, buffers: &OnGpu) -> Result<()> {
 }
 
 pub fn draw(stream: &Stream, buffers: &OnGpu, source: &GpuBuffer) -> Result<GpuBuffer> {
-    let (shape, plane, parameters) = (source.shape, source.plane(), buffers.parameters);
+    let shape = source.shape;
+    let plane = source.plane();
+    let parameters = buffers.parameters;
     assert!(
         parameters.left + parameters.width <= plane.width
             && parameters.top + parameters.height <= plane.height

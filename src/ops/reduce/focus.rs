@@ -16,7 +16,8 @@ const NOISE: f32 = 0.4;
 
 /// Returns the focus of a picture that has been shrunk already, within its coverage if it has one.
 pub fn rate(image: &Image, coverage: Option<&Image>) -> Option<f64> {
-    let (width, lumas) = (image.width(), lumas(image, coverage));
+    let width = image.width();
+    let lumas = lumas(image, coverage);
     let (count, sum, squares) =
         lumas.iter().filter(|luma| luma.is_finite()).fold((0.0, 0.0, 0.0), |(count, sum, squares), &luma| {
             (count + 1.0, sum + f64::from(luma), squares + f64::from(luma).powi(2))
@@ -58,8 +59,10 @@ pub fn rate(image: &Image, coverage: Option<&Image>) -> Option<f64> {
 
 /// Returns each pixel's luma, or NaN where it is mostly transparent or not covered.
 fn lumas(image: &Image, coverage: Option<&Image>) -> Vec<f32> {
-    let (shape, mut lumas) = (image.shape(), Vec::with_capacity(image.shape().pixels()));
-    let (mut values, full) = (vec![0.0; shape.row_samples()], shape.depth.full_scale());
+    let shape = image.shape();
+    let mut lumas = Vec::with_capacity(image.shape().pixels());
+    let mut values = vec![0.0; shape.row_samples()];
+    let full = shape.depth.full_scale();
     for y in 0..shape.height {
         with_sample!(shape.depth, T => T::widen(image.row(y), &mut values));
         lumas.extend(values.chunks_exact(shape.channels.count()).map(|pixel| match *pixel {

@@ -26,7 +26,8 @@ impl Operation for Resize {
     }
 
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
-        let (source, framing) = (input.shape, self.framing(input));
+        let source = input.shape;
+        let framing = self.framing(input);
         let target =
             Shape::new(framing.canvas[0], framing.canvas[1], self.channels(source.channels), source.depth)?;
         let transform = Transform {

@@ -192,10 +192,8 @@ impl Resize {
     pub(crate) fn filters(&self, framing: &Framing, plane: Shape, subsampling: [usize; 2]) -> [Filter; 2] {
         let inputs = [plane.width, plane.height];
         [0, 1].map(|axis| {
-            let (start, outputs) = (
-                framing.start[axis] / subsampling[axis] as f64,
-                framing.size[axis].div_ceil(subsampling[axis]),
-            );
+            let start = framing.start[axis] / subsampling[axis] as f64;
+            let outputs = framing.size[axis].div_ceil(subsampling[axis]);
             self.filter.along(inputs[axis], start, framing.step[axis], outputs)
         })
     }

@@ -17,7 +17,8 @@ pub fn unsharp(
     blurred: &Image,
     Unsharp { amount, threshold }: Unsharp,
 ) -> Result<Image> {
-    let (shape, largest) = (source.shape(), source.depth().largest());
+    let shape = source.shape();
+    let largest = source.depth().largest();
     let is_alpha =
         |index: usize| shape.channels.has_alpha() && (index + 1).is_multiple_of(shape.channels.count());
     let thresholds: [f32; RUN] =
@@ -29,7 +30,8 @@ pub fn unsharp(
             T::widen(source, values);
             T::widen(blurred, blurs);
             for ((value, blur), threshold) in values.iter_mut().zip(&*blurs).zip(&thresholds) {
-                let (difference, moved) = ((*value - blur).abs(), *value + amount * (*value - blur));
+                let difference = (*value - blur).abs();
+                let moved = *value + amount * (*value - blur);
                 let limited = if moved > largest { largest } else if moved < -largest { -largest } else { moved };
                 *value = if difference >= *threshold && difference < f32::INFINITY { limited } else { *value };
             }

@@ -14,7 +14,8 @@ pub fn unsharp(
     unsharp: Unsharp,
 ) -> Result<GpuBuffer> {
     assert_eq!(source.shape, blurred.shape);
-    let (shape, target) = (source.shape, GpuBuffer::new(stream, source.shape)?);
+    let shape = source.shape;
+    let target = GpuBuffer::new(stream, source.shape)?;
     let [source, blurred, target_plane] = [source, blurred, &target].map(|buffer| buffer.plane());
     let args = UnsharpArgs { source, blurred, target: target_plane, unsharp };
     // SAFETY: the three planes have the same quads, and each thread touches one of each.

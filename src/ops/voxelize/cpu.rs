@@ -15,7 +15,8 @@ const SMALL_BOUNDS: usize = 256;
 const RUN: usize = 1 << 14;
 
 pub fn slab(grid: &Grid, first: usize, counts: &mut Image) -> Result<Image> {
-    let (slice, depth) = (grid.slice(), grid.slab_depth(first));
+    let slice = grid.slice();
+    let depth = grid.slab_depth(first);
     let sort = |(run, triangles): (usize, &[Corners])| {
         let mut bands = vec![Vec::new(); depth.div_ceil(BAND_SLICES)];
         for (index, triangle) in (run * RUN..).zip(triangles) {
@@ -61,7 +62,8 @@ fn fill(voxels: &mut [u8], counts: &mut [u8], counted_bits: u8) {
 
 /// The voxels of these slices that a triangle may mark.
 fn bounds(grid: &Grid, corners: &Corners, slices: Range<usize>) -> [Range<usize>; 3] {
-    let (half, bits) = (if grid.rule == Rule::Touched { 0 } else { grid.unit / 2 }, grid.unit.ilog2());
+    let half = if grid.rule == Rule::Touched { 0 } else { grid.unit / 2 };
+    let bits = grid.unit.ilog2();
     let limits = [0..grid.size[0], 0..grid.size[1], slices];
     [0, 1, 2].map(|axis| {
         let [a, b, c] = corners.map(|corner| corner[axis]);
@@ -75,7 +77,8 @@ fn bounds(grid: &Grid, corners: &Corners, slices: Range<usize>) -> [Range<usize>
 fn clipped(polygon: &[[f64; 3]], axis: usize, voxels: Range<usize>) -> Vec<[f64; 3]> {
     let mut polygon = polygon.to_vec();
     for (limit, sign) in [(voxels.start as f64 - 1.0, 1.0), (voxels.end as f64 + 1.0, -1.0)] {
-        let (mut kept, inside) = (Vec::with_capacity(8), |corner: &[f64; 3]| sign * (corner[axis] - limit));
+        let mut kept = Vec::with_capacity(8);
+        let inside = |corner: &[f64; 3]| sign * (corner[axis] - limit);
         for (from, to) in polygon.iter().zip(polygon.iter().cycle().skip(1)) {
             kept.extend((inside(from) >= 0.0).then_some(*from));
             if (inside(from) >= 0.0) != (inside(to) >= 0.0) {
@@ -91,12 +94,14 @@ fn clipped(polygon: &[[f64; 3]], axis: usize, voxels: Range<usize>) -> Vec<[f64;
 /// Returns those of these voxels along an axis that the polygon may touch.
 fn extent(polygon: &[[f64; 3]], axis: usize, voxels: Range<usize>) -> Range<usize> {
     let each = polygon.iter().map(|corner| corner[axis]);
-    let (least, most) = (each.clone().fold(f64::INFINITY, f64::min), each.fold(f64::NEG_INFINITY, f64::max));
+    let least = each.clone().fold(f64::INFINITY, f64::min);
+    let most = each.fold(f64::NEG_INFINITY, f64::max);
     voxels.start.max((least - 0.5) as usize)..voxels.end.min((most + 1.5) as usize)
 }
 
 fn mark(grid: &Grid, corners: &Corners, first: usize, voxels: &mut [u8]) {
-    let ([width, height, _], half) = (grid.size, grid.unit / 2);
+    let [width, height, _] = grid.size;
+    let half = grid.unit / 2;
     let [columns, rows, slices] = bounds(grid, corners, first..first + voxels.len() / (width * height));
     let centre = |voxel: usize| voxel as i32 * grid.unit + half;
     // A large triangle passes through few of the voxels within its bounds.
@@ -126,16 +131,15 @@ fn mark(grid: &Grid, corners: &Corners, first: usize, voxels: &mut [u8]) {
 /// Whether no axis separates the triangle from a cube.
 fn touches(corners: &Corners, centre: [i32; 3], half: f64) -> bool {
     let between = |from: [i32; 3], to: [i32; 3]| [0, 1, 2].map(|axis| f64::from(to[axis] - from[axis]));
-    let (v, edges) = (
-        corners.map(|corner| between(centre, corner)),
-        [0, 1, 2].map(|i| between(corners[i], corners[(i + 1) % 3])),
-    );
+    let v = corners.map(|corner| between(centre, corner));
+    let edges = [0, 1, 2].map(|i| between(corners[i], corners[(i + 1) % 3]));
     let cross = |p: [f64; 3], q: [f64; 3], axis: usize| {
         p[(axis + 1) % 3] * q[(axis + 2) % 3] - p[(axis + 2) % 3] * q[(axis + 1) % 3]
     };
     let [x, y, z] = [0, 1, 2].map(|axis| cross(edges[0], edges[1], axis));
     let separates = |(edge, axis): (usize, usize)| {
-        let (own, other) = (cross(edges[edge], v[edge], axis), cross(edges[edge], v[(edge + 2) % 3], axis));
+        let own = cross(edges[edge], v[edge], axis);
+        let other = cross(edges[edge], v[(edge + 2) % 3], axis);
         let reach = half * (edges[edge][(axis + 1) % 3].abs() + edges[edge][(axis + 2) % 3].abs());
         own.min(other) > reach || own.max(other) < -reach
     };
@@ -147,8 +151,10 @@ fn touches(corners: &Corners, centre: [i32; 3], half: f64) -> bool {
 /// edge or a corner is taken to pass just beside it, on the same side for every triangle.
 fn crossing(corners: &Corners, x: i32, y: i32) -> Option<(i8, f64)> {
     let edges = [0, 1, 2].map(|i| {
-        let (from, to) = (corners[(i + 1) % 3], corners[(i + 2) % 3]);
-        let (dx, dy) = (i64::from(to[0] - from[0]), i64::from(to[1] - from[1]));
+        let from = corners[(i + 1) % 3];
+        let to = corners[(i + 2) % 3];
+        let dx = i64::from(to[0] - from[0]);
+        let dy = i64::from(to[1] - from[1]);
         let area = dx * i64::from(y - from[1]) - dy * i64::from(x - from[0]);
         (area, [area, -dy, dx].into_iter().find(|&side| side != 0).unwrap_or(0).signum())
     });

@@ -54,7 +54,8 @@ impl Voxelize {
                 f64::from(mesh.as_flattened().iter().map(|corner| corner[axis]).fold(f32::NAN, pick))
             })
         };
-        let (low, high) = (extreme(f32::min), extreme(f32::max));
+        let low = extreme(f32::min);
+        let high = extreme(f32::max);
         let longest = (0..3).map(|axis| high[axis] - low[axis]).fold(0.0, f64::max);
         if longest == 0.0 {
             return Err(Error::unsupported("the mesh has no extent: all its vertices are one point"));

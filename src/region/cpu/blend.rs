@@ -24,10 +24,13 @@ pub fn split<T: Sample>(
     coding: Coding,
     weights: Channels,
 ) -> Result<[Image; 2]> {
-    let (channels, weight_channels) = (image.channels().count(), weights.count());
-    let ([left, top], [width, _]) = (part.window.start, part.window.size());
+    let channels = image.channels().count();
+    let weight_channels = weights.count();
+    let [left, top] = part.window.start;
+    let [width, _] = part.window.size();
     let blank = |channels| Image::zeroed(part.window.shape(channels, Depth::F32));
-    let (mut values, mut weights) = (blank(image.channels())?, blank(weights)?);
+    let mut values = blank(image.channels())?;
+    let mut weights = blank(weights)?;
     let rows = values.data_mut::<f32>()?.par_chunks_mut(width * channels);
     let rows = rows.zip(weights.data_mut::<f32>()?.par_chunks_mut(width * weight_channels));
     rows.enumerate().for_each(|(y, (values, weights))| {
@@ -57,14 +60,16 @@ pub fn mix<T: Sample>(
     coding: Coding,
     paint: Paint,
 ) -> Result<()> {
-    let (channels, row_samples) = (image.channels().count(), image.shape().row_samples());
-    let ([left, top], [width, height]) = (part.window.start, part.window.size());
+    let channels = image.channels().count();
+    let row_samples = image.shape().row_samples();
+    let [left, top] = part.window.start;
+    let [width, height] = part.window.size();
     let rows = image.data_mut::<T>()?.par_chunks_mut(row_samples).skip(top).take(height).enumerate();
     let opacity = if let Paint::Colour(_, opacity) = paint { opacity } else { 1.0 };
     let scratch = || ([(); 2].map(|()| vec![0.0; width * channels]), vec![T::zeroed(); width * channels]);
     rows.for_each_init(scratch, |([values, painted], mixed), (y, row)| {
-        let (row, coverage) =
-            (&mut row[left * channels..][..values.len()], part.coverage.cpu_view().row::<u16>(y));
+        let row = &mut row[left * channels..][..values.len()];
+        let coverage = part.coverage.cpu_view().row::<u16>(y);
         paint_row(paint, y, channels, painted);
         pixel::decode(isa, row, channels, coding, values);
         for ((old, paint), &m) in

@@ -12,7 +12,8 @@ use crate::region::outline::{Kind, Outline, Point, Side, WHOLE, crosses, seen_fr
 use crate::region::patch::{Patch, Spread};
 
 pub fn cover(patch: &Patch, mask: Option<Image>) -> Result<Image> {
-    let (shape, [left, top]) = (patch.window.coverage_shape(), patch.window.start);
+    let shape = patch.window.coverage_shape();
+    let [left, top] = patch.window.start;
     let mut coverage = mask.map_or_else(|| Image::zeroed(shape), Ok)?;
     coverage.data_mut()?.par_chunks_mut(shape.width).enumerate().for_each(|(y, row): (usize, &mut [u16])| {
         patch.outlines.iter().for_each(|outline| cover_row(outline, left, top + y, row));
@@ -26,7 +27,8 @@ pub fn cover(patch: &Patch, mask: Option<Image>) -> Result<Image> {
 
 /// Raises `row`, which starts at pixel (`left`, `y`), to this shape's coverage.
 fn cover_row(outline: &Outline, left: usize, y: usize, row: &mut [u16]) {
-    let (left, y) = (left as f64, y as f64 + 0.5);
+    let left = left as f64;
+    let y = y as f64 + 0.5;
     let overlap =
         |axis: usize, centre: f64| outline.max[axis].min(centre + 0.5) - outline.min[axis].max(centre - 0.5);
     if overlap(1, y) <= 0.0 {
@@ -119,7 +121,8 @@ fn share_on_right([a, b]: [f64; 2]) -> f64 {
 
 /// Returns the stretch of the line at height `y` that is within `reach` of a side.
 fn stretch_near(&[from, to]: &Side, y: f64, reach: f64) -> Option<[f64; 2]> {
-    let (dx, dy) = (to[0] - from[0], to[1] - from[1]);
+    let dx = to[0] - from[0];
+    let dy = to[1] - from[1];
     // The stretch ends on the disc round one of the side's ends, or on a line beside the side.
     let slant = if dy == 0.0 { 0.0 } else { reach * dx / dx.hypot(dy) };
     let along = [-slant, slant]
@@ -138,7 +141,8 @@ fn cover_padded_row(Outline { sides, pad, .. }: &Outline, [start, y]: Point, row
     let index = |x: f64| ((x - start).ceil() as usize).min(row.len());
     // Each holds changes from one pixel to the next: of the winding, and of the number of sides that
     // surely cover a pixel, and that may.
-    let (mut changes, mut near) = (vec![[0_i32; 3]; row.len() + 1], Vec::new());
+    let mut changes = vec![[0_i32; 3]; row.len() + 1];
+    let mut near = Vec::new();
     let is_in_reach = |[from, to]: &Side| (from[1].min(to[1]) - y).max(y - from[1].max(to[1])) < pad + 1.0;
     let sides: Vec<Side> = sides.iter().copied().filter(is_in_reach).collect();
     for side @ [from, to] in &sides {
@@ -154,7 +158,8 @@ fn cover_padded_row(Outline { sides, pad, .. }: &Outline, [start, y]: Point, row
             }
         }
     }
-    let (mut counts, mut own) = ([0; 3], Vec::new());
+    let mut counts = [0; 3];
+    let mut own = Vec::new();
     for (x, (coverage, change)) in row.iter_mut().zip(changes).enumerate() {
         counts = [0, 1, 2].map(|index| counts[index] + change[index]);
         let [is_inside, is_sure, is_near] = counts.map(|count| count != 0);
@@ -222,7 +227,8 @@ pub fn spread(coverage: &mut Image, Spread { least, solid, fade }: Spread) -> Re
             // which x on it is the lowest.
             hull.clear();
             for (x, &down) in down.iter().enumerate().filter(|&(_, &down)| down < reach) {
-                let (x, height) = (x as f64, f64::from(down).powi(2));
+                let x = x as f64;
+                let height = f64::from(down).powi(2);
                 let from = loop {
                     let Some(&(other, its_height, its_from)) = hull.last() else { break f64::NEG_INFINITY };
                     match ((height - its_height) / (x - other) + x + other) / 2.0 {

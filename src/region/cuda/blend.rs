@@ -44,7 +44,9 @@ pub fn try_smooth(
     coding: Coding,
     stages: &Stages,
 ) -> Result<bool> {
-    let (args, size, shape) = (arguments(image, part, coding), part.window.size(), image.shape);
+    let args = arguments(image, part, coding);
+    let size = part.window.size();
+    let shape = image.shape;
     if let Some(cell) = stages.mosaic {
         let args = RegionArgs { cell: cell.map(|side| side as i32), ..args };
         let cells = size[0].div_ceil(cell[0]) * size[1].div_ceil(cell[1]);

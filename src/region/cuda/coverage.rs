@@ -8,12 +8,15 @@ use crate::region::abi::{COVER, CoverArgs, OutlineArgs, SPREAD_COLUMNS, SPREAD_R
 use crate::region::patch::{Patch, Spread};
 
 pub fn cover(stream: &Stream, patch: &Patch, mask: Option<GpuBuffer>) -> Result<GpuBuffer> {
-    let (has_mask, shape) = (mask.is_some(), patch.window.coverage_shape());
+    let has_mask = mask.is_some();
+    let shape = patch.window.coverage_shape();
     let coverage = mask.map_or_else(|| GpuBuffer::new(stream, shape), Ok)?;
     assert_eq!(coverage.shape, shape);
-    let (mut outlines, mut sides) = (Vec::new(), Vec::new());
+    let mut outlines = Vec::new();
+    let mut sides = Vec::new();
     for outline in &patch.outlines {
-        let ([left, top], [right, bottom]) = (outline.min, outline.max);
+        let [left, top] = outline.min;
+        let [right, bottom] = outline.max;
         outlines.push(OutlineArgs {
             left,
             top,
@@ -37,8 +40,8 @@ pub fn cover(stream: &Stream, patch: &Patch, mask: Option<GpuBuffer>) -> Result<
         sides: 0,
     };
     let (&first, others) = outlines.split_first().unwrap_or((&none, &[]));
-    let (outlines, sides) =
-        (stream.upload_table(others)?, stream.upload_table(sides.as_flattened().as_flattened())?);
+    let outlines = stream.upload_table(others)?;
+    let sides = stream.upload_table(sides.as_flattened().as_flattened())?;
     let args = CoverArgs {
         coverage: coverage.plane(),
         first,

@@ -93,10 +93,12 @@ fn find_option<'a>(word: &str, options: &[&'a Arg]) -> Option<(&'a Arg, bool)> {
 fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
     let run = RunOptions::augment_args(clap::Command::new("run"));
     let options: Vec<&Arg> = grammar.get_subcommands().flat_map(clap::Command::get_arguments).collect();
-    let (mut steps, mut moved) = (vec![Step::default()], Vec::new());
+    let mut steps = vec![Step::default()];
+    let mut moved = Vec::new();
     let mut words = words.into_iter();
     while let Some(word) = words.next() {
-        let (is_first, text) = (steps.len() == 1, word.to_string_lossy().into_owned());
+        let is_first = steps.len() == 1;
+        let text = word.to_string_lossy().into_owned();
         let step = steps.last_mut().expect("there is a first step");
         if text == "--then" {
             steps.push(Step::default());

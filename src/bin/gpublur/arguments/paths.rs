@@ -37,7 +37,8 @@ fn is_number(path: &Path) -> bool {
 
 pub fn form(commands: &[StepCommand]) -> Result<Form<'_>> {
     let Common { paths, run, .. } = commands[0].common();
-    let (folders, output) = (&run.folders, run.files.output.as_deref());
+    let folders = &run.folders;
+    let output = run.files.output.as_deref();
     let only_measures = commands.iter().all(|command| matches!(command, StepCommand::Reduce(_)));
     let ends_measuring = matches!(commands.last(), Some(StepCommand::Reduce(_)));
     let has_destination = folders.out_dir.is_some() || folders.in_place;
@@ -77,7 +78,8 @@ pub fn form(commands: &[StepCommand]) -> Result<Form<'_>> {
         ([input, output], None) if !has_list => (input, Some(output.as_path())),
         ([only], None) if !has_list => {
             // Following that advice would replace a photo with the mask.
-            let (is_free, only) = (!only.exists(), only.display());
+            let is_free = !only.exists();
+            let only = only.display();
             let drawing = if is_free && matches!(commands[0], StepCommand::Mask(_)) {
                 format!(", or `-o {only}` alone to draw the mask there")
             } else {

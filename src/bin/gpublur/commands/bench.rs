@@ -47,7 +47,8 @@ pub fn run(options: &BenchOptions) -> Result<()> {
     labels.extend(
         rows.iter().map(|(example, variant)| (example.name, example.takes_radius.then_some(variant.radius))),
     );
-    let ([width, height], mut out) = (options.size, io::stdout().lock());
+    let [width, height] = options.size;
+    let mut out = io::stdout().lock();
     if !options.json {
         writeln!(out, "{width}×{height} on {device}\n")?;
         writeln!(out, "{:<16}{:<18}{:>10}{:>9}{:>8}", "pixels", "operation", "time, µs", "Gpx/s", "× copy")?;
@@ -60,9 +61,11 @@ pub fn run(options: &BenchOptions) -> Result<()> {
         let image = diagnostics::paint(options.size, channels, Depth::from(*depth), level)?;
         let timings = diagnostics::time(engine, &image, &rows)?;
         for (&(name, radius), timing) in labels.iter().zip(&timings) {
-            let (micros, ratio) = (timing.seconds * 1e6, timing.seconds / timings[0].seconds);
+            let micros = timing.seconds * 1e6;
+            let ratio = timing.seconds / timings[0].seconds;
             let rate = (width * height) as f64 / timing.seconds / 1e9;
-            let (layout, depth) = (values::name(layout), values::name(depth));
+            let layout = values::name(layout);
+            let depth = values::name(depth);
             if options.json {
                 let line = json!({
                     "device": device, "width": width, "height": height, "channels": layout, "depth": depth,

@@ -23,8 +23,10 @@ pub fn run(options: &DevicesOptions) -> Result<()> {
         return Ok(());
     }
     for (index, gpu) in diagnostics::gpus().iter().enumerate() {
-        let ([major, minor], memory) = (gpu.compute_capability, gpu.memory_bytes as f64 / f64::from(1 << 30));
-        let (name, multiprocessors) = (&gpu.name, gpu.multiprocessors);
+        let [major, minor] = gpu.compute_capability;
+        let memory = gpu.memory_bytes as f64 / f64::from(1 << 30);
+        let name = &gpu.name;
+        let multiprocessors = gpu.multiprocessors;
         writeln!(
             out,
             "GPU {index}: {name}, compute capability {major}.{minor}, {multiprocessors} multiprocessors, {memory:.1} GiB"

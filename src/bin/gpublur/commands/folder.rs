@@ -120,8 +120,10 @@ fn copy_other_files(request: &Request, work: &Worklist, tally: &mut Tally) {
 }
 
 pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<bool> {
-    let (start, run) = (Instant::now(), request.run);
-    let (folders, verbosity) = (&run.folders, run.verbosity);
+    let start = Instant::now();
+    let run = request.run;
+    let folders = &run.folders;
+    let verbosity = run.verbosity;
     request.check_outputs(None)?;
     let batch = batch_of(request, inputs, out_dir)?;
     // CUDA starts while the folders are read. Many files repay that, and go faster than by a helper.

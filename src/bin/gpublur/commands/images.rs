@@ -11,7 +11,8 @@ use crate::process;
 
 /// Returns whether every file succeeded.
 pub fn run(commands: &[StepCommand]) -> Result<bool> {
-    let (form, run) = (form(commands)?, &commands[0].common().run);
+    let form = form(commands)?;
+    let run = &commands[0].common().run;
     let is_one_file = match form {
         Form::Many(inputs, _) => {
             run.folders.files_from.is_none() && matches!(inputs, [input] if !input.is_dir())

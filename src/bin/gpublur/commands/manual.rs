@@ -27,9 +27,10 @@ pub fn completions(options: &CompletionOptions) -> Result<()> {
 
 /// One page, with the options that commands share given once.
 pub fn man() -> Result<()> {
-    let (grammar, shared) =
-        (grammar(), RunOptions::augment_args(Command::new("run").disable_help_flag(true)));
-    let (mut page, front) = (Vec::new(), Man::new(grammar.clone()));
+    let grammar = grammar();
+    let shared = RunOptions::augment_args(Command::new("run").disable_help_flag(true));
+    let mut page = Vec::new();
+    let front = Man::new(grammar.clone());
     front.render_title(&mut page)?;
     front.render_name_section(&mut page)?;
     let verbatim = |text: &str| format!(".nf\n{}\n.fi\n", text.replace('\\', "\\e").replace('-', "\\-"));

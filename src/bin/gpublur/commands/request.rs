@@ -34,7 +34,8 @@ impl<'a> Request<'a> {
             StepCommand::Voxelize(options) => Some(options.operation()?),
             _ => None,
         };
-        let (mut pipeline, mut reporters) = (Pipeline::new(), Vec::new());
+        let mut pipeline = Pipeline::new();
+        let mut reporters = Vec::new();
         for command in &commands[usize::from(draws || voxelize.is_some())..] {
             pipeline = pipeline.then(command.step(run.files.max_pixels)?);
             match command {

@@ -22,7 +22,8 @@ const DEFAULT_MASK: &str = "mask.png";
 pub fn run(request: &mut Request, input: &Path, output: Option<&Path>) -> Result<()> {
     // A name that is just the input's again was not written as a pattern.
     let is_pattern = output.is_some_and(|output| output.file_name() != input.file_name() || !input.exists());
-    let (files, voxelize) = (request.files.clone().number_frames(is_pattern), request.voxelize.clone());
+    let files = request.files.clone().number_frames(is_pattern);
+    let voxelize = request.voxelize.clone();
     for path in output.into_iter().chain((!input.exists()).then_some(input)) {
         if let Some((prefix, _)) = path.to_string_lossy().split_once(':')
             && prefix.parse::<Format>().is_ok()
@@ -38,7 +39,8 @@ pub fn run(request: &mut Request, input: &Path, output: Option<&Path>) -> Result
 }
 
 pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepCommand]) -> Result<()> {
-    let (run, mask) = (request.run, options.operation(request.run.files.max_pixels)?);
+    let run = request.run;
+    let mask = options.operation(request.run.files.max_pixels)?;
     let [width, height] = options.canvas()?;
     if (width as u64).saturating_mul(height as u64) > run.files.max_pixels {
         return Err(usage(format!(
@@ -73,7 +75,8 @@ fn run_source(
     output: Option<&Path>,
     files: &FileOptions,
 ) -> Result<()> {
-    let (start, run) = (Instant::now(), request.run);
+    let start = Instant::now();
+    let run = request.run;
     let input = source.path();
     let subject = input.or(output).expect("a drawing has an output");
     request.check_outputs(output)?;
@@ -92,13 +95,15 @@ fn run_source(
     });
     report.add(0, input, output, &result.clone().map_or_else(Status::Failed, Status::Done))?;
     let outcome = result?;
-    let (device, [width, height]) = (if outcome.on_gpu { "GPU" } else { "CPU" }, outcome.size);
+    let device = if outcome.on_gpu { "GPU" } else { "CPU" };
+    let [width, height] = outcome.size;
     request.deliver(subject, outcome)?;
     request.finish(engine)?;
     // Nobody named the default mask, so it is always mentioned.
     let is_unnamed = input.is_none() && run.files.output.is_none();
     if let Some(output) = output.filter(|_| is_unnamed || run.verbosity.is_interactive()) {
-        let (output, seconds) = (output.display(), start.elapsed().as_secs_f64());
+        let output = output.display();
+        let seconds = start.elapsed().as_secs_f64();
         run.verbosity
             .say(format_args!("wrote {output}, {width}×{height}, in {seconds:.2} s on the {device}"));
     }

@@ -50,7 +50,8 @@ fn differences(gpu: &Image, cpu: &Image) -> Vec<f32> {
         Depth::U16 => 65535.0,
         _ => 1.0,
     };
-    let (count, has_alpha) = (cpu.channels().count(), cpu.channels().has_alpha());
+    let count = cpu.channels().count();
+    let has_alpha = cpu.channels().has_alpha();
     let pixel = |(gpu, cpu): (&[f32], &[f32])| {
         let weight = |channel| {
             if has_alpha && channel < count - 1 { gpu[count - 1].min(cpu[count - 1]) / white } else { 1.0 }
@@ -71,7 +72,8 @@ fn differences(gpu: &Image, cpu: &Image) -> Vec<f32> {
 fn compare(engines: &[Engine; 2], image: &Image, step: &Step) -> Result<([usize; 2], Vec<f32>)> {
     let [gpu, cpu] =
         engines.each_ref().map(|engine| engine.run(image, &gpublur::Pipeline::new().then(step.clone())));
-    let (gpu, cpu) = (gpu?, cpu?);
+    let gpu = gpu?;
+    let cpu = cpu?;
     let size = cpu.size;
     let mut pixels =
         differences(&gpu.image.expect("`run` returns an image"), &cpu.image.expect("`run` returns an image"));
@@ -115,7 +117,8 @@ pub fn run(options: &VerifyOptions) -> Result<bool> {
     };
 
     writeln!(out, "{:<30}{:<8}{:>20}{:>12}", "operation", "samples", "largest difference", "limit")?;
-    let (steps, mut worst) = (steps()?, (-1.0, [1, 1], vec![0.0]));
+    let steps = steps()?;
+    let mut worst = (-1.0, [1, 1], vec![0.0]);
     for (images, (name, step)) in
         groups.iter().flat_map(|images| steps.iter().map(move |step| (images, step)))
     {

@@ -84,8 +84,8 @@ impl Channel {
     }
 
     pub fn receive(&self) -> io::Result<Received> {
-        let (mut letter, mut space) =
-            ([0], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FILES))]);
+        let mut letter = [0];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_FILES))];
         let mut attached = RecvAncillaryBuffer::new(&mut space);
         let received = net::recvmsg(
             &self.socket,

@@ -133,7 +133,8 @@ impl Client {
 
     /// The socket is made here and handed over, so callers can queue on it while the helper starts.
     fn start(&self) -> io::Result<UnixStream> {
-        let (folder, asked) = (File::open(socket_folder::folder()?)?, Instant::now());
+        let folder = File::open(socket_folder::folder()?)?;
+        let asked = Instant::now();
         while folder.try_lock().is_err() {
             if asked.elapsed() > PATIENCE {
                 return Err(io::ErrorKind::TimedOut.into());

@@ -22,7 +22,8 @@ impl LastCall {
 
     /// Whether another call is running or has just ended, and none has found the GPU unfit for a helper.
     pub(super) fn calls_for_helper(&self) -> bool {
-        let (is_alone, mut verdict) = (self.0.try_lock().is_ok(), [0]);
+        let is_alone = self.0.try_lock().is_ok();
+        let mut verdict = [0];
         _ = self.0.read_at(&mut verdict, 0);
         let age =
             self.0.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());

@@ -33,7 +33,8 @@ pub fn folder() -> io::Result<PathBuf> {
 
 /// Returns a hash of the executable, the host and the chosen GPU, which names the helper's socket.
 pub fn identity(gpu: Option<usize>) -> io::Result<u64> {
-    let (program, mut hasher) = (fs::metadata("/proc/self/exe")?, DefaultHasher::new());
+    let program = fs::metadata("/proc/self/exe")?;
+    let mut hasher = DefaultHasher::new();
     (program.dev(), program.ino(), program.len(), program.modified()?).hash(&mut hasher);
     let machine = fs::read("/proc/sys/kernel/hostname").ok();
     (env!("CARGO_PKG_VERSION"), machine, gpu, SETTINGS.map(std::env::var_os)).hash(&mut hasher);

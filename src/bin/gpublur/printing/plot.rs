@@ -24,8 +24,8 @@ pub fn is_one(path: &Path) -> bool {
 }
 
 pub fn draw(statistics: &Statistics) -> Result<Image> {
-    let (width, height) =
-        (PANEL_WIDTH + 2 * MARGIN, statistics.channels.len() * (PANEL_HEIGHT + MARGIN) + MARGIN);
+    let width = PANEL_WIDTH + 2 * MARGIN;
+    let height = statistics.channels.len() * (PANEL_HEIGHT + MARGIN) + MARGIN;
     let mut pixels = vec![PAPER; width * height];
     for (index, channel) in statistics.channels.iter().enumerate() {
         let ink = match channel.name {

@@ -70,7 +70,8 @@ impl ReportFile {
             Status::Failed(error) => ("failed", None, Some(worded(&error.message()))),
             _ => ("skipped", None, None),
         };
-        let (input, output) = (input.map(Path::to_string_lossy), output.map(Path::to_string_lossy));
+        let input = input.map(Path::to_string_lossy);
+        let output = output.map(Path::to_string_lossy);
         let stretches = outcome.iter().flat_map(|outcome| &outcome.unlabelled_frames);
         let warnings = outcome.iter().flat_map(|outcome| &outcome.warnings);
         let line = json!({

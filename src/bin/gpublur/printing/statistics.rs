@@ -103,8 +103,9 @@ impl<'a> Reporter<'a> {
         if let Some(pooled) = &mut self.total {
             total::add(pooled, figures, path)?;
         } else if options.total {
-            (figures.statistics.frame, figures.statistics.sharpness, figures.statistics.focus) =
-                (None, None, None);
+            figures.statistics.frame = None;
+            figures.statistics.sharpness = None;
+            figures.statistics.focus = None;
             self.total = Some(Figures { images: Some(1), ..figures });
         } else if let Some(key) = options.sort {
             self.held.push((figures.average(key).unwrap_or(f64::INFINITY), path.to_owned(), figures));
@@ -126,7 +127,8 @@ impl<'a> Reporter<'a> {
     }
 
     fn print(&mut self, path: &Path, figures: &Figures) -> Result<()> {
-        let (options, before) = (self.options, self.last_printed.replace(path.to_owned()));
+        let options = self.options;
+        let before = self.last_printed.replace(path.to_owned());
         let name = if self.is_terminal && !options.json {
             printable(path.display())
         } else {
@@ -156,7 +158,8 @@ impl<'a> Reporter<'a> {
 
     /// Returns a path as `--list` prints it, which another command cannot take for an option or for two paths.
     fn listed(&self, path: &Path) -> Result<Vec<u8>> {
-        let (bytes, null) = (path.as_os_str().as_encoded_bytes(), self.run.folders.null);
+        let bytes = path.as_os_str().as_encoded_bytes();
+        let null = self.run.folders.null;
         let start: &[u8] = if bytes.starts_with(b"-") && bytes != b"-" { b"./" } else { b"" };
         if self.is_terminal {
             return Ok(format!("{}\n", printable(path.display())).into());

@@ -11,7 +11,8 @@ use crate::arguments::usage::usage;
 /// Adds an image to the total. A grey image among colour ones has equal channels, and one without alpha is opaque.
 pub fn add(total: &mut Figures, mut image: Figures, path: &Path) -> Result<()> {
     if total.full_scale != image.full_scale {
-        let (path, depth) = (path.display(), image.statistics.depth);
+        let path = path.display();
+        let depth = image.statistics.depth;
         return Err(usage(format!(
             "{path}: it is {depth}, unlike the images before it; add --normalize to pool them"
         )));
@@ -42,10 +43,11 @@ pub fn add(total: &mut Figures, mut image: Figures, path: &Path) -> Result<()> {
 fn widen(figures: &mut Figures, other: &Figures) {
     let has =
         |figures: &Figures, name| figures.statistics.channels.iter().any(|channel| channel.name == name);
-    let (needs_colour, needs_alpha) =
-        (has(figures, "y") && has(other, "r"), !has(figures, "a") && has(other, "a"));
-    let (count, full, channels) =
-        (figures.statistics.count, figures.full_scale, &mut figures.statistics.channels);
+    let needs_colour = has(figures, "y") && has(other, "r");
+    let needs_alpha = !has(figures, "a") && has(other, "a");
+    let count = figures.statistics.count;
+    let full = figures.full_scale;
+    let channels = &mut figures.statistics.channels;
     let first = channels[0].clone();
     let named = |name| {
         let mut channel = first.clone();
@@ -56,7 +58,8 @@ fn widen(figures: &mut Figures, other: &Figures) {
         channels.splice(..1, ["r", "g", "b"].map(named));
     }
     if needs_alpha {
-        let (mut alpha, counted) = (named("a"), |value| (count > 0).then_some(value));
+        let mut alpha = named("a");
+        let counted = |value| (count > 0).then_some(value);
         [alpha.min, alpha.max, alpha.mean, alpha.stddev, alpha.sum] =
             [full, full, full, 0.0, full * count as f64].map(counted);
         alpha.exact_sum = alpha.exact_sum.map(|_| full as u128 * u128::from(count));

@@ -19,10 +19,12 @@ const MCUS_A_PIECE: usize = 2;
 const PIECE_BITS: [usize; 2] = [256, 4096];
 
 pub fn decode_scan(stream: &Stream, scan: &Scan) -> Result<Attempt<GpuBuffer>> {
-    let (layout, coded) = (&scan.layout, &scan.intervals.coded);
+    let layout = &scan.layout;
+    let coded = &scan.intervals.coded;
     let piece_bits =
         (MCUS_A_PIECE * 8 * coded.len() / layout.mcus.count as usize).clamp(PIECE_BITS[0], PIECE_BITS[1]);
-    let (mut intervals, mut piece_count) = (vec![[0_u32; 2]], 0);
+    let mut intervals = vec![[0_u32; 2]];
+    let mut piece_count = 0;
     for bytes in scan.intervals.starts.windows(2) {
         // The last seven bits may be padding, so no piece starts among them.
         piece_count += (8 * (bytes[1] - bytes[0]) - 7).div_ceil(piece_bits);
@@ -39,8 +41,8 @@ pub fn decode_scan(stream: &Stream, scan: &Scan) -> Result<Attempt<GpuBuffer>> {
     let intervals_address = tables + (HUFFMAN_TABLES * HUFFMAN_ENTRIES * size_of::<u16>()) as u64;
 
     let window_count = piece_count.div_ceil(SCAN_WINDOW_PIECES);
-    let (pieces, windows) =
-        (stream.allocate::<ScanPiece>(piece_count)?, stream.allocate::<ScanWindow>(window_count)?);
+    let pieces = stream.allocate::<ScanPiece>(piece_count)?;
+    let windows = stream.allocate::<ScanWindow>(window_count)?;
     let coefficients = stream.zeroed::<u8>(layout.block_count() * size_of::<[i16; 64]>())?;
     let args = ScanArgs {
         coded: intervals_address + size_of_val(&intervals[..]) as u64,

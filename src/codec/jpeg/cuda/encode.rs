@@ -41,8 +41,8 @@ fn queue_scan(stream: &Stream, source: &GpuBuffer, encoding: &JpegEncoding) -> R
     assert!(matches!((source.shape.depth, source.shape.pixel_bytes()), (Depth::U8, 1 | 3)));
     let (layout, mcus_each) = encoding.layout(source.shape);
     let count = (layout.count as usize).div_ceil(mcus_each);
-    let (segments, result) =
-        (stream.allocate::<u8>(count * JPEG_SEGMENT_ROOM)?, stream.allocate(count * JPEG_SEGMENT_ROOM)?);
+    let segments = stream.allocate::<u8>(count * JPEG_SEGMENT_ROOM)?;
+    let result = stream.allocate(count * JPEG_SEGMENT_ROOM)?;
     let lengths = stream.allocate::<u32>(count)?;
     let args = JpegEncodeArgs {
         source: source.plane(),

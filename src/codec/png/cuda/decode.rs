@@ -20,21 +20,22 @@ const MAX_WAVEFRONT_STEPS: usize = 1 << 17;
 const DAMAGED: Declined = Declined("it looks damaged, or its stream does not fall into step");
 
 pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<GpuBuffer>> {
-    let (shape, total) = (png.shape, png.filtered_bytes());
+    let shape = png.shape;
+    let total = png.filtered_bytes();
     let Some(checksum) = png.checksum() else { return Ok(Err(DAMAGED)) };
     if png.len() > MAX_STREAM_BYTES || shape.width / 4 + shape.height > MAX_WAVEFRONT_STEPS {
         return Ok(Err(Declined("it is too large, or too long and thin")));
     }
     let coded = stream.upload_bytes(&[&png.parts[..], &[&[0; CODED_SLACK]]].concat())?;
     let stream_bits = 8 * (png.len() - size_of_val(&checksum));
-    let (window_count, bands) =
-        (stream_bits.div_ceil(INFLATE_WINDOW_BITS), shape.height.div_ceil(UNFILTER_BAND));
+    let window_count = stream_bits.div_ceil(INFLATE_WINDOW_BITS);
+    let bands = shape.height.div_ceil(UNFILTER_BAND);
     // The status and the bands' edges share their memory, so that one call zeroes both.
     let zeroed = stream
         .zeroed::<u8>(size_of::<PngStatus>() + bands * shape.row_bytes().div_ceil(4) * size_of::<u64>())?;
     let windows = stream.allocate::<InflateWindow>(window_count)?;
-    let (links, filters) =
-        (stream.allocate::<u32>(total.next_multiple_of(RESOLVE_RUN))?, stream.allocate::<u8>(shape.height)?);
+    let links = stream.allocate::<u32>(total.next_multiple_of(RESOLVE_RUN))?;
+    let filters = stream.allocate::<u8>(shape.height)?;
     let target = GpuBuffer::new(stream, shape)?;
     let args = PngDecodeArgs {
         stream: coded.address(),

@@ -16,12 +16,10 @@ pub fn encode(stream: &Stream, source: &GpuBuffer) -> Result<DeviceSlice<u8>> {
     assert!(!shape.depth.is_float() && shape.bytes() <= MAX_GPU_BYTES);
     let tile_count = (shape.bytes() + shape.height).div_ceil(DEFLATE_TILE_BYTES);
     let strip_count = tile_count.div_ceil(DEFLATE_STRIP_TILES);
-    let (filtered, result) = (
-        stream.allocate::<u8>(tile_count * DEFLATE_TILE_BYTES)?,
-        stream.allocate(tile_count * DEFLATE_TILE_ROOM)?,
-    );
-    let (tiles, strips) =
-        (stream.allocate::<DeflateTile>(tile_count)?, stream.allocate::<DeflateStrip>(strip_count)?);
+    let filtered = stream.allocate::<u8>(tile_count * DEFLATE_TILE_BYTES)?;
+    let result = stream.allocate(tile_count * DEFLATE_TILE_ROOM)?;
+    let tiles = stream.allocate::<DeflateTile>(tile_count)?;
+    let strips = stream.allocate::<DeflateStrip>(strip_count)?;
     let args = PngEncodeArgs {
         source: source.plane(),
         filtered: filtered.address(),

@@ -58,7 +58,9 @@ impl Sum<'_> {
     fn run<S: Simd, const IS_MIRRORED: bool>(self, simd: S) {
         // Long sums are taken in pieces, to bound their rounding.
         const PIECE: usize = 64;
-        let (pitch, lanes, len) = (self.own.pitch, size_of::<S::f32s>() / 4, self.output.len() / GATHER_RUN);
+        let pitch = self.own.pitch;
+        let lanes = size_of::<S::f32s>() / 4;
+        let len = self.output.len() / GATHER_RUN;
         let last_start = self.own.taps.iter().flat_map(|tap| tap.0).max().unwrap_or(0);
         assert!(len.is_multiple_of(lanes) && last_start + (INPUT_ROWS - 1) * pitch + len <= self.input.len());
         // SAFETY: every index is a tap's start plus a row and a column within the bounds that were just

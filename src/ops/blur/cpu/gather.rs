@@ -44,7 +44,9 @@ pub fn gather(
     highlights: Highlights,
     how: &Sampling,
 ) -> Result<Image> {
-    let (shape, count, reach) = (source.shape(), source.channels().count(), pattern.reach);
+    let shape = source.shape();
+    let count = source.channels().count();
+    let reach = pattern.reach;
     let side = TILE_SIDE.max(2 * reach);
     // An odd number of lines puts a column's rows in different sets of the cache.
     let pitch = ((side.min(shape.width) * count).next_multiple_of(LINE) + 2 * reach * count)
@@ -69,7 +71,9 @@ impl Gather<'_> {
     }
 
     fn tile<T: Sample>(&self, [left, top]: [usize; 2], rows: Vec<&mut [T]>) -> Result<()> {
-        let (count, reach, isa) = (self.source.channels().count(), self.pattern.reach, self.isa);
+        let count = self.source.channels().count();
+        let reach = self.pattern.reach;
+        let isa = self.isa;
         let width = rows[0].len() / count;
         let extended = self.extended(left..left + width, top..top + rows.len())?;
         let len = (width * count).next_multiple_of(LINE);
@@ -96,7 +100,9 @@ impl Gather<'_> {
     }
 
     fn extended(&self, columns: Range<usize>, rows: Range<usize>) -> Result<Vec<f32>> {
-        let (reach, shape, pitch) = (self.pattern.reach as isize, self.source.shape(), self.pitch);
+        let reach = self.pattern.reach as isize;
+        let shape = self.source.shape();
+        let pitch = self.pitch;
         let [columns, rows] =
             [columns, rows].map(|range| range.start as isize - reach..range.end as isize + reach);
         let resolve = |at: isize, len: usize| {
@@ -143,7 +149,9 @@ impl Gather<'_> {
 
     /// Averages a disc from the running sums, of which the one above its centre is at this index.
     fn disc<const CHANNELS: usize>(&self, extended: &[f32], centre: usize, radius: f32, result: &mut [f32]) {
-        let (mut sums, mut total, inner) = ([0.0; CHANNELS], 0.0, radius - 0.5);
+        let mut sums = [0.0; CHANNELS];
+        let mut total = 0.0;
+        let inner = radius - 0.5;
         let weight_at =
             |dx: usize, dy: usize| (radius + 0.5 - ((dx * dx + dy * dy) as f32).sqrt()).clamp(0.0, 1.0);
         for dx in (0..=self.pattern.reach).take_while(|&dx| (dx as f32) < radius + 0.5) {
@@ -160,7 +168,9 @@ impl Gather<'_> {
                     (0..CHANNELS)
                         .for_each(|channel| sums[channel] += step * (below[channel] - above[channel]));
                 }
-                (total, weight, dy) = (total + 2.0 * step * (2 * dy + 1) as f32, next, dy + 1);
+                total = total + 2.0 * step * (2 * dy + 1) as f32;
+                weight = next;
+                dy = dy + 1;
             }
         }
         result.copy_from_slice(&sums.map(|sum| sum * (HEADROOM / total)));

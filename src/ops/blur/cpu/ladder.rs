@@ -23,7 +23,8 @@ pub fn blur_finest(
     band: Band,
     how: &Sampling,
 ) -> Result<()> {
-    let (count, reach) = (source.channels().count(), FINE_BLUR_REACH as isize);
+    let count = source.channels().count();
+    let reach = FINE_BLUR_REACH as isize;
     each_run(isa, target, band, how, |y, columns, sigmas, sums| {
         let extended = columns.start as isize - reach..columns.end as isize + reach;
         let rows: [Vec<f32>; TAPS] = std::array::from_fn(|tap| {
@@ -56,7 +57,8 @@ pub fn mix_levels(
     band: Band,
     how: &Sampling,
 ) -> Result<()> {
-    let (count, [least, most]) = (target.channels().count(), band.sigmas);
+    let count = target.channels().count();
+    let [least, most] = band.sigmas;
     each_run(isa, target, band, how, |y, columns, sigmas, sums| {
         let [lower, upper] = levels.map(|Level { blurred, corner: [left, top] }| {
             decoded(
@@ -96,14 +98,16 @@ fn each_run(
     how: &Sampling,
     make: impl Fn(usize, Range<usize>, &[f32], &mut [f32]) + Sync,
 ) -> Result<()> {
-    let (shape, count, field) =
-        (target.shape(), target.channels().count(), how.field.expect("a ladder has a field"));
+    let shape = target.shape();
+    let count = target.channels().count();
+    let field = how.field.expect("a ladder has a field");
     let is_own = |sigma: &f32| *sigma > least && (*sigma <= most || is_last);
     with_sample!(shape.depth, T => {
         let rows = target.data_mut::<T>()?.par_chunks_mut(shape.row_samples()).enumerate();
         rows.take(window.end[1]).skip(window.start[1]).for_each(|(y, row)| {
             let sigma_at = |x: usize| field.radius_at([how.corner[0] + x, how.corner[1] + y]);
-            let (sigmas, mut left): (Vec<f32>, _) = ((window.start[0]..window.end[0]).map(sigma_at).collect(), window.start[0]);
+            let sigmas: Vec<f32> = (window.start[0]..window.end[0]).map(sigma_at).collect();
+            let mut left = window.start[0];
             for run in sigmas.chunk_by(|a, b| is_own(a) == is_own(b)) {
                 if is_own(&run[0]) {
                     let mut values = vec![0.0; run.len() * count];

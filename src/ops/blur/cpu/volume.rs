@@ -12,7 +12,8 @@ use crate::ops::blur::volume::Slab;
 use crate::simd::{Isa, vectorized};
 
 pub fn blend<T: Sample>(isa: Isa, frames: &[ImageView], slab: &Slab, counts_samples: bool) -> Result<Image> {
-    let (frame, channels) = (slab.frame, slab.frame.channels.count());
+    let frame = slab.frame;
+    let channels = slab.frame.channels.count();
     let own = slab.margin * channels..slab.margin * channels + frame.row_samples();
     Image::filled(slab.mosaic(), |mosaic: &mut [f32]| {
         let rows = mosaic.par_chunks_mut(slab.mosaic().row_samples()).enumerate();
@@ -68,7 +69,8 @@ pub fn cut<T: Sample>(
     weights: Option<ImageView>,
     slab: &Slab,
 ) -> Result<Vec<Image>> {
-    let (frame, channels) = (slab.frame, slab.frame.channels.count());
+    let frame = slab.frame;
+    let channels = slab.frame.channels.count();
     let cut_one = |index: usize| {
         let first = (index * slab.pitch + slab.margin) * channels;
         Image::filled(frame, |samples: &mut [T]| {

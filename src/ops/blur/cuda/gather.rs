@@ -23,8 +23,11 @@ pub fn gather(
     highlights: Highlights,
     how: &Sampling,
 ) -> Result<GpuBuffer> {
-    let (shape, reach, target) = (source.shape, pattern.reach, GpuBuffer::new(stream, source.shape)?);
-    let (band_rows, count) = (BAND_ROWS.max(2 * reach).min(shape.height), [shape.channels.count()]);
+    let shape = source.shape;
+    let reach = pattern.reach;
+    let target = GpuBuffer::new(stream, source.shape)?;
+    let band_rows = BAND_ROWS.max(2 * reach).min(shape.height);
+    let count = [shape.channels.count()];
     // A pixel of four floats is one load, and one of three is not.
     let channels = if shape.channels == Channels::Rgb { Channels::Rgba } else { shape.channels };
     // A thread reads for its whole run and the whole of each tap, wherever the band ends.
@@ -41,8 +44,8 @@ pub fn gather(
             message!["the image is too wide for this blur on the GPU; use ", Setting::Cpu],
         ));
     }
-    let (pitch, extended) =
-        ((buffer::pitch(extended) / extended.pixel_bytes()) as isize, GpuBuffer::new(stream, extended)?);
+    let pitch = (buffer::pitch(extended) / extended.pixel_bytes()) as isize;
+    let extended = GpuBuffer::new(stream, extended)?;
     let tap = |([x, y], weights): Tap| GatherTap { offset: (y * pitch + x) as i32, weights };
     let taps = stream.upload_table(&pattern.taps().into_iter().map(tap).collect::<Vec<_>>())?;
     let extend = stream.kernel(&GATHER_EXTEND, shape.depth, count)?;

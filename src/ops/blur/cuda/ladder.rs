@@ -14,7 +14,8 @@ use crate::ops::blur::sampling::{Band, Level, Sampling};
 /// Returns the field for the kernels, having checked that its map covers a plane of this shape.
 pub fn field_arguments(how: &Sampling, plane: Shape) -> RadiusField {
     let unused = Field::new(None, 0.0, 0.0);
-    let (field, [left, top]) = (how.field.unwrap_or(&unused), how.corner);
+    let field = how.field.unwrap_or(&unused);
+    let [left, top] = how.corner;
     assert!(
         field
             .map
@@ -60,7 +61,8 @@ fn launch(
                     && window.end[axis] <= corner[axis] + size[axis])
         );
     }
-    let (shape, signed) = (target.shape, |pair: [usize; 2]| pair.map(|at| at as i32));
+    let shape = target.shape;
+    let signed = |pair: [usize; 2]| pair.map(|at| at as i32);
     let args = LadderArgs {
         target: target.plane(),
         lower: inputs[0].0.plane(),

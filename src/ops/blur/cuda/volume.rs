@@ -54,7 +54,8 @@ pub fn blend(stream: &Stream, frames: &[&GpuBuffer], slab: &Slab, counts_samples
     let taps = runs.iter().map(Vec::len).fold(0, usize::max).next_multiple_of(VOLUME_IN_FLIGHT);
     runs.iter_mut().for_each(|run| run.resize(taps, VolumeTap { weights: [0.0; VOLUME_RUN], ..run[0] }));
 
-    let (table, mosaic) = (stream.upload_table(&runs.concat())?, GpuBuffer::new(stream, slab.mosaic())?);
+    let table = stream.upload_table(&runs.concat())?;
+    let mosaic = GpuBuffer::new(stream, slab.mosaic())?;
     let args = VolumeArgs {
         taps: taps as i32,
         counts_samples: counts_samples.into(),

@@ -19,11 +19,13 @@ const PITCH: usize = TILE_WIDTH + SHARPNESS_SPAN;
 
 pub fn contrast<T: Sample>(isa: Isa, source: ImageView, part: Option<&Covered>, reduce: &Reduce) -> Contrast {
     let window = part.map_or(Window::whole(source.shape()), |part| part.window);
-    let (across, down) = (window.size()[0].div_ceil(TILE_WIDTH), window.size()[1].div_ceil(TILE_HEIGHT));
+    let across = window.size()[0].div_ceil(TILE_WIDTH);
+    let down = window.size()[1].div_ceil(TILE_HEIGHT);
     let tiles: Vec<[f64; 6]> = (0..across * down)
         .into_par_iter()
         .map(|tile| {
-            let (left, top) = (tile % across * TILE_WIDTH, tile / across * TILE_HEIGHT);
+            let left = tile % across * TILE_WIDTH;
+            let top = tile / across * TILE_HEIGHT;
             let rest = Window { start: [window.start[0] + left, window.start[1] + top], ..window };
             let mut luma = vectorized!(isa, luma::<T>(source, reduce, rest));
             for (y, row) in (top..).zip(luma.chunks_mut(PITCH)) {
@@ -42,7 +44,8 @@ pub fn contrast<T: Sample>(isa: Isa, source: ImageView, part: Option<&Covered>, 
 /// A window's first tile, with its halo. NaN where a pixel does not count, which drops every product it is part of.
 #[inline(always)]
 fn luma<T: Sample>(source: ImageView, reduce: &Reduce, window: Window) -> Vec<f32> {
-    let ([left, top], size) = (window.start, window.size());
+    let [left, top] = window.start;
+    let size = window.size();
     let channels = source.channels().count();
     let width = PITCH.min(size[0]);
     let mut luma = vec![f32::NAN; PITCH * (TILE_HEIGHT + SHARPNESS_SPAN).min(size[1])];
@@ -76,8 +79,9 @@ fn tile_sums(luma: &[f32]) -> [f64; 6] {
                     (at(d, 0) - at(0, 0)) * (at(d, 1) - at(0, 1))
                         + (at(0, d) - at(0, 0)) * (at(1, d) - at(1, 0))
                 };
-                let (near, far, product) =
-                    (contrast(SHARPNESS_STEP), contrast(SHARPNESS_SPAN), at(0, 0) * at(1, 1));
+                let near = contrast(SHARPNESS_STEP);
+                let far = contrast(SHARPNESS_SPAN);
+                let product = at(0, 0) * at(1, 1);
                 let counts = (near + far + product).is_finite();
                 for (sum, term) in sums.iter_mut().zip([near, far, 1.0, at(0, 0), at(1, 1), product]) {
                     sum[lane] += if counts { term } else { 0.0 };

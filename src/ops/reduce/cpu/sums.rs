@@ -124,11 +124,14 @@ fn count_into<T: Copy>(bins: &mut Bins, samples: &[T], bin: impl Fn(T) -> Option
 fn integers<T: Copy + Into<u32>>(isa: Isa, samples: &[T], bins: &mut Bins) -> [Moments; LANES] {
     count_into(bins, samples, |sample| Some((sample.into() >> (8 * size_of::<T>() - 8)) as usize));
     vectorized!(isa, {
-        let (mut least, mut most) = ([u32::MAX; LANES], [0; LANES]);
-        let (mut sums, mut squares) = ([0_u32; LANES], [0_u64; LANES]);
+        let mut least = [u32::MAX; LANES];
+        let mut most = [0; LANES];
+        let mut sums = [0_u32; LANES];
+        let mut squares = [0_u64; LANES];
         by_lane(samples, |lane, sample| {
             let value: u32 = sample.into();
-            (least[lane], most[lane]) = (least[lane].min(value), most[lane].max(value));
+            least[lane] = least[lane].min(value);
+            most[lane] = most[lane].max(value);
             sums[lane] += value;
             squares[lane] += u64::from(value * value);
         });
@@ -152,8 +155,11 @@ fn reals<T: Sample>(isa: Isa, samples: &[T], bins: &mut Bins) -> [Moments; LANES
     let bin = |value: f32| ((value * HISTOGRAM_BINS as f32) as usize).min(HISTOGRAM_BINS - 1);
     count_into(bins, &values, |value| value.is_finite().then(|| bin(value)));
     vectorized!(isa, {
-        let (mut least, mut most) = ([NO_MOMENTS.min; LANES], [NO_MOMENTS.max; LANES]);
-        let (mut sums, mut squares, mut skipped) = ([0.0; LANES], [0.0; LANES], [0_u32; LANES]);
+        let mut least = [NO_MOMENTS.min; LANES];
+        let mut most = [NO_MOMENTS.max; LANES];
+        let mut sums = [0.0; LANES];
+        let mut squares = [0.0; LANES];
+        let mut skipped = [0_u32; LANES];
         by_lane(&values, |lane, value| {
             let finite = value.is_finite();
             least[lane] = if finite & (value < least[lane]) { value } else { least[lane] };

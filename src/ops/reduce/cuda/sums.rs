@@ -27,7 +27,8 @@ pub fn queue_sums(
     part: Option<&Covered>,
     reduce: &Reduce,
 ) -> Result<PendingSums> {
-    let (shape, channels) = (source.shape, source.shape.channels.count());
+    let shape = source.shape;
+    let channels = source.shape.channels.count();
     let kernel = match part {
         Some(_) => REDUCE_REGION,
         None if reduce.histogram => REDUCE_HISTOGRAM,
