@@ -1,4 +1,4 @@
-"""Fails if any source files import each other in a cycle.
+"""Fails if any source files, or any top-level folders, import each other in a cycle.
 
 Usage: scripts/check_imports.py
 """
@@ -33,7 +33,7 @@ def expand(tree: str) -> Iterator[list[str]]:
 
 def code_of(file: Path) -> str:
     """The file without its comments and its unit tests."""
-    return re.sub(r"//.*", "", file.read_text().split("#[cfg(test)]")[0])
+    return re.sub(r"//.*", "", file.read_text().split("#[cfg(test)]\nmod tests")[0])
 
 
 def defining_file(files: dict[Module, Path], module: Module, path: list[str]) -> Path | None:
@@ -55,20 +55,34 @@ def defining_file(files: dict[Module, Path], module: Module, path: list[str]) ->
     return files[owner]
 
 
+def top_level(root: Path, file: Path) -> Path:
+    return Path(file.relative_to(root.parent).parts[0])
+
+
+def check_order(imports: dict[Path, set[Path]]) -> None:
+    try:
+        graphlib.TopologicalSorter(imports).prepare()
+    except graphlib.CycleError as cycle:
+        sys.exit("these import each other: " + " <- ".join(map(str, cycle.args[1])))
+
+
 def main() -> None:
     for root in ROOTS:
-        files, imports = modules(root), {}
+        files = modules(root)
+        imports: dict[Path, set[Path]] = {}
         for module, file in files.items():
             code = code_of(file)
             paths = [path for tree in re.findall(r"\buse ([^;$]*);", code) for path in expand(tree)]
             inline = re.findall(r"(?<!\$)\b(?:crate|super)(?:::\w+)+", re.sub(r"\buse [^;]*;", "", code))
             paths += [path.split("::") for path in inline]
             targets = (defining_file(files, module, path) for path in paths)
-            imports[file] = {target for target in targets if target not in (None, file)}
-        try:
-            graphlib.TopologicalSorter(imports).prepare()
-        except graphlib.CycleError as cycle:
-            sys.exit("these files import each other: " + " <- ".join(map(str, cycle.args[1])))
+            imports[file] = {target for target in targets if target and target != file}
+        check_order(imports)
+        folders: dict[Path, set[Path]] = {}
+        for file, used in imports.items():
+            own = top_level(root, file)
+            folders.setdefault(own, set()).update({top_level(root, other) for other in used} - {own})
+        check_order(folders)
 
 
 if __name__ == "__main__":

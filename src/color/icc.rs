@@ -80,9 +80,10 @@ pub fn profile_of(colour: &Colour) -> Option<Vec<u8>> {
 pub fn is_srgb(profile: &[u8]) -> bool {
     let Ok(parsed) = ColorProfile::new_from_slice(profile) else { return true };
     let is_grey = parsed.color_space == DataColorSpace::Gray;
-    let (layout, probes): (_, &[u8]) = match is_grey {
-        true => (Layout::Gray, &[40, 128]),
-        false => (Layout::Rgb, &[200, 60, 40, 60, 200, 40, 40, 60, 200]),
+    let (layout, probes): (_, &[u8]) = if is_grey {
+        (Layout::Gray, &[40, 128])
+    } else {
+        (Layout::Rgb, &[200, 60, 40, 60, 200, 40, 40, 60, 200])
     };
     let expected: Vec<u8> =
         probes.iter().flat_map(|&level| vec![level; if is_grey { 3 } else { 1 }]).collect();

@@ -24,9 +24,12 @@ impl Color {
 
     /// In the scale of `depth`; float samples are linear light.
     pub(crate) fn samples(self, depth: Depth) -> [f32; 3] {
-        self.0.map(|level| match depth.is_float() {
-            true => srgb::to_linear(f64::from(level) / 255.0) as f32,
-            false => f32::from(level) * (depth.full_scale() / 255.0),
+        self.0.map(|level| {
+            if depth.is_float() {
+                srgb::to_linear(f64::from(level) / 255.0) as f32
+            } else {
+                f32::from(level) * (depth.full_scale() / 255.0)
+            }
         })
     }
 }
@@ -36,9 +39,10 @@ pub fn weighted(samples: [f32; 3], pixel: Shape) -> [f32; 4] {
     let full = pixel.depth.full_scale();
     let alpha = if pixel.channels.has_alpha() { full } else { 1.0 };
     let [r, g, b] = samples.map(|level| level * alpha);
-    match pixel.channels.has_colour() {
-        true => [r, g, b, full],
-        false => [if r == g && g == b { r } else { luma([r, g, b]) }, full, 0.0, 0.0],
+    if pixel.channels.has_colour() {
+        [r, g, b, full]
+    } else {
+        [if r == g && g == b { r } else { luma([r, g, b]) }, full, 0.0, 0.0]
     }
 }
 

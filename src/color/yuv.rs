@@ -98,13 +98,14 @@ fn relaid(frame: &Image, from: Layout, to: Layout) -> Result<Vec<Image>> {
         let relevel = |row: Vec<f32>| {
             row.into_iter().map(|level| zero + (level - own_zero) * (range / own_range)).collect()
         };
-        planes.push(match own_factors == factors {
-            true => Image::painted(plane_shape(frame.shape(), factors, to), &|y| {
+        planes.push(if own_factors == factors {
+            Image::painted(plane_shape(frame.shape(), factors, to), &|y| {
                 relevel(source.view().widened_row(y))
-            })?,
-            false => averaged(frame.shape(), factors, to, |y| {
+            })?
+        } else {
+            averaged(frame.shape(), factors, to, |y| {
                 relevel(interpolated(source, y, frame.width(), own_factors))
-            })?,
+            })?
         });
     }
     Ok(planes)

@@ -266,9 +266,10 @@ impl Geometry {
 }
 
 fn check_finite(numbers: &[f64]) -> Parsed<()> {
-    match numbers.iter().all(|&number| Length::Pixels(number).coordinate("").is_ok()) {
-        true => Ok(()),
-        false => Err("a shape's numbers must all be there, and be finite".into()),
+    if numbers.iter().all(|&number| Length::Pixels(number).coordinate("").is_ok()) {
+        Ok(())
+    } else {
+        Err("a shape's numbers must all be there, and be finite".into())
     }
 }
 
@@ -319,8 +320,9 @@ pub fn class_name(text: &str) -> String {
 
 /// Returns the number of a frame, which the file counts from `first`.
 pub fn frame_number(number: f64, first: u32) -> Parsed<u32> {
-    match number.fract() == 0.0 && (f64::from(first)..f64::from(EVERY_FRAME)).contains(&number) {
-        true => Ok(number as u32 - first),
-        false => Err(format!("{number} is not a frame's number, as those count from {first}")),
+    if number.fract() == 0.0 && (f64::from(first)..f64::from(EVERY_FRAME)).contains(&number) {
+        Ok(number as u32 - first)
+    } else {
+        Err(format!("{number} is not a frame's number, as those count from {first}"))
     }
 }

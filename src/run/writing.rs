@@ -188,7 +188,9 @@ impl FileWriter<'_> {
     /// Warns of what fitting cost, or refuses to replace the input with a file that holds less than it does.
     fn accept(&self, remarks: Remarks, metadata: &Metadata, destination: &dyn Destination) -> Result<()> {
         self.session.note_losses(remarks.losses);
-        remarks.notes.into_iter().for_each(|note| self.session.warn(note));
+        for note in remarks.notes {
+            self.session.warn(note);
+        }
         let losses =
             [&self.origin.losses(self.format, self.drops_frames)[..], &self.session.losses.borrow()].concat();
         if !losses.is_empty() && destination.replaces_input() {

@@ -11,11 +11,10 @@ use crate::image::{Channels, Image, Shape};
 
 /// Reads a raw frame of this size. Returns `None` if the input ends inside it.
 pub fn read(reader: &mut impl Read, size: Shape, layout: Layout) -> Result<Option<Image>> {
-    let shapes = match layout.is_rgb {
-        true => {
-            vec![Shape { channels: Channels::new(true, layout.has_alpha), depth: layout.depth(), ..size }]
-        }
-        false => layout.planes().into_iter().map(|factors| plane_shape(size, factors, layout)).collect(),
+    let shapes = if layout.is_rgb {
+        vec![Shape { channels: Channels::new(true, layout.has_alpha), depth: layout.depth(), ..size }]
+    } else {
+        layout.planes().into_iter().map(|factors| plane_shape(size, factors, layout)).collect()
     };
     let mut planes = Vec::new();
     for shape in shapes {

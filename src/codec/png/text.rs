@@ -30,9 +30,10 @@ fn keyword_and_text(chunk: Chunk, room: u64) -> Option<(String, Vec<u8>)> {
         _ => return None,
     };
     let mut plain = Vec::new();
-    match is_compressed {
-        true => _ = flate2::bufread::ZlibDecoder::new(text).take(room).read_to_end(&mut plain).ok()?,
-        false => plain.extend(text),
+    if is_compressed {
+        _ = flate2::bufread::ZlibDecoder::new(text).take(room).read_to_end(&mut plain).ok()?
+    } else {
+        plain.extend(text)
     }
     Some((encoding_rs::mem::decode_latin1(keyword).into_owned(), plain))
 }

@@ -85,6 +85,9 @@ impl BlurOptions {
         if let Some((color, opacity)) = self.tint {
             blur = blur.tint(color, opacity)?;
         }
-        Ok(self.region.region(max_pixels)?.into_iter().fold(blur, Blur::region))
+        if let Some(region) = self.region.region(max_pixels)? {
+            blur = blur.region(region);
+        }
+        Ok(blur)
     }
 }

@@ -127,11 +127,14 @@ impl ReduceOptions {
                 || self.sort == Some(statistic)
                 || self.conditions.iter().any(|condition| condition.statistic == statistic)
         };
-        let reduce = Reduce::new()
+        let mut reduce = Reduce::new()
             .skip_transparent(self.opaque)
             .histogram(self.histogram || self.plot.is_some())
             .sharpness(needs(Statistic::Sharpness))
             .focus(needs(Statistic::Focus));
-        Ok(self.region.region(max_pixels)?.into_iter().fold(reduce, Reduce::region))
+        if let Some(region) = self.region.region(max_pixels)? {
+            reduce = reduce.region(region);
+        }
+        Ok(reduce)
     }
 }

@@ -136,8 +136,12 @@ impl RegionOptions {
     fn build(&self, max_pixels: u64) -> Result<Region> {
         let mut region = Region::new().invert(self.invert).copy_unlabelled(self.copies_unlabelled());
         region = region.pad(self.pad.unwrap_or_default())?.feather(self.feather.unwrap_or_default())?;
-        region = self.corners.into_iter().try_fold(region, Region::corners)?;
-        region = self.hold.into_iter().fold(region, Region::hold);
+        if let Some(corners) = self.corners {
+            region = region.corners(corners)?;
+        }
+        if let Some(hold) = self.hold {
+            region = region.hold(hold);
+        }
         region =
             self.rectangles.iter().try_fold(region, |region, &[x, y, w, h]| region.rectangle(x, y, w, h))?;
         region = self.ellipse.iter().try_fold(region, |region, &[x, y, w, h]| region.ellipse(x, y, w, h))?;

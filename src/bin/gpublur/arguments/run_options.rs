@@ -117,13 +117,28 @@ impl FileFlags {
             .max_pixels(self.max_pixels)
             .allow_loss(self.allow_loss)
             .no_clobber(self.no_clobber);
-        options = self.format.into_iter().fold(options, FileOptions::format);
-        options = self.metadata.map(Into::into).into_iter().fold(options, FileOptions::metadata);
-        options = self.chroma.map(Into::into).into_iter().fold(options, FileOptions::chroma);
-        options = self.nodata.into_iter().fold(options, FileOptions::nodata);
-        options = self.frame.into_iter().fold(options, FileOptions::frame);
-        options = background.into_iter().fold(options, FileOptions::background);
-        Ok(self.quality.into_iter().try_fold(options, FileOptions::quality)?)
+        if let Some(format) = self.format {
+            options = options.format(format);
+        }
+        if let Some(metadata) = self.metadata {
+            options = options.metadata(metadata.into());
+        }
+        if let Some(chroma) = self.chroma {
+            options = options.chroma(chroma.into());
+        }
+        if let Some(nodata) = self.nodata {
+            options = options.nodata(nodata);
+        }
+        if let Some(frame) = self.frame {
+            options = options.frame(frame);
+        }
+        if let Some(background) = background {
+            options = options.background(background);
+        }
+        if let Some(quality) = self.quality {
+            options = options.quality(quality)?;
+        }
+        Ok(options)
     }
 }
 

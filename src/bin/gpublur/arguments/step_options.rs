@@ -116,14 +116,19 @@ impl ResizeOptions {
     fn operation(&self, _max_pixels: u64) -> Result<Resize> {
         let mut resize =
             self.size.clone().filter(self.filter.into()).enlarge(!self.no_enlarge).linear(self.linear);
-        resize = self.fit.map(Into::into).into_iter().fold(resize, Resize::fit);
+        if let Some(fit) = self.fit {
+            resize = resize.fit(fit.into());
+        }
         if let Some(radius) = self.backdrop {
             if !matches!(self.fit, None | Some(FitName::Contain)) {
                 return Err(usage("--backdrop fills the padding, and only --fit contain has any"));
             }
             resize = resize.backdrop(radius).map_err(of_option("--backdrop"))?;
         }
-        Ok(self.common.background.into_iter().fold(resize, Resize::background))
+        if let Some(background) = self.common.background {
+            resize = resize.background(background);
+        }
+        Ok(resize)
     }
 }
 
@@ -148,8 +153,11 @@ impl SharpenOptions {
     fn operation(&self, max_pixels: u64) -> Result<Sharpen> {
         let sharpen = Sharpen::new(self.radius).map_err(of_option("--radius"))?;
         let sharpen = sharpen.amount(self.amount).map_err(of_option("--amount"))?;
-        let sharpen = sharpen.threshold(self.threshold).map_err(of_option("--threshold"))?;
-        Ok(self.region.region(max_pixels)?.into_iter().fold(sharpen, Sharpen::region))
+        let mut sharpen = sharpen.threshold(self.threshold).map_err(of_option("--threshold"))?;
+        if let Some(region) = self.region.region(max_pixels)? {
+            sharpen = sharpen.region(region);
+        }
+        Ok(sharpen)
     }
 }
 
@@ -206,10 +214,19 @@ pub struct ParticlesOptions {
 impl ParticlesOptions {
     fn operation(&self, max_pixels: u64) -> Result<Particles> {
         let mut particles = Particles::new(self.frames)?.seed(self.seed);
-        particles = self.fps.into_iter().try_fold(particles, Particles::fps)?;
-        particles = self.gravity.into_iter().try_fold(particles, Particles::gravity)?;
-        particles = self.wind.into_iter().try_fold(particles, Particles::wind)?;
-        Ok(self.region.region(max_pixels)?.into_iter().fold(particles, Particles::region))
+        if let Some(fps) = self.fps {
+            particles = particles.fps(fps)?;
+        }
+        if let Some(gravity) = self.gravity {
+            particles = particles.gravity(gravity)?;
+        }
+        if let Some(wind) = self.wind {
+            particles = particles.wind(wind)?;
+        }
+        if let Some(region) = self.region.region(max_pixels)? {
+            particles = particles.region(region);
+        }
+        Ok(particles)
     }
 }
 

@@ -135,16 +135,19 @@ fn integers<T: Copy + Into<u32>>(isa: Isa, samples: &[T], bins: &mut Bins) -> [M
             sums[lane] += value;
             squares[lane] += u64::from(value * value);
         });
-        std::array::from_fn(|lane| match lane < samples.len() {
-            true => Moments {
-                sum: sums[lane].into(),
-                squares_low: squares[lane] & 0xffff_ffff,
-                squares_high: squares[lane] >> 32,
-                min: least[lane] as f32,
-                max: most[lane] as f32,
-                ..NO_MOMENTS
-            },
-            false => NO_MOMENTS,
+        std::array::from_fn(|lane| {
+            if lane < samples.len() {
+                Moments {
+                    sum: sums[lane].into(),
+                    squares_low: squares[lane] & 0xffff_ffff,
+                    squares_high: squares[lane] >> 32,
+                    min: least[lane] as f32,
+                    max: most[lane] as f32,
+                    ..NO_MOMENTS
+                }
+            } else {
+                NO_MOMENTS
+            }
         })
     })
 }
