@@ -81,6 +81,14 @@ pub fn is_installed() -> bool {
     library().is_some()
 }
 
+type Symbol = OnceLock<Option<unsafe extern "C" fn()>>;
+
+fn look_up(symbol: &Symbol, name: &str) -> DriverResult<unsafe extern "C" fn()> {
+    // SAFETY: it is called only once it has its true signature, and the library stays loaded for good.
+    let load = || unsafe { library()?.get(name).ok().map(|function| *function) };
+    symbol.get_or_init(load).ok_or(DriverError::NOT_FOUND)
+}
+
 macro_rules! entry_points {
     ($($name:ident($($argument:ident: $type:ty),*);)*) => {$(
         /// # Safety
@@ -88,12 +96,10 @@ macro_rules! entry_points {
         #[allow(non_snake_case, clippy::too_many_arguments, reason = "it is the driver's own signature")]
         pub unsafe fn $name($($argument: $type),*) -> DriverResult {
             type Function = unsafe extern "C" fn($($type),*) -> u32;
-            static FUNCTION: OnceLock<Option<Function>> = OnceLock::new();
-            // SAFETY: the symbol has this signature, and the library stays loaded for good.
-            let load = || unsafe { library()?.get::<Function>(stringify!($name)).ok().map(|symbol| *symbol) };
-            let function = FUNCTION.get_or_init(load).ok_or(DriverError::NOT_FOUND)?;
-            // SAFETY: the caller vouches for the arguments.
-            match unsafe { function($($argument),*) } {
+            static SYMBOL: Symbol = OnceLock::new();
+            let symbol = look_up(&SYMBOL, stringify!($name))?;
+            // SAFETY: the symbol has this signature, and the caller vouches for the arguments.
+            match unsafe { std::mem::transmute::<unsafe extern "C" fn(), Function>(symbol)($($argument),*) } {
                 0 => Ok(()),
                 code => Err(DriverError(code)),
             }
