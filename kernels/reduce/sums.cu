@@ -1,9 +1,8 @@
 // Minimum, maximum, sums and histogram of each channel, in one read of the image.
 // @ptx 75 80
 #include "region/abi.h"
-#include "ops/reduce/abi.h"
 #include "common/access.cuh"
-#include "common/block_reduce.cuh"
+#include "reduce/partials.cuh"
 
 constexpr bool REAL = is_float<Sample>;
 
