@@ -237,13 +237,13 @@ def peaks(gpublur: Path, folder: Path) -> list[object]:
                 time.sleep(0.02)
         seconds = time.perf_counter() - start
         watcher.terminate()
-        card = max(map(int, watcher.communicate()[0].split())) - before
+        gpu_memory = max(map(int, watcher.communicate()[0].split())) - before
     assert ours.returncode == 0
     return [
         len(os.listdir(folder.with_name("out"))),
         f"{seconds:.1f}",
         host,
-        round(card * 1.0486),
+        round(gpu_memory * 1.0486),
     ]
 
 
@@ -252,7 +252,7 @@ def memory(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
     kinds.append((Kind("64×48 JPEG", "jpg", 64, 48), 100_000))
     jobs = [(kind.name, originals(photos, scratch, kind), files) for kind, files in kinds]
     rows = [[name, *peaks(gpublur, folder_of(sources, files))] for name, sources, files in jobs]
-    print_table(["kind", "files", "seconds", "host, MB", "card, MB"], rows)
+    print_table(["kind", "files", "seconds", "host, MB", "GPU, MB"], rows)
 
 
 def redaction(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:

@@ -88,8 +88,8 @@ def main(gpublur: Path, photo: Path, plot_path: Path) -> None:
     ours: dict[str, dict[Any, Any]] = {}
     for line in lines:
         ours.setdefault(f"{line['channels']} {line['depth']}", {})[line["radius"]] = line
-    card = lines[0]["device"].split("(")[1].split(")")[0]
-    print(card)
+    gpu = lines[0]["device"].split("(")[1].split(")")[0]
+    print(gpu)
 
     rgb, rows = mirrored(photo, WIDTH, HEIGHT), []
     for kind, pixels in [("rgb 8", rgb), ("rgba 8", with_alpha(rgb))]:
@@ -104,7 +104,7 @@ def main(gpublur: Path, photo: Path, plot_path: Path) -> None:
                 curves.setdefault(name, {})[sigma] = time
     print_table(["pixels", "σ", "gpublur, µs", *PEERS], rows)
     curves["device copy"] = dict.fromkeys(SIGMAS, ours["rgba 8"][None]["microseconds"])
-    plot(curves, f"{WIDTH}×{HEIGHT} RGBA8, {card}", plot_path)
+    plot(curves, f"{WIDTH}×{HEIGHT} RGBA8, {gpu}", plot_path)
 
     rows = []
     for kind, row in ours.items():

@@ -48,9 +48,9 @@ class Rectangle(ctypes.Structure):
 def npp_call(library: str, name: str, *arguments: object) -> Work:
     """Takes an image for its address and pitch, and a flat array for its address."""
     function = getattr(ctypes.CDLL(ctypes.util.find_library(library)), f"nppi{name}_Ctx")
-    card = cupy.cuda.runtime.getDeviceProperties(0)
+    gpu = cupy.cuda.runtime.getDeviceProperties(0)
     names = "multiProcessorCount maxThreadsPerMultiProcessor maxThreadsPerBlock sharedMemPerBlock major minor"
-    context = NppStreamContext(None, 0, *(card[name] for name in names.split()))
+    context = NppStreamContext(None, 0, *(gpu[name] for name in names.split()))
 
     def expanded(argument: Any) -> list[object]:
         if isinstance(argument, cupy.ndarray):

@@ -88,7 +88,7 @@ def main(gpublur: Path, scratch: Path, *photos: Path) -> None:
             loop(gpublur, f"export GPUBLUR_KEEP_WARM=30; {EIGHT_AT_ONCE}", folder_of(small, calls))
             readings.append(helper_memory(gpublur))
         run(gpublur, "devices", "--stop")
-        print_table([f"calls served, {SMALL.name}", "helper, MB", "card, MB"], readings)
+        print_table([f"calls served, {SMALL.name}", "helper, MB", "GPU, MB"], readings)
 
 
 if __name__ == "__main__":
