@@ -32,7 +32,7 @@ fn a_batch_redacts_by_labels_and_reports_each_file() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let [photos, safe, labels] = ["photos", "safe", "labels.csv"].map(|name| folder.path().join(name));
     std::fs::create_dir(&photos).unwrap();
-    std::fs::write(&labels, "file,x,y,w,h\na.png,1,0,1,1\n").unwrap();
+    std::fs::write(&labels, "file,x,y,w,h\na.png,1,0,2,1\n").unwrap();
     for name in ["a.png", "b.png"] {
         FileOptions::new().save(&line()?, photos.join(name))?;
     }

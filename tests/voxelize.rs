@@ -191,7 +191,7 @@ fn a_bad_mesh_is_named_with_its_cause() {
         (binary_stl(&cube)[..300].to_vec(), 8, "length"),
         ("solid a\nfacet normal 0 0 1\nouter loop\nvertex 0 0 0".into(), 8, "STL"),
         (binary_stl(&vec![[[1.0; 3]; 3]]), 8, "no extent"),
-        (binary_stl(&cube), 2000, "--max-pixels"),
+        (binary_stl(&cube), 2000, "`max_pixels`"),
     ] {
         let error = try_slices(&CPUS[0], &file, resolution, false).unwrap_err();
         assert!(error.to_string().contains(cause) && error.path().is_some(), "{cause}: {error}");

@@ -98,7 +98,7 @@ fn a_label_that_does_not_parse_or_fit_names_its_file_and_line() {
         ("csv", CSV.replace("10.5", "10,5"), ["line 2", "decimal commas"]),
         ("csv", CSV.replace("face", "\"face"), ["line 2", "quote"]),
         ("csv", "file;x;y;w;h\nsub/a.png;1.024;6;10;12".into(), ["line 2", "thousands"]),
-        ("csv", "file,x,y,w,h\nsub/a.png,0.1,0.2,0.3,0.4".into(), ["line 2", "shares"]),
+        ("csv", "file,x,y,w,h\nsub/a.png,0.1,0.2,0.3,0.4".into(), ["line 2", "fractions"]),
         ("csv", "file,x,y,w,h,xmin,ymin,xmax,ymax".into(), ["line 1", "both"]),
         ("csv", "file,xmin,ymin,xmax,ymax\nsub/a.png,9,9,4,4".into(), ["line 2", "wrong way round"]),
         ("csv", "sub/a.png,4,6,10,12".into(), ["boxes.csv", "no header"]),
@@ -110,7 +110,7 @@ fn a_label_that_does_not_parse_or_fit_names_its_file_and_line() {
         ("json", COCO.replace("40, \"height\": 30", "30, \"height\": 40"), ["is for a 30×40", "orientation"]),
         ("yolo", format!("{YOLO}\n0 0.5 0.5 0.1"), ["labels/sub/a.txt: line 4", "YOLO line"]),
         ("yolo", "0\t0.5\t0.5\t0.2\t0.2\t0.9\t0".into(), ["line 1", "triangle"]),
-        ("csv", "file,x,y,w,h\nsub/a.png,0,0.2,1.002,0.4".into(), ["line 2", "shares"]),
+        ("csv", "file,x,y,w,h\nsub/a.png,0,0.2,1.002,0.4".into(), ["line 2", "fractions"]),
         (
             "csv",
             "file,width,height,xmin,ymin,xmax,ymax\nsub/a.png,80,60,4,4,9,9".into(),

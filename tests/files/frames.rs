@@ -59,7 +59,7 @@ fn one_image_of_several_frames_has_to_be_picked() {
                 .decode(&file)
                 .unwrap_err()
                 .to_string()
-                .contains("2 frames; pick one with --frame")
+                .contains("2 frames; pick one with `frame`")
         );
         for (frame, level) in LEVELS.into_iter().enumerate() {
             assert_eq!(
