@@ -17,7 +17,7 @@ from PIL import Image
 
 Pixels = NDArray[np.uint8]
 # Prints the mebibytes in use.
-CARD_MEMORY = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "-i", "0"]
+GPU_MEMORY = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "-i", "0"]
 
 
 class Kind(NamedTuple):

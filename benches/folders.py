@@ -1,7 +1,7 @@
 """Folders: gpublur's whole process beside libvips and OpenCV with a process a core.
 
 Usage: benches/folders.py PATH/TO/gpublur SCRATCH PHOTO... [--only PART...] [--chart FILE.png]
-The parts are speed, card_peer, resize, total, sizes, stages, redaction and memory.
+The parts are speed, gpu_peer, resize, total, sizes, stages, redaction and memory.
 SCRATCH should be in memory, such as /dev/shm. The peers' start-up is left out, and they and --cpu
 are timed on fewer files, as their rates do not depend on the number.
 Needs a GPU, nvidia-smi, pyvips, OpenCV, torchvision, Pillow and matplotlib.
@@ -25,7 +25,7 @@ from multiprocessing.pool import Pool
 from pathlib import Path
 
 from common import (
-    CARD_MEMORY,
+    GPU_MEMORY,
     JPEG_12_MP,
     PNG_4K,
     Kind,
@@ -127,7 +127,7 @@ def speed(gpublur: Path, photos: Sequence[Path], scratch: Path, chart: Path | No
         plt.savefig(chart, dpi=100)
 
 
-def card_peer(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
+def gpu_peer(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
     """torchvision decodes, blurs and encodes JPEGs on the GPU, in batches."""
     import torch
     from torchvision.io import decode_jpeg, encode_jpeg, read_file, write_file
@@ -226,8 +226,8 @@ def stages(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
 def peaks(gpublur: Path, folder: Path) -> list[object]:
     shutil.rmtree(folder.with_name("out"), ignore_errors=True)
     # This process holds some of the GPU's memory if it has run torchvision.
-    before = int(run(*CARD_MEMORY))
-    with subprocess.Popen([*CARD_MEMORY, "-lms", "20"], stdout=subprocess.PIPE, text=True) as watcher:
+    before = int(run(*GPU_MEMORY))
+    with subprocess.Popen([*GPU_MEMORY, "-lms", "20"], stdout=subprocess.PIPE, text=True) as watcher:
         start = time.perf_counter()
         with subprocess.Popen([gpublur, folder, folder.with_name("out"), "--radius", "3", "--gpu"]) as ours:
             # The kernel's own figure for a child starts from this process's size.
@@ -297,7 +297,7 @@ def redaction(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Path, Sequence[Path], Path], None]] = {
-        part.__name__: part for part in (speed, card_peer, resize, total, sizes, stages, redaction, memory)
+        part.__name__: part for part in (speed, gpu_peer, resize, total, sizes, stages, redaction, memory)
     }
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("gpublur", type=Path)

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from common import (
-    CARD_MEMORY,
+    GPU_MEMORY,
     JPEG_12_MP,
     PNG_4K,
     Kind,
@@ -71,7 +71,7 @@ def measure(gpublur: Path, sources: list[Path], files: int) -> list[object]:
 
 def helper_memory(gpublur: Path) -> list[object]:
     process, calls = re.findall(r"process (\d+).*served: (\d+)", run(gpublur, "devices", "--helpers"))[0]
-    return [calls, process_megabytes(int(process), "VmRSS"), round(int(run(*CARD_MEMORY)) * 1.0486)]
+    return [calls, process_megabytes(int(process), "VmRSS"), round(int(run(*GPU_MEMORY)) * 1.0486)]
 
 
 def main(gpublur: Path, scratch: Path, *photos: Path) -> None:
