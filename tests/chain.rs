@@ -46,3 +46,16 @@ fn gpu_chain_uploads_once_and_downloads_once() {
     engine.run(&image, &Pipeline::new().then(Reduce::new())).unwrap();
     assert_eq!(diagnostics::transfers(&engine).unwrap(), [3, 1]);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_keeps_no_data_on_the_device() {
+    let engine = Engine::new(Device::Gpu);
+    let mut file = Vec::new();
+    let noise = Picture::noise([70, 45], gpublur::Channels::Grey, gpublur::Depth::U8, 1).image();
+    gpublur::FileOptions::new().encode(&noise, "png".parse().unwrap(), &mut file).unwrap();
+    let image = gpublur::FileOptions::new().nodata(0.0).decode(&file).unwrap();
+    let with_no_data = engine.run(&image, &chain()).unwrap().image.unwrap();
+    assert_eq!(diagnostics::transfers(&engine).unwrap(), [1, 1]);
+    assert_ne!(with_no_data.samples(), engine.run(&noise, &chain()).unwrap().image.unwrap().samples());
+}
