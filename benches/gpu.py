@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import gpu_peers
 import cupy
+import gpu_peers
 import matplotlib.pyplot as plt
-from gpu_peers import Work, microseconds
 from common import SHAPES, Pixels, bench, check_alike, mirrored, print_table, through, with_alpha
+from gpu_peers import Work, microseconds
 
 WIDTH, HEIGHT = 7680, 4320
 PEER_SIGMAS = [1, 3, 10, 25, 100]

@@ -49,7 +49,7 @@ impl Isa {
         let mut result = 0;
         while bits != 0 && places != 0 {
             result |= (places & places.wrapping_neg()) * (bits & 1);
-            bits = bits >> 1;
+            bits >>= 1;
             places = places & (places - 1);
         }
         result

@@ -1,7 +1,7 @@
 // A blur across frames. `blend` sums frames along z into an f32 mosaic, the host blurs that along x
 // and y, and `cut` makes frames of it again.
-#include "ops/blur/abi.h"
 #include "common/access.cuh"
+#include "ops/blur/abi.h"
 
 // With less than this share of the weight left, the result is NaN.
 constexpr float LEAST_WEIGHT = 0.01f;

@@ -44,4 +44,3 @@ INLINE void store_pixel(const Plane &plane, int x, int y, Coding coding, const f
   } both = {pack<T>(v)};
   pixel_at<T, CHANNELS>(plane, x, y) = both.pixel;
 }
-

@@ -1,7 +1,7 @@
 // A box of any radius by running sums: down the columns into a band of rows, and then along those.
 // @samples u8 u16 f16
-#include "convolution/abi.h"
 #include "common/one_pixel.cuh"
+#include "convolution/abi.h"
 
 // The sums are f64, so that what is taken out again leaves no trace in a sample of 16 bits.
 template <int CHANNELS> struct FloatSums {

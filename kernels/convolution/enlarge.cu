@@ -1,7 +1,7 @@
 // Enlarges f32 cells by FACTOR along both axes with the spline that shrank them. Pixel x takes cells
 // x / FACTOR + offset onwards, by the weights of phase x % FACTOR.
-#include "convolution/abi.h"
 #include "common/access.cuh"
+#include "convolution/abi.h"
 
 // Interpolates one quad of the output along x, in any row of cells.
 template <int CHANNELS, int FACTOR> class Interpolator {

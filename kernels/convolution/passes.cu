@@ -1,7 +1,7 @@
 // Any filter along one axis, one kernel an axis: the path for what no fused kernel takes. The
 // host runs them on bands of rows, so that the f32 rows between them stay in the L2 cache.
-#include "convolution/abi.h"
 #include "common/access.cuh"
+#include "convolution/abi.h"
 
 // Long sums are taken in pieces, or the rounding of 20,000 taps would add up past the tolerance.
 constexpr int PIECE = 128;

@@ -1,8 +1,8 @@
 // What the two resizing kernels share. A block makes a few rows of a tile: it sums the input's columns for
 // all of them into shared memory, and then a thread sums a pixel along its row.
 #pragma once
-#include "convolution/abi.h"
 #include "common/one_pixel.cuh"
+#include "convolution/abi.h"
 
 // The padding puts the rows of a pixel in different banks.
 template <int ROWS> using Rows = float4[ROWS][TILE_SAMPLES / 4 + 1];

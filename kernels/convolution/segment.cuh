@@ -1,7 +1,7 @@
 // How the tensor-core blurs share an image out: into upright strips, and each of those into segments.
 #pragma once
-#include "convolution/abi.h"
 #include "common/access.cuh"
+#include "convolution/abi.h"
 
 struct Segment {
   int strip, top, bottom;

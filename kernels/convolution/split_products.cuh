@@ -4,9 +4,9 @@
 // Both kinds have the fragments that deep_mma.cu describes. `Across` sums 8 rows along x, a block of 8 pixels
 // at a time. `Down` is one channel of its result, ready to be added to runs of 8 output rows.
 #pragma once
+#include "common/one_pixel.cuh"
 #include "convolution/abi.h"
 #include "convolution/tensor.cuh"
-#include "common/one_pixel.cuh"
 
 // Two neighbouring pixels, padded to whole quads.
 template <int CHANNELS> union PixelPair {

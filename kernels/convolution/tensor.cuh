@@ -1,7 +1,7 @@
 // The tensor cores' product, and bytes or floats as its operands (sm_80 and later).
 #pragma once
-#include "convolution/abi.h"
 #include "common/access.cuh"
+#include "convolution/abi.h"
 
 constexpr int WARPS = BLOCK_THREADS / WARP_THREADS;
 

@@ -1,7 +1,7 @@
 // The shared-memory tile that lies between a vertical and a horizontal pass.
 #pragma once
-#include "convolution/abi.h"
 #include "common/access.cuh"
+#include "convolution/abi.h"
 
 // Whether a vertical pass keeps its next loads in flight. With f32 there are no registers for them.
 constexpr bool LOADS_AHEAD = sizeof(Sample) < 4;

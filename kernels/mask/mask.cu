@@ -1,6 +1,6 @@
 // A circular falloff or a region: drawn as a grey image, multiplied into alpha, or flattened onto a colour.
-#include "ops/mask/abi.h"
 #include "common/access.cuh"
+#include "ops/mask/abi.h"
 
 // The falloff over a thread's pixels. The distance to the rim is (reach² − d²) / (reach + d). Only that
 // numerator needs f64, and only at the first pixel: in f32 a 16-bit hard edge would be tens of levels off.

@@ -1,8 +1,8 @@
 // Leaves NaN and infinite samples out of a blur: `split` makes weighted values and their weights,
 // the host blurs both, and `merge` divides one by the other.
 // @samples f16 f32
-#include "missing/abi.h"
 #include "common/access.cuh"
+#include "missing/abi.h"
 
 // With less than this share of the weight left, the result is NaN.
 constexpr float LEAST_WEIGHT = 0.01f;

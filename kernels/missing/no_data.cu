@@ -2,7 +2,9 @@
 #include "common/access.cuh"
 #include "missing/abi.h"
 
-INLINE bool is_alpha(int sample, int channels) { return channels % 2 == 0 && sample % channels == channels - 1; }
+INLINE bool is_alpha(int sample, int channels) {
+  return channels % 2 == 0 && sample % channels == channels - 1;
+}
 
 INLINE bool is_no_data(const NoDataArgs &args, int sample, float value) {
   const bool matches = value == args.coding.value || (isnan(value) && isnan(args.coding.value));
@@ -72,6 +74,7 @@ KERNEL(4) no_data_close(const __grid_constant__ NoDataArgs args) {
   float values[4];
 #pragma unroll
   for (int i = 0; i < 4; i++)
-    values[i] = saturated(closed(args, 4 * at.x + i, source_y, sample_at<f32>(floats.words, i) * args.coding.scale));
+    values[i] =
+        saturated(closed(args, 4 * at.x + i, source_y, sample_at<f32>(floats.words, i) * args.coding.scale));
   row_of<Quad<Sample>>(args.target, at.y)[at.x] = pack<Sample>(values);
 }

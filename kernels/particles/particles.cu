@@ -1,8 +1,8 @@
 // Dust: a particle a pixel, stepped from one buffer into another, and drawn with integer atomics.
 // This file is compiled without fused multiply-adds, so every number is the same as on the CPU.
 // @unfused
-#include "ops/particles/abi.h"
 #include "common/access.cuh"
+#include "ops/particles/abi.h"
 
 constexpr int NEVER = 0x7fffffff;
 

@@ -1,8 +1,8 @@
 // The sums behind sharpness. Each is a value times the same value one line over, so that noise,
 // which the two do not share, averages out.
-#include "region/abi.h"
 #include "common/access.cuh"
 #include "reduce/partials.cuh"
+#include "region/abi.h"
 #include <climits>
 
 INLINE void merge(Contrast &a, const Contrast &b) {

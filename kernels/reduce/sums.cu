@@ -1,8 +1,8 @@
 // Minimum, maximum, sums and histogram of each channel, in one read of the image.
 // @ptx 75 80
-#include "region/abi.h"
 #include "common/access.cuh"
 #include "reduce/partials.cuh"
+#include "region/abi.h"
 
 constexpr bool REAL = is_float<Sample>;
 

@@ -1,8 +1,8 @@
 // Work within a region. `split` weights a window by its coverage, the host filters both planes, and
 // `mix` blends their quotient, or a colour, back in. What lies outside has no weight, so it casts no halo.
-#include "region/abi.h"
 #include "common/access.cuh"
 #include "common/block_reduce.cuh"
+#include "region/abi.h"
 
 constexpr float WHOLE = 65535;
 

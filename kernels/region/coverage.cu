@@ -2,8 +2,8 @@
 // that which pixels they touch is the same as on the CPU at any size of image.
 // @samples u16
 // @unfused
-#include "region/abi.h"
 #include "common/access.cuh"
+#include "region/abi.h"
 
 constexpr u32 WHOLE = 0xffff;
 // This is more rows than any image has.

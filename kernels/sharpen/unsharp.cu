@@ -1,6 +1,7 @@
-// The unsharp mask's last step, for the blurs that `convolution/mma.cu` does not fuse it with. Alpha stays as it is.
-#include "ops/sharpen/abi.h"
+// The unsharp mask's last step, for the blurs that `convolution/mma.cu` does not fuse it with. Alpha stays as
+// it is.
 #include "common/access.cuh"
+#include "ops/sharpen/abi.h"
 
 template <int CHANNELS> INLINE void unsharp(const UnsharpArgs &args) {
   constexpr float largest = !is_float<Sample> ? full_scale<Sample> : sizeof(Sample) == 2 ? 65504.f : FLT_MAX;

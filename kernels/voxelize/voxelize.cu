@@ -3,8 +3,8 @@
 // This file is compiled without fused multiply-adds, so every voxel is the same as on the CPU.
 // @samples u8
 // @unfused
-#include "ops/voxelize/abi.h"
 #include "common/access.cuh"
+#include "ops/voxelize/abi.h"
 
 using i64 = long long;
 

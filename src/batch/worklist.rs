@@ -179,8 +179,8 @@ impl Worklist {
                 let mut early = BTreeMap::new();
                 let mut due = 0;
                 while let Some((index, status)) = receive(&finished) {
-                    finished_files = finished_files + 1;
-                    failed = failed + usize::from(matches!(status, Status::Failed(_)));
+                    finished_files += 1;
+                    failed += usize::from(matches!(status, Status::Failed(_)));
                     watch(index, &status);
                     early.insert(index, status);
                     while let Some(status) = early.remove(&due) {

@@ -132,7 +132,7 @@ impl<T: Indexed> Index<T> {
                 let next = if prefix.is_empty() { level.end..level.end } else { self.starting_with(&prefix) };
                 levels.push((shared, [level.start + exact..next.start, next.end..level.end]));
                 level = next;
-                shared = shared + 1;
+                shared += 1;
             }
         }
         for shared in (file.depth..=file.parts.len()).rev().filter(|_| self.is_list) {

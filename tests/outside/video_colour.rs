@@ -19,8 +19,10 @@ const BARS: [[f64; 4]; 5] = [
 const ACCURATE: &str = "-sws_flags bicubic+accurate_rnd+full_chroma_int";
 const CONTAINERS: [&str; 6] = ["mp4", "mkv", "avi", "mov", "webm", "ts"];
 
-/// Each has a file's name, its size, its pixel format, its range, its matrix and its encoder.
-const SOURCES: [(&str, [usize; 2], &str, &str, &str, &str); 19] = [
+/// A file's name, its size, its pixel format, its range, its matrix and its encoder.
+type Source<'a> = (&'a str, [usize; 2], &'a str, &'a str, &'a str, &'a str);
+
+const SOURCES: [Source; 19] = [
     ("a.mp4", [160, 48], "yuv420p", "tv", "bt709", "libx264"),
     ("a.mp4", [160, 48], "yuvj420p", "pc", "bt470bg", "libx264"),
     ("a.mp4", [1280, 32], "yuv420p", "tv", "bt709", "libx264"),

@@ -1,8 +1,8 @@
 // From a JPEG's coefficients to the image as it is displayed, with libjpeg's arithmetic. It is the twin
 // of `src/codec/jpeg/idct.rs` and `planes.rs`.
 // @samples u8
-#include "common/access.cuh"
 #include "codec/jpeg/format.cuh"
+#include "common/access.cuh"
 
 // Transforms a block a thread, all in registers, into its component's plane.
 KERNEL(2) jpeg_idct(const __grid_constant__ JpegPixelArgs args) {

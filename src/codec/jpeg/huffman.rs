@@ -127,8 +127,8 @@ impl<'a> BitReader<'a> {
     #[inline(always)]
     pub fn take(&mut self, count: u32) -> u32 {
         let bits = (self.buffer >> 1 >> (63 - count)) as u32;
-        self.buffer = self.buffer << count;
-        self.count = self.count - count;
+        self.buffer <<= count;
+        self.count -= count;
         bits
     }
 

@@ -267,8 +267,8 @@ impl Band {
             append_bits(reader, &mut corrections, (older & passed).count_ones());
             *coefficient(block, place) = symbol.value() << self.lowest;
             *used |= u64::from(symbol.size) << place;
-            older = older & !passed;
-            zeros = zeros & !passed;
+            older &= !passed;
+            zeros &= !passed;
         }
         self.ended_blocks = self.ended_blocks.saturating_sub(1);
         if all_older != 0 {

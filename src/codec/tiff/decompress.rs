@@ -127,7 +127,7 @@ impl hayro_ccitt::Decoder for FaxRows<'_> {
     }
 
     fn next_line(&mut self) {
-        self.row = self.row + 1;
+        self.row += 1;
         self.column = 0;
     }
 }

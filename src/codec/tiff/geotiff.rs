@@ -48,12 +48,12 @@ pub fn moved(place: &Georeference, transform: Transform) -> Georeference {
     let corner = own.undo([0.0; 2]);
     if let ([i, j, _, x, y, _], [width, height, ..]) = (&mut place.tie_points[..], &mut place.pixel_scale[..])
     {
-        *x = *x + (corner[0] - *i) * *width;
-        *y = *y - (corner[1] - *j) * *height;
+        *x += (corner[0] - *i) * *width;
+        *y -= (corner[1] - *j) * *height;
         *i = 0.0;
         *j = 0.0;
-        *width = *width / own.scale[0];
-        *height = *height / own.scale[1];
+        *width /= own.scale[0];
+        *height /= own.scale[1];
     } else {
         for [i, j, ..] in place.tie_points.as_chunks_mut::<6>().0 {
             [*i, *j] = own.apply([*i, *j]);
@@ -61,8 +61,8 @@ pub fn moved(place: &Georeference, transform: Transform) -> Georeference {
     }
     for [along_x, along_y, _, offset] in place.transformation.as_chunks_mut().0 {
         *offset += *along_x * corner[0] + *along_y * corner[1];
-        *along_x = *along_x / own.scale[0];
-        *along_y = *along_y / own.scale[1];
+        *along_x /= own.scale[0];
+        *along_y /= own.scale[1];
     }
     if let [_, _, line, sample, _, _, _, line_scale, sample_scale, ..] = &mut place.camera_model[..] {
         [*sample, *line] = from_centres.apply([*sample, *line]);

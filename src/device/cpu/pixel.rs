@@ -79,15 +79,15 @@ fn scale_colour(
 ) {
     if channels == 2 {
         for [y, a] in values.as_chunks_mut().0 {
-            *y = *y * factor(*a);
+            *y *= factor(*a);
             *a = alpha(*a);
         }
     } else {
         for [r, g, b, a] in values.as_chunks_mut().0 {
             let factor = factor(*a);
-            *r = *r * factor;
-            *g = *g * factor;
-            *b = *b * factor;
+            *r *= factor;
+            *g *= factor;
+            *b *= factor;
             *a = alpha(*a);
         }
     }

@@ -146,7 +146,7 @@ impl Stream {
                 if filled == room {
                     queue_copy(sent, &pinned[..filled])?;
                     self.wait()?;
-                    sent = sent + filled;
+                    sent += filled;
                     filled = 0;
                 }
                 let piece;

@@ -66,7 +66,7 @@ pub fn blur<'a>(stage: Stage<'a>, op: &Blur, mut frames: Frames<'a>) -> Result<F
         }
         let lane = done % lanes.len();
         left = left.map(|left| left - 1);
-        done = done + 1;
+        done += 1;
         lanes[lane].pull()
     };
     Ok(Sequence::new(total, move |_| {

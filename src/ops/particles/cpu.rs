@@ -102,9 +102,9 @@ pub fn step(isa: Isa, Swarm { parameters, current, next }: &mut Swarm<Vec<Partic
                     let ay = parameters.gravity - parameters.wind * 1.5 * slope_x;
                     particle.x += particle.vx + ax / 2.0;
                     particle.y += particle.vy + ay / 2.0;
-                    particle.vx = particle.vx + ax;
-                    particle.vy = particle.vy + ay;
-                    particle.life = particle.life - 1;
+                    particle.vx += ax;
+                    particle.vy += ay;
+                    particle.life -= 1;
                 }
                 *next = particle;
             }

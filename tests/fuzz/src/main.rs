@@ -4,7 +4,9 @@
 
 #![no_main]
 
-use gpublur::{Device, Engine, FileOptions, Format, Input, Labels, Pipeline, Reduce, Voxelize, diagnostics, files};
+use gpublur::{
+    Device, Engine, FileOptions, Format, Input, Labels, Pipeline, Reduce, Voxelize, diagnostics, files,
+};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     files::is_drawn_mask(bytes);
@@ -17,7 +19,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let voxelize = Voxelize::new(8).unwrap().surface(bytes.len() % 2 == 0);
     let measure = Pipeline::new().then(Reduce::new());
     for input in [Input::File(&file), Input::File(&stream), Input::Mesh(&file, &voxelize)] {
-        _ = Engine::new(Device::Cpu).run_input(input, None, &measure, &FileOptions::new().max_pixels(1 << 13));
+        _ = Engine::new(Device::Cpu).run_input(
+            input,
+            None,
+            &measure,
+            &FileOptions::new().max_pixels(1 << 13),
+        );
     }
     let options = FileOptions::new().max_pixels(1 << 13).frame(0);
     if let Ok(image) = options.decode(bytes) {

@@ -168,9 +168,9 @@ impl Gather<'_> {
                     (0..CHANNELS)
                         .for_each(|channel| sums[channel] += step * (below[channel] - above[channel]));
                 }
-                total = total + 2.0 * step * (2 * dy + 1) as f32;
+                total += 2.0 * step * (2 * dy + 1) as f32;
                 weight = next;
-                dy = dy + 1;
+                dy += 1;
             }
         }
         result.copy_from_slice(&sums.map(|sum| sum * (HEADROOM / total)));
