@@ -156,7 +156,7 @@ template <int CHANNELS> INLINE void sum_discs(const GatherArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(2) gather_extend_c##CHANNELS(const __grid_constant__ GatherArgs args) { extend<CHANNELS>(args); }   \
-  KERNEL(2) gather_taps_c##CHANNELS(const __grid_constant__ GatherArgs args) { sum_taps<CHANNELS>(args); }   \
-  KERNEL(4) gather_discs_c##CHANNELS(const __grid_constant__ GatherArgs args) { sum_discs<CHANNELS>(args); }
+  KERNEL(gather_extend_c##CHANNELS, GatherArgs, 2) { extend<CHANNELS>(args); }                               \
+  KERNEL(gather_taps_c##CHANNELS, GatherArgs, 2) { sum_taps<CHANNELS>(args); }                               \
+  KERNEL(gather_discs_c##CHANNELS, GatherArgs, 4) { sum_discs<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

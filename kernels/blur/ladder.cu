@@ -57,6 +57,6 @@ template <int CHANNELS> INLINE void mix(const LadderArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(3) ladder_finest_c##CHANNELS(const __grid_constant__ LadderArgs args) { finest<CHANNELS>(args); }   \
-  KERNEL(6) ladder_mix_c##CHANNELS(const __grid_constant__ LadderArgs args) { mix<CHANNELS>(args); }
+  KERNEL(ladder_finest_c##CHANNELS, LadderArgs, 3) { finest<CHANNELS>(args); }                               \
+  KERNEL(ladder_mix_c##CHANNELS, LadderArgs, 6) { mix<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

@@ -93,9 +93,7 @@ template <int CHANNELS> INLINE void cut(const VolumeArgs &args) {
 constexpr int BLEND_BLOCKS = sizeof(Sample) == 2 && !is_float<Sample> ? 3 : 2;
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(4) volume_extend_c##CHANNELS(const __grid_constant__ VolumeArgs args) { extend<CHANNELS>(args); }   \
-  KERNEL(BLEND_BLOCKS) volume_blend_c##CHANNELS(const __grid_constant__ VolumeArgs args) {                   \
-    blend<CHANNELS>(args);                                                                                   \
-  }                                                                                                          \
-  KERNEL(4) volume_cut_c##CHANNELS(const __grid_constant__ VolumeArgs args) { cut<CHANNELS>(args); }
+  KERNEL(volume_extend_c##CHANNELS, VolumeArgs, 4) { extend<CHANNELS>(args); }                               \
+  KERNEL(volume_blend_c##CHANNELS, VolumeArgs, BLEND_BLOCKS) { blend<CHANNELS>(args); }                      \
+  KERNEL(volume_cut_c##CHANNELS, VolumeArgs, 4) { cut<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

@@ -58,12 +58,12 @@ INLINE u32 first_thread_where(bool holds) {
   return first;
 }
 
-// Returns true in the block that is the last of its grid to get here, which then sees all that the
+// Returns true in the block that is the last of so many to get here, which then sees all that the
 // others have written. That saves a launch for a small second stage. `finished` must start as 0.
-INLINE bool is_last_block(u32 *finished) {
+INLINE bool is_last_block(u32 *finished, u32 blocks) {
   __threadfence();
   __syncthreads();
-  const bool is_last = __syncthreads_or(threadIdx.x == 0 && atomicAdd(finished, 1) == gridDim.x - 1);
+  const bool is_last = __syncthreads_or(threadIdx.x == 0 && atomicAdd(finished, 1) == blocks - 1);
   __threadfence();
   return is_last;
 }

@@ -1,6 +1,6 @@
 // Sample types, and the way from stored samples to the numbers that are averaged and back.
 #pragma once
-#include "device/abi.h"
+#include "common/kernel.cuh"
 #include <cfloat>
 #include <cuda_fp16.h>
 
@@ -8,9 +8,7 @@ using f16 = __half;
 // build.rs compiles each kernel file once for each sample type.
 using Sample = SAMPLE_TYPE;
 
-#define KERNEL(blocks_per_sm) extern "C" __global__ __launch_bounds__(BLOCK_THREADS, blocks_per_sm) void
 #define FOR_EACH_CHANNEL_COUNT(define) define(1) define(2) define(3) define(4)
-#define INLINE __device__ __forceinline__
 
 constexpr int WARP_THREADS = 32;
 constexpr u32 WHOLE_WARP = 0xffffffff;

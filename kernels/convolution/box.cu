@@ -182,10 +182,10 @@ template <int CHANNELS, class Body> INLINE void with_sums(const BoxArgs &args, B
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(3) box_columns_c##CHANNELS(const __grid_constant__ BoxArgs args) {                                  \
+  KERNEL(box_columns_c##CHANNELS, BoxArgs, 3) {                                                              \
     with_sums<CHANNELS>(args, [&](auto sums) { sum_columns<CHANNELS, decltype(sums)>(args); });              \
   }                                                                                                          \
-  KERNEL(CHANNELS == 3 ? 2 : 3) box_rows_c##CHANNELS(const __grid_constant__ BoxArgs args) {                 \
+  KERNEL(box_rows_c##CHANNELS, BoxArgs, CHANNELS == 3 ? 2 : 3) {                                             \
     with_sums<CHANNELS>(args, [&](auto sums) { sum_rows<CHANNELS, decltype(sums)>(args); });                 \
   }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

@@ -128,7 +128,8 @@ constexpr int resident_blocks(int channels, int halo) {
 }
 
 #define DEFINE_HALO(CHANNELS, HALO)                                                                          \
-  KERNEL(resident_blocks(CHANNELS, HALO))                                                                    \
-  blur_deep_c##CHANNELS##_r##HALO(const __grid_constant__ TileArgs args) { blur_deep<CHANNELS, HALO>(args); }
+  KERNEL(blur_deep_c##CHANNELS##_r##HALO, TileArgs, resident_blocks(CHANNELS, HALO)) {                       \
+    blur_deep<CHANNELS, HALO>(args);                                                                         \
+  }
 #define DEFINE(CHANNELS) DEFINE_HALO(CHANNELS, 8) DEFINE_HALO(CHANNELS, 16) DEFINE_HALO(CHANNELS, 24)
 FOR_EACH_CHANNEL_COUNT(DEFINE)

@@ -107,9 +107,7 @@ template <int CHANNELS, int FACTOR> INLINE void enlarge(const ResampleArgs &args
 }
 
 #define DEFINE_FACTOR(CHANNELS, FACTOR)                                                                      \
-  KERNEL(3) blur_enlarge_c##CHANNELS##_f##FACTOR(const __grid_constant__ ResampleArgs args) {                \
-    enlarge<CHANNELS, FACTOR>(args);                                                                         \
-  }
+  KERNEL(blur_enlarge_c##CHANNELS##_f##FACTOR, ResampleArgs, 3) { enlarge<CHANNELS, FACTOR>(args); }
 #define DEFINE(CHANNELS)                                                                                     \
   DEFINE_FACTOR(CHANNELS, 2)                                                                                 \
   DEFINE_FACTOR(CHANNELS, 4)                                                                                 \

@@ -255,9 +255,7 @@ template <int CHANNELS, int FACTOR> INLINE void enlarge(const EnlargeMmaArgs &ar
 }
 
 #define DEFINE_FACTOR(CHANNELS, FACTOR)                                                                      \
-  KERNEL(2) enlarge_mma_c##CHANNELS##_f##FACTOR(const __grid_constant__ EnlargeMmaArgs args) {               \
-    enlarge<CHANNELS, FACTOR>(args);                                                                         \
-  }
+  KERNEL(enlarge_mma_c##CHANNELS##_f##FACTOR, EnlargeMmaArgs, 2) { enlarge<CHANNELS, FACTOR>(args); }
 #define DEFINE(CHANNELS)                                                                                     \
   DEFINE_FACTOR(CHANNELS, 4)                                                                                 \
   DEFINE_FACTOR(CHANNELS, 8)

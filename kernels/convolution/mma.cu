@@ -30,7 +30,8 @@ template <int CHANNELS, int BAND> struct Geometry {
 // This lane's part of a block of the band. Its second row lies `skew` outputs after its first,
 // and its second pair of columns `skew` inputs after the first.
 INLINE uint4 band_fragment(const u16 *table, int offset, int skew) {
-  const auto pair = [&](int d) { return table[MMA_TABLE / 2 + d] | table[MMA_TABLE / 2 + d + 1] << 16; };
+  const auto weight = [&](int d) { return table[min(abs(d), MMA_TABLE - 1)]; };
+  const auto pair = [&](int d) { return weight(d) | weight(d + 1) << 16; };
   return make_uint4(pair(offset), pair(offset - skew), pair(offset + skew), pair(offset));
 }
 
@@ -287,9 +288,7 @@ template <int CHANNELS, int BAND, bool SHARPENS> INLINE void blur_mma(const MmaA
 }
 
 #define DEFINE_BAND(NAME, CHANNELS, BAND, SHARPENS)                                                          \
-  KERNEL(2) NAME##_mma_c##CHANNELS##_k##BAND(const __grid_constant__ MmaArgs args) {                         \
-    blur_mma<CHANNELS, BAND, SHARPENS>(args);                                                                \
-  }
+  KERNEL(NAME##_mma_c##CHANNELS##_k##BAND, MmaArgs, 2) { blur_mma<CHANNELS, BAND, SHARPENS>(args); }
 // The widest band leaves no registers for the source's pixels.
 #define DEFINE(CHANNELS)                                                                                     \
   DEFINE_BAND(blur, CHANNELS, 2, false)                                                                      \

@@ -91,8 +91,6 @@ template <int CHANNELS> INLINE void filter_rows(const PassArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(3) blur_columns_c##CHANNELS(const __grid_constant__ PassArgs args) {                                \
-    filter_columns<CHANNELS>(args);                                                                          \
-  }                                                                                                          \
-  KERNEL(3) blur_rows_c##CHANNELS(const __grid_constant__ PassArgs args) { filter_rows<CHANNELS>(args); }
+  KERNEL(blur_columns_c##CHANNELS, PassArgs, 3) { filter_columns<CHANNELS>(args); }                          \
+  KERNEL(blur_rows_c##CHANNELS, PassArgs, 3) { filter_rows<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

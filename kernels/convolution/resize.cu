@@ -57,7 +57,5 @@ template <int CHANNELS> INLINE void resize(const ResizeArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(sizeof(Sample) == 4 ? 2 : 3) resize_c##CHANNELS(const __grid_constant__ ResizeArgs args) {          \
-    resize<CHANNELS>(args);                                                                                  \
-  }
+  KERNEL(resize_c##CHANNELS, ResizeArgs, sizeof(Sample) == 4 ? 2 : 3) { resize<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

@@ -33,5 +33,5 @@ template <int CHANNELS> INLINE void resize(const ResizeArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(2) resize_mma_c##CHANNELS(const __grid_constant__ ResizeArgs args) { resize<CHANNELS>(args); }
+  KERNEL(resize_mma_c##CHANNELS, ResizeArgs, 2) { resize<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

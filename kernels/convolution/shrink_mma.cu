@@ -116,9 +116,7 @@ template <int CHANNELS, int FACTOR> INLINE void shrink(const ResampleArgs &args)
 }
 
 #define DEFINE_FACTOR(CHANNELS, FACTOR)                                                                      \
-  KERNEL(2) shrink_mma_c##CHANNELS##_f##FACTOR(const __grid_constant__ ResampleArgs args) {                  \
-    shrink<CHANNELS, FACTOR>(args);                                                                          \
-  }
+  KERNEL(shrink_mma_c##CHANNELS##_f##FACTOR, ResampleArgs, 2) { shrink<CHANNELS, FACTOR>(args); }
 #define DEFINE(CHANNELS)                                                                                     \
   DEFINE_FACTOR(CHANNELS, 4)                                                                                 \
   DEFINE_FACTOR(CHANNELS, 8)

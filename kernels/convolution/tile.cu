@@ -30,7 +30,7 @@ INLINE void add_run(const float *weights, int radius, int offset, const float (&
 template <int CHANNELS> INLINE void blur_tile(const TileArgs &args) {
   __shared__ Tile tile;
   // From the bottom up: after a shrink, the last rows are the ones still in the L2 cache.
-  const u32 index = gridDim.x - 1 - blockIdx.x;
+  const u32 index = blocks_of(args) - 1 - blockIdx.x;
   const int left = index % args.tiles_across * args.tile_width;
   const int top = index / args.tiles_across * TILE_RUN;
   const int width = min(args.tile_width, round_up(args.target.width - left, TILE_RUN));
@@ -78,5 +78,5 @@ template <int CHANNELS> INLINE void blur_tile(const TileArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(2) blur_tile_c##CHANNELS(const __grid_constant__ TileArgs args) { blur_tile<CHANNELS>(args); }
+  KERNEL(blur_tile_c##CHANNELS, TileArgs, 2) { blur_tile<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

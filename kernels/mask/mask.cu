@@ -106,7 +106,7 @@ template <int IN, int OUT, bool REGION> INLINE void mask(const MaskArgs &args) {
 }
 
 #define DEFINE(IN, OUT)                                                                                      \
-  KERNEL(sizeof(Sample) == 1 ? 4 : 2) mask_c##IN##_to_c##OUT(const __grid_constant__ MaskArgs args) {        \
+  KERNEL(mask_c##IN##_to_c##OUT, MaskArgs, sizeof(Sample) == 1 ? 4 : 2) {                                    \
     args.coverage.address ? mask<IN, OUT, true>(args) : mask<IN, OUT, false>(args);                          \
   }
 DEFINE(0, 1)

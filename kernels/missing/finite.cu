@@ -54,7 +54,7 @@ template <int CHANNELS> INLINE void merge(const FiniteArgs &args) {
 }
 
 // A thread takes 16 bytes from each of a few rows. The plane's width is in samples.
-KERNEL(4) count_non_finite(const __grid_constant__ CountArgs args) {
+KERNEL(count_non_finite, CountArgs, 4) {
   constexpr int RUN = ROW_ALIGNMENT / sizeof(Sample);
   const Position at = flat_position((args.samples.width + RUN - 1) / RUN);
   Vector<4> runs[COUNT_ROWS] = {};
@@ -73,6 +73,6 @@ KERNEL(4) count_non_finite(const __grid_constant__ CountArgs args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(4) finite_split_c##CHANNELS(const __grid_constant__ FiniteArgs args) { split<CHANNELS>(args); }     \
-  KERNEL(4) finite_merge_c##CHANNELS(const __grid_constant__ FiniteArgs args) { merge<CHANNELS>(args); }
+  KERNEL(finite_split_c##CHANNELS, FiniteArgs, 4) { split<CHANNELS>(args); }                                 \
+  KERNEL(finite_merge_c##CHANNELS, FiniteArgs, 4) { merge<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

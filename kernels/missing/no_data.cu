@@ -11,7 +11,7 @@ INLINE bool is_no_data(const NoDataArgs &args, int sample, float value) {
   return matches && !is_alpha(sample, args.channels_before);
 }
 
-KERNEL(4) no_data_open(const __grid_constant__ NoDataArgs args) {
+KERNEL(no_data_open, NoDataArgs, 4) {
   const Position at = flat_position((args.before.width * args.channels + 3) / 4);
   if (at.y >= args.before.height)
     return;
@@ -65,7 +65,7 @@ INLINE float closed(const NoDataArgs &args, int sample, int source_y, float valu
   return value;
 }
 
-KERNEL(4) no_data_close(const __grid_constant__ NoDataArgs args) {
+KERNEL(no_data_close, NoDataArgs, 4) {
   const Position at = flat_position((args.target.width * args.channels + 3) / 4);
   if (at.y >= args.target.height)
     return;

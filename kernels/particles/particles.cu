@@ -33,7 +33,7 @@ INLINE u64 own_index() { return static_cast<u64>(blockIdx.x) * BLOCK_THREADS + t
 // 24 bytes, as three aligned words.
 struct alignas(8) Stored : Particle {};
 
-KERNEL(4) particles_seed(const __grid_constant__ ParticleArgs args) {
+KERNEL(particles_seed, ParticleArgs, 4) {
   const ParticleParameters &parameters = args.parameters;
   const Position at = flat_position(parameters.width);
   if (at.y >= parameters.height)
@@ -57,7 +57,7 @@ KERNEL(4) particles_seed(const __grid_constant__ ParticleArgs args) {
                                                          goes ? wait : NEVER, life}};
 }
 
-KERNEL(4) particles_step(const __grid_constant__ ParticleArgs args) {
+KERNEL(particles_step, ParticleArgs, 4) {
   const ParticleParameters &parameters = args.parameters;
   if (own_index() >= static_cast<u64>(parameters.width) * parameters.height)
     return;
@@ -86,7 +86,7 @@ INLINE float4 colour_at(const ParticleArgs &args, int x, int y) {
 }
 
 // Whole numbers add up the same in any order. Each word holds two sums.
-KERNEL(4) particles_splat(const __grid_constant__ ParticleArgs args) {
+KERNEL(particles_splat, ParticleArgs, 4) {
   const Position at = flat_position(args.parameters.width);
   if (at.y >= args.parameters.height)
     return;
@@ -105,7 +105,7 @@ KERNEL(4) particles_splat(const __grid_constant__ ParticleArgs args) {
 }
 
 // The dust's mean colour, over what is left of the image.
-KERNEL(4) particles_resolve(const __grid_constant__ ParticleArgs args) {
+KERNEL(particles_resolve, ParticleArgs, 4) {
   const ParticleParameters &parameters = args.parameters;
   const Position at = flat_position(args.source.width);
   if (at.y >= args.source.height)

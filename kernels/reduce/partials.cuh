@@ -7,7 +7,7 @@
 template <class T> INLINE void write_partial(const ReduceArgs &args, int run, T value) {
   block_reduce(value);
   if (threadIdx.x == 0)
-    reinterpret_cast<T *>(args.partials)[run * gridDim.x + blockIdx.x] = value;
+    reinterpret_cast<T *>(args.partials)[run * blocks_of(args) + blockIdx.x] = value;
 }
 
 // The second stage, a block a run: merges the first stage's results, starting from `value`.

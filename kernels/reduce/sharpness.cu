@@ -116,7 +116,7 @@ template <int CHANNELS> INLINE void sharpness(const ReduceArgs &args) {
   const bool may_have_gaps =
       is_float<Sample> || args.coverage.address || (has_alpha<CHANNELS> && args.skip_transparent);
   Contrast total = {};
-  for (int tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+  for (int tile = blockIdx.x; tile < tiles; tile += blocks_of(args)) {
     const int left = tile % across * SHARPNESS_TILE, top = tile / across * SHARPNESS_TILE;
     const bool all_count =
         !may_have_gaps && left + SIDE <= args.source.width && top + SIDE <= args.source.height;
@@ -134,7 +134,7 @@ template <int CHANNELS> INLINE void sharpness(const ReduceArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(3) sharpness_c##CHANNELS(const __grid_constant__ ReduceArgs args) { sharpness<CHANNELS>(args); }
+  KERNEL(sharpness_c##CHANNELS, ReduceArgs, 3) { sharpness<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)
 
-KERNEL(1) sharpness_merge(const __grid_constant__ MergeArgs args) { merge_partials(args, Contrast{}); }
+KERNEL(sharpness_merge, MergeArgs, 1) { merge_partials(args, Contrast{}); }

@@ -148,7 +148,7 @@ INLINE void write_partials(const ReduceArgs &args, const Running<Sample> (&chann
   }
   warp_reduce(total, WARP_THREADS);
   if (lane == 0)
-    reinterpret_cast<Moments *>(args.partials)[c * gridDim.x + blockIdx.x] = total;
+    reinterpret_cast<Moments *>(args.partials)[c * blocks_of(args) + blockIdx.x] = total;
 }
 
 // The shortest run of whole pixels that is whole 16-byte vectors.
@@ -156,10 +156,11 @@ template <int CHANNELS> constexpr int RUN_WORDS = CHANNELS == 3 ? 12 : 4;
 template <int CHANNELS> constexpr int RUN_PIXELS = 4 * RUN_WORDS<CHANNELS> / (CHANNELS * sizeof(Sample));
 
 // Calls `visit(words, pixels)` for this thread's share of the image's runs.
-template <int CHANNELS, class Visit> INLINE void for_each_run(const Plane &source, Visit visit) {
+template <int CHANNELS, class Visit> INLINE void for_each_run(const ReduceArgs &args, Visit visit) {
+  const Plane &source = args.source;
   constexpr int IN_FLIGHT = CHANNELS == 3 ? 2 : 4;
   const int across = (source.width + RUN_PIXELS<CHANNELS> - 1) / RUN_PIXELS<CHANNELS>;
-  const int stride = gridDim.x * BLOCK_THREADS, stride_x = stride % across, stride_y = stride / across;
+  const int stride = blocks_of(args) * BLOCK_THREADS, stride_x = stride % across, stride_y = stride / across;
   Position at = flat_position(across);
   while (at.y < source.height) {
     u32 words[IN_FLIGHT][RUN_WORDS<CHANNELS>];
@@ -181,7 +182,7 @@ template <int CHANNELS, class Visit> INLINE void for_each_run(const Plane &sourc
 
 // Calls `visit(words, 1)` for this thread's share of the pixels that are at least half covered.
 template <int CHANNELS, class Visit> INLINE void for_each_covered(const ReduceArgs &args, Visit visit) {
-  const u64 width = args.source.width, stride = static_cast<u64>(gridDim.x) * BLOCK_THREADS;
+  const u64 width = args.source.width, stride = static_cast<u64>(blocks_of(args)) * BLOCK_THREADS;
   for (u64 i = blockIdx.x * BLOCK_THREADS + threadIdx.x; i < width * args.source.height; i += stride) {
     const int x = i % width, y = i / width;
     if (row_of<u16>(args.coverage, y)[x] < HALF_COVERED)
@@ -237,7 +238,7 @@ template <int CHANNELS, bool HISTOGRAM, bool REGION = false> INLINE void reduce(
   if constexpr (REGION)
     for_each_covered<CHANNELS>(args, add_run);
   else
-    for_each_run<CHANNELS>(args.source, add_run);
+    for_each_run<CHANNELS>(args, add_run);
 
   if constexpr (PACKS)
     packed.finish(channels);
@@ -251,18 +252,12 @@ template <int CHANNELS, bool HISTOGRAM, bool REGION = false> INLINE void reduce(
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(REAL ? 2 : 3) reduce_c##CHANNELS(const __grid_constant__ ReduceArgs args) {                         \
-    reduce<CHANNELS, false>(args);                                                                           \
-  }                                                                                                          \
-  KERNEL(REAL ? 2 : 4) reduce_histogram_c##CHANNELS(const __grid_constant__ ReduceArgs args) {               \
-    reduce<CHANNELS, true>(args);                                                                            \
-  }                                                                                                          \
-  KERNEL(2) reduce_region_c##CHANNELS(const __grid_constant__ ReduceArgs args) {                             \
-    reduce<CHANNELS, true, true>(args);                                                                      \
-  }
+  KERNEL(reduce_c##CHANNELS, ReduceArgs, REAL ? 2 : 3) { reduce<CHANNELS, false>(args); }                    \
+  KERNEL(reduce_histogram_c##CHANNELS, ReduceArgs, REAL ? 2 : 4) { reduce<CHANNELS, true>(args); }           \
+  KERNEL(reduce_region_c##CHANNELS, ReduceArgs, 2) { reduce<CHANNELS, true, true>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)
 
-KERNEL(1) reduce_merge(const __grid_constant__ MergeArgs args) { merge_partials(args, no_moments()); }
+KERNEL(reduce_merge, MergeArgs, 1) { merge_partials(args, no_moments()); }
 
 // Adds the number of NaN and infinite samples to the count at `partials`. Every float blur asks
 // this first, so it does without the f64 sums above.

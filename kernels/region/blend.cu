@@ -68,7 +68,7 @@ template <class Paint> INLINE void mix(const RegionArgs &args, Position at, Pain
     pixel.store(c, mixed(c), alpha);
 }
 
-KERNEL(4) region_split(const __grid_constant__ RegionArgs args) {
+KERNEL(region_split, RegionArgs, 4) {
   const Position at = flat_position(args.coverage.width);
   if (at.y >= args.coverage.height)
     return;
@@ -82,7 +82,7 @@ KERNEL(4) region_split(const __grid_constant__ RegionArgs args) {
   }
 }
 
-KERNEL(4) region_mix(const __grid_constant__ RegionArgs args) {
+KERNEL(region_mix, RegionArgs, 4) {
   const Position at = flat_position(args.coverage.width);
   if (at.y >= args.coverage.height)
     return;
@@ -105,7 +105,7 @@ INLINE void merge(CellSums &a, const CellSums &b) {
 }
 
 // Does all three for a mosaic, a block to each of its rectangles.
-KERNEL(2) region_mosaic(const __grid_constant__ RegionArgs args) {
+KERNEL(region_mosaic, RegionArgs, 2) {
   const int across = (args.coverage.width + args.cell[0] - 1) / args.cell[0];
   const int left = blockIdx.x % across * args.cell[0], top = blockIdx.x / across * args.cell[1];
   const int right = min(left + args.cell[0], args.coverage.width),

@@ -111,7 +111,7 @@ INLINE u32 padded_coverage(const OutlineArgs &shape, const double2 *ends, double
   return partly(1. * covered / RIM_SAMPLES);
 }
 
-KERNEL(2) cover(const __grid_constant__ CoverArgs args) {
+KERNEL(cover, CoverArgs, 2) {
   const Position at = flat_position(args.coverage.width);
   if (at.y >= args.coverage.height)
     return;
@@ -140,7 +140,7 @@ KERNEL(2) cover(const __grid_constant__ CoverArgs args) {
 }
 
 // A Euclidean distance transform in two passes. First, a thread a column: the rows to the nearest seed.
-KERNEL(4) spread_columns(const __grid_constant__ SpreadArgs args) {
+KERNEL(spread_columns, SpreadArgs, 4) {
   const int x = blockIdx.x * BLOCK_THREADS + threadIdx.x;
   if (x >= args.coverage.width)
     return;
@@ -168,7 +168,7 @@ KERNEL(4) spread_columns(const __grid_constant__ SpreadArgs args) {
 }
 
 // Then a thread a pixel: outwards along the row, for as long as a nearer seed could lie there.
-KERNEL(4) spread_rows(const __grid_constant__ SpreadArgs args) {
+KERNEL(spread_rows, SpreadArgs, 4) {
   const Position at = flat_position(args.coverage.width);
   if (at.y >= args.coverage.height)
     return;

@@ -23,5 +23,5 @@ template <int CHANNELS> INLINE void unsharp(const UnsharpArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(4) unsharp_c##CHANNELS(const __grid_constant__ UnsharpArgs args) { unsharp<CHANNELS>(args); }
+  KERNEL(unsharp_c##CHANNELS, UnsharpArgs, 4) { unsharp<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

@@ -85,7 +85,7 @@ INLINE int bins_along(const VoxelArgs &args, int axis) {
 }
 
 // A thread a triangle. It counts into each bin, and once the lists have their places, fills them.
-KERNEL(2) voxel_bin(const __grid_constant__ VoxelArgs args) {
+KERNEL(voxel_bin, VoxelArgs, 2) {
   const u32 index = blockIdx.x * BLOCK_THREADS + threadIdx.x;
   if (index >= args.count)
     return;
@@ -112,7 +112,7 @@ KERNEL(2) voxel_bin(const __grid_constant__ VoxelArgs args) {
 }
 
 // A thread a bin. The lists may lie in any order, so one counter does in place of a prefix sum.
-KERNEL(4) voxel_place(const __grid_constant__ VoxelArgs args) {
+KERNEL(voxel_place, VoxelArgs, 4) {
   const u32 index = blockIdx.x * BLOCK_THREADS + threadIdx.x;
   if (index >= bins_along(args, 0) * bins_along(args, 1) * bins_along(args, 2))
     return;
@@ -181,11 +181,11 @@ template <bool SURFACE> INLINE void mark(const VoxelArgs &args) {
     store_run(row_of<u8>(args.slab, z * args.size[1] + y), origin[0] / VOXEL_BIN, args.size[0], words);
 }
 
-KERNEL(4) voxel_cross(const __grid_constant__ VoxelArgs args) { mark<false>(args); }
-KERNEL(2) voxel_touch(const __grid_constant__ VoxelArgs args) { mark<true>(args); }
+KERNEL(voxel_cross, VoxelArgs, 4) { mark<false>(args); }
+KERNEL(voxel_touch, VoxelArgs, 2) { mark<true>(args); }
 
 // A thread for four columns: the running count of crossings, a byte each, says what is inside.
-KERNEL(2) voxel_fill(const __grid_constant__ VoxelArgs args) {
+KERNEL(voxel_fill, VoxelArgs, 2) {
   const Position at = quad_position<1>(args.counts);
   if (at.y >= args.size[1])
     return;

@@ -14,8 +14,8 @@ pub const TILE_MAX_TAPS: usize = 2 * TILE_MAX_RADIUS + 1;
 /// The side of one tensor-core product.
 pub const MMA_SIDE: usize = 16;
 pub const MMA_MAX_RADIUS: usize = 24;
-/// Weights by offset, zero-padded so that a fragment can index past the radius.
-pub const MMA_TABLE: usize = 128;
+/// Weights by distance from the centre, and then a zero that stands for all beyond the radius.
+pub const MMA_TABLE: usize = MMA_MAX_RADIUS + 2;
 /// Powers of two that lift bytes, read as f16 subnormals (2⁻²⁴), back to their own scale.
 pub const MMA_ROW_SCALE: usize = 1 << 14;
 pub const MMA_COLUMN_SCALE: usize = 1 << 10;
@@ -84,7 +84,7 @@ shared_structs! {
         segment_rows: i32,
         /// Only the sharpening kernels read it.
         unsharp: Unsharp,
-        /// f16 bits, centred on `MMA_TABLE / 2`.
+        /// These are f16 bits.
         weights_x: [u16; MMA_TABLE],
         weights_y: [u16; MMA_TABLE],
     }

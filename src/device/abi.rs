@@ -6,6 +6,9 @@ pub const BLOCK_THREADS: usize = 256;
 /// Rows on the GPU start at multiples of this many bytes, so a 16-byte access never leaves one.
 pub const ROW_ALIGNMENT: usize = 16;
 
+/// The room for a launch's list of items, which is the most that every driver takes as parameters.
+pub const LIST_BYTES: usize = 4096;
+
 pub const EDGE_CLAMP: usize = 0;
 pub const EDGE_MIRROR: usize = 1;
 pub const EDGE_WRAP: usize = 2;
@@ -20,6 +23,12 @@ shared_structs! {
         height: i32,
     }
 
+    /// The widths are in bytes. A source with an address of 0 gives zeros.
+    struct CopyArgs {
+        source: Plane,
+        target: Plane,
+    }
+
     /// How stored samples become the numbers that are averaged.
     struct Coding {
         /// The last channel is alpha and weights the others.
@@ -30,7 +39,7 @@ shared_structs! {
 }
 
 kernels! {
-    "device/probe" => {
-        PROBE("probe", Plane, ONE);
+    "device/copy" => {
+        COPY_ROWS("copy_rows", CopyArgs, ONE);
     }
 }

@@ -35,7 +35,14 @@ macro_rules! plain_numbers {
 }
 plain_numbers!(u8, u16, i16, u32, i32, u64, f32, f64);
 
-/// A kernel whose one parameter is an `Args`, and whose name holds `N` template arguments.
+/// One entry of a launch's list, as `kernels/common/kernel.cuh` has it.
+#[repr(C)]
+pub struct Item<Args> {
+    pub args: Args,
+    pub blocks: u32,
+}
+
+/// A kernel that takes a list of `Args`, and whose name holds `N` template arguments.
 pub struct KernelHandle<Args, const N: usize> {
     pub file: &'static str,
     /// The name, with a `#` for each template argument.
@@ -51,7 +58,9 @@ impl<Args, const N: usize> KernelHandle<Args, N> {
 
     #[cfg(test)]
     pub fn entries(&self) -> Vec<Entry> {
-        let entry = |&variant| Entry { name: self.name(variant), argument_bytes: size_of::<Args>() };
+        // The header is made from the same struct, so this only guards against a handle of the wrong type.
+        let argument_bytes = super::abi::LIST_BYTES / size_of::<Item<Args>>() * size_of::<Item<Args>>();
+        let entry = |&variant| Entry { name: self.name(variant), argument_bytes };
         self.variants.iter().map(entry).collect()
     }
 }

@@ -111,7 +111,8 @@ INLINE u32 write_stuffed(const JpegEncodeArgs &args, const u32 *words, u32 bytes
   return total;
 }
 
-KERNEL(2) jpeg_segments(const __grid_constant__ JpegEncodeArgs args) {
+KERNEL(jpeg_segments, JpegEncodeArgs, 2) {
+  const JpegEncodeTables &tables = *array_at<const JpegEncodeTables>(args.tables);
   // The samples' memory holds the coded bits afterwards, each word from its top bit down.
   __shared__ u32 words[BIT_WORDS], codes[JPEG_ALL_CODES];
   __shared__ uint2 divisors[2][BLOCK + 1];
@@ -120,11 +121,11 @@ KERNEL(2) jpeg_segments(const __grid_constant__ JpegEncodeArgs args) {
   const McuLayout &layout = args.layout;
   const Mcus mcus(layout);
   for (u32 index = threadIdx.x; index < JPEG_ALL_CODES; index += BLOCK_THREADS)
-    codes[index] = args.codes[index];
+    codes[index] = tables.codes[index];
   // The transform leaves its results eight times too large. Multiplying by this reciprocal divides exactly.
   if (const u32 index = threadIdx.x; index < 2 * BLOCK)
-    divisors[index / BLOCK][index % BLOCK] = {4u * args.quantisation[index],
-                                              ~0u / (8 * args.quantisation[index]) + 1};
+    divisors[index / BLOCK][index % BLOCK] = {4u * tables.quantisation[index],
+                                              ~0u / (8 * tables.quantisation[index]) + 1};
   gather_samples(args, reinterpret_cast<u8 *>(words));
   __syncthreads();
 
@@ -187,14 +188,14 @@ KERNEL(2) jpeg_segments(const __grid_constant__ JpegEncodeArgs args) {
 }
 
 // Puts each interval after those before it, with a restart marker, or after the last the end marker.
-KERNEL(8) jpeg_join(const __grid_constant__ JpegEncodeArgs args) {
+KERNEL(jpeg_join, JpegEncodeArgs, 8) {
   const u32 *lengths = array_at<u32>(args.lengths);
   u64 own = 0;
   for (u32 index = threadIdx.x; index <= blockIdx.x; index += BLOCK_THREADS)
     own += lengths[index] + 2ull;
   // One interval that had no room makes the sum too large for any that follow it.
   const u64 end = block_sum(own);
-  const bool is_last = blockIdx.x + 1 == gridDim.x, fits = end < NO_ROOM;
+  const bool is_last = blockIdx.x + 1 == blocks_of(args), fits = end < NO_ROOM;
   if (is_last && threadIdx.x == 0)
     *array_at<u32>(args.result) = fits ? end : 0;
   if (!fits)

@@ -5,10 +5,11 @@
 #include "common/access.cuh"
 
 // Transforms a block a thread, all in registers, into its component's plane.
-KERNEL(2) jpeg_idct(const __grid_constant__ JpegPixelArgs args) {
+KERNEL(jpeg_idct, JpegPixelArgs, 2) {
   __shared__ u16 quantisation[3][BLOCK + 2];
   if (threadIdx.x < 3 * BLOCK)
-    quantisation[threadIdx.x / BLOCK][threadIdx.x % BLOCK] = args.quantisation[threadIdx.x];
+    quantisation[threadIdx.x / BLOCK][threadIdx.x % BLOCK] =
+        array_at<const u16>(args.quantisation)[threadIdx.x];
   __syncthreads();
   const McuLayout &layout = args.layout;
   const u32 block = blockIdx.x * BLOCK_THREADS + threadIdx.x, mcu = block / layout.blocks,
@@ -106,5 +107,5 @@ template <int CHANNELS> INLINE void assemble(const JpegPixelArgs &args) {
     store_run(row_of<u8>(args.target, top + row), left / 4 + run, args.target.width * CHANNELS, words);
 }
 
-KERNEL(4) jpeg_planes_c1(const __grid_constant__ JpegPixelArgs args) { assemble<1>(args); }
-KERNEL(4) jpeg_planes_c3(const __grid_constant__ JpegPixelArgs args) { assemble<3>(args); }
+KERNEL(jpeg_planes_c1, JpegPixelArgs, 4) { assemble<1>(args); }
+KERNEL(jpeg_planes_c3, JpegPixelArgs, 4) { assemble<3>(args); }

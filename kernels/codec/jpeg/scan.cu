@@ -147,16 +147,16 @@ INLINE int settle(const ScanArgs &args, const Tables &tables, u32 window, bool i
   return rounds;
 }
 
-KERNEL(4) jpeg_settle(const __grid_constant__ ScanArgs args) {
+KERNEL(jpeg_settle, ScanArgs, 4) {
   __shared__ Tables tables;
   tables.load(args);
   ScanStatus &status = *array_at<ScanStatus>(args.status);
   ScanWindow *windows = array_at<ScanWindow>(args.windows);
   int allowance = CHAIN_ALLOWANCE;
   // The first turn is this block's own window. Only the last block to finish takes more.
-  for (u32 window = blockIdx.x, is_chaining = false; window < gridDim.x; is_chaining = true) {
+  for (u32 window = blockIdx.x, is_chaining = false; window < blocks_of(args); is_chaining = true) {
     const int rounds = settle(args, tables, window, is_chaining);
-    if (!is_chaining && !is_last_block(&status.finished_windows))
+    if (!is_chaining && !is_last_block(&status.finished_windows, blocks_of(args)))
       return;
     if (is_chaining && (allowance -= rounds * args.piece_bits) < 0) {
       status.is_damaged = 1;
@@ -164,26 +164,26 @@ KERNEL(4) jpeg_settle(const __grid_constant__ ScanArgs args) {
     }
     __syncthreads();
     u32 skipped = BLOCK_THREADS;
-    for (window = is_chaining ? window + 1 : 1; window < gridDim.x && skipped == BLOCK_THREADS;
+    for (window = is_chaining ? window + 1 : 1; window < blocks_of(args) && skipped == BLOCK_THREADS;
          window += skipped) {
       const u32 own = window + threadIdx.x;
       const ScanPiece *pieces = array_at<ScanPiece>(args.pieces);
-      skipped = first_thread_where(own < gridDim.x &&
+      skipped = first_thread_where(own < blocks_of(args) &&
                                    pieces[own * SCAN_WINDOW_PIECES].entry != windows[own - 1].exit);
     }
   }
 
   ScanSums earlier = {}, total;
-  for (u32 first = 0; first < gridDim.x; first += BLOCK_THREADS) {
+  for (u32 first = 0; first < blocks_of(args); first += BLOCK_THREADS) {
     const u32 own = first + threadIdx.x;
-    const ScanSums before = block_prefix_sums(own < gridDim.x ? windows[own].sums : ScanSums{}, total);
-    if (own < gridDim.x)
+    const ScanSums before = block_prefix_sums(own < blocks_of(args) ? windows[own].sums : ScanSums{}, total);
+    if (own < blocks_of(args))
       windows[own].sums = add(earlier, before);
     earlier = add(earlier, total);
   }
 }
 
-KERNEL(4) jpeg_coefficients(const __grid_constant__ ScanArgs args) {
+KERNEL(jpeg_coefficients, ScanArgs, 4) {
   __shared__ Tables tables;
   __shared__ u8 row_order[BLOCK];
   if (threadIdx.x < BLOCK)

@@ -111,7 +111,7 @@ private:
 // Returns the bits that follow a symbol's code: its extra bits, and for a match the one bit of its distance.
 INLINE u32 bits_after(u32 symbol) { return symbol > END_OF_BLOCK ? length_extra_bits(symbol) + 1 : 0; }
 
-KERNEL(6) deflate_count(const __grid_constant__ PngEncodeArgs args) {
+KERNEL(deflate_count, PngEncodeArgs, 6) {
   __shared__ Tile tile;
   __shared__ u32 counts[DEFLATE_SYMBOLS];
   for (u32 symbol = threadIdx.x; symbol < DEFLATE_SYMBOLS; symbol += BLOCK_THREADS)
@@ -242,7 +242,7 @@ INLINE u32 write_header(const u32 *codes, bool is_final, u32 *header) {
   return bit;
 }
 
-KERNEL(4) deflate_codes(const __grid_constant__ PngEncodeArgs args) {
+KERNEL(deflate_codes, PngEncodeArgs, 4) {
   __shared__ u32 counts[DEFLATE_SYMBOLS], codes[DEFLATE_SYMBOLS], header[DEFLATE_HEADER_WORDS];
   DeflateTile *tiles = array_at<DeflateTile>(args.tiles) + blockIdx.x * DEFLATE_STRIP_TILES;
   const u32 tile_count = min(args.tile_count - blockIdx.x * DEFLATE_STRIP_TILES, DEFLATE_STRIP_TILES);
@@ -256,7 +256,7 @@ KERNEL(4) deflate_codes(const __grid_constant__ PngEncodeArgs args) {
   if (threadIdx.x < DEFLATE_HEADER_WORDS)
     header[threadIdx.x] = 0;
   build_codes<DEFLATE_SYMBOLS, MAX_CODE_BITS>(counts, codes);
-  const u32 header_bits = write_header(codes, blockIdx.x + 1 == gridDim.x, header);
+  const u32 header_bits = write_header(codes, blockIdx.x + 1 == blocks_of(args), header);
 
   constexpr u32 TILE_THREADS = BLOCK_THREADS / DEFLATE_STRIP_TILES;
   const u32 tile = threadIdx.x / TILE_THREADS;
@@ -294,7 +294,7 @@ INLINE void write_wrapping(const PngEncodeArgs &args, u32 *words, u64 end_bit) {
   *array_at<u32>(args.result) = (end_bit + 7) / 8 + 4;
 }
 
-KERNEL(6) deflate_pack(const __grid_constant__ PngEncodeArgs args) {
+KERNEL(deflate_pack, PngEncodeArgs, 6) {
   __shared__ Tile tile;
   // Each has the code, and in its top half the bits of the code, and those of the code and what follows it.
   __shared__ u32 codes[DEFLATE_SYMBOLS];
@@ -323,7 +323,7 @@ KERNEL(6) deflate_pack(const __grid_constant__ PngEncodeArgs args) {
     writer.put((code & 0xffff) | extra << (code >> 16 & 255), code >> 24);
   };
   tokens.for_each(put);
-  const bool is_last = blockIdx.x + 1 == gridDim.x;
+  const bool is_last = blockIdx.x + 1 == blocks_of(args);
   if (threadIdx.x == BLOCK_THREADS - 1 && (is_last || (blockIdx.x + 1) % DEFLATE_STRIP_TILES == 0))
     put(END_OF_BLOCK, 0);
   writer.finish();

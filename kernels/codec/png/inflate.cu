@@ -35,7 +35,7 @@ INLINE bool is_complete_code(u64 lengths) {
   return add(add(add(add(add(0, rest), most), most >> 16), most >> 32), most >> 48) == 128;
 }
 
-KERNEL(6) inflate_sift(const __grid_constant__ PngDecodeArgs args) {
+KERNEL(inflate_sift, PngDecodeArgs, 6) {
   constexpr u32 MAX_HOPEFULS = 1024;
   __shared__ u32 hopefuls[MAX_HOPEFULS], count, first, last;
   if (threadIdx.x == 0)
@@ -44,7 +44,7 @@ KERNEL(6) inflate_sift(const __grid_constant__ PngDecodeArgs args) {
 
   const u32 start = blockIdx.x * INFLATE_WINDOW_BITS,
             end = min(start + INFLATE_WINDOW_BITS, args.stream_bits);
-  const u32 may_be_final = blockIdx.x + FINAL_WINDOWS >= gridDim.x ? ~0u : 0;
+  const u32 may_be_final = blockIdx.x + FINAL_WINDOWS >= blocks_of(args) ? ~0u : 0;
   for (u32 bit = start + 32 * threadIdx.x; bit < end; bit += 32 * BLOCK_THREADS) {
     const u32 *words = array_at<const u32>(args.stream) + bit / 32;
     const u32 own = words[0], second = words[1], third = words[2], fourth = words[3];
@@ -267,7 +267,7 @@ private:
 
 // A window ends where the next one starts: at its first header, or else at its first bit.
 INLINE u32 stop_of(const PngDecodeArgs &args, u32 window) {
-  if (window + 1 == gridDim.x)
+  if (window + 1 == blocks_of(args))
     return args.stream_bits;
   const u32 header = array_at<InflateWindow>(args.windows)[window + 1].first_header;
   return header ? header : (window + 1) * INFLATE_WINDOW_BITS;
@@ -297,22 +297,22 @@ INLINE InflateState guess_entry(const PngDecodeArgs &args, Inflater<false> &infl
 INLINE void conclude(const PngDecodeArgs &args) {
   InflateWindow *windows = array_at<InflateWindow>(args.windows);
   u64 before = 0;
-  for (u32 first = 0; first < gridDim.x; first += BLOCK_THREADS) {
+  for (u32 first = 0; first < blocks_of(args); first += BLOCK_THREADS) {
     const u32 own = first + threadIdx.x;
     u64 total;
-    const u64 place = before + block_prefix_sum<u64>(own < gridDim.x ? windows[own].bytes : 0, total);
-    if (own < gridDim.x)
+    const u64 place = before + block_prefix_sum<u64>(own < blocks_of(args) ? windows[own].bytes : 0, total);
+    if (own < blocks_of(args))
       windows[own].bytes = place;
     before += total;
   }
-  const InflateState exit = windows[gridDim.x - 1].exit;
+  const InflateState exit = windows[blocks_of(args) - 1].exit;
   const bool ends_at_checksum = exit.block == ENDED && round_up(exit.bit, 8) == args.stream_bits;
   if (threadIdx.x == 0)
     array_at<PngStatus>(args.status)->is_whole =
         ends_at_checksum && before == (args.row_bytes + 1ull) * args.target.height;
 }
 
-KERNEL(4) inflate_measure(const __grid_constant__ PngDecodeArgs args) {
+KERNEL(inflate_measure, PngDecodeArgs, 4) {
   __shared__ Workspace shared;
   InflateWindow *windows = array_at<InflateWindow>(args.windows);
   Inflater<false> inflater(args, shared, WINDOW_ALLOWANCE);
@@ -324,17 +324,17 @@ KERNEL(4) inflate_measure(const __grid_constant__ PngDecodeArgs args) {
     if (threadIdx.x == 0)
       windows[window].entry = entry, windows[window].exit = exit, windows[window].bytes = inflater.position;
     if (!is_chaining) {
-      if (!is_last_block(&array_at<PngStatus>(args.status)->finished_windows))
+      if (!is_last_block(&array_at<PngStatus>(args.status)->finished_windows, blocks_of(args)))
         return;
-      window = 0, inflater.allowance = WINDOW_ALLOWANCE + REPAIR_ALLOWANCE * gridDim.x;
+      window = 0, inflater.allowance = WINDOW_ALLOWANCE + REPAIR_ALLOWANCE * blocks_of(args);
     }
     __syncthreads();
     u32 skipped = BLOCK_THREADS;
-    for (window++; window < gridDim.x && skipped == BLOCK_THREADS; window += skipped) {
+    for (window++; window < blocks_of(args) && skipped == BLOCK_THREADS; window += skipped) {
       const u32 own = window + threadIdx.x;
-      skipped = first_thread_where(own < gridDim.x && windows[own].entry != windows[own - 1].exit);
+      skipped = first_thread_where(own < blocks_of(args) && windows[own].entry != windows[own - 1].exit);
     }
-    if (window >= gridDim.x)
+    if (window >= blocks_of(args))
       return conclude(args);
     entry = windows[window - 1].exit;
     if (entry.block == FAILED)
@@ -342,7 +342,7 @@ KERNEL(4) inflate_measure(const __grid_constant__ PngDecodeArgs args) {
   }
 }
 
-KERNEL(4) inflate_expand(const __grid_constant__ PngDecodeArgs args) {
+KERNEL(inflate_expand, PngDecodeArgs, 4) {
   __shared__ Workspace shared;
   if (!array_at<PngStatus>(args.status)->is_whole)
     return;

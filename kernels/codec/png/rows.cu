@@ -6,7 +6,7 @@ enum : u32 { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH };
 
 // Follows each link to its byte by pointer jumping, sums the checksum, and sorts the bytes into rows and
 // filters. Links lead only backwards, and a race only ever sees one that is further along the same chain.
-KERNEL(8) png_resolve(const __grid_constant__ PngDecodeArgs args) {
+KERNEL(png_resolve, PngDecodeArgs, 8) {
   static_assert(RESOLVE_RUN == 4, "a thread's links are one uint4");
   PngStatus &status = *array_at<PngStatus>(args.status);
   if (!status.is_whole)
@@ -129,7 +129,7 @@ template <int PIXEL> INLINE void unfilter(const PngDecodeArgs &args) {
 }
 
 #define DEFINE(PIXEL)                                                                                        \
-  KERNEL(1) png_unfilter_b##PIXEL(const __grid_constant__ PngDecodeArgs args) { unfilter<PIXEL>(args); }
+  KERNEL(png_unfilter_b##PIXEL, PngDecodeArgs, 1) { unfilter<PIXEL>(args); }
 DEFINE(1)
 DEFINE(2)
 DEFINE(3)

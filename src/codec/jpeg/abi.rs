@@ -97,6 +97,8 @@ shared_structs! {
     /// The arguments of the inverse DCT, and of making pixels from its planes.
     struct JpegPixelArgs {
         coefficients: u64,
+        /// Three quantisation tables of 16-bit steps, each in rows.
+        quantisation: u64,
         /// Each has memory for whole MCUs, and the size of the samples that are part of the image.
         luma: Plane,
         blue: Plane,
@@ -107,8 +109,6 @@ shared_structs! {
         transpose: i32,
         flip_x: i32,
         flip_y: i32,
-        /// Each component's quantisation table, in rows.
-        quantisation: [u16; 192],
     }
 
     struct JpegEncodeArgs {
@@ -117,7 +117,11 @@ shared_structs! {
         segments: u64,
         lengths: u64,
         result: u64,
+        tables: u64,
         layout: McuLayout,
+    }
+
+    struct JpegEncodeTables {
         /// The quantisation tables of luma and of chroma, in rows.
         quantisation: [u8; 128],
         /// The Huffman codes of luma and of chroma, each with its length in the top half.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use super::abi::{JPEG_AC_CODES, JPEG_ALL_CODES, JPEG_CODES, McuLayout};
+use super::abi::{JPEG_AC_CODES, JPEG_ALL_CODES, JPEG_CODES, JpegEncodeTables, McuLayout};
 use super::encode::{Joined, Settings, encode_strip, write_header};
 use super::header::quantisation_table;
 use super::huffman::codes;
@@ -18,8 +18,7 @@ use crate::image::{Channels, Shape};
 
 pub struct JpegEncoding {
     subsampling: [usize; 2],
-    pub quantisation: [u8; 128],
-    pub codes: [u32; JPEG_ALL_CODES],
+    pub tables: JpegEncodeTables,
     /// A JPEG of one pixel with the same settings.
     model: Vec<u8>,
 }
@@ -67,7 +66,7 @@ impl JpegEncoding {
         }
         let subsampling =
             if shape.channels == Channels::Grey { [1, 1] } else { settings.subsampling.map(usize::from) };
-        Some(Self { subsampling, quantisation, codes: all_codes, model })
+        Some(Self { subsampling, tables: JpegEncodeTables { quantisation, codes: all_codes }, model })
     }
 
     /// Returns an image's MCUs, and how many of them a block of threads makes into one restart interval.

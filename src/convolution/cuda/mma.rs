@@ -78,8 +78,7 @@ fn half_table(weights: &[f32], scale: usize) -> [u16; MMA_TABLE] {
         let wanted = weight * scale as f32 + owed / copies;
         let rounded = f16::from_f32(wanted.max(0.0));
         owed = (wanted - rounded.to_f32()) * copies;
-        table[MMA_TABLE / 2 - offset] = rounded.to_bits();
-        table[MMA_TABLE / 2 + offset] = rounded.to_bits();
+        table[offset] = rounded.to_bits();
     }
     table
 }

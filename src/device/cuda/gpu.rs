@@ -7,7 +7,7 @@ use cudarc::driver::sys::CUdevice_attribute;
 
 use super::context::{Context, Unavailable};
 use super::modules::Modules;
-use crate::device::abi::PROBE;
+use crate::device::abi::COPY_ROWS;
 use crate::image::Depth;
 
 /// The most memory that the files in flight take on the GPU, which leaves the rest to other programs.
@@ -44,7 +44,7 @@ impl Gpu {
             context,
         };
         // A driver that refuses our code is found now, so that `--gpu` fails as it does with no GPU.
-        gpu.modules.function(&PROBE, Depth::U8, [])?;
+        gpu.modules.function(&COPY_ROWS, Depth::U8, [])?;
         Ok(gpu)
     }
 }

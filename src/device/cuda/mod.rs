@@ -6,6 +6,7 @@ pub mod driver;
 pub mod embedded;
 pub mod gpu;
 pub mod inspect;
+pub mod launch;
 pub mod modules;
 pub mod queue;
 pub mod staging;

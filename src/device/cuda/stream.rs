@@ -8,6 +8,7 @@ use std::sync::Mutex;
 
 use super::driver;
 use super::gpu::Gpu;
+use super::launch::{self, Entry, Launch};
 use super::modules::Function;
 use super::queue::{DeviceSlice, Queue};
 use super::staging::Staging;
@@ -166,26 +167,9 @@ impl<Args: Plain> Launcher<'_, Args> {
             )
         };
         let blocks = i32::try_from(blocks).map_err(too_large)? as u32;
-        let [x, y, z] = block.map(|side| side as u32);
-        let mut args = *args;
-        let stream = self.stream.queue.handle()?;
-        let mut parameters = [(&raw mut args).cast()];
-        // SAFETY: the handle's type says that `Args` is the kernel's one parameter, which the driver
-        // copies before it returns. The caller vouches for what it holds.
-        Ok(unsafe {
-            driver::cuLaunchKernel(
-                self.function.raw,
-                blocks,
-                1,
-                1,
-                x,
-                y,
-                z,
-                0,
-                stream,
-                parameters.as_mut_ptr(),
-                null_mut(),
-            )
-        }?)
+        let entry = Entry { function: self.function.raw, block: block.map(|side| side as u32) };
+        // SAFETY: the handle's type says that the kernel takes `Args`, and the caller vouches for what they hold.
+        let launch = unsafe { Launch::new(entry, blocks, args) };
+        Ok(launch::queue_all(&self.stream.queue, &mut [launch])?)
     }
 }

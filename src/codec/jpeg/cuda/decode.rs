@@ -100,8 +100,12 @@ fn pixels(stream: &Stream, layout: &Layout, coefficients: DeviceSlice<u8>) -> Re
         Plane { width: own.width as i32, height: own.height as i32, ..planes[component % channels].plane() }
     });
     let target = GpuBuffer::new(stream, layout.orientation.displayed(layout.shape))?;
+    let steps: [u16; 192] =
+        std::array::from_fn(|index| layout.quantisation[index / 64 % channels][index % 64]);
+    let quantisation = stream.upload_table(&steps)?;
     let args = JpegPixelArgs {
         coefficients: coefficients.address(),
+        quantisation: quantisation.address(),
         luma,
         blue,
         red,
@@ -110,7 +114,6 @@ fn pixels(stream: &Stream, layout: &Layout, coefficients: DeviceSlice<u8>) -> Re
         transpose: layout.orientation.transpose.into(),
         flip_x: layout.orientation.flip_x.into(),
         flip_y: layout.orientation.flip_y.into(),
-        quantisation: std::array::from_fn(|index| layout.quantisation[index / 64 % channels][index % 64]),
     };
     let tiles = target.shape.width.div_ceil(PLANES_TILE) * target.shape.height.div_ceil(PLANES_TILE);
     // SAFETY: there are coefficients for every block, the planes hold whole MCUs, and the second kernel

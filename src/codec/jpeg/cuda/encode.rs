@@ -44,14 +44,14 @@ fn queue_scan(stream: &Stream, source: &GpuBuffer, encoding: &JpegEncoding) -> R
     let segments = stream.allocate::<u8>(count * JPEG_SEGMENT_ROOM)?;
     let result = stream.allocate(count * JPEG_SEGMENT_ROOM)?;
     let lengths = stream.allocate::<u32>(count)?;
+    let tables = stream.upload_table(&[encoding.tables])?;
     let args = JpegEncodeArgs {
         source: source.plane(),
         segments: segments.address(),
         lengths: lengths.address(),
         result: result.address(),
+        tables: tables.address(),
         layout,
-        quantisation: encoding.quantisation,
-        codes: encoding.codes,
     };
     for kernel in [JPEG_SEGMENTS, JPEG_JOIN] {
         // SAFETY: the source is 8-bit grey or RGB as the layout says, and an interval is written only if it fits its room.
