@@ -209,3 +209,43 @@ fn writes_every_sample(pictures: impl IntoIterator<Item = Picture>) {
         decodes_on_the_gpu(&written, &picture.label());
     }
 }
+
+/// Returns a PNG of random indices, some of which lie past a palette of so many `colours`.
+pub fn indexed(size: [usize; 2], depth: BitDepth, colours: Option<usize>, opacities: &[u8]) -> Vec<u8> {
+    let noise = |seed, len| (0..len).map(|index| (random(seed, index) * 256.0) as u8).collect::<Vec<_>>();
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, size[0] as u32, size[1] as u32);
+    encoder.set_depth(depth);
+    if let Some(colours) = colours {
+        encoder.set_color(ColorType::Indexed);
+        encoder.set_palette(noise(1, 3 * colours));
+    }
+    if !opacities.is_empty() {
+        encoder.set_trns(opacities);
+    }
+    let rows = noise(2, (size[0] * depth as usize).div_ceil(8) * size[1]);
+    encoder.write_header().unwrap().write_image_data(&rows).unwrap();
+    file
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_looks_up_palettes_and_greys_of_few_bits() {
+    for size in [[1, 1], [3, 40], [17, 9], [301, 67]] {
+        for depth in [BitDepth::One, BitDepth::Two, BitDepth::Four, BitDepth::Eight] {
+            let most = 1 << depth as usize;
+            let kinds: [(Option<usize>, &[u8]); 5] = [
+                (Some(most), &[]),
+                (Some(most - 1), &[7]),
+                (Some(most), &[0, 99]),
+                (None, &[]),
+                (None, &[0, 1]),
+            ];
+            for (colours, opacities) in kinds {
+                let label = format!("{size:?} {depth:?} {colours:?} {opacities:?}");
+                decodes_on_the_gpu(&indexed(size, depth, colours, opacities), &label);
+            }
+            gets_the_cpus_verdict(&indexed(size, depth, Some(1), &[1, 2, 3]), "too many opacities");
+        }
+    }
+}

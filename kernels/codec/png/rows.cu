@@ -1,6 +1,7 @@
 // From the links that `png/inflate.cu` makes to a PNG's pixels.
 // @samples u8
 #include "codec/png/deflate_format.cuh"
+#include "common/access.cuh"
 
 enum : u32 { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH };
 
@@ -136,3 +137,28 @@ DEFINE(3)
 DEFINE(4)
 DEFINE(6)
 DEFINE(8)
+
+// A thread looks up four pixels, whose indices are packed from the top of each byte.
+template <int CHANNELS> INLINE void look_up(const PaletteArgs &args) {
+  const Position at = flat_position((args.target.width + 3) / 4);
+  if (at.y >= args.target.height)
+    return;
+  const u8 *indices = row_of<u8>(args.indices, at.y);
+  u32 words[CHANNELS] = {};
+#pragma unroll
+  for (int pixel = 0; pixel < 4; pixel++) {
+    const u32 bit = min(4 * at.x + pixel, args.target.width - 1) * args.bits;
+    const u32 index = (indices[bit / 8] << bit % 8 & 255) >> (8 - args.bits);
+    const u32 samples = __ldg(array_at<const u32>(args.pixels) + index);
+#pragma unroll
+    for (int c = 0; c < CHANNELS; c++) {
+      const int byte = pixel * CHANNELS + c;
+      words[byte / 4] |= (samples >> 8 * c & 255) << byte % 4 * 8;
+    }
+  }
+  store_run(row_of<u8>(args.target, at.y), at.x, args.target.width * CHANNELS, words);
+}
+
+#define DEFINE_PALETTE(CHANNELS)                                                                             \
+  KERNEL(png_palette_c##CHANNELS, PaletteArgs, 8) { look_up<CHANNELS>(args); }
+FOR_EACH_CHANNEL_COUNT(DEFINE_PALETTE)

@@ -1,7 +1,7 @@
 //! What Rust shares with `kernels/codec/png/`.
 
 use crate::device::abi::Plane;
-use crate::device::declare::{ONE, kernels, shared_structs};
+use crate::device::declare::{BY_CHANNELS, ONE, kernels, shared_structs};
 
 /// The bits of a zlib stream that one block of threads inflates.
 pub const INFLATE_WINDOW_BITS: usize = 1 << 17;
@@ -22,7 +22,7 @@ pub const DEFLATE_HEADER_WORDS: usize = 80;
 
 shared_structs! {
     /// A place in a deflate stream. `block` is the bit at which the current dynamic block's header
-    /// starts, or one of the few states that `png_inflate.cu` names.
+    /// starts, or one of the few states that `inflate.cu` names.
     struct InflateState {
         bit: u32,
         block: u32,
@@ -69,6 +69,14 @@ shared_structs! {
         is_16_bit: u32,
     }
 
+    struct PaletteArgs {
+        indices: Plane,
+        target: Plane,
+        /// A word for each of 256 indices.
+        pixels: u64,
+        bits: u32,
+    }
+
     /// What one tile of filtered bytes holds.
     struct DeflateTile {
         counts: [u16; DEFLATE_SYMBOLS],
@@ -111,6 +119,7 @@ kernels! {
     "codec/png/rows" => {
         PNG_RESOLVE("png_resolve", PngDecodeArgs, ONE);
         PNG_UNFILTER("png_unfilter_b#", PngDecodeArgs, &[[1], [2], [3], [4], [6], [8]]);
+        PNG_PALETTE("png_palette_c#", PaletteArgs, BY_CHANNELS);
     }
     "codec/png/deflate" => {
         DEFLATE_COUNT("deflate_count", PngEncodeArgs, ONE);

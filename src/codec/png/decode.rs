@@ -6,7 +6,8 @@ use std::io::Cursor;
 use png::{BitDepth, ColorType, DecodeOptions, Decoder, DecodingError, Info, Limits, Transformations};
 
 use super::chunk::{Chunk, MASK_MARK, SIGNATURE, after_chunks, chunks, write_chunk};
-use super::deflated::{Deflated, uncommon_feature};
+use super::deflated::{Deflated, is_direct, uncommon_feature};
+use super::palette::Palette;
 use super::{apng, text};
 use crate::codec::common::parts::without_padding;
 use crate::codec::failure::{Declined, corrupt, truncated, unreadable, unsupported};
@@ -96,18 +97,25 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     };
 
     let uncommon = uncommon_feature(reader.info());
+    let is_direct = is_direct(reader.info());
+    let palette = if is_direct { None } else { Palette::of(reader.info(), keeps_indices).map(Box::new) };
     let mut gpu_metadata = metadata.clone();
     let for_gpu = move || {
         if let Some(feature) = uncommon {
             return Err(Declined(feature));
+        } else if !is_direct && palette.is_none() {
+            return Err(Declined("it has a colour key, or an odd palette"));
         } else if has_other_picture {
             return Err(Declined("it holds several pictures"));
         } else if exif.is_some_and(|exif| exif::absorb(exif, &mut gpu_metadata) != Orientation::UPRIGHT) {
             return Err(Declined("its EXIF orientation turns it"));
         }
-        let deflated = Deflated::find(bytes, shape).ok_or(Declined("it looks damaged"))?;
+        let stored = palette.as_ref().map_or(shape, |palette| palette.packed(shape));
+        let deflated = Deflated::find(bytes, stored).ok_or(Declined("it looks damaged"))?;
         Ok(Undecoded {
-            decode: Box::new(move |stream| super::cuda::decode::decode(stream, &deflated)),
+            decode: Box::new(move |stream| {
+                super::cuda::decode::decode(stream, &deflated, palette.as_deref(), shape)
+            }),
             metadata: gpu_metadata,
         })
     };
@@ -117,19 +125,21 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
         }
         left -= 1;
         let control = reader.info().frame_control.filter(|_| animation.is_some());
-        let mut image = match uncommon.is_none().then(|| Deflated::find(bytes, shape)?.decode()).flatten() {
-            Some(image) => image,
-            None => Image::filled(shape, |pixels| {
-                reader.next_frame(pixels).map_err(broken)?;
-                if shape.depth == Depth::U16 {
-                    convert::swap_big_endian(pixels);
-                }
-                if keeps_indices {
-                    unpack(pixels, shape.width, bits as usize);
-                }
-                if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
-            })?,
-        };
+        let mut image =
+            match (uncommon.is_none() && is_direct).then(|| Deflated::find(bytes, shape)?.decode()).flatten()
+            {
+                Some(image) => image,
+                None => Image::filled(shape, |pixels| {
+                    reader.next_frame(pixels).map_err(broken)?;
+                    if shape.depth == Depth::U16 {
+                        convert::swap_big_endian(pixels);
+                    }
+                    if keeps_indices {
+                        unpack(pixels, shape.width, bits as usize);
+                    }
+                    if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
+                })?,
+            };
         if let Some(control) = &control {
             // A smaller frame is packed at the start of the buffer, unless it is interlaced.
             let own = Shape { width: control.width as usize, height: control.height as usize, ..shape };

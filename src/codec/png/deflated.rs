@@ -1,7 +1,6 @@
-//! The common kind of PNG: one picture, not interlaced, with its samples stored as they are. The GPU
-//! decodes it, and so does the CPU in half the time that the png crate takes.
+//! The common kind of PNG: one picture, not interlaced. The GPU decodes it, and so does the CPU if it has no palette.
 //!
-//! Anything else, and anything amiss, is left to that crate, which then says what is wrong.
+//! Anything else, and anything amiss, is left to the png crate, which then says what is wrong.
 
 use bytemuck::Pod;
 use png::{ColorType, Info};
@@ -21,17 +20,20 @@ pub struct Deflated<'a> {
     pub parts: Vec<&'a [u8]>,
 }
 
-/// Returns what makes a PNG with this header uncommon, if anything does.
+/// Returns what stops a PNG with this header from being one run of whole rows, if anything does.
 pub fn uncommon_feature(info: &Info) -> Option<&'static str> {
     if info.animation_control.is_some() {
         Some("it is animated")
     } else if info.interlaced {
         Some("it is interlaced")
-    } else if info.color_type == ColorType::Indexed || (info.bit_depth as u8) < 8 || info.trns.is_some() {
-        Some("it has a palette, a colour key, or fewer than 8 bits")
     } else {
         None
     }
+}
+
+/// Whether its samples are stored as they are.
+pub fn is_direct(info: &Info) -> bool {
+    info.color_type != ColorType::Indexed && info.bit_depth as u8 >= 8 && info.trns.is_none()
 }
 
 impl<'a> Deflated<'a> {

@@ -7,6 +7,7 @@ pub mod cuda;
 mod decode;
 mod deflated;
 mod encode;
+mod palette;
 mod row_filter;
 mod text;
 mod unfilter;

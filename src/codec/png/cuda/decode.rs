@@ -3,14 +3,15 @@
 use crate::codec::common::abi::CODED_SLACK;
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::png::abi::{
-    INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow, PNG_RESOLVE,
-    PNG_UNFILTER, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
+    INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow, PNG_PALETTE,
+    PNG_RESOLVE, PNG_UNFILTER, PaletteArgs, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
 };
 use crate::codec::png::deflated::Deflated;
+use crate::codec::png::palette::Palette;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
-use crate::image::Depth;
+use crate::image::{Depth, Shape};
 
 const ADLER_MODULUS: u64 = 65521;
 /// Bit positions are 31-bit numbers.
@@ -19,7 +20,13 @@ const MAX_STREAM_BYTES: usize = 250 << 20;
 const MAX_WAVEFRONT_STEPS: usize = 1 << 17;
 const DAMAGED: Declined = Declined("it looks damaged, or its stream does not fall into step");
 
-pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<GpuBuffer>> {
+/// With a `palette`, the rows hold the indices of a `picture` of that shape.
+pub fn decode(
+    stream: &Stream,
+    png: &Deflated,
+    palette: Option<&Palette>,
+    picture: Shape,
+) -> Result<Attempt<GpuBuffer>> {
     let shape = png.shape;
     let total = png.filtered_bytes();
     let Some(checksum) = png.checksum() else { return Ok(Err(DAMAGED)) };
@@ -63,6 +70,10 @@ pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<GpuBuffer>> {
     let unfilter = stream.kernel(&PNG_UNFILTER, Depth::U8, [shape.pixel_bytes()])?;
     // SAFETY: as above, and this kernel reads neither the stream nor the links.
     unsafe { unfilter.launch(shape.height.div_ceil(BLOCK_THREADS), &args) }?;
+    let target = match palette {
+        Some(palette) => expand(stream, &target, palette, picture)?,
+        None => target,
+    };
 
     let status: PngStatus = stream.download_first(&zeroed)?;
     let [low, high] =
@@ -70,4 +81,20 @@ pub fn decode(stream: &Stream, png: &Deflated) -> Result<Attempt<GpuBuffer>> {
     let is_sound =
         status.is_whole == 1 && status.is_damaged == 0 && (high << 16 | low) == u64::from(checksum);
     Ok(if is_sound { Ok(target) } else { Err(DAMAGED) })
+}
+
+fn expand(stream: &Stream, indices: &GpuBuffer, palette: &Palette, picture: Shape) -> Result<GpuBuffer> {
+    assert_eq!((indices.shape, picture.depth), (palette.packed(picture), Depth::U8));
+    let pixels = stream.upload_table(palette.pixels.as_flattened())?;
+    let target = GpuBuffer::new(stream, picture)?;
+    let args = PaletteArgs {
+        indices: indices.plane(),
+        target: target.plane(),
+        pixels: pixels.address(),
+        bits: palette.bits as u32,
+    };
+    let blocks = (picture.width.div_ceil(4) * picture.height).div_ceil(BLOCK_THREADS);
+    // SAFETY: the rows hold an index for each pixel, and the table a pixel for each index.
+    unsafe { stream.kernel(&PNG_PALETTE, Depth::U8, [picture.channels.count()])?.launch(blocks, &args) }?;
+    Ok(target)
 }
