@@ -81,6 +81,11 @@ pub fn transfers(engine: &Engine) -> Result<[u64; 2]> {
     Ok([gpu.uploads.load(Relaxed), gpu.downloads.load(Relaxed)])
 }
 
+/// How many times a kernel has been launched, on however many images.
+pub fn launches(engine: &Engine) -> Result<u64> {
+    Ok(gpu(engine)?.context.launches.load(Relaxed))
+}
+
 /// An image's samples as floats, in their own scale.
 pub fn values(image: &Image) -> Vec<f32> {
     let mut values = vec![0.0; image.shape().samples()];

@@ -51,7 +51,7 @@ pub fn try_launch(
     let groups = if band == 4 && channels < 3 { 2 / channels } else { 4 / channels };
     let strips = target.shape.width.div_ceil(BLOCK_THREADS / WARP_THREADS * groups * MMA_SIDE);
     let steps = target.shape.height.div_ceil(MMA_SIDE);
-    let segments = Segments::new(kernel.wave(), strips, steps, band - 1);
+    let segments = Segments::new(kernel.own_wave(), strips, steps, band - 1);
     let args = MmaArgs {
         source: source.plane(),
         target: target.plane(),

@@ -48,7 +48,7 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView, a
         let kernel = stream.kernel(&BLUR_DEEP, source.shape.depth, [channels, halo])?;
         let strips = target.shape.width.div_ceil(BLOCK_THREADS / WARP_THREADS * MMA_SIDE);
         let steps = target.shape.height.div_ceil(TILE_RUN);
-        let segments = Segments::new(kernel.wave(), strips, steps, 2 * halo / TILE_RUN);
+        let segments = Segments::new(kernel.own_wave(), strips, steps, 2 * halo / TILE_RUN);
         let args = TileArgs {
             tiles_across: strips as i32,
             segment_rows: (segments.steps * TILE_RUN) as i32,

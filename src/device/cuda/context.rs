@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicU64;
 
 use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute, CUmemPool_attribute};
 
@@ -115,6 +116,8 @@ pub struct Context {
     pub device: CudaDevice,
     /// Whether the GPU has the stream-ordered allocator.
     pub has_pool: bool,
+    /// How many lists have been launched in it.
+    pub launches: AtomicU64,
 }
 
 // SAFETY: the driver lets any thread use a context.
@@ -146,7 +149,7 @@ impl Context {
         let mut raw = null_mut();
         // SAFETY: the driver gave this device, and the pointer is to a live handle.
         unsafe { driver::cuDevicePrimaryCtxRetain(&mut raw, gpu.0) }?;
-        Ok(Self { raw, device: gpu, has_pool })
+        Ok(Self { raw, device: gpu, has_pool, launches: AtomicU64::new(0) })
     }
 
     /// Makes this the calling thread's context. That only sets a thread-local variable.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cudarc::driver::sys::CUfunction;
 
@@ -68,6 +69,7 @@ fn queue_list(queue: &Queue, launches: &[Launch]) -> DriverResult {
     let rows = launches.len() as u32;
     let [x, y, z] = entry.block;
     let stream = queue.handle()?;
+    queue.context.launches.fetch_add(1, Relaxed);
     // SAFETY: the list is the kernel's one parameter, which the driver copies before it returns. Whoever made
     // each launch has vouched for what it holds.
     unsafe {

@@ -11,7 +11,7 @@ use super::context::Context;
 use super::driver::{self, DriverError, DriverResult};
 use crate::device::declare::Plain;
 
-/// Blocks up to this size are kept for the stream's next file. For a small file, asking the driver
+/// Blocks up to this size are kept for the stream's next frame. For a small one, asking the driver
 /// for memory would take as long as the launches, and every thread shares the driver's lock.
 const MAX_SPARE_BLOCK: usize = 1 << 20;
 const MAX_SPARE_BYTES: usize = 8 << 20;
@@ -27,9 +27,11 @@ pub struct Queue {
     raw: CUstream,
     /// An event that wakes the thread that waits for it.
     alarm: CUevent,
-    context: Arc<Context>,
+    pub context: Arc<Context>,
     /// Freed blocks, the oldest first. Work that is queued later may use them at once.
     spare: Mutex<Vec<Block>>,
+    /// While launches are being recorded, the blocks that were freed and that those may still use.
+    retired: Mutex<Option<Vec<Block>>>,
 }
 
 // SAFETY: the driver lets any thread use a stream.
@@ -43,7 +45,8 @@ impl Queue {
         context.bind()?;
         // SAFETY: the context is current, and the pointer is to a live handle.
         unsafe { driver::cuStreamCreate(&mut raw, CUstream_flags::CU_STREAM_NON_BLOCKING as u32) }?;
-        let mut queue = Self { raw, alarm: null_mut(), context, spare: Mutex::default() };
+        let mut queue =
+            Self { raw, alarm: null_mut(), context, spare: Mutex::default(), retired: Mutex::default() };
         let flags =
             CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32 | CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         // SAFETY: as above.
@@ -68,6 +71,11 @@ impl Queue {
                 result => return result,
             }
         }
+        self.wait_asleep()
+    }
+
+    pub fn wait_asleep(&self) -> DriverResult {
+        let stream = self.handle()?;
         // SAFETY: the stream and the event are live.
         unsafe {
             driver::cuEventRecord(self.alarm, stream).and_then(|()| driver::cuEventSynchronize(self.alarm))
@@ -78,17 +86,14 @@ impl Queue {
     pub fn allocate<T: Plain>(self: &Arc<Self>, len: usize) -> DriverResult<DeviceSlice<T>> {
         let wanted = len.checked_mul(size_of::<T>()).ok_or(DriverError::OUT_OF_MEMORY)?.max(1);
         // Rounding up lets files of about one size share blocks.
-        let bytes = if wanted <= MAX_SPARE_BLOCK && keeps_spare_blocks() {
-            wanted.next_power_of_two()
-        } else {
-            wanted
-        };
+        let bytes =
+            if wanted <= MAX_SPARE_BLOCK && shares_blocks() { wanted.next_power_of_two() } else { wanted };
         let mut spare = self.spare.lock().unwrap();
         let block = match spare.iter().rposition(|block| block.bytes == bytes) {
             Some(index) => spare.remove(index),
             None => self.allocate_block(bytes)?,
         };
-        Ok(DeviceSlice { block, len, queue: self.clone(), items: PhantomData })
+        Ok(DeviceSlice { block, len, owner: Owner::Queue(self.clone()), items: PhantomData })
     }
 
     fn allocate_block(&self, bytes: usize) -> DriverResult<Block> {
@@ -105,8 +110,27 @@ impl Queue {
         Ok(Block { address, bytes })
     }
 
+    /// Says that every launch so far has been queued, and whether later ones will be recorded first.
+    pub fn release_retired(&self, is_recording: bool) {
+        let retired = std::mem::replace(&mut *self.retired.lock().unwrap(), is_recording.then(Vec::new));
+        for block in retired.into_iter().flatten() {
+            self.recycle(block);
+        }
+    }
+
+    pub fn retired_bytes(&self) -> usize {
+        self.retired.lock().unwrap().iter().flatten().map(|block| block.bytes).sum()
+    }
+
     fn release(&self, block: Block) {
-        if block.bytes > MAX_SPARE_BLOCK || !keeps_spare_blocks() {
+        if let Some(retired) = &mut *self.retired.lock().unwrap() {
+            return retired.push(block);
+        }
+        self.recycle(block);
+    }
+
+    fn recycle(&self, block: Block) {
+        if block.bytes > MAX_SPARE_BLOCK || !shares_blocks() {
             return self.free(&block);
         }
         let mut spare = self.spare.lock().unwrap();
@@ -132,7 +156,7 @@ impl Queue {
 
 /// compute-sanitizer can check an access only against the driver's own allocations, so with
 /// `GPUBLUR_EXACT_MEMORY` set each buffer is one of those, of its exact size.
-fn keeps_spare_blocks() -> bool {
+pub fn shares_blocks() -> bool {
     static KEEPS: std::sync::LazyLock<bool> =
         std::sync::LazyLock::new(|| std::env::var_os("GPUBLUR_EXACT_MEMORY").is_none());
     *KEEPS
@@ -155,8 +179,23 @@ impl Drop for Queue {
 pub struct DeviceSlice<T> {
     block: Block,
     len: usize,
-    queue: Arc<Queue>,
+    owner: Owner,
     items: PhantomData<T>,
+}
+
+enum Owner {
+    Queue(Arc<Queue>),
+    /// It is a part of this larger array.
+    Whole(#[allow(dead_code, reason = "it only keeps the memory")] Arc<DeviceSlice<u8>>),
+}
+
+impl DeviceSlice<u8> {
+    /// Returns so many items from this offset on, which must suit their alignment.
+    pub fn part<T>(self: &Arc<Self>, offset: usize, len: usize) -> DeviceSlice<T> {
+        let block = Block { address: self.address() + offset as u64, bytes: len * size_of::<T>() };
+        assert!(offset + block.bytes <= self.len);
+        DeviceSlice { block, len, owner: Owner::Whole(self.clone()), items: PhantomData }
+    }
 }
 
 impl<T> DeviceSlice<T> {
@@ -171,6 +210,8 @@ impl<T> DeviceSlice<T> {
 
 impl<T> Drop for DeviceSlice<T> {
     fn drop(&mut self) {
-        self.queue.release(Block { ..self.block });
+        if let Owner::Queue(queue) = &self.owner {
+            queue.release(Block { ..self.block });
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ptr::null_mut;
 
-use super::driver;
+use super::driver::{self, DriverResult};
+use crate::device::abi::ROW_ALIGNMENT;
 
 /// Pinning takes half a millisecond a megabyte, so larger copies go through in parts.
 const MAX_BYTES: usize = 2 << 20;
@@ -10,25 +11,45 @@ const MIN_BYTES: usize = 1 << 20;
 /// One file, there and back, does not repay the time that pinning takes.
 const COPIES_BEFORE_PINNING: u32 = 3;
 
-/// A stream's own pinned buffer. The driver's is slower, and is shared by every thread.
-pub struct Staging {
-    copies: u32,
+struct Pinned {
     memory: *mut u8,
     len: usize,
+}
+
+// SAFETY: it is plain memory, and the driver lets any thread free it.
+unsafe impl Send for Pinned {}
+
+impl Pinned {
+    /// The context must be current.
+    fn new(len: usize) -> DriverResult<Self> {
+        let mut memory = null_mut();
+        // SAFETY: the pointer is to a live variable.
+        unsafe { driver::cuMemHostAlloc(&mut memory, len, 0) }?;
+        // SAFETY: the new memory is that long.
+        unsafe { memory.cast::<u8>().write_bytes(0, len) };
+        Ok(Self { memory: memory.cast(), len })
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: it came from `cuMemHostAlloc`, and its stream has waited for every copy that used it.
+        _ = unsafe { driver::cuMemFreeHost(self.memory.cast()) };
+    }
+}
+
+/// A stream's own pinned buffer. The driver's is slower, and is shared by every thread.
+#[derive(Default)]
+pub struct Staging {
+    copies: u32,
+    pinned: Option<Pinned>,
     /// A queued copy may still be reading the memory.
     pub is_in_use: bool,
 }
 
-// SAFETY: it is plain memory, and the driver lets any thread free it.
-unsafe impl Send for Staging {}
-
 impl Staging {
-    pub fn new() -> Self {
-        Self { copies: 0, memory: null_mut(), len: 0, is_in_use: false }
-    }
-
     pub fn would_grow(&self, bytes: usize) -> bool {
-        self.len < bytes.clamp(1, MAX_BYTES)
+        self.pinned.as_ref().is_none_or(|pinned| pinned.len < bytes.min(MAX_BYTES))
     }
 
     /// Returns pinned memory for a copy of `bytes` or for a part of it, or `None` if there is none yet.
@@ -36,26 +57,47 @@ impl Staging {
     pub fn for_copy(&mut self, bytes: usize) -> Option<&mut [u8]> {
         assert!(!self.is_in_use);
         self.copies = self.copies.saturating_add(1);
-        if self.copies > COPIES_BEFORE_PINNING && self.would_grow(bytes) {
-            let mut memory = null_mut();
-            let wanted = bytes.clamp(MIN_BYTES, MAX_BYTES).next_power_of_two();
-            // SAFETY: the pointer is to a live variable.
-            if unsafe { driver::cuMemHostAlloc(&mut memory, wanted, 0) }.is_ok() {
-                // SAFETY: the new memory is that long.
-                unsafe { memory.cast::<u8>().write_bytes(0, wanted) };
-                *self = Self { copies: self.copies, memory: memory.cast(), len: wanted, is_in_use: false };
-            }
+        if self.copies > COPIES_BEFORE_PINNING
+            && self.would_grow(bytes)
+            && let Ok(larger) = Pinned::new(bytes.clamp(MIN_BYTES, MAX_BYTES).next_power_of_two())
+        {
+            self.pinned = Some(larger);
         }
+        let pinned = self.pinned.as_ref()?;
         // SAFETY: the memory is that long and set, and the borrow of `self` keeps it to the caller.
-        (self.len > 0).then(|| unsafe { std::slice::from_raw_parts_mut(self.memory, self.len) })
+        Some(unsafe { std::slice::from_raw_parts_mut(pinned.memory, pinned.len) })
     }
 }
 
-impl Drop for Staging {
-    fn drop(&mut self) {
-        if self.len > 0 {
-            // SAFETY: it came from `cuMemHostAlloc`, and its stream has waited for every copy that used it.
-            _ = unsafe { driver::cuMemFreeHost(self.memory.cast()) };
+/// Pinned memory for all the copies of a batch in one direction. It grows to what one round needs.
+#[derive(Default)]
+pub struct Mailbox {
+    /// Each with the bytes of it that are taken.
+    chunks: Vec<(Pinned, usize)>,
+}
+
+impl Mailbox {
+    /// Returns room that nothing else is given until it is emptied. The context must be current.
+    pub fn reserve(&mut self, bytes: usize) -> DriverResult<*mut u8> {
+        let bytes = bytes.next_multiple_of(ROW_ALIGNMENT);
+        let has_room = |(pinned, taken): &(Pinned, usize)| taken + bytes <= pinned.len;
+        if !self.chunks.iter().any(has_room) {
+            self.chunks.push((Pinned::new(bytes.next_power_of_two().max(MAX_BYTES))?, 0));
+        }
+        let (pinned, taken) =
+            self.chunks.iter_mut().find(|chunk| has_room(chunk)).expect("one was just made");
+        let room = pinned.memory.wrapping_add(*taken);
+        *taken += bytes;
+        Ok(room)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.chunks.iter().all(|(_, taken)| *taken == 0)
+    }
+
+    pub fn empty(&mut self) {
+        for (_, taken) in &mut self.chunks {
+            *taken = 0;
         }
     }
 }

@@ -8,9 +8,11 @@ use std::sync::Mutex;
 
 use super::driver;
 use super::gpu::Gpu;
+use super::lanes::Lanes;
 use super::launch::{self, Entry, Launch};
 use super::modules::Function;
 use super::queue::{DeviceSlice, Queue};
+use super::recording::Recording;
 use super::staging::Staging;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::declare::{KernelHandle, Plain};
@@ -23,7 +25,9 @@ pub const WARP_THREADS: usize = 32;
 pub struct Stream {
     /// Tables that the next file may need again. The frames of a video and the photos of a folder are mostly alike.
     caches: Mutex<Vec<Box<dyn Any + Send>>>,
-    pub staging: Mutex<Staging>,
+    pub(super) recording: Mutex<Recording>,
+    pub(super) lanes: Lanes,
+    pub(super) staging: Mutex<Staging>,
     pub queue: Arc<Queue>,
     pub gpu: Arc<Gpu>,
 }
@@ -39,13 +43,41 @@ impl Stream {
     pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
         Ok(Self {
             caches: Mutex::default(),
-            staging: Mutex::new(Staging::new()),
+            recording: Mutex::default(),
+            lanes: Lanes::default(),
+            staging: Mutex::default(),
             queue: Queue::new(gpu.context.clone())?,
             gpu,
         })
     }
 
-    /// Calls `work` with this stream's one cache of that type.
+    /// Calls `work` with each index below `count`, in step, as [`Lanes::run`] describes. Their last launches are
+    /// queued and not waited for.
+    pub fn run_lanes(&self, count: usize, work: &dyn Fn(usize)) -> Result<()> {
+        self.recording.lock().unwrap().start(&self.queue, count)?;
+        self.lanes.run(count, work, &|| self.recording.lock().unwrap().run_round(&self.queue));
+        let queued = self.recording.lock().unwrap().end(&self.queue);
+        if queued.is_err() {
+            // Their tables may never have been copied.
+            self.caches.lock().unwrap().clear();
+        }
+        Ok(queued?)
+    }
+
+    pub(super) fn is_recording(&self) -> bool {
+        self.lanes.current().is_some()
+    }
+
+    /// Queues a launch, or records it if a lane is running.
+    pub(super) fn submit(&self, launch: Launch) -> Result<()> {
+        match self.lanes.current() {
+            Some(lane) => self.recording.lock().unwrap().lanes[lane].push_back(launch),
+            None => launch::queue_all(&self.queue, &mut [launch])?,
+        }
+        Ok(())
+    }
+
+    /// Calls `work` with this stream's one cache of that type. It must not wait for the GPU.
     pub fn with_cache<Cache: Default + Send + 'static, T>(&self, work: impl FnOnce(&mut Cache) -> T) -> T {
         let mut caches = self.caches.lock().unwrap();
         if !caches.iter().any(|cache| cache.is::<Cache>()) {
@@ -67,37 +99,15 @@ impl Stream {
 
     /// Returns memory for a kernel to fill.
     pub fn allocate<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
-        Ok(self.queue.allocate(len)?)
-    }
-
-    pub fn zeroed<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
-        let memory = self.allocate(len)?;
-        // SAFETY: the memory is this stream's, and that long.
-        unsafe { driver::cuMemsetD8Async(memory.address(), 0, len * size_of::<T>(), self.queue.handle()?) }?;
-        Ok(memory)
-    }
-
-    /// Copies a small array to the GPU, without waiting.
-    pub fn upload_table<T: Plain>(&self, table: &[T]) -> Result<DeviceSlice<T>> {
-        let memory = self.allocate(table.len())?;
-        let stream = self.queue.handle()?;
-        if !table.is_empty() {
-            // SAFETY: both sides are that long. The driver copies from pageable memory before it returns.
-            unsafe {
-                driver::cuMemcpyHtoDAsync_v2(
-                    memory.address(),
-                    table.as_ptr().cast(),
-                    size_of_val(table),
-                    stream,
-                )
-            }?;
+        if self.is_recording() {
+            return Ok(self.recording.lock().unwrap().allocate(&self.queue, len)?);
         }
-        Ok(memory)
+        Ok(self.queue.allocate(len)?)
     }
 
     /// Waits for all the work that has been queued.
     pub fn wait(&self) -> Result<()> {
-        Ok(self.queue.wait()?)
+        Ok(if self.is_recording() { self.lanes.wait() } else { self.queue.wait() }?)
     }
 
     /// Returns the seconds that the GPU spends on what `work` queues.
@@ -142,9 +152,14 @@ impl<Args: Plain> Launcher<'_, Args> {
         (self.function.resident_blocks * self.stream.gpu.multiprocessors).max(1)
     }
 
+    /// Returns this image's part of a wave, which the lanes of a batch share. No result may depend on it.
+    pub fn own_wave(&self) -> usize {
+        self.wave().div_ceil(self.stream.recording.lock().unwrap().lanes.len().max(1))
+    }
+
     /// Returns the rows that each block must take of its upright strip, for all the blocks to run at once.
     pub fn rows_for_one_wave(&self, strips: usize, height: usize) -> usize {
-        height.div_ceil((self.wave() / strips).max(1))
+        height.div_ceil((self.own_wave() / strips).max(1))
     }
 
     /// Queues the kernel on a flat grid.
@@ -170,6 +185,6 @@ impl<Args: Plain> Launcher<'_, Args> {
         let entry = Entry { function: self.function.raw, block: block.map(|side| side as u32) };
         // SAFETY: the handle's type says that the kernel takes `Args`, and the caller vouches for what they hold.
         let launch = unsafe { Launch::new(entry, blocks, args) };
-        Ok(launch::queue_all(&self.stream.queue, &mut [launch])?)
+        self.stream.submit(launch)
     }
 }

@@ -16,10 +16,59 @@ use crate::image::Image;
 use crate::image::window::Window;
 
 impl Stream {
+    pub fn zeroed<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
+        let memory = self.allocate(len)?;
+        if self.is_recording() {
+            // SAFETY: the memory is new, and that long.
+            return unsafe { self.record_fill(memory.address(), len * size_of::<T>(), None) }
+                .map(|()| memory);
+        }
+        // SAFETY: the memory is this stream's, and that long.
+        unsafe { driver::cuMemsetD8Async(memory.address(), 0, len * size_of::<T>(), self.queue.handle()?) }?;
+        Ok(memory)
+    }
+
+    /// Copies a small array to the GPU, without waiting.
+    pub fn upload_table<T: Plain>(&self, table: &[T]) -> Result<DeviceSlice<T>> {
+        let memory = self.allocate(table.len())?;
+        if self.is_recording() {
+            // SAFETY: both sides are that long. A struct's padding stays bytes that only the GPU reads.
+            let fill =
+                |room: &mut [u8]| unsafe { room.as_mut_ptr().copy_from(table.as_ptr().cast(), room.len()) };
+            // SAFETY: the memory is new, and that long.
+            return unsafe { self.record_fill(memory.address(), size_of_val(table), Some(&fill)) }
+                .map(|()| memory);
+        }
+        let stream = self.queue.handle()?;
+        if !table.is_empty() {
+            // SAFETY: both sides are that long. The driver copies from pageable memory before it returns.
+            unsafe {
+                driver::cuMemcpyHtoDAsync_v2(
+                    memory.address(),
+                    table.as_ptr().cast(),
+                    size_of_val(table),
+                    stream,
+                )
+            }?;
+        }
+        Ok(memory)
+    }
+
     pub fn upload(&self, image: &Image) -> Result<GpuBuffer> {
         let buffer = GpuBuffer::new(self, image.shape())?;
         let row_bytes = image.shape().row_bytes();
         self.gpu.uploads.fetch_add(1, Relaxed);
+        if self.is_recording() {
+            let pitch = buffer.plane().pitch as usize;
+            let fill = |room: &mut [u8]| {
+                for (padded, row) in room.chunks_mut(pitch).zip(image.data().chunks(row_bytes)) {
+                    padded[..row_bytes].copy_from_slice(row);
+                }
+            };
+            // SAFETY: the buffer is new, and has so many rows of that pitch.
+            unsafe { self.record_fill(buffer.plane().address, pitch * image.height(), Some(&fill)) }?;
+            return Ok(buffer);
+        }
         self.send(&[image.data()], row_bytes, |first_byte, bytes| {
             let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
             let copy = CUDA_MEMCPY2D {
@@ -38,6 +87,9 @@ impl Stream {
         let row_bytes = buffer.shape.row_bytes();
         self.gpu.downloads.fetch_add(1, Relaxed);
         Image::filled(buffer.shape, |bytes| {
+            if self.is_recording() {
+                return self.fetch_rows(buffer.view(), bytes);
+            }
             self.receive(bytes, row_bytes, |first_byte, bytes| {
                 let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
                 let copy = CUDA_MEMCPY2D {
@@ -55,7 +107,7 @@ impl Stream {
     pub fn copy(&self, source: GpuView) -> Result<GpuBuffer> {
         let target = GpuBuffer::new(self, source.shape)?;
         let [from, to] = [source.plane(), target.plane()];
-        if from.pitch != to.pitch {
+        if from.pitch != to.pitch || self.is_recording() {
             return self.copy_into(source, target.view()).map(|()| target);
         }
         let bytes = (source.shape.height - 1) * from.pitch as usize + source.shape.row_bytes();
@@ -66,6 +118,9 @@ impl Stream {
 
     pub fn copy_into(&self, source: GpuView, target: GpuView) -> Result<()> {
         assert_eq!(source.shape, target.shape);
+        if self.is_recording() {
+            return self.record_copy(source, target);
+        }
         let Plane { address, pitch, .. } = target.plane();
         let copy = CUDA_MEMCPY2D { dstDevice: address, dstPitch: pitch as usize, ..within_device(source) };
         // SAFETY: both views are live, and have the one shape.
@@ -79,6 +134,15 @@ impl Stream {
     /// Copies the parts to the GPU one after another, without waiting.
     pub fn upload_bytes(&self, parts: &[&[u8]]) -> Result<DeviceSlice<u8>> {
         let memory = self.allocate(parts.iter().map(|part| part.len()).sum())?;
+        if self.is_recording() {
+            let fill = |mut room: &mut [u8]| {
+                for part in parts {
+                    room.split_off_mut(..part.len()).expect("it holds them all").copy_from_slice(part);
+                }
+            };
+            // SAFETY: the memory is new, and that long.
+            return unsafe { self.record_fill(memory.address(), memory.len(), Some(&fill)) }.map(|()| memory);
+        }
         self.send(parts, 1, |first_byte, bytes| {
             let target = memory.address() + first_byte as u64;
             let stream = self.queue.handle()?;
@@ -91,6 +155,10 @@ impl Stream {
     /// Waits for the stream, and fills `bytes` from this offset of the memory.
     pub fn download_bytes<T>(&self, memory: &DeviceSlice<T>, offset: usize, bytes: &mut [u8]) -> Result<()> {
         assert!(offset + bytes.len() <= memory.len() * size_of::<T>());
+        if self.is_recording() {
+            // SAFETY: the bytes lie in the array, and every array is aligned.
+            return unsafe { self.fetch_bytes(memory.address() + offset as u64, bytes) };
+        }
         self.receive(bytes, 1, |first_byte, bytes| {
             let source = memory.address() + (offset + first_byte) as u64;
             let stream = self.queue.handle()?;
