@@ -48,19 +48,31 @@ impl<'a> Job<'a> {
     }
 
     /// With no target, it only measures.
-    pub fn run(self, engine: &Engine, target: Option<Target>) -> Result<Outcome> {
-        let target = target.map(|target| Target { input: self.input.map(Into::into), ..target });
+    pub fn run(self, engine: &Engine, mut target: Option<Target<'a>>) -> Result<Outcome> {
+        self.prepare(target.as_mut())?;
+        let outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
+        Ok(self.conclude(outcome, target.as_ref()))
+    }
+
+    /// Does what must come before its task runs.
+    pub fn prepare(&self, target: Option<&mut Target<'a>>) -> Result<()> {
+        let Some(target) = target else { return Ok(()) };
+        target.input = self.input.map(Into::into);
         // The copies go first, so that a kill cannot leave one beside an image that counts as done.
-        if !self.embedding_labels.is_empty() && target.as_ref().is_some_and(Target::replaces_input) {
+        if !self.embedding_labels.is_empty() && target.replaces_input() {
             self.embedding_labels.iter().try_for_each(|labels| drop_embedded_image(labels))?;
         }
-        let mut outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
-        if let Some(Target { path, kept_as, .. }) = &target
+        Ok(())
+    }
+
+    /// Does what comes after its task has succeeded.
+    pub fn conclude(self, mut outcome: Outcome, target: Option<&Target>) -> Outcome {
+        if let Some(Target { path, kept_as, .. }) = target
             && let Some(copy) = kept_as.get()
         {
             outcome.warnings.push(Warning::KeptCopy { path: path.to_path_buf(), copy: copy.clone() });
         }
-        outcome.warnings.extend(target.as_ref().and_then(|target| remove_overviews(&target.path)));
+        outcome.warnings.extend(target.and_then(|target| remove_overviews(&target.path)));
         outcome.warnings.extend(self.notes.warnings);
         for region in self.task.pipeline.regions() {
             outcome.unlabelled_frames.extend(region.unlabelled_frames(outcome.frames.clone()));
@@ -72,7 +84,7 @@ impl<'a> Job<'a> {
         let shapes = annotations
             .map(|annotations| annotations.figures.len() + usize::from(annotations.mask.is_some()))
             .sum();
-        Ok(Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome })
+        Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome }
     }
 
     /// Finds what would stop the run, short of doing its work.
@@ -81,7 +93,7 @@ impl<'a> Job<'a> {
         self.task.check(self.sink(target.as_ref()))
     }
 
-    fn sink<'s>(&self, target: Option<&'s Target>) -> Sink<'s> {
+    pub fn sink<'s>(&self, target: Option<&'s Target>) -> Sink<'s> {
         target
             .map_or(Sink::Nowhere, |target| target.sink(|| self.task.source.usual_format(self.task.options)))
     }

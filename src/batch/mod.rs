@@ -11,13 +11,16 @@ mod one_image;
 mod other_files;
 pub mod protection;
 mod receipt;
+mod report;
 mod selection;
 mod target;
 #[cfg(target_os = "linux")]
 mod unnamed;
+mod worker;
 mod worklist;
 
 pub use atomic::{abandon_outputs, is_pipe};
 pub use other_files::OtherFile;
+pub use report::{FileReport, Status};
 pub use selection::Batch;
-pub use worklist::{FileReport, Status, Worklist};
+pub use worklist::Worklist;

@@ -1,71 +1,24 @@
-//! Runs a worklist. Each thread takes a file all the way, on a CUDA stream of its own, so one file's
-//! reading, another's kernels and a third's encoding overlap with no queue of pixels between them.
+//! The files that a batch found, and the running and reporting of them.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
 
 use super::callers_pool::{CallersPool, receive};
 use super::job::Job;
-use super::journal::{Journal, Resumption};
+use super::journal::Resumption;
 use super::other_files::OtherFile;
-use super::protection::remove_stale_output;
-use super::receipt::{Ingredients, Recipe};
+use super::report::{FileReport, Status};
 use super::target::Target;
-use crate::budget::Budget;
+use super::worker::Shared;
 use crate::codec::file_options::FileOptions;
-use crate::codec::input::InputFile;
 use crate::error::{Error, ErrorKind, Result};
-use crate::outcome::Outcome;
-use crate::outcome::warning::Warning;
-use crate::region::lookup::{SourceFile, Subject};
+use crate::region::lookup::Subject;
 use crate::run::engine::Engine;
 use crate::run::pipeline::Pipeline;
 use crate::run::source::Source;
-use crate::run::task::peak_bytes;
-
-/// The most memory that the inputs' own bytes take at once.
-const FILE_BYTES_IN_FLIGHT: u64 = 512 << 20;
-/// The most memory that their pixels take at once, which is about thirty 12-megapixel photos.
-const PIXEL_BYTES_IN_FLIGHT: u64 = 3 << 30;
-
-/// Where one file of a batch stands.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Status {
-    /// It is still to be done.
-    Pending,
-    /// It was done.
-    Done(Outcome),
-    /// The batch resumes and has made its output before, or an interrupted run has replaced it already.
-    UpToDate,
-    /// Its output exists, and the batch does not clobber.
-    Kept,
-    /// It could not be done. The others are not affected.
-    Failed(Error),
-}
-
-/// One file of a batch.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct FileReport {
-    /// The file that is read.
-    pub input: PathBuf,
-    /// The file that is written, unless the batch only measures.
-    pub output: Option<PathBuf>,
-    /// Where it stands.
-    pub status: Status,
-    pub(super) relative: PathBuf,
-    /// A checksum of the steps, the options and the input's real path.
-    pub(super) settings: Recipe,
-    /// The input as it was when the batch was planned, if it is to be replaced.
-    pub(super) original: Option<SourceFile>,
-}
 
 /// The files that a [`Batch`](crate::Batch) found.
 #[derive(Clone, Debug)]
@@ -112,7 +65,7 @@ impl Worklist {
         &self.copies
     }
 
-    /// Does about as many files at once as rayon's current pool has threads, in that pool, and calls `report` for each,
+    /// Works on about as many threads as rayon's current pool has, in that pool, and calls `report` for each,
     /// in order. If that breaks, no more files are begun; those under way are finished and reported.
     ///
     /// # Errors
@@ -136,37 +89,16 @@ impl Worklist {
         let journal = self.resumption.as_ref().map(Resumption::start).transpose()?;
         let mut finished_files = 0;
         let mut failed = 0;
-        let workers = match self.files.len() {
-            // Asking would start the threads and load the driver, which a call to a helper has no need of.
-            files @ 0..=1 => files,
-            files => {
-                // A few more threads keep the cores busy while others wait for the GPU.
-                let cores = rayon::current_num_threads();
-                files.min(if engine.delegate.is_none() && engine.may_use_gpu() {
-                    cores + cores / 4
-                } else {
-                    cores
-                })
-            }
-        };
-        let budgets = [FILE_BYTES_IN_FLIGHT, PIXEL_BYTES_IN_FLIGHT].map(Budget::new);
-        let next = AtomicUsize::new(0);
-        let stop = || next.store(self.files.len(), Relaxed);
+        let shared = &Shared::new(engine, options, journal.as_ref(), &self.files, &self.pipeline);
+        let stop = || shared.stop();
         let mut result = Ok(());
         let mut panic = None;
-        let shared = &Shared { engine, options, journal: journal.as_ref(), budgets };
         CallersPool::with(|pool| {
             thread::scope(|scope| {
-                let (sender, finished) = mpsc::sync_channel(workers);
-                for _ in 0..workers {
+                let (sender, finished) = mpsc::sync_channel(shared.workers);
+                for _ in 0..shared.workers {
                     let sender = sender.clone();
-                    let next = &next;
-                    let work = move || {
-                        let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-                        for index in indices.take_while(|&index| index < self.files.len()) {
-                            _ = sender.send((index, self.process(shared, pool, index)));
-                        }
-                    };
+                    let work = move || shared.work(pool, &|statuses| _ = sender.send(statuses));
                     if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
                         result = Err(Error::io("start a thread", &error));
                         stop();
@@ -178,7 +110,7 @@ impl Worklist {
                 // This loop runs to the end whatever happens, since the workers may need this thread.
                 let mut early = BTreeMap::new();
                 let mut due = 0;
-                while let Some((index, status)) = receive(&finished) {
+                for (index, status) in std::iter::from_fn(|| receive(&finished)).flatten() {
                     finished_files += 1;
                     failed += usize::from(matches!(status, Status::Failed(_)));
                     watch(index, &status);
@@ -232,82 +164,20 @@ impl Worklist {
     pub fn copy(&self, file: &OtherFile) -> Result<bool> {
         file.copy(self.pipeline.redacts(), self.options.no_clobber)
     }
-
-    fn process<'a>(&'a self, shared: &'a Shared, pool: CallersPool<'_, 'a>, index: usize) -> Status {
-        let Shared { engine, options, journal, ref budgets } = *shared;
-        let FileReport { input: path, output, status, relative, settings, original } = &self.files[index];
-        if !matches!(status, Status::Pending) {
-            return status.clone();
-        }
-        // The budgets are waited for here, since a thread of the pool must never wait. Each file takes
-        // them in this order, and so none holds the second while it waits for the first.
-        let attempt = || {
-            let subject = Subject::new(path, relative);
-            let ingredients = Ingredients::now(subject, &self.pipeline);
-            let recipe = ingredients.recipe(*settings);
-            let source = Source::of_path(path, options)?;
-            let _file_lease = budgets[0].admit(source.input().map_or(0, InputFile::held_bytes));
-            let (job, bytes) = pool.run(move || {
-                let job = Job::new(source, Some(subject), &self.pipeline, options)?;
-                // A lone file needs no budget, and a helper may be about to read it.
-                let plan = (self.files.len() > 1).then(|| job.task.open()).transpose()?;
-                let bytes = plan.map_or(0, |(opened, plan)| peak_bytes(opened.header, &plan, false));
-                Ok::<_, Error>((job, bytes))
-            })?;
-            let _pixel_lease = budgets[1].admit(bytes);
-            let target = move || {
-                output.as_deref().map(|path| Target {
-                    journal,
-                    recipe,
-                    original: original.clone(),
-                    ..Target::in_folder(path, options)
-                })
-            };
-            let mut outcome = pool.run(move || job.run(engine, target()))?;
-            let has_new_output = output.as_ref().is_some_and(|output| output != path);
-            if has_new_output && let Some(changed) = ingredients.changed() {
-                outcome.warnings.push(Warning::ChangedDuringRun(changed.into()));
-            }
-            Ok(outcome)
-        };
-        let bug =
-            |_| Err(Error::unsupported("gpublur failed on this file, which is a bug in gpublur").about(path));
-        match catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(bug) {
-            Ok(outcome) => Status::Done(outcome),
-            // Another run wrote it after this one had looked.
-            Err(error) if options.no_clobber && is_about_existing(&error, output.as_deref()) => Status::Kept,
-            Err(error) => Status::Failed(match output {
-                Some(output) if self.pipeline.redacts() && !options.no_clobber => {
-                    remove_stale_output(path, output, error)
-                }
-                _ => error,
-            }),
-        }
-    }
-}
-
-fn is_about_existing(error: &Error, output: Option<&Path>) -> bool {
-    error.io_kind() == Some(std::io::ErrorKind::AlreadyExists) && output.is_some_and(Path::exists)
-}
-
-/// What all of a run's workers use.
-struct Shared<'a> {
-    engine: &'a Engine,
-    options: &'a FileOptions,
-    journal: Option<&'a Journal<'a>>,
-    budgets: [Budget; 2],
 }
 
 #[cfg(test)]
 mod tests {
     use std::path::Path;
+    use std::path::PathBuf;
     use std::sync::{Arc, Mutex};
 
     use super::*;
+    use crate::batch::receipt::Recipe;
     use crate::ops::redact::Redact;
     use crate::outcome::warning::Warning;
     use crate::region::annotations::Annotations;
-    use crate::region::lookup::Lookup;
+    use crate::region::lookup::{Lookup, SourceFile};
     use crate::region::parameters::Region;
     use crate::run::engine::Device;
 

@@ -21,7 +21,7 @@ const LARGE_BYTES: u64 = 16 << 20;
 pub struct InputFile {
     /// Its name in messages.
     pub name: PathBuf,
-    /// `None` for a pipe, which is read whole when it is opened.
+    /// `None` once it is closed, and for a pipe, which is read whole when it is opened.
     pub file: Option<File>,
     /// `None` for a mesh.
     pub format: Option<Format>,
@@ -161,6 +161,13 @@ impl InputFile {
             _ = self.contents.set(bytes);
         }
         Ok(self.contents.get().expect("a pipe is read when it is opened"))
+    }
+
+    /// Reads it whole, and lets go of its descriptor.
+    pub fn close(&mut self) -> Result<()> {
+        self.bytes()?;
+        self.file = None;
+        Ok(())
     }
 
     fn image_parts(&self) -> Result<(Format, Parts<'_>)> {

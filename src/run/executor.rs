@@ -3,9 +3,6 @@
 //! If the GPU fails, the source and the steps start again on the CPU, and the sink goes on from the frame that it
 //! had reached. So an output is written once, and may be a pipe.
 
-use std::cell::Cell;
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::chain::Chain;
 use super::engine::Engine;
 use super::finishing::Finished;
@@ -15,29 +12,42 @@ use super::source::Opened;
 use super::task::{Task, peak_bytes};
 use super::turn::Turn;
 use crate::device::Backend;
+use crate::device::cuda::Stream;
 use crate::error::Result;
 use crate::outcome::Outcome;
 use crate::sequence::Sequence;
 use crate::step::frame::{Frame, Frames};
 use crate::step::session::Session;
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 impl Engine {
     /// Runs a task in a helper, on the GPU or on the CPU: the first of those that can do it.
     pub(crate) fn execute(&self, task: &Task, sink: Sink) -> Result<Outcome> {
-        self.execute_somewhere(task, sink).map_err(|error| task.blame(error))
+        let result = self.check_fault().and_then(|()| match self.hand_over(task, sink) {
+            Some(result) => result,
+            None => self.execute_here(task, sink, None),
+        });
+        result.map_err(|error| task.blame(error))
     }
 
-    fn execute_somewhere(&self, task: &Task, sink: Sink) -> Result<Outcome> {
-        self.check_fault()?;
-        if let Some(result) = self.hand_over(task, sink) {
-            return result;
-        }
+    /// Runs a task in this process. As a `lane` of a batch it has that batch's stream, and does not fall back.
+    pub(super) fn execute_here(
+        &self,
+        task: &Task,
+        sink: Sink,
+        lane: Option<&Arc<Stream>>,
+    ) -> Result<Outcome> {
         let (mut opened, plan) = task.open()?;
         opened.read_ahead(task.options, self.may_use_gpu())?;
         let size = [plan.output.width, plan.output.height];
         let outcome = Outcome { size, ..std::mem::take(&mut opened.outcome) };
         let session = Session::new(Backend::Cpu(self.isa), task.options, outcome);
-        let mut turn = Turn::take(self, &session, peak_bytes(opened.header, &plan, true))?;
+        let mut turn = match lane {
+            Some(stream) => Turn::of_lane(self, &session, stream),
+            None => Turn::take(self, &session, peak_bytes(opened.header, &plan, true))?,
+        };
         let output = Output::new(sink, &session, task.origin(&opened), plan.frames);
         let chain = Chain::new(task, &session, plan, sink.is_video());
 

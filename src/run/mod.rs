@@ -13,5 +13,6 @@ pub mod remote;
 pub mod sink;
 pub mod source;
 pub mod task;
+pub mod together;
 pub mod turn;
 pub mod writing;

@@ -27,6 +27,12 @@ impl<'a> Turn<'a> {
         Ok(turn)
     }
 
+    /// Moves the session to a stream whose batch has taken the turn.
+    pub fn of_lane(engine: &'a Engine, session: &Session, stream: &Arc<Stream>) -> Self {
+        session.move_to(Backend::Cuda(stream.clone()));
+        Self { engine, held: None, is_alone: false }
+    }
+
     fn enter(&mut self, session: &Session, bytes: u64) -> Result<()> {
         let start = Instant::now();
         let Some(gpu) = self.engine.gpu()? else {

@@ -4,7 +4,7 @@ use crate::support::sandbox::{Ran, SAMPLE, Sandbox};
 
 const FILES: usize = 150;
 
-/// After `AFTER` kernels, each is sent to address 0, or every allocation is refused.
+/// After `AFTER` kernels, each is sent to a wild address, or every allocation is refused.
 const SHIM: &str = r#"
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -16,7 +16,7 @@ static int strikes(const char *trouble) { return launches >= atoi(getenv("AFTER"
 int cuLaunchKernel(void *kernel, unsigned x, unsigned y, unsigned z, unsigned a, unsigned b, unsigned c,
                    unsigned shared, void *stream, void **args, void **extra) {
   launches++;
-  if (strikes("fault")) memset(args[0], 0, 8);
+  if (strikes("fault")) memset(args[0], 0x40, 8);
   return REAL(cuLaunchKernel)(kernel, x, y, z, a, b, c, shared, stream, args, extra);
 }
 int cuMemAllocAsync(void *address, size_t bytes, void *stream) {
@@ -35,9 +35,9 @@ fn loses_no_file(trouble: &str, cause: &str) {
     (0..FILES).for_each(|index| sandbox.write(format!("set/{index:03}.jpg"), SAMPLE));
     build_shim(&sandbox);
     // About half of the kernels that each route launches.
-    for (codecs, after) in [("gpu", "500"), ("cpu", "70")] {
+    for (codecs, after) in [("gpu", "100"), ("cpu", "70")] {
         let run = |options: &str| {
-            let mut command = sandbox.command(&format!("set {codecs}/{options} --radius 2 --report -"));
+            let mut command = sandbox.command(&format!("set {codecs}/{options} --radius 2 -j 2 --report -"));
             command
                 .env("LD_LIBRARY_PATH", sandbox.path("driver"))
                 // Otherwise a stream reuses its blocks, and soon stops asking for memory.

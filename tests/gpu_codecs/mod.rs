@@ -1,5 +1,6 @@
 //! The GPU's codecs against the CPU's. Every test checks that the GPU did the work.
 
+mod batches;
 pub mod jpeg;
 mod png;
 

@@ -1,0 +1,237 @@
+//! A thread of a batch. It takes a file all the way on a CUDA stream of its own, so one file's reading, another's
+//! kernels and a third's writing overlap with no queue of pixels between them. Small files it takes several at a time.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::callers_pool::CallersPool;
+use super::job::Job;
+use super::journal::Journal;
+use super::protection::remove_stale_output;
+use super::receipt::Ingredients;
+use super::report::{FileReport, Status};
+use super::target::Target;
+use crate::budget::{Budget, Lease};
+use crate::codec::file_options::{Codecs, FileOptions};
+use crate::codec::format::Format;
+use crate::codec::input::InputFile;
+use crate::error::{Error, Result};
+use crate::outcome::Outcome;
+use crate::outcome::warning::Warning;
+use crate::region::lookup::Subject;
+use crate::run::engine::Engine;
+use crate::run::pipeline::Pipeline;
+use crate::run::source::Source;
+use crate::run::task::peak_bytes;
+use crate::run::together::{contain_panic, lane_bytes};
+
+/// The most memory that the inputs' own bytes take at once.
+const FILE_BYTES_IN_FLIGHT: u64 = 512 << 20;
+/// The most memory that their pixels take at once, which is about thirty 12-megapixel photos.
+const PIXEL_BYTES_IN_FLIGHT: u64 = 3 << 30;
+/// The most small files that a thread takes at once, and the GPU memory at which it takes no more.
+const MOST_LANES: usize = 32;
+const ENOUGH_LANE_BYTES: u64 = 96 << 20;
+
+/// What all of a run's workers use.
+pub struct Shared<'a> {
+    engine: &'a Engine,
+    options: &'a FileOptions,
+    journal: Option<&'a Journal<'a>>,
+    files: &'a [FileReport],
+    pipeline: &'a Pipeline,
+    pub workers: usize,
+    next: AtomicUsize,
+    /// A worker takes these in this order, and so none holds the second while it waits for the first.
+    file_budget: Budget,
+    pixel_budget: Budget,
+}
+
+/// A file that has been opened and planned.
+struct Ready<'a> {
+    index: usize,
+    job: Job<'a>,
+    ingredients: Ingredients,
+    host_bytes: u64,
+    /// What it takes of the GPU's memory as a lane, if it is to be one.
+    lane_bytes: Option<u64>,
+}
+
+/// Files' indices, each with where that file now stands.
+pub type Statuses = Vec<(usize, Status)>;
+
+impl<'a> Shared<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        options: &'a FileOptions,
+        journal: Option<&'a Journal<'a>>,
+        files: &'a [FileReport],
+        pipeline: &'a Pipeline,
+    ) -> Self {
+        // For one file, asking would start the threads and load the driver, which a call to a helper has no need of.
+        let mut workers = files.len();
+        if workers > 1 {
+            // A few more threads keep the cores busy while others wait for the GPU.
+            let cores = rayon::current_num_threads();
+            workers = workers.min(if is_on_own_gpu(engine) {
+                cores + crate::tune("MORE", cores.clamp(1, 4).max(cores / 4))
+            } else {
+                cores
+            });
+        }
+        Self {
+            engine,
+            options,
+            journal,
+            files,
+            pipeline,
+            workers,
+            next: AtomicUsize::new(0),
+            file_budget: Budget::new(FILE_BYTES_IN_FLIGHT),
+            pixel_budget: Budget::new(PIXEL_BYTES_IN_FLIGHT),
+        }
+    }
+
+    /// Lets no more files begin.
+    pub fn stop(&self) {
+        self.next.store(self.files.len(), Relaxed);
+    }
+
+    /// Takes files until there are no more. The budgets are waited for here, since a thread of the pool must never wait.
+    pub fn work(&'a self, pool: CallersPool<'_, 'a>, report: &dyn Fn(Statuses)) {
+        let run = |files: Vec<Ready<'a>>| {
+            if !files.is_empty() {
+                let _lease = self.pixel_budget.admit(files.iter().map(|file| file.host_bytes).sum());
+                report(pool.run(move || self.run(files)));
+            }
+        };
+        let mut small = Vec::new();
+        loop {
+            let index = self.next.fetch_add(1, Relaxed);
+            let Some(file) = self.files.get(index) else { return run(small) };
+            if !matches!(file.status, Status::Pending) {
+                report(vec![(index, file.status.clone())]);
+                continue;
+            }
+            match contain_panic(|| self.open(pool, index)) {
+                Err(error) => report(vec![(index, self.failure(file, error.about(&file.input)))]),
+                Ok((ready, lease)) if ready.lane_bytes.is_some() => {
+                    // Waiting for more of a budget while holding some could never end. A batch's limit bounds these.
+                    drop(lease);
+                    small.push(ready);
+                }
+                Ok((ready, _lease)) => {
+                    run(std::mem::take(&mut small));
+                    run(vec![ready]);
+                }
+            }
+            // Batches shrink towards the end, so that the workers finish together.
+            let fair_share = (self.files.len() - index) / self.workers;
+            let bytes: u64 = small.iter().filter_map(|file| file.lane_bytes).sum();
+            if small.len() >= fair_share.min(crate::tune("LANES", MOST_LANES))
+                || bytes >= (crate::tune("MB", ENOUGH_LANE_BYTES as usize >> 20) as u64) << 20
+            {
+                run(std::mem::take(&mut small));
+            }
+        }
+    }
+
+    fn open(&'a self, pool: CallersPool<'_, 'a>, index: usize) -> Result<(Ready<'a>, Lease<'a>)> {
+        let file = &self.files[index];
+        let subject = Subject::new(&file.input, &file.relative);
+        let ingredients = Ingredients::now(subject, self.pipeline);
+        let source = Source::of_path(&file.input, self.options)?;
+        let file_bytes = source.input().map_or(0, InputFile::held_bytes);
+        let lease = self.file_budget.admit(file_bytes);
+        let ready = pool.run(move || {
+            let job = Job::new(source, Some(subject), self.pipeline, self.options)?;
+            let mut ready = Ready { index, job, ingredients, host_bytes: 0, lane_bytes: None };
+            // A lone file needs no budget, and a helper may be about to read it.
+            if self.files.len() > 1 {
+                let (opened, plan) = ready.job.task.open()?;
+                ready.host_bytes = peak_bytes(opened.header, &plan, false);
+                let bytes =
+                    lane_bytes(opened.header, &plan).filter(|&bytes| file_bytes <= bytes.max(1 << 20));
+                ready.lane_bytes = bytes.filter(|_| self.stays_on_gpu(&ready.job.task.source, file));
+            }
+            if let (Some(_), Source::File(input)) = (ready.lane_bytes, &mut ready.job.task.source) {
+                // All the batches together could pass the limit on open files.
+                input.close()?;
+            }
+            Ok::<_, Error>(ready)
+        })?;
+        Ok((ready, lease))
+    }
+
+    /// A file that the CPU codes gains nothing from a batch, and would hold up the others in it.
+    fn stays_on_gpu(&self, source: &Source, file: &FileReport) -> bool {
+        let has_gpu_codec = |format: Format| format.writer().is_ok_and(|writer| writer.on_gpu.is_some());
+        let written = file.output.as_ref().and(self.options.format);
+        is_on_own_gpu(self.engine)
+            && self.options.codecs != Some(Codecs::Cpu)
+            && source.input().and_then(|input| input.format).is_some_and(has_gpu_codec)
+            && written.is_none_or(has_gpu_codec)
+    }
+
+    fn run(&self, files: Vec<Ready<'a>>) -> Statuses {
+        let mut statuses = Vec::new();
+        let mut prepared = Vec::new();
+        for ready in files {
+            let file = &self.files[ready.index];
+            let mut target = file.output.as_deref().map(|path| Target {
+                journal: self.journal,
+                recipe: ready.ingredients.recipe(file.settings),
+                original: file.original.clone(),
+                ..Target::in_folder(path, self.options)
+            });
+            match contain_panic(|| ready.job.prepare(target.as_mut())) {
+                Ok(()) => prepared.push((ready, target)),
+                Err(error) => statuses.push((ready.index, self.failure(file, error))),
+            }
+        }
+        let tasks: Vec<_> = prepared
+            .iter()
+            .map(|(ready, target)| (&ready.job.task, ready.job.sink(target.as_ref())))
+            .collect();
+        let bytes = prepared.iter().filter_map(|(ready, _)| ready.lane_bytes).sum();
+        let results = self.engine.execute_together(&tasks, bytes);
+        for ((ready, target), result) in prepared.into_iter().zip(results) {
+            let index = ready.index;
+            statuses.push(
+                match result.and_then(|outcome| contain_panic(|| Ok(self.conclude(ready, outcome, target)))) {
+                    Ok(outcome) => (index, Status::Done(outcome)),
+                    Err(error) => (index, self.failure(&self.files[index], error)),
+                },
+            );
+        }
+        statuses
+    }
+
+    fn conclude(&self, ready: Ready, outcome: Outcome, target: Option<Target>) -> Outcome {
+        let file = &self.files[ready.index];
+        let mut outcome = ready.job.conclude(outcome, target.as_ref());
+        let has_new_output = file.output.as_ref().is_some_and(|output| *output != file.input);
+        if has_new_output && let Some(changed) = ready.ingredients.changed() {
+            outcome.warnings.push(Warning::ChangedDuringRun(changed.into()));
+        }
+        outcome
+    }
+
+    fn failure(&self, file: &FileReport, error: Error) -> Status {
+        let output = file.output.as_deref();
+        let exists =
+            error.io_kind() == Some(std::io::ErrorKind::AlreadyExists) && output.is_some_and(Path::exists);
+        match output {
+            // Another run wrote it after this one had looked.
+            _ if self.options.no_clobber && exists => Status::Kept,
+            Some(output) if self.pipeline.redacts() && !self.options.no_clobber => {
+                Status::Failed(remove_stale_output(&file.input, output, error))
+            }
+            _ => Status::Failed(error),
+        }
+    }
+}
+
+fn is_on_own_gpu(engine: &Engine) -> bool {
+    engine.delegate.is_none() && engine.may_use_gpu()
+}
