@@ -1,6 +1,7 @@
 """What the side-by-side benchmarks share: their inputs, their clock and their tables."""
 
 import json
+import random
 import re
 import shutil
 import statistics
@@ -56,6 +57,29 @@ def originals(photos: Sequence[Path], scratch: Path, kind: Kind) -> list[Path]:
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(save, photos))
+
+
+def mixed_jpegs(photos: Sequence[Path], scratch: Path) -> list[Path]:
+    """300 crops of the shrunken photos, saved in the many ways that a training set has."""
+    chance = random.Random(1)
+    shrunken = [Image.fromarray(mirrored(photo, 3000, 2250)).reduce(3) for photo in photos]
+    files = []
+    for index in range(300):
+        photo = shrunken[index % len(shrunken)]
+        width = chance.randint(200, 800)
+        height = chance.randint(180, 700)
+        left = chance.randint(0, photo.width - width)
+        top = chance.randint(0, photo.height - height)
+        crop = photo.crop((left, top, left + width, top + height))
+        files.append(scratch / f"mixed {index}.jpg")
+        crop.convert("L" if index % 50 == 0 else "RGB").save(
+            files[-1],
+            quality=chance.randint(75, 96),
+            subsampling=chance.choice(["4:4:4", "4:2:0"]),
+            optimize=index % 3 == 0,
+            progressive=index % 12 == 0,
+        )
+    return files
 
 
 def folder_of(sources: Sequence[Path], count: int) -> Path:

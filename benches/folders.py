@@ -1,7 +1,7 @@
 """Folders: gpublur's whole process beside libvips and OpenCV with a process a core.
 
 Usage: benches/folders.py PATH/TO/gpublur SCRATCH PHOTO... [--only PART...] [--chart FILE.png]
-The parts are speed, gpu_peer, resize, total, sizes, stages, redaction and memory.
+The parts are speed, small, gpu_peer, resize, total, sizes, stages, redaction and memory.
 SCRATCH should be in memory, such as /dev/shm. The peers' start-up is left out, and they and --cpu
 are timed on fewer files, as their rates do not depend on the number.
 Needs a GPU, nvidia-smi, pyvips, OpenCV, torchvision, Pillow and matplotlib.
@@ -31,6 +31,7 @@ from common import (
     Kind,
     folder_of,
     median_seconds,
+    mixed_jpegs,
     originals,
     print_table,
     process_megabytes,
@@ -46,7 +47,6 @@ Peer = Callable[[Path, Path, float], None]
 # The kind, σ, the device, and the files for gpublur and for the peers.
 CASES = [
     (PNG_4K, 3, "gpu", 1000, 32),
-    (Kind("1024×1024 PNG", "png", 1024, 1024), 3, "gpu", 4000, 160),
     (JPEG_12_MP, 3, "gpu", 2000, 96),
     (SMALL_JPEG, 3, "gpu", 30_000, 3200),
     (Kind("progressive 4K JPEG", "jpg", 3840, 2160, progressive=True), 3, "gpu", 320, 80),
@@ -125,6 +125,45 @@ def speed(gpublur: Path, photos: Sequence[Path], scratch: Path, chart: Path | No
             panel.set_title(f"{name}, files a second", loc="left", fontsize=10, fontweight="bold")
             panel.tick_params(length=0)
         plt.savefig(chart, dpi=100)
+
+
+def copy_rate(folder: Path) -> float:
+    """Plain copies a second, with a `cp` on each core, which is the file system's limit."""
+    out = folder.with_name("copies")
+    out.mkdir()
+    names = os.listdir(folder)
+    start = time.perf_counter()
+    copies = [subprocess.Popen(["cp", *names[core::CORES], out], cwd=folder) for core in range(CORES)]
+    assert not any(copy.wait() for copy in copies)
+    rate = len(names) / (time.perf_counter() - start)
+    shutil.rmtree(out)
+    return rate
+
+
+def small(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
+    """Small files, which go through each launch in batches."""
+    cases = [
+        ("mixed small JPEG", mixed_jpegs(photos, scratch), 30_000, 3000),
+        ("256×256 PNG", originals(photos, scratch, Kind("256", "png", 256, 256)), 30_000, 2400),
+        ("1024×1024 PNG", originals(photos, scratch, Kind("1024", "png", 1024, 1024)), 4000, 160),
+    ]
+    rows = []
+    with peer_pool() as pool:
+        for name, sources, files, peer_files in cases:
+            peers = peer_rates(pool, folder_of(sources, peer_files), 3)
+            folder = folder_of(sources, files)
+            rate = files / timed(gpublur, folder, "--radius 3 --gpu")
+            outputs = (file for out in peers for file in sorted(out.iterdir())[: len(sources)])
+            pool.starmap(check_psnr, [(scratch / "out" / theirs.name, theirs) for theirs in outputs])
+            cores = os.sched_getaffinity(0)
+            os.sched_setaffinity(0, sorted(cores)[:4])
+            on_four = files / timed(gpublur, folder, "--radius 3 --gpu", runs=1)
+            os.sched_setaffinity(0, cores)
+            figures = [f"{figure:.0f}" for figure in (rate, on_four, copy_rate(folder), *peers.values())]
+            rows.append([f"{files} × {name}", *figures, f"{rate / max(peers.values()):.1f}×"])
+    print_table(
+        ["files", "files a second", "on 4 cores", "copies", "libvips", "OpenCV", "against the faster"], rows
+    )
 
 
 def gpu_peer(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
@@ -297,7 +336,8 @@ def redaction(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
 
 def main() -> None:
     parts: dict[str, Callable[[Path, Sequence[Path], Path], None]] = {
-        part.__name__: part for part in (speed, gpu_peer, resize, total, sizes, stages, redaction, memory)
+        part.__name__: part
+        for part in (speed, small, gpu_peer, resize, total, sizes, stages, redaction, memory)
     }
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("gpublur", type=Path)
