@@ -1,4 +1,4 @@
-//! HDR's two curves, PQ and HLG, and the tone transform that brings them to sRGB.
+//! HDR's two curves, PQ and HLG, and the tone mapping that brings them to sRGB.
 //!
 //! Light is counted in reference whites, which ITU-R BT.2408 puts at 203 cd/m².
 

@@ -211,7 +211,7 @@ pub fn unwritten(coding: &Coding, carrying: Option<&Carrying>, output: &File) ->
             mastering.light_levels.is_some_and(|levels| levels != [0; 2])
                 && report.mastering().light_levels.is_none(),
         ),
-        ("360° transform", sphere.is_some() && report.sphere().is_none()),
+        ("360° mapping", sphere.is_some() && report.sphere().is_none()),
         ("stereo layout", stereo_mode.is_some() && report.stereo_mode().is_none()),
         ("field order", coding.clip.first_field.is_some() && report.first_field().is_none()),
     ];

@@ -117,7 +117,7 @@ fn a_label_that_does_not_parse_or_fit_names_its_file_and_line() {
             ["is for a 80×60", "40×30"],
         ),
         ("json", COCO.replace("\"score\": 0.5", "\"attributes\": {\"rotation\": 45}"), ["line 5", "rotated"]),
-        ("yolo", "0 20 15 8 6".into(), ["line 1", "not a share"]),
+        ("yolo", "0 20 15 8 6".into(), ["line 1", "not a fraction"]),
         ("yolo", "0 0.5 0.5 0.2 0.2 0.9 1".into(), ["line 1", "triangle"]),
     ] {
         by_labels(&sandbox, kind, &labels, "--unlabelled copy").expect(1, &words);

@@ -49,7 +49,12 @@ fn parts(sandbox: &Sandbox, path: &str) -> Vec<String> {
         // ExifTool does not know the formats that have no tags.
         let groups = "-EXIF:all -XMP:all -IPTC:all -ICC_Profile:all -Comment";
         let tags = sandbox.script(&format!("exiftool -short2 {groups} {NOT_PARTS} {path} || true"));
-        let frames = crate::files::frames::all_frames(&sandbox.read(path)).len();
+        // A TGA has one frame, and no signature by which to know its bytes.
+        let frames = if path.ends_with(".tga") {
+            1
+        } else {
+            crate::files::frames::all_frames(&sandbox.read(path)).len()
+        };
         let image = gpublur::FileOptions::new().frame(0).open(sandbox.path(path)).unwrap();
         format!("{tags}{frames} frames of {:?} and {:?}", image.channels(), image.depth())
     };
