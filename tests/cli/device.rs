@@ -55,7 +55,7 @@ impl Driver {
             "-DVERSION={version} -DMODE={compute_mode} -DINIT={init} -DCONTEXT={context} -DPTX={ptx}"
         );
         sandbox
-            .shell(&format!("cc -shared -fPIC {macros} driver/cuda.c -o driver/libcuda.so"))
+            .shell(&format!("cc -shared -fPIC {macros} driver/cuda.c -o driver/libcuda.so.1"))
             .expect(0, &[]);
         sandbox
     }

@@ -10,7 +10,7 @@ const SHIM: &str = r#"
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-#define REAL(name) ((typeof(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
+#define REAL(name) ((typeof(name) *)dlsym(dlopen(DRIVER, RTLD_NOW), #name))
 static _Atomic int launches;
 static int strikes(const char *trouble) { return launches >= atoi(getenv("AFTER")) && !strcmp(getenv("TROUBLE"), trouble); }
 int cuLaunchKernel(void *kernel, unsigned x, unsigned y, unsigned z, unsigned a, unsigned b, unsigned c,
@@ -19,15 +19,18 @@ int cuLaunchKernel(void *kernel, unsigned x, unsigned y, unsigned z, unsigned a,
   if (strikes("fault")) memset(args[0], 0x40, 8);
   return REAL(cuLaunchKernel)(kernel, x, y, z, a, b, c, shared, stream, args, extra);
 }
-int cuMemAllocAsync(void *address, size_t bytes, void *stream) {
-  return strikes("memory") ? 2 : REAL(cuMemAllocAsync)(address, bytes, stream);
+int cuMemAllocFromPoolAsync(void *address, size_t bytes, void *pool, void *stream) {
+  return strikes("memory") ? 2 : REAL(cuMemAllocFromPoolAsync)(address, bytes, pool, stream);
 }
 "#;
 
 pub fn build_shim(sandbox: &Sandbox) {
     sandbox.write("driver/shim.c", SHIM);
-    // Linked to the driver, so that every other function is found there.
-    sandbox.shell("cc -shared -fPIC driver/shim.c -o driver/libcuda.so -Wl,--no-as-needed $(ldconfig -p | awk '/libcuda.so.1 / { print $NF; exit }')").expect(0, &[]);
+    // It is linked to the driver by that one's whole path, so that every other function is found there.
+    let script = r#"real=$(ldconfig -p | awk '/libcuda.so.1 / { print $NF; exit }') &&
+        cc -shared -x c /dev/null -Wl,-soname,$real -o driver/path.so &&
+        cc -shared -fPIC -DDRIVER=\"$real\" driver/shim.c -o driver/libcuda.so.1 -Wl,--no-as-needed driver/path.so"#;
+    sandbox.shell(script).expect(0, &[]);
 }
 
 fn loses_no_file(trouble: &str, cause: &str) {

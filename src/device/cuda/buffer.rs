@@ -14,7 +14,8 @@ use crate::image::window::Window;
 /// order, after the work that uses it, once every clone and window is dropped.
 #[derive(Clone)]
 pub struct GpuBuffer {
-    memory: Arc<DeviceSlice<u8>>,
+    /// It is `None` for memory that is borrowed, which is never changed.
+    memory: Option<Arc<DeviceSlice<u8>>>,
     address: u64,
     pitch: usize,
     pub shape: Shape,
@@ -60,12 +61,22 @@ impl GpuBuffer {
         Ok((0..count).map(part).collect())
     }
 
+    /// Returns a buffer of the caller's memory, if its rows are aligned at both ends.
+    ///
+    /// # Safety
+    /// The memory must hold these rows, and stay as it is until the work that uses the buffer has run.
+    pub unsafe fn borrowed(address: u64, pitch: usize, shape: Shape) -> Option<Self> {
+        let is_aligned = [address as usize, pitch, shape.row_bytes()].iter().all(|own| own.is_multiple_of(ROW_ALIGNMENT));
+        let fits = (shape.row_bytes()..=i32::MAX as usize).contains(&pitch);
+        (is_aligned && fits).then_some(Self { memory: None, address, pitch, shape })
+    }
+
     fn of(memory: DeviceSlice<u8>, shape: Shape) -> Self {
-        Self { address: memory.address(), memory: Arc::new(memory), pitch: pitch(shape), shape }
+        Self { address: memory.address(), memory: Some(Arc::new(memory)), pitch: pitch(shape), shape }
     }
 
     pub fn is_shared(&self) -> bool {
-        Arc::strong_count(&self.memory) > 1
+        self.memory.as_ref().is_none_or(|memory| Arc::strong_count(memory) > 1)
     }
 
     pub fn view(&self) -> GpuView<'_> {

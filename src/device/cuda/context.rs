@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicU64;
 
-use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute, CUmemPool_attribute};
+use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute, CUmemAllocationType, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool};
 
 use super::driver::{self, DriverError, DriverResult};
 use super::embedded::{EMBEDDED, NVCC_MAJOR};
@@ -114,8 +114,8 @@ impl CudaDevice {
 pub struct Context {
     raw: CUcontext,
     pub device: CudaDevice,
-    /// Whether the GPU has the stream-ordered allocator.
-    pub has_pool: bool,
+    /// The stream-ordered allocator, if the GPU has one. The GPU's default pool may be another library's.
+    pub pool: Option<CUmemoryPool>,
     /// How many lists have been launched in it.
     pub launches: AtomicU64,
 }
@@ -149,7 +149,38 @@ impl Context {
         let mut raw = null_mut();
         // SAFETY: the driver gave this device, and the pointer is to a live handle.
         unsafe { driver::cuDevicePrimaryCtxRetain(&mut raw, gpu.0) }?;
-        Ok(Self { raw, device: gpu, has_pool, launches: AtomicU64::new(0) })
+        let mut context = Self { raw, device: gpu, pool: None, launches: AtomicU64::new(0) };
+        if has_pool {
+            context.pool = Some(context.new_pool()?);
+        }
+        Ok(context)
+    }
+
+    fn new_pool(&self) -> DriverResult<CUmemoryPool> {
+        let mut pool = null_mut();
+        self.bind()?;
+        // SAFETY: zero is a valid value of every field, and the pointers are to live variables.
+        unsafe {
+            let mut properties: CUmemPoolProps = std::mem::zeroed();
+            properties.allocType = CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED;
+            properties.location.type_ = CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
+            properties.location.id = self.device.0;
+            driver::cuMemPoolCreate(&mut pool, &properties)?;
+        }
+        Ok(pool)
+    }
+
+    /// Gives back the freed memory beyond so many bytes.
+    pub fn trim(&self, bytes: u64) -> DriverResult {
+        // SAFETY: the pool lives as long as `self`.
+        self.pool.map_or(Ok(()), |pool| unsafe { driver::cuMemPoolTrimTo(pool, bytes as usize) })
+    }
+
+    /// Waits for all the work on this GPU in this process, whichever library queued it.
+    pub fn wait_for_all(&self) -> DriverResult {
+        self.bind()?;
+        // SAFETY: the context is current.
+        unsafe { driver::cuCtxSynchronize() }
     }
 
     /// Makes this the calling thread's context. That only sets a thread-local variable.
@@ -182,14 +213,10 @@ impl Context {
         attribute: CUmemPool_attribute,
         mut new: u64,
     ) -> DriverResult<Option<u64>> {
-        if !self.has_pool {
-            return Ok(None);
-        }
-        let mut pool = null_mut();
+        let Some(pool) = self.pool else { return Ok(None) };
         let mut old = 0_u64;
-        // SAFETY: the GPU has a pool, and both attributes that are passed here are 64-bit integers.
+        // SAFETY: the pool is live, and both attributes that are passed here are 64-bit integers.
         unsafe {
-            driver::cuDeviceGetMemPool(&mut pool, self.device.0)?;
             driver::cuMemPoolGetAttribute(pool, attribute, (&raw mut old).cast())?;
             driver::cuMemPoolSetAttribute(pool, attribute, (&raw mut new).cast())?;
         }
@@ -199,7 +226,28 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        // SAFETY: the pool is not used again, and the driver frees it once its last block is.
+        _ = self.pool.map(|pool| unsafe { driver::cuMemPoolDestroy(pool) });
         // SAFETY: this balances the retain in `start`, and nothing that was made in the context is left.
         _ = unsafe { driver::cuDevicePrimaryCtxRelease_v2(self.device.0) };
+    }
+}
+
+/// Puts a thread's context back when it is dropped. To other libraries, that context is the current device.
+pub struct CallersContext(CUcontext);
+
+impl CallersContext {
+    pub fn save() -> Self {
+        let mut context = null_mut();
+        // SAFETY: the pointer is to a live handle, which stays null if CUDA has not started.
+        _ = unsafe { driver::cuCtxGetCurrent(&mut context) };
+        Self(context)
+    }
+}
+
+impl Drop for CallersContext {
+    fn drop(&mut self) {
+        // SAFETY: the context was current on this thread, or is null for none.
+        _ = unsafe { driver::cuCtxSetCurrent(self.0) };
     }
 }

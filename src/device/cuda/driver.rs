@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use cudarc::driver::sys::{
     self, CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUmemPool_attribute, CUmemoryPool, CUmodule, CUstream,
+    CUfunction_attribute, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool, CUmodule, CUstream,
 };
 use libloading::Library;
 
@@ -37,6 +37,7 @@ impl DriverError {
     fn meaning(self) -> Message {
         match self.0 {
             2 => message!["the GPU is out of memory; free some, or use ", Setting::Cpu],
+            3 => "CUDA is not started, and cannot be after a fork; start processes with spawn".into(),
             34 => "libcuda is the toolkit's stub, not a driver; check LD_LIBRARY_PATH".into(),
             46 => message!["the GPU is busy: it is in exclusive mode, and another program has it; wait, or use ", Setting::Cpu],
             100 => "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES".into(),
@@ -74,7 +75,8 @@ fn library() -> Option<&'static Library> {
     static LIBRARY: OnceLock<Option<Library>> = OnceLock::new();
     // SAFETY: this only loads NVIDIA's library, whose initialisers are sound to run at any time.
     let load = |name| unsafe { Library::new(name) }.ok();
-    LIBRARY.get_or_init(|| ["libcuda.so", "libcuda.so.1", "nvcuda.dll"].into_iter().find_map(load)).as_ref()
+    // The name with no version can be the toolkit's stub.
+    LIBRARY.get_or_init(|| ["libcuda.so.1", "libcuda.so", "nvcuda.dll"].into_iter().find_map(load)).as_ref()
 }
 
 pub fn is_installed() -> bool {
@@ -125,10 +127,11 @@ checked_entry_points! {
     cuDeviceGetName(name: *mut c_char, len: c_int, device: CUdevice);
     cuDeviceGetAttribute(value: *mut c_int, attribute: CUdevice_attribute, device: CUdevice);
     cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
-    cuDeviceGetMemPool(pool: *mut CUmemoryPool, device: CUdevice);
     cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
     cuDevicePrimaryCtxRelease_v2(device: CUdevice);
     cuCtxSetCurrent(context: CUcontext);
+    cuCtxGetCurrent(context: *mut CUcontext);
+    cuCtxSynchronize();
 
     cuModuleLoadData(module: *mut CUmodule, code: *const c_void);
     cuModuleUnload(module: CUmodule);
@@ -143,7 +146,10 @@ checked_entry_points! {
     cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     cuMemPoolSetAttribute(pool: CUmemoryPool, attribute: CUmemPool_attribute, value: *mut c_void);
     cuMemPoolGetAttribute(pool: CUmemoryPool, attribute: CUmemPool_attribute, value: *mut c_void);
-    cuMemAllocAsync(address: *mut CUdeviceptr, bytes: usize, stream: CUstream);
+    cuMemPoolCreate(pool: *mut CUmemoryPool, properties: *const CUmemPoolProps);
+    cuMemPoolDestroy(pool: CUmemoryPool);
+    cuMemPoolTrimTo(pool: CUmemoryPool, bytes: usize);
+    cuMemAllocFromPoolAsync(address: *mut CUdeviceptr, bytes: usize, pool: CUmemoryPool, stream: CUstream);
     cuMemFreeAsync(address: CUdeviceptr, stream: CUstream);
     cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
     cuMemFree_v2(address: CUdeviceptr);

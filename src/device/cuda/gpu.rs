@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use cudarc::driver::sys::CUdevice_attribute;
 
 use super::context::{Context, Unavailable};
+use super::lending::Lender;
 use super::modules::Modules;
 use crate::device::abi::COPY_ROWS;
 use crate::image::Depth;
@@ -17,6 +18,7 @@ const MOST_BYTES_IN_FLIGHT: u64 = 2560 << 20;
 pub struct Gpu {
     pub context: Arc<Context>,
     pub modules: Modules,
+    pub lender: Lender,
     pub multiprocessors: usize,
     pub name: String,
     /// The memory that the files in flight may take together.
@@ -33,6 +35,7 @@ impl Gpu {
         let budget_bytes = MOST_BYTES_IN_FLIGHT.min(context.free_bytes()? as u64 / 2);
         context.keep_freed_memory(u64::MAX)?;
         let gpu = Self {
+lender: Lender::new(context.clone()),
             modules: Modules::new(context.clone())?,
             multiprocessors: context
                 .device

@@ -1,5 +1,6 @@
 //! An NVIDIA GPU as a device. The driver is loaded at run time, so the same binary starts without one.
 
+pub mod lending;
 pub mod buffer;
 pub mod context;
 pub mod driver;

@@ -101,8 +101,8 @@ impl Queue {
         let stream = self.handle()?;
         // SAFETY: the context is current, and the pointer is to a live integer.
         unsafe {
-            if self.context.has_pool {
-                driver::cuMemAllocAsync(&mut address, bytes, stream)?;
+            if let Some(pool) = self.context.pool {
+                driver::cuMemAllocFromPoolAsync(&mut address, bytes, pool, stream)?;
             } else {
                 driver::cuMemAlloc_v2(&mut address, bytes)?;
             }
@@ -145,7 +145,7 @@ impl Queue {
         // SAFETY: the block came from `allocate_block`, and only this stream has used it. It is freed
         // in the stream's order, or after waiting for the stream.
         _ = unsafe {
-            if self.context.has_pool {
+            if self.context.pool.is_some() {
                 driver::cuMemFreeAsync(block.address, stream)
             } else {
                 self.wait().and_then(|()| driver::cuMemFree_v2(block.address))
