@@ -51,7 +51,8 @@ pub fn needs_srgb(shape: Shape, metadata: &Metadata, format: Format, options: &F
     (options.to_srgb || cannot_be_said) && (colour.icc.is_some() || colour.chunks_deny_srgb())
 }
 
-fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
+/// Converts an image to sRGB if it [`needs_srgb`].
+pub fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
     let Fitting { format, options, .. } = fitting;
     let hdr = Hdr::of(&image.metadata().colour);
     if !needs_srgb(image.shape(), image.metadata(), format, options) {
@@ -108,8 +109,10 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
         losses.push(Loss::Colour { format: format.name() });
     }
 
-    // Integers are sRGB and floats are linear light; a mask's values are neither.
-    let curved = from.depth.is_float() != depth.is_float() && !image.metadata().is_mask && !are_counts;
+    // Integers are sRGB and floats are linear light, unless a profile says otherwise. A mask's values are neither.
+    let was_light = icc::is_light(&image.metadata().colour, from.depth);
+    let is_light = depth.is_float() && (was_light || !writer.holds_profile);
+    let curved = was_light != is_light && !image.metadata().is_bare && !are_counts;
     let ground = typed::samples(options.background, &image.metadata().colour, from.depth)
         .map(|level| level / from.depth.full_scale());
     let curves = curved.then(|| (srgb::fast_to_linear(), srgb::fast_from_linear()));
@@ -128,7 +131,7 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
         }
     };
     let mut fitted = image.clone();
-    if (channels, depth) != (from.channels, from.depth) {
+    if curved || (channels, depth) != (from.channels, from.depth) {
         fitted = convert::map_pixels(image, channels, depth, &change)?;
     }
     if let Some(adapt) = writer.adapt {

@@ -1,13 +1,15 @@
 //! Keeps a colour profile and its pixels in step.
 
+use moxcms::ToneReprCurve;
 use moxcms::{CicpProfile, ColorProfile, DataColorSpace, Layout, MatrixCoefficients, TransformOptions};
 use rayon::prelude::*;
+use std::sync::LazyLock;
 
 use crate::error::Result;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Colour, Metadata};
 use crate::image::sample::with_sample;
-use crate::image::{Channels, Image, Shape, convert};
+use crate::image::{Channels, Depth, Image, Shape, convert};
 
 /// The profile for pixels with these channels, if it or a translation of it describes them.
 pub fn for_channels(profile: &[u8], channels: Channels) -> Option<Vec<u8>> {
@@ -21,6 +23,11 @@ pub fn for_channels(profile: &[u8], channels: Channels) -> Option<Vec<u8>> {
             rgb.cicp = None;
             rgb.description = None;
             encoded(&rgb)
+        }
+        (b"RGB ", false) => {
+            let mut grey = ColorProfile::new_gray_with_gamma(1.0);
+            grey.gray_trc = Some(curve_of(profile)?);
+            encoded(&grey)
         }
         _ => None,
     }
@@ -169,4 +176,24 @@ pub fn to_srgb(image: &Image, profile: &[u8]) -> Result<Option<Image>> {
     }))?;
     converted.bands.clone_from(&image.bands);
     Ok(Some(converted.with_metadata(metadata)))
+}
+
+/// Returns a profile's curve for grey, or for green.
+fn curve_of(profile: &[u8]) -> Option<ToneReprCurve> {
+    let parsed = ColorProfile::new_from_slice(profile).ok()?;
+    parsed.gray_trc.or(parsed.green_trc)
+}
+
+/// Whether samples of this depth are linear light. Floats are, unless their profile gives them a curve.
+pub fn is_light(colour: &Colour, depth: Depth) -> bool {
+    let middle = || Some(curve_of(colour.icc.as_deref()?)?.make_linear_evaluator().ok()?.evaluate_value(0.5));
+    depth.is_float()
+        && !colour.code_points().is_some_and(|[_, transfer, ..]| matches!(transfer, 16 | 18))
+        && middle().is_none_or(|light| light > 0.45)
+}
+
+/// Gives integers that are to become floats a profile, so that they are not taken for linear light.
+pub fn state_curve(colour: &mut Colour) {
+    static SRGB: LazyLock<Option<Vec<u8>>> = LazyLock::new(|| encoded(&ColorProfile::new_srgb()));
+    colour.icc = profile_of(colour).or_else(|| SRGB.clone());
 }

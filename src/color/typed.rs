@@ -40,8 +40,11 @@ fn converted(typed: Color, space: &Colour, is_float: bool) -> Option<[f32; 3]> {
         return Some(icc::matrix_between(&srgb, &own).map(weigh))
             .filter(|all| all.iter().all(|own| own.is_finite()));
     }
-    let profile = icc::profile_of(space)
-        .filter(|profile| typed != Color::rgb(255, 255, 255) && !icc::is_srgb(profile))?;
+    let profile = icc::profile_of(space).filter(|_| typed != Color::rgb(255, 255, 255))?;
+    if icc::is_srgb(&profile) {
+        // Floats that have this profile are on its curve.
+        return is_float.then(|| typed.0.map(|level| f32::from(level) / 255.0));
+    }
     let own = ColorProfile::new_from_slice(&icc::for_channels(&profile, Channels::Rgb)?).ok()?;
     let transform =
         srgb.create_transform_16bit(Layout::Rgb, &own, Layout::Rgb, TransformOptions::default()).ok()?;

@@ -1,6 +1,7 @@
 //! What Rust shares with all the kernels.
 
-use super::declare::{ONE, kernels, shared_structs};
+use super::declare::{BY_CHANNELS, ONE, kernels, shared_structs};
+use crate::image::Depth;
 
 pub const BLOCK_THREADS: usize = 256;
 /// Rows on the GPU start at multiples of this many bytes, so a 16-byte access never leaves one.
@@ -14,6 +15,14 @@ pub const EDGE_MIRROR: usize = 1;
 pub const EDGE_WRAP: usize = 2;
 pub const EDGE_ZERO: usize = 3;
 
+/// These are in the order of `Depth`'s variants.
+pub const DEPTH_U8: usize = 0;
+pub const DEPTH_U16: usize = 1;
+pub const DEPTH_F16: usize = 2;
+const _: () = assert!(
+    Depth::U8 as usize == DEPTH_U8 && Depth::U16 as usize == DEPTH_U16 && Depth::F16 as usize == DEPTH_F16
+);
+
 shared_structs! {
     /// An image in device memory.
     struct Plane {
@@ -23,10 +32,25 @@ shared_structs! {
         height: i32,
     }
 
+    /// An image with its pixel type, for the kernels that take any.
+    struct TypedPlane {
+        plane: Plane,
+        channels: i32,
+        depth: i32,
+    }
+
     /// The widths are in bytes. A source with an address of 0 gives zeros.
     struct CopyArgs {
         source: Plane,
         target: Plane,
+    }
+
+    /// An image, and the same in an array with any strides.
+    struct StridedArgs {
+        image: Plane,
+        address: u64,
+        /// The bytes from one row, one pixel and one channel to the next, in two's complement.
+        strides: [u64; 3],
     }
 
     /// How stored samples become the numbers that are averaged.
@@ -41,5 +65,9 @@ shared_structs! {
 kernels! {
     "device/copy" => {
         COPY_ROWS("copy_rows", CopyArgs, ONE);
+    }
+    "device/strided" => {
+        GATHER("gather_c#", StridedArgs, BY_CHANNELS);
+        SCATTER("scatter_c#", StridedArgs, BY_CHANNELS);
     }
 }

@@ -1,6 +1,8 @@
 //! The operations, a folder each. To add one, declare its module and give it a line of `steps!`.
 
 pub mod blur;
+pub mod convert;
+pub mod crop;
 pub mod mask;
 pub mod particles;
 pub mod redact;
@@ -68,6 +70,10 @@ steps! {
     Resize, Fit in resize;
     /// Sharpens the image.
     Sharpen in sharpen;
+    /// Cuts the image to a rectangle.
+    Crop in crop;
+    /// Changes the image's channels or its depth.
+    Convert in convert;
 }
 
 pub trait ExampleVisitor {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::queue::DeviceSlice;
 use super::stream::Stream;
-use crate::device::abi::{BLOCK_THREADS, Plane, ROW_ALIGNMENT};
+use crate::device::abi::{BLOCK_THREADS, Plane, ROW_ALIGNMENT, TypedPlane};
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::window::Window;
@@ -66,7 +66,8 @@ impl GpuBuffer {
     /// # Safety
     /// The memory must hold these rows, and stay as it is until the work that uses the buffer has run.
     pub unsafe fn borrowed(address: u64, pitch: usize, shape: Shape) -> Option<Self> {
-        let is_aligned = [address as usize, pitch, shape.row_bytes()].iter().all(|own| own.is_multiple_of(ROW_ALIGNMENT));
+        let is_aligned =
+            [address as usize, pitch, shape.row_bytes()].iter().all(|own| own.is_multiple_of(ROW_ALIGNMENT));
         let fits = (shape.row_bytes()..=i32::MAX as usize).contains(&pitch);
         (is_aligned && fits).then_some(Self { memory: None, address, pitch, shape })
     }
@@ -104,6 +105,19 @@ impl GpuView<'_> {
     pub fn plane(self) -> Plane {
         let Shape { width, height, .. } = self.shape;
         Plane { address: self.address, pitch: self.pitch as u32, width: width as i32, height: height as i32 }
+    }
+
+    pub fn typed(self) -> TypedPlane {
+        TypedPlane {
+            plane: self.plane(),
+            channels: self.shape.channels.count() as i32,
+            depth: self.shape.depth as i32,
+        }
+    }
+
+    /// Returns the blocks of a kernel that has a thread for every pixel.
+    pub fn pixel_blocks(self) -> usize {
+        self.shape.pixels().div_ceil(BLOCK_THREADS)
     }
 
     /// The window's rows may not be aligned, so it suits only copies and kernels that take a pixel at a time.

@@ -4,7 +4,10 @@ use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicU64;
 
-use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute as Attribute, CUmemAllocationType, CUmemLocationType, CUmemPool_attribute, CUmemPoolProps, CUmemoryPool};
+use cudarc::driver::sys::{
+    CUcontext, CUdevice, CUdevice_attribute as Attribute, CUmemAllocationType, CUmemLocationType,
+    CUmemPool_attribute, CUmemPoolProps, CUmemoryPool,
+};
 
 use super::driver::{self, DriverError, DriverResult};
 use super::embedded::{EMBEDDED, NVCC_MAJOR};

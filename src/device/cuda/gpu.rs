@@ -35,7 +35,7 @@ impl Gpu {
         let budget_bytes = MOST_BYTES_IN_FLIGHT.min(context.free_bytes()? as u64 / 2);
         context.keep_freed_memory(u64::MAX)?;
         let gpu = Self {
-lender: Lender::new(context.clone()),
+            lender: Lender::new(context.clone()),
             modules: Modules::new(context.clone())?,
             multiprocessors: context
                 .device

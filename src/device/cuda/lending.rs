@@ -35,7 +35,9 @@ impl Lender {
         }
         let mut returned = self.returned.lock().unwrap();
         returned.push(memory);
-        if returned.len() < MOST_RETURNED_BLOCKS && returned.iter().map(DeviceSlice::len).sum::<usize>() < MOST_RETURNED_BYTES {
+        if returned.len() < MOST_RETURNED_BLOCKS
+            && returned.iter().map(DeviceSlice::len).sum::<usize>() < MOST_RETURNED_BYTES
+        {
             return;
         }
         let _callers = CallersContext::save();

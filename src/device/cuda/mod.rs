@@ -1,6 +1,5 @@
 //! An NVIDIA GPU as a device. The driver is loaded at run time, so the same binary starts without one.
 
-pub mod lending;
 pub mod buffer;
 pub mod context;
 pub mod driver;
@@ -10,6 +9,7 @@ pub mod inspect;
 pub mod lane_copies;
 pub mod lanes;
 pub mod launch;
+pub mod lending;
 pub mod modules;
 pub mod queue;
 pub mod recording;

@@ -31,8 +31,8 @@ pub struct Metadata {
     pub transform: Transform,
     /// What the source holds and no output will, such as a gain map.
     pub left_out: Vec<Loss>,
-    /// Its samples are coverage, not light.
-    pub is_mask: bool,
+    /// Its samples are bare numbers, such as a mask's, and not light.
+    pub is_bare: bool,
     /// It is the mask that gpublur drew, and may replace.
     pub drawn_mask: bool,
     /// Something in it was hidden, so where and by whom it was taken should be too.

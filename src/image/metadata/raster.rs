@@ -20,6 +20,16 @@ pub struct Raster {
     pub stack: Option<Arc<Stack>>,
 }
 
+impl Raster {
+    /// Whether the samples are heights, counts or the like, whose numbers matter more than their look.
+    pub fn holds_measurements(&self) -> bool {
+        self.integers.is_some()
+            || self.nodata.is_some()
+            || self.georeference.is_some()
+            || self.stack.is_some()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Integers {
     I8,

@@ -1,0 +1,33 @@
+//! What Rust shares with `kernels/convert/`.
+
+use crate::device::abi::TypedPlane;
+use crate::device::declare::{ONE, kernels, shared_structs};
+
+pub const CURVE_NONE: usize = 0;
+pub const CURVE_TO_LIGHT: usize = 1;
+pub const CURVE_FROM_LIGHT: usize = 2;
+
+shared_structs! {
+    /// What is done to a pixel on its way to another type, in the order of the fields.
+    struct Recoding {
+        /// The samples are measurements, so they are not scaled and nothing else is done. The channels stay.
+        keeps_numbers: i32,
+        flattens: i32,
+        /// The colour that it is flattened onto, with white as 1.
+        ground: [f32; 3],
+        curve: i32,
+        to_grey: i32,
+    }
+
+    struct ConvertArgs {
+        source: TypedPlane,
+        target: TypedPlane,
+        recoding: Recoding,
+    }
+}
+
+kernels! {
+    "convert/convert" => {
+        CONVERT("convert", ConvertArgs, ONE);
+    }
+}

@@ -1,0 +1,157 @@
+//! Changes of the channels and of the depth.
+
+pub mod abi;
+mod recoding;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::color::rgb::Color;
+use crate::color::{icc, typed};
+use crate::device::Backend;
+use crate::error::Result;
+use crate::image::metadata::Metadata;
+use crate::image::{Channels, Depth, Shape};
+use crate::region::placement::Placement;
+use crate::step::example::OwnExample;
+use crate::step::frame::{Frame, Frames};
+use crate::step::operation::Operation;
+use crate::step::plan::Effect;
+use crate::step::stage::Stage;
+use abi::{CURVE_FROM_LIGHT, Recoding};
+
+/// A change of the pixel type. With nothing set, it leaves the pixels as they are.
+///
+/// White stays white, and the picture looks the same. A map or a microscope's stack keeps its numbers instead.
+///
+/// ```
+/// use gpublur::{Channels, Convert, Depth};
+///
+/// let for_training = Convert::new().channels(Channels::Rgb).depth(Depth::U8);
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Convert {
+    channels: Option<Channels>,
+    depth: Option<Depth>,
+    background: Color,
+}
+
+impl Default for Convert {
+    fn default() -> Self {
+        Self { channels: None, depth: None, background: Color::rgb(255, 255, 255) }
+    }
+}
+
+impl Convert {
+    /// A conversion that changes nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives the image these channels. Grey is Rec. 601's luma, and an image that loses its alpha is flattened.
+    #[must_use]
+    pub fn channels(self, channels: Channels) -> Self {
+        Self { channels: Some(channels), ..self }
+    }
+
+    /// Gives the image this type of sample.
+    #[must_use]
+    pub fn depth(self, depth: Depth) -> Self {
+        Self { depth: Some(depth), ..self }
+    }
+
+    /// Sets the colour that it is flattened onto; white by default.
+    #[must_use]
+    pub fn background(self, background: Color) -> Self {
+        Self { background, ..self }
+    }
+
+    pub(crate) const EXAMPLES: &[OwnExample<Self>] =
+        &[OwnExample::new("convert", |_| Ok(Self::new().channels(Channels::Grey)))];
+
+    fn convert(&self, backend: &Backend, frame: &mut Frame, to: Shape) -> Result<()> {
+        let from = frame.buffer.shape();
+        let metadata = Arc::make_mut(&mut frame.metadata);
+        let ground = typed::samples(self.background, &metadata.colour, from.depth);
+        let mut recoding = Recoding {
+            flattens: (from.channels.has_alpha() && !to.channels.has_alpha()).into(),
+            ground: ground.map(|level| level / from.depth.full_scale()),
+            to_grey: (from.channels.has_colour() && !to.channels.has_colour()).into(),
+            ..Recoding::PLAIN
+        };
+        if metadata.raster.holds_measurements() && to.channels == from.channels {
+            recoding.keeps_numbers = 1;
+        } else if from.depth != to.depth {
+            recoding.curve = change_of_curve(metadata, from.depth, to.depth) as i32;
+            metadata.raster.nodata = None;
+        }
+        if self.depth.is_some() {
+            metadata.raster.integers = None;
+        }
+        frame.buffer = recoding.run(backend, &frame.buffer, to.channels, to.depth)?;
+        for band in frame.bands.iter_mut().filter(|_| from.depth != to.depth) {
+            *band = Recoding { keeps_numbers: recoding.keeps_numbers, ..Recoding::PLAIN }.run(
+                backend,
+                band,
+                Channels::Grey,
+                to.depth,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the curve that samples go through between two depths, and has the metadata say what they then are.
+fn change_of_curve(metadata: &mut Metadata, from: Depth, to: Depth) -> usize {
+    let was_light = icc::is_light(&metadata.colour, from);
+    if metadata.is_bare || from.is_float() == to.is_float() {
+        abi::CURVE_NONE
+    } else if was_light {
+        metadata.colour = Default::default();
+        CURVE_FROM_LIGHT
+    } else {
+        if to.is_float() {
+            icc::state_curve(&mut metadata.colour);
+        }
+        abi::CURVE_NONE
+    }
+}
+
+impl Operation for Convert {
+    fn name(&self) -> &'static str {
+        "convert"
+    }
+
+    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+        let from = input.shape;
+        let to = Shape {
+            channels: self.channels.unwrap_or(from.channels),
+            depth: self.depth.unwrap_or(from.depth),
+            ..from
+        };
+        Ok(if to == from { Effect::none(input, frames) } else { Effect::new_image(to, input, frames) })
+    }
+
+    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        let work = |backend: &Backend, frame: &mut Frame, effect: &Effect| {
+            if effect.changes_pixels {
+                return self.convert(backend, frame, effect.output.shape);
+            }
+            // Signed and 32-bit integers are held as f32 already.
+            if self.depth.is_some() && frame.metadata.raster.integers.is_some() {
+                Arc::make_mut(&mut frame.metadata).raster.integers = None;
+            }
+            Ok(())
+        };
+        Ok(stage.each_frame(frames, Box::new(work)))
+    }
+
+    fn takes_planes(&self) -> bool {
+        self.channels.is_none() && self.depth.is_none()
+    }
+
+    fn mixes_pixels(&self) -> bool {
+        false
+    }
+}
