@@ -21,6 +21,7 @@
 
 #![warn(missing_docs)]
 
+pub mod arrays;
 mod batch;
 mod budget;
 mod codec;

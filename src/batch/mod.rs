@@ -7,7 +7,7 @@ mod find;
 mod job;
 mod journal;
 pub mod one_file;
-mod one_image;
+pub mod one_image;
 mod other_files;
 pub mod protection;
 mod receipt;

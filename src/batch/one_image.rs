@@ -89,7 +89,7 @@ impl Engine {
         options: &FileOptions,
         out: &mut dyn Write,
     ) -> Result<Outcome> {
-        self.write(image, Sink::File(format, &CallersWriter(RefCell::new(out))), options)
+        self.write(image, Sink::File(format, &CallersWriter::new(out)), options)
     }
 
     fn write(&self, image: &Image, sink: Sink, options: &FileOptions) -> Result<Outcome> {
@@ -99,7 +99,13 @@ impl Engine {
     }
 }
 
-struct CallersWriter<'a>(RefCell<&'a mut dyn Write>);
+pub struct CallersWriter<'a>(RefCell<&'a mut dyn Write>);
+
+impl<'a> CallersWriter<'a> {
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self(RefCell::new(out))
+    }
+}
 
 impl Destination for CallersWriter<'_> {
     fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {

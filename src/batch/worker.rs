@@ -23,15 +23,12 @@ use crate::run::engine::Engine;
 use crate::run::pipeline::Pipeline;
 use crate::run::source::Source;
 use crate::run::task::peak_bytes;
-use crate::run::together::{contain_panic, lane_bytes};
+use crate::run::together::{ENOUGH_LANE_BYTES, MOST_LANES, contain_panic, lane_bytes};
 
 /// The most memory that the inputs' own bytes take at once.
 const FILE_BYTES_IN_FLIGHT: u64 = 512 << 20;
 /// The most memory that their pixels take at once, which is about thirty 12-megapixel photos.
 const PIXEL_BYTES_IN_FLIGHT: u64 = 3 << 30;
-/// The most small files that a thread takes at once, and the GPU memory at which it takes no more.
-const MOST_LANES: usize = 32;
-const ENOUGH_LANE_BYTES: u64 = 96 << 20;
 
 /// What all of a run's workers use.
 pub struct Shared<'a> {

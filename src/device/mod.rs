@@ -8,6 +8,7 @@ pub mod cpu;
 pub mod cuda;
 pub mod declare;
 pub mod edge;
+pub mod strided;
 
 pub use backend::Backend;
 pub use buffer::Buffer;

@@ -7,11 +7,13 @@ use crate::codec::failure::{Attempt, Declined};
 use crate::codec::file_options::FileOptions;
 use crate::codec::fit;
 use crate::codec::format::Format;
-use crate::codec::interface::Encoded;
+use crate::codec::interface::{Encoded, Remarks};
+use crate::codec::metadata::fit::Fitting;
 use crate::convolution::resample::ResizeFilter;
-use crate::device::Backend;
+use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
 use crate::image::metadata::video::SQUARE;
 use crate::image::{Image, Shape};
 use crate::missing;
@@ -62,6 +64,27 @@ pub fn download_square(session: &Session, mut frame: Frame) -> Result<Image> {
         frame.original = None;
     }
     download(session, frame)
+}
+
+/// Returns a frame's pixels for an array, which has no place for bands and cannot say that it is HDR.
+pub fn bare_pixels(session: &Session, frame: Frame) -> Result<Buffer> {
+    const NAME: &str = "an array";
+    if !frame.bands.is_empty() {
+        session.note_losses([Loss::Bands { format: NAME, count: frame.bands.len() }]);
+    }
+    // A TIFF has the same depths, and cannot say that either.
+    let fitting =
+        Fitting { format: Format::Tiff, options: session.options, frames: None, replaces_input: false };
+    if !fit::needs_srgb(frame.buffer.shape(), &frame.metadata, fitting.format, session.options) {
+        return Ok(frame.buffer);
+    }
+    let mut remarks = Remarks::default();
+    let image = fit::in_srgb(&download(session, frame)?, fitting, &mut remarks)?;
+    session.note_losses(remarks.losses.first().map(|_| Loss::Hdr { format: NAME }));
+    for note in remarks.notes {
+        session.warn(note);
+    }
+    session.backend().upload(&image)
 }
 
 /// Finishes a frame that is to be a file of its own.

@@ -4,6 +4,7 @@ use super::finishing::{self, Finished};
 use super::sink::{Destination, NumberedFiles, Origin, Sink};
 use super::writing::FileWriter;
 use crate::codec::format::Format;
+use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::outcome::warning::Warning;
 use crate::sequence::Sequence;
@@ -14,6 +15,7 @@ use crate::step::session::Session;
 enum Arrangement<'a> {
     Nowhere,
     Memory,
+    Buffers(&'a dyn Fn(&Backend, Buffer) -> Result<()>),
     Numbered(Format, &'a dyn NumberedFiles),
     Video(Format, &'a dyn Destination),
     /// Whole files follow each other in one output.
@@ -38,6 +40,7 @@ impl<'a> Output<'a> {
         let arrangement = match sink {
             Sink::Nowhere => Arrangement::Nowhere,
             Sink::Memory => Arrangement::Memory,
+            Sink::Buffers(take) => Arrangement::Buffers(take),
             Sink::Numbered(format, files) => Arrangement::Numbered(format, files),
             Sink::File(format, destination) => {
                 if format.is_video() || format == Format::Avif && !is_still {
@@ -58,6 +61,10 @@ impl<'a> Output<'a> {
     pub fn finish(&self, frame: Frame) -> Result<Finished> {
         let image = match self.arrangement {
             Arrangement::Nowhere => return Ok(Finished::Nothing),
+            Arrangement::Buffers(take) => {
+                let buffer = finishing::bare_pixels(self.session, frame)?;
+                return take(&self.session.backend(), buffer).map(|()| Finished::Nothing);
+            }
             Arrangement::Numbered(format, _) | Arrangement::Still(format, _) => {
                 return finishing::for_still(self.session, frame, format);
             }
@@ -77,6 +84,7 @@ impl<'a> Output<'a> {
         let of_one = |format, drops_frames| FileWriter { drops_frames, frames: Some(1), ..of_all(format) };
         match self.arrangement {
             Arrangement::Nowhere => {}
+            Arrangement::Buffers(_) => frames.try_for_each(|frame| frame.map(drop))?,
             Arrangement::Memory if !is_still => {
                 return Err(Error::usage("there are several frames; use `run_file` or a `Batch`"));
             }

@@ -80,7 +80,7 @@ impl Engine {
                 }
                 outcome
             }
-            Sink::Memory | Sink::Numbered(..) => return None,
+            Sink::Memory | Sink::Buffers(_) | Sink::Numbered(..) => return None,
         };
         let own: Duration = outcome.timings().map(|(_, time)| time).sum();
         outcome.add_time("to the helper and back", start.elapsed().saturating_sub(own));
@@ -97,7 +97,7 @@ impl Engine {
             Source::File(input) => SourceKind::File(input.format?),
             Source::Drawing(mask, canvas) => SourceKind::Drawing(mask.clone(), *canvas),
             Source::Mesh(_, voxelize) => SourceKind::Mesh(voxelize.clone()),
-            Source::Image(_) | Source::Stream(_) => return None,
+            Source::Image(_) | Source::Array(_) | Source::Stream(_) => return None,
         };
         let input = task.source.input();
         let piped = input.filter(|input| input.file.is_none());

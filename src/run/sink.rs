@@ -6,6 +6,7 @@ use std::io::Write;
 use crate::codec::file_options::FileOptions;
 use crate::codec::fit;
 use crate::codec::format::Format;
+use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
@@ -21,6 +22,8 @@ pub enum Sink<'a> {
     Nowhere,
     /// The one frame becomes the outcome's image.
     Memory,
+    /// Each frame is handed over on its device.
+    Buffers(&'a dyn Fn(&Backend, Buffer) -> Result<()>),
     File(Format, &'a dyn Destination),
     /// Each frame goes to a file of its own.
     Numbered(Format, &'a dyn NumberedFiles),

@@ -1,4 +1,4 @@
-//! Where frames come from: an image in memory, a file, a stream, a drawn mask or a mesh.
+//! Where frames come from: an image or an array in memory, a file, a stream, a drawn mask or a mesh.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use crate::codec::input::{self, InputFile, Opening};
 use crate::codec::interface::{Decoded, Header, Reader, Undecoded};
 use crate::codec::mesh;
 use crate::color::yuv;
+use crate::device::strided::ArrayView;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
@@ -34,6 +35,7 @@ use crate::video::{self, Joined};
 
 pub enum Source {
     Image(Image),
+    Array(ArrayView),
     File(InputFile),
     Stream(FrameStream),
     /// A mask on a canvas of this shape.
@@ -60,6 +62,7 @@ pub struct Opened<'a> {
 #[allow(clippy::large_enum_variant, reason = "a file has only one")]
 enum Feed<'a> {
     Image(&'a Image),
+    Array(ArrayView),
     File { reader: Reader<'a>, ahead: Option<Ahead<'a>> },
     Stream(&'a FrameStream),
     Drawing(MaskPlan, Option<Patch>),
@@ -117,7 +120,7 @@ impl Source {
     pub fn input(&self) -> Option<&InputFile> {
         match self {
             Self::File(input) | Self::Mesh(input, _) => Some(input),
-            Self::Image(_) | Self::Stream(_) | Self::Drawing(..) => None,
+            Self::Image(_) | Self::Array(_) | Self::Stream(_) | Self::Drawing(..) => None,
         }
     }
 
@@ -131,7 +134,7 @@ impl Source {
             Self::File(input) => input.usual_format(options),
             Self::Stream(stream) => stream.format.usual_for_sequence(),
             Self::Mesh(..) => Format::Tiff,
-            Self::Image(_) | Self::Drawing(..) => Format::Png,
+            Self::Image(_) | Self::Array(_) | Self::Drawing(..) => Format::Png,
         }
     }
 
@@ -141,6 +144,7 @@ impl Source {
         let still = |shape| Header { shape, frames: Some(1), scratch_bytes: 0 };
         let (mut header, feed) = match self {
             Self::Image(image) => (still(image.shape()), Feed::Image(image)),
+            Self::Array(view) => (still(view.shape), Feed::Array(*view)),
             Self::File(input) => {
                 let reader = input.reader(options)?;
                 (reader.header, Feed::File { reader, ahead: None })
@@ -242,6 +246,11 @@ impl<'a> Opened<'a> {
         let first = self.first;
         Ok(match self.feed {
             Feed::Image(image) => Box::new(move |_| upload(session, image.clone()).map(Some)),
+            Feed::Array(view) => Box::new(move |_| {
+                // Nothing says whether an array's floats are linear light, so they go through no curve.
+                let metadata = Metadata { is_bare: view.shape.depth.is_float(), ..Metadata::default() };
+                Ok(Some(SourceFrame::new(view.read(&session.backend())?, metadata)))
+            }),
             Feed::Stream(stream) => Box::new(move |index| {
                 if let Some(image) = backlog.get(index) {
                     return upload(session, image).map(Some);
@@ -263,7 +272,7 @@ impl<'a> Opened<'a> {
                     session.timed("mask", |backend| mask::apply(backend, None, &plan, patch.as_ref()))?;
                 Ok(Some(SourceFrame::new(
                     buffer,
-                    Metadata { is_mask: true, drawn_mask: true, ..Metadata::default() },
+                    Metadata { is_bare: true, drawn_mask: true, ..Metadata::default() },
                 )))
             }),
             Feed::Mesh { grid, warnings } => {
@@ -273,7 +282,7 @@ impl<'a> Opened<'a> {
                 let mut slicer = Slicer::new(&session.backend(), grid)?;
                 Box::new(move |index| {
                     let buffer = session.timed("voxelize", |backend| slicer.slice(backend, first + index))?;
-                    Ok(Some(SourceFrame::new(buffer, Metadata { is_mask: true, ..Metadata::default() })))
+                    Ok(Some(SourceFrame::new(buffer, Metadata { is_bare: true, ..Metadata::default() })))
                 })
             }
         })
