@@ -18,6 +18,22 @@ impl Color {
         Self([red, green, blue])
     }
 
+    /// Parses a colour as CSS does, such as `#ffffff40`, and also returns its opacity from 0 to 1.
+    ///
+    /// # Errors
+    /// If it is no such colour.
+    pub fn parse_with_opacity(text: &str) -> Result<(Self, f64)> {
+        if let Ok(opaque) = text.parse() {
+            return Ok((opaque, 1.0));
+        }
+        match csscolorparser::parse(text).map(|colour| (colour.to_rgba8(), colour.a)) {
+            Ok(([red, green, blue, _], alpha)) => Ok((Self::rgb(red, green, blue), alpha.into())),
+            Err(_) => Err(Error::usage(format!(
+                "'{text}' is not a colour such as black, #00000080 or rgb(0 0 0 / 30%)"
+            ))),
+        }
+    }
+
     pub(crate) fn is_grey(self) -> bool {
         self.0 == [self.0[0]; 3]
     }

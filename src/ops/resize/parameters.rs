@@ -1,5 +1,7 @@
 //! A resize's parameters, and the size and the filters that follow from them.
 
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
 
 use crate::color::rgb::Color;
@@ -205,5 +207,24 @@ impl Resize {
             Some(colour) => Channels::new(source.has_colour() || !colour.is_grey(), false),
             None => Channels::new(source.has_colour(), true),
         }
+    }
+}
+
+/// Parses `WxH`, `Wx`, `xH`, `N` for `NxN`, or a percentage.
+impl FromStr for Resize {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if let Some(percent) = text.trim().strip_suffix('%') {
+            let wrong = |_| Error::usage(format!("'{}' is not a plain number", percent.trim()));
+            return Self::percent(percent.trim().parse().map_err(wrong)?);
+        }
+        let side = |text: &str| match (text.trim(), text.trim().parse()) {
+            ("", _) => Ok(None),
+            (text, Ok(0) | Err(_)) => Err(Error::usage(format!("'{text}' is not a whole number above 0"))),
+            (_, Ok(side)) => Ok(Some(side)),
+        };
+        let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
+        Self::new(side(width)?, side(height)?)
     }
 }

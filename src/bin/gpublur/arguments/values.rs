@@ -153,8 +153,8 @@ pub fn radii(text: &str) -> Parsed<[Length; 2]> {
 }
 
 pub fn tint(text: &str) -> Parsed<(Color, f64)> {
-    match csscolorparser::parse(text).map(|colour| (colour.to_rgba8(), colour.a)) {
-        Ok(([red, green, blue, _], alpha)) if alpha < 1.0 => Ok((Color::rgb(red, green, blue), alpha.into())),
+    match Color::parse_with_opacity(text) {
+        Ok((colour, opacity)) if opacity < 1.0 => Ok((colour, opacity)),
         _ => Err("expected a see-through colour, such as '#ffffff40' or 'rgb(0 0 0 / 30%)'".into()),
     }
 }
@@ -218,16 +218,10 @@ pub fn size(text: &str) -> Parsed<[usize; 2]> {
 }
 
 pub fn new_size(text: &str) -> Parsed<Resize> {
-    let optional = |text: &str| (!text.trim().is_empty()).then(|| side(text)).transpose();
-    let resize = if let Some(hint) = habits::size_flag(text) {
-        return Err(hint);
-    } else if let Some(percent) = text.trim().strip_suffix('%') {
-        Resize::percent(number(percent)?)
-    } else {
-        let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
-        Resize::new(optional(width)?, optional(height)?)
-    };
-    resize.map_err(|error| error.to_string())
+    match habits::size_flag(text) {
+        Some(hint) => Err(hint),
+        None => text.parse().map_err(|error: gpublur::Error| error.to_string()),
+    }
 }
 
 pub fn threads(text: &str) -> Parsed<NonZeroUsize> {

@@ -1,0 +1,165 @@
+"""The commands, as functions.
+
+Each takes one image, a batch or a list, works where that lies, and returns the same kind of thing. An option that
+is a list or an array has a value for each image, and a tuple is one value. `**region` is described by `Region`.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any, Literal
+
+from ._call import DEPTHS, Given, sorted_options, transform, with_region
+from ._codecs import size_text
+from ._types import Color, Depth, Edge, Filter, Fit, Images, Layout, Length, Mode, Numbers, Region
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def own_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Returns the options among a function's `locals()`, with those of its region."""
+    options = {name: value for name, value in arguments.items() if name not in ("images", "layout", "region")}
+    return with_region(options, arguments.get("region", {}))
+
+
+def blur(
+    images: Images,
+    radius: Length | Numbers,
+    *,
+    kernel: Literal["gaussian", "box", "binomial", "disc", "motion"] = "gaussian",
+    angle: float | Numbers | None = None,
+    highlights: float | None = None,
+    ramp: Numbers | None = None,
+    map: Any = None,
+    focus: float | None = None,
+    tint: str | None = None,
+    edge: Edge = "clamp",
+    linear: bool = False,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Images:
+    """Blurs. `radius` is a Gaussian's standard deviation; a tuple of two is across and down."""
+    return transform("blur", images, layout, own_options(locals()))
+
+
+def resize(
+    images: Images,
+    size: int | str | tuple[int | None, int | None],
+    *,
+    fit: Fit | None = None,
+    filter: Filter = "lanczos",
+    backdrop: Length | None = None,
+    background: Color | None = None,
+    no_enlarge: bool = False,
+    linear: bool = False,
+    layout: Layout = "hwc",
+) -> Images:
+    """Resizes to fit inside a width and a height, either of which may be None, or to a percentage such as "50%"."""
+    size = size_text(size)
+    return transform("resize", images, layout, own_options(locals()))
+
+
+def sharpen(
+    images: Images,
+    radius: float | Numbers = 1,
+    *,
+    amount: float | Numbers = 1,
+    threshold: float = 0,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Images:
+    """Brings out detail of about `radius` pixels, with an unsharp mask."""
+    return transform("sharpen", images, layout, own_options(locals()))
+
+
+def mask(
+    images: Images,
+    center: Numbers | None = None,
+    radius: Length | Numbers | None = None,
+    *,
+    crop: bool = False,
+    background: Color | None = None,
+    scale: tuple[float, float] | None = None,
+    origin: tuple[float, float] | None = None,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Images:
+    """Cuts to a fading circle or to a region. The result has alpha, unless there is a `background`."""
+    return transform("mask", images, layout, own_options(locals()))
+
+
+def redact(
+    images: Images,
+    *,
+    style: Literal["fill", "pixelate", "blur"] = "fill",
+    color: Color | None = None,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Images:
+    """Hides a region for good. Only a fill is safe for text."""
+    return transform("redact", images, layout, own_options(locals()))
+
+
+def crop(images: Images, *, layout: Layout = "hwc", **region: Unpack[Region]) -> Images:
+    """Cuts to a region's bounds. Here a list of boxes has one for each image."""
+    return transform("crop", images, layout, own_options(locals()), DEPTHS | {"box": 1})
+
+
+def convert(
+    images: Images,
+    *,
+    depth: Depth | None = None,
+    mode: Mode | None = None,
+    background: Color | None = None,
+    layout: Layout = "hwc",
+) -> Images:
+    """Changes the sample type or the channels. White stays white, which for floats is 1."""
+    return transform("convert", images, layout, own_options(locals()))
+
+
+def particles(
+    images: Any,
+    *,
+    frames: int = 50,
+    seed: int = 0,
+    fps: float | None = None,
+    gravity: Length | None = None,
+    wind: Length | None = None,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Any:
+    """Dissolves into dust. Returns a list of frames, or for a batch or a list a list of those."""
+    options = own_options(locals())
+    inputs = Given(images)
+    done = inputs.run([("particles", sorted_options(options, inputs.count))], output="arrays", layout=layout)
+    return inputs.each(inputs.frames(done["results"]))
+
+
+def reduce(
+    images: Any,
+    *,
+    histogram: bool = False,
+    sharpness: bool = True,
+    focus: bool = True,
+    opaque: bool = False,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Any:
+    """Measures. Returns a dict like a line of `gpublur reduce --json`, or for a batch or a list a list of those."""
+    options = own_options(locals())
+    inputs = Given(images)
+    done = inputs.run([("reduce", sorted_options(options, inputs.count))], output="statistics", layout=layout)
+    return inputs.each([as_printed(json.loads(text)[0]) for text in done["results"]])
+
+
+def as_printed(statistics: dict[str, Any]) -> dict[str, Any]:
+    del statistics["frame"], statistics["step"]
+    statistics["depth"] = statistics["depth"].removeprefix("U").lower()
+    for channel in statistics["channels"]:
+        exact_sum = channel.pop("exact_sum")
+        if exact_sum is not None:
+            channel["sum"] = exact_sum
+        if channel["histogram"] is None:
+            del channel["histogram"]
+    return statistics
