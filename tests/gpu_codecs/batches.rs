@@ -82,17 +82,40 @@ fn gpu_gives_each_file_of_a_batch_what_it_gives_it_alone() -> gpublur::Result<()
         Pipeline::new().then(Resize::new(Some(90), Some(90))?).then(Sharpen::new(1.0)?),
         Pipeline::new().then(Redact::new(part()?)).then(Blur::gaussian(2.0)?.region(part()?)),
         Pipeline::new().then(Mask::circle(middle, middle, Length::Percent(40.0))?.crop(true)),
+        // This frees so much memory that launches are queued in the middle of a round.
+        (0..24).fold(Pipeline::new().then(Resize::new(Some(600), Some(600))?), |steps, _| {
+            steps.then(Sharpen::new(0.5).unwrap())
+        }),
     ];
     for (number, pipeline) in pipelines.iter().enumerate() {
         let engine = Engine::new(Device::Gpu);
         let together = results(&engine, folder.path(), pipeline);
-        let shared_launches = diagnostics::launches(&engine)?;
         for (path, result) in paths.iter().zip(&together) {
             assert!(results(&engine, path, pipeline)[0] == *result, "pipeline {number} on {path:?}");
         }
-        let own_launches = diagnostics::launches(&engine)? - shared_launches;
-        assert!(2 * shared_launches < own_launches, "{shared_launches} launches against {own_launches}");
         assert!(together.iter().step_by(2).all(Result::is_ok) && together.iter().any(Result::is_err));
     }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_takes_many_files_through_each_launch() -> gpublur::Result<()> {
+    const FILES: usize = 200;
+    let folder = tempfile::tempdir().unwrap();
+    let photo = decode(SAMPLE);
+    for index in 0..FILES {
+        fs::write(folder.path().join(format!("{index}.jpg")), &ordinary(&photo, [100 + index, 90])[0])
+            .unwrap();
+    }
+    let engine = Engine::new(Device::Gpu);
+    assert!(
+        results(&engine, folder.path(), &Pipeline::new().then(Blur::gaussian(3.0)?))
+            .iter()
+            .all(Result::is_ok)
+    );
+    // Alone, each file has seven.
+    let launches = diagnostics::launches(&engine)?;
+    assert!(launches < 2 * FILES as u64, "{launches} launches");
     Ok(())
 }

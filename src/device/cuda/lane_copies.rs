@@ -102,7 +102,7 @@ impl Stream {
             unsafe { self.copying(source, Plane { address: room as u64, pitch: pitch as u32, ..source }) }?;
         self.recording.lock().unwrap().last.push(launch);
         self.wait()?;
-        // SAFETY: the copy has finished, and the next that could write here is queued only once this lane waits again.
+        // SAFETY: the copy has finished, and the next that could write here is queued only once every lane waits again.
         take(unsafe { std::slice::from_raw_parts(room, bytes) });
         Ok(())
     }

@@ -52,7 +52,7 @@ impl Recording {
 
     /// Queues what is left, without waiting for it.
     pub fn end(&mut self, queue: &Queue) -> DriverResult {
-        let result = self.queue_all(queue);
+        let result = self.queue_all(queue, Vec::new());
         self.lanes.clear();
         self.arena = None;
         queue.release_retired(false);
@@ -64,7 +64,8 @@ impl Recording {
         let is_part = bytes <= MOST_PART_BYTES && shares_blocks();
         if !is_part || self.arena.as_ref().is_none_or(|(_, taken)| taken + bytes > ARENA_BYTES) {
             if queue.retired_bytes() > MOST_RETIRED_BYTES {
-                self.queue_all(queue)?;
+                // The copies to the host must wait, since later lanes have yet to read the last round's.
+                self.queue_all(queue, Vec::new())?;
             }
             if !is_part {
                 return queue.allocate(len);
@@ -79,20 +80,21 @@ impl Recording {
 
     /// Runs what has been recorded. The inbox keeps its contents until the next round.
     pub fn run_round(&mut self, queue: &Queue) -> DriverResult {
-        let queued = self.queue_all(queue);
+        let last = std::mem::take(&mut self.last);
+        let queued = self.queue_all(queue, last);
         let waited = if crate::tune("SPIN", 0) == 1 { queue.wait() } else { queue.wait_asleep() };
         self.outbox.empty();
         self.inbox.empty();
         queued.and(waited)
     }
 
-    fn queue_all(&mut self, queue: &Queue) -> DriverResult {
+    fn queue_all(&mut self, queue: &Queue, last: Vec<Launch>) -> DriverResult {
         let mut lists = vec![std::mem::take(&mut self.first)];
         while let Some(entry) = next_entry(&self.lanes) {
             let due = self.lanes.iter_mut().filter(|lane| lane.front().is_some_and(|own| own.entry == entry));
             lists.push(due.filter_map(VecDeque::pop_front).collect());
         }
-        lists.push(std::mem::take(&mut self.last));
+        lists.push(last);
         if self.failure.is_none() {
             self.failure = lists.iter_mut().try_for_each(|list| launch::queue_all(queue, list)).err();
         }
