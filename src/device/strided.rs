@@ -88,7 +88,7 @@ impl ArrayView {
         let image = backend.download(buffer)?;
         for y in 0..self.shape.height {
             // SAFETY: the caller vouches for the view, and the row is only read.
-            unsafe { self.copy_row::<false>(y, image.row::<u8>(y).as_ptr().cast_mut()) };
+            unsafe { self.copy_row::<false>(y, image.view().row::<u8>(y).as_ptr().cast_mut()) };
         }
         Ok(())
     }
