@@ -6,7 +6,7 @@ A Python entry point would add the interpreter's start to every call of a shell 
 import json
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,16 @@ __all__ = ["build_wheel", "get_requires_for_build_wheel"]
 SCRIPTS = Path("python/wheel.data/scripts")
 
 
-def build_command(cargo: Sequence[str] = ("cargo", "build")) -> Path:
-    """Returns the command's place among the wheel's scripts."""
+def build_command() -> None:
     # Naming both packages gives the dependencies the features that the module's build will want.
     options = "--release --locked --workspace --bin gpublur --message-format=json-render-diagnostics"
-    log = subprocess.run([*cargo, *options.split()], check=True, stdout=subprocess.PIPE, text=True).stdout
+    log = subprocess.run(
+        ["cargo", "build", *options.split()], check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
     messages = [json.loads(line) for line in log.splitlines()]
     [command] = [message["executable"] for message in messages if message.get("executable")]
     SCRIPTS.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.copy(command, SCRIPTS))
+    shutil.copy(command, SCRIPTS)
 
 
 def build_wheel(
