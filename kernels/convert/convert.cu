@@ -16,9 +16,7 @@ KERNEL(convert, ConvertArgs, 6) {
     float value = rgba[c];
     if (how.flattens)
       value = rgba[3] * value + (1 - rgba[3]) * how.ground[c];
-    if (how.curve == CURVE_TO_LIGHT)
-      value = srgb_to_linear(value);
-    else if (how.curve == CURVE_FROM_LIGHT)
+    if (how.leaves_light)
       value = linear_to_srgb(value);
     rgba[c] = value;
   }

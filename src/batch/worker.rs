@@ -16,6 +16,7 @@ use crate::codec::file_options::{Codecs, FileOptions};
 use crate::codec::format::Format;
 use crate::codec::input::InputFile;
 use crate::error::{Error, Result};
+use crate::image::Depth;
 use crate::outcome::Outcome;
 use crate::outcome::warning::Warning;
 use crate::region::lookup::Subject;
@@ -168,6 +169,7 @@ impl<'a> Shared<'a> {
             && self.options.codecs != Some(Codecs::Cpu)
             && source.input().and_then(|input| input.format).is_some_and(has_gpu_codec)
             && written.is_none_or(has_gpu_codec)
+            && self.options.depth.is_none_or(|depth| depth == Depth::U8)
     }
 
     fn run(&self, files: Vec<Ready<'a>>) -> Statuses {

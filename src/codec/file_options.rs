@@ -7,9 +7,9 @@ use super::failure::{Attempt, Declined};
 use super::format::Format;
 use crate::color::rgb::Color;
 use crate::error::{Error, Result};
-use crate::image::Shape;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::{Gravity, Loss};
+use crate::image::{Depth, Shape};
 use crate::message::{Setting, message};
 
 /// How hard the PNG encoder works.
@@ -101,6 +101,7 @@ impl Codecs {
 pub struct FileOptions {
     pub(crate) format: Option<Format>,
     pub(crate) quality: Option<u8>,
+    pub(crate) depth: Option<Depth>,
     pub(crate) compression: Compression,
     pub(crate) metadata: Option<KeepMetadata>,
     pub(crate) background: Color,
@@ -128,6 +129,7 @@ impl Default for FileOptions {
         Self {
             format: None,
             quality: None,
+            depth: None,
             compression: Compression::default(),
             metadata: None,
             background: Color::rgb(255, 255, 255),
@@ -267,6 +269,12 @@ impl FileOptions {
     #[must_use]
     pub fn codecs(self, codecs: Codecs) -> Self {
         Self { codecs: Some(codecs), ..self }
+    }
+
+    /// Gives a pipeline's result this type of sample, to which its last step rounds only once. The format must have it.
+    #[must_use]
+    pub fn depth(self, depth: Depth) -> Self {
+        Self { depth: Some(depth), ..self }
     }
 
     /// Declines a picture of this shape unless the GPU's codecs are to take it.

@@ -33,6 +33,16 @@ pub fn check_size(Shape { width, height, .. }: Shape, format: Format) -> Result<
     )))
 }
 
+/// Refuses a depth that was asked for and that the format lacks.
+pub fn check_depth(format: Format, options: &FileOptions) -> Result<()> {
+    match options.depth {
+        Some(depth) if (format.writer()?.depth)(depth) != depth => {
+            Err(Error::usage(format!("{format} cannot hold {depth} samples; TIFF holds every depth")))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Whether pixels of this shape must be brought to sRGB before they are written.
 pub fn needs_srgb(shape: Shape, metadata: &Metadata, format: Format, options: &FileOptions) -> bool {
     let colour = &metadata.colour;

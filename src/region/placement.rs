@@ -1,9 +1,10 @@
 //! Where a frame lies in its source.
 
-use crate::image::Shape;
 use crate::image::metadata::video::SQUARE;
 use crate::image::orientation::Orientation;
 use crate::image::transform::Transform;
+use crate::image::window::Window;
+use crate::image::{Depth, Shape};
 
 /// A frame at some step, and where it lies in the source that it came from.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +21,17 @@ pub struct Placement {
     pub has_backdrop: bool,
     /// A pixel's width over its height as a player shows it, as a fraction.
     pub pixel_aspect: [u32; 2],
+    /// The depth that the user knows it to have, and so gives sample values in. A last step may get a deeper one.
+    pub stated_depth: Depth,
+    /// What this step has found in the frame's pixels, once it has looked.
+    pub finding: Option<Finding>,
+}
+
+/// What a step must know for its plan, and only the pixels can tell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Finding {
+    /// The part that is to be kept.
+    Part(Window),
 }
 
 impl Placement {
@@ -32,6 +44,8 @@ impl Placement {
             orientation: Orientation::UPRIGHT,
             has_backdrop: false,
             pixel_aspect: SQUARE,
+            stated_depth: shape.depth,
+            finding: None,
         }
     }
 

@@ -11,6 +11,7 @@ use super::sink::Sink;
 use super::source::Opened;
 use super::task::{Task, peak_bytes};
 use super::turn::Turn;
+use crate::codec::fit;
 use crate::device::Backend;
 use crate::device::cuda::Stream;
 use crate::error::Result;
@@ -25,6 +26,9 @@ use std::sync::atomic::Ordering::Relaxed;
 impl Engine {
     /// Runs a task in a helper, on the GPU or on the CPU: the first of those that can do it.
     pub(crate) fn execute(&self, task: &Task, sink: Sink) -> Result<Outcome> {
+        if let Sink::File(format, _) | Sink::Numbered(format, _) = sink {
+            fit::check_depth(format, task.options)?;
+        }
         let result = self.check_fault().and_then(|()| match self.hand_over(task, sink) {
             Some(result) => result,
             None => self.execute_here(task, sink, None),

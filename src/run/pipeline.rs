@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::image::Depth;
 use crate::ops::Step;
+use crate::ops::convert::Convert;
 use crate::ops::mask::Mask;
 use crate::outcome::warning::Warning;
 use crate::region::lookup::{LookupNotes, SourceFile, Subject};
@@ -71,6 +73,36 @@ impl Pipeline {
     /// Whether it has labels for the pixels before EXIF rotation, which no longer fit a result that is upright.
     pub fn has_labels_for_stored_pixels(&self) -> bool {
         self.regions().flat_map(|region| &region.lookups).any(|lookup| lookup.is_for_stored_pixels())
+    }
+
+    /// Makes its result have this depth, and its last change of the pixels round only once.
+    pub(crate) fn round_to(&mut self, depth: Depth) {
+        let end =
+            self.steps.iter().rposition(|step| !matches!(step, Step::Reduce(_))).map_or(0, |last| last + 1);
+        self.steps.insert(end, Convert::new().depth(depth).into());
+        // A crop or a plain conversion after it leaves the last real step's samples as they are.
+        let last = self.steps[..end]
+            .iter()
+            .rposition(|step| !matches!(step, Step::Crop(_) | Step::Convert(_) | Step::Reduce(_)));
+        if let Some(last) = last
+            && let Some(deepest) = self.steps[last].operation().deepest()
+        {
+            self.steps.insert(last, Convert::deepening(depth, deepest).into());
+        }
+    }
+
+    /// Refuses steps that undo each other's promise.
+    ///
+    /// # Errors
+    /// If the source is laid over a redaction.
+    pub fn check(&self) -> Result<()> {
+        let mut after_redaction = self.steps.iter().skip_while(|step| !matches!(step, Step::Redact(_)));
+        if after_redaction.any(|step| step.operation().reads_source()) {
+            return Err(Error::usage(
+                "an overlay of the input would bring back what redact has hidden; redact last",
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) fn operations(&self) -> Vec<&dyn Operation> {

@@ -105,7 +105,8 @@ impl Engine {
             pipeline: task.pipeline.clone(),
             source,
             is_piped: piped.is_some(),
-            options: task.options.clone(),
+            // The pipeline has its conversions already.
+            options: FileOptions { depth: None, ..task.options.clone() },
             output: output.map(|(kind, _)| kind),
         };
         let mut message = postcard::to_stdvec(&request).ok()?;

@@ -109,6 +109,7 @@ impl Sink<'_> {
     ) -> Result<()> {
         let Self::File(format, destination) = self else { return Ok(()) };
         fit::check_size(plan.output, format).map_err(|error| destination.blame(error))?;
+        fit::check_depth(format, options).map_err(|error| destination.blame(error))?;
         let drops_frames = plan.frames != Some(1)
             && !format.holds_frames()
             && !format.is_video()

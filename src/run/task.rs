@@ -22,7 +22,10 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(source: Source, pipeline: Pipeline, options: &'a FileOptions) -> Self {
+    pub fn new(source: Source, mut pipeline: Pipeline, options: &'a FileOptions) -> Self {
+        if let Some(depth) = options.depth {
+            pipeline.round_to(depth);
+        }
         Self { source, pipeline, options, plan: OnceLock::new() }
     }
 
@@ -37,6 +40,7 @@ impl<'a> Task<'a> {
     }
 
     pub fn plan_for(&self, source: Placement, frames: Option<usize>) -> Result<Arc<Plan>> {
+        self.pipeline.check()?;
         let plan = Plan::new(&self.pipeline.operations(), source, frames, self.options.max_pixels);
         plan.map(Arc::new).map_err(|error| self.blame(error))
     }

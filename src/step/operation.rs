@@ -4,6 +4,7 @@ use super::frame::Frames;
 use super::plan::Effect;
 use super::stage::Stage;
 use crate::error::Result;
+use crate::image::Depth;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
 
@@ -34,6 +35,16 @@ pub trait Operation {
     /// Whether a pixel of its result can take in other pixels of its input.
     fn mixes_pixels(&self) -> bool {
         true
+    }
+
+    /// Returns the deepest samples that it can work on, if it rounds its results and so gains from deeper ones.
+    fn deepest(&self) -> Option<Depth> {
+        None
+    }
+
+    /// Whether it needs each frame as that came from the source, besides its own input.
+    fn reads_source(&self) -> bool {
+        false
     }
 
     /// Returns how many frames before a result it depends on.

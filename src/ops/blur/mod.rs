@@ -15,6 +15,7 @@ pub mod volume;
 
 use crate::device::edge::Edge;
 use crate::error::{Error, Result};
+use crate::image::Depth;
 use crate::message::{Setting, message};
 use crate::outcome::warning::Warning;
 use crate::region::parameters::Region;
@@ -105,6 +106,11 @@ impl Operation for Blur {
 
     fn regions_mut(&mut self) -> Vec<&mut Region> {
         self.region.iter_mut().chain(&mut self.map).collect()
+    }
+
+    fn deepest(&self) -> Option<Depth> {
+        // Floats are taken to be linear light already.
+        Some(if self.linear || self.highlights != 1.0 { Depth::U16 } else { Depth::F32 })
     }
 
     fn takes_planes(&self) -> bool {

@@ -3,10 +3,6 @@
 use crate::device::abi::TypedPlane;
 use crate::device::declare::{ONE, kernels, shared_structs};
 
-pub const CURVE_NONE: usize = 0;
-pub const CURVE_TO_LIGHT: usize = 1;
-pub const CURVE_FROM_LIGHT: usize = 2;
-
 shared_structs! {
     /// What is done to a pixel on its way to another type, in the order of the fields.
     struct Recoding {
@@ -15,7 +11,8 @@ shared_structs! {
         flattens: i32,
         /// The colour that it is flattened onto, with white as 1.
         ground: [f32; 3],
-        curve: i32,
+        /// It goes from linear light onto the sRGB curve.
+        leaves_light: i32,
         to_grey: i32,
     }
 

@@ -11,7 +11,8 @@ use crate::color::rgb::Color;
 use crate::color::{icc, typed};
 use crate::device::Backend;
 use crate::error::Result;
-use crate::image::metadata::Metadata;
+use crate::image::metadata::loss::Loss;
+use crate::image::metadata::{Colour, Metadata};
 use crate::image::{Channels, Depth, Shape};
 use crate::region::placement::Placement;
 use crate::step::example::OwnExample;
@@ -19,7 +20,7 @@ use crate::step::frame::{Frame, Frames};
 use crate::step::operation::Operation;
 use crate::step::plan::Effect;
 use crate::step::stage::Stage;
-use abi::{CURVE_FROM_LIGHT, Recoding};
+use abi::Recoding;
 
 /// A change of the pixel type. With nothing set, it leaves the pixels as they are.
 ///
@@ -35,11 +36,13 @@ pub struct Convert {
     channels: Option<Channels>,
     depth: Option<Depth>,
     background: Color,
+    /// The depth that is wanted after the next step. Meanwhile it only ever deepens the image.
+    deepens_for: Option<Depth>,
 }
 
 impl Default for Convert {
     fn default() -> Self {
-        Self { channels: None, depth: None, background: Color::rgb(255, 255, 255) }
+        Self { channels: None, depth: None, background: Color::rgb(255, 255, 255), deepens_for: None }
     }
 }
 
@@ -67,11 +70,28 @@ impl Convert {
         Self { background, ..self }
     }
 
+    /// Returns the conversion that lets a step, which can take samples up to `deepest`, round only once to `wanted`.
+    pub(crate) fn deepening(wanted: Depth, deepest: Depth) -> Self {
+        let depth = if wanted.is_float() { deepest } else { wanted };
+        Self { depth: Some(depth), deepens_for: Some(wanted), ..Self::new() }
+    }
+
+    fn depth_after(&self, from: Depth) -> Depth {
+        let depth = self.depth.unwrap_or(from);
+        match self.deepens_for {
+            Some(wanted) if wanted == from => from,
+            Some(_) if from.is_float() => Depth::F32,
+            Some(_) if depth.bytes() < from.bytes() => from,
+            _ => depth,
+        }
+    }
+
     pub(crate) const EXAMPLES: &[OwnExample<Self>] =
         &[OwnExample::new("convert", |_| Ok(Self::new().channels(Channels::Grey)))];
 
-    fn convert(&self, backend: &Backend, frame: &mut Frame, to: Shape) -> Result<()> {
-        let from = frame.buffer.shape();
+    fn convert(&self, backend: &Backend, frame: &mut Frame, effect: &Effect) -> Result<()> {
+        let from = effect.input.shape;
+        let to = effect.output.shape;
         let metadata = Arc::make_mut(&mut frame.metadata);
         let ground = typed::samples(self.background, &metadata.colour, from.depth);
         let mut recoding = Recoding {
@@ -80,42 +100,45 @@ impl Convert {
             to_grey: (from.channels.has_colour() && !to.channels.has_colour()).into(),
             ..Recoding::PLAIN
         };
-        if metadata.raster.holds_measurements() && to.channels == from.channels {
+        let raster = &mut metadata.raster;
+        if raster.holds_measurements()
+            && to.channels == from.channels
+            && (from.depth.is_float() || to.depth.is_float())
+        {
             recoding.keeps_numbers = 1;
+            if !to.depth.is_float() {
+                raster.nodata = raster.nodata.map(|value| value.clamp(0.0, to.depth.full_scale().into()));
+                metadata.leave_out(Loss::Clipped { format: "that depth", largest: to.depth.full_scale() });
+            }
         } else if from.depth != to.depth {
-            recoding.curve = change_of_curve(metadata, from.depth, to.depth) as i32;
-            metadata.raster.nodata = None;
-        }
-        if self.depth.is_some() {
-            metadata.raster.integers = None;
+            let scale = f64::from(to.depth.full_scale()) / f64::from(from.depth.full_scale());
+            raster.nodata = raster
+                .nodata
+                .filter(|_| from.depth.is_float() == to.depth.is_float())
+                .map(|value| (value * scale).round());
+            recoding.leaves_light = leaves_light(metadata, from.depth, to.depth).into();
         }
         frame.buffer = recoding.run(backend, &frame.buffer, to.channels, to.depth)?;
         for band in frame.bands.iter_mut().filter(|_| from.depth != to.depth) {
-            *band = Recoding { keeps_numbers: recoding.keeps_numbers, ..Recoding::PLAIN }.run(
-                backend,
-                band,
-                Channels::Grey,
-                to.depth,
-            )?;
+            let recoding = Recoding { keeps_numbers: recoding.keeps_numbers, ..Recoding::PLAIN };
+            *band = recoding.run(backend, band, Channels::Grey, to.depth)?;
         }
         Ok(())
     }
 }
 
-/// Returns the curve that samples go through between two depths, and has the metadata say what they then are.
-fn change_of_curve(metadata: &mut Metadata, from: Depth, to: Depth) -> usize {
-    let was_light = icc::is_light(&metadata.colour, from);
+/// Returns whether samples go from linear light onto the sRGB curve, and has the metadata say what they then are.
+fn leaves_light(metadata: &mut Metadata, from: Depth, to: Depth) -> bool {
     if metadata.is_bare || from.is_float() == to.is_float() {
-        abi::CURVE_NONE
-    } else if was_light {
-        metadata.colour = Default::default();
-        CURVE_FROM_LIGHT
-    } else {
-        if to.is_float() {
-            icc::state_curve(&mut metadata.colour);
-        }
-        abi::CURVE_NONE
+        return false;
     }
+    let was_light = icc::is_light(&metadata.colour, from);
+    if was_light {
+        metadata.colour = Colour::default();
+    } else if to.is_float() {
+        icc::state_curve(&mut metadata.colour);
+    }
+    was_light
 }
 
 impl Operation for Convert {
@@ -127,16 +150,21 @@ impl Operation for Convert {
         let from = input.shape;
         let to = Shape {
             channels: self.channels.unwrap_or(from.channels),
-            depth: self.depth.unwrap_or(from.depth),
+            depth: self.depth_after(from.depth),
             ..from
         };
-        Ok(if to == from { Effect::none(input, frames) } else { Effect::new_image(to, input, frames) })
+        let mut effect =
+            if to == from { Effect::none(input, frames) } else { Effect::new_image(to, input, frames) };
+        if self.deepens_for.is_none() {
+            effect.output.stated_depth = to.depth;
+        }
+        Ok(effect)
     }
 
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
         let work = |backend: &Backend, frame: &mut Frame, effect: &Effect| {
             if effect.changes_pixels {
-                return self.convert(backend, frame, effect.output.shape);
+                self.convert(backend, frame, effect)?;
             }
             // Signed and 32-bit integers are held as f32 already.
             if self.depth.is_some() && frame.metadata.raster.integers.is_some() {

@@ -1,6 +1,6 @@
 //! Gives a buffer another pixel type, on either device.
 
-use super::abi::{CONVERT, CURVE_FROM_LIGHT, CURVE_NONE, CURVE_TO_LIGHT, ConvertArgs, Recoding};
+use super::abi::{CONVERT, ConvertArgs, Recoding};
 use crate::color::rgb::luma;
 use crate::color::srgb;
 use crate::device::cuda::GpuBuffer;
@@ -11,7 +11,7 @@ use crate::image::{Channels, Depth, Image, Shape, convert};
 impl Recoding {
     /// It only scales, so that white stays white.
     pub const PLAIN: Self =
-        Self { keeps_numbers: 0, flattens: 0, ground: [0.0; 3], curve: CURVE_NONE as i32, to_grey: 0 };
+        Self { keeps_numbers: 0, flattens: 0, ground: [0.0; 3], leaves_light: 0, to_grey: 0 };
 
     pub fn run(self, backend: &Backend, source: &Buffer, channels: Channels, depth: Depth) -> Result<Buffer> {
         let shape = Shape { channels, depth, ..source.shape() };
@@ -44,14 +44,13 @@ impl Recoding {
     }
 
     fn apply(self, [colour @ .., alpha]: &mut [f32; 4]) {
+        let from_linear = srgb::fast_from_linear();
         for (value, ground) in colour.iter_mut().zip(self.ground) {
             if self.flattens != 0 {
                 *value = *alpha * *value + (1.0 - *alpha) * ground;
             }
-            match self.curve as usize {
-                CURVE_TO_LIGHT => *value = srgb::to_linear((*value).into()) as f32,
-                CURVE_FROM_LIGHT => *value = srgb::from_linear((*value).into()) as f32,
-                _ => {}
+            if self.leaves_light != 0 {
+                *value = from_linear(*value);
             }
         }
         if self.to_grey != 0 {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::color::rgb::Color;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::image::Depth;
 use crate::image::metadata::loss::Loss;
 use crate::image::sample::with_sample;
 use crate::image::transform::Transform;
@@ -272,6 +273,10 @@ impl Operation for Mask {
             *plane = self.cut(context.backend, plane, context.effect.patches.first(), context.role)?;
             Ok(())
         }))
+    }
+
+    fn deepest(&self) -> Option<Depth> {
+        Some(Depth::F32)
     }
 
     fn regions(&self) -> Vec<&Region> {

@@ -6,6 +6,7 @@ use super::blur::blurring;
 use super::mask::Mask;
 use crate::device::Buffer;
 use crate::error::Result;
+use crate::image::Depth;
 use crate::image::Shape;
 use crate::image::metadata::video::SQUARE;
 use crate::image::transform::Transform;
@@ -54,6 +55,11 @@ impl Operation for Resize {
             *plane = self.resized(plane, context, finite.check(plane)?)?;
             Ok(())
         }))
+    }
+
+    fn deepest(&self) -> Option<Depth> {
+        // Floats are taken to be linear light already.
+        Some(if self.linear { Depth::U16 } else { Depth::F32 })
     }
 
     fn takes_planes(&self) -> bool {

@@ -10,6 +10,7 @@ use super::blur::{Blur, blurring, pyramid};
 use crate::convolution::abi::Unsharp;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::image::Depth;
 use crate::missing::Finite;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
@@ -130,6 +131,10 @@ impl Operation for Sharpen {
 
     fn regions_mut(&mut self) -> Vec<&mut Region> {
         self.blur.regions_mut()
+    }
+
+    fn deepest(&self) -> Option<Depth> {
+        Some(Depth::F32)
     }
 
     fn takes_planes(&self) -> bool {

@@ -6,6 +6,7 @@ use clap::Args;
 use gpublur::Color;
 
 use super::run_options::RunOptions;
+use super::values::{self, Background};
 
 #[derive(Args)]
 #[command(next_help_heading = None::<&str>)]
@@ -13,15 +14,21 @@ pub struct Common {
     /// IN and OUT: files, folders, or - for standard input or output
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// The colour behind transparent pixels, such as black or #ff8800
+    /// The colour behind transparent pixels, such as black or #ff8800, or none
     ///
     /// In `mask` it fills what is cut away, and in `resize` the padding. In other commands it shows only if the
     /// output's format cannot hold transparency, as JPEG cannot; the colour is then white by default.
-    #[arg(long, value_name = "COLOR", hide_short_help = true)]
-    pub background: Option<Color>,
+    #[arg(long, value_name = "COLOR", value_parser = values::background, hide_short_help = true)]
+    background: Option<Background>,
     /// Go on with another command, on the result
     #[arg(long, value_name = "STEP", hide_possible_values = true)]
     then: Option<String>,
     #[command(flatten)]
     pub run: RunOptions,
+}
+
+impl Common {
+    pub fn background(&self) -> Option<Color> {
+        self.background.and_then(|background| background.0)
+    }
 }

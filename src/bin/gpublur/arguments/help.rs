@@ -18,6 +18,7 @@ const FOR_WRITING: &[&str] = &[
     "copy_other_files",
     "format",
     "quality",
+    "depth",
     "compression",
     "metadata",
     "srgb",

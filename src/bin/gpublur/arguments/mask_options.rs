@@ -7,7 +7,7 @@ use gpublur::{Length, Mask};
 use super::common_options::Common;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS};
 use super::usage::{of_option, usage};
-use super::values::{self, DepthName};
+use super::values::{self};
 
 const FEATHER_HELP: &str = "\
 The width of the fade
@@ -39,9 +39,6 @@ pub struct MaskOptions {
     /// middle: --center 256,256 gives 512x512.
     #[arg(long, value_name = "WxH", value_parser = values::size, allow_hyphen_values = true)]
     pub size: Option<[usize; 2]>,
-    /// With no input: the sample type to draw [default: 8]
-    #[arg(long, ignore_case = true, hide_short_help = true)]
-    pub depth: Option<DepthName>,
     #[command(flatten)]
     region: RegionOptions,
     #[command(flatten)]
@@ -59,7 +56,7 @@ impl MaskOptions {
                 "mask needs --center and --radius, or --corners, or a region: {SHAPE_OPTIONS}"
             )));
         };
-        Ok(self.common.background.into_iter().fold(mask.crop(self.crop), Mask::background))
+        Ok(self.common.background().into_iter().fold(mask.crop(self.crop), Mask::background))
     }
 
     fn fading(&self, circle: Mask) -> Result<Mask> {

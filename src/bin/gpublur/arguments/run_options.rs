@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use gpublur::{Color, Device, FileOptions, Format};
 
 use super::usage::usage;
-use super::values::{self, ChromaName, CompressionName, DeviceName, MetadataName};
+use super::values::{self, ChromaName, CompressionName, DepthName, DeviceName, MetadataName};
 
 #[derive(Args)]
 pub struct RunOptions {
@@ -70,8 +70,11 @@ pub struct FileFlags {
     /// The quality of JPEG, WebP, AVIF or a video, from 1 to 100
     ///
     /// By default a JPEG or a WebP has the quality of a JPEG input, and otherwise 90, and an AVIF has 75. A WebP or a video from a lossless input is lossless unless this is given.
-    #[arg(long, value_name = "Q", value_parser = clap::value_parser!(u8).range(1..=100))]
+    #[arg(long, value_name = "Q", value_parser = values::quality)]
     quality: Option<u8>,
+    /// The output's sample type; the last step rounds only once, to this [default: the input's]
+    #[arg(long, ignore_case = true, hide_short_help = true)]
+    pub depth: Option<DepthName>,
     /// Write JPEGs that sharpen as they load
     #[arg(long, hide_short_help = true)]
     progressive: bool,
@@ -119,6 +122,9 @@ impl FileFlags {
             .no_clobber(self.no_clobber);
         if let Some(format) = self.format {
             options = options.format(format);
+        }
+        if let Some(depth) = self.depth {
+            options = options.depth(depth.into());
         }
         if let Some(metadata) = self.metadata {
             options = options.metadata(metadata.into());

@@ -125,7 +125,7 @@ impl ResizeOptions {
             }
             resize = resize.backdrop(radius).map_err(of_option("--backdrop"))?;
         }
-        if let Some(background) = self.common.background {
+        if let Some(background) = self.common.background() {
             resize = resize.background(background);
         }
         Ok(resize)

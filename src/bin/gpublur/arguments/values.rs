@@ -231,3 +231,19 @@ pub fn threads(text: &str) -> Parsed<NonZeroUsize> {
         .filter(|count: &NonZeroUsize| count.get() <= MOST)
         .ok_or(format!("expected a whole number from 1 to {MOST}"))
 }
+
+pub fn quality(text: &str) -> Parsed<u8> {
+    let number = text.trim().trim_end_matches('%').parse().ok();
+    number.filter(|quality| (1..=100).contains(quality)).ok_or("expected a whole number from 1 to 100".into())
+}
+
+/// A colour, or none at all.
+#[derive(Clone, Copy)]
+pub struct Background(pub Option<Color>);
+
+pub fn background(text: &str) -> Parsed<Background> {
+    if ["none", "transparent"].iter().any(|name| text.trim().eq_ignore_ascii_case(name)) {
+        return Ok(Background(None));
+    }
+    text.parse().map(|colour| Background(Some(colour))).map_err(|error: gpublur::Error| error.to_string())
+}

@@ -40,10 +40,8 @@ impl<'a> Request<'a> {
             pipeline = pipeline.then(command.step(run.files.max_pixels)?);
             match command {
                 StepCommand::Reduce(reduce) => reporters.push(Reporter::new(reduce, run)),
-                StepCommand::Mask(mask) if mask.size.is_some() || mask.depth.is_some() => {
-                    return Err(usage(
-                        "--size and --depth are for drawing a mask with no input; an image keeps its own",
-                    ));
+                StepCommand::Mask(mask) if mask.size.is_some() => {
+                    return Err(usage("--size is for drawing a mask with no input; an image keeps its own"));
                 }
                 _ => {}
             }
@@ -51,7 +49,7 @@ impl<'a> Request<'a> {
         for warning in pipeline.label_warnings(run.folders.copy_other_files || run.folders.in_place) {
             run.verbosity.say(format_args!("warning: {}", worded(&warning.message())));
         }
-        let background = commands.iter().rev().find_map(|command| command.common().background);
+        let background = commands.iter().rev().find_map(|command| command.common().background());
         let files = run.files.settings(background)?.wait_for_stages(run.verbosity.verbose);
         Ok(Self { voxelize, pipeline, reporters, files, run, said: HashSet::new() })
     }

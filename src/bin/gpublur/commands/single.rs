@@ -47,7 +47,7 @@ pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepComman
             "a mask of {width}×{height} is over --max-pixels; check --size and --center"
         )));
     }
-    if options.common.background.is_some() {
+    if options.common.background().is_some() {
         return Err(usage("--background needs an image to flatten; a drawn mask has no alpha"));
     }
     if run.files.output.is_none() && run.files.format.is_some_and(|format| format != Format::Png) {
@@ -64,7 +64,7 @@ pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepComman
     // A single drawing keeps its name as it is written, percent signs and all.
     let makes_frames = commands.iter().any(|command| matches!(command, StepCommand::Particles(_)));
     let files = request.files.clone().number_frames(makes_frames);
-    let depth = options.depth.map_or(Depth::U8, Depth::from);
+    let depth = run.files.depth.map_or(Depth::U8, Depth::from);
     run_source(request, Input::Drawing(&mask, [width, height], depth), Some(output), &files)
 }
 
