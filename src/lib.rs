@@ -68,6 +68,7 @@ pub use ops::voxelize::Voxelize;
 pub use outcome::Outcome;
 pub use outcome::statistics::{ChannelStatistics, Statistics};
 pub use outcome::warning::Warning;
+pub use region::anchor::Anchor;
 pub use region::annotations::Coordinates;
 pub use region::length::Length;
 pub use region::parameters::Region;

@@ -1,6 +1,7 @@
 //! The part of an image that an operation works on: its shapes, its coverage, and blending within it.
 
 pub mod abi;
+pub mod anchor;
 pub mod annotations;
 mod blend;
 mod coverage;

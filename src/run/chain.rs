@@ -10,6 +10,7 @@ use crate::image::Shape;
 use crate::image::transform::Transform;
 use crate::message::{Setting, message};
 use crate::ops::Step;
+use crate::region::placement::Finding;
 use crate::sequence::Sequence;
 use crate::step::frame::{Frame, Frames};
 use crate::step::operation::Operation;
@@ -25,7 +26,10 @@ pub struct Chain<'a> {
     pub backlog: Backlog,
     /// Whether a video's frames stay luma and chroma.
     keeps_planes: bool,
+    replan: Replan<'a>,
 }
+
+type Replan<'a> = Box<dyn Fn(&Plan, usize, Finding) -> Result<Plan> + 'a>;
 
 impl<'a> Chain<'a> {
     pub fn new(task: &'a Task, session: &'a Session, plan: Arc<Plan>, makes_video: bool) -> Self {
@@ -37,7 +41,10 @@ impl<'a> Chain<'a> {
         };
         let keeps_planes =
             makes_video && task.pipeline.operations().into_iter().zip(&plan.effects).all(takes_planes);
-        Self { task, session, plan, backlog: Backlog::default(), keeps_planes }
+        let replan = Box::new(|plan: &Plan, index, finding| {
+            plan.having_found(&task.pipeline.operations(), index, finding, task.options.max_pixels)
+        });
+        Self { task, session, plan, backlog: Backlog::default(), keeps_planes, replan }
     }
 
     /// Returns the source's frame at which the chain must start to make this one of its own.
@@ -53,7 +60,8 @@ impl<'a> Chain<'a> {
     pub fn start<'task: 'a>(&'a self, opened: Opened<'task>, first: usize) -> Result<Frames<'a>> {
         let mut frames = self.planned(opened, first)?;
         for (index, operation) in self.task.pipeline.operations().into_iter().enumerate() {
-            frames = operation.run(Stage { session: self.session, index, name: operation.name() }, frames)?;
+            let stage = Stage { session: self.session, index, name: operation.name(), replan: &self.replan };
+            frames = operation.run(stage, frames)?;
         }
         Ok(frames.then(|_, frame| Ok(with_moves_noted(frame))))
     }
@@ -91,7 +99,8 @@ impl<'a> Chain<'a> {
                 }
             }
             let number = (total != Some(1)).then_some(index);
-            Ok(Some(Frame { buffer, bands, number, original, metadata, plan: plan.clone() }))
+            let source = plan.keeps_source.then(|| buffer.clone());
+            Ok(Some(Frame { buffer, bands, number, original, source, metadata, plan: plan.clone() }))
         }))
     }
 }

@@ -45,8 +45,7 @@ impl Engine {
     ) -> Result<Outcome> {
         let (mut opened, plan) = task.open()?;
         opened.read_ahead(task.options, self.may_use_gpu())?;
-        let size = [plan.output.width, plan.output.height];
-        let outcome = Outcome { size, ..std::mem::take(&mut opened.outcome) };
+        let outcome = std::mem::take(&mut opened.outcome);
         let session = Session::new(Backend::Cpu(self.isa), task.options, outcome);
         let mut turn = match lane {
             Some(stream) => Turn::of_lane(self, &session, stream),
@@ -61,7 +60,12 @@ impl Engine {
         let mut results = Sequence::new(chain.plan.frames, |index| {
             self.progress[0].store(index, Relaxed);
             self.progress[1].store(expected.unwrap_or(0), Relaxed);
-            let finish = |frame| if is_wanted.get() { output.finish(frame) } else { Ok(Finished::Nothing) };
+            let finish = |frame: Frame| {
+                if index == 0 {
+                    session.outcome.borrow_mut().size = [frame.plan.output.width, frame.plan.output.height];
+                }
+                if is_wanted.get() { output.finish(frame) } else { Ok(Finished::Nothing) }
+            };
             loop {
                 match cursor.frame(index).and_then(|frame| frame.map(finish).transpose()) {
                     Ok(result) => return Ok(result),

@@ -59,7 +59,8 @@ impl<'a> Bench<'a> {
     /// Times an operation on the image as a still.
     pub fn time_operation(&self, operation: &dyn Operation) -> Result<Measurement> {
         let plan = self.plan(operation, 1)?;
-        let stage = Stage { session: self.session, index: 0, name: operation.name() };
+        let replan = &|plan: &Plan, index, finding| plan.having_found(&[operation], index, finding, u64::MAX);
+        let stage = Stage { session: self.session, index: 0, name: operation.name(), replan };
         self.time_on_inputs(&|input| {
             let still = Sequence::new(Some(1), |_| Ok(Some(Frame::new(input.clone(), plan.clone()))));
             Ok(operation.run(stage, still)?.pull()?.map(|frame| frame.buffer))

@@ -19,6 +19,8 @@ pub struct Frame {
     pub number: Option<usize>,
     /// The same pixels on the host, until a step changes them.
     pub original: Option<Image>,
+    /// Its picture as the source made it, if some step needs that.
+    pub source: Option<Buffer>,
     pub metadata: Arc<Metadata>,
     /// The plan for frames of the shape that this one had at its source.
     pub plan: Arc<Plan>,
@@ -29,12 +31,26 @@ pub type Frames<'a> = Sequence<'a, Frame>;
 impl Frame {
     /// Makes a still with no metadata.
     pub fn new(buffer: Buffer, plan: Arc<Plan>) -> Self {
-        Self { buffer, bands: Vec::new(), number: None, original: None, metadata: Arc::default(), plan }
+        let source = plan.keeps_source.then(|| buffer.clone());
+        Self {
+            buffer,
+            bands: Vec::new(),
+            number: None,
+            original: None,
+            source,
+            metadata: Arc::default(),
+            plan,
+        }
     }
 
     /// Returns the frame with these pixels in place of its picture and its bands.
     pub fn with_only(&self, buffer: Buffer) -> Self {
-        Self { number: self.number, metadata: self.metadata.clone(), ..Self::new(buffer, self.plan.clone()) }
+        Self {
+            number: self.number,
+            source: self.source.clone(),
+            metadata: self.metadata.clone(),
+            ..Self::new(buffer, self.plan.clone())
+        }
     }
 
     /// Returns its pixels on the host, with its metadata.

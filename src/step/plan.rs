@@ -12,6 +12,8 @@ use crate::region::placement::Placement;
 pub struct Plan {
     /// The shape of the frames that it was made for.
     pub source: Shape,
+    /// How many of those there are, if that is known.
+    pub source_frames: Option<usize>,
     /// One for each step.
     pub effects: Vec<Effect>,
     pub output: Shape,
@@ -21,6 +23,8 @@ pub struct Plan {
     pub frames: Option<usize>,
     /// The most memory that the steps hold at once.
     pub peak_bytes: usize,
+    /// Whether some step needs the frame as its source made it.
+    pub keeps_source: bool,
 }
 
 /// What one step will make of a frame, and what that takes.
@@ -41,6 +45,8 @@ pub struct Effect {
     pub warnings: Vec<Warning>,
     /// Set if nothing of the picture is left, which is a slip and must not replace the input.
     pub loss: Option<Loss>,
+    /// Whether the result's size is a guess until the step has seen the pixels.
+    pub is_provisional: bool,
 }
 
 impl Effect {
@@ -56,6 +62,7 @@ impl Effect {
             scratch_bytes: 0,
             warnings: Vec::new(),
             loss: None,
+            is_provisional: false,
         }
     }
 

@@ -7,21 +7,47 @@ use crate::image::Shape;
 use crate::memory;
 use crate::message::{Setting, message};
 use crate::outcome::warning::Warning;
-use crate::region::placement::Placement;
+use crate::region::placement::{Finding, Placement};
 
 impl Plan {
     pub fn new(
         operations: &[&dyn Operation],
-        mut placement: Placement,
-        mut frames: Option<usize>,
+        source: Placement,
+        frames: Option<usize>,
         max_pixels: u64,
     ) -> Result<Self> {
+        Self::with_findings(operations, source, frames, max_pixels, &[])
+    }
+
+    /// Returns the plan once the step of this index has found this in the frame.
+    pub fn having_found(
+        &self,
+        operations: &[&dyn Operation],
+        index: usize,
+        finding: Finding,
+        max_pixels: u64,
+    ) -> Result<Self> {
+        let mut findings: Vec<_> = self.effects[..index].iter().map(|effect| effect.input.finding).collect();
+        findings.push(Some(finding));
+        Self::with_findings(operations, self.effects[0].input, self.source_frames, max_pixels, &findings)
+    }
+
+    fn with_findings(
+        operations: &[&dyn Operation],
+        mut placement: Placement,
+        source_frames: Option<usize>,
+        max_pixels: u64,
+        findings: &[Option<Finding>],
+    ) -> Result<Self> {
         let source = placement.source;
+        let mut frames = source_frames;
+        let keeps_source = operations.iter().any(|operation| operation.reads_source());
         let mut effects = Vec::new();
         // Every step of a sequence keeps what it holds while the others work. A still's are done in turn.
-        let mut held_bytes = 0_usize;
+        let mut held_bytes = if keeps_source { source.bytes() } else { 0 };
         let mut peak_bytes = source.bytes();
-        for operation in operations {
+        for (index, operation) in operations.iter().enumerate() {
+            placement.finding = findings.get(index).copied().flatten();
             let mut effect = operation.plan(placement, frames)?;
             if operation.regions().iter().any(|region| region.may_be_turned(placement)) {
                 effect.warnings.push(Warning::LabelsOnTurnedPhoto);
@@ -47,6 +73,8 @@ impl Plan {
             transform: placement.transform,
             frames,
             peak_bytes,
+            keeps_source,
+            source_frames,
         };
         plan.check_long_sides()?;
         Ok(plan)

@@ -1,12 +1,15 @@
 //! The ways in which a step goes through its frames, which stay on the device.
 
 use super::frame::{Frame, Frames};
-use super::plan::Effect;
+use super::plan::{Effect, Plan};
 use super::role::Role;
 use super::session::Session;
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
+use crate::image::Depth;
 use crate::missing::{self, Finite, NoData};
+use crate::region::length::Length;
+use crate::region::placement::Finding;
 
 /// One step of a session.
 #[derive(Clone, Copy)]
@@ -15,6 +18,8 @@ pub struct Stage<'a> {
     /// Its place in the pipeline.
     pub index: usize,
     pub name: &'static str,
+    /// Makes a plan again, once the step of this index has found something in a frame.
+    pub replan: &'a dyn Fn(&Plan, usize, Finding) -> Result<Plan>,
 }
 
 /// What a step knows of the plane that it works on.
@@ -23,6 +28,25 @@ pub struct PlaneContext<'a> {
     pub backend: &'a Backend,
     pub effect: &'a Effect,
     pub role: Role<'a>,
+}
+
+impl PlaneContext<'_> {
+    /// Returns the sample that is white in a plane of this depth. Measurements that became floats kept their numbers.
+    pub fn white(self, depth: Depth) -> f32 {
+        let kept_numbers = depth.is_float() && self.role.metadata.raster.holds_measurements();
+        if kept_numbers { self.effect.input.stated_depth } else { depth }.full_scale()
+    }
+
+    /// Returns the sample of such a plane that a user means by a value or a percentage.
+    pub fn sample(self, typed: Length, depth: Depth) -> f64 {
+        let stated = f64::from(self.effect.input.stated_depth.full_scale());
+        match (typed, self.role.metadata.raster.integers) {
+            (Length::Percent(_), Some(integers)) => {
+                integers.range()[0] + typed.resolve(integers.range()[1] - integers.range()[0])
+            }
+            _ => typed.resolve(stated) * (f64::from(self.white(depth)) / stated),
+        }
+    }
 }
 
 type FrameWork<'a> = Box<dyn Fn(&Backend, &mut Frame, &Effect) -> Result<()> + 'a>;
@@ -38,6 +62,19 @@ impl<'a> Stage<'a> {
                 frame.original = None;
             }
             self.session.timed(self.name, |backend| work(backend, &mut frame, effect))?;
+            Ok(frame)
+        })
+    }
+
+    /// Lets the step look at each frame before its work, and plans the rest of the way by what it finds.
+    pub fn each_finding(
+        self,
+        frames: Frames<'a>,
+        mut find: impl FnMut(&Backend, &Frame) -> Result<Finding> + 'a,
+    ) -> Frames<'a> {
+        frames.then(move |_, mut frame| {
+            let finding = self.session.timed(self.name, |backend| find(backend, &frame))?;
+            frame.plan = (self.replan)(&frame.plan, self.index, finding)?.into();
             Ok(frame)
         })
     }

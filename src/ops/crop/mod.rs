@@ -1,14 +1,18 @@
 //! Cropping, which on either device mostly copies nothing.
 
+pub mod abi;
+mod trim;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::image::transform::Transform;
 use crate::image::window::Window;
+use crate::message::{Setting, message};
 use crate::region::length::Length::Percent;
 use crate::region::parameters::Region;
 use crate::region::patch::Grouping;
-use crate::region::placement::Placement;
+use crate::region::placement::{Finding, Placement};
 use crate::step::example::OwnExample;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
@@ -25,13 +29,20 @@ use crate::step::stage::Stage;
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Crop {
-    region: Region,
+    /// With none, it trims.
+    region: Option<Region>,
 }
 
 impl Crop {
     /// Keeps the bounds of a region, as far as they lie in the image.
     pub fn new(region: Region) -> Self {
-        Self { region }
+        Self { region: Some(region) }
+    }
+
+    /// Cuts off a still's border: what is transparent if its top left pixel is, and otherwise what has that pixel's
+    /// colour. After lossy compression, that is to within 10 levels in 255.
+    pub fn trim() -> Self {
+        Self { region: None }
     }
 
     pub(crate) const EXAMPLES: &[OwnExample<Self>] = &[OwnExample::new("crop", |_| {
@@ -39,12 +50,16 @@ impl Crop {
     })];
 
     fn window(&self, input: Placement) -> Result<Window> {
-        if self.region.is_let_through {
-            return Ok(Window::whole(input.shape));
-        } else if self.region.invert {
+        let whole = Window::whole(input.shape);
+        let Some(region) = &self.region else {
+            return Ok(if let Some(Finding::Part(window)) = input.finding { window } else { whole });
+        };
+        if region.is_let_through {
+            return Ok(whole);
+        } else if region.invert {
             return Err(Error::usage("the rest of an image has no bounds to crop to; use a mask"));
         }
-        let patch = self.region.patches(input, false, Grouping::All)?.pop();
+        let patch = region.patches(input, false, Grouping::All)?.pop();
         patch
             .map(|patch| patch.window)
             .ok_or_else(|| Error::unsupported("the crop leaves nothing: the region is empty"))
@@ -58,8 +73,14 @@ impl Operation for Crop {
 
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let window = self.window(input)?;
-        if window == Window::whole(input.shape) {
-            return Ok(Effect::none(input, frames));
+        let is_provisional = self.region.is_none() && input.finding.is_none();
+        if is_provisional && frames != Some(1) {
+            return Err(Error::unsupported(message![
+                "a later frame could reach past a trimmed border; give a box, or pick one with ",
+                Setting::Frame
+            ]));
+        } else if window == Window::whole(input.shape) {
+            return Ok(Effect { is_provisional, ..Effect::none(input, frames) });
         }
         let mut effect =
             Effect::new_image(window.shape(input.shape.channels, input.shape.depth), input, frames);
@@ -67,7 +88,11 @@ impl Operation for Crop {
         Ok(effect)
     }
 
-    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+    fn run<'a>(&'a self, stage: Stage<'a>, mut frames: Frames<'a>) -> Result<Frames<'a>> {
+        if self.region.is_none() {
+            frames =
+                stage.each_finding(frames, |backend, frame| trim::content(backend, frame).map(Finding::Part));
+        }
         Ok(stage.each_plane(frames, |plane, context| {
             *plane = context.backend.crop(plane, self.window(context.effect.input)?)?;
             Ok(())
@@ -75,11 +100,11 @@ impl Operation for Crop {
     }
 
     fn regions(&self) -> Vec<&Region> {
-        vec![&self.region]
+        self.region.iter().collect()
     }
 
     fn regions_mut(&mut self) -> Vec<&mut Region> {
-        vec![&mut self.region]
+        self.region.iter_mut().collect()
     }
 
     fn mixes_pixels(&self) -> bool {

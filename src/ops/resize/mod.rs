@@ -1,5 +1,6 @@
 //! Resizing, and what fills any padding.
 
+mod detail;
 pub mod parameters;
 
 use super::blur::blurring;
@@ -12,7 +13,7 @@ use crate::image::metadata::video::SQUARE;
 use crate::image::transform::Transform;
 use crate::missing::{self, Finite};
 use crate::region::parameters::Region;
-use crate::region::placement::Placement;
+use crate::region::placement::{Finding, Placement};
 use crate::step::example::OwnExample;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
@@ -50,7 +51,15 @@ impl Operation for Resize {
         Ok(effect)
     }
 
-    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+    fn run<'a>(&'a self, stage: Stage<'a>, mut frames: Frames<'a>) -> Result<Frames<'a>> {
+        if self.keeps_detail && self.fit == Fit::Cover {
+            let mut found = None;
+            frames = stage.each_finding(frames, move |backend, frame| {
+                let framing = self.framing(frame.plan.effects[stage.index].input);
+                let window = found.map_or_else(|| detail::richest(backend, &frame.buffer, &framing), Ok)?;
+                Ok(Finding::Part(*found.insert(window)))
+            });
+        }
         Ok(stage.each_average(frames, self.linear, |plane, context, finite| {
             *plane = self.resized(plane, context, finite.check(plane)?)?;
             Ok(())

@@ -12,8 +12,9 @@ use crate::error::{Error, Result};
 use crate::image::metadata::video::SQUARE;
 use crate::image::{Channels, Shape};
 use crate::ops::blur::Blur;
+use crate::region::anchor::Anchor;
 use crate::region::length::Length;
-use crate::region::placement::Placement;
+use crate::region::placement::{Finding, Placement};
 
 /// How an image is fitted to a width and a height whose proportions are not its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +47,8 @@ pub struct Resize {
     /// With neither side, the factor on both.
     pub(crate) factor: f64,
     pub(crate) fit: Fit,
+    pub(crate) anchor: Anchor,
+    pub(crate) keeps_detail: bool,
     pub(crate) filter: ResizeFilter,
     pub(crate) background: Option<Color>,
     pub(crate) backdrop: Option<Blur>,
@@ -62,11 +65,12 @@ pub struct Framing {
     pub size: [usize; 2],
     /// The size with any padding.
     pub canvas: [usize; 2],
+    anchor: Anchor,
 }
 
 impl Framing {
     pub fn corner(&self) -> [usize; 2] {
-        [0, 1].map(|axis| (self.canvas[axis] - self.size[axis]) / 2)
+        [0, 1].map(|axis| ((self.canvas[axis] - self.size[axis]) as f64 * self.anchor.0[axis]) as usize)
     }
 }
 
@@ -94,6 +98,8 @@ impl Resize {
             size: [None; 2],
             factor: percent / 100.0,
             fit: Fit::default(),
+            anchor: Anchor::CENTER,
+            keeps_detail: false,
             filter: ResizeFilter::default(),
             background: None,
             backdrop: None,
@@ -106,6 +112,18 @@ impl Resize {
     #[must_use]
     pub fn fit(self, fit: Fit) -> Self {
         Self { fit, ..self }
+    }
+
+    /// Sets the part that [`Fit::Cover`] keeps, or where [`Fit::Contain`] puts the picture; the middle by default.
+    #[must_use]
+    pub fn anchor(self, anchor: Anchor) -> Self {
+        Self { anchor, keeps_detail: false, ..self }
+    }
+
+    /// Fits as [`Fit::Cover`] does, and keeps the part with the most detail. A sequence goes by its first frame.
+    #[must_use]
+    pub fn keep_detail(self) -> Self {
+        Self { keeps_detail: true, fit: Fit::Cover, ..self }
     }
 
     /// Sets the filter; [`ResizeFilter::Lanczos`] by default.
@@ -180,12 +198,19 @@ impl Resize {
             _ => own[axis] / size[axis] as f64,
         });
         // A crop that does not scale keeps to whole pixels, and so stays sharp.
-        let margin = |axis: usize| ((own[axis] - step[axis] * size[axis] as f64) / 2.0).max(0.0);
+        let margin = |axis: usize| {
+            let spare = (own[axis] - step[axis] * size[axis] as f64).max(0.0);
+            match source.finding {
+                Some(Finding::Part(window)) => spare.min(window.start[axis] as f64),
+                _ => spare * self.anchor.0[axis],
+            }
+        };
         let start = [0, 1].map(|axis| if step[axis] == 1.0 { margin(axis).floor() } else { margin(axis) });
         Framing {
             start,
             step,
             size,
+            anchor: self.anchor,
             canvas: [0, 1].map(|axis| self.size[axis].filter(|_| self.pads()).unwrap_or(size[axis])),
         }
     }
