@@ -1,5 +1,6 @@
 //! The operations, a folder each. To add one, declare its module and give it a line of `steps!`.
 
+pub mod adjust;
 pub mod blur;
 pub mod convert;
 pub mod crop;
@@ -74,6 +75,8 @@ steps! {
     Crop in crop;
     /// Changes the image's channels or its depth.
     Convert in convert;
+    /// Changes the image's tones.
+    Adjust in adjust;
 }
 
 pub trait ExampleVisitor {

@@ -1,5 +1,6 @@
 //! What Rust shares with `kernels/region/`.
 
+use crate::device::abi::TypedPlane;
 use crate::device::abi::{Coding, Plane};
 use crate::device::declare::{ONE, kernels, shared_structs};
 
@@ -13,6 +14,13 @@ pub const RIM_SAMPLE_STRIDE: usize = 233;
 pub const HALF_COVERED: usize = 1 << 15;
 
 shared_structs! {
+    /// The three planes are windows of one size.
+    struct LimitArgs {
+        image: TypedPlane,
+        changed: TypedPlane,
+        coverage: Plane,
+    }
+
     /// A shape by its bounds in the image.
     struct OutlineArgs {
         left: f64,
@@ -71,6 +79,9 @@ shared_structs! {
 }
 
 kernels! {
+    "region/limit" => {
+        REGION_LIMIT("region_limit", LimitArgs, ONE);
+    }
     "region/coverage" => {
         COVER("cover", CoverArgs, ONE);
         SPREAD_COLUMNS("spread_columns", SpreadArgs, ONE);

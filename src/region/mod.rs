@@ -10,6 +10,7 @@ pub mod cpu;
 pub mod cuda;
 pub mod glide;
 pub mod length;
+mod limit;
 pub mod lookup;
 pub mod outline;
 pub mod parameters;
@@ -19,3 +20,4 @@ pub mod timeline;
 
 pub use blend::{mix, smooth, split};
 pub use coverage::{cover, cover_plane};
+pub use limit::limit;

@@ -1,10 +1,12 @@
 //! What each step will make of a source, as far as its header tells.
 
+use crate::error::Result;
 use crate::image::Shape;
 use crate::image::metadata::loss::Loss;
 use crate::image::transform::Transform;
 use crate::outcome::warning::Warning;
-use crate::region::patch::Patch;
+use crate::region::parameters::Region;
+use crate::region::patch::{Grouping, Patch};
 use crate::region::placement::Placement;
 
 /// The limits, the memory budgets, the placing of labels and the steps themselves all read this.
@@ -40,6 +42,8 @@ pub struct Effect {
     pub changes_pixels: bool,
     /// Its region as windows of the input, in the order in which they are worked.
     pub patches: Vec<Patch>,
+    /// Whether the step works on the whole frame, and only what the patches cover is kept.
+    pub is_limited: bool,
     /// The memory that it takes besides the frames that it holds, a separate result included.
     pub scratch_bytes: usize,
     pub warnings: Vec<Warning>,
@@ -59,6 +63,7 @@ impl Effect {
             held_frames: 1,
             changes_pixels: false,
             patches: Vec::new(),
+            is_limited: false,
             scratch_bytes: 0,
             warnings: Vec::new(),
             loss: None,
@@ -74,6 +79,13 @@ impl Effect {
             scratch_bytes: shape.bytes(),
             ..Self::none(input, frames)
         }
+    }
+
+    /// Limits it to a region, if there is one, by way of [`PlaneContext::replace`](super::stage::PlaneContext::replace).
+    pub fn within(self, region: Option<&Region>) -> Result<Self> {
+        let Some(region) = region else { return Ok(self) };
+        let patches = region.patches(self.input, false, Grouping::All)?;
+        Ok(Self { changes_pixels: !patches.is_empty(), is_limited: true, ..self }.with_patches(patches, 0))
     }
 
     /// Adds patches, which are worked one at a time at `bytes_a_pixel` on top of their coverage.

@@ -8,6 +8,7 @@ use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::Depth;
 use crate::missing::{self, Finite, NoData};
+use crate::region;
 use crate::region::length::Length;
 use crate::region::placement::Finding;
 
@@ -31,6 +32,15 @@ pub struct PlaneContext<'a> {
 }
 
 impl PlaneContext<'_> {
+    /// Puts what the step has made of a plane in its place, within the step's region if it has one.
+    pub fn replace(self, plane: &mut Buffer, changed: Buffer) -> Result<()> {
+        if self.effect.is_limited {
+            return region::limit(self.backend, plane, &changed, &self.effect.patches);
+        }
+        *plane = changed;
+        Ok(())
+    }
+
     /// Returns the sample that is white in a plane of this depth. Measurements that became floats kept their numbers.
     pub fn white(self, depth: Depth) -> f32 {
         let kept_numbers = depth.is_float() && self.role.metadata.raster.holds_measurements();

@@ -24,12 +24,7 @@ pub fn frame(backend: &Backend, frame: &Frame, reduce: &Reduce, patches: &[Patch
         return plane(backend, &backend.upload(&yuv::to_rgb(&frame.download(backend)?)?)?, reduce, patches);
     }
     let without_no_data = |buffer: &Buffer, reduce: &Reduce| {
-        let Some(value) = frame.metadata.raster.nodata else {
-            return plane(backend, buffer, reduce, patches);
-        };
-        let no_data = NoData::new(buffer.clone(), value, false, false);
-        let statistics = plane(backend, &no_data.opened(backend)?, reduce, patches)?;
-        Ok(statistics.of_samples(buffer.shape().depth, no_data.scale().into()))
+        without_no_data(backend, buffer, frame.metadata.raster.nodata, reduce, patches)
     };
     let mut statistics = without_no_data(&frame.buffer, reduce)?;
     for band in &frame.bands {
@@ -37,6 +32,20 @@ pub fn frame(backend: &Backend, frame: &Frame, reduce: &Reduce, patches: &[Patch
             .add_band(without_no_data(band, &Reduce { sharpness: false, focus: false, ..reduce.clone() })?);
     }
     Ok(statistics)
+}
+
+/// Returns the statistics of one plane, whose samples of this value are left out.
+pub fn without_no_data(
+    backend: &Backend,
+    buffer: &Buffer,
+    no_data: Option<f64>,
+    reduce: &Reduce,
+    patches: &[Patch],
+) -> Result<Statistics> {
+    let Some(value) = no_data else { return plane(backend, buffer, reduce, patches) };
+    let no_data = NoData::new(buffer.clone(), value, false, false);
+    let statistics = plane(backend, &no_data.opened(backend)?, reduce, patches)?;
+    Ok(statistics.of_samples(buffer.shape().depth, no_data.scale().into()))
 }
 
 fn plane(backend: &Backend, source: &Buffer, reduce: &Reduce, patches: &[Patch]) -> Result<Statistics> {
