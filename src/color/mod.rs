@@ -2,6 +2,7 @@
 
 pub mod hdr;
 pub mod icc;
+pub mod matching;
 pub mod rgb;
 pub mod srgb;
 pub mod typed;

@@ -14,6 +14,7 @@ use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::message::{Setting, message};
 use crate::ops::blur::Blur;
+use crate::ops::overlay::Overlay;
 use crate::outcome::warning::Warning;
 use crate::region::annotations::Annotations;
 use crate::region::lookup::{Lookup, SourceFile, Subject};
@@ -32,6 +33,8 @@ pub enum Reading {
     Classes(Vec<u16>),
     /// Its grey, as a blur's map.
     Map,
+    /// All of it, as an overlay.
+    Picture,
 }
 
 struct Loaded {
@@ -71,11 +74,14 @@ fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<Loaded>> 
         ..FileOptions::new()
     };
     let mask = InputFile::image(path, None)?.decode(&options)?;
+    if *reading == Reading::Picture {
+        return Ok(Arc::new(Loaded { coverage: mask, strongest: u16::MAX, is_opaque: false }));
+    }
     let is_opaque = *reading == Reading::Coverage && mask.channels().has_alpha() && convert::is_opaque(&mask);
     let coverage = match reading {
         Reading::Coverage => coverage_of(&mask),
         Reading::Classes(classes) => of_classes(&mask, classes),
-        Reading::Map => levels_of(&mask, false),
+        Reading::Map | Reading::Picture => levels_of(&mask, false),
     };
     let coverage = coverage.map_err(|error| error.about(path))?;
     Ok(Arc::new(Loaded { strongest: coverage.data().iter().copied().fold(0, u16::max), coverage, is_opaque }))
@@ -164,6 +170,20 @@ impl Blur {
     }
 }
 
+impl Overlay {
+    /// Takes each file's overlay from this image file, which is decoded once, or from the one in this folder that has
+    /// its relative path and stem. If it `copies_unlabelled`, a file that has none there stays as it is.
+    ///
+    /// # Errors
+    /// If the file cannot be read or is over the pixel limit, or the folder cannot be listed.
+    pub fn of_files(path: &Path, copies_unlabelled: bool, max_pixels: u64) -> Result<Self> {
+        Region::new()
+            .copy_unlabelled(copies_unlabelled)
+            .with_files(path, Reading::Picture, max_pixels)
+            .map(Self::of_region)
+    }
+}
+
 impl Lookup for Masks {
     fn find(
         &self,
@@ -173,7 +193,11 @@ impl Lookup for Masks {
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Annotations>> {
         let mut annotations = Vec::new();
-        let kind = if self.reading == Reading::Map { "map" } else { "mask" };
+        let kind = match self.reading {
+            Reading::Map => "map",
+            Reading::Picture => "overlay",
+            _ => "mask",
+        };
         for path in self.files.find(subject, self.survey.as_deref(), warnings)? {
             let name = format!("the {kind} {}", path.display());
             let loaded = self

@@ -5,6 +5,7 @@ pub mod blur;
 pub mod convert;
 pub mod crop;
 pub mod mask;
+pub mod overlay;
 pub mod particles;
 pub mod redact;
 pub mod reduce;
@@ -77,6 +78,8 @@ steps! {
     Convert in convert;
     /// Changes the image's tones.
     Adjust in adjust;
+    /// Lays a picture over the image.
+    Overlay, BlendMode in overlay;
 }
 
 pub trait ExampleVisitor {

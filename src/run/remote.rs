@@ -60,7 +60,11 @@ impl Engine {
         let delegate = self.delegate.as_deref()?;
         // Labels that have not been looked up are an error, which this process is to find.
         let has_lookups = task.pipeline.regions().any(|region| !region.lookups.is_empty());
-        if has_lookups || task.source.stream().is_some() || sink.is_video() {
+        // A request holds a picture's pixels, and not their colour space.
+        let pictures =
+            task.pipeline.regions().flat_map(|region| &region.annotations).flat_map(|own| &own.mask);
+        let has_colours = pictures.into_iter().any(|picture| picture.metadata().colour != Default::default());
+        if has_lookups || has_colours || task.source.stream().is_some() || sink.is_video() {
             return None;
         }
         let start = Instant::now();

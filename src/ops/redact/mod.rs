@@ -143,7 +143,7 @@ impl Operation for Redact {
         if input.has_backdrop && self.region.annotations.iter().any(|annotations| annotations.belong_to_input)
         {
             return Err(Error::usage(
-                "the backdrop would still show what the labels hide; redact before the resize",
+                "a second copy of the input would still show what the labels hide; redact in an earlier step or run",
             ));
         }
         if self.region.is_all_normalised() {
