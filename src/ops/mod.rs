@@ -10,6 +10,7 @@ pub mod particles;
 pub mod redact;
 pub mod reduce;
 pub mod resize;
+pub mod shadow;
 pub mod sharpen;
 pub mod voxelize;
 
@@ -80,6 +81,8 @@ steps! {
     Adjust in adjust;
     /// Lays a picture over the image.
     Overlay, BlendMode in overlay;
+    /// Puts a shadow under the image.
+    Shadow in shadow;
 }
 
 pub trait ExampleVisitor {

@@ -65,9 +65,12 @@ impl Pipeline {
 
     /// Whether it resizes or crops, so that an image's labels no longer fit its result.
     pub fn moves_pixels(&self) -> bool {
-        self.steps
-            .iter()
-            .any(|step| matches!(step, Step::Resize(_) | Step::Crop(_) | Step::Mask(Mask { crop: true, .. })))
+        self.steps.iter().any(|step| {
+            matches!(
+                step,
+                Step::Resize(_) | Step::Crop(_) | Step::Shadow(_) | Step::Mask(Mask { crop: true, .. })
+            )
+        })
     }
 
     /// Whether it has labels for the pixels before EXIF rotation, which no longer fit a result that is upright.
