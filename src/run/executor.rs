@@ -12,6 +12,8 @@ use super::source::Opened;
 use super::task::{Task, peak_bytes};
 use super::turn::Turn;
 use crate::codec::fit;
+use crate::codec::format::Format;
+use crate::codec::input::InputFile;
 use crate::device::Backend;
 use crate::device::cuda::Stream;
 use crate::error::Result;
@@ -51,7 +53,9 @@ impl Engine {
             Some(stream) => Turn::of_lane(self, &session, stream),
             None => Turn::take(self, &session, peak_bytes(opened.header, &plan, true))?,
         };
-        let output = Output::new(sink, &session, task.origin(&opened), plan.frames);
+        let mut output = Output::new(sink, &session, task.origin(&opened), plan.frames);
+        let jpeg = task.source.input().filter(|input| input.format == Some(Format::Jpeg));
+        output.jpeg = jpeg.map(InputFile::bytes).transpose()?;
         let chain = Chain::new(task, &session, plan, sink.is_video());
 
         let expected = chain.plan.frames.or(task.source.stream().and_then(|stream| stream.expected));

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::file_options::FileOptions;
-use crate::codec::fit;
+use crate::codec::{fit, jpeg};
 use crate::codec::format::Format;
 use crate::codec::interface::{Encoded, Remarks};
 use crate::codec::metadata::fit::Fitting;
@@ -87,8 +87,17 @@ pub fn bare_pixels(session: &Session, frame: Frame) -> Result<Buffer> {
     session.backend().upload(&image)
 }
 
-/// Finishes a frame that is to be a file of its own.
-pub fn for_still(session: &Session, frame: Frame, format: Format) -> Result<Finished> {
+/// Finishes a frame that is to be a file of its own. `jpeg` is its source's bytes, if that is one.
+pub fn for_still(session: &Session, frame: Frame, format: Format, jpeg: Option<&[u8]>) -> Result<Finished> {
+    let shape = frame.buffer.shape();
+    if let Some(file) = jpeg
+        && format == Format::Jpeg
+        && !frame.plan.effects.iter().any(|effect| effect.changes_pixels)
+        && !fit::needs_srgb(shape, &frame.metadata, format, session.options)
+        && let Some(write) = jpeg::reused(file, shape, &frame.metadata, session.options)
+    {
+        return Ok(Finished::Encoded { shape, metadata: frame.metadata, write });
+    }
     let mut declined = None;
     if let (Backend::Cuda(stream), Some(encode)) = (session.backend(), format.writer()?.on_gpu) {
         let start = Instant::now();

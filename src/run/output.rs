@@ -32,6 +32,8 @@ pub struct Output<'a> {
     origin: Origin,
     /// The number of frames that come, if that is known.
     total: Option<usize>,
+    /// The source's bytes, if it is a JPEG.
+    pub jpeg: Option<&'a [u8]>,
 }
 
 impl<'a> Output<'a> {
@@ -54,7 +56,7 @@ impl<'a> Output<'a> {
                 }
             }
         };
-        Self { arrangement, session, origin, total }
+        Self { arrangement, session, origin, total, jpeg: None }
     }
 
     /// Does all that the device has to do for a frame.
@@ -66,7 +68,7 @@ impl<'a> Output<'a> {
                 return take(&self.session.backend(), buffer).map(|()| Finished::Nothing);
             }
             Arrangement::Numbered(format, _) | Arrangement::Still(format, _) => {
-                return finishing::for_still(self.session, frame, format);
+                return finishing::for_still(self.session, frame, format, self.jpeg);
             }
             Arrangement::Memory | Arrangement::Video(..) => finishing::download(self.session, frame),
             Arrangement::Joined(..) | Arrangement::Sequence(..) => {

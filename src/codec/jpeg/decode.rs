@@ -45,6 +45,8 @@ enum Coded {
 
 fn for_gpu(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'static>> {
     let coded = read_for_gpu(bytes, &header)?;
+    // If they are not, the GPU declines the file and this metadata is not used.
+    header.note_sound_scans();
     header.orientation.turn_resolution(&mut header.metadata);
     let decode = move |stream: &Stream| match coded {
         Coded::Scan(scan) => decode_scan(stream, &scan),
@@ -93,10 +95,10 @@ fn finish(coded: &Coded) -> Result<Option<Image>> {
     }
 }
 
-fn decode(bytes: &[u8], header: JpegHeader) -> Result<Stored> {
+fn decode(bytes: &[u8], mut header: JpegHeader) -> Result<Stored> {
     let mut losses: Vec<Loss> = header.has_other_picture.then_some(Loss::MorePictures).into_iter().collect();
     let mut notes = Vec::new();
-    let mut image = decode_pixels(bytes, &header, &mut notes)?;
+    let mut image = decode_pixels(bytes, &mut header, &mut notes)?;
     let JpegHeader { shape, mut metadata, orientation, .. } = header;
     metadata.left_out.append(&mut notes);
     if shape.channels == Channels::Rgba {
@@ -105,13 +107,14 @@ fn decode(bytes: &[u8], header: JpegHeader) -> Result<Stored> {
     Ok(Stored { image, metadata, orientation, losses })
 }
 
-fn decode_pixels(bytes: &[u8], header: &JpegHeader, notes: &mut Vec<Loss>) -> Result<Image> {
+fn decode_pixels(bytes: &[u8], header: &mut JpegHeader, notes: &mut Vec<Loss>) -> Result<Image> {
     // Zeros decode as pixels, and are what a file that was never finished has for the rest of its length.
     let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
     let bytes = if header.end.is_none() && zeros >= 16 { &bytes[..bytes.len() - zeros] } else { bytes };
     if let Ok(coded) = read_ordinary(bytes, header)
         && let Some(image) = finish(&coded)?
     {
+        header.note_sound_scans();
         return Ok(image);
     }
     match decode_unusual(bytes, header) {
@@ -159,8 +162,8 @@ fn decode_unusual(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
 /// They stay as they are stored unless the TIFF says that they are YCbCr.
 pub fn decode_part(bytes: &[u8], is_ycbcr: bool, most_bytes: usize) -> Result<(Vec<u8>, usize)> {
     if is_ycbcr {
-        let header = JpegHeader::read(bytes, &FileOptions::new().max_pixels(most_bytes as u64))?;
-        let image = decode_pixels(bytes, &header, &mut Vec::new())?;
+        let mut header = JpegHeader::read(bytes, &FileOptions::new().max_pixels(most_bytes as u64))?;
+        let image = decode_pixels(bytes, &mut header, &mut Vec::new())?;
         return Ok((image.data().to_vec(), image.shape().row_bytes()));
     }
     let settings =

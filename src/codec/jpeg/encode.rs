@@ -6,10 +6,7 @@ use std::io::{self, Write};
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 use rayon::prelude::*;
 
-use super::markers::{
-    self, APP0, APP1, APP2, APP13, COM, DRI, EOI, EXIF_PREFIX, ICC_PREFIX, IPTC_RESOURCE, JFIF_PREFIX,
-    PHOTOSHOP_PREFIX, RST0, SOI, SOS, XMP_PREFIX, segment,
-};
+use super::markers::{self, APP0, APP1, APP2, APP13, COM, DRI, EOI, EXIF_PREFIX, ICC_PREFIX, IPTC_RESOURCE, JFIF_PREFIX, PHOTOSHOP_PREFIX, RST0, SOI, SOS, XMP_PREFIX, segment};
 use crate::codec::file_options::{Chroma, FileOptions};
 use crate::codec::metadata::captions::PLAIN_COMMENT;
 use crate::image::metadata::{Lossy, Metadata};
@@ -128,8 +125,8 @@ pub struct Joined {
     pub restart_interval: Option<usize>,
 }
 
-/// Writes the tables of `jpeg`, with this metadata in place of its own.
-pub fn write_header(jpeg: &[u8], metadata: &Metadata, joined: Joined, out: &mut dyn Write) -> io::Result<()> {
+/// Writes the start of a file, up to its tables.
+pub fn write_annotations(metadata: &Metadata, out: &mut dyn Write) -> io::Result<()> {
     let density =
         metadata.resolution.unwrap_or([1.0; 2]).map(|dots| (dots.round() as u16).max(1).to_be_bytes());
     let version_and_unit = [1, 1, metadata.resolution.is_some().into()];
@@ -160,7 +157,12 @@ pub fn write_header(jpeg: &[u8], metadata: &Metadata, joined: Joined, out: &mut 
         let named = if keyword == PLAIN_COMMENT { String::new() } else { format!("{keyword}: ") };
         out.write_all(&segment(COM, &[named.as_bytes(), text.as_bytes()]))?;
     }
+    Ok(())
+}
 
+/// Writes the tables of `jpeg`, with this metadata in place of its own.
+pub fn write_header(jpeg: &[u8], metadata: &Metadata, joined: Joined, out: &mut dyn Write) -> io::Result<()> {
+    write_annotations(metadata, out)?;
     for own in markers::segments(jpeg).filter(|own| !markers::is_annotation(own.marker)) {
         if let Some(interval) = joined.restart_interval.filter(|_| own.marker == SOS) {
             out.write_all(&segment(DRI, &[&(interval as u16).to_be_bytes()]))?;

@@ -1,9 +1,6 @@
 //! All that can be known of a JPEG without decoding it.
 
-use super::markers::{
-    self, APP0, APP1, APP2, APP13, COM, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, PHOTOSHOP_PREFIX,
-    SOF0, SOF1, SOS, XMP_PREFIX,
-};
+use super::markers::{self, APP0, APP1, APP2, APP13, COM, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, PHOTOSHOP_PREFIX, SOF0, SOF1, SOS, XMP_PREFIX};
 use super::private::PrivateSegments;
 use super::trailer::Trailer;
 use crate::codec::failure::{corrupt, truncated, unsupported};
@@ -51,6 +48,13 @@ pub struct JpegHeader {
 }
 
 impl JpegHeader {
+    /// Notes that its scans have turned out to be ordinary and sound.
+    pub fn note_sound_scans(&mut self) {
+        if let Some(lossy) = &mut self.metadata.lossy {
+            lossy.is_reusable = self.end.is_some() && self.orientation == Orientation::UPRIGHT;
+        }
+    }
+
     pub fn read(bytes: &[u8], options: &FileOptions) -> Result<Self> {
         let frame = markers::segments(bytes)
             .find(|segment| markers::is_frame_header(segment.marker))
@@ -127,7 +131,7 @@ impl JpegHeader {
             }
             _ => None,
         };
-        metadata.lossy = Some(Lossy { quality, subsampling });
+        metadata.lossy = Some(Lossy { quality, subsampling, is_reusable: false });
         let orientation = exif.map_or(Orientation::UPRIGHT, |exif| exif::absorb(exif, &mut metadata));
         let is_simple = matches!(frame.marker, SOF0 | SOF1) && scans == 1;
         Ok(Self {

@@ -15,11 +15,13 @@ mod marks;
 mod planes;
 mod private;
 mod progressive;
+mod reuse;
 mod sequential;
 mod trailer;
 
 pub use decode::{decode_part, is_whole_scan};
 pub use encode::DEFAULT_QUALITY;
+pub use reuse::reused;
 pub use trailer::may_have_trailer;
 
 use super::interface::{Codec, Open, Writer};

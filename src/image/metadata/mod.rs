@@ -172,4 +172,6 @@ pub struct Lossy {
     pub quality: Option<u8>,
     /// Luma samples to a chroma sample, along x and y.
     pub subsampling: Option<[u8; 2]>,
+    /// Whether it is an upright JPEG whose coded data is exactly its picture, so that another file may have that as it is.
+    pub is_reusable: bool,
 }

@@ -64,7 +64,8 @@ impl Operation for Blur {
         } else if let Some(region) = &self.region {
             let patches = region.patches(input, false, own.grouping())?;
             let bytes_a_pixel = weighted_blur_bytes(shape) * if self.varies() { 2 } else { 1 };
-            effect = Effect { scratch_bytes: 0, ..effect }.with_patches(patches, bytes_a_pixel);
+            effect = Effect { scratch_bytes: 0, changes_pixels: !patches.is_empty(), ..effect }
+                .with_patches(patches, bytes_a_pixel);
         } else if shape.depth.is_float() {
             // Only the samples will show whether there is a NaN to leave out.
             effect.scratch_bytes += shape.pixels() * weighted_blur_bytes(shape);

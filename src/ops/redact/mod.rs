@@ -155,7 +155,7 @@ impl Operation for Redact {
         let mut patches = self.region.patches(input, true, grouping)?;
         // Where shapes overlap, the coarser grain has the last word.
         patches.sort_by_key(|patch| patch.longer_side);
-        Ok(Effect { changes_pixels: true, ..Effect::none(input, frames) }
+        Ok(Effect { changes_pixels: !patches.is_empty(), ..Effect::none(input, frames) }
             .with_patches(patches, bytes_a_pixel))
     }
 

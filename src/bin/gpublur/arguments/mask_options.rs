@@ -7,7 +7,7 @@ use gpublur::{Length, Mask};
 use super::common_options::Common;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS};
 use super::usage::{of_option, usage};
-use super::values::{self};
+use super::values;
 
 const FEATHER_HELP: &str = "\
 The width of the fade
