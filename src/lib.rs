@@ -63,6 +63,7 @@ pub use image::{Channels, Depth, Image, Samples};
 pub use labels::Labels;
 pub use message::{Message, Setting};
 pub use ops::Step;
+pub use ops::exports::*;
 pub use ops::voxelize::Voxelize;
 pub use outcome::Outcome;
 pub use outcome::statistics::{ChannelStatistics, Statistics};
@@ -74,7 +75,6 @@ pub use region::parameters::Region;
 pub use run::delegate::Delegate;
 pub use run::engine::{Device, Engine};
 pub use run::pipeline::Pipeline;
-pub use ops::exports::*;
 
 pub(crate) fn tune(name: &str, default: usize) -> usize {
     static ALL: std::sync::LazyLock<std::collections::HashMap<String, usize>> =

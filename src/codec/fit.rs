@@ -3,6 +3,7 @@
 use super::file_options::{FileOptions, KeepMetadata};
 use super::format::Format;
 use super::interface::{Remarks, Writer};
+pub use super::metadata::fit::{Fitting, fit_metadata};
 use crate::color::hdr::Hdr;
 use crate::color::rgb::luma;
 use crate::color::{icc, srgb, typed};
@@ -11,7 +12,6 @@ use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
 use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::outcome::warning::Warning;
-pub use super::metadata::fit::{Fitting, fit_metadata};
 
 /// Returns the nearest pixel type that the format has.
 pub fn nearest(shape: Shape, writer: &Writer, options: &FileOptions) -> Shape {

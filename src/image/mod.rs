@@ -12,5 +12,5 @@ pub mod view;
 pub mod window;
 
 pub use pixels::{Image, Samples};
-pub use shape::{Channels, Depth};
 pub(crate) use shape::Shape;
+pub use shape::{Channels, Depth};

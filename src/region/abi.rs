@@ -1,6 +1,6 @@
 //! What Rust shares with `kernels/region/`.
 
-use crate::device::abi::{TypedPlane, Coding, Plane};
+use crate::device::abi::{Coding, Plane, TypedPlane};
 use crate::device::declare::{ONE, kernels, shared_structs};
 
 pub const OUTLINE_BOX: usize = 0;

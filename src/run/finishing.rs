@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::file_options::FileOptions;
-use crate::codec::{fit, jpeg};
 use crate::codec::format::Format;
 use crate::codec::interface::{Encoded, Remarks};
 use crate::codec::metadata::fit::Fitting;
+use crate::codec::{fit, jpeg};
 use crate::convolution::resample::ResizeFilter;
 use crate::device::{Backend, Buffer};
 use crate::error::Result;

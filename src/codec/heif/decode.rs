@@ -4,7 +4,10 @@ use std::ffi::CStr;
 use std::ptr::null;
 
 use super::items::Items;
-use super::library::{AS_CODED, CodePoints, DecodingOptions, Heif, INTERLEAVED, LUMA, Object, Owned, RED, RGB, Status, check_deep_samples, chroma, library};
+use super::library::{
+    AS_CODED, CodePoints, DecodingOptions, Heif, INTERLEAVED, LUMA, Object, Owned, RED, RGB, Status,
+    check_deep_samples, chroma, library,
+};
 use super::transform;
 use crate::codec::common::boxes::{after_boxes, has_brand};
 use crate::codec::failure::{corrupt, truncated};

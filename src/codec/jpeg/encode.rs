@@ -6,7 +6,10 @@ use std::io::{self, Write};
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 use rayon::prelude::*;
 
-use super::markers::{self, APP0, APP1, APP2, APP13, COM, DRI, EOI, EXIF_PREFIX, ICC_PREFIX, IPTC_RESOURCE, JFIF_PREFIX, PHOTOSHOP_PREFIX, RST0, SOI, SOS, XMP_PREFIX, segment};
+use super::markers::{
+    self, APP0, APP1, APP2, APP13, COM, DRI, EOI, EXIF_PREFIX, ICC_PREFIX, IPTC_RESOURCE, JFIF_PREFIX,
+    PHOTOSHOP_PREFIX, RST0, SOI, SOS, XMP_PREFIX, segment,
+};
 use crate::codec::file_options::{Chroma, FileOptions};
 use crate::codec::metadata::captions::PLAIN_COMMENT;
 use crate::image::metadata::{Lossy, Metadata};

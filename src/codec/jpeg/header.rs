@@ -1,6 +1,9 @@
 //! All that can be known of a JPEG without decoding it.
 
-use super::markers::{self, APP0, APP1, APP2, APP13, COM, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, PHOTOSHOP_PREFIX, SOF0, SOF1, SOS, XMP_PREFIX};
+use super::markers::{
+    self, APP0, APP1, APP2, APP13, COM, DQT, EOI, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, PHOTOSHOP_PREFIX,
+    SOF0, SOF1, SOS, XMP_PREFIX,
+};
 use super::private::PrivateSegments;
 use super::trailer::Trailer;
 use crate::codec::failure::{corrupt, truncated, unsupported};

@@ -1,6 +1,9 @@
 //! JPEG's Huffman codes: the tables that both devices decode with, and the CPU's reader of bits.
 
-use super::abi::{HUFFMAN_ADVANCE_SHIFT, HUFFMAN_ENTRIES, HUFFMAN_LONG_CODES, HUFFMAN_NO_SUCH_CODE, HUFFMAN_SHORT_BITS, HUFFMAN_SIZE_SHIFT};
+use super::abi::{
+    HUFFMAN_ADVANCE_SHIFT, HUFFMAN_ENTRIES, HUFFMAN_LONG_CODES, HUFFMAN_NO_SUCH_CODE, HUFFMAN_SHORT_BITS,
+    HUFFMAN_SIZE_SHIFT,
+};
 
 /// A symbol that moves on by this much ends its block.
 pub const END_OF_BLOCK: usize = 64;

@@ -2,7 +2,10 @@
 
 use half::f16;
 
-use crate::convolution::abi::{ENLARGE_MMA, ENLARGE_MMA_RADIUS, ENLARGE_MMA_TABLE, ENLARGE_MMA_TAPS, EnlargeMmaArgs, MMA_COLUMN_SCALE, MMA_SIDE, SPLINE_ORDER};
+use crate::convolution::abi::{
+    ENLARGE_MMA, ENLARGE_MMA_RADIUS, ENLARGE_MMA_TABLE, ENLARGE_MMA_TAPS, EnlargeMmaArgs, MMA_COLUMN_SCALE,
+    MMA_SIDE, SPLINE_ORDER,
+};
 use crate::convolution::filter::Filter;
 use crate::convolution::stages::Pass;
 use crate::device::abi::BLOCK_THREADS;

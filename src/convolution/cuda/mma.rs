@@ -3,7 +3,10 @@
 use half::f16;
 
 use super::segments::Segments;
-use crate::convolution::abi::{BLUR_MMA, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs, SHARPEN_MMA, Unsharp};
+use crate::convolution::abi::{
+    BLUR_MMA, MMA_COLUMN_SCALE, MMA_MAX_RADIUS, MMA_ROW_SCALE, MMA_SIDE, MMA_TABLE, MmaArgs, SHARPEN_MMA,
+    Unsharp,
+};
 use crate::convolution::stages::Pass;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::Stream;

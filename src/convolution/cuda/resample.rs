@@ -1,6 +1,9 @@
 //! Launches `kernels/convolution/shrink.cu`, `kernels/convolution/shrink_mma.cu` and `kernels/convolution/enlarge.cu`.
 
-use crate::convolution::abi::{BLUR_ENLARGE, BLUR_SHRINK, ResampleArgs, SHRINK_MMA, SHRINK_RUN, SPLINE_MAX_TAPS, SPLINE_ORDER, TILE_RUN, TILE_SAMPLES};
+use crate::convolution::abi::{
+    BLUR_ENLARGE, BLUR_SHRINK, ResampleArgs, SHRINK_MMA, SHRINK_RUN, SPLINE_MAX_TAPS, SPLINE_ORDER, TILE_RUN,
+    TILE_SAMPLES,
+};
 use crate::convolution::stages::Pass;
 use crate::device::abi::ROW_ALIGNMENT;
 use crate::device::coding::Coding;

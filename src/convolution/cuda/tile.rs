@@ -1,7 +1,9 @@
 //! Launches `kernels/convolution/tile.cu`, or `kernels/convolution/deep_mma.cu` where that is faster.
 
 use super::segments::Segments;
-use crate::convolution::abi::{BLUR_DEEP, BLUR_TILE, MMA_SIDE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES, TileArgs};
+use crate::convolution::abi::{
+    BLUR_DEEP, BLUR_TILE, MMA_SIDE, TILE_MAX_RADIUS, TILE_MAX_TAPS, TILE_RUN, TILE_SAMPLES, TileArgs,
+};
 use crate::convolution::filter::Filter;
 use crate::convolution::stages::Pass;
 use crate::device::abi::BLOCK_THREADS;

@@ -1,6 +1,9 @@
 //! Launches `kernels/particles/particles.cu`.
 
-use super::abi::{PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle, ParticleArgs, ParticleParameters};
+use super::abi::{
+    PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle, ParticleArgs,
+    ParticleParameters,
+};
 use super::swarm::Swarm;
 use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::queue::DeviceSlice;

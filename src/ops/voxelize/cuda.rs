@@ -1,6 +1,9 @@
 //! Launches `kernels/voxelize/voxelize.cu`.
 
-use super::abi::{Bin, VOXEL_BIN, VOXEL_COUNT_OR_LIST, VOXEL_CROSS, VOXEL_FILL, VOXEL_LAYERS, VOXEL_PLACE, VOXEL_SIDE, VOXEL_TOUCH, VoxelArgs};
+use super::abi::{
+    Bin, VOXEL_BIN, VOXEL_COUNT_OR_LIST, VOXEL_CROSS, VOXEL_FILL, VOXEL_LAYERS, VOXEL_PLACE, VOXEL_SIDE,
+    VOXEL_TOUCH, VoxelArgs,
+};
 use super::grid::{Grid, Rule};
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::queue::DeviceSlice;

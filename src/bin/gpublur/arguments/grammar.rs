@@ -61,6 +61,7 @@ struct Step {
     command: Option<OsString>,
     words: Vec<OsString>,
     first_path: Option<OsString>,
+    paths: usize,
     /// The advice on the first option that is spelt another program's way, in case the step does not parse.
     hint: Option<String>,
 }
@@ -125,6 +126,7 @@ fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
         {
             step.command = Some(word);
         } else {
+            step.paths += 1;
             step.first_path.get_or_insert_with(|| word.clone());
             step.words.push(word);
         }
@@ -133,8 +135,8 @@ fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
     steps
 }
 
-/// A first word that is no file, and nearly a command, was meant as that command.
-fn check_spelling(grammar: &clap::Command, word: &OsString) -> Result<()> {
+/// A first word that is no file was meant as a command if it is nearly one, or if it `cannot_be_path`.
+fn check_spelling(grammar: &clap::Command, word: &OsString, cannot_be_path: bool) -> Result<()> {
     let text = word.to_string_lossy();
     if text.contains(['.', '/', '\\']) || Path::new(word).exists() {
         return Ok(());
@@ -143,8 +145,9 @@ fn check_spelling(grammar: &clap::Command, word: &OsString) -> Result<()> {
         .get_subcommands()
         .flat_map(|command| [command.get_name()].into_iter().chain(command.get_all_aliases()));
     let distance = |name: &str| strsim::damerau_levenshtein(&text.to_lowercase(), name);
-    let nearest =
-        names.filter(|name| distance(name) <= (name.len() / 3).max(1)).min_by_key(|name| distance(name));
+    let nearest = names
+        .filter(|name| cannot_be_path || distance(name) <= (name.len() / 3).max(1))
+        .min_by_key(|name| distance(name));
     match habits::command(&text).or(nearest) {
         Some(name) => {
             Err(usage(format!("'{text}' is neither a command nor a file; did you mean `gpublur {name}`?")))
@@ -166,7 +169,7 @@ fn with_tips(mut error: clap::Error, step: &Step) -> anyhow::Error {
         && step.command.as_ref().is_none_or(|name| name == "blur")
         && culprit.contains("--radius")
     {
-        let tip = "to convert a file without blurring it, give `-r 0`";
+        let tip = "to convert a file without blurring it, use `gpublur convert`";
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     } else if !texts.any(|text| text.starts_with(&culprit) && Path::new(&*text).extension().is_some()) {
         // The parser takes any option of another command's for a path that lacks a `--` before it.
@@ -187,9 +190,12 @@ pub fn parse(words: Vec<OsString>) -> Result<Vec<Command>> {
         grammar.try_get_matches_from_mut([OsString::from("gpublur")].iter().chain(&words))?;
     }
     let steps = split(&grammar, words);
-    for word in steps.iter().filter(|step| step.command.is_none()).filter_map(|step| step.first_path.as_ref())
-    {
-        check_spelling(&grammar, word)?;
+    for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.command.is_none()) {
+        let Some(word) = &step.first_path else { continue };
+        let leads = index > 0 && step.words.first() == Some(word);
+        let has_paths_of_its_own =
+            step.paths == 3 && !step.words.iter().any(|own| own == "--out-dir" || own == "--in-place");
+        check_spelling(&grammar, word, leads || has_paths_of_its_own)?;
     }
     if steps.len() > 1 && steps.iter().any(|step| step.command.is_none() && step.words.is_empty()) {
         return Err(usage(

@@ -29,7 +29,13 @@ fn our_spelling(option: &str) -> Option<&'static str> {
             "`gpublur resize IN OUT --size 800x600`, or `--then resize --size 800x600`"
         }
         "-sharpen" | "-unsharp" | "--sharpen" => "`gpublur sharpen IN OUT`, or `--then sharpen`",
-        "-crop" => "`gpublur mask IN OUT --box X,Y,W,H --crop`",
+        "-crop" => "`gpublur crop IN OUT --box X,Y,W,H`",
+        "-trim" => "`gpublur crop IN OUT --trim`",
+        "-composite" => "`gpublur overlay IN OUT --image FILE`",
+        "-gravity" => "`--anchor bottom-right`",
+        "-modulate" | "-level" | "-normalize" | "-brightness-contrast" => {
+            "`gpublur adjust IN OUT`, or `--then adjust`"
+        }
         "-quality" => "`--quality 85`",
         "-strip" | "--strip" => "`--metadata none`, or `--metadata color` to keep the colours right",
         "-interlace" => "`--progressive`",
@@ -43,11 +49,13 @@ fn our_spelling(option: &str) -> Option<&'static str> {
 pub fn command(word: &str) -> Option<&'static str> {
     match word {
         "identify" | "info" | "header" => Some("reduce IN"),
-        "convert" | "magick" | "copy" => Some("IN OUT --radius 0"),
+        "magick" | "copy" => Some("convert IN OUT"),
+        "composite" | "watermark" => Some("overlay IN OUT --image FILE"),
+        "grey" | "gray" | "greyscale" | "grayscale" => Some("adjust IN OUT --grey"),
         "mogrify" => Some("FILES --in-place --radius R"),
         "thumbnail" | "scale" => Some("resize IN OUT --size SIZE"),
         "gaussblur" => Some("IN OUT --radius R"),
-        "crop" => Some("mask IN OUT --box X,Y,W,H --crop"),
+        "trim" => Some("crop IN OUT --trim"),
         _ => None,
     }
 }

@@ -44,6 +44,7 @@ pub fn tailor(step: Command) -> Command {
         "redact" => (&[], &["boxes", "polygon", "class", "pad", "unlabelled"]),
         "mask" => (&[], &["ellipse", "corners", "background"]),
         "resize" => (&[], &["background", "progressive", "srgb"]),
+        "convert" => (&[], &["depth", "background", "progressive", "srgb", "metadata"]),
         _ => (&[], &[]),
     };
     let name = step.get_name().to_owned();

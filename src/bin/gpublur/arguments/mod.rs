@@ -2,6 +2,7 @@
 
 pub mod blur_options;
 pub mod common_options;
+pub mod compose_options;
 pub mod flags;
 pub mod grammar;
 mod habits;
@@ -10,6 +11,7 @@ pub mod mask_options;
 pub mod paths;
 pub mod reduce_options;
 mod region_options;
+pub mod resize_options;
 pub mod run_options;
 pub mod step_options;
 pub mod tool_options;

@@ -11,7 +11,7 @@ use super::usage::{of_option, usage};
 use super::values;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Unlabelled {
+pub enum Unlabelled {
     /// Name it, do not write it, and exit with status 1
     Fail,
     /// Take it to have nothing in it

@@ -2,16 +2,18 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use gpublur::{Color, Length, Particles, Redact, Resize, Sharpen, Step, Voxelize};
+use gpublur::{Color, Length, Particles, Redact, Sharpen, Step, Voxelize};
 
 use super::blur_options::BlurOptions;
 use super::common_options::Common;
+use super::compose_options::{AdjustOptions, ConvertOptions, CropOptions, OverlayOptions, ShadowOptions};
 use super::help::with_examples;
 use super::mask_options::MaskOptions;
 use super::reduce_options::ReduceOptions;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS};
+use super::resize_options::ResizeOptions;
 use super::usage::{of_option, usage};
-use super::values::{self, FilterName, FitName, StyleName};
+use super::values::{self, StyleName};
 
 #[derive(Subcommand)]
 pub enum StepCommand {
@@ -39,6 +41,33 @@ pub enum StepCommand {
   gpublur mask in.jpg card.png --corners 24
   gpublur mask --center 256,256 --radius 200 -o falloff.png"))]
     Mask(MaskOptions),
+    /// Cut out a box, a region's bounds, or what lies inside a border
+    #[command(
+        override_usage = "gpublur crop IN OUT --box X,Y,W,H [OPTIONS]\n       gpublur crop IN OUT --trim [OPTIONS]"
+    )]
+    #[command(help_template = with_examples("  gpublur crop in.jpg out.jpg --box 120,80,200,60
+  gpublur crop photos/ trimmed/ --trim"))]
+    Crop(CropOptions),
+    /// Change levels, brightness, contrast or saturation, or make an image grey
+    #[command(override_usage = "gpublur adjust IN OUT [REGION] [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur adjust in.jpg out.jpg --brightness 0.6 --saturation 1.2
+  gpublur adjust in.jpg out.png --levels auto --grey"))]
+    Adjust(AdjustOptions),
+    /// Lay a picture over an image
+    #[command(override_usage = "gpublur overlay IN OUT --image FILE [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur overlay photos/ marked/ --image logo.png --anchor bottom-right --margin 2% --size 15%
+  gpublur in.jpg out.jpg --radius 30 --then overlay --image @input --size 60%"))]
+    Overlay(OverlayOptions),
+    /// Put a drop shadow under an image, on a larger canvas
+    #[command(override_usage = "gpublur shadow IN OUT --radius R [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur shadow logo.png out.png --radius 8 --offset 0,4 --color '#00000080'
+  gpublur mask in.jpg card.png --corners 16 --then shadow --radius 20 --offset 0,12"))]
+    Shadow(ShadowOptions),
+    /// Change only the format or the file's options
+    #[command(override_usage = "gpublur convert IN OUT [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur convert in.jpg out.webp --quality 80
+  gpublur convert photos/ deep/ --format tif --depth 16"))]
+    Convert(ConvertOptions),
     /// Measure images: range, mean, deviation, histogram, sharpness and focus
     #[command(visible_alias = "stats", override_usage = "gpublur reduce IN... [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur reduce in.png --histogram
@@ -86,51 +115,7 @@ macro_rules! steps {
         }
     };
 }
-steps!(Blur, Resize, Sharpen, Mask, Redact, Particles, Reduce);
-
-#[derive(Args)]
-pub struct ResizeOptions {
-    /// WxH, Wx, xH, N for NxN, or a percentage
-    #[arg(long, value_name = "SIZE", value_parser = values::new_size, allow_hyphen_values = true)]
-    size: Resize,
-    /// How to meet a size of other proportions [default: inside]
-    #[arg(long, ignore_case = true)]
-    fit: Option<FitName>,
-    /// Pad to the size with a copy that is blurred by this radius
-    #[arg(long, value_name = "R", value_parser = values::distance, allow_hyphen_values = true)]
-    backdrop: Option<Length>,
-    /// How to interpolate
-    #[arg(long, default_value = "lanczos", ignore_case = true)]
-    filter: FilterName,
-    /// Never make an image larger
-    #[arg(long)]
-    no_enlarge: bool,
-    /// Mix bright and dark as a lens does, in linear light
-    #[arg(long)]
-    linear: bool,
-    #[command(flatten)]
-    pub common: Common,
-}
-
-impl ResizeOptions {
-    fn operation(&self, _max_pixels: u64) -> Result<Resize> {
-        let mut resize =
-            self.size.clone().filter(self.filter.into()).enlarge(!self.no_enlarge).linear(self.linear);
-        if let Some(fit) = self.fit {
-            resize = resize.fit(fit.into());
-        }
-        if let Some(radius) = self.backdrop {
-            if !matches!(self.fit, None | Some(FitName::Contain)) {
-                return Err(usage("--backdrop fills the padding, and only --fit contain has any"));
-            }
-            resize = resize.backdrop(radius).map_err(of_option("--backdrop"))?;
-        }
-        if let Some(background) = self.common.background() {
-            resize = resize.background(background);
-        }
-        Ok(resize)
-    }
-}
+steps!(Blur, Resize, Sharpen, Mask, Crop, Adjust, Overlay, Shadow, Convert, Redact, Particles, Reduce);
 
 #[derive(Args)]
 pub struct SharpenOptions {

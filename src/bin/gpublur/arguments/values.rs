@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use gpublur::{
-    Blur, Channels, Chroma, Color, Compression, Depth, Device, Edge, Fit, KeepMetadata, Kernel, Length, Mask,
-    RedactStyle, Resize, ResizeFilter,
+    BlendMode, Blur, Channels, Chroma, Color, Compression, Depth, Device, Edge, Fit, KeepMetadata, Kernel,
+    Length, Mask, RedactStyle, Resize, ResizeFilter,
 };
 
 use super::habits;
@@ -71,6 +71,19 @@ names!(FilterName for ResizeFilter {
     Box,
     /// The nearest pixel, for label masks
     Nearest,
+});
+
+names!(BlendName for BlendMode {
+    /// Cover the input
+    Over,
+    /// Show only where the input is transparent
+    Under,
+    /// Darken
+    Multiply,
+    /// Lighten
+    Screen,
+    /// Show how far apart the two are
+    Difference,
 });
 
 names!(ChromaName for Chroma {
@@ -246,4 +259,12 @@ pub fn background(text: &str) -> Parsed<Background> {
         return Ok(Background(None));
     }
     text.parse().map(|colour| Background(Some(colour))).map_err(|error: gpublur::Error| error.to_string())
+}
+
+/// Parses a plain factor or a percentage, as CSS does.
+pub fn factor(text: &str) -> Parsed<f64> {
+    match coordinate(text)? {
+        Length::Percent(percent) => Ok(percent / 100.0),
+        _ => number(text),
+    }
 }

@@ -6,9 +6,9 @@ use anyhow::Result;
 use gpublur::Engine;
 
 use crate::arguments::run_options::{DeviceOptions, RunOptions};
-use crate::process;
 #[cfg(target_os = "linux")]
 use crate::helper::{self, HelperRole, LastCall, Start};
+use crate::process;
 
 /// A call's engine. It lasts until the process ends, which is the quickest way to stop CUDA.
 pub struct Started {

@@ -46,6 +46,7 @@ impl<'a> Request<'a> {
                 _ => {}
             }
         }
+        pipeline.check()?;
         for warning in pipeline.label_warnings(run.folders.copy_other_files || run.folders.in_place) {
             run.verbosity.say(format_args!("warning: {}", worded(&warning.message())));
         }

@@ -1,7 +1,10 @@
 //! Launches `kernels/codec/jpeg/scan.cu` and `jpeg/pixels.cu`.
 
 use crate::codec::failure::{Attempt, Declined};
-use crate::codec::jpeg::abi::{HUFFMAN_ENTRIES, HUFFMAN_TABLES, JPEG_COEFFICIENTS, JPEG_IDCT, JPEG_PLANES, JPEG_SETTLE, JpegPixelArgs, PLANES_TILE, SCAN_WINDOW_PIECES, ScanArgs, ScanInterval, ScanPiece, ScanStatus, ScanWindow};
+use crate::codec::jpeg::abi::{
+    HUFFMAN_ENTRIES, HUFFMAN_TABLES, JPEG_COEFFICIENTS, JPEG_IDCT, JPEG_PLANES, JPEG_SETTLE, JpegPixelArgs,
+    PLANES_TILE, SCAN_WINDOW_PIECES, ScanArgs, ScanInterval, ScanPiece, ScanStatus, ScanWindow,
+};
 use crate::codec::jpeg::layout::Layout;
 use crate::codec::jpeg::progressive::Coefficients;
 use crate::codec::jpeg::sequential::Scan;

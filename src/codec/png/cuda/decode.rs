@@ -2,7 +2,10 @@
 
 use crate::codec::common::abi::CODED_SLACK;
 use crate::codec::failure::{Attempt, Declined};
-use crate::codec::png::abi::{INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow, PNG_PALETTE, PNG_RESOLVE, PNG_UNFILTER, PaletteArgs, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND};
+use crate::codec::png::abi::{
+    INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow, PNG_PALETTE,
+    PNG_RESOLVE, PNG_UNFILTER, PaletteArgs, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
+};
 use crate::codec::png::deflated::Deflated;
 use crate::codec::png::palette::Palette;
 use crate::device::abi::BLOCK_THREADS;

@@ -1,7 +1,10 @@
 //! Launches `kernels/codec/png/deflate.cu`.
 
 use crate::codec::common::abi::MAX_GPU_BYTES;
-use crate::codec::png::abi::{DEFLATE_CODES, DEFLATE_COUNT, DEFLATE_PACK, DEFLATE_STRIP_TILES, DEFLATE_TILE_BYTES, DEFLATE_TILE_ROOM, DeflateStrip, DeflateTile, PngEncodeArgs};
+use crate::codec::png::abi::{
+    DEFLATE_CODES, DEFLATE_COUNT, DEFLATE_PACK, DEFLATE_STRIP_TILES, DEFLATE_TILE_BYTES, DEFLATE_TILE_ROOM,
+    DeflateStrip, DeflateTile, PngEncodeArgs,
+};
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;

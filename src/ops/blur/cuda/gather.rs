@@ -7,7 +7,9 @@ use crate::device::cuda::{GpuBuffer, Stream, buffer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::{Channels, Depth, Shape};
 use crate::message::{Setting, message};
-use crate::ops::blur::abi::{GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights};
+use crate::ops::blur::abi::{
+    GATHER_DISCS, GATHER_EXTEND, GATHER_RUN, GATHER_TAP_ROWS, GATHER_TAPS, GatherArgs, GatherTap, Highlights,
+};
 use crate::ops::blur::pattern::{Pattern, Tap};
 use crate::ops::blur::sampling::Sampling;
 

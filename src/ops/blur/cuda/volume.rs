@@ -3,7 +3,9 @@
 use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::{GpuBuffer, Stream, buffer};
 use crate::error::Result;
-use crate::ops::blur::abi::{VOLUME_BLEND, VOLUME_CUT, VOLUME_EXTEND, VOLUME_IN_FLIGHT, VOLUME_RUN, VolumeArgs, VolumeTap};
+use crate::ops::blur::abi::{
+    VOLUME_BLEND, VOLUME_CUT, VOLUME_EXTEND, VOLUME_IN_FLIGHT, VOLUME_RUN, VolumeArgs, VolumeTap,
+};
 use crate::ops::blur::volume::Slab;
 
 fn arguments(slab: &Slab, values: &GpuBuffer, table: u64) -> VolumeArgs {

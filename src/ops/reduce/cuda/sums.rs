@@ -6,7 +6,10 @@ use crate::device::cuda::stream::Launcher;
 use crate::device::cuda::{GpuBuffer, Stream};
 use crate::device::declare::Plain;
 use crate::error::Result;
-use crate::ops::reduce::abi::{HISTOGRAM_BINS, MergeArgs, Moments, REDUCE, REDUCE_HISTOGRAM, REDUCE_MAX_PIXELS_A_THREAD, REDUCE_MERGE, REDUCE_REGION, ReduceArgs};
+use crate::ops::reduce::abi::{
+    HISTOGRAM_BINS, MergeArgs, Moments, REDUCE, REDUCE_HISTOGRAM, REDUCE_MAX_PIXELS_A_THREAD, REDUCE_MERGE,
+    REDUCE_REGION, ReduceArgs,
+};
 use crate::ops::reduce::parameters::Reduce;
 use crate::ops::reduce::sums::Sums;
 use crate::region::covered::Covered;
