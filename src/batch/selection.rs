@@ -3,19 +3,22 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::atomic;
+use rayon::prelude::*;
+
 use super::claim::Territory;
 use super::find::{Finds, Found};
 use super::journal::{self, Command, Resumption};
 use super::other_files::OtherFile;
-use super::protection::Protected;
+use super::pattern::Pattern;
+use super::protection::{Protected, identity};
 use super::receipt::{self, Ingredients, Recipe};
 use super::report::{FileReport, Status};
 use super::worklist::Worklist;
+use super::{atomic, naming};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{InputFile, is_standard_stream};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::message::{Setting, message};
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::pipeline::Pipeline;
@@ -24,7 +27,24 @@ use crate::run::pipeline::Pipeline;
 enum Destination {
     Nowhere,
     Folder(PathBuf),
+    Pattern(Pattern),
     InPlace,
+}
+
+/// One output of one file.
+struct Entry<'a> {
+    found: &'a Found,
+    /// The file's place among those that were found, and its pipeline's among the pipelines.
+    index: usize,
+    variant: usize,
+    /// It is an error if a name needs a size that cannot be worked out.
+    output: Result<Option<PathBuf>>,
+}
+
+impl Entry<'_> {
+    fn output(&self) -> Option<&Path> {
+        self.output.as_ref().ok()?.as_deref()
+    }
 }
 
 /// Many files and folders for one pipeline. With no destination set, they are only measured.
@@ -84,6 +104,15 @@ impl Batch {
         Self { destination: Destination::Folder(folder.into()), ..self }
     }
 
+    /// Writes each file under this name, in which `{dir}` is its folder under the input folder, `{stem}` and `{ext}`
+    /// are the parts of its own name, and `{width}` and `{height}` are the result's.
+    ///
+    /// # Errors
+    /// If the name has other places, or no extension.
+    pub fn out_pattern(self, pattern: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { destination: Destination::Pattern(Pattern::new(pattern.as_ref())?), ..self })
+    }
+
     /// Replaces each input. A journal in a hidden folder lets the same batch finish a run that was
     /// interrupted, with each file changed exactly once.
     #[must_use]
@@ -139,10 +168,29 @@ impl Batch {
     /// If two inputs share an output, an output would replace a label, a mask or (without
     /// [`Batch::in_place`]) an input, or another pipeline has left these files half done.
     pub fn plan(&self, pipeline: &Pipeline) -> Result<Worklist> {
+        self.plan_several(std::slice::from_ref(pipeline))
+    }
+
+    /// Does the same for an output from each pipeline, such as one for each size. A still is decoded only once.
+    ///
+    /// # Errors
+    /// As for [`Batch::plan`], and if several pipelines have no [pattern](Batch::out_pattern) to tell their outputs apart.
+    pub fn plan_several(&self, pipelines: &[Pipeline]) -> Result<Worklist> {
+        let pattern =
+            if let Destination::Pattern(pattern) = &self.destination { Some(pattern) } else { None };
+        if pipelines.len() != 1 && (pipelines.is_empty() || !pattern.is_some_and(Pattern::needs_size)) {
+            return Err(Error::usage(
+                "several sizes need an output such as 'web/{dir}/{stem}-{width}.{ext}'",
+            ));
+        }
+        let options = FileOptions {
+            format: self.options.format.or(pattern.and_then(Pattern::format)),
+            ..self.options.clone()
+        };
         let mut finds = Finds {
             takes_videos: self.takes_videos,
             avoided: self.check_destination()?,
-            image_folders: pipeline.image_folders(),
+            image_folders: pipelines[0].image_folders(),
             ..Finds::default()
         };
         self.inputs.iter().for_each(|input| finds.add(input));
@@ -153,60 +201,114 @@ impl Batch {
             .iter()
             .map(|found| (is_in_place && self.is_own(found)).then(|| SourceFile::now(&found.path)))
             .collect();
-        let outputs: Vec<Option<PathBuf>> = finds.files.iter().map(|found| self.output_of(found)).collect();
-        // Over every shard, or two machines could each write their half of a collision.
-        self.check_collisions(&finds.files, &outputs)?;
-        let copies = self.copies(std::mem::take(&mut finds.others), &outputs);
-        let protected = Protected::of(pipeline);
-        outputs
+        let settings: Vec<String> = pipelines
             .iter()
-            .flatten()
-            .chain(copies.iter().map(|copy| &copy.to))
-            .try_for_each(|output| protected.check(output))?;
-        let settings = format!("{pipeline:?} {:?}", self.options.bearing_on_contents());
-        let resumption = self.resumption(&finds.files, &settings)?;
-        let settings = Recipe::of(settings);
+            .map(|pipeline| format!("{pipeline:?} {:?}", options.bearing_on_contents()))
+            .collect();
         let subjects = finds.files.iter().map(Found::subject).collect::<Vec<_>>();
-        let mut pipeline = pipeline.clone();
-        let unmatched = pipeline.prepare_for_batch(&subjects)?;
-        let is_empty = finds.files.is_empty();
+        let mut pipelines = pipelines.to_vec();
+        let mut unmatched = Vec::new();
+        for pipeline in &mut pipelines {
+            unmatched = pipeline.prepare_for_batch(&subjects)?;
+        }
+
+        let mut entries = self.entries(&finds.files, &pipelines, &options)?;
+        // Over every shard, or two machines could each write their half of a collision.
+        self.check_collisions(&entries)?;
+        let copies = self.copies(std::mem::take(&mut finds.others), &entries);
+        let protected = Protected::of(&pipelines[0]);
+        for output in entries.iter().filter_map(Entry::output).chain(copies.iter().map(|copy| &*copy.to)) {
+            protected.check(output)?;
+        }
+        let resumption = self.resumption(&finds.files, &settings[0])?;
+        let recipes: Vec<Recipe> = settings.iter().map(Recipe::of).collect();
 
         let is_done = |input: &Path| {
             let done = resumption.as_ref().map(|own| &own.done).filter(|done| !done.is_empty());
             done.is_some_and(|done| input.canonicalize().is_ok_and(|real| done.contains(&real)))
         };
-        let own =
-            finds.files.into_iter().zip(outputs).zip(originals).filter(|((found, _), _)| self.is_own(found));
-        let files = own.map(|((found, output), original)| {
-            let settings = Recipe::of((settings, found.root, &found.relative));
+        entries.retain(|entry| self.is_own(entry.found));
+        let report = |Entry { found, index, variant, output }: Entry| {
+            let settings = Recipe::of((recipes[variant], found.root, &found.relative));
+            let is_resumed =
+                |output| self.resume && is_up_to_date(found.subject(), output, &pipelines[variant], settings);
             let status = match (&found.error, &output) {
-                (Some(error), _) => Status::Failed(error.clone()),
-                (None, Some(output))
-                    if is_done(output)
-                        || self.resume && is_up_to_date(found.subject(), output, &pipeline, settings) =>
-                {
-                    Status::UpToDate
-                }
-                (None, Some(output)) if self.options.no_clobber && atomic::would_clobber(output) => {
+                (Some(error), _) | (None, Err(error)) => Status::Failed(error.clone()),
+                (None, Ok(Some(output))) if is_done(output) || is_resumed(output) => Status::UpToDate,
+                (None, Ok(Some(output))) if options.no_clobber && atomic::would_clobber(output) => {
                     Status::Kept
                 }
                 _ => Status::Pending,
             };
-            FileReport { input: found.path, output, status, relative: found.relative, settings, original }
-        });
-        let files = files.collect();
-        let options = self.options.clone();
+            FileReport {
+                input: found.path.clone(),
+                output: output.ok().flatten(),
+                status,
+                relative: found.relative.clone(),
+                settings,
+                original: originals[index].clone(),
+            }
+        };
         Ok(Worklist {
-            files,
+            files: entries.into_iter().map(report).collect(),
             skipped: finds.skipped - copies.len(),
             skipped_videos: finds.skipped_videos,
-            found_nothing: is_empty,
+            found_nothing: finds.files.is_empty(),
             unmatched,
             copies,
             resumption,
-            pipeline,
+            pipelines,
             options,
         })
+    }
+
+    /// Returns an entry for each file and pipeline, those of a file together.
+    fn entries<'a>(
+        &self,
+        files: &'a [Found],
+        pipelines: &[Pipeline],
+        options: &FileOptions,
+    ) -> Result<Vec<Entry<'a>>> {
+        let of_file = |(index, found): (usize, &'a Found)| {
+            let outputs = match &self.destination {
+                Destination::Nowhere => vec![Ok(None)],
+                Destination::InPlace => vec![Ok(Some(found.path.clone()))],
+                Destination::Folder(folder) => vec![Ok(Some(folder.join(naming::renamed(found, options))))],
+                Destination::Pattern(pattern) => {
+                    let name = |pipeline| naming::by_pattern(pattern, found, pipeline, options).map(Some);
+                    pipelines.iter().map(name).collect()
+                }
+            };
+            outputs.into_iter().enumerate().map(move |(variant, output)| Entry {
+                found,
+                index,
+                variant,
+                output,
+            })
+        };
+        let Destination::Pattern(_) = self.destination else {
+            return Ok(files.iter().enumerate().flat_map(of_file).collect());
+        };
+        let mut entries: Vec<Entry> = files.par_iter().enumerate().flat_map_iter(of_file).collect();
+        if let Some(error) = entries
+            .iter()
+            .find_map(|entry| entry.output.as_ref().err().filter(|error| error.kind() == ErrorKind::Usage))
+        {
+            return Err(error.clone());
+        }
+        // Outputs that an earlier run put beside their inputs are no inputs themselves.
+        let made: HashSet<_> = entries
+            .iter()
+            .filter_map(|entry| {
+                entry.output().filter(|output| identity(output) != identity(&entry.found.path))
+            })
+            .filter(|output| receipt::read(output).is_some())
+            .filter_map(identity)
+            .collect();
+        entries.retain(|entry| {
+            made.is_empty() || !identity(&entry.found.path).is_some_and(|own| made.contains(&own))
+        });
+        Ok(entries)
     }
 
     fn is_own(&self, found: &Found) -> bool {
@@ -214,11 +316,12 @@ impl Batch {
     }
 
     /// Returns each of this shard's other files that is to be copied. An image's output comes first.
-    fn copies(&self, others: Vec<Found>, outputs: &[Option<PathBuf>]) -> Vec<OtherFile> {
+    fn copies(&self, others: Vec<Found>, entries: &[Entry]) -> Vec<OtherFile> {
         let (Destination::Folder(folder), true) = (&self.destination, self.copies_other_files) else {
             return Vec::new();
         };
-        let mut taken: HashSet<PathBuf> = outputs.iter().flatten().cloned().collect();
+        let mut taken: HashSet<PathBuf> =
+            entries.iter().filter_map(Entry::output).map(PathBuf::from).collect();
         let placed = others.into_iter().filter(|found| self.is_own(found)).map(|found| OtherFile {
             from: found.path,
             to: folder.join(&found.relative),
@@ -270,6 +373,12 @@ impl Batch {
             }
             Destination::InPlace => return Ok(None),
             Destination::Folder(folder) => folder,
+            Destination::Pattern(pattern) => {
+                let root = pattern.root().canonicalize().ok();
+                return Ok(root.filter(|root| {
+                    !self.inputs.iter().any(|input| input.canonicalize().is_ok_and(|own| own == *root))
+                }));
+            }
         };
         if is_standard_stream(folder) || (folder.exists() && !folder.is_dir()) {
             return Err(Error::usage("not a folder; several images need a folder to go to").about(folder));
@@ -288,57 +397,37 @@ impl Batch {
         Ok(real)
     }
 
-    fn output_of(&self, found: &Found) -> Option<PathBuf> {
-        let mut output = match &self.destination {
-            Destination::Nowhere => return None,
-            Destination::InPlace => return Some(found.path.clone()),
-            Destination::Folder(folder) => folder.join(&found.relative),
-        };
-        let is_read_only = |format: &Format| format.writer().is_err();
-        let usual = || {
-            let input = InputFile::image(&found.path, None)
-                .ok()
-                .filter(|input| input.format.as_ref().is_some_and(is_read_only))?;
-            Some(input.usual_format(&self.options))
-        };
-        // Only a name that gpublur cannot write is worth opening the file for.
-        let named = Format::of_path(&output);
-        match (self.options.format.or_else(|| named.as_ref().is_none_or(is_read_only).then(usual)?), named) {
-            (Some(format), Some(named)) if format != named => _ = output.set_extension(format.extension()),
-            (Some(format), None) => output.as_mut_os_string().push(format!(".{}", format.extension())),
-            _ => {}
-        }
-        Some(output)
-    }
-
-    fn check_collisions(&self, files: &[Found], outputs: &[Option<PathBuf>]) -> Result<()> {
+    fn check_collisions(&self, entries: &[Entry]) -> Result<()> {
         // By real paths where the files exist, since links give one file many names.
         let mut writers: HashMap<PathBuf, &Path> = HashMap::new();
         let mut any_exists = false;
-        for (found, output) in files.iter().zip(outputs) {
-            let Some(output) = output else { continue };
+        for entry @ Entry { found, .. } in entries {
+            let Some(output) = entry.output() else { continue };
             let real = output.exists().then(|| output.canonicalize().ok()).flatten();
             any_exists |= real.is_some();
-            if let Some(other) = writers.insert(real.unwrap_or_else(|| output.clone()), &found.path) {
-                let message = format!(
-                    "both {} and {} would be written here; nothing was done",
-                    other.display(),
-                    found.path.display()
-                );
+            if let Some(other) = writers.insert(real.unwrap_or_else(|| output.into()), &found.path) {
+                let both = if other == found.path && entry.variant > 0 {
+                    format!("two sizes of {}", other.display())
+                } else {
+                    format!("both {} and {}", other.display(), found.path.display())
+                };
+                let message = format!("{both} would be written here; nothing was done");
                 return Err(Error::usage(message).about(output));
             }
         }
         let is_written =
             |found: &&Found| found.path.canonicalize().is_ok_and(|real| writers.contains_key(&real));
         match self.destination {
-            Destination::Folder(_) if any_exists => files.iter().find(is_written).map_or(Ok(()), |found| {
-                Err(Error::usage(message![
-                    "an output would replace this input; use ",
-                    Setting::InPlace,
-                    ", or another folder"
-                ])
-                .about(&found.path))
-            }),
+            Destination::Folder(_) | Destination::Pattern(_) if any_exists => {
+                entries.iter().map(|entry| entry.found).find(is_written).map_or(Ok(()), |found| {
+                    Err(Error::usage(message![
+                        "an output would replace this input; use ",
+                        Setting::InPlace,
+                        ", or another folder"
+                    ])
+                    .about(&found.path))
+                })
+            }
             _ => Ok(()),
         }
     }

@@ -22,7 +22,7 @@ use crate::outcome::warning::Warning;
 use crate::region::lookup::Subject;
 use crate::run::engine::Engine;
 use crate::run::pipeline::Pipeline;
-use crate::run::source::Source;
+use crate::run::source::{SharedFrame, Source};
 use crate::run::task::peak_bytes;
 use crate::run::together::{ENOUGH_LANE_BYTES, MOST_LANES, contain_panic, lane_bytes};
 
@@ -37,7 +37,8 @@ pub struct Shared<'a> {
     options: &'a FileOptions,
     journal: Option<&'a Journal<'a>>,
     files: &'a [FileReport],
-    pipeline: &'a Pipeline,
+    /// The files take these in turn.
+    pipelines: &'a [Pipeline],
     pub workers: usize,
     next: AtomicUsize,
     /// A worker takes these in this order, and so none holds the second while it waits for the first.
@@ -64,7 +65,7 @@ impl<'a> Shared<'a> {
         options: &'a FileOptions,
         journal: Option<&'a Journal<'a>>,
         files: &'a [FileReport],
-        pipeline: &'a Pipeline,
+        pipelines: &'a [Pipeline],
     ) -> Self {
         // For one file, asking would start the threads and load the driver, which a call to a helper has no need of.
         let mut workers = files.len();
@@ -82,7 +83,7 @@ impl<'a> Shared<'a> {
             options,
             journal,
             files,
-            pipeline,
+            pipelines,
             workers,
             next: AtomicUsize::new(0),
             file_budget: Budget::new(FILE_BYTES_IN_FLIGHT),
@@ -105,26 +106,33 @@ impl<'a> Shared<'a> {
         };
         let mut small = Vec::new();
         loop {
-            let index = self.next.fetch_add(1, Relaxed);
-            let Some(file) = self.files.get(index) else { return run(small) };
-            if !matches!(file.status, Status::Pending) {
-                report(vec![(index, file.status.clone())]);
-                continue;
+            let first = self.next.fetch_add(self.pipelines.len(), Relaxed);
+            if first >= self.files.len() {
+                return run(small);
             }
-            match contain_panic(|| self.open(pool, index)) {
-                Err(error) => report(vec![(index, self.failure(file, error.about(&file.input)))]),
-                Ok((ready, lease)) if ready.lane_bytes.is_some() => {
-                    // Waiting for more of a budget while holding some could never end. A batch's limit bounds these.
-                    drop(lease);
-                    small.push(ready);
+            let decoded = (self.pipelines.len() > 1).then(SharedFrame::default);
+            for index in first..first + self.pipelines.len() {
+                let file = &self.files[index];
+                if !matches!(file.status, Status::Pending) {
+                    report(vec![(index, file.status.clone())]);
+                    continue;
                 }
-                Ok((ready, _lease)) => {
-                    run(std::mem::take(&mut small));
-                    run(vec![ready]);
+                match contain_panic(|| self.open(pool, index)) {
+                    Err(error) => report(vec![(index, self.failure(file, error.about(&file.input)))]),
+                    Ok((ready, lease)) if ready.lane_bytes.is_some() => {
+                        // Waiting for more of a budget while holding some could never end. A batch's limit bounds these.
+                        drop(lease);
+                        small.push(ready);
+                    }
+                    Ok((mut ready, _lease)) => {
+                        ready.job.task.shared = decoded.clone();
+                        run(std::mem::take(&mut small));
+                        run(vec![ready]);
+                    }
                 }
             }
             // Batches shrink towards the end, so that the workers finish together.
-            let fair_share = (self.files.len() - index) / self.workers;
+            let fair_share = (self.files.len() - first) / self.workers;
             let bytes: u64 = small.iter().filter_map(|file| file.lane_bytes).sum();
             if small.len() >= fair_share.min(crate::tune("LANES", MOST_LANES))
                 || bytes >= (crate::tune("MB", ENOUGH_LANE_BYTES as usize >> 20) as u64) << 20
@@ -137,12 +145,13 @@ impl<'a> Shared<'a> {
     fn open(&'a self, pool: CallersPool<'_, 'a>, index: usize) -> Result<(Ready<'a>, Lease<'a>)> {
         let file = &self.files[index];
         let subject = Subject::new(&file.input, &file.relative);
-        let ingredients = Ingredients::now(subject, self.pipeline);
+        let pipeline = &self.pipelines[index % self.pipelines.len()];
+        let ingredients = Ingredients::now(subject, pipeline);
         let source = Source::of_path(&file.input, self.options)?;
         let file_bytes = source.input().map_or(0, InputFile::held_bytes);
         let lease = self.file_budget.admit(file_bytes);
         let ready = pool.run(move || {
-            let job = Job::new(source, Some(subject), self.pipeline, self.options)?;
+            let job = Job::new(source, Some(subject), pipeline, self.options)?;
             let mut ready = Ready { index, job, ingredients, host_bytes: 0, lane_bytes: None };
             // A lone file needs no budget, and a helper may be about to read it.
             if self.files.len() > 1 {
@@ -166,6 +175,7 @@ impl<'a> Shared<'a> {
         let has_gpu_codec = |format: Format| format.writer().is_ok_and(|writer| writer.on_gpu.is_some());
         let written = file.output.as_ref().and(self.options.format);
         is_on_own_gpu(self.engine)
+            && self.pipelines.len() == 1
             && self.options.codecs != Some(Codecs::Cpu)
             && source.input().and_then(|input| input.format).is_some_and(has_gpu_codec)
             && written.is_none_or(has_gpu_codec)
@@ -223,7 +233,7 @@ impl<'a> Shared<'a> {
         match output {
             // Another run wrote it after this one had looked.
             _ if self.options.no_clobber && exists => Status::Kept,
-            Some(output) if self.pipeline.redacts() && !self.options.no_clobber => {
+            Some(output) if self.pipelines[0].redacts() && !self.options.no_clobber => {
                 Status::Failed(remove_stale_output(&file.input, output, error))
             }
             _ => Status::Failed(error),

@@ -30,7 +30,8 @@ pub struct Worklist {
     pub(super) unmatched: Vec<String>,
     pub(super) copies: Vec<OtherFile>,
     pub(super) resumption: Option<Resumption>,
-    pub(super) pipeline: Pipeline,
+    /// The files take these in turn, so that each input has one file for each.
+    pub(super) pipelines: Vec<Pipeline>,
     pub(super) options: FileOptions,
 }
 
@@ -89,7 +90,7 @@ impl Worklist {
         let journal = self.resumption.as_ref().map(Resumption::start).transpose()?;
         let mut finished_files = 0;
         let mut failed = 0;
-        let shared = &Shared::new(engine, options, journal.as_ref(), &self.files, &self.pipeline);
+        let shared = &Shared::new(engine, options, journal.as_ref(), &self.files, &self.pipelines);
         let stop = || shared.stop();
         let mut result = Ok(());
         let mut panic = None;
@@ -153,7 +154,7 @@ impl Worklist {
         }
         let source = Source::of_path(path, &self.options)?;
         let options = &self.options;
-        let job = Job::new(source, Some(Subject::new(path, relative)), &self.pipeline, options)?;
+        let job = Job::new(source, Some(Subject::new(path, relative)), &self.pipelines[0], options)?;
         job.check(output.as_deref().map(|path| Target::in_folder(path, options)))
     }
 
@@ -162,7 +163,7 @@ impl Worklist {
     /// # Errors
     /// If it cannot be read or written.
     pub fn copy(&self, file: &OtherFile) -> Result<bool> {
-        file.copy(self.pipeline.redacts(), self.options.no_clobber)
+        file.copy(self.pipelines[0].redacts(), self.options.no_clobber)
     }
 }
 
@@ -231,7 +232,7 @@ mod tests {
             unmatched: Vec::new(),
             copies: Vec::new(),
             resumption: None,
-            pipeline,
+            pipelines: vec![pipeline],
             options: FileOptions::new(),
         };
         let mut done = Vec::new();

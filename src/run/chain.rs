@@ -80,7 +80,11 @@ impl<'a> Chain<'a> {
         let mut plan = self.plan.clone();
         Ok(Sequence::new(total.map(|total| total - first), move |taken| {
             let index = first + taken;
-            let Some(SourceFrame { buffer, bands, original, metadata }) = source(index)? else {
+            let frame = match &task.shared {
+                Some(shared) if total == Some(1) => shared.get(session, || source(index))?,
+                _ => source(index)?,
+            };
+            let Some(SourceFrame { buffer, bands, original, metadata }) = frame else {
                 return task.check_length(index).map(|()| None);
             };
             if let Some(number) = first_number {

@@ -8,7 +8,7 @@ use super::engine::Engine;
 use super::finishing::Finished;
 use super::output::Output;
 use super::sink::Sink;
-use super::source::Opened;
+use super::source::{Opened, SharedFrame};
 use super::task::{Task, peak_bytes};
 use super::turn::Turn;
 use crate::codec::fit;
@@ -46,7 +46,9 @@ impl Engine {
         lane: Option<&Arc<Stream>>,
     ) -> Result<Outcome> {
         let (mut opened, plan) = task.open()?;
-        opened.read_ahead(task.options, self.may_use_gpu())?;
+        if !task.shared.as_ref().is_some_and(SharedFrame::is_ready) {
+            opened.read_ahead(task.options, self.may_use_gpu())?;
+        }
         let outcome = std::mem::take(&mut opened.outcome);
         let session = Session::new(Backend::Cpu(self.isa), task.options, outcome);
         let mut turn = match lane {

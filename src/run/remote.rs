@@ -64,7 +64,12 @@ impl Engine {
         let pictures =
             task.pipeline.regions().flat_map(|region| &region.annotations).flat_map(|own| &own.mask);
         let has_colours = pictures.into_iter().any(|picture| picture.metadata().colour != Default::default());
-        if has_lookups || has_colours || task.source.stream().is_some() || sink.is_video() {
+        if has_lookups
+            || has_colours
+            || task.shared.is_some()
+            || task.source.stream().is_some()
+            || sink.is_video()
+        {
             return None;
         }
         let start = Instant::now();

@@ -1,7 +1,7 @@
 //! Where frames come from: an image or an array in memory, a file, a stream, a drawn mask or a mesh.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use super::backlog::Backlog;
@@ -76,7 +76,39 @@ enum Ahead<'a> {
     ForGpu(Undecoded<'a>),
 }
 
+/// A still that several tasks take in turn, so that only the first decodes it. Each waits for the GPU before it ends, so
+/// the next may use the frame on another stream.
+#[derive(Clone, Default)]
+pub struct SharedFrame(Arc<Mutex<Option<(SourceFrame, Vec<Loss>)>>>);
+
+impl SharedFrame {
+    pub fn is_ready(&self) -> bool {
+        self.0.lock().unwrap().is_some()
+    }
+
+    /// Returns the frame if an earlier task has left it on this session's device, and otherwise makes it.
+    pub fn get(
+        &self,
+        session: &Session,
+        make: impl FnOnce() -> Result<Option<SourceFrame>>,
+    ) -> Result<Option<SourceFrame>> {
+        let backend = session.backend();
+        let known = self.0.lock().unwrap().clone();
+        if let Some((frame, losses)) =
+            known.filter(|(frame, _)| matches!(frame.buffer, Buffer::Cuda(_)) == backend.is_gpu())
+        {
+            session.note_losses(losses);
+            return Ok(Some(frame));
+        }
+        let frame = make()?;
+        backend.finish()?;
+        *self.0.lock().unwrap() = frame.clone().map(|frame| (frame, session.losses.borrow().clone()));
+        Ok(frame)
+    }
+}
+
 /// A frame on its device, as its source made it.
+#[derive(Clone)]
 pub struct SourceFrame {
     pub buffer: Buffer,
     pub bands: Vec<Buffer>,

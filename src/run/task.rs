@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::pipeline::Pipeline;
 use super::sink::{Origin, Sink};
-use super::source::{Opened, Source};
+use super::source::{Opened, SharedFrame, Source};
 use crate::codec::file_options::FileOptions;
 use crate::codec::interface::Header;
 use crate::error::{Error, Result};
@@ -17,6 +17,8 @@ pub struct Task<'a> {
     /// It has this source's own labels and masks.
     pub pipeline: Pipeline,
     pub options: &'a FileOptions,
+    /// Set if other tasks have the same source.
+    pub shared: Option<SharedFrame>,
     /// The plan for the shape in the source's header.
     plan: OnceLock<Arc<Plan>>,
 }
@@ -26,7 +28,7 @@ impl<'a> Task<'a> {
         if let Some(depth) = options.depth {
             pipeline.round_to(depth);
         }
-        Self { source, pipeline, options, plan: OnceLock::new() }
+        Self { source, pipeline, options, shared: None, plan: OnceLock::new() }
     }
 
     /// Reads the source's header and makes the plan, which finds most of what can be wrong.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use gpublur::files::is_pattern;
 
 use super::common_options::Common;
 use super::mask_options::MaskOptions;
@@ -13,7 +14,7 @@ use super::usage::usage;
 pub enum Form<'a> {
     Drawing(&'a MaskOptions),
     One(&'a Path, Option<&'a Path>),
-    /// The inputs and the folder that their outputs go to.
+    /// The inputs and the folder that their outputs go to, or the pattern of their names.
     Many(&'a [PathBuf], Option<&'a Path>),
 }
 
@@ -71,6 +72,16 @@ pub fn form(commands: &[StepCommand]) -> Result<Form<'_>> {
     }
 
     let (input, output) = match (&paths[..], output) {
+        (inputs, Some(pattern)) if is_pattern(pattern) => return Ok(Form::Many(inputs, Some(pattern))),
+        ([inputs @ .., pattern], None)
+            if !has_destination
+                && !only_measures
+                && is_pattern(pattern)
+                && !pattern.exists()
+                && (has_list || !inputs.is_empty()) =>
+        {
+            return Ok(Form::Many(inputs, Some(pattern)));
+        }
         _ if has_destination => return Ok(Form::Many(paths, folders.out_dir.as_deref())),
         ([input], None) if !has_list && ends_measuring => (input, None),
         (_, None) if only_measures || (has_list && ends_measuring) => return Ok(Form::Many(paths, None)),

@@ -56,9 +56,14 @@ fn batch_of(request: &Request, inputs: &[PathBuf], out_dir: Option<&Path>) -> Re
         .options(request.files.clone())
         .resume(folders.resume)
         .videos(folders.videos);
-    batch = if folders.in_place { batch.in_place() } else { out_dir.into_iter().fold(batch, Batch::out_dir) };
+    let pattern = out_dir.filter(|name| folders.out_dir.is_none() && gpublur::files::is_pattern(name));
+    batch = match pattern {
+        _ if folders.in_place => batch.in_place(),
+        Some(pattern) => batch.out_pattern(pattern)?,
+        None => out_dir.into_iter().fold(batch, Batch::out_dir),
+    };
     batch = folders.shard.into_iter().try_fold(batch, |batch, [index, count]| batch.shard(index, count))?;
-    if folders.copy_other_files && out_dir.is_none() {
+    if folders.copy_other_files && (out_dir.is_none() || pattern.is_some()) {
         return Err(usage("--copy-other-files needs a folder to copy to"));
     }
     let words: Vec<String> =
@@ -133,7 +138,8 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
     let engine = (!folders.dry_run)
         .then(|| if is_few { device_start::warm(run) } else { device_start::cold(&run.device) })
         .transpose()?;
-    let work = batch.plan(&request.pipeline)?;
+    let work =
+        batch.plan_several(&[std::slice::from_ref(&request.pipeline), &request.other_sizes].concat())?;
     let files = work.files();
     // An empty list is what `find` gives when nothing is new, so only a folder must hold something.
     if let Some(folder) = inputs.first().filter(|_| work.found_nothing()) {

@@ -30,6 +30,9 @@ pub fn run(commands: &[StepCommand]) -> Result<bool> {
     }
     let mut request = Request::new(commands, matches!(form, Form::Drawing(_)))?;
     match form {
+        Form::Drawing(_) | Form::One(..) if !request.other_sizes.is_empty() => {
+            Err(usage("several sizes need an input, and an output such as '{stem}-{width}.{ext}'"))
+        }
         Form::Drawing(mask) => single::draw(&mut request, mask, commands).map(|()| true),
         Form::One(input, output) => single::run(&mut request, input, output).map(|()| true),
         Form::Many(..) if request.voxelize.is_some() => {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use gpublur::Message;
-use gpublur::{Engine, FileOptions, Outcome, Pipeline, Voxelize};
+use gpublur::{Engine, FileOptions, Outcome, Pipeline, Step, Voxelize};
 
 use crate::arguments::flags::worded;
 use crate::arguments::paths::{is_same_file, is_standard_output};
@@ -18,6 +18,8 @@ pub struct Request<'a> {
     /// Set if the input is a mesh.
     pub voxelize: Option<Voxelize>,
     pub pipeline: Pipeline,
+    /// The same steps at each further size of a resize.
+    pub other_sizes: Vec<Pipeline>,
     /// One for each reduce step.
     pub reporters: Vec<Reporter<'a>>,
     pub files: FileOptions,
@@ -34,10 +36,11 @@ impl<'a> Request<'a> {
             StepCommand::Voxelize(options) => Some(options.operation()?),
             _ => None,
         };
-        let mut pipeline = Pipeline::new();
+        let commands_of_steps = &commands[usize::from(draws || voxelize.is_some())..];
+        let mut steps = Vec::new();
         let mut reporters = Vec::new();
-        for command in &commands[usize::from(draws || voxelize.is_some())..] {
-            pipeline = pipeline.then(command.step(run.files.max_pixels)?);
+        for command in commands_of_steps {
+            steps.push(command.step(run.files.max_pixels)?);
             match command {
                 StepCommand::Reduce(reduce) => reporters.push(Reporter::new(reduce, run)),
                 StepCommand::Mask(mask) if mask.size.is_some() => {
@@ -46,13 +49,15 @@ impl<'a> Request<'a> {
                 _ => {}
             }
         }
+        let pipeline = steps.iter().cloned().fold(Pipeline::new(), Pipeline::then);
+        let other_sizes = other_sizes(commands_of_steps, steps)?;
         pipeline.check()?;
         for warning in pipeline.label_warnings(run.folders.copy_other_files || run.folders.in_place) {
             run.verbosity.say(format_args!("warning: {}", worded(&warning.message())));
         }
         let background = commands.iter().rev().find_map(|command| command.common().background());
         let files = run.files.settings(background)?.wait_for_stages(run.verbosity.verbose);
-        Ok(Self { voxelize, pipeline, reporters, files, run, said: HashSet::new() })
+        Ok(Self { voxelize, pipeline, other_sizes, reporters, files, run, said: HashSet::new() })
     }
 
     /// Each file, and standard output, takes one thing only.
@@ -97,4 +102,19 @@ impl<'a> Request<'a> {
         }
         self.reporters.iter_mut().try_for_each(Reporter::finish)
     }
+}
+
+fn other_sizes(commands: &[StepCommand], mut steps: Vec<Step>) -> Result<Vec<Pipeline>> {
+    let mut pipelines = Vec::new();
+    for (place, command) in commands.iter().enumerate() {
+        let StepCommand::Resize(resize) = command else { continue };
+        if resize.size.len() > 1 && !pipelines.is_empty() {
+            return Err(usage("only one resize of a chain can have several sizes"));
+        }
+        for index in 1..resize.size.len() {
+            steps[place] = resize.at_size(index)?.into();
+            pipelines.push(steps.iter().cloned().fold(Pipeline::new(), Pipeline::then));
+        }
+    }
+    Ok(pipelines)
 }

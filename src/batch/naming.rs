@@ -1,0 +1,69 @@
+//! The name that a file of a batch is written under.
+
+use std::path::PathBuf;
+
+use super::find::Found;
+use super::job::Job;
+use super::pattern::Pattern;
+use crate::codec::file_options::FileOptions;
+use crate::codec::format::Format;
+use crate::codec::input::InputFile;
+use crate::error::{Error, Result};
+use crate::run::pipeline::Pipeline;
+use crate::run::source::Source;
+use crate::run::together::contain_panic;
+
+/// Returns its place under the input folder, with the extension of the format that it is written in.
+pub fn renamed(found: &Found, options: &FileOptions) -> PathBuf {
+    let mut name = found.relative.clone();
+    let is_read_only = |format: &Format| format.writer().is_err();
+    let usual = || {
+        let input = InputFile::image(&found.path, None)
+            .ok()
+            .filter(|input| input.format.as_ref().is_some_and(is_read_only))?;
+        Some(input.usual_format(options))
+    };
+    // Only a name that gpublur cannot write is worth opening the file for.
+    let named = Format::of_path(&name);
+    match (options.format.or_else(|| named.as_ref().is_none_or(is_read_only).then(usual)?), named) {
+        (Some(format), Some(named)) if format != named => _ = name.set_extension(format.extension()),
+        (Some(format), None) => name.as_mut_os_string().push(format!(".{}", format.extension())),
+        _ => {}
+    }
+    name
+}
+
+pub fn by_pattern(
+    pattern: &Pattern,
+    found: &Found,
+    pipeline: &Pipeline,
+    options: &FileOptions,
+) -> Result<PathBuf> {
+    let size = if pattern.needs_size() {
+        contain_panic(|| size_of_result(found, pipeline, options))?
+    } else {
+        [0; 2]
+    };
+    let mut name = renamed(found, options);
+    if name.extension().is_none()
+        && let Some(format) = InputFile::image(&found.path, None)?.format
+    {
+        name.set_extension(format.extension());
+    }
+    Ok(pattern.filled(&name, size))
+}
+
+fn size_of_result(found: &Found, pipeline: &Pipeline, options: &FileOptions) -> Result<[usize; 2]> {
+    if super::atomic::is_pipe(&found.path) {
+        return Err(Error::unsupported("a pipe cannot be read twice, so its size cannot be part of a name")
+            .about(&found.path));
+    }
+    let job = Job::new(Source::of_path(&found.path, options)?, Some(found.subject()), pipeline, options)?;
+    let plan = job.task.open()?.1;
+    if plan.effects.iter().any(|effect| effect.is_provisional) {
+        return Err(Error::usage(
+            "the size of a trimmed picture is not known in time to be part of its name",
+        ));
+    }
+    Ok([plan.output.width, plan.output.height])
+}
