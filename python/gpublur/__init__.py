@@ -21,7 +21,20 @@ from ._errors import (
     UsageError,
 )
 from ._native import Array, __version__
-from ._operations import blur, convert, crop, mask, particles, redact, reduce, resize, sharpen
+from ._operations import (
+    adjust,
+    blur,
+    convert,
+    crop,
+    mask,
+    overlay,
+    particles,
+    redact,
+    reduce,
+    resize,
+    shadow,
+    sharpen,
+)
 from ._types import Region
 
 __all__ = [
@@ -36,16 +49,19 @@ __all__ = [
     "UnsupportedError",
     "UsageError",
     "__version__",
+    "adjust",
     "blur",
     "convert",
     "crop",
     "decode",
     "encode",
     "mask",
+    "overlay",
     "particles",
     "redact",
     "reduce",
     "resize",
     "run",
+    "shadow",
     "sharpen",
 ]

@@ -18,7 +18,8 @@ Step = tuple[str, Options]
 
 # How deeply the value for one image nests lists. A value that nests deeper has one for each image.
 DEPTHS = {"box": 2, "ellipse": 2, "circle": 2, "polygon": 3, "center": 1, "ramp": 1, "scale": 1, "origin": 1}
-PICTURES = {"mask", "map"}
+DEPTHS |= {"offset": 1, "levels": 1}
+PICTURES = {"mask", "map", "image"}
 
 
 def depth_of(value: Any) -> int:
@@ -142,10 +143,11 @@ def transform(
     """Runs a command that makes one image of each."""
     inputs = Given(images)
     steps = [(command, sorted_options(options, inputs.count, depths))]
+    settings = {"layout": layout, "depth": options.get("depth")}
     if not inputs.is_batch:
-        frames = inputs.frames(inputs.run(steps, output="arrays", layout=layout)["results"])
+        frames = inputs.frames(inputs.run(steps, output="arrays", **settings)["results"])
         return cast(Images, inputs.each([first for first, *_ in frames]))
-    batch = inputs.run(steps, output="batch", layout=layout)["batch"]
+    batch = inputs.run(steps, output="batch", **settings)["batch"]
     if batch is None:
         raise UsageError("the batch has no images")
     return cast(Images, like(images, batch))

@@ -36,6 +36,7 @@ def blur(
     tint: str | None = None,
     edge: Edge = "clamp",
     linear: bool = False,
+    depth: Depth | None = None,
     layout: Layout = "hwc",
     **region: Unpack[Region],
 ) -> Images:
@@ -48,11 +49,13 @@ def resize(
     size: int | str | tuple[int | None, int | None],
     *,
     fit: Fit | None = None,
+    anchor: str | None = None,
     filter: Filter = "lanczos",
     backdrop: Length | None = None,
     background: Color | None = None,
     no_enlarge: bool = False,
     linear: bool = False,
+    depth: Depth | None = None,
     layout: Layout = "hwc",
 ) -> Images:
     """Resizes to fit inside a width and a height, either of which may be None, or to a percentage such as "50%"."""
@@ -66,6 +69,7 @@ def sharpen(
     *,
     amount: float | Numbers = 1,
     threshold: float = 0,
+    depth: Depth | None = None,
     layout: Layout = "hwc",
     **region: Unpack[Region],
 ) -> Images:
@@ -82,6 +86,7 @@ def mask(
     background: Color | None = None,
     scale: tuple[float, float] | None = None,
     origin: tuple[float, float] | None = None,
+    depth: Depth | None = None,
     layout: Layout = "hwc",
     **region: Unpack[Region],
 ) -> Images:
@@ -101,9 +106,55 @@ def redact(
     return transform("redact", images, layout, own_options(locals()))
 
 
-def crop(images: Images, *, layout: Layout = "hwc", **region: Unpack[Region]) -> Images:
-    """Cuts to a region's bounds. Here a list of boxes has one for each image."""
+def crop(images: Images, *, trim: bool = False, layout: Layout = "hwc", **region: Unpack[Region]) -> Images:
+    """Cuts to a region's bounds, or with `trim` cuts off a plain or transparent border. Here a list of boxes has one for each image."""
     return transform("crop", images, layout, own_options(locals()), DEPTHS | {"box": 1})
+
+
+def adjust(
+    images: Images,
+    *,
+    levels: Literal["auto"] | Numbers | None = None,
+    brightness: float | Numbers | None = None,
+    contrast: float | Numbers | None = None,
+    saturation: float | Numbers | None = None,
+    grey: bool = False,
+    depth: Depth | None = None,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Images:
+    """Stretches `levels` to black and white, and then applies the rest as CSS's filters do."""
+    return transform("adjust", images, layout, own_options(locals()))
+
+
+def overlay(
+    images: Images,
+    image: Any,
+    *,
+    anchor: str = "center",
+    margin: Length = 0,
+    size: int | str | tuple[int | None, int | None] | None = None,
+    opacity: float | Numbers = 1,
+    mode: Literal["over", "under", "multiply", "screen", "difference"] = "over",
+    depth: Depth | None = None,
+    layout: Layout = "hwc",
+) -> Images:
+    """Lays a picture over each image. `image` is an array or a path, or a list with one for each image."""
+    size = None if size is None else size_text(size)
+    return transform("overlay", images, layout, own_options(locals()))
+
+
+def shadow(
+    images: Images,
+    radius: Length | Numbers,
+    *,
+    offset: Numbers | None = None,
+    color: Color | None = None,
+    depth: Depth | None = None,
+    layout: Layout = "hwc",
+) -> Images:
+    """Puts the blurred alpha underneath, on a larger canvas, as CSS's `drop-shadow()` does."""
+    return transform("shadow", images, layout, own_options(locals()))
 
 
 def convert(

@@ -203,6 +203,7 @@ macro_rules! choices {
 }
 
 choices! {
+    gpublur::BlendMode { "over" => Over, "under" => Under, "multiply" => Multiply, "screen" => Screen, "difference" => Difference }
     gpublur::Channels { "grey" => Grey, "gray" => Grey, "grey-alpha" => GreyAlpha, "rgb" => Rgb, "rgba" => Rgba }
     gpublur::Chroma { "420" => Quarter, "422" => Half, "444" => Full }
     gpublur::Compression { "fast" => Fast, "small" => Small }

@@ -1,8 +1,8 @@
 //! Makes each command's step from its options.
 
 use gpublur::{
-    Blur, Color, Convert, Crop, FileOptions, Kernel, Length, Mask, Particles, Redact, Reduce, Region, Resize,
-    Sharpen, Step,
+    Adjust, Blur, Color, Convert, Crop, FileOptions, Kernel, Length, Mask, Overlay, Particles, Redact,
+    Reduce, Region, Resize, Shadow, Sharpen, Step,
 };
 
 use crate::errors::{Result, usage};
@@ -12,6 +12,11 @@ const SHAPES: &str = "`box`, `ellipse`, `circle`, `polygon` or `mask`";
 
 pub fn step(command: &str, options: &Options) -> Result<Step> {
     Ok(match command {
+        "adjust" => adjust(options)?.into(),
+        "overlay" => overlay(options)?.into(),
+        "shadow" => shadow(options)?.into(),
+        "crop" if options.has("trim") && has_shapes(options) => return Err(usage("`trim` takes no region")),
+        "crop" if options.has("trim") => Crop::trim().into(),
         "blur" => blur(options)?.into(),
         "convert" => convert(options)?.into(),
         "crop" => Crop::new(required_region(options)?).into(),
@@ -31,6 +36,7 @@ pub fn file_options(options: &Options) -> Result<FileOptions> {
     files = options.set(files, "chroma", FileOptions::chroma)?;
     files = options.set(files, "compression", FileOptions::compression)?;
     files = options.set(files, "background", FileOptions::background)?;
+    files = options.set(files, "depth", FileOptions::depth)?;
     files = options.set(files, "srgb", FileOptions::srgb)?;
     files = options.set(files, "frame", FileOptions::frame)?;
     options.set(files, "max_pixels", FileOptions::max_pixels)
@@ -172,6 +178,9 @@ fn reduce(options: &Options) -> Result<Reduce> {
 fn resize(options: &Options) -> Result<Resize> {
     let mut resize = options.required::<String>("size")?.parse::<Resize>()?;
     resize = options.set(resize, "fit", Resize::fit)?;
+    resize = options.try_set(resize, "anchor", |resize, text: String| {
+        Ok(if text == "detail" { resize.keep_detail() } else { resize.anchor(text.parse()?) })
+    })?;
     resize = options.set(resize, "filter", Resize::filter)?;
     resize = options.set(resize, "linear", Resize::linear)?;
     resize = options.set(resize, "background", Resize::background)?;
@@ -184,4 +193,38 @@ fn sharpen(options: &Options) -> Result<Sharpen> {
         options.try_set(Sharpen::new(options.required("radius")?)?, "amount", Sharpen::amount)?;
     sharpen = options.try_set(sharpen, "threshold", Sharpen::threshold)?;
     within(sharpen, options, Sharpen::region)
+}
+
+fn adjust(options: &Options) -> Result<Adjust> {
+    let mut adjust = match options.get::<String>("levels") {
+        Ok(Some(text)) if text == "auto" => Adjust::new().auto_levels(),
+        _ => options.try_set(Adjust::new(), "levels", |adjust, [black, white]: [Length; 2]| {
+            adjust.levels(black, white)
+        })?,
+    };
+    adjust = options.try_set(adjust, "brightness", Adjust::brightness)?;
+    adjust = options.try_set(adjust, "contrast", Adjust::contrast)?;
+    adjust = options.try_set(adjust, "saturation", Adjust::saturation)?;
+    within(options.set(adjust, "grey", Adjust::grey)?, options, Adjust::region)
+}
+
+fn overlay(options: &Options) -> Result<Overlay> {
+    let mut overlay = options.set(Overlay::new(options.required("image")?), "mode", Overlay::mode)?;
+    overlay =
+        options.try_set(overlay, "anchor", |overlay, text: String| Ok(overlay.anchor(text.parse()?)))?;
+    overlay = options.try_set(overlay, "size", |overlay, text: String| Ok(overlay.size(text.parse()?)))?;
+    overlay = options.try_set::<_, Length>(overlay, "margin", Overlay::margin)?;
+    options.try_set(overlay, "opacity", Overlay::opacity)
+}
+
+fn shadow(options: &Options) -> Result<Shadow> {
+    let shadow = Shadow::new(options.required::<Length>("radius")?)?;
+    let shadow = options.try_set(shadow, "offset", |shadow, [x, y]: [Length; 2]| shadow.offset(x, y))?;
+    if let Ok(Some(opaque)) = options.get("color") {
+        return Ok(shadow.color(opaque, 1.0)?);
+    }
+    options.try_set(shadow, "color", |shadow, text: String| {
+        let (colour, opacity) = Color::parse_with_opacity(&text)?;
+        shadow.color(colour, opacity)
+    })
 }

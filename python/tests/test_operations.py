@@ -6,7 +6,7 @@ import subprocess
 import gpublur
 import numpy as np
 import pytest
-from conftest import host, noise
+from conftest import SAMPLE, host, noise
 from gpublur._command import command
 
 CASES = [
@@ -28,6 +28,19 @@ CASES = [
         {"size": 64, "fit": "contain", "background": "red"},
         "--size 64 --fit contain --background red",
     ),
+    (
+        "adjust",
+        {"levels": (20, "90%"), "contrast": 1.2, "depth": 16},
+        "--levels 20,90% --contrast 1.2 --depth 16",
+    ),
+    ("adjust", {"levels": "auto", "grey": True}, "--levels auto --grey"),
+    ("crop", {"box": (3, 4, 50, 60)}, "--box 3,4,50,60"),
+    (
+        "overlay",
+        {"image": SAMPLE, "size": "30%", "anchor": "top"},
+        f"--image {SAMPLE} --size 30% --anchor top",
+    ),
+    ("shadow", {"radius": 3, "offset": (0, 4), "color": "#0008"}, "--radius 3 --offset 0,4 --color #0008"),
     ("sharpen", {"amount": 2}, "--amount 2"),
     ("mask", {"center": ("50%", "50%"), "radius": 40, "crop": True}, "--center 50%,50% --radius 40 --crop"),
     ("mask", {"corners": 12}, "--corners 12"),
