@@ -9,6 +9,7 @@ mod blur_paths;
 mod blur_shapes;
 mod chain;
 mod cli;
+mod compose;
 mod corpus_files;
 mod documented_api;
 mod examples;

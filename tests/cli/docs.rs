@@ -28,6 +28,9 @@ fn run(script: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     ["in.jpg", "photos/a.jpg", "photos/b.jpg"].iter().for_each(|name| sandbox.write(name, SAMPLE));
     ["labels/a.txt", "labels/b.txt"].iter().for_each(|name| sandbox.write(name, "0 0.3 0.3 0.3 0.4 0.9\n"));
+    ["logo.png", "lock-icon.png", "shot.png"]
+        .iter()
+        .for_each(|name| sandbox.write(name, sandbox.read("in.png")));
     sandbox.write("faces.csv", "file,x,y,w,h,class\na.jpg,9,9,50,50,face\nb.jpg,9,9,50,50,plate\n");
     sandbox.write("part.stl", binary_stl(&cuboid([0.0; 3], [3.0, 2.0, 1.0])));
     sandbox.write("stack.tif", stack_of(&vec![Picture::noise([20, 20], Channels::Grey, Depth::U16, 1); 4]));
@@ -66,7 +69,22 @@ fn gnu_parallel_runs_a_shard_a_job() {
 
 #[test]
 fn each_help_leads_with_examples_that_work() {
-    for command in ["", "blur", "resize", "sharpen", "mask", "reduce", "redact", "particles", "voxelize"] {
+    for command in [
+        "",
+        "blur",
+        "resize",
+        "sharpen",
+        "mask",
+        "reduce",
+        "redact",
+        "particles",
+        "voxelize",
+        "crop",
+        "adjust",
+        "overlay",
+        "shadow",
+        "convert",
+    ] {
         let help = Sandbox::new().ok(&format!("{command} --help"));
         let examples =
             help.text().split("\n\n").nth(1).and_then(|part| part.strip_prefix("Examples:\n")).unwrap();

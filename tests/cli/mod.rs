@@ -1,6 +1,7 @@
 //! The real binary.
 
 mod blur;
+mod converting;
 mod device;
 mod docs;
 mod faults;
