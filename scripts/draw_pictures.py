@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageDraw
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "samples/dandelions.jpg"
@@ -23,6 +23,10 @@ PICTURES = {
     "letterbox": ["square.jpg"],
     "vignette": ["vignette.jpg"],
     "corners": ["card.png"],
+    "shadow": ["raised.png"],
+    "lock": ["lock.png"],
+    "watermark": ["marked/a.jpg"],
+    "slide": ["slide.jpg"],
     "glass": ["glass.jpg"],
     "progressive": ["caption.jpg"],
     "tilt-shift": ["tilted.jpg"],
@@ -37,11 +41,19 @@ PICTURES = {
 def side_by_side(paths: list[Path]) -> Image.Image:
     images = [Image.open(path).convert("RGBA") for path in paths]
     images = [image.resize((image.width * HEIGHT // image.height, HEIGHT)) for image in images]
-    sheet, left = Image.new("RGB", (sum(image.width + 8 for image in images) - 8, HEIGHT), "#1b1b24"), 0
+    sheet, left = Image.new("RGB", (sum(image.width + 8 for image in images) - 8, HEIGHT), "#8a8a96"), 0
     for image in images:
         sheet.paste(image, (left, 0), image)
         left += image.width + 8
     return sheet
+
+
+def padlock() -> Image.Image:
+    icon = Image.new("RGBA", (160, 200))
+    draw = ImageDraw.Draw(icon)
+    draw.rounded_rectangle((30, 0, 130, 160), 50, outline="gold", width=18)
+    draw.rounded_rectangle((0, 85, 159, 199), 16, fill="gold")
+    return icon
 
 
 def main() -> None:
@@ -51,6 +63,10 @@ def main() -> None:
             (folder / inside).mkdir()
         for copy in ("in.jpg", "photos/a.jpg"):
             shutil.copy(SAMPLE, folder / copy)
+        for copy in ("in.png", "shot.png"):
+            Image.open(SAMPLE).save(folder / copy)
+        for icon in ("lock-icon.png", "logo.png"):
+            padlock().save(folder / icon)
         (folder / "labels/a.txt").write_text(LABELS)
         for script in re.findall(r"```sh\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL):
             subprocess.run(["bash", "-e", "-c", script], cwd=folder, check=True)
