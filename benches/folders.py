@@ -1,7 +1,7 @@
 """Folders: gpublur's whole process beside libvips and OpenCV with a process a core.
 
 Usage: benches/folders.py PATH/TO/gpublur SCRATCH PHOTO... [--only PART...] [--chart FILE.png]
-The parts are speed, small, gpu_peer, resize, total, sizes, stages, redaction and memory.
+The parts are speed, small, gpu_peer, resize, total, watermark, sizes, stages, redaction and memory.
 SCRATCH should be in memory, such as /dev/shm. The peers' start-up is left out, and they and --cpu
 are timed on fewer files, as their rates do not depend on the number.
 Needs a GPU, nvidia-smi, pyvips, OpenCV, torchvision, Pillow and matplotlib.
@@ -217,6 +217,20 @@ def total(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
     )
 
 
+def watermark(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
+    folder = folder_of(originals(photos, scratch, JPEG_12_MP), 2000)
+    logo = scratch / "logo.png"
+    Image.new("RGBA", (800, 400), "white").save(logo)
+    blur = timed(gpublur, folder, "--radius 3 --gpu")
+    options = f"--image {logo} --anchor bottom-right --margin 2% --size 15% --opacity 0.5"
+    seconds = timed(gpublur, folder, f"overlay --gpu {options}")
+    under_logo = (3700, 2800)
+    before = Image.open(folder / "000000.jpg").convert("L").getpixel(under_logo)
+    after = Image.open(folder.with_name("out") / "000000.jpg").convert("L").getpixel(under_logo)
+    assert abs(after - (before + 255) / 2) < 12
+    print(f"\noverlay marks {2000 / seconds:.0f} files a second, {blur / seconds:.2f}× the blur's rate")
+
+
 def artwork() -> Image.Image:
     """Flat shapes with hard edges."""
     picture, chance = Image.new("RGB", (3840, 2160), "white"), random.Random(1)
@@ -337,7 +351,7 @@ def redaction(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
 def main() -> None:
     parts: dict[str, Callable[[Path, Sequence[Path], Path], None]] = {
         part.__name__: part
-        for part in (speed, small, gpu_peer, resize, total, sizes, stages, redaction, memory)
+        for part in (speed, small, gpu_peer, resize, total, watermark, sizes, stages, redaction, memory)
     }
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("gpublur", type=Path)
