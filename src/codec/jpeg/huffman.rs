@@ -16,7 +16,7 @@ pub enum Class {
     ProgressiveAc,
 }
 
-/// An entry for each 16-bit window, as `table_index` folds them. `src/abi/codecs.rs` has the layout.
+/// An entry for each 16-bit window, as `table_index` folds them. `abi.rs` has the layout.
 pub struct HuffmanTable(pub [u16; HUFFMAN_ENTRIES]);
 
 /// Codes grow longer towards the top of their range, and only there do the last bits matter.
