@@ -158,8 +158,9 @@ impl<Args: Plain> Launcher<'_, Args> {
     }
 
     /// Returns the rows that each block must take of its upright strip, for all the blocks to run at once.
+    /// A batch does not change it, since the row at which a block starts can change how its sums are rounded.
     pub fn rows_for_one_wave(&self, strips: usize, height: usize) -> usize {
-        height.div_ceil((self.own_wave() / strips).max(1))
+        height.div_ceil((self.wave() / strips).max(1))
     }
 
     /// Queues the kernel on a flat grid.
