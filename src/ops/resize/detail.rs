@@ -31,9 +31,13 @@ pub fn richest(backend: &Backend, source: &Buffer, framing: &Framing) -> Result<
         for axis in (0..2).filter(|&axis| place[axis] > 0) {
             let neighbour = pixels[index - if axis == 0 { 1 } else { small[0] }];
             let difference: f32 = pixel.iter().zip(neighbour).map(|(own, other)| (own - other).abs()).sum();
-            for (sums, at) in sums.iter_mut().zip(place).filter(|_| difference.is_finite()) {
-                sums[at] += f64::from(difference);
+            if !difference.is_finite() {
+                continue;
             }
+            // Both pixels get it, or the best part would lie half a pixel too far on.
+            sums[axis][place[axis] - 1] += f64::from(difference);
+            sums[axis][place[axis]] += f64::from(difference);
+            sums[1 - axis][place[1 - axis]] += 2.0 * f64::from(difference);
         }
     }
     let size = [0, 1].map(|axis| {
