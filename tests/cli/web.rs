@@ -92,11 +92,11 @@ fn wrong_usage_and_other_tools_habits_get_our_spelling() {
         ("in.png o.png -r 1 -format jpg", "write `--format`"),
         ("in.png o.png -r 1 -rotate 90", "no option -rotate"),
         ("in.png o.png -r 1 --then resize -size 5", "write `--size`"),
-        ("in.png -vnoout", "-r 0"),
+        ("in.png -vnoout", "gpublur convert"),
         ("redact in.png o.png --box 300x30+80+65", "80,65,300,30"),
         ("identify in.png", "reduce"),
         ("in.png o.png -r 1 --then resize --szie 5", "--size"),
-        ("in.png o.png", "-r 0"),
+        ("in.png o.png", "gpublur convert"),
     ] {
         sandbox.run(line).expect(2, &[words]);
     }
@@ -107,7 +107,9 @@ fn wrong_usage_and_other_tools_habits_get_our_spelling() {
 
 #[test]
 fn each_short_help_fits_a_screen() {
-    for command in ["", "blur", "resize", "sharpen", "mask", "reduce", "redact", "particles", "voxelize"] {
+    let commands =
+        "blur resize sharpen mask crop adjust overlay shadow convert reduce redact particles voxelize";
+    for command in commands.split(' ').chain([""]) {
         assert!(Sandbox::new().ok(&format!("{command} -h")).text().lines().count() <= 42, "{command}");
     }
 }
