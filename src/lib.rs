@@ -75,13 +75,3 @@ pub use region::parameters::Region;
 pub use run::delegate::Delegate;
 pub use run::engine::{Device, Engine};
 pub use run::pipeline::Pipeline;
-
-pub(crate) fn tune(name: &str, default: usize) -> usize {
-    static ALL: std::sync::LazyLock<std::collections::HashMap<String, usize>> =
-        std::sync::LazyLock::new(|| {
-            std::env::vars()
-                .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_owned(), v.parse().ok()?)))
-                .collect()
-        });
-    ALL.get(name).copied().unwrap_or(default)
-}

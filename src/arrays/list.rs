@@ -107,9 +107,12 @@ impl Engine {
         let options = &options.with_environment()?;
         let list =
             List { engine: self, inputs, output, options, stack: Mutex::default(), misfit: OnceLock::new() };
-        let share = inputs.len().div_ceil(rayon::current_num_threads());
-        let least = if borrows { crate::tune("SHARE", 16) } else { 1 };
-        let share = if gpu.is_some() { share.max(least).min(crate::tune("LANES", MOST_LANES)) } else { 1 };
+        let share = match gpu {
+            None => 1,
+            // Arrays on the GPU leave the cores little to do, so they go in the fewest launches.
+            Some(_) if borrows => MOST_LANES,
+            Some(_) => inputs.len().div_ceil(rayon::current_num_threads()).clamp(1, MOST_LANES),
+        };
         let parts: Vec<_> = (0..inputs.len().div_ceil(share))
             .into_par_iter()
             .with_max_len(1)

@@ -40,6 +40,8 @@ pub struct Shared<'a> {
     /// The files take these in turn.
     pipelines: &'a [Pipeline],
     pub workers: usize,
+    /// Those that are still at work beyond one for each core.
+    spare_workers: AtomicUsize,
     next: AtomicUsize,
     /// A worker takes these in this order, and so none holds the second while it waits for the first.
     file_budget: Budget,
@@ -69,14 +71,13 @@ impl<'a> Shared<'a> {
     ) -> Self {
         // For one file, asking would start the threads and load the driver, which a call to a helper has no need of.
         let mut workers = files.len();
+        let mut spare_workers = 0;
         if workers > 1 {
             // A few more threads keep the cores busy while others wait for the GPU.
             let cores = rayon::current_num_threads();
-            workers = workers.min(if is_on_own_gpu(engine) {
-                cores + crate::tune("MORE", cores.clamp(1, 4).max(cores / 4))
-            } else {
-                cores
-            });
+            let more = if is_on_own_gpu(engine) { cores.clamp(1, 4).max(cores / 4) } else { 0 };
+            workers = workers.min(cores + more);
+            spare_workers = workers.saturating_sub(cores);
         }
         Self {
             engine,
@@ -85,6 +86,7 @@ impl<'a> Shared<'a> {
             files,
             pipelines,
             workers,
+            spare_workers: AtomicUsize::new(spare_workers),
             next: AtomicUsize::new(0),
             file_budget: Budget::new(FILE_BYTES_IN_FLIGHT),
             pixel_budget: Budget::new(PIXEL_BYTES_IN_FLIGHT),
@@ -134,10 +136,15 @@ impl<'a> Shared<'a> {
             // Batches shrink towards the end, so that the workers finish together.
             let fair_share = (self.files.len() - first) / self.workers;
             let bytes: u64 = small.iter().filter_map(|file| file.lane_bytes).sum();
-            if small.len() >= fair_share.min(crate::tune("LANES", MOST_LANES))
-                || bytes >= (crate::tune("MB", ENOUGH_LANE_BYTES as usize >> 20) as u64) << 20
-            {
+            let is_full = small.len() >= MOST_LANES || bytes >= ENOUGH_LANE_BYTES;
+            if is_full || small.len() >= fair_share {
                 run(std::mem::take(&mut small));
+            }
+            // Full batches keep the cores busy anyway, and measured a quarter slower with the spare workers.
+            if is_full
+                && self.spare_workers.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
+            {
+                return;
             }
         }
     }

@@ -280,7 +280,7 @@ impl FileOptions {
     /// Declines a picture of this shape unless the GPU's codecs are to take it.
     pub(crate) fn offer_to_gpu(&self, shape: Shape) -> Attempt<()> {
         // A smaller picture takes the CPU less time than the launches do.
-        let LEAST_PIXELS: usize = crate::tune("LEAST", 4096);
+        const LEAST_PIXELS: usize = 4096;
         match self.codecs.unwrap_or_default() {
             Codecs::Cpu => Err(Declined("the CPU's codecs were asked for")),
             Codecs::Auto if shape.pixels() < LEAST_PIXELS => Err(Declined("it is too small to gain")),

@@ -14,7 +14,7 @@ use crate::step::plan::Plan;
 /// A task that takes more of the GPU's memory than this has enough work for launches of its own.
 const MOST_LANE_BYTES: u64 = 40 << 20;
 /// The most tasks that a thread takes at once, and the GPU memory at which it takes no more.
-pub const MOST_LANES: usize = 32;
+pub const MOST_LANES: usize = 16;
 pub const ENOUGH_LANE_BYTES: u64 = 96 << 20;
 
 /// Returns the GPU memory that a task takes as a lane, if it is small enough to be one.

@@ -82,7 +82,7 @@ impl Recording {
     pub fn run_round(&mut self, queue: &Queue) -> DriverResult {
         let last = std::mem::take(&mut self.last);
         let queued = self.queue_all(queue, last);
-        let waited = if crate::tune("SPIN", 0) == 1 { queue.wait() } else { queue.wait_asleep() };
+        let waited = queue.wait_asleep();
         self.outbox.empty();
         self.inbox.empty();
         queued.and(waited)
