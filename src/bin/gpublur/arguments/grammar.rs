@@ -27,7 +27,8 @@ const MORE_HELP: &str = "`gpublur COMMAND -h` lists a command's main options, an
 #[derive(Parser)]
 #[command(name = "gpublur", version, propagate_version = true, arg_required_else_help = true)]
 #[command(override_usage = "gpublur IN OUT --radius R [OPTIONS]\n       gpublur COMMAND [OPTIONS]")]
-#[command(help_template = with_examples(EXAMPLES), after_help = format!("{MORE_HELP}\n\n{CLOSING_HELP}"))]
+#[command(help_template = with_examples(EXAMPLES), after_help = MORE_HELP)]
+#[command(after_long_help = format!("{MORE_HELP}\n\n{CLOSING_HELP}"))]
 struct Line {
     #[command(subcommand)]
     command: Command,
