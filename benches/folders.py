@@ -224,10 +224,12 @@ def watermark(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
     blur = timed(gpublur, folder, "--radius 3 --gpu")
     options = f"--image {logo} --anchor bottom-right --margin 2% --size 15% --opacity 0.5"
     seconds = timed(gpublur, folder, f"overlay --gpu {options}")
-    under_logo = (3700, 2800)
-    before = Image.open(folder / "000000.jpg").convert("L").getpixel(under_logo)
-    after = Image.open(folder.with_name("out") / "000000.jpg").convert("L").getpixel(under_logo)
-    assert abs(after - (before + 255) / 2) < 12
+    under_logo = (3500, 2700, 3800, 2900)
+    before, after = (
+        statistics.mean(Image.open(own / "000000.jpg").convert("L").crop(under_logo).tobytes())
+        for own in (folder, folder.with_name("out"))
+    )
+    assert abs(after - (before + 255) / 2) < 1
     print(f"\noverlay marks {2000 / seconds:.0f} files a second, {blur / seconds:.2f}× the blur's rate")
 
 

@@ -47,11 +47,12 @@ def main() -> None:
     source, target = (Path(argument).resolve() for argument in sys.argv[1:3])
     ray.init()
     gpus = int(ray.cluster_resources().get("GPU", 0))
+    machines = len(ray.nodes())  # type: ignore[no-untyped-call]
     files = ray.data.read_binary_files(str(source), include_paths=True, file_extensions=EXTENSIONS)
     results = files.map_batches(
         Blur,
         fn_constructor_args=(source, target),
-        compute=ray.data.ActorPoolStrategy(size=gpus or len(ray.nodes())),
+        compute=ray.data.ActorPoolStrategy(size=gpus or machines),
         batch_size=256,
         num_gpus=1 if gpus else 0,
         num_cpus=0,

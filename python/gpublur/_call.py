@@ -143,7 +143,7 @@ def transform(
     """Runs a command that makes one image of each."""
     inputs = Given(images)
     steps = [(command, sorted_options(options, inputs.count, depths))]
-    settings = {"layout": layout, "depth": options.get("depth")}
+    settings: dict[str, Any] = {"layout": layout, "depth": options.get("depth")}
     if not inputs.is_batch:
         frames = inputs.frames(inputs.run(steps, output="arrays", **settings)["results"])
         return cast(Images, inputs.each([first for first, *_ in frames]))

@@ -59,7 +59,7 @@ impl<Args, const N: usize> KernelHandle<Args, N> {
     #[cfg(test)]
     pub fn entries(&self) -> Vec<Entry> {
         // The header is made from the same struct, so this only guards against a handle of the wrong type.
-        let argument_bytes = super::abi::LIST_BYTES / size_of::<Item<Args>>() * size_of::<Item<Args>>();
+        let argument_bytes = size_of::<Item<Args>>();
         let entry = |&variant| Entry { name: self.name(variant), argument_bytes };
         self.variants.iter().map(entry).collect()
     }

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::image::Depth;
 use crate::name::{self, Name};
 
-/// What a [`Reduce`] found.
+/// What a [`Reduce`](crate::Reduce) found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Statistics {
     /// Which frame of an animation or a stack this is, from 0.
     pub frame: Option<usize>,
-    /// Which of the pipeline's [`Reduce`] steps found it, from 0.
+    /// Which of the pipeline's [`Reduce`](crate::Reduce) steps found it, from 0.
     pub step: usize,
     /// The image's width in pixels.
     pub width: usize,

@@ -79,7 +79,13 @@ enum Ahead<'a> {
 /// A still that several tasks take in turn, so that only the first decodes it. Each waits for the GPU before it ends, so
 /// the next may use the frame on another stream.
 #[derive(Clone, Default)]
-pub struct SharedFrame(Arc<Mutex<Option<(SourceFrame, Vec<Loss>)>>>);
+pub struct SharedFrame(Arc<Mutex<Option<KeptFrame>>>);
+
+#[derive(Clone)]
+struct KeptFrame {
+    frame: SourceFrame,
+    losses: Vec<Loss>,
+}
 
 impl SharedFrame {
     pub fn is_ready(&self) -> bool {
@@ -94,15 +100,16 @@ impl SharedFrame {
     ) -> Result<Option<SourceFrame>> {
         let backend = session.backend();
         let known = self.0.lock().unwrap().clone();
-        if let Some((frame, losses)) =
-            known.filter(|(frame, _)| matches!(frame.buffer, Buffer::Cuda(_)) == backend.is_gpu())
+        if let Some(KeptFrame { frame, losses }) =
+            known.filter(|known| matches!(known.frame.buffer, Buffer::Cuda(_)) == backend.is_gpu())
         {
             session.note_losses(losses);
             return Ok(Some(frame));
         }
         let frame = make()?;
         backend.finish()?;
-        *self.0.lock().unwrap() = frame.clone().map(|frame| (frame, session.losses.borrow().clone()));
+        *self.0.lock().unwrap() =
+            frame.clone().map(|frame| KeptFrame { frame, losses: session.losses.borrow().clone() });
         Ok(frame)
     }
 }

@@ -53,7 +53,7 @@ fn gpu_codecs_match_the_cpu_route() {
     let errors = |ran: &Ran| ran.stderr.lines().filter(|line| line.contains("error:")).collect::<String>();
     for (name, setting, steps, least_psnr) in [
         ("blur", "gpu", "--radius 2", 40.0),
-        ("same", "gpu", "--radius 0 --quality 92 --then reduce --op min,max,sum", f64::INFINITY),
+        ("same", "gpu", "--radius 0 --quality 83 --then reduce --op min,max,sum", f64::INFINITY),
         ("plain", "gpu", "--radius 0 --format png", f64::INFINITY),
         ("cut", "gpu", "--radius 2 --quality 95 --then mask --center 50%,50% --radius 60%", 40.0),
     ] {

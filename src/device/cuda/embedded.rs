@@ -34,6 +34,10 @@ impl Embedded {
 /// Checks that a file's PTX has these entry points, and no others.
 #[cfg(test)]
 pub fn assert_entries(file: &str, mut declared: Vec<crate::device::declare::Entry>) {
+    for entry in &mut declared {
+        // The parameter is a list of as many items as fit.
+        entry.argument_bytes *= crate::device::abi::LIST_BYTES / entry.argument_bytes;
+    }
     declared.sort();
     let modules: Vec<_> = EMBEDDED.iter().filter(|code| code.is_ptx && code.file == file).collect();
     assert!(!modules.is_empty(), "{file} has no PTX");

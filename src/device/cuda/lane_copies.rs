@@ -7,6 +7,9 @@ use crate::device::abi::{BLOCK_THREADS, COPY_ROWS, CopyArgs, Plane, ROW_ALIGNMEN
 use crate::error::Result;
 use crate::image::Depth;
 
+/// Writes the bytes that new memory is to hold.
+type Fill<'a> = &'a dyn Fn(&mut [u8]);
+
 /// Describes a run of bytes for the kernel. A lane's arrays are far below its limit of 2 GB.
 fn run_at(address: u64, bytes: usize) -> Plane {
     Plane { address, pitch: 0, width: i32::try_from(bytes).expect("a lane's arrays are small"), height: 1 }
@@ -38,12 +41,7 @@ impl Stream {
     ///
     /// # Safety
     /// The memory must be that long, and new: no launch that has been recorded may use it.
-    pub(super) unsafe fn record_fill(
-        &self,
-        address: u64,
-        bytes: usize,
-        fill: Option<&dyn Fn(&mut [u8])>,
-    ) -> Result<()> {
+    pub(super) unsafe fn record_fill(&self, address: u64, bytes: usize, fill: Option<Fill>) -> Result<()> {
         if bytes == 0 {
             return Ok(());
         }
