@@ -47,6 +47,27 @@ impl ResizeFilter {
         }
     }
 
+    /// Returns the weights at these offsets, which are `spacing` apart.
+    fn weights(self, offsets: impl Iterator<Item = f64>, spacing: f64) -> Vec<f64> {
+        if self != Self::Lanczos {
+            return offsets.map(|offset| self.weight(offset)).collect();
+        }
+        // With a box for each image, the sines would take as long as decoding. So one angle is turned from tap to
+        // tap, and the other sine follows from sin 3a = 3 sin a − 4 sin³ a.
+        let (turn_sine, turn_cosine) = (PI / 3.0 * spacing).sin_cos();
+        let mut next = None;
+        let weight = |offset: f64| {
+            let (sine, cosine) = next.unwrap_or_else(|| (PI / 3.0 * offset).sin_cos());
+            next = Some((sine * turn_cosine + cosine * turn_sine, cosine * turn_cosine - sine * turn_sine));
+            // Near zero, the division would magnify the turns' rounding.
+            if offset.abs() < 0.01 || offset.abs() >= self.support() {
+                return self.weight(offset);
+            }
+            3.0 * sine * sine * (3.0 - 4.0 * sine * sine) / (PI * offset).powi(2)
+        };
+        offsets.map(weight).collect()
+    }
+
     /// Returns the filter whose outputs start at this point of the input and lie `step` apart. It is
     /// widened when it shrinks, and renormalised where it meets the border.
     pub(crate) fn along(self, inputs: usize, start: f64, step: f64, outputs: usize) -> Filter {
@@ -77,8 +98,8 @@ impl ResizeFilter {
             first..((centre(output) + support + 0.5) as usize).clamp(first + 1, inputs)
         };
         let fill = |output: usize, shares: &mut [f32]| {
-            let weights: Vec<f64> =
-                run(output).map(|input| self.weight((input as f64 - centre(output) + 0.5) / width)).collect();
+            let offsets = run(output).map(|input| (input as f64 - centre(output) + 0.5) / width);
+            let weights = self.weights(offsets, 1.0 / width);
             let total: f64 = weights.iter().sum();
             for (share, weight) in shares.iter_mut().zip(&weights) {
                 // An output that lies beyond the input takes the nearest pixel.
@@ -86,5 +107,21 @@ impl ResizeFilter {
             }
         };
         Filter::of_runs(inputs, outputs, run, fill)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn turning_an_angle_gives_lanczos_s_weights() {
+        for width in [1.0, 1.37, 4.0, 100_000.0] {
+            let offset = |tap: usize| tap as f64 / width - 3.0;
+            let weights = ResizeFilter::Lanczos.weights((0..=6 * width as usize).map(offset), 1.0 / width);
+            for (tap, weight) in weights.into_iter().enumerate() {
+                assert!((weight - ResizeFilter::Lanczos.weight(offset(tap))).abs() < 1e-8, "{width} {tap}");
+            }
+        }
     }
 }
