@@ -24,6 +24,7 @@
 pub mod arrays;
 mod batch;
 mod budget;
+mod channel;
 mod codec;
 mod color;
 mod convolution;
@@ -66,7 +67,7 @@ pub use ops::Step;
 pub use ops::exports::*;
 pub use ops::voxelize::Voxelize;
 pub use outcome::Outcome;
-pub use outcome::statistics::{ChannelStatistics, Statistics};
+pub use outcome::statistics::{ChannelStatistics, Class, Percentile, Statistics};
 pub use outcome::warning::Warning;
 pub use region::anchor::Anchor;
 pub use region::annotations::Coordinates;

@@ -277,6 +277,12 @@ impl FileOptions {
         Self { depth: Some(depth), ..self }
     }
 
+    /// Reads a PNG's or a TIFF's palette indices as grey values, in place of their colours.
+    #[must_use]
+    pub fn palette_indices(self, keeps_indices: bool) -> Self {
+        Self { keeps_indices, ..self }
+    }
+
     /// Declines a picture of this shape unless the GPU's codecs are to take it.
     pub(crate) fn offer_to_gpu(&self, shape: Shape) -> Attempt<()> {
         // A smaller picture takes the CPU less time than the launches do.

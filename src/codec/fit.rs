@@ -103,7 +103,12 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
     // Signed and 32-bit integers are measurements, which keep their numbers as far as they can.
     let are_counts = image.metadata().raster.integers.is_some();
     let count_scale = if are_counts && !depth.is_float() { depth.full_scale() } else { 1.0 };
-    if count_scale != 1.0 {
+    if count_scale != 1.0 && image.metadata().raster.numbers_objects {
+        return Err(Error::unsupported(format!(
+            "{} cannot number more than 65,535 objects; write a TIFF",
+            format.name()
+        )));
+    } else if count_scale != 1.0 {
         losses.push(Loss::Clipped { format: format.name(), largest: count_scale });
     } else if depth != from.depth && !depth.is_float() {
         let is_clipped = from.depth.is_float()

@@ -19,6 +19,8 @@ pub enum Kernel {
     Disc,
     /// The mean along a line from −R to R, at [`Blur::angle`](crate::Blur::angle).
     Motion,
+    /// The guided filter, with boxes of radius R. It keeps edges that are stronger than [`Blur::threshold`](crate::Blur::threshold).
+    Guided,
 }
 
 impl Kernel {

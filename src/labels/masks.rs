@@ -15,6 +15,7 @@ use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::message::{Setting, message};
 use crate::ops::blur::Blur;
 use crate::ops::overlay::Overlay;
+use crate::ops::reduce::Reduce;
 use crate::outcome::warning::Warning;
 use crate::region::annotations::Annotations;
 use crate::region::lookup::{Lookup, SourceFile, Subject};
@@ -35,6 +36,8 @@ pub enum Reading {
     Map,
     /// All of it, as an overlay.
     Picture,
+    /// Its palette indices or grey values, as they are.
+    Labels,
 }
 
 struct Loaded {
@@ -69,19 +72,19 @@ impl fmt::Debug for Masks {
 
 fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<Loaded>> {
     let options = FileOptions {
-        keeps_indices: matches!(reading, Reading::Classes(_)),
+        keeps_indices: matches!(reading, Reading::Classes(_) | Reading::Labels),
         max_pixels,
         ..FileOptions::new()
     };
     let mask = InputFile::image(path, None)?.decode(&options)?;
-    if *reading == Reading::Picture {
+    if matches!(reading, Reading::Picture | Reading::Labels) {
         return Ok(Arc::new(Loaded { coverage: mask, strongest: u16::MAX, is_opaque: false }));
     }
     let is_opaque = *reading == Reading::Coverage && mask.channels().has_alpha() && convert::is_opaque(&mask);
     let coverage = match reading {
         Reading::Coverage => coverage_of(&mask),
         Reading::Classes(classes) => of_classes(&mask, classes),
-        Reading::Map | Reading::Picture => levels_of(&mask, false),
+        Reading::Map | Reading::Picture | Reading::Labels => levels_of(&mask, false),
     };
     let coverage = coverage.map_err(|error| error.about(path))?;
     Ok(Arc::new(Loaded { strongest: coverage.data().iter().copied().fold(0, u16::max), coverage, is_opaque }))
@@ -181,6 +184,19 @@ impl Overlay {
             .copy_unlabelled(copies_unlabelled)
             .with_files(path, Reading::Picture, max_pixels)
             .map(Self::of_region)
+    }
+}
+
+impl Reduce {
+    /// Takes each file's [labels](Reduce::per_label) from this image file, or from the one in this folder that has its
+    /// relative path and stem. If it `copies_unlabelled`, a file that has none there has no entries.
+    ///
+    /// # Errors
+    /// If the file cannot be read or is over the pixel limit, or the folder cannot be listed.
+    pub fn per_label_of_files(self, path: &Path, copies_unlabelled: bool, max_pixels: u64) -> Result<Self> {
+        let labels =
+            Region::new().copy_unlabelled(copies_unlabelled).with_files(path, Reading::Labels, max_pixels)?;
+        Ok(Self { per_class: true, labels: Some(labels), ..self })
     }
 }
 

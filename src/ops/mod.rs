@@ -2,9 +2,12 @@
 
 pub mod adjust;
 pub mod blur;
+pub mod combine;
 pub mod convert;
 pub mod crop;
 pub mod mask;
+pub mod median;
+pub mod morph;
 pub mod overlay;
 pub mod particles;
 pub mod redact;
@@ -12,6 +15,7 @@ pub mod reduce;
 pub mod resize;
 pub mod shadow;
 pub mod sharpen;
+pub mod threshold;
 pub mod voxelize;
 
 use crate::step::example::OwnExample;
@@ -83,6 +87,12 @@ steps! {
     Overlay, BlendMode in overlay;
     /// Puts a shadow under the image.
     Shadow in shadow;
+    /// Takes the median round each sample.
+    Median, Combine in median;
+    /// Erodes, dilates, opens or closes the image.
+    Morph, MorphOp, MorphShape in morph;
+    /// Makes a mask of what is above a level.
+    Threshold in threshold;
 }
 
 pub trait ExampleVisitor {

@@ -57,8 +57,9 @@ impl Outcome {
 
     /// Where two devices measured one frame, the first stands.
     pub(crate) fn put_statistics_in_order(&mut self) {
-        self.statistics.sort_by_key(|statistics| (statistics.frame, statistics.step));
-        self.statistics.dedup_by_key(|statistics| (statistics.frame, statistics.step));
+        let place = |entry: &Statistics| (entry.frame, entry.step, entry.class.map(|class| class.value));
+        self.statistics.sort_by_key(place);
+        self.statistics.dedup_by_key(|entry| place(entry));
     }
 
     /// Gives a warning once for all the frames.

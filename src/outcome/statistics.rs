@@ -29,6 +29,32 @@ pub struct Statistics {
     pub focus: Option<f64>,
     /// One entry a channel.
     pub channels: Vec<ChannelStatistics>,
+    /// The class that was measured, if each has an entry of its own.
+    pub class: Option<Class>,
+}
+
+/// A class of a segmentation, or one numbered object.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Class {
+    /// Its value among the labels.
+    pub value: i64,
+    /// The number of its pixels.
+    pub area: u64,
+    /// The mean of their column numbers and of their row numbers, from 0.
+    pub center: [f64; 2],
+    /// The left, top, width and height of the smallest box that holds them.
+    pub bounds: [usize; 4],
+}
+
+/// One percentile of a channel.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Percentile {
+    /// Which it is, from 0 to 100.
+    pub percent: f64,
+    /// It is `None` if no sample was counted.
+    pub value: Option<f64>,
 }
 
 /// One channel's statistics, over its finite samples. Each is `None` if there were none.
@@ -52,6 +78,8 @@ pub struct ChannelStatistics {
     pub stddev: Option<f64>,
     /// How many samples were NaN or infinite.
     pub non_finite: u64,
-    /// If asked for, 256 counts over the integers' range, or over 0 to 1 with the rest in the end bins.
+    /// If asked for, 256 counts over the given span, the integers' range or 0 to 1. The end bins take the rest.
     pub histogram: Option<Vec<u64>>,
+    /// Those that were asked for, in that order.
+    pub percentiles: Vec<Percentile>,
 }

@@ -32,6 +32,8 @@ pub struct Placement {
 pub enum Finding {
     /// The part that is to be kept.
     Part(Window),
+    /// There are more objects than 16 bits can number.
+    ManyObjects,
 }
 
 impl Placement {

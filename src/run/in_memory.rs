@@ -46,6 +46,11 @@ impl Engine {
     /// # Errors
     /// As for [`Engine::run`].
     pub fn reduce(&self, image: &Image, reduce: &Reduce) -> Result<Statistics> {
+        if reduce.per_class {
+            return Err(crate::error::Error::usage(
+                "each class has an entry of its own; `Engine::measure` returns them all",
+            ));
+        }
         Ok(self.measure(image, &Pipeline::new().then(reduce.clone()))?.statistics.remove(0))
     }
 

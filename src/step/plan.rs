@@ -81,6 +81,15 @@ impl Effect {
         }
     }
 
+    /// Returns the effect of a step that works on each channel as floats, in so many planes with this margin.
+    pub fn by_channel(input: Placement, frames: Option<usize>, margin: usize, planes: usize) -> Self {
+        let shape = input.shape;
+        let plane_bytes = (shape.width + 2 * margin) * (shape.height + 2 * margin) * size_of::<f32>();
+        let mut effect = Self::new_image(shape, input, frames);
+        effect.scratch_bytes += (planes + shape.channels.count()) * plane_bytes;
+        effect
+    }
+
     /// Limits it to a region, if there is one, by way of [`PlaneContext::replace`](super::stage::PlaneContext::replace).
     pub fn within(self, region: Option<&Region>) -> Result<Self> {
         let Some(region) = region else { return Ok(self) };

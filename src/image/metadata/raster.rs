@@ -8,6 +8,8 @@ use crate::image::shape::Shape;
 pub struct Raster {
     /// The file's own sample type, where the image holds such integers as f32.
     pub integers: Option<Integers>,
+    /// Whether those integers number objects, which clipping would merge.
+    pub numbers_objects: bool,
     /// The sample value that stands for no data.
     pub nodata: Option<f64>,
     /// The index among the image's extra bands of one that is alpha.

@@ -13,7 +13,28 @@ pub const FINE_BLUR_REACH: usize = 3;
 pub const VOLUME_RUN: usize = 8;
 pub const VOLUME_IN_FLIGHT: usize = 4;
 
+/// The guided filter's terms. Each reads the values, and then the planes that it names.
+pub const GUIDED_CENTRED: usize = 0;
+pub const GUIDED_SQUARE: usize = 1;
+/// These two read the means of those.
+pub const GUIDED_GAIN: usize = 2;
+pub const GUIDED_OFFSET: usize = 3;
+/// It reads the means of the gains, of the offsets and of the centred values.
+pub const GUIDED_RESULT: usize = 4;
+
 shared_structs! {
+    struct Guiding {
+        term: i32,
+        centre: f32,
+        epsilon: f32,
+    }
+
+    struct GuidedArgs {
+        sources: [Plane; 4],
+        target: Plane,
+        guiding: Guiding,
+    }
+
     /// A radius for each pixel: `scale` times the distance of g from `focus`. g comes from the map if there
     /// is one, and otherwise rises from 0 at `start` by `slope` a pixel.
     struct RadiusField {
@@ -102,6 +123,9 @@ shared_structs! {
 }
 
 kernels! {
+    "blur/guided" => {
+        GUIDED("guided", GuidedArgs, &[[]]);
+    }
     "blur/volume" => {
         VOLUME_BLEND("volume_blend_c#", VolumeArgs, BY_CHANNELS);
         VOLUME_EXTEND("volume_extend_c#", VolumeArgs, BY_CHANNELS);

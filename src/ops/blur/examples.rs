@@ -24,6 +24,7 @@ const PLAIN: &[Variant] = &[
     shaped(Kernel::Box, 80.0),
     shaped(Kernel::Disc, 9.0),
     shaped(Kernel::Motion, 9.0),
+    shaped(Kernel::Guided, 4.0),
 ];
 
 impl Blur {

@@ -7,12 +7,15 @@ pub mod cpu;
 pub mod cuda;
 mod examples;
 pub mod field;
+mod guided;
 pub mod parameters;
 pub mod pattern;
 pub mod pyramid;
 pub mod sampling;
 pub mod volume;
 
+use super::combine;
+use crate::convolution::kernel::Kernel;
 use crate::device::edge::Edge;
 use crate::error::{Error, Result};
 use crate::image::Depth;
@@ -34,16 +37,18 @@ impl Blur {
     pub(crate) fn spans_frames(&self, frames: Option<usize>) -> bool {
         self.radius_z > 0.0 && frames != Some(1)
     }
-}
 
-impl Operation for Blur {
-    fn name(&self) -> &'static str {
-        "blur"
-    }
-
-    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+    fn own_effect(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let shape = input.shape;
         let own = self.in_pixels(input.shape)?;
+        if self.kernel == Kernel::Guided {
+            if self.radius_z > 0.0 || self.linear || self.tint.is_some() {
+                return Err(Error::usage(
+                    "the guided filter cannot work across frames, in linear light or with a tint",
+                ));
+            }
+            return Effect::by_channel(input, frames, 0, guided::PLANES).within(self.region.as_ref());
+        }
         let mut effect = Effect::new_image(shape, input, frames);
         if self.varies() {
             Gradient::new(self, input)?;
@@ -81,8 +86,13 @@ impl Operation for Blur {
         Ok(effect)
     }
 
-    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
-        if self.spans_frames(frames.total) {
+    fn blurred<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        if self.kernel == Kernel::Guided {
+            return Ok(stage.each_plane(frames, |plane, context| {
+                let filtered = guided::filtered(plane, self, context)?;
+                context.replace(plane, filtered)
+            }));
+        } else if self.spans_frames(frames.total) {
             let blurred = across_frames::blur(stage, self, frames)?;
             return Ok(stage.each_plane(blurred, |plane, context| blurring::tint(plane, self, context)));
         } else if self.radii == [0.0; 2] && self.tint.is_none() {
@@ -91,6 +101,22 @@ impl Operation for Blur {
         Ok(stage.each_average(frames, self.linear, |plane, context, finite| {
             blurring::blur(plane, self, context, finite)
         }))
+    }
+}
+
+impl Operation for Blur {
+    fn name(&self) -> &'static str {
+        "blur"
+    }
+
+    fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
+        Ok(combine::planned(self.combine, self.own_effect(input, frames)?))
+    }
+
+    fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        combine::around(self.combine, self.region.is_some(), stage, frames, |frames| {
+            self.blurred(stage, frames)
+        })
     }
 
     fn look_back(&self) -> usize {
@@ -115,6 +141,6 @@ impl Operation for Blur {
     }
 
     fn takes_planes(&self) -> bool {
-        !self.linear && self.highlights == 1.0
+        !self.linear && self.highlights == 1.0 && self.kernel != Kernel::Guided && self.combine.is_none()
     }
 }

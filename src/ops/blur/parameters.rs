@@ -8,6 +8,7 @@ use crate::device::edge::Edge;
 use crate::error::{Error, Result};
 use crate::image::{Image, Shape};
 use crate::message::{Setting, message};
+use crate::ops::combine::Combine;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, levels_of};
@@ -40,6 +41,8 @@ pub struct Blur {
     pub(crate) focus: f64,
     pub(crate) edge: Edge,
     pub(crate) linear: bool,
+    pub(crate) threshold: f64,
+    pub(crate) combine: Option<Combine>,
     pub(crate) region: Option<Region>,
 }
 
@@ -62,8 +65,10 @@ impl Blur {
             if !(0.0..=MAX_RADIUS).contains(&radius) {
                 return Err(Error::usage(format!("a radius must be from 0 to {MAX_RADIUS}, not {radius}")));
             }
-            if matches!(kernel, Kernel::Box | Kernel::Binomial) && radius.fract() != 0.0 {
-                return Err(Error::usage(format!("box and binomial kernels take whole radii, not {radius}")));
+            if matches!(kernel, Kernel::Box | Kernel::Binomial | Kernel::Guided) && radius.fract() != 0.0 {
+                return Err(Error::usage(format!(
+                    "guided, box and binomial kernels take whole radii, not {radius}"
+                )));
             }
         }
         if kernel.gathers() && radius_x != radius_y {
@@ -86,6 +91,8 @@ impl Blur {
             radius_z: 0.0,
             edge: Edge::default(),
             linear: false,
+            threshold: 0.1,
+            combine: None,
             region: None,
         })
     }
@@ -138,6 +145,27 @@ impl Blur {
             return Err(Error::usage(format!("highlights can be brightened 1 to 1000 times, not {gain}")));
         }
         Ok(Self { highlights: gain, ..self })
+    }
+
+    /// Sets the contrast below which the guided filter smooths, as a share of the range; 0.1 by default.
+    ///
+    /// # Errors
+    /// If the kernel is another, or the share is not above 0 and finite.
+    pub fn threshold(self, share: f64) -> Result<Self> {
+        if self.kernel != Kernel::Guided {
+            return Err(Error::usage("only the guided kernel has a threshold"));
+        } else if !(share > 0.0 && share.is_finite()) {
+            return Err(Error::usage(format!(
+                "the threshold is a share of the range, above 0; it is not {share}"
+            )));
+        }
+        Ok(Self { threshold: share, ..self })
+    }
+
+    /// Gives the input less, or over, its blur.
+    #[must_use]
+    pub fn combine(self, combine: Combine) -> Self {
+        Self { combine: Some(combine), ..self }
     }
 
     /// Lays a colour over the blurred part, with an opacity from 0 to 1. A grey image takes its luma.
@@ -202,7 +230,7 @@ impl Blur {
     fn checked(self) -> Result<Self> {
         let conflict = match self.kernel {
             _ if self.ramp.is_some() && self.map.is_some() => "a ramp and a map cannot both set the radius",
-            Kernel::Box | Kernel::Binomial | Kernel::Motion if self.varies() => {
+            Kernel::Box | Kernel::Binomial | Kernel::Motion | Kernel::Guided if self.varies() => {
                 "only a Gaussian or a disc can follow a ramp or a map"
             }
             _ if self.varies() && self.radii[0] != self.radii[1] => {
@@ -226,7 +254,7 @@ impl Blur {
         let shorter = image.width.min(image.height) as f64;
         let [x, y] = self.radii.map(|radius| match self.kernel {
             _ if !self.is_relative => radius,
-            Kernel::Box | Kernel::Binomial => (radius / 100.0 * shorter).round(),
+            Kernel::Box | Kernel::Binomial | Kernel::Guided => (radius / 100.0 * shorter).round(),
             _ => radius / 100.0 * shorter,
         });
         // The kernels rely on these checks, and a blur that was deserialised has had none.

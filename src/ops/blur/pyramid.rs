@@ -111,7 +111,7 @@ fn direct(blur: &Blur, radius: f64, len: usize, accuracy: Accuracy) -> Filter {
     let border = Border::from(blur.edge);
     match blur.kernel {
         Kernel::Gaussian => Axis::new(len, border, radius).remainder(accuracy),
-        Kernel::Disc | Kernel::Motion => Filter::identity(len),
+        Kernel::Disc | Kernel::Motion | Kernel::Guided => Filter::identity(len),
         Kernel::Box => Filter::convolution(len, border, &vec![1.0; radius as usize + 1]),
         Kernel::Binomial => Filter::convolution(len, border, &binomial(radius, accuracy)),
     }

@@ -1,6 +1,7 @@
 //! Measuring an image.
 
 pub mod abi;
+mod classes;
 pub mod cpu;
 pub mod cuda;
 mod focus;
@@ -61,27 +62,27 @@ impl Operation for Reduce {
 
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
         let measure = move |backend: &Backend, frame: &mut Frame, effect: &Effect| {
-            let statistics = measuring::frame(backend, frame, self, &effect.patches)?;
-            stage
-                .session
-                .outcome
-                .borrow_mut()
-                .statistics
-                .push(Statistics { frame: frame.number, ..statistics });
+            let entries = if self.per_class {
+                measuring::each_class(backend, frame, self, &effect.patches)?
+            } else {
+                vec![measuring::frame(backend, frame, self, &effect.patches)?]
+            };
+            let numbered = entries.into_iter().map(|entry| Statistics { frame: frame.number, ..entry });
+            stage.session.outcome.borrow_mut().statistics.extend(numbered);
             Ok(())
         };
         Ok(stage.each_frame(frames, Box::new(measure)))
     }
 
     fn regions(&self) -> Vec<&Region> {
-        self.region.iter().collect()
+        self.region.iter().chain(&self.labels).collect()
     }
 
     fn regions_mut(&mut self) -> Vec<&mut Region> {
-        self.region.iter_mut().collect()
+        self.region.iter_mut().chain(&mut self.labels).collect()
     }
 
     fn takes_planes(&self) -> bool {
-        true
+        !self.per_class
     }
 }

@@ -49,6 +49,7 @@ impl Statistics {
             count: sums.channels[0].pixels,
             sharpness: contrast.filter(|contrast| contrast.count > 0.0).map(sharpness),
             focus: None,
+            class: None,
             channels: channels.collect(),
         }
     }
@@ -96,6 +97,7 @@ impl ChannelStatistics {
             stddev: counted(if flat { 0.0 } else { variance.max(0.0).sqrt() }),
             non_finite: moments.non_finite,
             histogram,
+            percentiles: Vec::new(),
         }
     }
 }

@@ -9,7 +9,7 @@ use gpublur::{Blur, Color, Length};
 use super::common_options::Common;
 use super::region_options::RegionOptions;
 use super::usage::{of_option, usage};
-use super::values::{self, EdgeName, KernelName};
+use super::values::{self, CombineName, EdgeName, KernelName};
 
 #[derive(Args)]
 pub struct BlurOptions {
@@ -28,6 +28,12 @@ pub struct BlurOptions {
     /// Brighten near-white pixels N times, so that lights bloom in a disc or a motion blur
     #[arg(long, value_name = "N", value_parser = values::number, allow_hyphen_values = true, hide_short_help = true)]
     highlights: Option<f64>,
+    /// The contrast below which the guided kernel smooths, as a share of the range [default: 0.1]
+    #[arg(long, value_name = "T", value_parser = values::number, allow_hyphen_values = true, hide_short_help = true)]
+    threshold: Option<f64>,
+    /// Give the input less, or over, its blur
+    #[arg(long, value_name = "HOW", ignore_case = true, hide_short_help = true)]
+    combine: Option<CombineName>,
     /// Go from sharp at the first point to the full radius at the second
     #[arg(long, value_name = "X,Y,X,Y", value_parser = values::lengths::<4>, allow_hyphen_values = true, conflicts_with = "map")]
     ramp: Option<[Length; 4]>,
@@ -72,6 +78,12 @@ impl BlurOptions {
         }
         if let Some(gain) = self.highlights {
             blur = blur.highlights(gain).map_err(of_option("--highlights"))?;
+        }
+        if let Some(share) = self.threshold {
+            blur = blur.threshold(share).map_err(of_option("--threshold"))?;
+        }
+        if let Some(combine) = self.combine {
+            blur = blur.combine(combine.into());
         }
         if let Some([x1, y1, x2, y2]) = self.ramp {
             blur = blur.ramp([x1, y1], [x2, y2]).map_err(of_option("--ramp"))?;

@@ -51,6 +51,9 @@ pub fn tailor(step: Command) -> Command {
     step.after_long_help(CLOSING_HELP).mut_args(|option: Arg| match option.get_id().as_str() {
         "paths" if name == "reduce" => option.help("The inputs: files, folders, or - for standard input"),
         "paths" if name == "voxelize" => option.help("The mesh, and the stack or numbered files to write"),
+        "invert" if name == "threshold" => {
+            option.help("Take what is at or below the level instead").help_heading(None)
+        }
         id if useless.contains(&id) => option.hide(true),
         id if wanted.contains(&id) => option.hide_short_help(false),
         _ => option,

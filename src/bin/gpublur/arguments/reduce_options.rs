@@ -4,31 +4,14 @@ use std::cmp::Ordering;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use gpublur::Reduce;
 
 use super::common_options::Common;
 use super::region_options::RegionOptions;
-use super::usage::usage;
+use super::statistic::Statistic;
+use super::usage::{of_option, usage};
 use super::values;
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Statistic {
-    Min,
-    Max,
-    Sum,
-    Mean,
-    Stddev,
-    Sharpness,
-    Focus,
-}
-
-impl Statistic {
-    /// Whether it has one value for the image, and not one for each channel.
-    pub fn is_of_image(self) -> bool {
-        matches!(self, Self::Sharpness | Self::Focus)
-    }
-}
 
 /// A comparison such as `mean<40`.
 #[derive(Clone)]
@@ -54,9 +37,7 @@ impl Condition {
         let Some(((name, limit), accepted)) = SIGNS.into_iter().find_map(split) else {
             return Err("expected a comparison in quotes, as in 'mean<40'".into());
         };
-        let names = || Statistic::value_variants().iter().map(values::name).collect::<Vec<_>>().join(", ");
-        let statistic = Statistic::from_str(name.trim(), true)
-            .map_err(|_| format!("'{}' is not one of {}", name.trim(), names()))?;
+        let statistic = name.parse()?;
         Ok(Self { statistic, accepted, limit: values::number(limit)? })
     }
 
@@ -73,8 +54,8 @@ pub struct ReduceOptions {
     /// Print CSV with a header, a row for each channel
     #[arg(long, group = "style")]
     pub csv: bool,
-    /// Print only this, for $(...)
-    #[arg(long, group = "style", value_delimiter = ',', ignore_case = true)]
+    /// Print only these, for $(...): min, max, sum, mean, stddev, median, p99.5, sharpness, focus, class, area
+    #[arg(long, group = "style", value_delimiter = ',')]
     pub op: Vec<Statistic>,
     /// Print only the paths; with -0, for `xargs -0`
     #[arg(long, group = "style", conflicts_with = "total")]
@@ -86,23 +67,23 @@ pub struct ReduceOptions {
     #[arg(long = "where", value_name = "TEST", value_parser = Condition::parse)]
     pub conditions: Vec<Condition>,
     /// Order the images by any name of --op, the lowest first
-    #[arg(
-        long,
-        value_name = "KEY",
-        ignore_case = true,
-        hide_possible_values = true,
-        conflicts_with = "total"
-    )]
+    #[arg(long, value_name = "KEY", conflicts_with = "total")]
     pub sort: Option<Statistic>,
     /// Pool all the images, and print one result
     #[arg(long)]
     pub total: bool,
+    /// Print an entry for each class or object of --mask, or else of the image itself
+    #[arg(long, conflicts_with = "plot")]
+    pub per_class: bool,
     /// Scale integer samples to run from 0 to 1
     #[arg(long)]
     pub normalize: bool,
     /// Add 256 counts a channel to the JSON, or bar charts to the table
     #[arg(long, conflicts_with_all = ["csv", "op", "list"])]
     pub histogram: bool,
+    /// The sample values that a histogram spans
+    #[arg(long, value_name = "LO,HI", value_parser = values::numbers, allow_hyphen_values = true, hide_short_help = true)]
+    range: Option<[f64; 2]>,
     /// Draw the histogram of one image, or of --total, into this file
     #[arg(long, value_name = "FILE.png", hide_short_help = true)]
     pub plot: Option<PathBuf>,
@@ -116,23 +97,65 @@ pub struct ReduceOptions {
 }
 
 impl ReduceOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Reduce> {
-        if self.total && self.op.iter().any(|statistic| statistic.is_of_image()) {
-            return Err(usage("--total: sharpness and focus rate one image, and cannot be pooled"));
-        }
-        let prints_all = self.op.is_empty() && !self.list && !self.total;
-        let needs = |statistic| {
-            prints_all
-                || self.op.contains(&statistic)
-                || self.sort == Some(statistic)
-                || self.conditions.iter().any(|condition| condition.statistic == statistic)
+    /// Returns the statistics that are printed, tested or sorted by, by name.
+    fn named(&self) -> impl Iterator<Item = Statistic> {
+        self.op.iter().copied().chain(self.sort).chain(self.conditions.iter().map(|test| test.statistic))
+    }
+
+    /// Whether the classes are the image's own values.
+    pub fn reads_own_classes(&self) -> bool {
+        self.per_class && self.region.mask.is_none()
+    }
+
+    fn check(&self) -> Result<()> {
+        let is_rating = |statistic| matches!(statistic, Statistic::Sharpness | Statistic::Focus);
+        let problem = if self.total && self.op.iter().copied().any(is_rating) {
+            "--total: sharpness and focus rate one image, and cannot be pooled"
+        } else if self.total && self.op.iter().any(|statistic| matches!(statistic, Statistic::Percentile(_)))
+        {
+            "--total: exact percentiles cannot be pooled; --histogram can"
+        } else if self.per_class && self.named().any(is_rating) {
+            "--per-class: sharpness and focus rate an image, and not a class"
+        } else if !self.per_class && self.named().any(|statistic| statistic == Statistic::Class) {
+            "only --per-class gives an entry a class"
+        } else if self.range.is_some() && !self.histogram && self.plot.is_none() {
+            "--range is the span of --histogram or --plot"
+        } else if self.per_class && self.region.mask.is_some() && self.region.invert {
+            "--per-class cannot invert its labels; `--class 0` measures what lies outside them"
+        } else {
+            return Ok(());
         };
+        Err(usage(problem))
+    }
+
+    pub fn operation(&self, max_pixels: u64) -> Result<Reduce> {
+        self.check()?;
+        let prints_all = self.op.is_empty() && !self.list && !self.total;
+        let needs = |statistic| prints_all || self.named().any(|named| named == statistic);
         let mut reduce = Reduce::new()
             .skip_transparent(self.opaque)
             .histogram(self.histogram || self.plot.is_some())
             .sharpness(needs(Statistic::Sharpness))
-            .focus(needs(Statistic::Focus));
-        if let Some(region) = self.region.region(max_pixels)? {
+            .focus(needs(Statistic::Focus))
+            .per_class(self.per_class);
+        if let Some([low, high]) = self.range {
+            reduce = reduce.histogram_across(low, high).map_err(of_option("--range"))?;
+        }
+        for statistic in self.named() {
+            if let Statistic::Percentile(percent) = statistic {
+                reduce = reduce.percentile(percent)?;
+            }
+        }
+        let mut shapes = self.region.clone();
+        if let Some(labels) = shapes.mask.take_if(|_| self.per_class) {
+            reduce = reduce.per_label_of_files(&labels, shapes.copies_unlabelled(), max_pixels)?;
+            for class in shapes.class.iter().filter(|_| shapes.boxes.is_empty()) {
+                let not_whole =
+                    |_| usage(format!("--class: a mask's class is a whole number, not '{class}'"));
+                reduce = reduce.class(class.trim().parse().map_err(not_whole)?);
+            }
+        }
+        if let Some(region) = shapes.region(max_pixels)? {
             reduce = reduce.region(region);
         }
         Ok(reduce)

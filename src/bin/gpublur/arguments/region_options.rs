@@ -26,7 +26,7 @@ enum CoordinatesName {
     Stored,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Region (all shapes together; numbers in pixels or %)")]
 #[command(group(clap::ArgGroup::new("labels").args(["boxes", "mask"]).multiple(true)))]
 pub struct RegionOptions {
@@ -47,12 +47,12 @@ pub struct RegionOptions {
     /// A mask has the input's size. If it has alpha, its opaque part counts. A folder of masks is matched to the
     /// inputs by name.
     #[arg(long, value_name = "PATH")]
-    mask: Option<PathBuf>,
+    pub mask: Option<PathBuf>,
     /// A detector's labels: a file, a folder, or - for standard input
     ///
     /// The labels can be YOLO, an Ultralytics data.yaml, COCO, Pascal VOC, LabelMe, CVAT, MOT or CSV.
     #[arg(long, value_name = "PATH", hide_short_help = true)]
-    boxes: Vec<PathBuf>,
+    pub boxes: Vec<PathBuf>,
     /// The COCO data set that names the images of a list of results
     #[arg(long, value_name = "FILE", requires = "boxes", hide_short_help = true)]
     images: Option<PathBuf>,
@@ -60,7 +60,7 @@ pub struct RegionOptions {
     ///
     /// With --mask and no --boxes, the classes are the palette indices or grey values to take.
     #[arg(long, value_name = "CLASS", value_delimiter = ',', requires = "labels", hide_short_help = true)]
-    class: Vec<String>,
+    pub class: Vec<String>,
     /// Drop the labels that score lower
     #[arg(long, value_name = "S", value_parser = values::number, requires = "boxes", hide_short_help = true)]
     min_score: Option<f64>,

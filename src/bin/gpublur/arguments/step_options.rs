@@ -7,6 +7,7 @@ use gpublur::{Color, Length, Particles, Redact, Sharpen, Step, Voxelize};
 use super::blur_options::BlurOptions;
 use super::common_options::Common;
 use super::compose_options::{AdjustOptions, ConvertOptions, CropOptions, OverlayOptions, ShadowOptions};
+use super::filter_options::{MedianOptions, MorphOptions, ThresholdOptions};
 use super::help::with_examples;
 use super::mask_options::MaskOptions;
 use super::reduce_options::ReduceOptions;
@@ -33,6 +34,21 @@ pub enum StepCommand {
     #[command(help_template = with_examples("  gpublur sharpen in.jpg out.jpg
   gpublur resize in.jpg out.jpg --size 50% --then sharpen --amount 0.5"))]
     Sharpen(SharpenOptions),
+    /// Remove noise and specks with the median, or pick another rank
+    #[command(override_usage = "gpublur median IN OUT --radius R [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur median in.png out.png --radius 1
+  gpublur median in.jpg flat.png --radius 20 --percentile 80 --combine divide"))]
+    Median(MedianOptions),
+    /// Erode, dilate, open or close
+    #[command(override_usage = "gpublur morph IN OUT --op OP --radius R [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur morph in.png out.png --op close --radius 2
+  gpublur morph in.png top-hat.png --op open --radius 25 --combine subtract"))]
+    Morph(MorphOptions),
+    /// Make a mask of what is above a level, clean it, and number its objects
+    #[command(override_usage = "gpublur threshold IN OUT --level V|otsu [OPTIONS]")]
+    #[command(help_template = with_examples("  gpublur threshold in.png mask.png --level 50%
+  gpublur threshold in.png labels.png --level otsu --fill-holes --min-area 20 --objects"))]
+    Threshold(ThresholdOptions),
     /// Cut an image to a shape, or with no input draw the mask itself
     #[command(
         override_usage = "gpublur mask [IN OUT] --center X,Y --radius R [OPTIONS]\n       gpublur mask [IN OUT] REGION [OPTIONS]"
@@ -68,7 +84,7 @@ pub enum StepCommand {
     #[command(help_template = with_examples("  gpublur convert in.jpg out.webp --quality 80
   gpublur convert photos/ deep/ --format tif --depth 16"))]
     Convert(ConvertOptions),
-    /// Measure images: range, mean, deviation, histogram, sharpness and focus
+    /// Measure images or their objects: range, mean, percentiles, histogram and focus
     #[command(visible_alias = "stats", override_usage = "gpublur reduce IN... [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur reduce in.png --histogram
   gpublur reduce photos/ --sort focus --csv
@@ -115,7 +131,10 @@ macro_rules! steps {
         }
     };
 }
-steps!(Blur, Resize, Sharpen, Mask, Crop, Adjust, Overlay, Shadow, Convert, Redact, Particles, Reduce);
+steps!(
+    Blur, Resize, Sharpen, Median, Morph, Threshold, Mask, Crop, Adjust, Overlay, Shadow, Convert, Redact,
+    Particles, Reduce
+);
 
 #[derive(Args)]
 pub struct SharpenOptions {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use gpublur::{
-    BlendMode, Blur, Channels, Chroma, Color, Compression, Depth, Device, Edge, Fit, KeepMetadata, Kernel,
-    Length, Mask, RedactStyle, Resize, ResizeFilter,
+    BlendMode, Blur, Channels, Chroma, Color, Combine, Compression, Depth, Device, Edge, Fit, KeepMetadata,
+    Kernel, Length, Mask, MorphOp, MorphShape, RedactStyle, Resize, ResizeFilter,
 };
 
 use super::habits;
@@ -47,6 +47,33 @@ names!(KernelName for Kernel {
     Disc,
     /// A streak from -R to R along --angle; R is 500 at most
     Motion,
+    /// Smooths, and keeps the edges that are stronger than --threshold; R is whole
+    Guided,
+});
+
+names!(CombineName for Combine {
+    /// Take away a background
+    Subtract,
+    /// Even out the light; a ratio of 1 is white
+    Divide,
+});
+
+names!(MorphOpName for MorphOp {
+    /// Take the least, so bright parts shrink
+    Erode,
+    /// Take the greatest, so bright parts grow
+    Dilate,
+    /// Erode and then dilate, which removes bright specks
+    Open,
+    /// Dilate and then erode, which fills dark gaps
+    Close,
+});
+
+names!(MorphShapeName for MorphShape {
+    /// Those within the radius
+    Disc,
+    /// Those within the radius along each axis
+    Square,
 });
 
 names!(FitName for Fit {

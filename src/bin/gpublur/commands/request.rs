@@ -56,7 +56,13 @@ impl<'a> Request<'a> {
             run.verbosity.say(format_args!("warning: {}", worded(&warning.message())));
         }
         let background = commands.iter().rev().find_map(|command| command.common().background());
-        let files = run.files.settings(background)?.wait_for_stages(run.verbosity.verbose);
+        // Only if nothing is written can a palette's indices stand in for its colours.
+        let counts_indices = matches!(commands, [StepCommand::Reduce(reduce)] if reduce.reads_own_classes());
+        let files = run
+            .files
+            .settings(background)?
+            .wait_for_stages(run.verbosity.verbose)
+            .palette_indices(counts_indices);
         Ok(Self { voxelize, pipeline, other_sizes, reporters, files, run, said: HashSet::new() })
     }
 

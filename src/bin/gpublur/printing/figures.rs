@@ -3,7 +3,7 @@
 use gpublur::{ChannelStatistics, Depth, Statistics};
 use serde_json::{Value, json};
 
-use crate::arguments::reduce_options::Statistic;
+use crate::arguments::statistic::Statistic;
 
 pub struct Figures {
     pub statistics: Statistics,
@@ -24,8 +24,13 @@ impl Figures {
             _ => 1.0,
         };
         if normalize {
-            for ChannelStatistics { min, max, sum, mean, stddev, exact_sum, .. } in &mut statistics.channels {
+            for ChannelStatistics { min, max, sum, mean, stddev, exact_sum, percentiles, .. } in
+                &mut statistics.channels
+            {
                 [min, max, sum, mean, stddev].into_iter().flatten().for_each(|value| *value /= full_scale);
+                for value in percentiles.iter_mut().filter_map(|percentile| percentile.value.as_mut()) {
+                    *value /= full_scale;
+                }
                 *exact_sum = None;
             }
             full_scale = 1.0;
@@ -37,6 +42,11 @@ impl Figures {
             full_scale,
             statistics,
         }
+    }
+
+    /// Returns the pixels of its class, or with none those that were counted.
+    pub fn area(&self) -> u64 {
+        self.statistics.class.map_or(self.statistics.count, |class| class.area)
     }
 
     /// Integers stay integers, and a float sample gets the digits that it has.
@@ -59,6 +69,11 @@ impl Figures {
                 .map_or(json!(channel.sum), |sum| json!(sum)),
             Statistic::Mean => json!(channel.mean),
             Statistic::Stddev => json!(channel.stddev),
+            Statistic::Percentile(percent) => {
+                json!(channel.percentiles.iter().find(|own| own.percent == percent).and_then(|own| own.value))
+            }
+            Statistic::Class => json!(self.statistics.class.map(|class| class.value)),
+            Statistic::Area => json!(self.area()),
             Statistic::Sharpness => json!(self.statistics.sharpness),
             Statistic::Focus => json!(self.statistics.focus),
         }

@@ -1,5 +1,6 @@
 //! Filters, sorts or pools what a `reduce` step found, and prints it.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -25,7 +26,8 @@ pub struct Reporter<'a> {
     last_printed: Option<PathBuf>,
     /// Results that wait until the end, because they are to be sorted.
     held: Vec<(f64, PathBuf, Figures)>,
-    total: Option<Figures>,
+    /// The pooled figures of each class, or of everything.
+    totals: BTreeMap<Option<i64>, Figures>,
 }
 
 impl<'a> Reporter<'a> {
@@ -37,7 +39,7 @@ impl<'a> Reporter<'a> {
             has_many_files: false,
             last_printed: None,
             held: Vec::new(),
-            total: None,
+            totals: BTreeMap::new(),
         }
     }
 
@@ -100,13 +102,14 @@ impl<'a> Reporter<'a> {
         {
             return Ok(());
         }
-        if let Some(pooled) = &mut self.total {
+        let class = figures.statistics.class.map(|class| class.value);
+        if let Some(pooled) = self.totals.get_mut(&class) {
             total::add(pooled, figures, path)?;
         } else if options.total {
             figures.statistics.frame = None;
             figures.statistics.sharpness = None;
             figures.statistics.focus = None;
-            self.total = Some(Figures { images: Some(1), ..figures });
+            self.totals.insert(class, Figures { images: Some(1), ..figures });
         } else if let Some(key) = options.sort {
             self.held.push((figures.average(key).unwrap_or(f64::INFINITY), path.to_owned(), figures));
         } else {
@@ -117,9 +120,14 @@ impl<'a> Reporter<'a> {
 
     pub fn finish(&mut self) -> Result<()> {
         if self.options.total {
-            let Some(total) = self.total.take() else { bail!("--total: there is no image to pool") };
-            self.draw(&total.statistics)?;
-            return self.print(Path::new(TOTAL), &total);
+            if self.totals.is_empty() {
+                bail!("--total: there is no image to pool");
+            }
+            for total in std::mem::take(&mut self.totals).into_values() {
+                self.draw(&total.statistics)?;
+                self.print(Path::new(TOTAL), &total)?;
+            }
+            return Ok(());
         }
         let mut held = std::mem::take(&mut self.held);
         held.sort_by(|(a, ..), (b, ..)| a.total_cmp(b));
@@ -141,8 +149,17 @@ impl<'a> Reporter<'a> {
             styles::json(&name, figures, options.histogram).into()
         } else if options.csv {
             styles::csv(&name, figures, before.is_none())?.into()
+        } else if !options.op.is_empty() && self.is_terminal && self.has_many_files && !options.total {
+            format!(
+                "{}  {}\n",
+                styles::numbers(figures, &options.op).trim_end(),
+                styles::title(&name, figures)
+            )
+            .into()
         } else if !options.op.is_empty() {
             styles::numbers(figures, &options.op).into()
+        } else if options.per_class && !options.histogram {
+            styles::class_line(&name, figures, before.is_none()).into()
         } else if self.is_terminal && self.has_many_files && !options.histogram && !options.total {
             styles::line(&name, figures, before.is_none()).into()
         } else {

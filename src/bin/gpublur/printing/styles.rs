@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::console::printable;
 use super::figures::Figures;
-use crate::arguments::reduce_options::Statistic;
+use crate::arguments::statistic::Statistic;
 use crate::arguments::values::{self, DepthName};
 
 const STATISTICS: [Statistic; 5] =
@@ -15,12 +15,27 @@ const STATISTICS: [Statistic; 5] =
 const CSV_HEADER: &str =
     "path,width,height,count,sharpness,channel,min,max,sum,mean,stddev,non_finite,frame,focus";
 
+const CLASS_COLUMNS: [&str; 8] =
+    ["class", "area", "center_x", "center_y", "box_x", "box_y", "box_width", "box_height"];
+
+/// Returns the cells of those columns, if it is a class's entry. A class that is pooled lies in no one place.
+fn class_cells(figures: &Figures) -> Option<Vec<Value>> {
+    let class = figures.statistics.class?;
+    let mut cells = vec![json!(class.value), json!(class.area)];
+    if figures.images.is_none() {
+        cells.extend(class.center.map(|at| json!(at)));
+        cells.extend(class.bounds.map(|at| json!(at)));
+    }
+    cells.resize(CLASS_COLUMNS.len(), Value::Null);
+    Some(cells)
+}
+
 /// Returns a number with no exponent and no needless `.0`, which `bc` and the shell's own arithmetic would refuse.
 fn plain(number: &Value) -> Option<String> {
     if number.is_f64() {
         number.as_f64().map(|real| real.to_string())
     } else {
-        number.as_u64().map(|whole| whole.to_string())
+        number.as_number().map(ToString::to_string)
     }
 }
 
@@ -44,7 +59,7 @@ pub fn json(path: &str, figures: &Figures, histogram: bool) -> String {
     let channels = figures.statistics.channels.iter().map(|channel| {
         let mut object = json!({ "name": channel.name });
         for statistic in STATISTICS {
-            object[values::name(&statistic)] = figures.number(channel, statistic);
+            object[statistic.to_string()] = figures.number(channel, statistic);
         }
         object["non_finite"] = json!(channel.non_finite);
         if histogram {
@@ -65,6 +80,13 @@ pub fn json(path: &str, figures: &Figures, histogram: bool) -> String {
     if let Some(images) = figures.images {
         object["images"] = json!(images);
     }
+    if let Some(class) = figures.statistics.class {
+        let place = Some(class).filter(|_| figures.images.is_none());
+        object["class"] = json!(class.value);
+        object["area"] = json!(class.area);
+        object["center"] = json!(place.map(|class| class.center));
+        object["bounds"] = json!(place.map(|class| class.bounds));
+    }
     format!("{object}\n")
 }
 
@@ -75,7 +97,8 @@ pub fn csv(path: &str, figures: &Figures, with_header: bool) -> Result<String> {
     let path = if is_formula { format!("./{path}") } else { path.to_owned() };
     let mut writer = csv::Writer::from_writer(Vec::new());
     if with_header {
-        writer.write_record(CSV_HEADER.split(','))?;
+        let of_class = CLASS_COLUMNS.into_iter().filter(|_| figures.statistics.class.is_some());
+        writer.write_record(CSV_HEADER.split(',').chain(of_class))?;
     }
     let Statistics { count, sharpness, focus, frame, .. } = figures.statistics;
     let [width, height] = [0, 1].map(|axis| figures.size.map(|size| size[axis]));
@@ -86,12 +109,13 @@ pub fn csv(path: &str, figures: &Figures, with_header: bool) -> Result<String> {
         row.push(channel.name.into());
         row.extend(STATISTICS.map(|statistic| cell(figures.number(channel, statistic))));
         row.extend([json!(channel.non_finite), json!(frame), json!(focus)].map(cell));
+        row.extend(class_cells(figures).into_iter().flatten().map(cell));
         writer.write_record(row)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
-fn title(path: &str, figures: &Figures) -> String {
+pub fn title(path: &str, figures: &Figures) -> String {
     printable(path) + &figures.statistics.frame.map(|frame| format!(", frame {frame}")).unwrap_or_default()
 }
 
@@ -109,7 +133,7 @@ pub fn line(path: &str, figures: &Figures, with_header: bool) -> String {
         format!("{size:>11}{}  {name}\n", cells.map(|cell| format!("{cell:>10}")).concat())
     };
     let header = if with_header {
-        row("size", COLUMNS.map(|column| values::name(&column)), "path")
+        row("size", COLUMNS.map(|column| column.to_string()), "path")
     } else {
         String::new()
     };
@@ -122,6 +146,25 @@ pub fn line(path: &str, figures: &Figures, with_header: bool) -> String {
         )
 }
 
+/// Returns one line for a class, with each statistic averaged over the colour channels.
+pub fn class_line(path: &str, figures: &Figures, with_header: bool) -> String {
+    const COLUMNS: [Statistic; 4] = [Statistic::Min, Statistic::Max, Statistic::Mean, Statistic::Stddev];
+    let row = |cells: Vec<String>, name: &str| {
+        cells.iter().map(|cell| format!(" {cell:>10}")).collect::<String>() + &format!("  {name}\n")
+    };
+    let mut text = String::new();
+    if with_header {
+        let names =
+            CLASS_COLUMNS.map(String::from).into_iter().chain(COLUMNS.map(|column| column.to_string()));
+        text += &row(names.collect(), "path");
+    }
+    let numbers = class_cells(figures)
+        .into_iter()
+        .flatten()
+        .chain(COLUMNS.map(|column| json!(figures.average(column))));
+    text + &row(numbers.map(rounded).collect(), &title(path, figures))
+}
+
 pub fn table(path: &str, figures: &Figures, histogram: bool) -> String {
     let statistics @ Statistics { count, sharpness, focus, .. } = &figures.statistics;
     let mut facts: Vec<String> = figures.images.iter().map(|images| format!("{images} images")).collect();
@@ -132,11 +175,12 @@ pub fn table(path: &str, figures: &Figures, histogram: bool) -> String {
         facts.push(sharpness.map_or("sharpness -".into(), |sharpness| format!("sharpness {sharpness:.4}")));
         facts.push(focus.map_or("focus -".into(), |focus| format!("focus {focus:.3}")));
     }
+    facts.extend(statistics.class.map(|class| format!("class {}", class.value)));
     let mut text = format!("{}: {}\n", title(path, figures), facts.join(", "));
     let mut rows = vec![
         [
             &["channel".to_owned()][..],
-            &STATISTICS.map(|statistic| values::name(&statistic)),
+            &STATISTICS.map(|statistic| statistic.to_string()),
             &["non-finite".into()],
         ]
         .concat(),

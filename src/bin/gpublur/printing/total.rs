@@ -33,6 +33,9 @@ pub fn add(total: &mut Figures, mut image: Figures, path: &Path) -> Result<()> {
         merge(own, other, counts);
     }
     total.statistics.count += image.statistics.count;
+    if let Some((own, other)) = total.statistics.class.as_mut().zip(image.statistics.class) {
+        own.area += other.area;
+    }
     total.size = total.size.filter(|_| total.size == image.size);
     total.depth = total.depth.filter(|_| total.depth == image.depth);
     total.images = total.images.map(|images| images + 1);
