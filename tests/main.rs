@@ -14,6 +14,7 @@ mod corpus_files;
 mod documented_api;
 mod examples;
 mod files;
+mod filters;
 mod gpu_codecs;
 mod library;
 mod mask;

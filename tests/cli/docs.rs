@@ -28,7 +28,7 @@ fn run(script: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     ["in.jpg", "photos/a.jpg", "photos/b.jpg"].iter().for_each(|name| sandbox.write(name, SAMPLE));
     ["labels/a.txt", "labels/b.txt"].iter().for_each(|name| sandbox.write(name, "0 0.3 0.3 0.3 0.4 0.9\n"));
-    ["logo.png", "lock-icon.png", "shot.png"]
+    ["logo.png", "lock-icon.png", "shot.png", "cells.png", "scan.png"]
         .iter()
         .for_each(|name| sandbox.write(name, sandbox.read("in.png")));
     sandbox.write("faces.csv", "file,x,y,w,h,class\na.jpg,9,9,50,50,face\nb.jpg,9,9,50,50,plate\n");
@@ -74,6 +74,9 @@ fn each_help_leads_with_examples_that_work() {
         "blur",
         "resize",
         "sharpen",
+        "median",
+        "morph",
+        "threshold",
         "mask",
         "reduce",
         "redact",

@@ -107,8 +107,7 @@ fn wrong_usage_and_other_tools_habits_get_our_spelling() {
 
 #[test]
 fn each_short_help_fits_a_screen() {
-    let commands =
-        "blur resize sharpen mask crop adjust overlay shadow convert reduce redact particles voxelize";
+    let commands = "blur resize sharpen median morph threshold mask crop adjust overlay shadow convert reduce redact particles voxelize";
     for command in commands.split(' ').chain([""]) {
         assert!(Sandbox::new().ok(&format!("{command} -h")).text().lines().count() <= 42, "{command}");
     }
