@@ -27,6 +27,8 @@ from ._operations import (
     convert,
     crop,
     mask,
+    median,
+    morph,
     overlay,
     particles,
     redact,
@@ -34,6 +36,7 @@ from ._operations import (
     resize,
     shadow,
     sharpen,
+    threshold,
 )
 from ._types import Region
 
@@ -56,6 +59,8 @@ __all__ = [
     "decode",
     "encode",
     "mask",
+    "median",
+    "morph",
     "overlay",
     "particles",
     "redact",
@@ -64,4 +69,5 @@ __all__ = [
     "run",
     "shadow",
     "sharpen",
+    "threshold",
 ]

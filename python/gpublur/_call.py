@@ -18,8 +18,8 @@ Step = tuple[str, Options]
 
 # How deeply the value for one image nests lists. A value that nests deeper has one for each image.
 DEPTHS = {"box": 2, "ellipse": 2, "circle": 2, "polygon": 3, "center": 1, "ramp": 1, "scale": 1, "origin": 1}
-DEPTHS |= {"offset": 1, "levels": 1}
-PICTURES = {"mask", "map", "image"}
+DEPTHS |= {"offset": 1, "levels": 1, "range": 1, "percentiles": 1}
+PICTURES = {"mask", "map", "image", "labels"}
 
 
 def depth_of(value: Any) -> int:

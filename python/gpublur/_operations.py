@@ -16,6 +16,8 @@ from ._types import Color, Depth, Edge, Filter, Fit, Images, Layout, Length, Mod
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+Combine = Literal["subtract", "divide"]
+
 
 def own_options(arguments: dict[str, Any]) -> dict[str, Any]:
     """Returns the options among a function's `locals()`, with those of its region."""
@@ -27,9 +29,11 @@ def blur(
     images: Images,
     radius: Length | Numbers,
     *,
-    kernel: Literal["gaussian", "box", "binomial", "disc", "motion"] = "gaussian",
+    kernel: Literal["gaussian", "box", "binomial", "disc", "motion", "guided"] = "gaussian",
     angle: float | Numbers | None = None,
     highlights: float | None = None,
+    threshold: float | Numbers | None = None,
+    combine: Combine | None = None,
     ramp: Numbers | None = None,
     map: Any = None,
     focus: float | None = None,
@@ -75,6 +79,53 @@ def sharpen(
 ) -> Images:
     """Brings out detail of about `radius` pixels, with an unsharp mask."""
     return transform("sharpen", images, layout, own_options(locals()))
+
+
+def median(
+    images: Images,
+    radius: int | Numbers,
+    *,
+    percentile: float | Numbers = 50,
+    combine: Combine | None = None,
+    edge: Edge = "clamp",
+    depth: Depth | None = None,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Images:
+    """Takes the exact median, or another percentile, of a square of 2 × `radius` + 1 pixels a side."""
+    return transform("median", images, layout, own_options(locals()))
+
+
+def morph(
+    images: Images,
+    op: Literal["erode", "dilate", "open", "close"],
+    radius: int | Numbers,
+    *,
+    shape: Literal["disc", "square"] = "disc",
+    combine: Combine | None = None,
+    edge: Edge = "clamp",
+    depth: Depth | None = None,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Images:
+    """Erodes, dilates, opens or closes each channel."""
+    return transform("morph", images, layout, own_options(locals()))
+
+
+def threshold(
+    images: Images,
+    level: Length | Numbers,
+    *,
+    fill_holes: bool = False,
+    min_area: int | None = None,
+    objects: bool = False,
+    layout: Layout = "hwc",
+    **region: Unpack[Region],
+) -> Images:
+    """Makes a mask of what is above a value, a percentage or "otsu", or with `invert` of what is not."""
+    options = own_options(locals())
+    options["inverts_level"] = options.pop("invert", False)
+    return transform("threshold", images, layout, options)
 
 
 def mask(
@@ -194,20 +245,35 @@ def reduce(
     sharpness: bool = True,
     focus: bool = True,
     opaque: bool = False,
+    percentiles: Numbers | None = None,
+    range: tuple[float, float] | None = None,
+    per_class: bool = False,
     layout: Layout = "hwc",
     **region: Unpack[Region],
 ) -> Any:
-    """Measures. Returns a dict like a line of `gpublur reduce --json`, or for a batch or a list a list of those."""
+    """Measures. Returns a dict like a line of `gpublur reduce --json`, or for a batch or a list a list of those.
+
+    With `per_class`, each image gives a list of dicts, one for each class of `mask` or else of the image itself.
+    """
     options = own_options(locals())
+    if per_class:
+        options["labels"] = options.pop("mask", None)
     inputs = Given(images)
     done = inputs.run([("reduce", sorted_options(options, inputs.count))], output="statistics", layout=layout)
-    return inputs.each([as_printed(json.loads(text)[0]) for text in done["results"]])
+    entries = [[as_printed(entry) for entry in json.loads(text)] for text in done["results"]]
+    return inputs.each([own if per_class else own[0] for own in entries])
 
 
 def as_printed(statistics: dict[str, Any]) -> dict[str, Any]:
     del statistics["frame"], statistics["step"]
     statistics["depth"] = statistics["depth"].removeprefix("U").lower()
+    if found := statistics.pop("class"):
+        statistics["class"] = found.pop("value")
+        statistics |= found
     for channel in statistics["channels"]:
+        for percentile in channel.pop("percentiles"):
+            percent = percentile["percent"]
+            channel["median" if percent == 50 else f"p{percent:.15g}"] = percentile["value"]
         exact_sum = channel.pop("exact_sum")
         if exact_sum is not None:
             channel["sum"] = exact_sum

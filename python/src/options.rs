@@ -98,6 +98,7 @@ plain_values! {
     bool: "True or False",
     f64: "a number",
     u8: "a whole number from 0 to 255",
+    u32: "a whole number",
     u64: "a whole number",
     usize: "a whole number",
     String: "text",
@@ -206,11 +207,14 @@ choices! {
     gpublur::BlendMode { "over" => Over, "under" => Under, "multiply" => Multiply, "screen" => Screen, "difference" => Difference }
     gpublur::Channels { "grey" => Grey, "gray" => Grey, "grey-alpha" => GreyAlpha, "rgb" => Rgb, "rgba" => Rgba }
     gpublur::Chroma { "420" => Quarter, "422" => Half, "444" => Full }
+    gpublur::Combine { "subtract" => Subtract, "divide" => Divide }
     gpublur::Compression { "fast" => Fast, "small" => Small }
     gpublur::Depth { "8" => U8, "16" => U16, "f16" => F16, "f32" => F32 }
     gpublur::Edge { "clamp" => Clamp, "mirror" => Mirror, "wrap" => Wrap }
     gpublur::Fit { "inside" => Inside, "cover" => Cover, "contain" => Contain, "stretch" => Stretch }
-    gpublur::Kernel { "gaussian" => Gaussian, "box" => Box, "binomial" => Binomial, "disc" => Disc, "motion" => Motion }
+    gpublur::Kernel { "gaussian" => Gaussian, "box" => Box, "binomial" => Binomial, "disc" => Disc, "motion" => Motion, "guided" => Guided }
+    gpublur::MorphOp { "erode" => Erode, "dilate" => Dilate, "open" => Open, "close" => Close }
+    gpublur::MorphShape { "disc" => Disc, "square" => Square }
     gpublur::RedactStyle { "fill" => Fill, "pixelate" => Pixelate, "blur" => Blur }
     gpublur::ResizeFilter { "lanczos" => Lanczos, "cubic" => Cubic, "linear" => Linear, "box" => Box, "nearest" => Nearest }
     gpublur::arrays::Layout { "hwc" => Hwc, "chw" => Chw }

@@ -1,8 +1,8 @@
 //! Makes each command's step from its options.
 
 use gpublur::{
-    Adjust, Blur, Color, Convert, Crop, FileOptions, Kernel, Length, Mask, Overlay, Particles, Redact,
-    Reduce, Region, Resize, Shadow, Sharpen, Step,
+    Adjust, Blur, Color, Convert, Crop, FileOptions, Kernel, Length, Mask, Median, Morph, Overlay, Particles,
+    Redact, Reduce, Region, Resize, Shadow, Sharpen, Step, Threshold,
 };
 
 use crate::errors::{Result, usage};
@@ -21,6 +21,9 @@ pub fn step(command: &str, options: &Options) -> Result<Step> {
         "convert" => convert(options)?.into(),
         "crop" => Crop::new(required_region(options)?).into(),
         "mask" => mask(options)?.into(),
+        "median" => median(options)?.into(),
+        "morph" => morph(options)?.into(),
+        "threshold" => threshold(options)?.into(),
         "particles" => particles(options)?.into(),
         "redact" => redact(options)?.into(),
         "reduce" => reduce(options)?.into(),
@@ -106,6 +109,8 @@ fn blur(options: &Options) -> Result<Blur> {
     };
     blur = options.set(blur, "edge", Blur::edge)?;
     blur = options.set(blur, "linear", Blur::linear)?;
+    blur = options.set(blur, "combine", Blur::combine)?;
+    blur = options.try_set(blur, "threshold", Blur::threshold)?;
     blur = options.try_set(blur, "angle", Blur::angle)?;
     blur = options.try_set(blur, "highlights", Blur::highlights)?;
     blur =
@@ -154,6 +159,34 @@ fn fading_circle(options: &Options) -> Result<Mask> {
     options.try_set(mask, "scale", |mask, scale| mask.world(scale, origin))
 }
 
+fn median(options: &Options) -> Result<Median> {
+    let mut median =
+        options.try_set(Median::new(options.required("radius")?)?, "percentile", Median::percentile)?;
+    median = options.set(median, "edge", Median::edge)?;
+    median = options.set(median, "combine", Median::combine)?;
+    within(median, options, Median::region)
+}
+
+fn morph(options: &Options) -> Result<Morph> {
+    let mut morph = Morph::new(options.required("op")?, options.required("radius")?)?;
+    morph = options.set(morph, "shape", Morph::shape)?;
+    morph = options.set(morph, "edge", Morph::edge)?;
+    morph = options.set(morph, "combine", Morph::combine)?;
+    within(morph, options, Morph::region)
+}
+
+fn threshold(options: &Options) -> Result<Threshold> {
+    let mut threshold = match options.get::<String>("level") {
+        Ok(Some(text)) if text == "otsu" => Threshold::otsu(),
+        _ => Threshold::new(options.required::<Length>("level")?)?,
+    };
+    threshold = options.set(threshold, "inverts_level", Threshold::invert)?;
+    threshold = options.set(threshold, "fill_holes", Threshold::fill_holes)?;
+    threshold = options.set(threshold, "min_area", Threshold::min_area)?;
+    threshold = options.set(threshold, "objects", Threshold::objects)?;
+    within(threshold, options, Threshold::region)
+}
+
 fn particles(options: &Options) -> Result<Particles> {
     let mut particles = options.set(Particles::new(options.required("frames")?)?, "seed", Particles::seed)?;
     particles = options.try_set(particles, "fps", Particles::fps)?;
@@ -172,6 +205,13 @@ fn reduce(options: &Options) -> Result<Reduce> {
     reduce = options.set(reduce, "sharpness", Reduce::sharpness)?;
     reduce = options.set(reduce, "focus", Reduce::focus)?;
     reduce = options.set(reduce, "opaque", Reduce::skip_transparent)?;
+    reduce = options.set(reduce, "per_class", Reduce::per_class)?;
+    reduce = options.set(reduce, "labels", Reduce::per_label)?;
+    reduce = options
+        .try_set(reduce, "range", |reduce, [low, high]: [f64; 2]| reduce.histogram_across(low, high))?;
+    for percent in options.or_default::<Several<f64>>("percentiles")?.0 {
+        reduce = reduce.percentile(percent)?;
+    }
     within(reduce, options, Reduce::region)
 }
 

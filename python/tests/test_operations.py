@@ -41,6 +41,14 @@ CASES = [
         f"--image {SAMPLE} --size 30% --anchor top",
     ),
     ("shadow", {"radius": 3, "offset": (0, 4), "color": "#0008"}, "--radius 3 --offset 0,4 --color #0008"),
+    (
+        "median",
+        {"radius": 4, "percentile": 30, "combine": "subtract"},
+        "-r 4 --percentile 30 --combine subtract",
+    ),
+    ("morph", {"op": "close", "radius": 3, "shape": "square"}, "--op close -r 3 --shape square"),
+    ("threshold", {"level": "otsu", "invert": True, "objects": True}, "--level otsu --invert --objects"),
+    ("blur", {"radius": 3, "kernel": "guided", "threshold": 0.2}, "-r 3 --kernel guided --threshold 0.2"),
     ("sharpen", {"amount": 2}, "--amount 2"),
     ("mask", {"center": ("50%", "50%"), "radius": 40, "crop": True}, "--center 50%,50% --radius 40 --crop"),
     ("mask", {"corners": 12}, "--corners 12"),
@@ -144,6 +152,17 @@ def test_reduce_gives_the_command_s_json(device, photo, tmp_path):
     printed = json.loads(device.shell("reduce", tmp_path / "in.png", "--json", "--histogram"))
     del printed["path"]
     assert gpublur.reduce(device.put(photo), histogram=True) == printed
+
+
+def test_reduce_measures_each_object():
+    image = np.array([[90, 0, 0, 200, 210], [100, 0, 0, 0, 250]], np.uint8)
+    labels = gpublur.threshold(image, 50, objects=True)
+    entries = gpublur.reduce(image, mask=labels, per_class=True, percentiles=(50, 75))
+    found = [
+        (own["class"], own["area"], own["channels"][0]["median"], own["channels"][0]["p75"])
+        for own in entries
+    ]
+    assert found == [(1, 2, 95, 97.5), (2, 3, 210, 230)]
 
 
 def test_particles_gives_frames(device, photo):
