@@ -3,13 +3,14 @@
 Usage: scripts/draw_pictures.py, with gpublur on the PATH. Needs Pillow.
 """
 
+import random
 import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from PIL import Image, ImageDraw
+from PIL import Image, ImageChops, ImageDraw
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "samples/dandelions.jpg"
@@ -35,7 +36,11 @@ PICTURES = {
     "anonymise": ["safe/a.jpg", "mosaic/a.jpg"],
     "soft": ["soft.jpg"],
     "dust": ["dust/20.png", "dust/30.png"],
+    "cells": ["found.png"],
+    "scan": ["page.png"],
 }
+# These pictures start from a drawing, and not from the sample.
+DRAWINGS = {"cells": "cells.png", "scan": "scan.png"}
 
 
 def side_by_side(paths: list[Path]) -> Image.Image:
@@ -56,6 +61,29 @@ def padlock() -> Image.Image:
     return icon
 
 
+def unevenly_lit(drawing: Image.Image) -> Image.Image:
+    shade = Image.linear_gradient("L").rotate(90).resize(drawing.size).point(lambda level: 255 - level // 2)
+    return ImageChops.add(
+        ImageChops.multiply(drawing, shade), Image.effect_noise(drawing.size, 8), offset=-128
+    )
+
+
+def cells() -> Image.Image:
+    drawing = Image.new("L", (960, 540), 110)
+    chance = random.Random(1)
+    for _ in range(70):
+        centre = (chance.randrange(960), chance.randrange(540))
+        ImageDraw.Draw(drawing).circle(centre, chance.randint(8, 18), fill=chance.randint(210, 250))
+    return unevenly_lit(drawing)
+
+
+def scan() -> Image.Image:
+    drawing = Image.new("L", (960, 540), 230)
+    text = "The quick brown fox jumps over a lazy dog.\n" * 8
+    ImageDraw.Draw(drawing).text((40, 40), text, fill=40, font_size=44, spacing=14)
+    return unevenly_lit(drawing)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -67,11 +95,14 @@ def main() -> None:
             Image.open(SAMPLE).save(folder / copy)
         for icon in ("lock-icon.png", "logo.png"):
             padlock().save(folder / icon)
+        cells().save(folder / "cells.png")
+        scan().save(folder / "scan.png")
         (folder / "labels/a.txt").write_text(LABELS)
         for script in re.findall(r"```sh\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL):
             subprocess.run(["bash", "-e", "-c", script], cwd=folder, check=True)
         for picture, outputs in PICTURES.items():
-            sheet = side_by_side([SAMPLE, *(folder / output for output in outputs)])
+            source = folder / DRAWINGS[picture] if picture in DRAWINGS else SAMPLE
+            sheet = side_by_side([source, *(folder / output for output in outputs)])
             sheet.save(ROOT / f"docs/pictures/{picture}.jpg", quality=85)
 
 
