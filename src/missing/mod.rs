@@ -7,4 +7,4 @@ mod finite;
 mod no_data;
 
 pub use finite::{Finite, convolve_if_finite, count_non_finite, merge_finite, resample, split_finite};
-pub use no_data::NoData;
+pub use no_data::{NoData, other_than};

@@ -54,3 +54,15 @@ impl NoData {
         }
     }
 }
+
+/// Returns a computed sample, or one just beside it if it would be taken for no-data.
+#[inline(always)]
+pub fn other_than(no_data: f32, value: f32, white: f32, is_float: bool) -> f32 {
+    if is_float && value == no_data {
+        value + no_data.abs().max(1.0 / 16.0) / 1024.0
+    } else if !is_float && value.round_ties_even() == no_data {
+        no_data + if no_data < white { 1.0 } else { -1.0 }
+    } else {
+        value
+    }
+}

@@ -92,7 +92,7 @@ impl SharedFrame {
         self.0.lock().unwrap().is_some()
     }
 
-    /// Returns the frame if an earlier task has left it on this session's device, and otherwise makes it.
+    /// Returns the frame if an earlier task has left it on the device that this task uses, and otherwise makes it.
     pub fn get(
         &self,
         session: &Session,

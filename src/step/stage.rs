@@ -108,7 +108,19 @@ impl<'a> Stage<'a> {
         self.each_frame(frames, Box::new(on_frame))
     }
 
-    /// Does the same for work that averages pixels, in `linear` light or not, and so leaves out NaN and no-data.
+    /// Replaces each plane by what `change` makes of it, within the step's region if it has one.
+    pub fn each_replaced(
+        self,
+        frames: Frames<'a>,
+        change: impl Fn(&Buffer, PlaneContext) -> Result<Buffer> + 'a,
+    ) -> Frames<'a> {
+        self.each_plane(frames, move |plane, context| {
+            let changed = change(plane, context)?;
+            context.replace(plane, changed)
+        })
+    }
+
+    /// Works on each plane, for a step that averages pixels, in `linear` light or not, and so leaves out NaN and no-data.
     pub fn each_average(
         self,
         frames: Frames<'a>,

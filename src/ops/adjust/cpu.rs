@@ -4,6 +4,7 @@ use super::abi::Tones;
 use crate::error::Result;
 use crate::image::view::ImageView;
 use crate::image::{Channels, Image, Shape};
+use crate::missing;
 use crate::simd::{Isa, vectorized};
 
 pub fn adjust(isa: Isa, source: ImageView, channels: Channels, tones: Tones) -> Result<Image> {
@@ -69,12 +70,8 @@ impl Tones {
     fn minding_no_data(self, value: f32, before: f32, is_float: bool) -> f32 {
         if before == self.no_data || before.is_nan() {
             before
-        } else if is_float && value == self.no_data {
-            value + self.no_data.abs().max(1.0 / 16.0) / 1024.0
-        } else if !is_float && value.round_ties_even() == self.no_data {
-            self.no_data + if self.no_data < self.white { 1.0 } else { -1.0 }
         } else {
-            value
+            missing::other_than(self.no_data, value, self.white, is_float)
         }
     }
 }

@@ -199,10 +199,7 @@ impl Operation for Adjust {
     }
 
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
-        let adjusted = stage.each_plane(frames, |plane, context| {
-            let changed = self.adjusted(plane, context)?;
-            context.replace(plane, changed)
-        });
+        let adjusted = stage.each_replaced(frames, |plane, context| self.adjusted(plane, context));
         Ok(adjusted.then(|_, mut frame| {
             // Signed and 32-bit integers are held as floats, which now run from 0 to 1.
             if self.levels != Levels::Same && frame.metadata.raster.integers.is_some() {

@@ -88,10 +88,7 @@ impl Blur {
 
     fn blurred<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
         if self.kernel == Kernel::Guided {
-            return Ok(stage.each_plane(frames, |plane, context| {
-                let filtered = guided::filtered(plane, self, context)?;
-                context.replace(plane, filtered)
-            }));
+            return Ok(stage.each_replaced(frames, |plane, context| guided::filtered(plane, self, context)));
         } else if self.spans_frames(frames.total) {
             let blurred = across_frames::blur(stage, self, frames)?;
             return Ok(stage.each_plane(blurred, |plane, context| blurring::tint(plane, self, context)));

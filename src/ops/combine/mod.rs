@@ -13,6 +13,7 @@ use crate::device::cuda::GpuBuffer;
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::{Depth, Image};
+use crate::missing;
 use crate::region;
 use crate::step::frame::{Frame, Frames};
 use crate::step::plan::Effect;
@@ -128,12 +129,6 @@ impl Combining {
         if is_whole {
             value = value.round_ties_even().clamp(0.0, self.white);
         }
-        if value != self.no_data {
-            value
-        } else if is_whole {
-            if value < self.white { value + 1.0 } else { value - 1.0 }
-        } else {
-            value + value.abs().max(0.0625) / 1024.0
-        }
+        missing::other_than(self.no_data, value, self.white, !is_whole)
     }
 }

@@ -152,10 +152,7 @@ impl Operation for Morph {
 
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
         combine::around(self.combine, self.region.is_some(), stage, frames, |frames| {
-            Ok(stage.each_plane(frames, |plane, context| {
-                let filtered = self.filtered(plane, context)?;
-                context.replace(plane, filtered)
-            }))
+            Ok(stage.each_replaced(frames, |plane, context| self.filtered(plane, context)))
         })
     }
 
