@@ -1,164 +1,95 @@
-// Any rank of any window of a plane of values, with NaN left out.
+// Any rank of a small or middling window of a plane of values, with NaN left out.
 // @samples u8
-#include "channel/key.cuh"
 #include "median/network.cuh"
-#include "ops/median/abi.h"
-
-// It is the twin of `rank_among` in `src/ops/median/window.rs`.
-INLINE int rank_among(const MedianArgs &args, int count) {
-  const int side = 2 * args.radius + 1;
-  if (count == side * side)
-    return args.whole_rank;
-  return min(static_cast<int>(count * args.percent / 100), count - 1);
-}
+#include "median/window.cuh"
 
 // A thread sorts one small window, in which NaN goes last.
-template <int RADIUS> INLINE void sorted(const MedianArgs &args) {
+template <int RADIUS> INLINE void by_sorting(const MedianArgs &args) {
   constexpr int SIDE = 2 * RADIUS + 1;
   const Position at = flat_position(args.target.width);
   if (at.y >= args.target.height)
     return;
-  float values[SIDE * SIDE];
+  Run<float, SIDE * SIDE> window;
   int count = 0;
 #pragma unroll
   for (int i = 0; i < SIDE * SIDE; i++) {
     const float value = row_of<f32>(args.source, at.y + i / SIDE)[at.x + i % SIDE];
     count += !isnan(value);
-    values[i] = fminf(value, INFINITY);
+    window.values[i] = fminf(value, INFINITY);
   }
-  sort(values, [](float &low, float &high) {
-    const float least = fminf(low, high);
-    high = fmaxf(low, high);
-    low = least;
-  });
+  window = sorted(window);
   const int rank = rank_among(args, count);
   float result = nanf("");
 #pragma unroll
   for (int i = 0; i < SIDE * SIDE; i++)
-    result = i == rank ? values[i] : result;
+    result = i == rank ? window.values[i] : result;
   row_of<f32>(args.target, at.y)[at.x] = result;
 }
 
-KERNEL(median_sorted_r1, MedianArgs, 6) { sorted<1>(args); }
-KERNEL(median_sorted_r2, MedianArgs, 4) { sorted<2>(args); }
+KERNEL(median_sorted_r1, MedianArgs, 6) { by_sorting<1>(args); }
+KERNEL(median_sorted_r2, MedianArgs, 4) { by_sorting<2>(args); }
 
-constexpr int BINS = 256;
-constexpr int LANE_BINS = BINS / WARP_THREADS;
-
-// A warp's histograms of its window, one for each byte of the keys. The first counts every key by its top
-// byte. Each later one counts only the keys that start as the last result did.
-template <int DIGITS> class Histograms {
-  int (&bins)[DIGITS][BINS];
+// The tile is held as a plane for each bit of its keys, so that one word has that bit of a whole row of a
+// window. A thread then finds its result a bit at a time, by counting the candidates that have a 0 there.
+template <int MOST_SIDE> INLINE void by_bits(const MedianArgs &args) {
+  constexpr int KNOWN = 32;
+  __shared__ uint2 planes[KNOWN + 1][MEDIAN_BIT_ROWS + MOST_SIDE];
   const int lane = threadIdx.x % WARP_THREADS;
-
-  // Integers are their own keys.
-  static INLINE u32 key(float value) { return DIGITS == 4 ? key_of(value) : rounded_bits(value) & 0xffff; }
-  static INLINE int shift(int level) { return 8 * (DIGITS - 1 - level); }
-
-public:
-  u32 found = 0;
-
-  INLINE Histograms(int (&bins)[DIGITS][BINS]) : bins(bins) {}
-
-  INLINE bool starts_as_found(u32 own, int level) const {
-    return level == 0 || (own ^ found) >> shift(level - 1) == 0;
-  }
-
-  INLINE void count(float value, int level, int change) {
-    if (!isnan(value) && starts_as_found(key(value), level))
-      atomicAdd(&bins[level][key(value) >> shift(level) & 0xff], change);
-  }
-
-  INLINE void clear(int level) {
-#pragma unroll
-    for (int i = 0; i < LANE_BINS; i++)
-      bins[level][i * WARP_THREADS + lane] = 0;
-  }
-
-  // Finds one byte of the result, and leaves `rank` as the rank among the keys that have it. The first level
-  // sets the rank, which is −1 for an empty window.
-  INLINE void select(const MedianArgs &args, int level, int &rank) {
-    const int4 *own = reinterpret_cast<const int4 *>(bins[level] + lane * LANE_BINS);
-    const int4 low = own[0];
-    const int4 high = own[1];
-    const int counts[LANE_BINS] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-    int total = 0;
-#pragma unroll
-    for (int count : counts)
-      total += count;
-    int through = total;
-#pragma unroll
-    for (int distance = 1; distance < WARP_THREADS; distance *= 2) {
-      const int other = __shfl_up_sync(WHOLE_WARP, through, distance);
-      through += lane >= distance ? other : 0;
-    }
-    if (level == 0)
-      rank = rank_among(args, __shfl_sync(WHOLE_WARP, through, WARP_THREADS - 1));
-    const int owner = __ffs(__ballot_sync(WHOLE_WARP, through > rank)) - 1;
-    int passed = through - total;
-    int rest = rank - passed;
-    int digit = lane * LANE_BINS;
-#pragma unroll
-    for (int i = 0; i < LANE_BINS - 1; i++) {
-      passed += counts[i];
-      digit += passed <= rank;
-      rest = passed <= rank ? rank - passed : rest;
-    }
-    rank = __shfl_sync(WHOLE_WARP, rest, owner);
-    found = (found & ~(0xffu << shift(level))) | __shfl_sync(WHOLE_WARP, digit, owner) << shift(level);
-  }
-
-  INLINE float value() const { return DIGITS == 4 ? value_of(found) : found; }
-};
-
-// A warp slides a window down a column. A step costs its width, and its area only for the bytes after one
-// that has changed.
-template <int DIGITS> INLINE void sliding(const MedianArgs &args) {
-  constexpr int WARPS = BLOCK_THREADS / WARP_THREADS;
-  __shared__ __align__(16) int bins[WARPS][DIGITS][BINS];
-  const int lane = threadIdx.x % WARP_THREADS;
-  const u64 warp = static_cast<u64>(blockIdx.x) * WARPS + threadIdx.x / WARP_THREADS;
-  const int left = warp % args.target.width;
-  const int top = warp / args.target.width * args.run;
+  const int warp = threadIdx.x / WARP_THREADS;
+  const Position corner = strip_corner(args);
   const int side = 2 * args.radius + 1;
-  const u32 side_reciprocal = 0xffffffffu / side + 1;
-  Histograms<DIGITS> histograms(bins[threadIdx.x / WARP_THREADS]);
+  const int rows = min(MEDIAN_BIT_ROWS, args.target.height - corner.y);
+  const bool is_float = args.bits == 32;
 
-  for (int y = top; y < min(top + args.run, args.target.height); y++) {
-    for (int x = lane; x < side && y > top; x += WARP_THREADS) {
-      const float leaving = row_of<f32>(args.source, y - 1)[left + x];
-      const float entering = row_of<f32>(args.source, y - 1 + side)[left + x];
-      // In a flat part, every lane would wait for the same bin.
-      if (__float_as_uint(leaving) == __float_as_uint(entering))
-        continue;
+  for (int y = warp; y < rows + side - 1; y += WARPS) {
+    const float *row = row_of<f32>(args.source, corner.y + y);
+    const float near = row[min(corner.x + lane, args.source.width - 1)];
+    const float far = row[min(corner.x + WARP_THREADS + lane, args.source.width - 1)];
+    const u32 near_key = is_float ? key_of(near) : rounded_bits(near);
+    const u32 far_key = is_float ? key_of(far) : rounded_bits(far);
+    planes[KNOWN][y] = {__ballot_sync(WHOLE_WARP, !isnan(near)), __ballot_sync(WHOLE_WARP, !isnan(far))};
+    for (int bit = 0; bit < args.bits; bit++)
+      planes[bit][y] = {__ballot_sync(WHOLE_WARP, near_key >> bit & 1),
+                        __ballot_sync(WHOLE_WARP, far_key >> bit & 1)};
+  }
+  __syncthreads();
+
+  for (int y = warp; y < rows && corner.x + lane < args.target.width; y += WARPS) {
+    const auto bits_of = [&](int plane, int row) {
+      const uint2 both = planes[plane][y + row];
+      return __funnelshift_r(both.x, both.y, lane);
+    };
+    u32 candidates[MOST_SIDE];
+    int count = 0;
 #pragma unroll
-      for (int level = 0; level < DIGITS; level++) {
-        histograms.count(leaving, level, -1);
-        histograms.count(entering, level, 1);
-      }
+    for (int i = 0; i < MOST_SIDE; i++) {
+      candidates[i] = i < side ? bits_of(KNOWN, i) & ((1u << side) - 1) : 0;
+      count += __popc(candidates[i]);
     }
-    const u32 before = histograms.found;
-    int rank = 0;
+    int rank = rank_among(args, count);
+    u32 found = 0;
+#pragma unroll 1
+    for (int bit = args.bits - 1; bit >= 0; bit--) {
+      u32 ones[MOST_SIDE];
+      int zeros = 0;
 #pragma unroll
-    for (int level = 0; level < DIGITS; level++) {
-      __syncwarp();
-      if (y == top || !histograms.starts_as_found(before, level)) {
-        histograms.clear(level);
-        __syncwarp();
-        for (int i = lane; i < side * side; i += WARP_THREADS) {
-          const int row = __umulhi(i, side_reciprocal);
-          histograms.count(row_of<f32>(args.source, y + row)[left + i - row * side], level, 1);
-        }
-        __syncwarp();
+      for (int i = 0; i < MOST_SIDE; i++) {
+        ones[i] = bits_of(bit, i);
+        zeros += __popc(candidates[i] & ~ones[i]);
       }
-      histograms.select(args, level, rank);
+      const bool is_one = rank >= zeros;
+      found = 2 * found + is_one;
+      rank -= is_one ? zeros : 0;
+#pragma unroll
+      for (int i = 0; i < MOST_SIDE; i++)
+        candidates[i] &= ones[i] ^ (is_one ? 0 : ~0u);
     }
-    __syncwarp();
-    if (lane == 0)
-      row_of<f32>(args.target, y)[left] = rank < 0 ? nanf("") : histograms.value();
+    const float value = is_float ? value_of(found) : found;
+    row_of<f32>(args.target, corner.y + y)[corner.x + lane] = count == 0 ? nanf("") : value;
   }
 }
 
-KERNEL(median_sliding_d1, MedianArgs, 6) { sliding<1>(args); }
-KERNEL(median_sliding_d2, MedianArgs, 6) { sliding<2>(args); }
-KERNEL(median_sliding_d4, MedianArgs, 4) { sliding<4>(args); }
+KERNEL(median_bits_s7, MedianArgs, 6) { by_bits<7>(args); }
+KERNEL(median_bits_s15, MedianArgs, 4) { by_bits<15>(args); }
+KERNEL(median_bits_s23, MedianArgs, 3) { by_bits<23>(args); }
+KERNEL(median_bits_s31, MedianArgs, 2) { by_bits<31>(args); }

@@ -1,49 +1,44 @@
-// The median of a small window of integers, straight from the image. A thread takes one sample of several
-// rows, and each register holds two rows' samples.
+// The median of a small window of integers, straight from the image. As in Adams's separable networks (2021),
+// each row of a window is sorted once, and two windows share the merging of the rows that they both have.
 // @samples u8 u16
+// @ptx 75 90
+#include "channel/pairs.cuh"
 #include "median/network.cuh"
-#include "ops/median/abi.h"
 
-template <int RADIUS> INLINE void median(const PackedMedianArgs &args) {
+template <int COUNT, int N> INLINE auto all_merged(const Run<Pair, N> *runs) {
+  if constexpr (COUNT == 1)
+    return runs[0];
+  else
+    return merged(all_merged<COUNT - 1>(runs), runs[COUNT - 1]);
+}
+
+template <int RADIUS> INLINE void median(const PairArgs &args) {
   constexpr int SIDE = 2 * RADIUS + 1;
-  constexpr int HALF = MEDIAN_ROWS / 2;
-  const Position at = flat_position(args.source.width * args.channels);
-  const int top = at.y * MEDIAN_ROWS;
-  if (top >= args.source.height)
-    return;
-  const int x = at.x / args.channels;
-  int columns[SIDE];
+  __shared__ typename PairTile<RADIUS>::Pairs pairs;
+  const PairTile<RADIUS> tile(args);
+  tile.load(pairs, RADIUS);
+  __syncthreads();
+
+  Run<Pair, SIDE> rows[THREAD_ROWS + 2 * RADIUS];
+  // Each holds an odd row and the next.
+  Run<Pair, 2 * SIDE> couples[THREAD_ROWS / 2 + RADIUS];
 #pragma unroll
-  for (int i = 0; i < SIDE; i++)
-    columns[i] = at.x + (edge_index(x + i - RADIUS, args.source.width, args.edge) - x) * args.channels;
-  u32 samples[MEDIAN_ROWS + SIDE - 1][SIDE];
-#pragma unroll
-  for (int y = 0; y < MEDIAN_ROWS + SIDE - 1; y++) {
-    const Sample *row =
-        row_of<Sample>(args.source, edge_index(top + y - RADIUS, args.source.height, args.edge));
+  for (int y = 0; y < THREAD_ROWS + 2 * RADIUS; y++) {
 #pragma unroll
     for (int i = 0; i < SIDE; i++)
-      samples[y][i] = row[columns[i]];
-  }
-#pragma unroll
-  for (int y = 0; y < HALF; y++) {
-    u32 pairs[SIDE * SIDE];
-#pragma unroll
-    for (int i = 0; i < SIDE * SIDE; i++)
-      pairs[i] = samples[y + i / SIDE][i % SIDE] | samples[y + HALF + i / SIDE][i % SIDE] << 16;
-    sort(pairs, [](u32 &low, u32 &high) {
-      const u32 least = __vminu2(low, high);
-      // This is one instruction, where a packed maximum can be several.
-      high ^= low ^ least;
-      low = least;
-    });
-    const u32 middle = pairs[SIDE * SIDE / 2];
-    if (top + y < args.source.height)
-      row_of<Sample>(args.target, top + y)[at.x] = middle;
-    if (top + y + HALF < args.source.height)
-      row_of<Sample>(args.target, top + y + HALF)[at.x] = middle >> 16;
+      rows[y].values[i] = pairs[tile.y + y][tile.x + i];
+    rows[y] = sorted(rows[y]);
+    if (y % 2 == 0 && y > 0)
+      couples[y / 2 - 1] = merged(rows[y - 1], rows[y]);
+    if (y % 2 == 1 && y >= SIDE) {
+      const int top = y - SIDE;
+      const auto shared = all_merged<RADIUS>(couples + top / 2);
+      tile.store(top, merged(shared, rows[top]).values[SIDE * SIDE / 2]);
+      tile.store(top + 1, merged(shared, rows[y]).values[SIDE * SIDE / 2]);
+    }
   }
 }
 
-KERNEL(median_packed_r1, PackedMedianArgs, 3) { median<1>(args); }
-KERNEL(median_packed_r2, PackedMedianArgs, 2) { median<2>(args); }
+KERNEL(median_packed_r1, PairArgs, 6) { median<1>(args); }
+KERNEL(median_packed_r2, PairArgs, 3) { median<2>(args); }
+KERNEL(median_packed_r3, PairArgs, 1) { median<3>(args); }

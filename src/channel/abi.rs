@@ -12,7 +12,18 @@ pub const BIN_SPAN: usize = 1;
 pub const BIN_HIGH_BITS: usize = 2;
 pub const BIN_LOW_BITS: usize = 3;
 
+/// The width and height of the tile of `kernels/channel/pairs.cuh`.
+pub const PAIR_TILE: usize = 64;
+
 shared_structs! {
+    /// Two images of integers that have one shape. A block makes a tile of one channel.
+    struct PairArgs {
+        source: Plane,
+        target: Plane,
+        channels: i32,
+        edge: i32,
+    }
+
     /// Which of an image's samples are read.
     struct Selection {
         channel: i32,

@@ -4,6 +4,7 @@
 pub mod abi;
 pub mod bands;
 pub mod counts;
+mod pairs;
 mod values;
 
 pub use values::{Channel, each_channel, values_shape};

@@ -21,6 +21,10 @@ impl RankWindow {
         ((count as f64 * self.percent / 100.0) as usize).min(count - 1)
     }
 
+    pub fn is_median(self) -> bool {
+        self.whole_rank() == self.side().pow(2) / 2
+    }
+
     pub fn whole_rank(self) -> usize {
         self.rank_among(self.side().pow(2))
     }
