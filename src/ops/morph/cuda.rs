@@ -1,11 +1,35 @@
-//! Launches `kernels/morph/morph.cu`.
+//! Launches `kernels/morph/`.
 
-use super::abi::{MORPH, MORPH_TILE, MorphArgs};
-use super::passes::{Pass, Tap};
+use super::abi::{MORPH, MORPH_PACKED, MORPH_PACKED_RADIUS, MORPH_TILE, MorphArgs, PackedMorphArgs};
+use super::passes::{MorphShape, Pass, Tap};
+use crate::channel::abi::PairArgs;
 use crate::channel::values_shape;
 use crate::device::cuda::{GpuBuffer, Stream};
+use crate::device::edge::Edge;
 use crate::error::Result;
 use crate::image::Depth;
+
+/// The source has integers, and none is left out.
+pub fn packed(
+    stream: &Stream,
+    source: &GpuBuffer,
+    shape: MorphShape,
+    radius: usize,
+    edge: Edge,
+    takes_least: bool,
+) -> Result<GpuBuffer> {
+    assert!(radius <= MORPH_PACKED_RADIUS);
+    let target = GpuBuffer::new(stream, source.shape)?;
+    let args = PackedMorphArgs {
+        image: PairArgs::new(source, &target, edge),
+        radius: radius as i32,
+        takes_least: takes_least.into(),
+        half_widths: std::array::from_fn(|rows| shape.half_width(radius, rows) as u8),
+    };
+    // SAFETY: the planes have the kernel's sample type, the edge rule keeps its reads inside, and its tile has room.
+    unsafe { stream.kernel(&MORPH_PACKED, source.shape.depth, [])?.launch(args.image.blocks(), &args) }?;
+    Ok(target)
+}
 
 /// The table is a plane of values with a margin of the radius.
 pub fn extremes(

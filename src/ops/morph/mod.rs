@@ -114,13 +114,15 @@ impl Morph {
         let passes = self.shape.passes(radius);
         let Shape { channels, depth, .. } = source.shape();
         let no_data = context.role.metadata.raster.nodata;
+        let is_plain = no_data.is_none() && !channels.has_alpha() && !depth.is_float();
         match backend {
-            Backend::Cpu(isa) if no_data.is_none() && !channels.has_alpha() && !depth.is_float() => {
-                cpu::extremes(*isa, source, &passes, radius, edge, takes_least)
-            }
+            Backend::Cpu(isa) if is_plain => cpu::extremes(*isa, source, &passes, radius, edge, takes_least),
             Backend::Cpu(isa) => each_channel(backend, source, no_data, &|channel| {
                 cpu::extremes(*isa, &channel.values(backend, None)?, &passes, radius, edge, takes_least)
             }),
+            Backend::Cuda(stream) if is_plain && radius <= abi::MORPH_PACKED_RADIUS => {
+                cuda::packed(stream, source.gpu(), self.shape, radius, edge, takes_least).map(Buffer::from)
+            }
             Backend::Cuda(stream) => each_channel(backend, source, no_data, &|channel| {
                 let table = channel.with_margin(backend, radius, edge)?.gpu().clone();
                 cuda::extremes(stream, table, &passes, radius, takes_least).map(Buffer::from)

@@ -27,6 +27,14 @@ pub enum Pass {
 }
 
 impl MorphShape {
+    /// Returns how far it reaches to each side, so many rows from its middle one.
+    pub(super) fn half_width(self, radius: usize, rows: usize) -> usize {
+        match self {
+            Self::Disc => radius.pow(2).saturating_sub(rows.pow(2)).isqrt(),
+            Self::Square => radius,
+        }
+    }
+
     pub(super) fn passes(self, radius: usize) -> Vec<Pass> {
         let side = 2 * radius + 1;
         let runs = || (0..=side.ilog2()).map(|doublings| 1 << doublings);
@@ -46,7 +54,7 @@ impl MorphShape {
             }
             let mut taps = Vec::new();
             for y in 0..side {
-                let half = (radius.pow(2) - y.abs_diff(radius).pow(2)).isqrt();
+                let half = self.half_width(radius, y.abs_diff(radius));
                 if (run..2 * run).contains(&(2 * half + 1)) {
                     taps.extend([[radius - half, y], [radius + half + 1 - run, y]]);
                 }
