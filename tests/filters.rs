@@ -100,7 +100,7 @@ fn components(is_set: &[bool], width: usize, takes_corners: bool) -> Vec<Vec<usi
 
 on_both_back_ends! {
     fn a_median_is_the_rank_of_the_sorted_window(engines) {
-        let cases = [(1, 50.0, Edge::Clamp), (2, 50.0, Edge::Mirror), (2, 100.0, Edge::Wrap), (3, 20.0, Edge::Clamp), (4, 50.0, Edge::Wrap), (17, 0.0, Edge::Mirror), (17, 61.5, Edge::Clamp)];
+        let cases = [(1, 50.0, Edge::Clamp), (2, 50.0, Edge::Mirror), (2, 100.0, Edge::Wrap), (3, 20.0, Edge::Clamp), (3, 50.0, Edge::Mirror), (4, 50.0, Edge::Wrap), (11, 30.0, Edge::Clamp), (15, 50.0, Edge::Wrap), (17, 0.0, Edge::Mirror), (17, 61.5, Edge::Clamp)];
         for (channels, depth) in pixel_types() {
             for (radius, percent, edge) in cases {
                 let picture = holed(if radius > 4 { [5, 11] } else { [19, 37] }, channels, depth);
@@ -112,8 +112,8 @@ on_both_back_ends! {
             }
         }
         for depth in DEPTHS {
-            let wide = holed([2100, 2], Channels::Grey, depth);
-            for radius in [1, 4] {
+            for (size, radius) in [([2100, 2], 1), ([2100, 2], 4), ([70, 131], 2), ([70, 131], 3), ([35, 67], 5), ([34, 3], 16), ([2, 200], 16)] {
+                let wide = holed(size, Channels::Grey, depth);
                 let expected = windowed(&wide, radius, false, Edge::Clamp, |sorted| sorted[sorted.len() / 2]);
                 assert_same(&result_of(&engines[0], &wide, Median::new(radius as usize).unwrap()), &expected, "several tiles");
             }
@@ -122,8 +122,8 @@ on_both_back_ends! {
 
     fn morphology_takes_the_extremes_of_its_shape(engines) {
         for (channels, depth) in pixel_types() {
-            let picture = holed([35, 19], channels, depth);
-            for (radius, shape, edge) in [(0, MorphShape::Disc, Edge::Clamp), (1, MorphShape::Disc, Edge::Clamp), (5, MorphShape::Disc, Edge::Wrap), (3, MorphShape::Square, Edge::Mirror)] {
+            for (radius, shape, edge) in [(0, MorphShape::Disc, Edge::Clamp), (1, MorphShape::Disc, Edge::Clamp), (5, MorphShape::Disc, Edge::Wrap), (3, MorphShape::Square, Edge::Mirror), (31, MorphShape::Disc, Edge::Mirror), (32, MorphShape::Disc, Edge::Clamp)] {
+                let picture = holed(if radius > 5 { [66, 1] } else { [67, 35] }, channels, depth);
                 let eroded = windowed(&picture, radius, shape == MorphShape::Disc, edge, |sorted| sorted[0]);
                 let opened = windowed(&eroded, radius, shape == MorphShape::Disc, edge, |sorted| sorted[sorted.len() - 1]);
                 for engine in engines {

@@ -1,9 +1,11 @@
 //! The median, and other ranks.
 
 pub mod abi;
+mod columns;
 mod cuda;
 mod network;
 mod sliding;
+mod small;
 mod window;
 
 use serde::{Deserialize, Serialize};
@@ -111,7 +113,13 @@ impl Median {
                     && window.radius <= network::MAX_RADIUS
                     && missing::count_non_finite(backend, source)? == 0 =>
             {
-                network::filter(*isa, source, window)
+                let filter = if small::takes(window) { small::filter } else { network::filter };
+                filter(*isa, source, window)
+            }
+            Backend::Cpu(isa) if depth == Depth::U8 && window.radius <= columns::MAX_RADIUS => {
+                each_channel(backend, source, no_data, &|channel| {
+                    columns::filter(*isa, &channel.values(backend, None)?, window)
+                })
             }
             Backend::Cpu(_) => each_channel(backend, source, no_data, &|channel| {
                 sliding::filter(&channel.values(backend, None)?, depth, window)
