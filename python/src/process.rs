@@ -70,7 +70,10 @@ pub fn process<'py>(
     }
     let engine = runtime::engine(py, gpu)?;
     let pool = runtime::pool(py)?;
-    let done = py.detach(|| pool.install(|| engine.run_list(&list, output, &files)))?;
+    let run = || engine.run_list(&list, output, &files);
+    // Waking a thread would take longer than the kernels of one array on the GPU.
+    let is_one_on_gpu = gpu.is_some() && matches!(list[..], [(ListInput::Array(_), _)]);
+    let done = py.detach(|| if is_one_on_gpu { run() } else { pool.install(run) })?;
 
     let results = PyList::new(py, (0..count).map(|_| py.None()))?;
     let mut warnings = Vec::new();

@@ -70,8 +70,22 @@ impl Array {
         Ok(stack)
     }
 
-    pub(super) fn of_buffer(backend: &Backend, buffer: Buffer, layout: Layout) -> Result<Self> {
+    pub(super) fn of_buffer(backend: &Backend, mut buffer: Buffer, layout: Layout) -> Result<Self> {
         let shape = buffer.shape();
+        // A lane's memory is a part of its batch's, all of which the array would keep.
+        if let Backend::Cuda(stream) = backend
+            && (layout == Layout::Hwc || shape.channels.count() == 1)
+            && !stream.is_recording()
+            && let Buffer::Cuda(own) = buffer
+        {
+            match own.into_packed() {
+                Ok(memory) => {
+                    backend.finish()?;
+                    return Ok(Self::of_memory(&stream.gpu, memory, shape, layout, None));
+                }
+                Err(own) => buffer = own.into(),
+            }
+        }
         let array = match backend {
             Backend::Cpu(_) if layout == Layout::Hwc => {
                 let image = buffer.cpu().packed()?;
@@ -104,13 +118,23 @@ impl Array {
         count: Option<usize>,
     ) -> Result<Self> {
         let memory = queue.allocate::<u8>(shape.bytes().saturating_mul(count.unwrap_or(1)))?;
-        Ok(Self {
+        Ok(Self::of_memory(gpu, memory, shape, layout, count))
+    }
+
+    fn of_memory(
+        gpu: &Arc<Gpu>,
+        memory: DeviceSlice<u8>,
+        shape: Shape,
+        layout: Layout,
+        count: Option<usize>,
+    ) -> Self {
+        Self {
             address: memory.address(),
             memory: Memory::Gpu(Some(memory), gpu.clone()),
             shape,
             layout,
             count,
-        })
+        }
     }
 
     /// Fills one of its images.

@@ -1,5 +1,7 @@
 //! Images in another library's arrays.
 
+use rayon::prelude::*;
+
 use super::abi::{BLOCK_THREADS, GATHER, SCATTER, StridedArgs};
 use super::backend::Backend;
 use super::buffer::Buffer;
@@ -7,6 +9,9 @@ use super::cuda::{GpuBuffer, Stream};
 use super::declare::KernelHandle;
 use crate::error::{Error, Result};
 use crate::image::{Channels, Depth, Image, Shape};
+
+/// A smaller copy is not worth waking another thread for.
+const BYTES_A_CORE: usize = 512 << 10;
 
 /// An image in memory that something else owns, on the host or on the GPU, with any strides.
 #[derive(Clone, Copy, Debug)]
@@ -55,10 +60,11 @@ impl ArrayView {
     pub(crate) fn read(self, backend: &Backend) -> Result<Buffer> {
         if !self.is_on_gpu {
             let image = Image::filled(self.shape, |bytes: &mut [u8]| {
-                for (y, row) in bytes.chunks_mut(self.shape.row_bytes()).enumerate() {
+                let rows = bytes.par_chunks_mut(self.shape.row_bytes()).enumerate();
+                rows.with_min_len(BYTES_A_CORE.div_ceil(self.shape.row_bytes())).for_each(|(y, row)| {
                     // SAFETY: the view is readable, and the row is as long as one of its own.
                     unsafe { self.copy_row::<true>(y, row.as_mut_ptr()) };
-                }
+                });
                 Ok(())
             })?;
             return backend.upload(&image);

@@ -80,6 +80,18 @@ impl GpuBuffer {
         self.memory.as_ref().is_none_or(|memory| Arc::strong_count(memory) > 1)
     }
 
+    /// Returns its memory if that holds its packed rows alone and has no other owner, and otherwise itself.
+    pub fn into_packed(mut self) -> std::result::Result<DeviceSlice<u8>, Self> {
+        let is_packed = |memory: &mut Arc<DeviceSlice<u8>>| {
+            self.pitch == self.shape.row_bytes() && memory.len() == self.shape.bytes()
+        };
+        match self.memory.take_if(is_packed).map(Arc::try_unwrap) {
+            Some(Ok(memory)) => Ok(memory),
+            Some(Err(shared)) => Err(Self { memory: Some(shared), ..self }),
+            None => Err(self),
+        }
+    }
+
     pub fn view(&self) -> GpuView<'_> {
         GpuView { address: self.address, pitch: self.pitch, shape: self.shape, buffer: PhantomData }
     }

@@ -64,7 +64,7 @@ impl Stream {
         Ok(queued?)
     }
 
-    pub(super) fn is_recording(&self) -> bool {
+    pub fn is_recording(&self) -> bool {
         self.lanes.current().is_some()
     }
 

@@ -13,11 +13,10 @@ use crate::device::cuda::GpuBuffer;
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::{Depth, Image};
-use crate::missing;
-use crate::region;
 use crate::step::frame::{Frame, Frames};
 use crate::step::plan::Effect;
 use crate::step::stage::{PlaneContext, Stage};
+use crate::{missing, region};
 use abi::{COMBINE, CombineArgs, Combining};
 
 /// What a filter gives in place of its own result. Alpha stays the input's, and integers saturate.
