@@ -138,7 +138,9 @@ fn against_spills(file: &str, gpu: u32) -> Option<&'static str> {
     match (file, gpu) {
         ("convolution/mma", 80) => Some("-Xptxas=--register-usage-level=3"),
         // This GPU's shared memory holds only four blocks of the kernels that ask for six.
-        ("codec/png/deflate", 120) => Some("-Xptxas=--override-directive-values,--minnctapersm=4"),
+        ("codec/zlib/deflate" | "codec/png/filter", 120) => {
+            Some("-Xptxas=--override-directive-values,--minnctapersm=4")
+        }
         _ => None,
     }
 }

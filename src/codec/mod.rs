@@ -13,6 +13,7 @@ mod table;
 mod tiff;
 mod videos;
 mod webp;
+mod zlib;
 
 pub mod failure;
 pub mod file_options;

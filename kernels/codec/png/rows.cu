@@ -1,37 +1,26 @@
 // From the links that `png/inflate.cu` makes to a PNG's pixels.
 // @samples u8
-#include "codec/png/deflate_format.cuh"
-#include "common/access.cuh"
+#include "codec/png/paeth.cuh"
+#include "codec/zlib/links.cuh"
 
 enum : u32 { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH };
 
-// Follows each link to its byte by pointer jumping, sums the checksum, and sorts the bytes into rows and
-// filters. Links lead only backwards, and a race only ever sees one that is further along the same chain.
+// Follows each link to its byte, sums the checksum, and sorts the bytes into rows and filters.
 KERNEL(png_resolve, PngDecodeArgs, 8) {
-  static_assert(RESOLVE_RUN == 4, "a thread's links are one uint4");
   PngStatus &status = *array_at<PngStatus>(args.status);
   if (!status.is_whole)
     return;
-  u32 *links = array_at<u32>(args.links);
+  u32 *links = array_at<u32>(args.zlib.links);
   const u32 line_bytes = args.row_bytes + 1, total = line_bytes * args.target.height;
   const u32 block_start = blockIdx.x * BLOCK_THREADS * RESOLVE_RUN,
             start = block_start + threadIdx.x * RESOLVE_RUN;
   u32 byte_sum = 0, weighted_sum = 0;
   if (start < total) {
-    const uint4 loaded = *reinterpret_cast<const uint4 *>(links + start);
-    u32 own[] = {loaded.x, start + 1 < total ? loaded.y : LITERAL, start + 2 < total ? loaded.z : LITERAL,
-                 start + 3 < total ? loaded.w : LITERAL};
-    while ((own[0] & own[1] & own[2] & own[3]) < LITERAL) {
-#pragma unroll
-      for (u32 &link : own)
-        if (link < LITERAL)
-          link = __ldcg(links + link);
-      __stcg(reinterpret_cast<uint4 *>(links + start), uint4{own[0], own[1], own[2], own[3]});
-    }
+    const u32 bytes = resolved(links, start, total);
     u32 y = start / line_bytes, x = start - y * line_bytes;
 #pragma unroll
     for (u32 index = 0; index < RESOLVE_RUN; index++) {
-      const u32 byte = own[index] & 255;
+      const u32 byte = bytes >> 8 * index & 255;
       byte_sum += byte, weighted_sum += (start + index - block_start) * byte;
       if (y < args.target.height)
         (x ? row_of<u8>(args.target, y)[x - 1] : array_at<u8>(args.filters)[y]) = byte;

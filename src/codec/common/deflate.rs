@@ -13,8 +13,31 @@ pub const END: [u8; 2] = [0x03, 0x00];
 
 /// A whole zlib stream, quickly made.
 pub fn zlib(data: &[u8]) -> Vec<u8> {
-    [&ZLIB_HEADER[..], &with_matches(data, 2), &END, &zlib_rs::adler32::adler32(1, data).to_be_bytes()]
-        .concat()
+    wrapped(&with_matches(data, 2), data)
+}
+
+/// The same for what a predictor has left of a picture.
+pub fn zlib_of_residuals(data: &[u8]) -> Vec<u8> {
+    wrapped(&of_residuals(data, is_mostly_flat(data).then_some(2)), data)
+}
+
+fn wrapped(piece: &[u8], data: &[u8]) -> Vec<u8> {
+    [&ZLIB_HEADER[..], piece, &END, &zlib_rs::adler32::adler32(1, data).to_be_bytes()].concat()
+}
+
+/// A code takes a bit a byte at the least, so flat content needs matches; a photo has none worth the search.
+pub fn is_mostly_flat(residuals: &[u8]) -> bool {
+    const TOO_SHORT_TO_MATTER: usize = 16 << 10;
+    let (words, _) = residuals.as_chunks::<16>();
+    residuals.len() < TOO_SHORT_TO_MATTER
+        || 4 * words.iter().filter(|&&word| word == [0; 16]).count() >= words.len()
+}
+
+/// Returns the shorter of a piece with no matches, and one with those that a search at this level finds.
+pub fn of_residuals(residuals: &[u8], level: Option<i32>) -> Vec<u8> {
+    let literals = Literals::new(residuals);
+    let matched = level.map(|level| with_matches(residuals, level));
+    matched.filter(|piece| piece.len() < literals.size()).unwrap_or_else(|| literals.encode())
 }
 
 /// With matches, by zlib's search at this level.

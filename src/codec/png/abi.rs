@@ -1,33 +1,15 @@
 //! What Rust shares with `kernels/codec/png/`.
 
+use crate::codec::zlib::abi::{DeflateArgs, InflateArgs, InflateState};
 use crate::device::abi::Plane;
 use crate::device::declare::{BY_CHANNELS, ONE, kernels, shared_structs};
 
 /// The bits of a zlib stream that one block of threads inflates.
 pub const INFLATE_WINDOW_BITS: usize = 1 << 17;
-/// The bytes of inflated data that a thread resolves.
-pub const RESOLVE_RUN: usize = 4;
 /// The rows that one warp unfilters.
 pub const UNFILTER_BAND: usize = 32;
 
-/// The filtered bytes that one block of threads deflates.
-pub const DEFLATE_TILE_BYTES: usize = 64 * 256;
-/// The tiles that share a Huffman code.
-pub const DEFLATE_STRIP_TILES: usize = 16;
-/// The room for a tile in the result: ten bits a byte, and a block's header.
-pub const DEFLATE_TILE_ROOM: usize = DEFLATE_TILE_BYTES / 8 * 10 + 512;
-/// The literal and length symbols.
-pub const DEFLATE_SYMBOLS: usize = 286;
-pub const DEFLATE_HEADER_WORDS: usize = 80;
-
 shared_structs! {
-    /// A place in a deflate stream. `block` is the bit at which the current dynamic block's header
-    /// starts, or one of the few states that `inflate.cu` names.
-    struct InflateState {
-        bit: u32,
-        block: u32,
-    }
-
     /// What is known of one window of a deflate stream.
     struct InflateWindow {
         /// The first and the last bit in it that look like a dynamic block's header, or 0.
@@ -53,19 +35,15 @@ shared_structs! {
     }
 
     struct PngDecodeArgs {
-        stream: u64,
+        zlib: InflateArgs,
         status: u64,
         windows: u64,
-        /// A word for each inflated byte: the byte itself, or the place of an earlier one that it repeats.
-        links: u64,
         /// A byte for each row.
         filters: u64,
         /// The last row of each band, as 64-bit words that start as zeros.
         band_edges: u64,
         target: Plane,
         row_bytes: u32,
-        /// The bits before the stream's checksum.
-        stream_bits: u32,
         is_16_bit: u32,
     }
 
@@ -77,33 +55,9 @@ shared_structs! {
         bits: u32,
     }
 
-    /// What one tile of filtered bytes holds.
-    struct DeflateTile {
-        counts: [u16; DEFLATE_SYMBOLS],
-        /// Its share of the two sums of Adler-32.
-        byte_sum: u32,
-        weighted_sum: u32,
-        /// Where its symbols start in its strip.
-        first_bit: u32,
-    }
-
-    /// One dynamic block.
-    struct DeflateStrip {
-        /// Each symbol's code, with its length in the top half.
-        codes: [u32; DEFLATE_SYMBOLS],
-        header: [u32; DEFLATE_HEADER_WORDS],
-        header_bits: u32,
-        bits: u32,
-    }
-
     struct PngEncodeArgs {
         source: Plane,
-        /// Whole tiles of it.
-        filtered: u64,
-        tiles: u64,
-        strips: u64,
-        result: u64,
-        tile_count: u32,
+        zlib: DeflateArgs,
         row_bytes: u32,
         pixel_bytes: u32,
         is_16_bit: u32,
@@ -121,9 +75,7 @@ kernels! {
         PNG_UNFILTER("png_unfilter_b#", PngDecodeArgs, &[[1], [2], [3], [4], [6], [8]]);
         PNG_PALETTE("png_palette_c#", PaletteArgs, BY_CHANNELS);
     }
-    "codec/png/deflate" => {
-        DEFLATE_COUNT("deflate_count", PngEncodeArgs, ONE);
-        DEFLATE_CODES("deflate_codes", PngEncodeArgs, ONE);
-        DEFLATE_PACK("deflate_pack", PngEncodeArgs, ONE);
+    "codec/png/filter" => {
+        PNG_FILTER("png_filter", PngEncodeArgs, ONE);
     }
 }

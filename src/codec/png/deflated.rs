@@ -7,6 +7,7 @@ use png::{ColorType, Info};
 
 use super::chunk::chunks;
 use super::unfilter::unfilter;
+use crate::codec::zlib::cuda::is_sound_header;
 use crate::image::{Depth, Image, Samples, Shape, convert};
 use crate::memory;
 
@@ -59,13 +60,8 @@ impl<'a> Deflated<'a> {
 
     /// Returns the Adler-32 at its end, if it starts with a sound zlib header.
     pub fn checksum(&self) -> Option<u32> {
-        const DEFLATE: u8 = 8;
-        const HAS_DICTIONARY: u8 = 0x20;
         let mut bytes = self.parts.iter().copied().flatten().copied();
-        let [method, flags] = [bytes.next()?, bytes.next()?];
-        let is_sound = method & 0x8f == DEFLATE
-            && flags & HAS_DICTIONARY == 0
-            && u16::from_be_bytes([method, flags]) % 31 == 0;
+        let is_sound = is_sound_header([bytes.next()?, bytes.next()?]);
         let mut last = || bytes.next_back();
         Some(u32::from_le_bytes([last()?, last()?, last()?, last()?])).filter(|_| is_sound)
     }

@@ -10,7 +10,7 @@ use zlib_rs::adler32::{adler32, adler32_combine};
 use super::chunk::{MASK_MARK, SIGNATURE, write_chunk};
 use super::row_filter::Filter;
 use crate::codec::common::cuda::download_coded;
-use crate::codec::common::deflate::{self, Literals};
+use crate::codec::common::deflate;
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::file_options::{Compression, FileOptions};
 use crate::codec::interface::Encoded;
@@ -148,16 +148,10 @@ impl Strip {
     }
 }
 
-/// A code takes a bit a byte at the least, so flat content needs matches; a photo has none worth the search.
 fn compress(filtered: &[u8], compression: Compression) -> Vec<u8> {
-    let literals = Literals::new(filtered);
-    let (words, _) = filtered.as_chunks::<16>();
-    let flat = words.iter().filter(|&&word| word == [0; 16]).count();
     let level = match compression {
         Compression::Small => Some(6),
-        Compression::Fast if flat * 4 >= words.len() || filtered.len() < STRIP_BYTES / 16 => Some(2),
-        Compression::Fast => None,
+        Compression::Fast => deflate::is_mostly_flat(filtered).then_some(2),
     };
-    let matched = level.map(|level| deflate::with_matches(filtered, level));
-    matched.filter(|piece| piece.len() < literals.size()).unwrap_or_else(|| literals.encode())
+    deflate::of_residuals(filtered, level)
 }

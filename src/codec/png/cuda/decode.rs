@@ -4,10 +4,11 @@ use crate::codec::common::abi::CODED_SLACK;
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::png::abi::{
     INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow, PNG_PALETTE,
-    PNG_RESOLVE, PNG_UNFILTER, PaletteArgs, PngDecodeArgs, PngStatus, RESOLVE_RUN, UNFILTER_BAND,
+    PNG_RESOLVE, PNG_UNFILTER, PaletteArgs, PngDecodeArgs, PngStatus, UNFILTER_BAND,
 };
 use crate::codec::png::deflated::Deflated;
 use crate::codec::png::palette::Palette;
+use crate::codec::zlib::abi::{InflateArgs, RESOLVE_RUN};
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
@@ -45,15 +46,18 @@ pub fn decode(
     let filters = stream.allocate::<u8>(shape.height)?;
     let target = GpuBuffer::new(stream, shape)?;
     let args = PngDecodeArgs {
-        stream: coded.address(),
+        zlib: InflateArgs {
+            stream: coded.address(),
+            links: links.address(),
+            stream_bits: stream_bits as u32,
+            most_bytes: total as u32,
+        },
         status: zeroed.address(),
         windows: windows.address(),
-        links: links.address(),
         filters: filters.address(),
         band_edges: zeroed.address() + size_of::<PngStatus>() as u64,
         target: target.plane(),
         row_bytes: shape.row_bytes() as u32,
-        stream_bits: stream_bits as u32,
         is_16_bit: (shape.depth == Depth::U16).into(),
     };
     // SAFETY: every array has the size that its kernels expect for this shape and stream. The kernels

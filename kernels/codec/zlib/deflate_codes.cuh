@@ -1,6 +1,6 @@
 // Builds Huffman codes from counts, with a whole block of threads.
 #pragma once
-#include "codec/png/deflate_format.cuh"
+#include "codec/zlib/format.cuh"
 
 // Sets each code, reversed for a stream that starts at the lowest bit and with its length in the top
 // half. At least two of the `SYMBOLS` counts must be above 0. The block is synchronised before and after.

@@ -1,7 +1,7 @@
-// What RFC 1950 and RFC 1951 fix for both the reader and the writer, and PNG's Paeth predictor.
+// What RFC 1950 and RFC 1951 fix for both the reader and the writer.
 #pragma once
 #include "codec/common/abi.h"
-#include "codec/png/abi.h"
+#include "codec/zlib/abi.h"
 #include "common/block_scan.cuh"
 
 constexpr u32 END_OF_BLOCK = 256, MAX_CODE_BITS = 15, MIN_MATCH = 3, MAX_MATCH = 258;
@@ -27,9 +27,3 @@ INLINE u32 least_repeats(u32 symbol) { return symbol < REPEAT_LAST ? 1 : symbol 
 
 // Returns the extra bits of a literal or length symbol.
 INLINE u32 length_extra_bits(u32 symbol) { return symbol < 265 || symbol == 285 ? 0 : (symbol - 261) / 4; }
-
-// Returns whichever of the three is nearest to `left + up - corner`.
-INLINE int paeth(int left, int up, int corner) {
-  const int threshold = 3 * corner - left - up, low = min(left, up), high = max(left, up);
-  return threshold <= low ? high : high <= threshold ? low : corner;
-}

@@ -1,6 +1,6 @@
 // Reads a deflate block's header, and builds the tables that decode its symbols.
 #pragma once
-#include "codec/png/deflate_format.cuh"
+#include "codec/zlib/format.cuh"
 
 // Reads bits from the low end of each word. The third word is in flight while the first two are used.
 class BitReader {
@@ -10,7 +10,7 @@ class BitReader {
 public:
   u32 bit;
 
-  INLINE BitReader(const PngDecodeArgs &args, u32 bit) : words(array_at<const u32>(args.stream)), bit(bit) {
+  INLINE BitReader(const InflateArgs &args, u32 bit) : words(array_at<const u32>(args.stream)), bit(bit) {
     low = __ldg(words + bit / 32), high = __ldg(words + bit / 32 + 1), next = __ldg(words + bit / 32 + 2);
   }
 
@@ -84,7 +84,7 @@ public:
 // Reads the header of the dynamic block at `bit`, and calls `found(index, length)` for each code that it
 // uses. The distance codes' indices start at `MAX_LITERAL_CODES`. Returns the bit after it, or 0 unless
 // both codes are complete; the distance code may also be empty, or one code of one bit.
-template <class Found> INLINE u32 read_dynamic_header(const PngDecodeArgs &args, u32 bit, Found found) {
+template <class Found> INLINE u32 read_dynamic_header(const InflateArgs &args, u32 bit, Found found) {
   constexpr u32 FULL = 1 << MAX_CODE_BITS;
   BitReader reader(args, bit + 3);
   const u32 literals = reader.take(5) + 257, total = literals + reader.take(5) + 1;

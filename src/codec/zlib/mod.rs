@@ -1,0 +1,4 @@
+//! The zlib streams of PNG and TIFF, on the GPU.
+
+pub mod abi;
+pub mod cuda;
