@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::message::{Message, message};
 
 /// The result of anything in this crate that can fail.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The kind of an [`Error`], for programs that treat them differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -74,5 +74,5 @@ pub use region::annotations::Coordinates;
 pub use region::length::Length;
 pub use region::parameters::Region;
 pub use run::delegate::Delegate;
-pub use run::engine::{Device, Engine};
+pub use run::engine::{Device, Engine, Progress};
 pub use run::pipeline::Pipeline;

@@ -20,3 +20,7 @@ pub fn intern(name: &str) -> Name {
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Name, D::Error> {
     String::deserialize(deserializer).map(|name| intern(&name))
 }
+
+pub fn deserialize_option<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Name>, D::Error> {
+    Ok(Option::<String>::deserialize(deserializer)?.map(|name| intern(&name)))
+}

@@ -154,7 +154,7 @@ on_both_back_ends! {
             for engine in engines {
                 let outcome = engine.run(&picture.image(), &Pipeline::new().then(Blur::gaussian(1.0).unwrap())).unwrap();
                 assert!(Picture::of(&outcome.image.unwrap()).values.iter().all(|value| (value - 1.0).abs() < 1e-6));
-                assert_eq!(outcome.warnings, [gpublur::Warning::NonFinite { count: 1, frame: None }]);
+                assert_eq!(outcome.warnings, [gpublur::Warning::NonFinite { count: Some(1), frame: None }]);
             }
         }
     }

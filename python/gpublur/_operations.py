@@ -134,7 +134,7 @@ def mask(
     radius: Length | Numbers | None = None,
     *,
     crop: bool = False,
-    background: Color | None = None,
+    background: Color | float | None = None,
     scale: tuple[float, float] | None = None,
     origin: tuple[float, float] | None = None,
     depth: Depth | None = None,
@@ -266,7 +266,7 @@ def reduce(
 
 def as_printed(statistics: dict[str, Any]) -> dict[str, Any]:
     del statistics["frame"], statistics["step"]
-    statistics["depth"] = statistics["depth"].removeprefix("U").lower()
+    statistics["depth"] = statistics.pop("integers") or statistics["depth"].removeprefix("U").lower()
     if found := statistics.pop("class"):
         statistics["class"] = found.pop("value")
         statistics |= found
@@ -277,6 +277,7 @@ def as_printed(statistics: dict[str, Any]) -> dict[str, Any]:
         exact_sum = channel.pop("exact_sum")
         if exact_sum is not None:
             channel["sum"] = exact_sum
-        if channel["histogram"] is None:
-            del channel["histogram"]
+        for name in ("histogram", "histogram_range"):
+            if channel[name] is None:
+                del channel[name]
     return statistics

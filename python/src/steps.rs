@@ -140,6 +140,9 @@ fn mask(options: &Options) -> Result<Mask> {
         Mask::region(required_region(options)?)
     };
     mask = options.set(mask, "crop", Mask::crop)?;
+    if let Ok(Some(sample)) = options.get::<f64>("background") {
+        return Ok(mask.background_value(sample)?);
+    }
     options.set(mask, "background", Mask::background)
 }
 

@@ -171,7 +171,7 @@ impl<'a> List<'a> {
     }
 
     /// Returns an input's task, and its memory if it can be a lane.
-    fn open(&self, index: usize) -> Result<(Task<'a>, Option<u64>)> {
+    fn open(&self, index: usize) -> Result<(Task, Option<u64>)> {
         let (input, pipeline) = self.inputs[index];
         let source = match input {
             ListInput::File(path) => Source::File(InputFile::image(path, None)?),

@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use super::other_files::drop_embedded_image;
 use super::protection::remove_overviews;
 use super::target::Target;
+use super::world_file;
 use crate::codec::file_options::FileOptions;
+use crate::codec::format::Format;
 use crate::error::Result;
+use crate::image::metadata::Metadata;
 use crate::outcome::Outcome;
 use crate::outcome::warning::Warning;
 use crate::region::lookup::{LookupNotes, Subject};
@@ -17,7 +20,7 @@ use crate::run::source::Source;
 use crate::run::task::Task;
 
 pub struct Job<'a> {
-    pub task: Task<'a>,
+    pub task: Task,
     notes: LookupNotes,
     input: Option<&'a Path>,
     /// The label files that may hold a copy of an image that is to be redacted.
@@ -33,9 +36,13 @@ impl<'a> Job<'a> {
         options: &'a FileOptions,
     ) -> Result<Self> {
         let mut task = Task::new(source, pipeline.clone(), options);
+        task.options.handling = task.pipeline.handling();
         let mut notes = LookupNotes::default();
         if let Some(subject) = subject {
             let subject = Subject { is_stream: task.source.stream().is_some(), ..subject };
+            if task.source.input().is_some() {
+                task.options.world = world_file::read(subject.path).map_err(|error| task.blame(error))?;
+            }
             task.pipeline
                 .look_up(subject, options.max_pixels, &mut notes)
                 .map_err(|error| task.blame(error))?;
@@ -51,7 +58,7 @@ impl<'a> Job<'a> {
     pub fn run(self, engine: &Engine, mut target: Option<Target<'a>>) -> Result<Outcome> {
         self.prepare(target.as_mut())?;
         let outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
-        Ok(self.conclude(outcome, target.as_ref()))
+        self.conclude(outcome, target.as_ref())
     }
 
     /// Does what must come before its task runs.
@@ -66,7 +73,18 @@ impl<'a> Job<'a> {
     }
 
     /// Does what comes after its task has succeeded.
-    pub fn conclude(self, mut outcome: Outcome, target: Option<&Target>) -> Outcome {
+    pub fn conclude(self, mut outcome: Outcome, target: Option<&Target>) -> Result<Outcome> {
+        if let (Some(world), Some(target)) = (self.task.options.world, target)
+            && let Sink::File(format, _) = self.sink(Some(target))
+            && !target.is_pipe()
+        {
+            let kept = self.task.options.kept_metadata(
+                &Metadata { redacted: self.task.pipeline.redacts(), ..Metadata::default() },
+                target.replaces_input(),
+            );
+            let needs_none = format == Format::Tiff || !kept.keeps_descriptions();
+            world_file::write(&target.path, needs_none, world, outcome.transform)?;
+        }
         if let Some(Target { path, kept_as, .. }) = target
             && let Some(copy) = kept_as.get()
         {
@@ -84,7 +102,7 @@ impl<'a> Job<'a> {
         let shapes = annotations
             .map(|annotations| annotations.figures.len() + usize::from(annotations.mask.is_some()))
             .sum();
-        Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome }
+        Ok(Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome })
     }
 
     /// Finds what would stop the run, short of doing its work.
@@ -95,7 +113,7 @@ impl<'a> Job<'a> {
 
     pub fn sink<'s>(&self, target: Option<&'s Target>) -> Sink<'s> {
         target
-            .map_or(Sink::Nowhere, |target| target.sink(|| self.task.source.usual_format(self.task.options)))
+            .map_or(Sink::Nowhere, |target| target.sink(|| self.task.source.usual_format(&self.task.options)))
     }
 }
 

@@ -20,6 +20,7 @@ mod target;
 mod unnamed;
 mod worker;
 mod worklist;
+mod world_file;
 
 pub use atomic::{abandon_outputs, is_pipe};
 pub use other_files::OtherFile;

@@ -139,6 +139,13 @@ impl Destination for Target<'_> {
         self.with_folders(|placing| atomic::write_stream(&self.path, placing, contents))
     }
 
+    fn scratch_file(&self) -> Result<File> {
+        let own_folder =
+            folder_of(&self.path).ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+        let made = if self.is_pipe() { tempfile::tempfile() } else { tempfile::tempfile_in(own_folder) };
+        made.map_err(|error| Error::io("write", &error))
+    }
+
     fn is_pipe(&self) -> bool {
         atomic::is_pipe(&self.path)
     }

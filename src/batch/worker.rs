@@ -22,7 +22,8 @@ use crate::outcome::warning::Warning;
 use crate::region::lookup::Subject;
 use crate::run::engine::Engine;
 use crate::run::pipeline::Pipeline;
-use crate::run::source::{SharedFrame, Source};
+use crate::run::source::Source;
+use crate::run::source_frame::SharedFrame;
 use crate::run::task::peak_bytes;
 use crate::run::together::{ENOUGH_LANE_BYTES, MOST_LANES, contain_panic, lane_bytes};
 
@@ -179,7 +180,9 @@ impl<'a> Shared<'a> {
 
     /// A file that the CPU codes gains nothing from a batch, and would hold up the others in it.
     fn stays_on_gpu(&self, source: &Source, file: &FileReport) -> bool {
-        let has_gpu_codec = |format: Format| format.writer().is_ok_and(|writer| writer.on_gpu.is_some());
+        let has_gpu_codec = |format: Format| {
+            format == Format::Tiff || format.writer().is_ok_and(|writer| writer.on_gpu.is_some())
+        };
         let written = file.output.as_ref().and(self.options.format);
         is_on_own_gpu(self.engine)
             && self.pipelines.len() == 1
@@ -214,7 +217,7 @@ impl<'a> Shared<'a> {
         for ((ready, target), result) in prepared.into_iter().zip(results) {
             let index = ready.index;
             statuses.push(
-                match result.and_then(|outcome| contain_panic(|| Ok(self.conclude(ready, outcome, target)))) {
+                match result.and_then(|outcome| contain_panic(|| self.conclude(ready, outcome, target))) {
                     Ok(outcome) => (index, Status::Done(outcome)),
                     Err(error) => (index, self.failure(&self.files[index], error)),
                 },
@@ -223,14 +226,14 @@ impl<'a> Shared<'a> {
         statuses
     }
 
-    fn conclude(&self, ready: Ready, outcome: Outcome, target: Option<Target>) -> Outcome {
+    fn conclude(&self, ready: Ready, outcome: Outcome, target: Option<Target>) -> Result<Outcome> {
         let file = &self.files[ready.index];
-        let mut outcome = ready.job.conclude(outcome, target.as_ref());
+        let mut outcome = ready.job.conclude(outcome, target.as_ref())?;
         let has_new_output = file.output.as_ref().is_some_and(|output| *output != file.input);
         if has_new_output && let Some(changed) = ready.ingredients.changed() {
             outcome.warnings.push(Warning::ChangedDuringRun(changed.into()));
         }
-        outcome
+        Ok(outcome)
     }
 
     fn failure(&self, file: &FileReport, error: Error) -> Status {

@@ -1,5 +1,7 @@
 //! Histograms and exact percentiles of a plane of values. Only finite ones count.
 
+use std::collections::BTreeSet;
+
 use super::abi::{BIN_HIGH_BITS, BIN_LOW_BITS, BIN_SPAN, BIN_WHOLE, Binning, CHANNEL_COUNT, CountArgs};
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
@@ -31,15 +33,16 @@ impl Binning {
         Self { rule: BIN_SPAN as i32, bins: bins as u32, high_bits: 0, span }
     }
 
-    fn bin_of(self, value: f32) -> Option<u32> {
+    pub fn bin_in_span(self, value: f64) -> u32 {
         let [start, end] = self.span;
+        (((value - start) * f64::from(self.bins) / (end - start)) as u32).min(self.bins - 1)
+    }
+
+    fn bin_of(self, value: f32) -> Option<u32> {
         match self.rule as usize {
             _ if !value.is_finite() => None,
             BIN_WHOLE => Some((value as u32).min(self.bins - 1)),
-            BIN_SPAN => Some(
-                (((f64::from(value) - start) * f64::from(self.bins) / (end - start)) as u32)
-                    .min(self.bins - 1),
-            ),
+            BIN_SPAN => Some(self.bin_in_span(value.into())),
             BIN_HIGH_BITS => Some(key_of(value) >> 16),
             _ => (key_of(value) >> 16 == self.high_bits).then(|| key_of(value) & 0xffff),
         }
@@ -75,43 +78,60 @@ fn place_of(counts: &[u64], mut rank: u64) -> (u32, u64) {
     (bin as u32, rank)
 }
 
-/// Returns the percentiles of values that were samples of this depth, as NumPy interpolates them.
-pub fn percentiles(
-    backend: &Backend,
-    values: &Buffer,
-    depth: Depth,
-    percents: &[f64],
-) -> Result<Vec<Option<f64>>> {
-    let binning = if depth.is_float() { Binning::OF_HIGH_BITS } else { Binning::whole(depth) };
-    let counts = binning.count(backend, values)?;
-    let Some(last) = counts.iter().sum::<u64>().checked_sub(1) else { return Ok(vec![None; percents.len()]) };
-    // A float's low bits take a second pass, which neighbouring ranks mostly share.
-    let mut low_counts = (u32::MAX, Vec::new());
-    let mut of_rank = |rank: u64| -> Result<f64> {
-        let (bin, rest) = place_of(&counts, rank);
-        if !depth.is_float() {
-            return Ok(bin.into());
-        }
-        if low_counts.0 != bin {
-            low_counts = (
-                bin,
-                Binning { rule: BIN_LOW_BITS as i32, high_bits: bin, ..binning }.count(backend, values)?,
-            );
-        }
-        Ok(value_of(bin << 16 | place_of(&low_counts.1, rest).0).into())
-    };
-    let mut found = Vec::new();
-    for percent in percents {
-        let place = percent / 100.0 * last as f64;
-        let below = of_rank(place as u64)?;
-        let above = of_rank(last.min(place as u64 + 1))?;
-        let share = place.fract();
-        // NumPy goes from the nearer of the two.
-        found.push(Some(if share < 0.5 {
-            below + (above - below) * share
-        } else {
-            above - (above - below) * (1.0 - share)
-        }));
+/// The search for a channel's percentiles, once its values have been counted. A float's low bits take a second count.
+pub struct Ranks<'a> {
+    counts: Vec<u64>,
+    is_float: bool,
+    percents: &'a [f64],
+}
+
+impl<'a> Ranks<'a> {
+    /// Returns the first binning, for values that were samples of this depth.
+    pub fn binning(depth: Depth) -> Binning {
+        if depth.is_float() { Binning::OF_HIGH_BITS } else { Binning::whole(depth) }
     }
-    Ok(found)
+
+    pub fn new(counts: Vec<u64>, depth: Depth, percents: &'a [f64]) -> Self {
+        Self { counts, is_float: depth.is_float(), percents }
+    }
+
+    /// Returns the two ranks that a percentile lies between, and how far it is from the first.
+    fn place(&self, percent: f64) -> Option<([u64; 2], f64)> {
+        let last = self.counts.iter().sum::<u64>().checked_sub(1)?;
+        let place = percent / 100.0 * last as f64;
+        Some(([place as u64, last.min(place as u64 + 1)], place.fract()))
+    }
+
+    /// Returns the binnings of the second count.
+    pub fn finer(&self) -> Vec<Binning> {
+        let places =
+            self.percents.iter().filter(|_| self.is_float).filter_map(|&percent| self.place(percent));
+        let bins: BTreeSet<u32> =
+            places.flat_map(|(ranks, _)| ranks).map(|rank| place_of(&self.counts, rank).0).collect();
+        let binning = |high_bits| Binning { rule: BIN_LOW_BITS as i32, high_bits, ..Binning::OF_HIGH_BITS };
+        bins.into_iter().map(binning).collect()
+    }
+
+    /// Returns the percentiles of what the values stand for, as NumPy interpolates them.
+    pub fn percentiles(&self, finer_counts: &[Vec<u64>], meaning: &dyn Fn(f64) -> f64) -> Vec<Option<f64>> {
+        let finer = self.finer();
+        let of_rank = |rank: u64| {
+            let (bin, rest) = place_of(&self.counts, rank);
+            meaning(match finer.iter().position(|binning| binning.high_bits == bin) {
+                Some(index) => value_of(bin << 16 | place_of(&finer_counts[index], rest).0).into(),
+                None => bin.into(),
+            })
+        };
+        let percentile = |&percent: &f64| {
+            let (ranks, share) = self.place(percent)?;
+            let [below, above] = ranks.map(of_rank);
+            // NumPy goes from the nearer of the two.
+            Some(if share < 0.5 {
+                below + (above - below) * share
+            } else {
+                above - (above - below) * (1.0 - share)
+            })
+        };
+        self.percents.iter().map(percentile).collect()
+    }
 }

@@ -1,5 +1,7 @@
 //! The settings for reading and writing files.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::common::abi::MAX_GPU_BYTES;
@@ -7,6 +9,7 @@ use super::failure::{Attempt, Declined};
 use super::format::Format;
 use crate::color::rgb::Color;
 use crate::error::{Error, Result};
+use crate::image::codes::Handling;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::{Gravity, Loss};
 use crate::image::{Depth, Shape};
@@ -114,6 +117,12 @@ pub struct FileOptions {
     pub(crate) nodata: Option<f64>,
     /// Whether a PNG or a TIFF with a palette is read as its indices, which are a mask's classes.
     pub(crate) keeps_indices: bool,
+    /// What the steps do with the samples. A decoder keeps the codes that can bear that.
+    pub(crate) handling: Handling,
+    /// Whether the file is read as a mask, whose set bits count however they are shown.
+    pub(crate) is_mask: bool,
+    /// The six numbers of the input's world file.
+    pub(crate) world: Option<[f64; 6]>,
     pub(crate) to_srgb: bool,
     pub(crate) is_progressive: bool,
     pub(crate) chroma: Option<Chroma>,
@@ -141,6 +150,9 @@ impl Default for FileOptions {
             drops_audio: false,
             nodata: None,
             keeps_indices: false,
+            handling: Handling::Computes,
+            is_mask: false,
+            world: None,
             to_srgb: false,
             is_progressive: false,
             chroma: None,
@@ -281,6 +293,18 @@ impl FileOptions {
     #[must_use]
     pub fn palette_indices(self, keeps_indices: bool) -> Self {
         Self { keeps_indices, ..self }
+    }
+
+    /// Adds what the user, or a file beside the input, says of its samples and its place.
+    pub(crate) fn annotate(&self, metadata: &mut Metadata) {
+        let raster = &mut metadata.raster;
+        raster.nodata = self.nodata.or(raster.nodata);
+        if let Some(world) = self.world {
+            let place = Arc::make_mut(raster.georeference.get_or_insert_default());
+            if place.tie_points.is_empty() && place.transformation.is_empty() {
+                place.set_world(world);
+            }
+        }
     }
 
     /// Declines a picture of this shape unless the GPU's codecs are to take it.

@@ -4,6 +4,7 @@ use super::file_options::{FileOptions, KeepMetadata};
 use super::format::Format;
 use super::interface::{Remarks, Writer};
 pub use super::metadata::fit::{Fitting, fit_metadata};
+use super::plain;
 use crate::color::hdr::Hdr;
 use crate::color::rgb::luma;
 use crate::color::{icc, srgb, typed};
@@ -61,6 +62,12 @@ pub fn needs_srgb(shape: Shape, metadata: &Metadata, format: Format, options: &F
     (options.to_srgb || cannot_be_said) && (colour.icc.is_some() || colour.chunks_deny_srgb())
 }
 
+/// Whether the format can say what the indices of an image with this metadata look like.
+pub fn holds_palette(metadata: &Metadata, format: Format) -> bool {
+    let is_opaque = metadata.palette.iter().flat_map(|palette| &**palette).all(|entry| entry[3] == u16::MAX);
+    format.writer().is_ok_and(|writer| writer.holds_palette && (is_opaque || !writer.holds_rasters))
+}
+
 /// Converts an image to sRGB if it [`needs_srgb`].
 pub fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
     let Fitting { format, options, .. } = fitting;
@@ -88,12 +95,25 @@ pub fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result
     Ok(converted.unwrap_or_else(|| image.clone()))
 }
 
+/// Turns whatever the format cannot say about the samples into the samples that look that way.
+pub fn in_plain_colours(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
+    let Fitting { format, options, .. } = fitting;
+    let is_converted = needs_srgb(image.shape(), image.metadata(), format, options);
+    let keeps_palette = holds_palette(image.metadata(), format) && !is_converted;
+    let has_place = format.writer()?.holds_rasters
+        && !is_converted
+        && (keeps_palette || image.metadata().palette.is_none());
+    remarks.losses.extend((image.metadata().palette.is_some() && !keeps_palette).then_some(Loss::Palette));
+    let plain = if has_place { image.clone() } else { plain::as_it_looks(image, keeps_palette)? };
+    in_srgb(&plain, fitting, remarks)
+}
+
 /// Returns the image as the format can hold it, and adds to `remarks` what that cost.
 pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
     let Fitting { format, options, .. } = fitting;
-    let image = &in_srgb(image, fitting, remarks)?;
-    let from = image.shape();
     let writer = format.writer()?;
+    let image = &in_plain_colours(image, fitting, remarks)?;
+    let from = image.shape();
     check_size(from, format)?;
     if !writer.holds_rasters && !image.bands.is_empty() {
         remarks.losses.push(Loss::Bands { format: format.name(), count: image.bands.len() });

@@ -16,7 +16,7 @@ use crate::image::Image;
 use crate::memory;
 
 /// A file this large is read a part at a time, if its format allows that.
-const LARGE_BYTES: u64 = 16 << 20;
+const LARGE_BYTES: u64 = 1 << 20;
 
 pub struct InputFile {
     /// Its name in messages.
@@ -170,7 +170,7 @@ impl InputFile {
         Ok(())
     }
 
-    fn image_parts(&self) -> Result<(Format, Parts<'_>)> {
+    pub fn image_parts(&self) -> Result<(Format, Parts<'_>)> {
         let parts = match self.large_file() {
             Some(file) => Parts::File(file, self.len),
             None => Parts::Memory(self.bytes()?),

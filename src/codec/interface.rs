@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::common::parts::Parts;
-use super::failure::{Attempt, Declined, corrupt};
+use super::failure::{Attempt, corrupt};
 use super::file_options::FileOptions;
 use super::format::Format;
 use super::metadata::captions::Room;
@@ -58,6 +58,8 @@ pub struct Writer {
     pub holds_gamma: bool,
     /// Whether it holds the bands, sample types, georeferencing and axes of maps and stacks.
     pub holds_rasters: bool,
+    /// Whether it holds grey samples as the indices of a palette.
+    pub holds_palette: bool,
     pub captions: Room,
     /// Makes any change that the fields above cannot express.
     pub adapt: Option<Adapter>,
@@ -95,6 +97,7 @@ impl Writer {
             holds_profile: false,
             holds_gamma: false,
             holds_rasters: false,
+            holds_palette: false,
             captions: Room::NONE,
             adapt: None,
             still,
@@ -149,6 +152,12 @@ impl Stored {
         Self { image, metadata: Metadata::default(), orientation: Orientation::UPRIGHT, losses: Vec::new() }
     }
 
+    pub fn displayed(self) -> Result<Decoded> {
+        let Self { image, mut metadata, orientation, losses } = self;
+        orientation.turn_resolution(&mut metadata);
+        Ok(Decoded { image: orientation.apply(image)?.with_metadata(metadata), losses })
+    }
+
     pub fn with_exif(mut self, exif: Option<&[u8]>) -> Self {
         self.orientation = exif.map_or(Orientation::UPRIGHT, |exif| exif::absorb(exif, &mut self.metadata));
         self
@@ -163,8 +172,8 @@ pub struct Reader<'a> {
     /// How its first frame is turned from the pixels that it stores.
     pub orientation: Orientation,
     format: Format,
-    /// The user's no-data value.
-    pub nodata: Option<f64>,
+    /// What is known of the file from outside it. With none, the decoder has seen to that.
+    pub options: Option<&'a FileOptions>,
     for_gpu: Option<Box<dyn FnOnce() -> Attempt<Undecoded<'a>> + 'a>>,
     read: Box<dyn FnMut(usize) -> Result<Option<Stored>> + 'a>,
 }
@@ -182,7 +191,7 @@ impl<'a> Reader<'a> {
             is_lossy: false,
             orientation: Orientation::UPRIGHT,
             format,
-            nodata: None,
+            options: None,
             for_gpu: None,
             read: Box::new(read),
         }
@@ -214,8 +223,11 @@ impl<'a> Reader<'a> {
 
     /// Does the host's part of decoding on the GPU. Returns `None` if the GPU has no decoder for the format.
     pub fn for_gpu(&mut self) -> Option<Attempt<Undecoded<'a>>> {
-        let holes = Declined("it has a no-data value");
-        self.for_gpu.take().map(|prepare| if self.nodata.is_some() { Err(holes) } else { prepare() })
+        let mut prepared = self.for_gpu.take()?();
+        if let (Ok(undecoded), Some(options)) = (&mut prepared, self.options) {
+            options.annotate(&mut undecoded.metadata);
+        }
+        Some(prepared)
     }
 
     /// Decodes a frame, or returns `None` if there are not so many. The indices must rise.
@@ -224,11 +236,9 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         crate::memory::check_available(self.header.scratch_bytes)?;
-        let Some(stored) = guarded(self.format, || (self.read)(index))? else { return Ok(None) };
-        let Stored { image, mut metadata, orientation, losses } = stored;
-        orientation.turn_resolution(&mut metadata);
-        metadata.raster.nodata = self.nodata.or(metadata.raster.nodata);
-        Ok(Some(Decoded { image: orientation.apply(image)?.with_metadata(metadata), losses }))
+        let Some(mut stored) = guarded(self.format, || (self.read)(index))? else { return Ok(None) };
+        self.options.inspect(|options| options.annotate(&mut stored.metadata));
+        stored.displayed().map(Some)
     }
 }
 

@@ -77,7 +77,7 @@ impl Format {
         if reader.header.frames == Some(0) {
             return Err(corrupt(self, "it has no frames"));
         }
-        reader.nodata = options.nodata;
+        reader.options = (self != Self::Tiff).then_some(options);
         Ok(reader)
     }
 

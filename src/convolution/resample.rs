@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::filter::Filter;
+use crate::image::window::Window;
 
 /// The weights with which a [`Resize`](crate::Resize) averages. They are Pillow's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,42 +73,101 @@ impl ResizeFilter {
     /// Returns the filter whose outputs start at this point of the input and lie `step` apart. It is
     /// widened when it shrinks, and renormalised where it meets the border.
     pub(crate) fn along(self, inputs: usize, start: f64, step: f64, outputs: usize) -> Filter {
+        Axis { filter: self, inputs, start, step }.filter(0..inputs, 0..outputs)
+    }
+}
+
+/// A change of size, of which any window can be made by itself. Each array is x, then y.
+#[derive(Clone, Copy)]
+pub struct Scaling {
+    pub filter: ResizeFilter,
+    pub inputs: [usize; 2],
+    pub start: [f64; 2],
+    pub step: [f64; 2],
+}
+
+impl Scaling {
+    fn axis(self, axis: usize) -> Axis {
+        Axis {
+            filter: self.filter,
+            inputs: self.inputs[axis],
+            start: self.start[axis],
+            step: self.step[axis],
+        }
+    }
+
+    /// Returns the window of the input that a window of the result is made from.
+    pub fn input_for(self, made: Window) -> Window {
+        Window {
+            start: [0, 1].map(|axis| self.axis(axis).run(made.start[axis]).start),
+            end: [0, 1].map(|axis| self.axis(axis).run(made.end[axis] - 1).end),
+        }
+    }
+
+    /// Returns the filters that make a window of the result from one of the input, which has all that they need.
+    pub fn filters(self, seen: Window, made: Window) -> [Filter; 2] {
+        [0, 1].map(|axis| {
+            self.axis(axis).filter(seen.start[axis]..seen.end[axis], made.start[axis]..made.end[axis])
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Axis {
+    filter: ResizeFilter,
+    inputs: usize,
+    start: f64,
+    step: f64,
+}
+
+impl Axis {
+    fn centre(self, output: usize) -> f64 {
+        self.start + (output as f64 + 0.5) * self.step
+    }
+
+    /// Returns the inputs that an output reads.
+    fn run(self, output: usize) -> Range<usize> {
+        let support = self.filter.support() * self.step.max(1.0);
+        let first = ((self.centre(output) - support + 0.5) as usize).min(self.inputs - 1);
+        first..((self.centre(output) + support + 0.5) as usize).clamp(first + 1, self.inputs)
+    }
+
+    fn filter(self, seen: Range<usize>, made: Range<usize>) -> Filter {
         // The sines take ten times as long as the GPU's resize, and most frames and photos are alike.
         const KEPT: usize = 4;
-        type Key = (ResizeFilter, [usize; 2], [f64; 2]);
+        type Key = (Axis, [Range<usize>; 2]);
         thread_local!(static RECENT: RefCell<Vec<(Key, Filter)>> = RefCell::default());
         const LONGEST_KEPT: usize = 1 << 16;
-        if inputs.max(outputs) > LONGEST_KEPT {
-            return self.computed(inputs, start, step, outputs);
+        if seen.len().max(made.len()) > LONGEST_KEPT {
+            return self.computed(seen, made);
         }
-        let key = (self, [inputs, outputs], [start, step]);
+        let key = (self, [seen.clone(), made.clone()]);
         RECENT.with_borrow_mut(|recent| {
             let known = recent.iter().position(|(own, _)| *own == key).map(|index| recent.remove(index));
-            recent.insert(0, known.unwrap_or_else(|| (key, self.computed(inputs, start, step, outputs))));
+            recent.insert(0, known.unwrap_or_else(|| (key, self.computed(seen, made))));
             recent.truncate(KEPT);
             recent[0].1.clone()
         })
     }
 
-    fn computed(self, inputs: usize, start: f64, step: f64, outputs: usize) -> Filter {
-        let support = self.support() * step.max(1.0);
+    fn computed(self, seen: Range<usize>, made: Range<usize>) -> Filter {
         // A box that is never widened holds one pixel.
-        let width = if self == Self::Nearest { 1.0 } else { step.max(1.0) };
-        let centre = |output: usize| start + (output as f64 + 0.5) * step;
-        let run = |output: usize| {
-            let first = ((centre(output) - support + 0.5) as usize).min(inputs - 1);
-            first..((centre(output) + support + 0.5) as usize).clamp(first + 1, inputs)
+        let width = if self.filter == ResizeFilter::Nearest { 1.0 } else { self.step.max(1.0) };
+        let run = |index: usize| {
+            let own = self.run(made.start + index);
+            own.start - seen.start..own.end - seen.start
         };
-        let fill = |output: usize, shares: &mut [f32]| {
-            let offsets = run(output).map(|input| (input as f64 - centre(output) + 0.5) / width);
-            let weights = self.weights(offsets, 1.0 / width);
+        let fill = |index: usize, shares: &mut [f32]| {
+            let output = made.start + index;
+            let offsets = self.run(output).map(|input| (input as f64 - self.centre(output) + 0.5) / width);
+            let weights = self.filter.weights(offsets, 1.0 / width);
             let total: f64 = weights.iter().sum();
             for (share, weight) in shares.iter_mut().zip(&weights) {
                 // An output that lies beyond the input takes the nearest pixel.
                 *share = if total.abs() > 1e-6 { weight / total } else { 1.0 / weights.len() as f64 } as f32;
             }
         };
-        Filter::of_runs(inputs, outputs, run, fill)
+        Filter::of_runs(seen.len(), made.len(), run, fill)
     }
 }
 

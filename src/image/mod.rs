@@ -1,5 +1,6 @@
 //! Pixels, their shape, and the metadata that goes with them.
 
+pub mod codes;
 pub mod convert;
 pub mod metadata;
 pub mod orientation;

@@ -1,7 +1,7 @@
 //! Where a picture's points end up after crops and resizes.
 
 /// A point p moves to p × `scale` + `shift`. Each array is x, then y.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Transform {
     pub scale: [f64; 2],
     pub shift: [f64; 2],

@@ -55,6 +55,36 @@ impl Window {
         }
     }
 
+    /// Returns it as it lies in a smaller image, whose top left is at this pixel.
+    pub fn relative_to(self, corner: [usize; 2]) -> Self {
+        Self {
+            start: [0, 1].map(|axis| self.start[axis] - corner[axis]),
+            end: [0, 1].map(|axis| self.end[axis] - corner[axis]),
+        }
+    }
+
+    /// Returns the pixels that both have, if there are any.
+    pub fn within(self, other: Self) -> Option<Self> {
+        self.overlaps(other).then(|| Self {
+            start: [0, 1].map(|axis| self.start[axis].max(other.start[axis])),
+            end: [0, 1].map(|axis| self.end[axis].min(other.end[axis])),
+        })
+    }
+
+    pub fn pixels(self) -> usize {
+        self.size()[0] * self.size()[1]
+    }
+
+    /// Cuts it into parts of this size at most, row by row.
+    pub fn parts(self, size: [usize; 2]) -> impl Iterator<Item = Self> {
+        let starts = move |axis: usize| (self.start[axis]..self.end[axis]).step_by(size[axis]);
+        let corners = starts(1).flat_map(move |top| starts(0).map(move |left| [left, top]));
+        corners.map(move |start| Self {
+            start,
+            end: [0, 1].map(|axis| self.end[axis].min(start[axis] + size[axis])),
+        })
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         (0..2).all(|axis| self.start[axis] < other.end[axis] && other.start[axis] < self.end[axis])
     }

@@ -9,7 +9,9 @@ use super::matching::Survey;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::InputFile;
+use crate::codec::plain;
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::codes::Handling;
 use crate::image::sample::{Sample, with_sample};
 use crate::image::{Channels, Depth, Image, Shape, convert};
 use crate::message::{Setting, message};
@@ -51,7 +53,7 @@ struct Masks {
     files: Arc<Index<PathBuf>>,
     reading: Reading,
     /// A single file is read once.
-    common: Option<(SourceFile, Arc<Loaded>)>,
+    common: Option<(SourceFile, Arc<[Loaded]>)>,
     survey: Option<Arc<Survey>>,
 }
 
@@ -70,24 +72,61 @@ impl fmt::Debug for Masks {
     }
 }
 
-fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<Loaded>> {
+/// Returns the picture, or each page of a stack.
+fn load(path: &Path, reading: &Reading, max_pixels: u64) -> Result<Arc<[Loaded]>> {
+    let is_mask = !matches!(reading, Reading::Map | Reading::Picture);
     let options = FileOptions {
         keeps_indices: matches!(reading, Reading::Classes(_) | Reading::Labels),
+        handling: if *reading == Reading::Labels { Handling::Moves } else { Handling::Computes },
+        is_mask,
         max_pixels,
         ..FileOptions::new()
     };
-    let mask = InputFile::image(path, None)?.decode(&options)?;
-    if matches!(reading, Reading::Picture | Reading::Labels) {
-        return Ok(Arc::new(Loaded { coverage: mask, strongest: u16::MAX, is_opaque: false }));
-    }
-    let is_opaque = *reading == Reading::Coverage && mask.channels().has_alpha() && convert::is_opaque(&mask);
-    let coverage = match reading {
-        Reading::Coverage => coverage_of(&mask),
-        Reading::Classes(classes) => of_classes(&mask, classes),
-        Reading::Map | Reading::Picture | Reading::Labels => levels_of(&mask, false),
+    let read = || {
+        let file = InputFile::image(path, None)?;
+        let mut reader = file.reader(&options)?;
+        if !is_mask && reader.header.frames != Some(1) {
+            return Err(Error::unsupported("it has several frames, and only a mask can"));
+        }
+        let mut pages = Vec::new();
+        let mut pixels = 0;
+        while let Some(page) = reader.frame(pages.len())? {
+            pixels += page.image.shape().pixels() as u64;
+            if pixels > max_pixels {
+                return Err(Error::new(
+                    ErrorKind::TooLarge,
+                    message!["its frames together are over ", Setting::MaxPixels],
+                ));
+            }
+            pages.push(Loaded::new(page.image, reading)?);
+        }
+        Ok(pages.into())
     };
-    let coverage = coverage.map_err(|error| error.about(path))?;
-    Ok(Arc::new(Loaded { strongest: coverage.data().iter().copied().fold(0, u16::max), coverage, is_opaque }))
+    read().map_err(|error| error.about(path))
+}
+
+impl Loaded {
+    fn new(mut mask: Image, reading: &Reading) -> Result<Self> {
+        if *reading == Reading::Picture {
+            mask = plain::as_it_looks(&mask, false)?;
+        }
+        if matches!(reading, Reading::Picture | Reading::Labels) {
+            return Ok(Self { coverage: mask, strongest: u16::MAX, is_opaque: false });
+        }
+        let is_opaque =
+            *reading == Reading::Coverage && mask.channels().has_alpha() && convert::is_opaque(&mask);
+        let coverage = match reading {
+            Reading::Coverage => coverage_of(&mask)?,
+            Reading::Classes(classes) => of_classes(&mask, classes)?,
+            Reading::Map | Reading::Picture | Reading::Labels => levels_of(&mask, false)?,
+        };
+        Ok(Self { strongest: coverage.data().iter().copied().fold(0, u16::max), coverage, is_opaque })
+    }
+
+    fn annotations(&self, name: &str) -> Annotations {
+        let all = Annotations::of_mask(self.coverage.clone(), name.into());
+        Annotations { mask: all.mask.filter(|_| self.strongest > 0), ..all }
+    }
 }
 
 fn of_classes(mask: &Image, classes: &[u16]) -> Result<Image> {
@@ -224,16 +263,14 @@ impl Lookup for Masks {
                 Error::new(error.kind(), message![format!("its {kind} "), error.message()])
             })?;
             let opaque = || Warning::OpaqueMask { name: name.clone() };
-            match loaded.strongest {
-                _ if self.reading == Reading::Map => {}
-                // The image has nothing of these classes.
-                0 if self.reading != Reading::Coverage => {
-                    annotations.push(Annotations {
-                        mask: None,
-                        ..Annotations::of_mask(loaded.coverage.clone(), name)
-                    });
+            let is_opaque = loaded.iter().all(|page| page.is_opaque);
+            match loaded.iter().map(|page| page.strongest).fold(0, u16::max) {
+                _ if self.reading == Reading::Map => {
+                    annotations.push(Annotations::of_mask(loaded[0].coverage.clone(), name));
                     continue;
                 }
+                // The image has nothing of these classes.
+                0 if self.reading != Reading::Coverage => {}
                 0 => {
                     return Err(Error::new(
                         ErrorKind::Unlabelled,
@@ -244,12 +281,19 @@ impl Lookup for Masks {
                         ],
                     ));
                 }
-                _ if loaded.is_opaque && is_inverted => return Err(Error::unsupported(opaque().message())),
-                _ if loaded.is_opaque => warnings.push(opaque()),
+                _ if is_opaque && is_inverted => return Err(Error::unsupported(opaque().message())),
+                _ if is_opaque => warnings.push(opaque()),
                 1..NEARLY_FULL => warnings.push(Warning::FaintMask { name: name.clone() }),
                 _ => {}
             }
-            annotations.push(Annotations::of_mask(loaded.coverage.clone(), name));
+            let stack_length = (loaded.len() > 1).then_some(loaded.len());
+            for (index, page) in loaded.iter().enumerate() {
+                annotations.push(Annotations {
+                    frame: stack_length.and(Some(index)),
+                    stack_length,
+                    ..page.annotations(&name)
+                });
+            }
         }
         Ok(annotations)
     }

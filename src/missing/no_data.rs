@@ -44,6 +44,9 @@ impl NoData {
     /// Returns such floats in the plane's own type, with no-data wherever the step has moved it to.
     pub fn closed(&self, backend: &Backend, floats: &Buffer, moved: Transform) -> Result<Buffer> {
         let Self { before, coding } = self;
+        // A centre that falls on the line between two pixels takes the later one, however it was rounded.
+        let moved =
+            Transform { shift: [0, 1].map(|axis| moved.shift[axis] - 1e-6 * moved.scale[axis]), ..moved };
         match backend {
             Backend::Cpu(_) => {
                 cpu::no_data::close(before.cpu_view(), *coding, floats.cpu_view(), moved).map(Buffer::from)

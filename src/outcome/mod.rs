@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::image::Image;
+use crate::image::transform::Transform;
+use crate::image::{Image, Shape};
 use statistics::Statistics;
 use warning::Warning;
 
@@ -37,6 +38,8 @@ pub struct Outcome {
     pub(crate) timings: Vec<(Cow<'static, str>, Duration)>,
     /// The width and height of the result's first frame.
     pub size: [usize; 2],
+    /// Where the source's points lie in that frame.
+    pub(crate) transform: Transform,
 }
 
 impl Outcome {
@@ -53,6 +56,11 @@ impl Outcome {
             Some((_, total)) => *total += time,
             None => self.timings.push((stage, time)),
         }
+    }
+
+    pub(crate) fn note_result(&mut self, shape: Shape, transform: Transform) {
+        self.size = [shape.width, shape.height];
+        self.transform = transform;
     }
 
     /// Where two devices measured one frame, the first stands.

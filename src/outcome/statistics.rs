@@ -19,7 +19,10 @@ pub struct Statistics {
     pub height: usize,
     /// The type of the samples, in whose own scale the channels are reported.
     pub depth: Depth,
-    /// The number of pixels that were counted.
+    /// The file's own type, such as `i16`, if it has signed or wide integers. Their depth is f32.
+    #[serde(deserialize_with = "name::deserialize_option")]
+    pub integers: Option<Name>,
+    /// The number of pixels that were counted, which leaves out no-data.
     pub count: u64,
     /// Fine contrast as a share of all contrast: 0 for a flat image, and lower as blur grows.
     /// `None` unless it was asked for, or if no 17×17 patch was counted.
@@ -78,8 +81,63 @@ pub struct ChannelStatistics {
     pub stddev: Option<f64>,
     /// How many samples were NaN or infinite.
     pub non_finite: u64,
-    /// If asked for, 256 counts over the given span, the integers' range or 0 to 1. The end bins take the rest.
+    /// If asked for, 256 counts over `histogram_range`, the integers' range or 0 to 1. The end bins take the rest.
     pub histogram: Option<Vec<u64>>,
+    /// The values that the histogram spans, if those were given or are a map's least and largest.
+    pub histogram_range: Option<[f64; 2]>,
     /// Those that were asked for, in that order.
     pub percentiles: Vec<Percentile>,
+}
+
+impl Statistics {
+    /// Takes in the pixels of another image, or of another part of this one, that has the same channels.
+    pub fn pool(&mut self, other: Self) {
+        for (own, channel) in self.channels.iter_mut().zip(other.channels) {
+            merge(own, channel, [self.count, other.count]);
+        }
+        self.count += other.count;
+        if let Some((own, other)) = self.class.as_mut().zip(other.class) {
+            own.pool(other);
+        }
+    }
+}
+
+impl Class {
+    fn pool(&mut self, other: Self) {
+        let share = other.area as f64 / (self.area + other.area) as f64;
+        self.area += other.area;
+        for axis in 0..2 {
+            self.center[axis] += share * (other.center[axis] - self.center[axis]);
+            let end = |class: &Self| class.bounds[axis] + class.bounds[axis + 2];
+            let end = end(self).max(end(&other));
+            self.bounds[axis] = self.bounds[axis].min(other.bounds[axis]);
+            self.bounds[axis + 2] = end - self.bounds[axis];
+        }
+    }
+}
+
+/// Joins the deviations by Chan's formula, which takes no difference of large sums.
+fn merge(own: &mut ChannelStatistics, other: ChannelStatistics, counts: [u64; 2]) {
+    let [own_count, other_count] =
+        [counts[0] - own.non_finite, counts[1] - other.non_finite].map(|count| count as f64);
+    let count = own_count + other_count;
+    let squares = |channel: &ChannelStatistics, count: f64| channel.stddev.unwrap_or(0.0).powi(2) * count;
+    let apart = own.mean.zip(other.mean).map_or(0.0, |(own, other)| own - other);
+    let spread = squares(own, own_count)
+        + squares(&other, other_count)
+        + apart * apart * own_count * other_count / count;
+    own.min = own.min.into_iter().chain(other.min).reduce(f64::min);
+    own.max = own.max.into_iter().chain(other.max).reduce(f64::max);
+    own.exact_sum = own.exact_sum.into_iter().chain(other.exact_sum).reduce(|own, other| own + other);
+    own.sum = own.exact_sum.map(|sum| sum as f64).or(own
+        .sum
+        .into_iter()
+        .chain(other.sum)
+        .reduce(|own, other| own + other));
+    own.mean = own.sum.map(|sum| sum / count);
+    own.stddev = own.sum.map(|_| (spread / count).sqrt());
+    own.non_finite += other.non_finite;
+    for (own, other) in own.histogram.iter_mut().flatten().zip(other.histogram.into_iter().flatten()) {
+        *own += other;
+    }
 }

@@ -20,7 +20,7 @@ pub enum Warning {
     /// The CPU did work that was meant for the GPU, for this reason.
     UsingCpu(Message),
     /// So many NaN or infinite samples were left out, in the first frame that had any.
-    NonFinite { count: u64, frame: Option<usize> },
+    NonFinite { count: Option<u64>, frame: Option<usize> },
     /// The format holds one frame of the several that there are.
     OneFrameOnly {
         #[serde(deserialize_with = "name::deserialize")]
@@ -123,9 +123,10 @@ impl Warning {
             Self::Loss(loss) => loss.message(),
             Self::UsingCpu(cause) => message!["using the CPU: ", cause.clone()],
             Self::NonFinite { count, frame } => {
-                let noun = if *count == 1 { "sample was" } else { "samples were" };
+                let noun = if *count == Some(1) { "sample was" } else { "samples were" };
                 let place =
                     frame.map(|frame| format!(" in frame {frame}, the first with any")).unwrap_or_default();
+                let count = count.map_or("some".into(), |count| count.to_string());
                 format!("{count} NaN or infinite {noun} left out of the blur{place}").into()
             }
             Self::OneFrameOnly { format, extension, total } => {

@@ -100,6 +100,8 @@ pub(crate) struct Annotations {
     pub coordinates: Option<Coordinates>,
     /// The one frame that they are on.
     pub frame: Option<usize>,
+    /// The number of masks in the stack that this one is from.
+    pub stack_length: Option<usize>,
     /// Whether they were found by the input's name. On a still, their frame then says only where it came from.
     pub names_file: bool,
     /// The empty file that they stand for, if it was named by itself. That suits one picture, and no sequence.

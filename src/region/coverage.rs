@@ -1,7 +1,7 @@
 //! Turns a patch of a region into coverage, on either device.
 
 use super::covered::Covered;
-use super::patch::{Patch, Spread};
+use super::patch::{Patch, Seen, Spread};
 use super::{cpu, cuda};
 use crate::convolution;
 use crate::convolution::filter::Filter;
@@ -44,6 +44,11 @@ pub fn cover_plane(backend: &Backend, patch: &Patch, subsampling: [usize; 2]) ->
     }
     if let Some(feather) = patch.feather {
         spread(backend, &mut coverage, Spread { fade: feather.fade / subsampling[0] as f32, ..feather })?;
+    }
+    if let Some(Seen { window: seen, .. }) = patch.seen {
+        let kept = window.within(seen).expect("the patch reaches into it");
+        coverage = backend.crop(&coverage, kept.relative_to(window.start))?;
+        window = kept.relative_to(seen.start);
     }
     Ok(Covered { window, coverage })
 }

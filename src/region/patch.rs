@@ -42,6 +42,16 @@ pub struct Patch {
     pub feather: Option<Spread>,
     /// The longer side of the shapes' bounds, without their feather.
     pub longer_side: usize,
+    /// It is set if the planes hold only a part of the image.
+    pub seen: Option<Seen>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Seen {
+    /// The window of the image that the planes hold.
+    pub window: Window,
+    /// The top left of the patch's own window, before it was cut down to what is near that.
+    pub corner: [usize; 2],
 }
 
 /// Which shapes share a window.
@@ -215,7 +225,16 @@ impl Patch {
             is_hard: false,
             feather: None,
             longer_side: 0,
+            seen: None,
         }
+    }
+
+    /// Returns it for planes that hold only this window of the image, if it reaches into that.
+    pub fn seen_through(&self, seen: Window) -> Option<Self> {
+        let spreads = self.mask_pad.iter().chain(&self.feather);
+        let margin = spreads.map(|spread| (spread.solid + spread.fade).ceil() as usize + 1).sum();
+        let window = self.window.within(seen)?.grown([margin; 2], self.window).within(self.window)?;
+        Some(Self { window, seen: Some(Seen { window: seen, corner: self.window.start }), ..self.clone() })
     }
 
     fn joined(mut self, other: Self) -> Self {
@@ -318,9 +337,15 @@ fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Option<Patch> {
     })
 }
 
-/// Returns a mask's alpha, or its luma, as 16-bit grey.
+/// Returns a mask's alpha, or its luma, as 16-bit grey. One that holds only 0 and 1 is on or off.
 pub fn coverage_of(mask: &Image) -> Result<Image> {
-    levels_of(mask, mask.channels().has_alpha())
+    let mut coverage = levels_of(mask, mask.channels().has_alpha())?;
+    let one = (f32::from(WHOLE) / mask.depth().full_scale()) as u16;
+    let is_on_or_off = |level: &u16| *level == 0 || *level == one;
+    if one < WHOLE && !mask.channels().has_alpha() && coverage.data().par_iter().all(is_on_or_off) {
+        coverage.data_mut::<u16>()?.iter_mut().for_each(|level| *level *= WHOLE / one);
+    }
+    Ok(coverage)
 }
 
 /// Returns an image's alpha if that is wanted, and otherwise its luma, as 16-bit grey.

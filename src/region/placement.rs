@@ -23,8 +23,19 @@ pub struct Placement {
     pub pixel_aspect: [u32; 2],
     /// The depth that the user knows it to have, and so gives sample values in. A last step may get a deeper one.
     pub stated_depth: Depth,
+    pub meaning: Meaning,
     /// What this step has found in the frame's pixels, once it has looked.
     pub finding: Option<Finding>,
+}
+
+/// What a frame's samples are, as far as that bears on its pixel type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Meaning {
+    Light,
+    /// They are a map's numbers, to which no alpha is added.
+    Measurements,
+    /// One of those numbers stands for no data.
+    WithNoData,
 }
 
 /// What a step must know for its plan, and only the pixels can tell.
@@ -47,6 +58,7 @@ impl Placement {
             has_backdrop: false,
             pixel_aspect: SQUARE,
             stated_depth: shape.depth,
+            meaning: Meaning::Light,
             finding: None,
         }
     }

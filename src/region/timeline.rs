@@ -29,9 +29,11 @@ impl Region {
             .split_at(self.annotations.partition_point(|annotations| annotations.frame.is_none()));
         let (first, last) = frame.map_or(0..=usize::MAX, |frame| self.held_frames(frame)).into_inner();
         let start = timed.partition_point(|annotations| annotations.frame < Some(first));
-        always
-            .iter()
-            .chain(timed[start..].iter().take_while(move |annotations| annotations.frame <= Some(last)))
+        let held = timed[start..].iter().take_while(move |annotations| annotations.frame <= Some(last));
+        // A stack of masks misses no frame, so none of them is held.
+        always.iter().chain(
+            held.filter(move |annotations| annotations.stack_length.is_none() || annotations.frame == frame),
+        )
     }
 
     /// Returns the shapes that these annotations have on a frame. If the region `hides` them, they are grown to
@@ -105,6 +107,11 @@ impl Region {
             .filter(|_| frames > 1)
         {
             return Err(Error::new(ErrorKind::Corrupt, format!("{file} is empty; did the tracker fail?")));
+        }
+        for Annotations { stack_length, size, .. } in &self.annotations {
+            if let (Some(masks), Some((_, name))) = (stack_length.filter(|&masks| masks != frames), size) {
+                return Err(Error::unsupported(format!("{name} has {masks} frames, and this has {frames}")));
+            }
         }
         let Some(Annotations { frame: Some(frame), figures, names_file, .. }) = self.annotations.last()
         else {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::backlog::Backlog;
-use super::source::{Opened, SourceFrame};
+use super::engine::Engine;
+use super::source::Opened;
+use super::source_frame::SourceFrame;
 use super::task::Task;
-use crate::error::{Error, Result};
-use crate::image::Shape;
+use super::windows::Windows;
+use crate::error::Result;
 use crate::image::transform::Transform;
-use crate::message::{Setting, message};
-use crate::ops::Step;
 use crate::region::placement::Finding;
 use crate::sequence::Sequence;
 use crate::step::frame::{Frame, Frames};
@@ -19,7 +19,8 @@ use crate::step::session::Session;
 use crate::step::stage::Stage;
 
 pub struct Chain<'a> {
-    task: &'a Task<'a>,
+    engine: &'a Engine,
+    task: &'a Task,
     session: &'a Session<'a>,
     /// The plan for the first frame.
     pub plan: Arc<Plan>,
@@ -32,7 +33,13 @@ pub struct Chain<'a> {
 type Replan<'a> = Box<dyn Fn(&Plan, usize, Finding) -> Result<Plan> + 'a>;
 
 impl<'a> Chain<'a> {
-    pub fn new(task: &'a Task, session: &'a Session, plan: Arc<Plan>, makes_video: bool) -> Self {
+    pub fn new(
+        engine: &'a Engine,
+        task: &'a Task,
+        session: &'a Session,
+        plan: Arc<Plan>,
+        makes_video: bool,
+    ) -> Self {
         let has_alpha_plane = task.source.stream().is_some_and(|stream| stream.has_alpha_plane);
         let takes_planes = |(operation, effect): (&dyn Operation, &Effect)| {
             // An average of the planes one by one would bring out the colour of transparent pixels.
@@ -42,9 +49,9 @@ impl<'a> Chain<'a> {
         let keeps_planes =
             makes_video && task.pipeline.operations().into_iter().zip(&plan.effects).all(takes_planes);
         let replan = Box::new(|plan: &Plan, index, finding| {
-            plan.having_found(&task.pipeline.operations(), index, finding, task.options.max_pixels)
+            plan.having_found(&task.pipeline.operations(), index, finding, task.frame_limit())
         });
-        Self { task, session, plan, backlog: Backlog::default(), keeps_planes, replan }
+        Self { engine, task, session, plan, backlog: Backlog::default(), keeps_planes, replan }
     }
 
     /// Returns the source's frame at which the chain must start to make this one of its own.
@@ -58,12 +65,27 @@ impl<'a> Chain<'a> {
 
     /// Returns what the steps make of the source's frames from this one on.
     pub fn start<'task: 'a>(&'a self, opened: Opened<'task>, first: usize) -> Result<Frames<'a>> {
-        let mut frames = self.planned(opened, first)?;
-        for (index, operation) in self.task.pipeline.operations().into_iter().enumerate() {
+        let windowed = self.task.route().windowed;
+        let mut frames = match windowed {
+            Some(steps) => self.joined(opened, steps),
+            None => self.planned(opened, first)?,
+        };
+        for (index, operation) in
+            self.task.pipeline.operations().into_iter().enumerate().skip(windowed.unwrap_or(0))
+        {
             let stage = Stage { session: self.session, index, name: operation.name(), replan: &self.replan };
             frames = operation.run(stage, frames)?;
         }
         Ok(frames.then(|_, frame| Ok(with_moves_noted(frame))))
+    }
+
+    /// Returns what so many of the first steps make of each page in windows.
+    fn joined<'task: 'a>(&'a self, opened: Opened<'task>, steps: usize) -> Frames<'a> {
+        Sequence::new(opened.header.frames, move |index| {
+            let mut windows = Windows::open(self.engine, self.session, self.task, &opened, index, steps)?;
+            let frame = SourceFrame::upload(self.session, windows.joined()?)?;
+            Ok(Some(frame.planned(windows.plan, windows.number)))
+        })
     }
 
     /// Returns the source's frames on the session's device, each with its plan.
@@ -84,27 +106,21 @@ impl<'a> Chain<'a> {
                 Some(shared) if total == Some(1) => shared.get(session, || source(index))?,
                 _ => source(index)?,
             };
-            let Some(SourceFrame { buffer, bands, original, metadata }) = frame else {
+            let Some(frame) = frame else {
                 return task.check_length(index).map(|()| None);
             };
             if let Some(number) = first_number {
                 session.outcome.borrow_mut().frames = number..number + index + 1;
             }
             // The pages of a stack may differ in shape.
-            let is_new = buffer.shape() != plan.source || (has_timed_labels && index > 0);
+            let is_new = frame.buffer.shape() != plan.source || (has_timed_labels && index > 0);
             if is_new {
-                check_not_a_copy(task, index, buffer.shape(), self.plan.source)?;
-                plan = task.plan_for(place(buffer.shape(), index), total)?;
+                plan = task.plan_of_frame(place(frame.buffer.shape(), index), total, index)?;
             }
             if is_new || index == 0 {
-                for effect in &plan.effects {
-                    effect.warnings.iter().for_each(|warning| session.warn(warning.clone()));
-                    session.note_losses(effect.loss.clone());
-                }
+                session.note_plan(&plan);
             }
-            let number = (total != Some(1)).then_some(index);
-            let source = plan.keeps_source.then(|| buffer.clone());
-            Ok(Some(Frame { buffer, bands, number, original, source, metadata, plan: plan.clone() }))
+            Ok(Some(frame.planned(plan.clone(), (total != Some(1)).then_some(index))))
         }))
     }
 }
@@ -121,25 +137,4 @@ fn with_moves_noted(mut frame: Frame) -> Frame {
         }
     }
     frame
-}
-
-/// A page with the first one's proportions at another size may be a level of a pyramid, on which shapes
-/// in pixels would miss what they are to hide.
-fn check_not_a_copy(task: &Task, index: usize, own: Shape, first: Shape) -> Result<()> {
-    let skew = (own.width * first.height).abs_diff(own.height * first.width);
-    let is_scaled = own.width != first.width
-        && own.height != first.height
-        && skew <= own.width.max(first.width) + own.height.max(first.height);
-    let mut changing = task.pipeline.steps.iter().filter(|step| !matches!(step, Step::Reduce(_)));
-    if is_scaled && changing.any(|step| step.operation().regions().iter().any(|region| region.is_in_pixels()))
-    {
-        let Shape { width, height, .. } = own;
-        return Err(Error::unsupported(message![
-            format!(
-                "page {index} may be a {width}×{height} copy of the first, which shapes in pixels would miss; give them in %, or pick a page with "
-            ),
-            Setting::Frame
-        ]));
-    }
-    Ok(())
 }

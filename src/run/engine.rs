@@ -1,7 +1,9 @@
 //! Chooses the device, starts it, and falls back from it.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
@@ -26,6 +28,18 @@ pub enum Device {
     Gpu,
     /// The CPU. The driver is never loaded.
     Cpu,
+}
+
+/// How far a task has come.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The number that it has made.
+    pub done: usize,
+    /// The number that it expects to make, or 0.
+    pub expected: usize,
+    /// What it counts, in the plural: a sequence's frames, or the windows of a large picture.
+    pub unit: &'static str,
 }
 
 /// The most files on the GPU at once. More threads than this take turns.
@@ -75,8 +89,7 @@ pub struct Engine {
     /// Why the GPU was given up after it had started.
     fault: OnceLock<Unavailable>,
     warned: AtomicBool,
-    /// The frames that the latest task has made, and the number that it expects to, or 0.
-    pub(crate) progress: [AtomicUsize; 2],
+    progress: Mutex<Progress>,
     pub(crate) delegate: Option<Box<dyn Delegate>>,
     /// The name of the delegate's GPU, once it has run a task there.
     pub(crate) delegates_gpu: OnceLock<String>,
@@ -149,9 +162,16 @@ impl Engine {
         }
     }
 
-    /// Returns the frames that its latest task has made, and the number that it expects to, or 0.
-    pub fn progress(&self) -> [usize; 2] {
-        self.progress.each_ref().map(|count| count.load(Relaxed))
+    /// Returns how far its latest task has come.
+    pub fn progress(&self) -> Progress {
+        *self.progress.lock().unwrap()
+    }
+
+    pub(crate) fn note_progress(&self, done: usize, expected: usize, unit: &'static str) {
+        // Of many tasks at once, any one's will do.
+        if let Ok(mut progress) = self.progress.try_lock() {
+            *progress = Progress { done, expected, unit };
+        }
     }
 
     /// Waits for the GPU to start. Returns `None` if the CPU is to do the work.

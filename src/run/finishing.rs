@@ -8,7 +8,9 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::interface::{Encoded, Remarks};
 use crate::codec::metadata::fit::Fitting;
-use crate::codec::{fit, jpeg};
+use crate::codec::tiff::storage::Storage;
+use crate::codec::tiff::writer::CodedPage;
+use crate::codec::{fit, jpeg, tiff};
 use crate::convolution::resample::ResizeFilter;
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
@@ -29,6 +31,8 @@ pub enum Finished {
     Nothing,
     /// Its pixels, with the reason if the GPU's encoder declined them.
     Pixels(Image, Option<Declined>),
+    /// A page of a TIFF, whose metadata is still to be fitted.
+    Page(CodedPage),
     Encoded {
         shape: Shape,
         metadata: Arc<Metadata>,
@@ -90,6 +94,9 @@ pub fn bare_pixels(session: &Session, frame: Frame) -> Result<Buffer> {
 /// Finishes a frame that is to be a file of its own. `jpeg` is its source's bytes, if that is one.
 pub fn for_still(session: &Session, frame: Frame, format: Format, jpeg: Option<&[u8]>) -> Result<Finished> {
     let shape = frame.buffer.shape();
+    if format == Format::Tiff {
+        return for_tiff(session, frame, None);
+    }
     if let Some(file) = jpeg
         && format == Format::Jpeg
         && !frame.plan.effects.iter().any(|effect| effect.changes_pixels)
@@ -120,10 +127,36 @@ pub fn for_still(session: &Session, frame: Frame, format: Format, jpeg: Option<&
     Ok(Finished::Pixels(download_square(session, frame)?, declined))
 }
 
+/// Finishes a page of a TIFF, or a window of one that has chunks of this size.
+pub fn for_tiff(session: &Session, frame: Frame, chunk: Option<[usize; 2]>) -> Result<Finished> {
+    let Backend::Cuda(stream) = session.backend() else {
+        return Ok(Finished::Pixels(download_square(session, frame)?, None));
+    };
+    let start = Instant::now();
+    let raster = &frame.metadata.raster;
+    let storage = Storage::new(frame.buffer.shape(), frame.bands.len(), raster, chunk);
+    let planes: Vec<_> = [&frame.buffer].into_iter().chain(&frame.bands).map(Buffer::gpu).collect();
+    let attempt = match check_fits(&frame, Format::Tiff, session.options)? {
+        Ok(()) => tiff::cuda::encode::code(&stream, &planes, storage, raster)?,
+        Err(reason) => Err(reason),
+    };
+    Ok(match attempt {
+        Ok(coded) => {
+            session.add_time_since(start, "encode on the GPU".into());
+            Finished::Page(CodedPage { coded, metadata: frame.metadata })
+        }
+        Err(reason) => Finished::Pixels(download_square(session, frame)?, Some(reason)),
+    })
+}
+
 /// Declines a frame unless the format holds its pixels as they are.
 fn check_fits(frame: &Frame, format: Format, options: &FileOptions) -> Result<Attempt<()>> {
     let shape = frame.buffer.shape();
-    let fits = frame.bands.is_empty()
+    let raster = &frame.metadata.raster;
+    let is_plain = frame.bands.is_empty() && raster.bits.is_none() && !raster.is_inverted;
+    let fits = (is_plain || format.writer()?.holds_rasters)
+        && (frame.metadata.palette.is_none()
+            || format == Format::Tiff && fit::holds_palette(&frame.metadata, format))
         && frame.metadata.video.is_none()
         && fit::check_size(shape, format).is_ok()
         && !fit::needs_srgb(shape, &frame.metadata, format, options)

@@ -70,6 +70,7 @@ impl<'a> Output<'a> {
             Arrangement::Numbered(format, _) | Arrangement::Still(format, _) => {
                 return finishing::for_still(self.session, frame, format, self.jpeg);
             }
+            Arrangement::Sequence(Format::Tiff, _) => return finishing::for_tiff(self.session, frame, None),
             Arrangement::Memory | Arrangement::Video(..) => finishing::download(self.session, frame),
             Arrangement::Joined(..) | Arrangement::Sequence(..) => {
                 finishing::download_square(self.session, frame)
@@ -109,6 +110,9 @@ impl<'a> Output<'a> {
             Arrangement::Video(format, destination) => of_all(format).write_video(frames, destination)?,
             Arrangement::Joined(format, destination) => {
                 of_one(format, false).write_joined(frames, destination)?
+            }
+            Arrangement::Sequence(Format::Tiff, destination) => {
+                of_all(Format::Tiff).write_stack(frames, destination)?
             }
             Arrangement::Sequence(format, destination) => {
                 of_all(format).write_sequence(frames, destination)?

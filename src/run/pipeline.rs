@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::image::Depth;
+use crate::image::codes::Handling;
 use crate::ops::Step;
 use crate::ops::convert::Convert;
 use crate::ops::mask::Mask;
@@ -110,6 +111,11 @@ impl Pipeline {
 
     pub(crate) fn operations(&self) -> Vec<&dyn Operation> {
         self.steps.iter().map(Step::operation).collect()
+    }
+
+    /// Returns the most that any step does with the samples.
+    pub(crate) fn handling(&self) -> Handling {
+        self.operations().into_iter().map(Operation::handling).fold(Handling::Moves, Handling::max)
     }
 
     pub(crate) fn measures(&self) -> bool {

@@ -1,7 +1,6 @@
 //! Sends a task to a delegate, and serves one. Both ends are the same build, so the messages are free to change.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 use std::time::Instant;
@@ -11,15 +10,15 @@ use serde::{Deserialize, Serialize};
 use super::delegate::Delegate;
 use super::engine::{Device, Engine};
 use super::pipeline::Pipeline;
-use super::sink::{BUFFER_BYTES, Destination, Sink};
-use super::source::Source;
+use super::sink::{OpenFile, Sink};
+use super::source::{Opened, Source};
 use super::task::Task;
-use crate::codec::failure::write_error;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::InputFile;
 use crate::error::{Error, Result};
 use crate::image::Shape;
+use crate::image::metadata::Metadata;
 use crate::ops::mask::Mask;
 use crate::ops::voxelize::Voxelize;
 use crate::outcome::Outcome;
@@ -63,8 +62,17 @@ impl Engine {
         // A request holds a picture's pixels, and not their colour space.
         let pictures =
             task.pipeline.regions().flat_map(|region| &region.annotations).flat_map(|own| &own.mask);
-        let has_colours = pictures.into_iter().any(|picture| picture.metadata().colour != Default::default());
+        let needs_metadata =
+            |own: &Metadata| own.colour != Default::default() || own.raster.distinct.is_some();
+        let has_colours = pictures.into_iter().any(|picture| needs_metadata(picture.metadata()));
+        // Windows take long enough to show progress and to be stopped, and overviews need room beside the output.
+        let is_long = |(opened, _): (Opened, _)| {
+            task.route().windowed.is_some()
+                || opened.pages().is_some_and(|(_, page)| page.overviews.is_some())
+        };
+        let is_tiff = task.source.input().is_some_and(|input| input.format == Some(Format::Tiff));
         if has_lookups
+            || is_tiff && task.open().is_ok_and(is_long)
             || has_colours
             || task.shared.is_some()
             || task.source.stream().is_some()
@@ -150,39 +158,11 @@ impl Engine {
             }
         };
         let output = match output {
-            Some(kind) => Some(CallersFile { kind, file: files.next()? }),
+            Some(kind) => Some((kind.format, OpenFile::new(files.next()?, kind.replaces_input))),
             None => None,
         };
-        let sink = output.as_ref().map_or(Sink::Nowhere, |output| Sink::File(output.kind.format, output));
+        let sink = output.as_ref().map_or(Sink::Nowhere, |(format, file)| Sink::File(*format, file));
         let outcome = self.execute(&Task::new(source, pipeline, &options), sink).ok()?;
         postcard::to_stdvec(&Reply { gpu_name: self.gpu_name().ok()?.map(String::from), outcome }).ok()
-    }
-}
-
-/// A temporary file that the caller made, and will put in its place.
-struct CallersFile {
-    kind: OutputKind,
-    file: File,
-}
-
-impl Destination for CallersFile {
-    fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
-        self.write_file(&mut |file| {
-            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
-            contents(&mut out)?;
-            out.flush().map_err(write_error)
-        })
-    }
-
-    fn write_file(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
-        contents(&self.file)
-    }
-
-    fn replaces_input(&self) -> bool {
-        self.kind.replaces_input
-    }
-
-    fn blame(&self, error: Error) -> Error {
-        error
     }
 }

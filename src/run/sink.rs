@@ -1,8 +1,9 @@
 //! Where frames go, and what can be refused before there are any.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 
+use crate::codec::failure::write_error;
 use crate::codec::file_options::FileOptions;
 use crate::codec::fit;
 use crate::codec::format::Format;
@@ -38,6 +39,10 @@ pub trait Destination {
     fn write_stream(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
         self.write_file(contents)
     }
+    /// Returns a file with no name, on a disk that has room for such an output.
+    fn scratch_file(&self) -> Result<File> {
+        tempfile::tempfile().map_err(|error| Error::io("make a temporary file", &error))
+    }
     fn is_pipe(&self) -> bool {
         false
     }
@@ -45,6 +50,50 @@ pub trait Destination {
     fn replaces_input(&self) -> bool;
     /// Names it in an error that names no file yet.
     fn blame(&self, error: Error) -> Error;
+}
+
+/// A temporary file, which something else will put in an output's place.
+pub struct OpenFile<'a> {
+    pub file: File,
+    replaces_input: bool,
+    /// That output, unless another process has it.
+    output: Option<&'a dyn Destination>,
+}
+
+impl<'a> OpenFile<'a> {
+    pub fn new(file: File, replaces_input: bool) -> Self {
+        Self { file, replaces_input, output: None }
+    }
+
+    pub fn in_place_of(output: &'a dyn Destination) -> Result<Self> {
+        let file = output.scratch_file().map_err(|error| output.blame(error))?;
+        Ok(Self { file, replaces_input: output.replaces_input(), output: Some(output) })
+    }
+}
+
+impl Destination for OpenFile<'_> {
+    fn write(&self, contents: &mut dyn FnMut(&mut dyn Write) -> Result<()>) -> Result<()> {
+        self.write_file(&mut |file| {
+            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+            contents(&mut out)?;
+            out.flush().map_err(write_error)
+        })
+    }
+
+    fn write_file(&self, contents: &mut dyn FnMut(&File) -> Result<()>) -> Result<()> {
+        contents(&self.file).map_err(|error| self.blame(error))
+    }
+
+    fn replaces_input(&self) -> bool {
+        self.replaces_input
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        match self.output {
+            Some(output) => output.blame(error),
+            None => error,
+        }
+    }
 }
 
 pub trait NumberedFiles {

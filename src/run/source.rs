@@ -1,24 +1,27 @@
 //! Where frames come from: an image or an array in memory, a file, a stream, a drawn mask or a mesh.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use super::backlog::Backlog;
+use super::source_frame::SourceFrame;
 use crate::codec::failure::Attempt;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::{self, InputFile, Opening};
 use crate::codec::interface::{Decoded, Header, Reader, Undecoded};
 use crate::codec::mesh;
+use crate::codec::tiff::page::Page;
+use crate::codec::tiff::pages::Pages;
 use crate::color::yuv;
+use crate::device::Backend;
 use crate::device::strided::ArrayView;
-use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::video::{BT_709, Clip, SQUARE};
 use crate::image::orientation::Orientation;
+use crate::image::window::Window;
 use crate::image::{Image, Shape};
 use crate::ops::mask::plan::MaskPlan;
 use crate::ops::mask::{self, Mask};
@@ -28,7 +31,7 @@ use crate::ops::voxelize::slicer::Slicer;
 use crate::outcome::Outcome;
 use crate::outcome::warning::Warning;
 use crate::region::patch::Patch;
-use crate::region::placement::Placement;
+use crate::region::placement::{Meaning, Placement};
 use crate::step::session::{Session, on_cpu};
 use crate::video::stream::{FRAMES_AHEAD, FrameStream};
 use crate::video::{self, Joined};
@@ -63,10 +66,22 @@ pub struct Opened<'a> {
 enum Feed<'a> {
     Image(&'a Image),
     Array(ArrayView),
-    File { reader: Reader<'a>, ahead: Option<Ahead<'a>> },
+    File {
+        reader: Reader<'a>,
+        ahead: Option<Ahead<'a>>,
+    },
+    /// A TIFF, with the first page that is read.
+    Pages {
+        pages: Pages<'a>,
+        page: Page<'a>,
+        ahead: Option<Decoded>,
+    },
     Stream(&'a FrameStream),
     Drawing(MaskPlan, Option<Patch>),
-    Mesh { grid: Grid, warnings: Vec<Warning> },
+    Mesh {
+        grid: Grid,
+        warnings: Vec<Warning>,
+    },
 }
 
 /// The first frame of a file, as far as the host has taken it.
@@ -74,53 +89,6 @@ enum Feed<'a> {
 enum Ahead<'a> {
     Decoded(Decoded),
     ForGpu(Undecoded<'a>),
-}
-
-/// A still that several tasks take in turn, so that only the first decodes it. Each waits for the GPU before it ends, so
-/// the next may use the frame on another stream.
-#[derive(Clone, Default)]
-pub struct SharedFrame(Arc<Mutex<Option<KeptFrame>>>);
-
-#[derive(Clone)]
-struct KeptFrame {
-    frame: SourceFrame,
-    losses: Vec<Loss>,
-}
-
-impl SharedFrame {
-    pub fn is_ready(&self) -> bool {
-        self.0.lock().unwrap().is_some()
-    }
-
-    /// Returns the frame if an earlier task has left it on the device that this task uses, and otherwise makes it.
-    pub fn get(
-        &self,
-        session: &Session,
-        make: impl FnOnce() -> Result<Option<SourceFrame>>,
-    ) -> Result<Option<SourceFrame>> {
-        let backend = session.backend();
-        let known = self.0.lock().unwrap().clone();
-        if let Some(KeptFrame { frame, losses }) =
-            known.filter(|known| matches!(known.frame.buffer, Buffer::Cuda(_)) == backend.is_gpu())
-        {
-            session.note_losses(losses);
-            return Ok(Some(frame));
-        }
-        let frame = make()?;
-        backend.finish()?;
-        *self.0.lock().unwrap() =
-            frame.clone().map(|frame| KeptFrame { frame, losses: session.losses.borrow().clone() });
-        Ok(frame)
-    }
-}
-
-/// A frame on its device, as its source made it.
-#[derive(Clone)]
-pub struct SourceFrame {
-    pub buffer: Buffer,
-    pub bands: Vec<Buffer>,
-    pub original: Option<Image>,
-    pub metadata: Arc<Metadata>,
 }
 
 impl Source {
@@ -184,6 +152,11 @@ impl Source {
         let (mut header, feed) = match self {
             Self::Image(image) => (still(image.shape()), Feed::Image(image)),
             Self::Array(view) => (still(view.shape), Feed::Array(*view)),
+            Self::File(input) if input.format == Some(Format::Tiff) => {
+                let pages = Pages::find(input.image_parts()?.1)?;
+                let (page, header) = pages.first(options)?;
+                (header, Feed::Pages { pages, page, ahead: None })
+            }
             Self::File(input) => {
                 let reader = input.reader(options)?;
                 (reader.header, Feed::File { reader, ahead: None })
@@ -211,8 +184,11 @@ impl Source {
         let mut is_picked = false;
         let mut outcome = Outcome::default();
         let source_frames = header.frames;
-        let orientation =
-            if let Feed::File { reader, .. } = &feed { reader.orientation } else { Orientation::UPRIGHT };
+        let orientation = match &feed {
+            Feed::File { reader, .. } => reader.orientation,
+            Feed::Pages { page, .. } => page.orientation,
+            _ => Orientation::UPRIGHT,
+        };
         if options.frame.is_some() {
             first = options.only_frame(header.frames)?;
             is_picked = header.frames != Some(1);
@@ -226,13 +202,27 @@ impl Source {
 }
 
 impl<'a> Opened<'a> {
+    /// Returns a TIFF's pages, and the first that will come.
+    pub fn pages(&self) -> Option<(&Pages<'a>, &Page<'a>)> {
+        if let Feed::Pages { pages, page, .. } = &self.feed { Some((pages, page)) } else { None }
+    }
+
     /// Returns how a frame of this shape, which comes after so many others, lies in the source.
     pub fn placing(&self) -> impl Fn(Shape, usize) -> Placement + use<> {
         let first = self.first;
         let orientation = self.orientation;
         let is_still = self.source_frames == Some(1);
         let pixel_aspect = if let Feed::Stream(stream) = self.feed { stream.pixel_aspect } else { SQUARE };
+        let page = self.pages().map(|(_, page)| page);
+        let masked_depth = page.and_then(|page| page.metadata.raster.masked_depth());
+        let meaning = match page.filter(|page| page.holds_measurements()) {
+            Some(page) if page.metadata.raster.nodata.is_some() => Meaning::WithNoData,
+            Some(_) => Meaning::Measurements,
+            None => Meaning::Light,
+        };
         move |shape, index| Placement {
+            meaning,
+            stated_depth: masked_depth.unwrap_or(shape.depth),
             frame: (!is_still).then_some(first + index),
             orientation,
             pixel_aspect,
@@ -243,10 +233,12 @@ impl<'a> Opened<'a> {
     /// Returns what is known so far to be left out of the first frame.
     pub fn losses(&self) -> Vec<Loss> {
         match &self.feed {
-            Feed::File { ahead: Some(Ahead::Decoded(decoded)), .. } => {
+            Feed::File { ahead: Some(Ahead::Decoded(decoded)), .. }
+            | Feed::Pages { ahead: Some(decoded), .. } => {
                 [&decoded.losses[..], &decoded.image.metadata().left_out].concat()
             }
             Feed::File { ahead: Some(Ahead::ForGpu(undecoded)), .. } => undecoded.metadata.left_out.clone(),
+            Feed::Pages { page, .. } => [&page.losses[..], &page.metadata.left_out].concat(),
             _ => Vec::new(),
         }
     }
@@ -254,8 +246,15 @@ impl<'a> Opened<'a> {
     /// Does the host's part of reading the first frame, which can overlap the start of CUDA. If the
     /// work `may_use_gpu`, that part is as small as the GPU's decoder allows.
     pub fn read_ahead(&mut self, options: &FileOptions, may_use_gpu: bool) -> Result<()> {
-        let Feed::File { reader, ahead } = &mut self.feed else { return Ok(()) };
         let start = Instant::now();
+        if let Feed::Pages { page, ahead, .. } = &mut self.feed {
+            let offer = may_use_gpu.then(|| page.offer_to_gpu().and(options.offer_to_gpu(page.shape)));
+            if !matches!(offer, Some(Ok(()))) {
+                *ahead = Some(page.read(Window::whole(page.shape))?.displayed()?);
+                self.outcome.add_time(on_cpu("decode", offer.and_then(Attempt::err)), start.elapsed());
+            }
+        }
+        let Feed::File { reader, ahead } = &mut self.feed else { return Ok(()) };
         let prepared = match may_use_gpu.then(|| options.offer_to_gpu(self.header.shape)) {
             Some(Ok(())) => reader.for_gpu(),
             Some(Err(declined)) if reader.has_gpu_decoder() => Some(Err(declined)),
@@ -284,7 +283,7 @@ impl<'a> Opened<'a> {
     {
         let first = self.first;
         Ok(match self.feed {
-            Feed::Image(image) => Box::new(move |_| upload(session, image.clone()).map(Some)),
+            Feed::Image(image) => Box::new(move |_| SourceFrame::upload(session, image.clone()).map(Some)),
             Feed::Array(view) => Box::new(move |_| {
                 // Nothing says whether an array's floats are linear light, so they go through no curve.
                 let metadata = Metadata { is_bare: view.shape.depth.is_float(), ..Metadata::default() };
@@ -292,7 +291,7 @@ impl<'a> Opened<'a> {
             }),
             Feed::Stream(stream) => Box::new(move |index| {
                 if let Some(image) = backlog.get(index) {
-                    return upload(session, image).map(Some);
+                    return SourceFrame::upload(session, image).map(Some);
                 }
                 let skipped = if index == 0 { Some(first) } else { None };
                 let Some(image) = read_stream(session, stream, skipped, keeps_planes)? else {
@@ -301,11 +300,20 @@ impl<'a> Opened<'a> {
                 if session.backend().is_gpu() {
                     backlog.keep(index, image.clone());
                 }
-                upload(session, image).map(Some)
+                SourceFrame::upload(session, image).map(Some)
             }),
             Feed::File { mut reader, mut ahead } => {
                 Box::new(move |index| read_file(session, &mut reader, ahead.take(), first + index))
             }
+            Feed::Pages { pages, mut page, mut ahead } => Box::new(move |index| {
+                if let Some(decoded) = ahead.take() {
+                    return SourceFrame::of_decoded(session, decoded).map(Some);
+                } else if index > 0 {
+                    page = pages.page(first + index, session.options)?;
+                    page.check_limit(session.options.max_pixels)?;
+                }
+                SourceFrame::of_page(session, &page, Window::whole(page.shape)).map(Some)
+            }),
             Feed::Drawing(plan, patch) => Box::new(move |_| {
                 let buffer =
                     session.timed("mask", |backend| mask::apply(backend, None, &plan, patch.as_ref()))?;
@@ -330,23 +338,6 @@ impl<'a> Opened<'a> {
 
 /// Makes the frame of an index, or returns `None` past the last. The indices must follow each other.
 pub type FrameMaker<'a> = Box<dyn FnMut(usize) -> Result<Option<SourceFrame>> + 'a>;
-
-impl SourceFrame {
-    fn new(buffer: Buffer, metadata: Metadata) -> Self {
-        Self { buffer, bands: Vec::new(), original: None, metadata: metadata.into() }
-    }
-}
-
-fn upload(session: &Session, image: Image) -> Result<SourceFrame> {
-    session.timed("upload", |backend| {
-        Ok(SourceFrame {
-            buffer: backend.upload(&image)?,
-            bands: image.bands.iter().map(|band| backend.upload(band)).collect::<Result<_>>()?,
-            metadata: image.metadata().clone(),
-            original: Some(image),
-        })
-    })
-}
 
 /// Returns a stream's next frame. For the first, so many are `skipped`, and it must exist.
 fn read_stream(
@@ -399,9 +390,7 @@ fn read_file(
         }
         _ => decode_on_cpu(None)?,
     };
-    let Some(Decoded { image, losses }) = decoded else { return Ok(None) };
-    session.note_losses(losses);
-    upload(session, image).map(Some)
+    decoded.map(|decoded| SourceFrame::of_decoded(session, decoded)).transpose()
 }
 
 /// Returns the warning for a conversion whose matrix the source does not state.

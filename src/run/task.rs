@@ -4,46 +4,77 @@ use std::sync::{Arc, OnceLock};
 
 use super::pipeline::Pipeline;
 use super::sink::{Origin, Sink};
-use super::source::{Opened, SharedFrame, Source};
+use super::source::{Opened, Source};
+use super::source_frame::SharedFrame;
+use super::windows::route::{self, Route};
 use crate::codec::file_options::FileOptions;
 use crate::codec::interface::Header;
+use crate::codec::tiff::page::MOST_PIXELS;
 use crate::error::{Error, Result};
+use crate::image::Shape;
 use crate::image::metadata::Metadata;
+use crate::message::{Setting, message};
+use crate::ops::Step;
 use crate::region::placement::Placement;
 use crate::step::plan::Plan;
 
-pub struct Task<'a> {
+pub struct Task {
     pub source: Source,
     /// It has this source's own labels and masks.
     pub pipeline: Pipeline,
-    pub options: &'a FileOptions,
+    pub options: FileOptions,
     /// Set if other tasks have the same source.
     pub shared: Option<SharedFrame>,
-    /// The plan for the shape in the source's header.
-    plan: OnceLock<Arc<Plan>>,
+    /// It is for the shape in the source's header.
+    route: OnceLock<Route>,
 }
 
-impl<'a> Task<'a> {
-    pub fn new(source: Source, mut pipeline: Pipeline, options: &'a FileOptions) -> Self {
+impl Task {
+    pub fn new(source: Source, mut pipeline: Pipeline, options: &FileOptions) -> Self {
         if let Some(depth) = options.depth {
             pipeline.round_to(depth);
         }
-        Self { source, pipeline, options, shared: None, plan: OnceLock::new() }
+        Self { source, pipeline, options: options.clone(), shared: None, route: OnceLock::new() }
     }
 
     /// Reads the source's header and makes the plan, which finds most of what can be wrong.
     pub fn open(&self) -> Result<(Opened<'_>, Arc<Plan>)> {
-        let opened = self.source.open(self.options).map_err(|error| self.blame(error))?;
-        if self.plan.get().is_none() {
+        let opened = self.source.open(&self.options).map_err(|error| self.blame(error))?;
+        if self.route.get().is_none() {
             opened.source_frames.map_or(Ok(()), |frames| self.check_length(frames))?;
-            _ = self.plan.set(self.plan_for(opened.placing()(opened.header.shape, 0), opened.header.frames)?);
+            self.pipeline.check()?;
+            let source = opened.placing()(opened.header.shape, 0);
+            let max_pixels = self.options.max_pixels;
+            let plan_within = |limit| {
+                Plan::new(&self.pipeline.operations(), source, opened.header.frames, limit).map(Arc::new)
+            };
+            let route = match opened.pages() {
+                Some((_, page)) => route::choose(page, &self.pipeline.steps, max_pixels, &plan_within),
+                None => plan_within(max_pixels).map(|plan| Route { plan, windowed: None }),
+            };
+            _ = self.route.set(route.map_err(|error| self.blame(error))?);
         }
-        Ok((opened, self.plan.get().expect("it was just set").clone()))
+        Ok((opened, self.route().plan.clone()))
     }
 
-    pub fn plan_for(&self, source: Placement, frames: Option<usize>) -> Result<Arc<Plan>> {
-        self.pipeline.check()?;
-        let plan = Plan::new(&self.pipeline.operations(), source, frames, self.options.max_pixels);
+    /// It must have been opened.
+    pub fn route(&self) -> &Route {
+        self.route.get().expect("it has been opened")
+    }
+
+    /// Returns the limit on the pixels of a frame, which in windows is never held whole.
+    pub fn frame_limit(&self) -> u64 {
+        if self.route().windowed.is_some() { MOST_PIXELS } else { self.options.max_pixels }
+    }
+
+    /// Plans for the frame that comes after so many others, of so many in all.
+    pub fn plan_of_frame(&self, source: Placement, frames: Option<usize>, index: usize) -> Result<Arc<Plan>> {
+        let first = &self.route().plan;
+        if index == 0 && source.shape == first.source {
+            return Ok(first.clone());
+        }
+        check_not_a_copy(self, index, source.shape, first.source)?;
+        let plan = Plan::new(&self.pipeline.operations(), source, frames, self.frame_limit());
         plan.map(Arc::new).map_err(|error| self.blame(error))
     }
 
@@ -68,11 +99,13 @@ impl<'a> Task<'a> {
     /// Finds what would stop it, short of running its steps. It decodes only a file that the GPU would not.
     pub fn check(&self, sink: Sink) -> Result<()> {
         let (mut opened, plan) = self.open()?;
-        opened.read_ahead(self.options, true).map_err(|error| self.blame(error))?;
+        if self.route().windowed.is_none() {
+            opened.read_ahead(&self.options, true).map_err(|error| self.blame(error))?;
+        }
         let mut losses = opened.losses();
         losses.extend(plan.effects.iter().filter_map(|effect| effect.loss.clone()));
         let metadata = Metadata { redacted: self.pipeline.redacts(), ..Metadata::default() };
-        sink.check(self.origin(&opened), &plan, losses, &metadata, self.options)
+        sink.check(self.origin(&opened), &plan, losses, &metadata, &self.options)
     }
 
     /// Names the input in an error that names no file yet.
@@ -98,4 +131,25 @@ pub fn peak_bytes(header: Header, plan: &Plan, on_gpu: bool) -> u64 {
         _ => decoding.saturating_add(plan.peak_bytes).saturating_add(encoding),
     };
     peak as u64
+}
+
+/// A page with the first one's proportions at another size may be a level of a pyramid, on which shapes
+/// in pixels would miss what they are to hide.
+fn check_not_a_copy(task: &Task, index: usize, own: Shape, first: Shape) -> Result<()> {
+    let skew = (own.width * first.height).abs_diff(own.height * first.width);
+    let is_scaled = own.width != first.width
+        && own.height != first.height
+        && skew <= own.width.max(first.width) + own.height.max(first.height);
+    let mut changing = task.pipeline.steps.iter().filter(|step| !matches!(step, Step::Reduce(_)));
+    if is_scaled && changing.any(|step| step.operation().regions().iter().any(|region| region.is_in_pixels()))
+    {
+        let Shape { width, height, .. } = own;
+        return Err(Error::unsupported(message![
+            format!(
+                "page {index} may be a {width}×{height} copy of the first, which shapes in pixels would miss; give them in %, or pick a page with "
+            ),
+            Setting::Frame
+        ]));
+    }
+    Ok(())
 }

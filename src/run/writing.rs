@@ -11,6 +11,7 @@ use crate::codec::fit;
 use crate::codec::format::Format;
 use crate::codec::interface::{Encoded, Remarks};
 use crate::codec::metadata::fit::Fitting;
+use crate::codec::tiff::writer::{CodedPage, write_pages};
 use crate::color::yuv;
 use crate::error::Result;
 use crate::image::metadata::{Colour, Metadata};
@@ -37,6 +38,14 @@ impl FileWriter<'_> {
             Finished::Encoded { shape, metadata, write } => {
                 return self.write_encoded(*shape, metadata, write, destination);
             }
+            Finished::Page(_) => {
+                let mut page = Some(self.tiff_page(frame, destination)?);
+                let write = &mut |out: &mut dyn Write| {
+                    write_pages(page.take().expect("it is written once"), &mut Sequence::empty(), out)
+                        .map_err(write_error)
+                };
+                return self.session.timed_on_host("write", || destination.write(write));
+            }
             Finished::Pixels(_, declined) => *declined,
             Finished::Nothing => None,
         };
@@ -55,11 +64,40 @@ impl FileWriter<'_> {
         write: &Encoded,
         destination: &dyn Destination,
     ) -> Result<()> {
-        let mut remarks = Remarks::default();
-        let kept = fit::fit_metadata(metadata, shape, false, self.fitting(destination), &mut remarks)?;
-        self.accept(remarks, metadata, destination)?;
+        let kept = self.fitted_metadata(metadata, shape, destination)?;
         self.session
             .timed_on_host("write", || destination.write(&mut |out| write(&kept, out).map_err(write_error)))
+    }
+
+    /// Returns the metadata to write with pixels that need no fitting.
+    pub fn fitted_metadata(
+        &self,
+        metadata: &Metadata,
+        shape: Shape,
+        destination: &dyn Destination,
+    ) -> Result<Metadata> {
+        let mut remarks = Remarks::default();
+        let kept = fit::fit_metadata(metadata, shape, false, self.fitting(destination), &mut remarks)?;
+        self.accept(remarks, metadata, destination).map(|()| kept)
+    }
+
+    fn tiff_page(&self, frame: Finished, destination: &dyn Destination) -> Result<CodedPage> {
+        let Finished::Page(CodedPage { coded, metadata }) = frame else {
+            return Ok(CodedPage::of(&self.fitted(frame, destination)?));
+        };
+        let metadata = self.fitted_metadata(&metadata, coded.storage.shape(), destination)?.into();
+        Ok(CodedPage { coded, metadata })
+    }
+
+    pub fn write_stack(&self, frames: &mut Sequence<Finished>, destination: &dyn Destination) -> Result<()> {
+        let mut pages = Sequence::new(frames.total, |_| {
+            frames.pull()?.map(|frame| self.tiff_page(frame, destination)).transpose()
+        });
+        destination.write_file(&mut |file| {
+            let first = pages.pull()?.expect("a source has at least one frame");
+            let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+            write_pages(first, &mut pages, &mut out).and_then(|()| out.flush()).map_err(write_error)
+        })
     }
 
     pub fn write_sequence(
@@ -186,11 +224,8 @@ impl FileWriter<'_> {
     }
 
     /// Warns of what fitting cost, or refuses to replace the input with a file that holds less than it does.
-    fn accept(&self, remarks: Remarks, metadata: &Metadata, destination: &dyn Destination) -> Result<()> {
-        self.session.note_losses(remarks.losses);
-        for note in remarks.notes {
-            self.session.warn(note);
-        }
+    pub fn accept(&self, remarks: Remarks, metadata: &Metadata, destination: &dyn Destination) -> Result<()> {
+        self.session.note_remarks(remarks);
         let losses =
             [&self.origin.losses(self.format, self.drops_frames)[..], &self.session.losses.borrow()].concat();
         if !losses.is_empty() && destination.replaces_input() {

@@ -4,6 +4,7 @@ pub mod bench;
 pub mod example;
 pub mod frame;
 pub mod operation;
+pub mod part;
 pub mod plan;
 pub mod planning;
 pub mod role;

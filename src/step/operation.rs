@@ -1,10 +1,13 @@
 //! What every operation provides.
 
 use super::frame::Frames;
+use super::part::{NeedsWhole, Part};
 use super::plan::Effect;
 use super::stage::Stage;
 use crate::error::Result;
 use crate::image::Depth;
+use crate::image::codes::Handling;
+use crate::image::window::Window;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
 
@@ -17,6 +20,11 @@ pub trait Operation {
 
     /// Returns its frames, for each of which it pulls only those of the input that it needs.
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>>;
+
+    /// Says what it needs to make this window of its output, for a frame that is too large to hold.
+    fn part(&self, _effect: &Effect, _wanted: Window) -> Result<Part, NeedsWhole> {
+        Err(NeedsWhole(self.name()))
+    }
 
     /// Returns the parts of it that may come from an input's labels or masks.
     fn regions(&self) -> Vec<&Region> {
@@ -35,6 +43,10 @@ pub trait Operation {
     /// Whether a pixel of its result can take in other pixels of its input.
     fn mixes_pixels(&self) -> bool {
         true
+    }
+
+    fn handling(&self) -> Handling {
+        Handling::Computes
     }
 
     /// Returns the deepest samples that it can work on, if it rounds its results and so gains from deeper ones.

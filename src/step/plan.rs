@@ -1,9 +1,11 @@
 //! What each step will make of a source, as far as its header tells.
 
+use super::part::Part;
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::metadata::loss::Loss;
 use crate::image::transform::Transform;
+use crate::image::window::Window;
 use crate::outcome::warning::Warning;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, Patch};
@@ -29,6 +31,13 @@ pub struct Plan {
     pub keeps_source: bool,
 }
 
+impl Plan {
+    /// Returns it with only this step, or with none.
+    pub fn of_one_step(&self, effect: Option<Effect>) -> Self {
+        Self { effects: effect.into_iter().collect(), ..*self }
+    }
+}
+
 /// What one step will make of a frame, and what that takes.
 #[derive(Clone, Debug)]
 pub struct Effect {
@@ -51,6 +60,8 @@ pub struct Effect {
     pub loss: Option<Loss>,
     /// Whether the result's size is a guess until the step has seen the pixels.
     pub is_provisional: bool,
+    /// It is set while the step works on a window. The placements are still the whole frame's.
+    pub part: Option<Part>,
 }
 
 impl Effect {
@@ -68,6 +79,7 @@ impl Effect {
             warnings: Vec::new(),
             loss: None,
             is_provisional: false,
+            part: None,
         }
     }
 
@@ -88,6 +100,35 @@ impl Effect {
         let mut effect = Self::new_image(shape, input, frames);
         effect.scratch_bytes += (planes + shape.channels.count()) * plane_bytes;
         effect
+    }
+
+    /// Returns the effect on one window.
+    pub fn of_part(&self, part: Part) -> Self {
+        let patches = self.patches.iter().filter_map(|patch| patch.seen_through(part.seen)).collect();
+        let Self { input, output, frames, changes_pixels, is_limited, .. } = *self;
+        Self { output, changes_pixels, is_limited, patches, part: Some(part), ..Self::none(input, frames) }
+    }
+
+    /// Returns the part of a step that moves its pixels only by cropping.
+    pub fn cropped(&self, wanted: Window) -> Part {
+        let corner = self.motion().undo([0.0; 2]).map(|at| at.round() as usize);
+        Part::moved(wanted.shifted(corner), wanted)
+    }
+
+    /// Returns the window of its input that the planes hold.
+    pub fn seen(&self) -> Window {
+        self.part.map_or(Window::whole(self.input.shape), |part| part.seen)
+    }
+
+    /// Returns the window of its output that it is to make.
+    pub fn made(&self) -> Window {
+        self.part.map_or(Window::whole(self.output.shape), |part| part.made)
+    }
+
+    /// Returns where the points of the planes that it is given lie in those that it makes.
+    pub fn motion(&self) -> Transform {
+        let before = self.input.transform.then(Transform::crop(self.seen().start));
+        before.to(self.output.transform.then(Transform::crop(self.made().start)))
     }
 
     /// Limits it to a region, if there is one, by way of [`PlaneContext::replace`](super::stage::PlaneContext::replace).

@@ -32,7 +32,13 @@ impl Role<'_> {
 
     /// Returns a colour's red, green and blue samples in the frame's own colour space.
     pub fn samples(self, colour: Color, depth: Depth) -> [f32; 3] {
-        typed::samples(colour, &self.metadata.colour, depth)
+        let raster = &self.metadata.raster;
+        let samples = typed::samples(colour, &self.metadata.colour, raster.masked_depth().unwrap_or(depth));
+        if raster.distinct.is_some() {
+            samples.map(|own| raster.sample_for(own.round().into()) as f32)
+        } else {
+            samples
+        }
     }
 
     /// Returns a colour as an opaque pixel of this plane, with its colour times its alpha.

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::time::Instant;
 
+use super::plan::Plan;
 use crate::codec::failure::Declined;
 use crate::codec::file_options::FileOptions;
+use crate::codec::interface::Remarks;
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::metadata::loss::Loss;
@@ -85,11 +87,39 @@ impl<'a> Session<'a> {
         }
     }
 
+    pub fn note_remarks(&self, remarks: Remarks) {
+        self.note_losses(remarks.losses);
+        for note in remarks.notes {
+            self.warn(note);
+        }
+    }
+
+    /// Notes what a plan knows already.
+    pub fn note_plan(&self, plan: &Plan) {
+        for effect in &plan.effects {
+            effect.warnings.iter().for_each(|warning| self.warn(warning.clone()));
+            self.note_losses(effect.loss.clone());
+        }
+    }
+
+    /// Takes in what the session of one of its windows has found.
+    pub fn absorb(&self, window: Outcome, losses: Vec<Loss>) {
+        self.note_losses(losses);
+        let mut outcome = self.outcome.borrow_mut();
+        outcome.on_gpu |= window.on_gpu;
+        for warning in window.warnings {
+            outcome.warn(warning);
+        }
+        for (stage, time) in window.timings {
+            outcome.add_time(stage, time);
+        }
+    }
+
     /// Returns whether all the samples are finite, and warns if not. `frame` is its number in a sequence.
-    pub fn check_finite(&self, buffer: &Buffer, frame: Option<usize>) -> Result<bool> {
+    pub fn check_finite(&self, buffer: &Buffer, frame: Option<usize>, is_whole: bool) -> Result<bool> {
         let count = missing::count_non_finite(&self.backend(), buffer)?;
         if count > 0 {
-            self.warn(Warning::NonFinite { count, frame });
+            self.warn(Warning::NonFinite { count: is_whole.then_some(count), frame });
         }
         Ok(count == 0)
     }

@@ -134,14 +134,16 @@ impl<'a> Stage<'a> {
                 return work(
                     plane,
                     context,
-                    Finite::Scan(&|plane| self.session.check_finite(plane, role.frame)),
+                    Finite::Scan(&|plane| {
+                        self.session.check_finite(plane, role.frame, effect.part.is_none())
+                    }),
                 );
             };
             let no_data = NoData::new(plane.clone(), value, raster.integers.is_some(), linear);
             let mut floats = no_data.opened(backend)?;
             let scan = |plane: &Buffer| Ok(missing::count_non_finite(backend, plane)? == 0);
             work(&mut floats, context, Finite::Scan(&scan))?;
-            *plane = no_data.closed(backend, &floats, effect.input.transform.to(effect.output.transform))?;
+            *plane = no_data.closed(backend, &floats, effect.motion())?;
             Ok(())
         })
     }

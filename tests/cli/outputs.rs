@@ -144,7 +144,9 @@ fn huge_headers_are_refused_under_a_memory_cap() {
         let capped = |options| {
             sandbox.shell(&format!("ulimit -v 1000000; $GPUBLUR {name} out.png --radius 1 -j 2 {options}"))
         };
-        capped("").expect(1, &[name, "--max-pixels"]);
+        // A TIFF over the limit would go in windows, so its claim is held against its length.
+        let cause = if name.ends_with(".tif") { "more than the file holds" } else { "--max-pixels" };
+        capped("").expect(1, &[name, cause]);
         capped("--max-pixels 99999999999").expect(1, &[name, "out of memory"]);
     }
 }

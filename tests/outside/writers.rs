@@ -3,7 +3,7 @@
 use crate::files::{contains, psnr};
 use crate::support::sandbox::Sandbox;
 
-fn gdalinfo(sandbox: &Sandbox, name: &str) -> serde_json::Value {
+pub fn gdalinfo(sandbox: &Sandbox, name: &str) -> serde_json::Value {
     serde_json::from_str(&sandbox.script(&format!("gdalinfo -json -checksum {name}"))).unwrap()
 }
 
@@ -31,8 +31,6 @@ fn every_layout_of_gdal_s_keeps_its_bands_types_and_place() {
         };
         assert_eq!(facts("out.tif"), facts("in.tif"), "{options}");
     }
-    sandbox.script("cp in.tif levels.tif; gdaladdo -q -oo IGNORE_COG_LAYOUT_BREAK=YES levels.tif 2");
-    sandbox.run("levels.tif --in-place --radius 1").expect(0, &["warning", "dropped"]);
     sandbox.script("$GPUBLUR resize in.tif out.tif --size 32x32 --fit cover");
     assert_eq!(
         gdalinfo(&sandbox, "out.tif")["geoTransform"],

@@ -31,14 +31,25 @@ impl<'a> Parts<'a> {
         }
         match self {
             Self::Memory(bytes) => Ok(Some(bytes[offset as usize..][..len as usize].into())),
-            Self::File(file, _) => {
+            Self::File(..) => {
                 let mut bytes = memory::zeroed(len as usize)?;
-                match read_at(file, &mut bytes, offset) {
-                    Ok(()) => Ok(Some(bytes.into())),
-                    Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
-                    Err(error) => Err(Error::io("read", &error)),
-                }
+                Ok(self.read(offset, &mut bytes)?.then(|| bytes.into()))
             }
+        }
+    }
+
+    /// Fills `bytes` from this offset. Returns false if the file ends before that.
+    pub fn read(self, offset: u64, bytes: &mut [u8]) -> Result<bool> {
+        let Self::File(file, _) = self else {
+            return Ok(self
+                .get(offset, bytes.len() as u64)?
+                .map(|own| bytes.copy_from_slice(&own))
+                .is_some());
+        };
+        match read_at(file, bytes, offset) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
+            Err(error) => Err(Error::io("read", &error)),
         }
     }
 }

@@ -127,7 +127,8 @@ fn fit_raster(
         let has_axes = raster.stack.is_some_and(|stack| stack.pages > 1);
         let has_nodata = raster.nodata.is_some() && options.nodata.is_none();
         let held = [
-            (raster.georeference.is_some(), "georeferencing"),
+            // A world file is written beside the output.
+            (raster.georeference.is_some() && options.world.is_none(), "georeferencing"),
             (has_nodata, "no-data value"),
             (has_axes, "axes"),
         ];

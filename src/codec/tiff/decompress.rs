@@ -13,8 +13,7 @@ use crate::error::{Error, Result};
 use crate::memory;
 
 /// What a page's strips or tiles share.
-pub struct Decompressor<'a> {
-    pub layout: &'a Layout,
+pub struct Decompressor {
     pub jpeg_tables: Vec<u8>,
     pub is_fax_2d: bool,
     /// The most bytes that a whole strip or tile can come to.
@@ -25,18 +24,21 @@ fn damaged<Cause>(_: Cause) -> Error {
     corrupt(Format::Tiff, "its compressed pixels are damaged")
 }
 
-impl Decompressor<'_> {
+impl Decompressor {
     /// Fills `rows`, which are `row_bytes` long, from the start of the chunk.
-    pub fn fill(&self, data: &[u8], rows: &mut [u8], row_bytes: usize) -> Result<()> {
-        match self.layout.compression {
+    pub fn fill(&self, layout: &Layout, data: &[u8], rows: &mut [u8], row_bytes: usize) -> Result<()> {
+        match layout.compression {
             Compression::None => {
                 rows.copy_from_slice(data.get(..rows.len()).ok_or_else(|| truncated(Format::Tiff))?)
             }
             Compression::FaxRuns | Compression::Fax3 | Compression::Fax4 => {
-                self.fax(data, rows, row_bytes)?
+                self.fax(layout, data, rows, row_bytes)?
             }
             Compression::Lzw => lzw(data, rows)?,
             Compression::PackBits => pack_bits(data, rows).ok_or_else(|| damaged(()))?,
+            // libdeflate is twice as fast, but takes only a stream that is sound and has just these rows.
+            Compression::Deflate
+                if libdeflater::Decompressor::new().zlib_decompress(data, rows) == Ok(rows.len()) => {}
             Compression::Deflate => self.stream(&mut flate2::bufread::ZlibDecoder::new(data), rows)?,
             Compression::Lzma => self.stream(&mut lzma_rust2::XzReader::new(data, false), rows)?,
             Compression::Zstd => {
@@ -52,7 +54,7 @@ impl Decompressor<'_> {
                     (Some((tables, _)), Some(rest)) => &[tables, rest].concat(),
                     _ => data,
                 };
-                let is_ycbcr = self.layout.photometric == Photometric::YCbCr && !self.layout.is_planar;
+                let is_ycbcr = layout.photometric == Photometric::YCbCr && !layout.is_planar;
                 let (pixels, own_row_bytes) =
                     jpeg::decode_part(file, is_ycbcr, self.most_bytes).map_err(damaged)?;
                 copy_rows(&pixels, own_row_bytes, rows, row_bytes)?;
@@ -63,7 +65,7 @@ impl Decompressor<'_> {
                 let mut pixels = memory::zeroed(len.ok_or_else(|| damaged(()))?)?;
                 decoder.read_image(&mut pixels).map_err(damaged)?;
                 // The encoder leaves out alpha where a tile is opaque.
-                if self.layout.chunk_samples() == 4 && !decoder.has_alpha() {
+                if layout.chunk_samples() == 4 && !decoder.has_alpha() {
                     pixels = pixels.as_chunks().0.iter().flat_map(|&[r, g, b]| [r, g, b, u8::MAX]).collect();
                 }
                 copy_rows(&pixels, pixels.len() / decoder.dimensions().1 as usize, rows, row_bytes)?;
@@ -79,11 +81,11 @@ impl Decompressor<'_> {
         if rest as usize + rows.len() > self.most_bytes { Err(damaged(())) } else { Ok(()) }
     }
 
-    fn fax(&self, data: &[u8], rows: &mut [u8], row_bytes: usize) -> Result<()> {
-        let compression = self.layout.compression;
+    fn fax(&self, layout: &Layout, data: &[u8], rows: &mut [u8], row_bytes: usize) -> Result<()> {
+        let compression = layout.compression;
         let count = rows.len() / row_bytes;
         let mut context = DecoderContext::new(DecodeSettings {
-            columns: self.layout.chunk[0] as u32,
+            columns: layout.grid.chunk[0] as u32,
             rows: count as u32,
             end_of_block: true,
             end_of_line: compression == Compression::Fax3,

@@ -48,6 +48,10 @@ fn dialect(description: &str) -> Option<Dialect> {
     }
 }
 
+pub fn is_of_stack(description: &str) -> bool {
+    dialect(description).is_some()
+}
+
 fn imagej_count(description: &str, key: &str) -> usize {
     let value = description.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
     value.and_then(|value| value.trim().parse().ok()).unwrap_or(1).max(1)

@@ -8,12 +8,17 @@ use crate::codec::failure::{corrupt, truncated};
 use crate::codec::format::Format;
 use crate::error::Result;
 
-/// The field types that are read apart from whole numbers.
+/// The types of a field's values.
+pub const BYTE: u16 = 1;
 pub const ASCII: u16 = 2;
+pub const SHORT: u16 = 3;
+pub const LONG: u16 = 4;
 pub const RATIONAL: u16 = 5;
+pub const UNDEFINED: u16 = 7;
 pub const SIGNED_RATIONAL: u16 = 10;
 const FLOAT: u16 = 11;
-const DOUBLE: u16 = 12;
+pub const DOUBLE: u16 = 12;
+pub const LONG_8: u16 = 16;
 
 #[derive(Clone, Copy)]
 pub struct TiffFile<'a> {
@@ -27,7 +32,7 @@ pub struct TiffFile<'a> {
 pub struct Entry {
     pub tag: u16,
     pub kind: u16,
-    count: u64,
+    pub count: u64,
     /// The values themselves if they fit a word, and otherwise their offset.
     field: [u8; 8],
 }

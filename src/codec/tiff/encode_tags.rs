@@ -1,118 +1,154 @@
-//! Writes a page's metadata as tags.
-
-use std::io::{Seek, Write};
+//! Makes a page's directory, from how it is stored and from its metadata.
 
 use exif::{Context, Exif, Value};
-use tiff::encoder::{DirectoryEncoder, Rational, TiffEncoder, TiffKind};
-use tiff::tags::{Tag, Type};
-use tiff::{Directory, TiffResult};
 
+use super::chunks::FLOAT_DIFFERENCES;
+use super::directory::{ASCII, BYTE, DOUBLE, LONG, RATIONAL, SHORT, SIGNED_RATIONAL, UNDEFINED};
+use super::fields::Fields;
+use super::grid::Grid;
+use super::layout::UNASSOCIATED_ALPHA;
+use super::storage::Storage;
 use super::tags;
 use crate::codec::metadata::exif::{fraction, parse};
 use crate::image::metadata::Metadata;
+use crate::image::metadata::raster::Raster;
 
-/// Returns a generous bound on the bytes of the tags.
-pub fn most_bytes(metadata: &Metadata) -> usize {
-    let captions = &metadata.captions;
-    let raster = &metadata.raster;
-    let binary = [&metadata.colour.icc, &metadata.exif, &captions.iptc].into_iter().flatten().map(Vec::len);
-    let texts =
-        captions.xmp.iter().chain(&raster.gdal_items).chain(raster.stack.iter().map(|own| &own.description));
-    let points = raster.georeference.as_ref().map_or(0, |place| size_of_val(&place.tie_points[..]));
-    2 * binary.chain(texts.map(String::len)).sum::<usize>() + points + 4096
+const DEFLATE: u16 = 8;
+
+/// Returns the directory of a page, and that of its mask if it has one. Their chunks have no places yet.
+pub fn directories(storage: Storage, metadata: &Metadata) -> Vec<Fields> {
+    let mut page = Fields::default();
+    set_metadata(&mut page, metadata);
+    set_grid(&mut page, storage.grid);
+    set_samples(&mut page, storage, metadata);
+    let mut all = vec![page];
+    if metadata.raster.has_mask {
+        let mut mask = Fields::default();
+        set_grid(&mut mask, storage.grid);
+        mask.set_long(tags::NEW_SUBFILE_TYPE, tags::MASK as usize);
+        mask.set_short(tags::BITS, 1);
+        mask.set_short(tags::SAMPLES, 1);
+        mask.set_short(tags::PHOTOMETRIC, 4);
+        all.push(mask);
+    }
+    all
 }
 
-/// Starts a page's directory, with all its metadata.
-pub fn start_page<'a, W: Write + Seek, K: TiffKind>(
-    metadata: &Metadata,
-    encoder: &'a mut TiffEncoder<W, K>,
-) -> TiffResult<DirectoryEncoder<'a, W, K>> {
-    let exif = metadata.exif.as_deref().and_then(parse);
+fn set_grid(page: &mut Fields, grid: Grid) {
+    page.set_long(tags::WIDTH, grid.size[0]);
+    page.set_long(tags::HEIGHT, grid.size[1]);
+    if grid.is_tiled {
+        page.set_long(tags::TILE_WIDTH, grid.chunk[0]);
+        page.set_long(tags::TILE_HEIGHT, grid.chunk[1]);
+    } else {
+        page.set_long(tags::ROWS_A_STRIP, grid.chunk[1]);
+    }
+    page.set_short(tags::COMPRESSION, DEFLATE);
+    page.set_short(tags::PLANAR, 1);
+    page.set_chunks(&vec![0..0; grid.len()]);
+}
+
+fn set_samples(page: &mut Fields, storage: Storage, metadata: &Metadata) {
+    const ALPHA: u16 = UNASSOCIATED_ALPHA as u16;
     let raster = &metadata.raster;
-    let mut links = Vec::new();
-    for (context, tag) in [(Context::Exif, Tag::ExifDirectory), (Context::Gps, Tag::GpsDirectory)] {
-        if let Some(exif) =
-            exif.as_ref().filter(|exif| exif.fields().any(|field| field.tag.context() == context))
-        {
-            let mut directory = encoder.extra_directory()?;
-            write_fields(&mut directory, exif, context)?;
-            links.push((tag, directory.finish_with_offsets()?.offset));
+    let sample_format: u16 = match storage.integers {
+        Some(integers) if integers.is_signed() => 2,
+        _ if storage.predictor() == FLOAT_DIFFERENCES => 3,
+        _ => 1,
+    };
+    let palette = metadata.palette.as_ref().filter(|_| sample_format == 1 && !storage.channels.has_colour());
+    let photometric = match palette {
+        Some(_) => 3,
+        None if storage.channels.has_colour() => 2,
+        None => u16::from(!raster.is_inverted),
+    };
+    if let Some(palette) = palette {
+        let entries = 1 << (8 * storage.sample_bytes());
+        let level = |place: usize| palette.get(place % entries).map_or(0, |entry| entry[place / entries]);
+        page.set(tags::PALETTE, SHORT, &(0..3 * entries).map(level).collect::<Vec<_>>());
+    }
+    page.set_short(tags::SAMPLES, storage.samples() as u16);
+    page.set(tags::BITS, SHORT, &vec![8 * storage.sample_bytes() as u16; storage.samples()]);
+    page.set(tags::SAMPLE_FORMAT, SHORT, &vec![sample_format; storage.samples()]);
+    page.set_short(tags::PHOTOMETRIC, photometric);
+    page.set_short(tags::PREDICTOR, storage.predictor() as u16);
+    let bands = (0..storage.bands).map(|band| if raster.alpha_band == Some(band) { ALPHA } else { 0 });
+    let extra_samples: Vec<u16> =
+        storage.channels.has_alpha().then_some(ALPHA).into_iter().chain(bands).collect();
+    page.set(tags::EXTRA_SAMPLES, SHORT, &extra_samples);
+}
+
+fn set_metadata(page: &mut Fields, metadata: &Metadata) {
+    let raster = &metadata.raster;
+    if let Some(exif) = metadata.exif.as_deref().and_then(parse) {
+        *page = of_exif(&exif, Context::Tiff);
+        for (context, tag) in [(Context::Exif, tags::EXIF), (Context::Gps, tags::GPS)] {
+            page.set_children(
+                tag,
+                Some(of_exif(&exif, context)).into_iter().filter(|own| !own.is_empty()).collect(),
+            );
         }
     }
-    let mut page = encoder.image_directory()?;
-    if let Some(exif) = &exif {
-        write_fields(&mut page, exif, Context::Tiff)?;
-    }
-    links.into_iter().try_for_each(|(tag, offset)| page.write_tag(tag, offset))?;
-
     let (density, unit) = raster.scale.or(metadata.resolution.map(|dots| (dots, 2))).unwrap_or(([1.0; 2], 1));
-    let [x, y] = density.map(fraction).map(|(n, d)| Rational { n, d });
-    page.write_tag(Tag::XResolution, x)?;
-    page.write_tag(Tag::YResolution, y)?;
-    page.write_tag(Tag::ResolutionUnit, unit)?;
-
-    let place = raster.georeference.as_deref().cloned().unwrap_or_default();
-    let text = |text: Option<&String>| text.map(|text| [text.as_bytes(), &[0]].concat()).unwrap_or_default();
-    let reals = |reals: &[f64]| bytemuck::cast_slice(reals).to_vec();
-    // The shortest spelling of a large or a tiny number needs an exponent.
-    let nodata = raster.nodata.map(|value| format!("{value:?}").trim_end_matches(".0").to_lowercase());
-    let fields = [
-        (tags::PROFILE, Type::UNDEFINED, metadata.colour.icc.clone().unwrap_or_default()),
-        (tags::XMP, Type::BYTE, metadata.captions.xmp.clone().unwrap_or_default().into()),
-        (tags::IPTC, Type::UNDEFINED, metadata.captions.iptc.clone().unwrap_or_default()),
-        (tags::DESCRIPTION, Type::ASCII, text(raster.stack.as_ref().map(|stack| &stack.description))),
-        (tags::GDAL_ITEMS, Type::ASCII, text(raster.gdal_items.as_ref())),
-        (tags::NODATA, Type::ASCII, text(nodata.as_ref())),
-        (tags::PIXEL_SCALE, Type::DOUBLE, reals(&place.pixel_scale)),
-        (tags::TIE_POINTS, Type::DOUBLE, reals(&place.tie_points)),
-        (tags::TRANSFORMATION, Type::DOUBLE, reals(&place.transformation)),
-        (tags::CAMERA_MODEL, Type::DOUBLE, reals(&place.camera_model)),
-        (tags::GEO_KEYS, Type::SHORT, bytemuck::cast_slice(&place.keys).to_vec()),
-        (tags::GEO_NUMBERS, Type::DOUBLE, reals(&place.key_numbers)),
-        (tags::GEO_TEXT, Type::ASCII, place.key_text),
+    for (tag, dots) in [tags::X_RESOLUTION, tags::Y_RESOLUTION].into_iter().zip(density) {
+        page.set(tag, RATIONAL, &[<[u32; 2]>::from(fraction(dots))]);
+    }
+    page.set_short(tags::RESOLUTION_UNIT, unit);
+    page.set(tags::PROFILE, UNDEFINED, metadata.colour.icc.as_deref().unwrap_or_default());
+    page.set(tags::XMP, BYTE, metadata.captions.xmp.as_deref().unwrap_or_default().as_bytes());
+    page.set(tags::IPTC, UNDEFINED, metadata.captions.iptc.as_deref().unwrap_or_default());
+    let texts = [
+        (tags::DESCRIPTION, raster.stack.as_ref().map(|stack| stack.description.clone())),
+        (tags::GDAL_ITEMS, raster.gdal_items.clone()),
+        (tags::NODATA, no_data_text(raster)),
     ];
-    for (tag, kind, bytes) in fields.into_iter().filter(|(.., bytes)| !bytes.is_empty()) {
-        write_bytes(&mut page, Tag::from_u16_exhaustive(tag), kind, &bytes)?;
+    for (tag, text) in texts {
+        page.set(tag, ASCII, text.map(|text| text + "\0").unwrap_or_default().as_bytes());
     }
-    Ok(page)
+    if let Some(place) = &raster.georeference {
+        page.set(tags::PIXEL_SCALE, DOUBLE, &place.pixel_scale);
+        page.set(tags::TIE_POINTS, DOUBLE, &place.tie_points);
+        page.set(tags::TRANSFORMATION, DOUBLE, &place.transformation);
+        page.set(tags::CAMERA_MODEL, DOUBLE, &place.camera_model);
+        page.set(tags::GEO_KEYS, SHORT, &place.keys);
+        page.set(tags::GEO_NUMBERS, DOUBLE, &place.key_numbers);
+        page.set(tags::GEO_TEXT, ASCII, &place.key_text);
+    }
 }
 
-fn write_bytes<W: Write + Seek, K: TiffKind>(
-    directory: &mut DirectoryEncoder<W, K>,
-    tag: Tag,
-    kind: Type,
-    bytes: &[u8],
-) -> TiffResult<()> {
-    let entry = directory.write_entry_bytes(kind, bytes)?;
-    directory.extend_from(&Directory::from_iter([(tag, entry)]));
-    Ok(())
+fn no_data_text(raster: &Raster) -> Option<String> {
+    let value = raster.value_of(raster.nodata?);
+    Some(match raster.integers {
+        // The NaN that stands for a mask is not the file's.
+        _ if value.is_nan() && raster.has_mask => return None,
+        Some(integers) if value.fract() == 0.0 && integers.bytes() == 8 => {
+            (value as i128).min(integers.limits()[1]).to_string()
+        }
+        // The shortest spelling of a large or a tiny number needs an exponent.
+        _ => format!("{value:?}").trim_end_matches(".0").to_lowercase(),
+    })
 }
 
-fn write_fields<W: Write + Seek, K: TiffKind>(
-    directory: &mut DirectoryEncoder<W, K>,
-    exif: &Exif,
-    context: Context,
-) -> TiffResult<()> {
+fn of_exif(exif: &Exif, context: Context) -> Fields {
+    let mut fields = Fields::default();
     for field in exif.fields().filter(|field| field.tag.context() == context) {
-        let (kind, bytes): (Type, Vec<u8>) = match &field.value {
-            Value::Byte(bytes) => (Type::BYTE, bytes.clone()),
-            Value::Undefined(bytes, _) => (Type::UNDEFINED, bytes.clone()),
-            Value::Ascii(lines) => {
-                (Type::ASCII, lines.iter().flat_map(|line| line.iter().chain(&[0])).copied().collect())
+        let tag = field.tag.number();
+        match &field.value {
+            Value::Byte(bytes) => fields.set(tag, BYTE, bytes),
+            Value::Undefined(bytes, _) => fields.set(tag, UNDEFINED, bytes),
+            Value::Ascii(lines) => fields.set(tag, ASCII, &[lines.join(&0), vec![0]].concat()),
+            Value::Short(values) => fields.set(tag, SHORT, values),
+            Value::Long(values) => fields.set(tag, LONG, values),
+            Value::Rational(values) => {
+                fields.set(tag, RATIONAL, &values.iter().map(|own| [own.num, own.denom]).collect::<Vec<_>>())
             }
-            Value::Short(values) => (Type::SHORT, bytemuck::cast_slice(values).to_vec()),
-            Value::Long(values) => (Type::LONG, bytemuck::cast_slice(values).to_vec()),
-            Value::Rational(values) => (
-                Type::RATIONAL,
-                values.iter().flat_map(|v| [v.num, v.denom]).flat_map(u32::to_ne_bytes).collect(),
+            Value::SRational(values) => fields.set(
+                tag,
+                SIGNED_RATIONAL,
+                &values.iter().map(|own| [own.num, own.denom]).collect::<Vec<_>>(),
             ),
-            Value::SRational(values) => (
-                Type::SRATIONAL,
-                values.iter().flat_map(|v| [v.num, v.denom]).flat_map(i32::to_ne_bytes).collect(),
-            ),
-            _ => continue,
-        };
-        write_bytes(directory, Tag::from_u16_exhaustive(field.tag.number()), kind, &bytes)?;
+            _ => {}
+        }
     }
-    Ok(())
+    fields
 }

@@ -1,6 +1,9 @@
 //! How a page's samples are stored, and what picture they make.
 
+use half::f16;
+
 use super::directory::Directory;
+use super::grid::Grid;
 use super::tags;
 use crate::codec::failure::{corrupt, unsupported};
 use crate::codec::format::Format;
@@ -44,6 +47,7 @@ pub enum Number {
     Float,
 }
 
+#[derive(Clone)]
 pub struct Layout {
     /// The picture that it makes, without its further bands.
     pub shape: Shape,
@@ -58,9 +62,11 @@ pub struct Layout {
     /// What each sample after the colour's is.
     pub extra_samples: Vec<u64>,
     pub is_planar: bool,
-    pub is_tiled: bool,
-    /// The width and height of a strip or a tile.
-    pub chunk: [usize; 2],
+    pub grid: Grid,
+    /// Whether samples that do not fill their depth are scaled up to it.
+    pub is_stretched: bool,
+    /// Whether 24-bit samples have GDAL's order of bytes, which is the opposite of the file's.
+    pub has_gdals_order: bool,
     /// Luma samples to a chroma sample, along x and y, unless JPEG sees to that.
     pub subsampling: [usize; 2],
 }
@@ -108,7 +114,7 @@ impl Photometric {
 }
 
 impl Layout {
-    pub fn read(page: &Directory, max_pixels: u64) -> Result<Self> {
+    pub fn read(page: &Directory) -> Result<Self> {
         let number = |tag, usual: usize| Ok(page.number(tag)?.map_or(usual, |own| own.min(1 << 32) as usize));
         let all_alike = |tag, usual: usize| match &page.numbers(tag)?[..] {
             [first, rest @ ..] if rest.iter().any(|own| own != first) => refuse("bands of different types"),
@@ -121,7 +127,7 @@ impl Layout {
         let width = number(tags::WIDTH, 0)?;
         let height = number(tags::HEIGHT, 0)?;
         let samples = number(tags::SAMPLES, 1)?;
-        let size = Shape::new(width, height, Channels::Grey, Depth::U8)?.within(max_pixels)?;
+        let size = Shape::new(width, height, Channels::Grey, Depth::U8)?;
         let compression = Compression::of(number(tags::COMPRESSION, 1)? as u64)?;
         let photometric = Photometric::of(page.number(tags::PHOTOMETRIC)?, samples)?;
         let colours = match photometric {
@@ -132,8 +138,6 @@ impl Layout {
         if !(colours..=usize::from(u16::MAX)).contains(&samples) {
             return damaged("count of samples");
         }
-        // The limit is on pixels of up to four samples.
-        size.within(max_pixels / samples.div_ceil(4) as u64)?;
         let extra_samples = page.numbers(tags::EXTRA_SAMPLES)?;
         let has_alpha = match extra_samples.first() {
             Some(&first) => samples > colours && matches!(first, ASSOCIATED_ALPHA | UNASSOCIATED_ALPHA),
@@ -145,8 +149,8 @@ impl Layout {
         let (kind, depth) = match (all_alike(tags::SAMPLE_FORMAT, 1)?, bits) {
             (1 | 4, 1..=8) => (Number::Unsigned, Depth::U8),
             (1 | 4, 9..=16) => (Number::Unsigned, Depth::U16),
-            (1 | 4, 24 | 32) if is_plain => (Number::Unsigned, Depth::F32),
-            (2, 8 | 16 | 32) if is_plain => (Number::Signed, Depth::F32),
+            (1 | 4, 24 | 32 | 64) if is_plain => (Number::Unsigned, Depth::F32),
+            (2, 8 | 16 | 32 | 64) if is_plain => (Number::Signed, Depth::F32),
             (3, 16 | 32 | 64) if photometric != Photometric::Palette => {
                 (Number::Float, if bits == 16 { Depth::F16 } else { Depth::F32 })
             }
@@ -164,9 +168,11 @@ impl Layout {
         if chunk.contains(&0) {
             return damaged("strip or tile size");
         }
-        // A small picture may lie in a tile of the usual size.
-        Shape::new(chunk[0], chunk[1], Channels::Grey, depth)?.within(max_pixels.max(1 << 20))?;
+        Shape::new(chunk[0], chunk[1], Channels::Grey, depth)?;
         let is_planar = samples > 1 && number(tags::PLANAR, 1)? == 2;
+        if compression == Compression::Jpeg && samples == 2 && !is_planar {
+            return refuse("JPEG compression of two bands");
+        }
         let subsampling = match page.numbers(tags::SUBSAMPLING)?[..] {
             _ if photometric != Photometric::YCbCr || compression == Compression::Jpeg && !is_planar => {
                 [1, 1]
@@ -190,8 +196,10 @@ impl Layout {
             picture_samples: colours + usize::from(has_alpha),
             extra_samples,
             is_planar,
-            is_tiled,
-            chunk,
+            grid: Grid { size: [width, height], chunk, is_tiled },
+            is_stretched: !depth.is_float() && bits != 8 * depth.bytes(),
+            // GDAL does not sign its files, as the others that write such samples do.
+            has_gdals_order: !page.has(tags::SOFTWARE) && !page.has(tags::DOCUMENT_NAME),
             subsampling,
         })
     }
@@ -208,16 +216,34 @@ impl Layout {
 
     /// Returns the bytes of all the unpacked samples.
     pub fn bytes(&self) -> usize {
-        self.shape.pixels() * self.samples * self.sample_bytes()
+        self.shape.pixels().saturating_mul(self.samples * self.sample_bytes())
     }
 
+    /// Returns the type of its samples, if they are integers that are held as f32.
     pub fn integers(&self) -> Option<Integers> {
-        match (self.number, self.bits) {
-            (Number::Signed, 8) => Some(Integers::I8),
-            (Number::Signed, 16) => Some(Integers::I16),
-            (Number::Signed, _) => Some(Integers::I32),
-            (Number::Unsigned, 17..) => Some(Integers::U32),
-            _ => None,
+        let is_held_as_float = self.number != Number::Float && self.shape.depth.is_float();
+        is_held_as_float.then(|| Integers::new(self.number == Number::Signed, self.sample_bytes()))
+    }
+
+    /// Returns the bytes of an unpacked sample of this value.
+    pub fn sample_of(&self, value: f64) -> Vec<u8> {
+        match (self.number, self.sample_bytes()) {
+            (Number::Float, 2) => f16::from_f64(value).to_ne_bytes().into(),
+            (Number::Float, 4) => (value as f32).to_ne_bytes().into(),
+            (Number::Float, _) => value.to_ne_bytes().into(),
+            (_, 1) => (value as i64 as u8).to_ne_bytes().into(),
+            (_, 2) => (value as i64 as u16).to_ne_bytes().into(),
+            (_, 4) => (value as i64 as u32).to_ne_bytes().into(),
+            _ => ((value as i128).min(u64::MAX.into()) as u64).to_ne_bytes().into(),
+        }
+    }
+
+    /// Has its samples taken as the numbers that they are, whatever they look like.
+    pub fn keep_numbers(&mut self) {
+        self.is_stretched = false;
+        if matches!(self.photometric, Photometric::Palette | Photometric::WhiteIsZero) {
+            self.photometric = Photometric::BlackIsZero;
+            self.shape.channels = Channels::new(false, self.shape.channels.has_alpha());
         }
     }
 }

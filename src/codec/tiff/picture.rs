@@ -1,129 +1,191 @@
-//! Makes a page's samples into a picture and its further bands.
+//! Makes a window of a page's samples into a picture and its further bands.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use bytemuck::pod_read_unaligned as read;
+use bytemuck::Pod;
 use half::f16;
 use rayon::prelude::*;
 
+use super::chunks::Chunks;
 use super::directory::Directory;
 use super::layout::{ASSOCIATED_ALPHA, Compression, Layout, Number, Photometric};
-use super::{chunks, tags};
-use crate::codec::failure::corrupt;
-use crate::codec::format::Format;
+use super::tags;
 use crate::color::icc;
 use crate::error::Result;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
-use crate::image::sample::{Sample, with_sample};
-use crate::image::{Channels, Depth, Image, Shape, convert};
+use crate::image::metadata::raster::{Integers, Raster};
+use crate::image::window::Window;
+use crate::image::{Channels, Image, Shape, convert};
 use crate::memory;
 
-pub fn decode(
-    page: &Directory,
-    layout: &Layout,
-    metadata: &mut Metadata,
-    losses: &mut Vec<Loss>,
-) -> Result<Image> {
-    let blank = stored_sample(layout, metadata.raster.nodata.unwrap_or(0.0));
-    // Inks stand as RGBA, and a palette's indices as greys.
-    let channels =
-        [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba][layout.picture_samples - 1];
-    let shape = Shape { channels, ..layout.shape };
-    let is_as_held = layout.bits == 8 * shape.depth.bytes() && layout.integers().is_none();
-    let (image, bands) = if is_as_held && layout.samples == layout.picture_samples {
-        (Image::filled(shape, |samples| chunks::read(page, layout, &blank, samples))?, Vec::new())
-    } else {
-        let mut samples = memory::zeroed(layout.bytes())?;
-        let is_rounded = AtomicBool::new(false);
-        chunks::read(page, layout, &blank, &mut samples)?;
-        let part =
-            |first, channels| picked(&samples, layout, first, Shape { channels, ..shape }, &is_rounded);
-        let bands = (layout.picture_samples..layout.samples).map(|band| part(band, Channels::Grey));
-        let parts = (part(0, channels)?, bands.collect::<Result<_>>()?);
-        if layout.bits == 64 {
-            losses.push(Loss::DoublePrecision);
-        } else if is_rounded.into_inner() {
-            losses.push(Loss::LargeIntegers);
-        }
-        parts
-    };
-    let mut image = match layout.photometric {
-        Photometric::WhiteIsZero => {
-            convert::map_pixels(&image, channels, shape.depth, &|pixel| pixel[0] = 1.0 - pixel[0])?
-        }
-        Photometric::Cmyk => icc::cmyk_to_rgb(&image, metadata.colour.icc.take(), losses)?,
-        Photometric::YCbCr if layout.compression != Compression::Jpeg || layout.is_planar => {
-            ycbcr_to_rgb(&image, page)?
-        }
-        Photometric::Palette => look_up(&image, layout, &page.numbers(tags::PALETTE)?)?,
-        _ => image,
-    };
-    if layout.extra_samples.first() == Some(&ASSOCIATED_ALPHA) {
-        image = convert::unpremultiplied(image, losses)?;
-    }
-    image.bands = bands;
-    Ok(image)
+/// f32 holds every integer up to here.
+const EXACT_INTEGERS: usize = 1 << 24;
+
+pub struct Source<'a> {
+    pub chunks: &'a Chunks<'a>,
+    pub blank: f64,
+    pub keeps_integers: bool,
 }
 
-/// Returns the bytes of an unpacked sample of this value.
-fn stored_sample(layout: &Layout, value: f64) -> Vec<u8> {
-    match (layout.number, layout.sample_bytes()) {
-        (Number::Float, 2) => f16::from_f64(value).to_ne_bytes().into(),
-        (Number::Float, 4) => (value as f32).to_ne_bytes().into(),
-        (Number::Float, _) => value.to_ne_bytes().into(),
-        (_, 1) => (value as i64 as u8).to_ne_bytes().into(),
-        (_, 2) => (value as i64 as u16).to_ne_bytes().into(),
-        _ => (value as i64 as u32).to_ne_bytes().into(),
-    }
-}
-
-/// Makes an image of each pixel's samples from number `first` on.
-fn picked(
-    samples: &[u8],
-    layout: &Layout,
-    first: usize,
-    shape: Shape,
-    is_rounded: &AtomicBool,
-) -> Result<Image> {
-    let size = layout.sample_bytes();
-    let number: fn(&[u8]) -> f64 = match (layout.number, size) {
-        (Number::Unsigned, 1) => |bytes| bytes[0].into(),
-        (Number::Unsigned, 2) => |bytes| read::<u16>(bytes).into(),
-        (Number::Unsigned, _) => |bytes| read::<u32>(bytes).into(),
-        (Number::Signed, 1) => |bytes| read::<i8>(bytes).into(),
-        (Number::Signed, 2) => |bytes| read::<i16>(bytes).into(),
-        (Number::Signed, _) => |bytes| read::<i32>(bytes).into(),
-        (Number::Float, 2) => |bytes| read::<f16>(bytes).into(),
-        (Number::Float, 4) => |bytes| read::<f32>(bytes).into(),
-        (Number::Float, _) => read::<f64>,
-    };
-    // Short integers are stretched to their new range. Where integers are held as floats, opaque is 1.
-    let count = shape.channels.count();
-    let scale = |channel: usize| match layout.integers() {
-        Some(integers) if shape.channels.has_alpha() && channel + 1 == count => 1.0 / integers.range()[1],
-        _ if shape.depth.is_float() => 1.0,
-        _ => f64::from(shape.depth.full_scale()) / f64::from((1 << layout.bits) - 1),
-    };
-    let scales: Vec<f64> = (0..count).map(scale).collect();
-    with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
-        let rows = target.par_chunks_mut(shape.row_samples()).zip(samples.par_chunks(shape.width * layout.samples * size));
-        rows.for_each(|(row, source)| {
-            let mut values = Vec::with_capacity(row.len());
-            for pixel in source.chunks(layout.samples * size) {
-                for (sample, &scale) in pixel[first * size..].chunks(size).zip(&scales) {
-                    let exact = number(sample) * scale;
-                    // The ends of the range come back exactly, and are the usual no-data values.
-                    if scale == 1.0 && f64::from(exact as f32) != exact && layout.integers().is_some_and(|own| own.range()[1] != exact) {
-                        is_rounded.store(true, Relaxed);
-                    }
-                    values.push(exact as f32);
-                }
+impl Source<'_> {
+    /// A palette's indices stay as they are.
+    pub fn decode(&self, window: Window, metadata: &mut Metadata, losses: &mut Vec<Loss>) -> Result<Image> {
+        let layout = &self.chunks.layout;
+        let blank = layout.sample_of(self.blank);
+        // Inks stand as RGBA, and a palette's indices as greys.
+        let channels =
+            [Channels::Grey, Channels::GreyAlpha, Channels::Rgb, Channels::Rgba][layout.picture_samples - 1];
+        let shape = window.shape(channels, layout.shape.depth);
+        let is_as_held = layout.sample_bytes() == shape.depth.bytes() && layout.integers().is_none();
+        let mut image = if is_as_held && !layout.is_stretched && layout.samples == layout.picture_samples {
+            Image::filled(shape, |samples| self.chunks.read(window, &blank, samples))?
+        } else {
+            // Words keep every sample aligned.
+            let len = shape.pixels() * layout.samples * layout.sample_bytes();
+            let mut words = memory::zeroed::<u64>(len.div_ceil(8))?;
+            let samples = &mut bytemuck::cast_slice_mut(&mut words)[..len];
+            self.chunks.read(window, &blank, samples)?;
+            self.planes(samples, shape, &mut metadata.raster, losses)?
+        };
+        let bands = std::mem::take(&mut image.bands);
+        image = match layout.photometric {
+            Photometric::WhiteIsZero => {
+                convert::map_pixels(&image, channels, shape.depth, &|pixel| pixel[0] = 1.0 - pixel[0])?
             }
-            T::narrow(&values, row);
-        });
-        Ok(())
-    }))
+            Photometric::Cmyk => icc::cmyk_to_rgb(&image, metadata.colour.icc.take(), losses)?,
+            Photometric::YCbCr if layout.compression != Compression::Jpeg || layout.is_planar => {
+                ycbcr_to_rgb(&image, &self.chunks.directory)?
+            }
+            _ => image,
+        };
+        if layout.extra_samples.first() == Some(&ASSOCIATED_ALPHA) {
+            image = convert::unpremultiplied(image, losses)?;
+        }
+        image.bands = bands;
+        Ok(image)
+    }
+
+    /// Parts interleaved samples into a picture of this shape and its bands.
+    fn planes(
+        &self,
+        samples: &[u8],
+        shape: Shape,
+        raster: &mut Raster,
+        losses: &mut Vec<Loss>,
+    ) -> Result<Image> {
+        let layout = &self.chunks.layout;
+        let widen: Widen = match (layout.number, layout.sample_bytes()) {
+            (Number::Unsigned, 1) => &|row| widened::<u8, _>(row, f32::from),
+            (Number::Unsigned, 2) => &|row| widened::<u16, _>(row, f32::from),
+            (Number::Signed, 1) => &|row| widened::<i8, _>(row, f32::from),
+            (Number::Signed, 2) => &|row| widened::<i16, _>(row, f32::from),
+            (Number::Float, 2) => &|row| widened::<f16, _>(row, f32::from),
+            (Number::Float, 4) => &|row| widened::<f32, _>(row, f32::from),
+            (Number::Float, _) => {
+                losses.push(Loss::DoublePrecision);
+                &|row| widened::<f64, _>(row, |own| own as f32)
+            }
+            _ => return self.wide_planes(samples, shape, raster, losses),
+        };
+        split(samples, layout, shape, widen)
+    }
+
+    /// Does the same for integers of 24 bits or more.
+    fn wide_planes(
+        &self,
+        samples: &[u8],
+        shape: Shape,
+        raster: &mut Raster,
+        losses: &mut Vec<Loss>,
+    ) -> Result<Image> {
+        let layout = &self.chunks.layout;
+        let integers = layout.integers().expect("they are held as f32");
+        let numbers = |bytes: &[u8]| match integers {
+            Integers::I32 => widened::<i32, _>(bytes, i128::from),
+            Integers::U32 => widened::<u32, _>(bytes, i128::from),
+            Integers::I64 => widened::<i64, _>(bytes, i128::from),
+            _ => widened::<u64, _>(bytes, i128::from),
+        };
+        let rows = || samples.par_chunks(samples.len() / shape.height).map(numbers);
+        // The ends of the range come back exactly, and are the usual no-data values.
+        let [least, largest] = integers.limits();
+        let is_exact =
+            |&own: &i128| own.unsigned_abs() <= EXACT_INTEGERS as u128 || own == largest || own == least;
+        if !rows().all(|row| row.iter().all(is_exact)) {
+            // The value of no-data, and those of black and white, may be needed where no sample has them.
+            let no_data = raster
+                .nodata
+                .filter(|value| value.fract() == 0.0)
+                .map(|value| (value as i128).clamp(least, largest));
+            let mut distinct = vec![0, 1, no_data.unwrap_or(0)];
+            if self.keeps_integers {
+                distinct.par_extend(rows().flat_map_iter(in_order));
+                distinct.par_sort_unstable();
+                distinct.dedup();
+            }
+            if self.keeps_integers && distinct.len() <= EXACT_INTEGERS {
+                let place = |own: &i128| distinct.partition_point(|other| other < own) as f32;
+                let image = split(samples, layout, shape, &|row| numbers(row).iter().map(place).collect());
+                raster.nodata = no_data.map(|value| place(&value).into());
+                raster.distinct = Some(distinct.into());
+                return image;
+            } else if rows().any(|row| row.iter().any(|own| !is_exact(own) && *own as f32 as i128 != *own)) {
+                losses.push(Loss::LargeIntegers);
+            }
+        }
+        split(samples, layout, shape, &|row| numbers(row).into_iter().map(|own| own as f32).collect())
+    }
+}
+
+/// Makes floats of a row's samples.
+type Widen<'a> = &'a (dyn Fn(&[u8]) -> Vec<f32> + Sync);
+
+fn widened<T: Pod, Wide>(row: &[u8], widen: impl Fn(T) -> Wide) -> Vec<Wide> {
+    bytemuck::cast_slice(row).iter().map(|&own| widen(own)).collect()
+}
+
+fn in_order(mut values: Vec<i128>) -> Vec<i128> {
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+fn split(samples: &[u8], layout: &Layout, shape: Shape, widen: Widen) -> Result<Image> {
+    let size = layout.sample_bytes();
+    let plane = |first: usize, channels: Channels| {
+        let count = channels.count();
+        // Where integers are held as floats, opaque is 1.
+        let scale = |channel: usize| match layout.integers() {
+            Some(integers) if channels.has_alpha() && channel + 1 == count => {
+                1.0 / integers.range()[1] as f32
+            }
+            _ if layout.is_stretched => shape.depth.full_scale() / ((1 << layout.bits) - 1) as f32,
+            _ => 1.0,
+        };
+        let scales: Vec<f32> = (0..count).map(scale).collect();
+        Image::painted(Shape { channels, ..shape }, &|y| {
+            let row =
+                &samples[y * shape.width * layout.samples * size..][..shape.width * layout.samples * size];
+            let mut values = if count == layout.samples {
+                widen(row)
+            } else {
+                let mut words = vec![0_u64; (shape.width * count * size).div_ceil(8)];
+                let own: &mut [u8] = &mut bytemuck::cast_slice_mut(&mut words)[..shape.width * count * size];
+                for (own, pixel) in own.chunks_mut(count * size).zip(row.chunks(layout.samples * size)) {
+                    own.copy_from_slice(&pixel[first * size..][..own.len()]);
+                }
+                widen(own)
+            };
+            if scales.iter().any(|&scale| scale != 1.0) {
+                values.iter_mut().zip(scales.iter().cycle()).for_each(|(value, scale)| *value *= scale);
+            }
+            values
+        })
+    };
+    let mut image = plane(0, shape.channels)?;
+    image.bands = (layout.picture_samples..layout.samples)
+        .map(|band| plane(band, Channels::Grey))
+        .collect::<Result<_>>()?;
+    Ok(image)
 }
 
 fn ycbcr_to_rgb(image: &Image, page: &Directory) -> Result<Image> {
@@ -141,24 +203,5 @@ fn ycbcr_to_rgb(image: &Image, page: &Directory) -> Result<Image> {
         let r = share(0) + chroma(2) * (2.0 - 2.0 * red);
         let b = share(0) + chroma(1) * (2.0 - 2.0 * blue);
         *pixel = [r as f32, ((share(0) - red * r - blue * b) / green) as f32, b as f32, pixel[3]];
-    })
-}
-
-/// `greys` holds the indices, stretched to its whole range.
-fn look_up(greys: &Image, layout: &Layout, map: &[u64]) -> Result<Image> {
-    let entries = map.len() / 3;
-    if entries != 1 << layout.bits {
-        return Err(corrupt(Format::Tiff, "its palette does not fit its samples"));
-    }
-    // Old programs wrote 8-bit levels here. Others multiplied those by 256 or by 257, so the top byte counts.
-    let is_old = map.iter().all(|&level| level < 256);
-    let share = |level: u64| match greys.depth() {
-        _ if is_old => level as f32 / 255.0,
-        Depth::U8 => (level >> 8) as f32 / 255.0,
-        _ => level as f32 / 65535.0,
-    };
-    convert::map_pixels(greys, layout.shape.channels, greys.depth(), &|pixel| {
-        let index = (pixel[0] * (entries - 1) as f32).round() as usize;
-        (0..3).for_each(|channel| pixel[channel] = share(map[channel * entries + index]));
     })
 }

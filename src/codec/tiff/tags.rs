@@ -23,6 +23,7 @@ pub const PLANAR: u16 = 284;
 pub const PAGE_NAME: u16 = 285;
 pub const FAX_OPTIONS: u16 = 292;
 pub const RESOLUTION_UNIT: u16 = 296;
+pub const SOFTWARE: u16 = 305;
 pub const DATE: u16 = 306;
 pub const ARTIST: u16 = 315;
 pub const COMPUTER: u16 = 316;
@@ -60,11 +61,22 @@ pub const IMAGEJ_EXTRAS_LENGTHS: u16 = 50838;
 pub const IMAGEJ_EXTRAS: u16 = 50839;
 pub const CAMERA_MODEL: u16 = 50844;
 
+/// The bits of `NEW_SUBFILE_TYPE` for a thumbnail or a level of a pyramid, and for a mask.
+pub const REDUCED: u64 = 1;
+pub const MASK: u64 = 4;
+
 /// Whether a tag says what the picture is, or who made it, and is carried as EXIF.
 pub fn is_descriptive(tag: u16) -> bool {
     let known =
         [DOCUMENT_NAME, DESCRIPTION, MAKE, MODEL, PAGE_NAME, DATE, ARTIST, COMPUTER, COPYRIGHT, EXIF, GPS];
     known.contains(&tag) || crate::codec::metadata::exif::WINDOWS_TEXTS.contains(&tag)
+}
+
+/// Whether a tag is needed to read the samples.
+pub fn is_of_samples(tag: u16) -> bool {
+    let layout = [WIDTH, HEIGHT, TILE_WIDTH, TILE_HEIGHT, ROWS_A_STRIP, PLANAR, COMPRESSION, PREDICTOR];
+    let meaning = [BITS, SAMPLES, SAMPLE_FORMAT, EXTRA_SAMPLES, PHOTOMETRIC, PALETTE, NODATA];
+    layout.contains(&tag) || meaning.contains(&tag)
 }
 
 /// Whether a tag is a program's or an instrument's own, and unknown to gpublur.

@@ -1,5 +1,6 @@
 //! Copies between the host and the GPU.
 
+use std::cell::RefCell;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -149,6 +150,46 @@ impl Stream {
             // SAFETY: the memory has room for all the parts, and `send` keeps the bytes for the copy.
             Ok(unsafe { driver::cuMemcpyHtoDAsync_v2(target, bytes.as_ptr().cast(), bytes.len(), stream) }?)
         })?;
+        Ok(memory)
+    }
+
+    /// Does the same with so many bytes, of which `fill` writes each piece from its offset on. Each piece but the last
+    /// is whole words. A file can so be read straight into pinned memory.
+    pub fn upload_filled(
+        &self,
+        len: usize,
+        fill: &dyn Fn(usize, &mut [u8]) -> Result<()>,
+    ) -> Result<DeviceSlice<u8>> {
+        let memory = self.allocate(len)?;
+        if self.is_recording() {
+            let filled = RefCell::new(Ok(()));
+            // SAFETY: the memory is new, and that long.
+            unsafe {
+                self.record_fill(memory.address(), len, Some(&|room| _ = filled.replace(fill(0, room))))
+            }?;
+            return filled.into_inner().map(|()| memory);
+        }
+        let stream = self.queue.handle()?;
+        let mut staging = self.staging.lock().unwrap();
+        let mut sent = 0;
+        while sent < len {
+            if std::mem::take(&mut staging.is_in_use) {
+                self.wait()?;
+            }
+            let mut pageable = Vec::new();
+            let room = staging.for_copy(len).unwrap_or_else(|| {
+                pageable.resize(len.min(1 << 20), 0);
+                &mut pageable
+            });
+            let count = room.len().min(len - sent);
+            fill(sent, &mut room[..count])?;
+            let target = memory.address() + sent as u64;
+            // SAFETY: both sides are that long. Pageable memory is copied before this returns, and pinned memory is kept.
+            let queued = unsafe { driver::cuMemcpyHtoDAsync_v2(target, room.as_ptr().cast(), count, stream) };
+            staging.is_in_use = true;
+            queued?;
+            sent += count;
+        }
         Ok(memory)
     }
 

@@ -91,8 +91,6 @@ pub enum Loss {
     NoEndMarker,
     /// A palette's indices.
     Palette,
-    /// A palette's no-data index.
-    PaletteNodata,
     /// Its samples had so many bits, and were scaled up to fill a byte or two.
     SampleScale(u32),
     /// CMYK inks.
@@ -269,9 +267,6 @@ impl Loss {
             Animation => "it is animated, and only its still picture was read".into(),
             NoEndMarker => "it has no end marker, so later frames may be missing".into(),
             Palette => "its palette's indices became colours".into(),
-            PaletteNodata => {
-                "its palette became colours, among which its no-data index means nothing".into()
-            }
             SampleScale(bits) => {
                 format!("its {bits}-bit samples were scaled up, which changes their values").into()
             }

@@ -26,6 +26,8 @@ pub struct Metadata {
     pub pixel_aspect: Option<f32>,
     pub captions: Captions,
     pub raster: Raster,
+    /// The red, green, blue and alpha of each index, if the grey samples are such.
+    pub palette: Option<std::sync::Arc<[[u16; 4]]>>,
     pub video: Option<Video>,
     /// How the pixels have moved since the rest of this was read. It is applied when that is written.
     pub transform: Transform,

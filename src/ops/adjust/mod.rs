@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::reduce::{Reduce, measuring};
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::image::window::Window;
 use crate::image::{Channels, Depth, Shape};
 use crate::region::length::Length;
 use crate::region::parameters::Region;
@@ -18,6 +19,7 @@ use crate::region::placement::Placement;
 use crate::step::example::OwnExample;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::stage::{PlaneContext, Stage};
 use abi::Tones;
@@ -145,14 +147,14 @@ impl Adjust {
             Levels::Same => same,
             Levels::Given(ends) => ends.map(|end| context.sample(end, depth)),
             Levels::Auto => {
-                let reduce = Reduce { region: self.region.clone(), ..Reduce::new().skip_transparent(true) };
+                let reduce = Reduce::new().skip_transparent(true);
                 let no_data = context.role.metadata.raster.nodata;
-                let found = measuring::without_no_data(
+                let found = measuring::plane(
                     context.backend,
                     plane,
                     no_data,
+                    context.effect.patches.first(),
                     &reduce,
-                    &context.effect.patches,
                 )?;
                 let colours = || found.channels.iter().filter(|channel| channel.name != "a");
                 let least = colours().filter_map(|channel| channel.min).fold(f64::INFINITY, f64::min);
@@ -203,7 +205,7 @@ impl Operation for Adjust {
         Ok(adjusted.then(|_, mut frame| {
             // Signed and 32-bit integers are held as floats, which now run from 0 to 1.
             if self.levels != Levels::Same && frame.metadata.raster.integers.is_some() {
-                Arc::make_mut(&mut frame.metadata).raster.integers = None;
+                Arc::make_mut(&mut frame.metadata).raster.become_fractions();
             }
             Ok(frame)
         }))
@@ -219,5 +221,13 @@ impl Operation for Adjust {
 
     fn deepest(&self) -> Option<Depth> {
         Some(Depth::F32)
+    }
+
+    fn part(&self, _: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        if self.levels == Levels::Auto {
+            Err(NeedsWhole("finding the levels"))
+        } else {
+            Ok(Part::same(wanted))
+        }
     }
 }

@@ -122,7 +122,7 @@ pub fn blur_lane<'a>(session: &'a Session, blur: Blur, mut frames: Frames<'a>) -
             };
             check_alike(index, frame.buffer.shape(), shape)?;
             check_held_frames(held.len() + 1, shape, session.options.max_pixels)?;
-            let is_finite = session.check_finite(&frame.buffer, frame.number)?;
+            let is_finite = session.check_finite(&frame.buffer, frame.number, true)?;
             held.push_back((Frame { original: None, ..frame }, is_finite));
         }
         let Some(slab) = volume.slab(output) else { return Ok(Vec::new()) };

@@ -76,7 +76,7 @@ pub fn tint(
     let Some((colour, opacity)) = op.tint.filter(|&(_, opacity)| opacity > 0.0) else { return Ok(()) };
     let shape = image.shape();
     let paint = Paint::Colour(role.paint(colour, shape), opacity);
-    let all = [Patch { invert: true, ..Patch::empty(Window::whole(effect.input.shape)) }];
+    let all = [Patch { invert: true, ..Patch::empty(effect.seen().relative_to(effect.seen().start)) }];
     let patches = if op.region.is_some() { &effect.patches[..] } else { &all };
     for patch in patches {
         let part = region::cover_plane(backend, patch, role.subsampling())?;
@@ -94,17 +94,20 @@ impl<'a> Blurrer<'a> {
     ) -> Result<Option<Self>> {
         let blur = op.in_pixels(effect.input.shape)?;
         let subsampling = role.subsampling();
+        let to_seen = Transform::crop(effect.seen().start);
         let radius = blur.radii[0] / subsampling[0] as f64;
         let field = match op.varies().then(|| Gradient::new(op, effect.input)).transpose()? {
             _ if blur.radii == [0.0; 2] => return Ok(None),
             Some(Gradient::None) => return Ok(None),
-            Some(Gradient::Ramp(points)) => {
-                Some(Field::new(None, radius, op.focus).with_ramp(points, subsampling))
-            }
+            Some(Gradient::Ramp(points)) => Some(
+                Field::new(None, radius, op.focus)
+                    .with_ramp(points.map(|point| to_seen.apply(point)), subsampling),
+            ),
             Some(Gradient::Map(map, transform)) => {
                 let to_plane =
                     Transform { scale: subsampling.map(|factor| 1.0 / factor as f64), ..Transform::SAME };
-                let filters = map_filters(map, transform.then(to_plane), [shape.width, shape.height]);
+                let filters =
+                    map_filters(map, transform.then(to_seen).then(to_plane), [shape.width, shape.height]);
                 let map = convolution::run(
                     backend,
                     &backend.upload(map)?,

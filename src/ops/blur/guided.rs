@@ -21,15 +21,14 @@ pub const PLANES: usize = 10;
 pub fn filtered(source: &Buffer, blur: &Blur, context: PlaneContext) -> Result<Buffer> {
     let backend = context.backend;
     let depth = source.shape().depth;
-    let boxes = Blur { kernel: Kernel::Box, ..blur.in_pixels(source.shape())? };
+    let boxes = Blur { kernel: Kernel::Box, ..blur.in_pixels(context.effect.input.shape)? };
     let raster = &context.role.metadata.raster;
     let range =
         if raster.integers.is_some() { context.role.range(source.shape()) } else { context.white(depth) };
     let epsilon = (blur.threshold as f32 * range).powi(2).max(f32::MIN_POSITIVE);
     each_channel(backend, source, raster.nodata, &|channel| {
         let values = channel.values(backend, None)?;
-        let found =
-            measuring::without_no_data(backend, &values, None, &Reduce::new(), &[])?.channels.remove(0);
+        let found = measuring::plane(backend, &values, None, None, &Reduce::new())?.channels.remove(0);
         // A variance is a difference of squares, which keep more digits once the mean is taken away.
         let centre = found.mean.unwrap_or(0.0) as f32;
         let term = |term: usize, sources: [&Buffer; 3]| {

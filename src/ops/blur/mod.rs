@@ -19,12 +19,14 @@ use crate::convolution::kernel::Kernel;
 use crate::device::edge::Edge;
 use crate::error::{Error, Result};
 use crate::image::Depth;
+use crate::image::window::Window;
 use crate::message::{Setting, message};
 use crate::outcome::warning::Warning;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::{Effect, weighted_blur_bytes};
 use crate::step::stage::Stage;
 use field::Gradient;
@@ -139,5 +141,19 @@ impl Operation for Blur {
 
     fn takes_planes(&self) -> bool {
         !self.linear && self.highlights == 1.0 && self.kernel != Kernel::Guided && self.combine.is_none()
+    }
+
+    fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        if self.spans_frames(effect.frames) {
+            return Err(NeedsWhole("a blur across frames"));
+        }
+        let shape = effect.input.shape;
+        let reach = self.in_pixels(shape).expect("the plan has checked it").reach();
+        let reach = match self.kernel {
+            Kernel::Guided => reach.map(|reach| 2 * reach),
+            Kernel::Motion => [reach[0].max(reach[1]); 2],
+            _ => reach,
+        };
+        Part::of_filter(wanted, reach, self.edge, self.region.is_some() || self.varies(), shape)
     }
 }

@@ -72,7 +72,7 @@ pub fn around<'a>(
     Ok(combined.then(move |_, mut frame| {
         // Signed and 32-bit integers are held as floats, and their ratios are not whole.
         if combine == Combine::Divide && frame.metadata.raster.integers.is_some() {
-            Arc::make_mut(&mut frame.metadata).raster.integers = None;
+            Arc::make_mut(&mut frame.metadata).raster.become_fractions();
         }
         Ok(frame)
     }))

@@ -11,13 +11,16 @@ use crate::color::rgb::Color;
 use crate::color::{icc, typed};
 use crate::device::Backend;
 use crate::error::Result;
+use crate::image::codes::Handling;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Colour, Metadata};
+use crate::image::window::Window;
 use crate::image::{Channels, Depth, Shape};
-use crate::region::placement::Placement;
+use crate::region::placement::{Meaning, Placement};
 use crate::step::example::OwnExample;
 use crate::step::frame::{Frame, Frames};
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::stage::Stage;
 use abi::Recoding;
@@ -93,6 +96,7 @@ impl Convert {
         let from = effect.input.shape;
         let to = effect.output.shape;
         let metadata = Arc::make_mut(&mut frame.metadata);
+        metadata.palette = None;
         let ground = typed::samples(self.background, &metadata.colour, from.depth);
         let mut recoding = Recoding {
             flattens: (from.channels.has_alpha() && !to.channels.has_alpha()).into(),
@@ -107,11 +111,16 @@ impl Convert {
         {
             recoding.keeps_numbers = 1;
             if !to.depth.is_float() {
-                raster.nodata = raster.nodata.map(|value| value.clamp(0.0, to.depth.full_scale().into()));
+                let no_data = raster.nodata.filter(|value| !value.is_nan());
+                raster.nodata = no_data.map(|value| value.clamp(0.0, to.depth.full_scale().into()));
+                if no_data.is_none() && std::mem::take(&mut raster.has_mask) {
+                    metadata.leave_out(Loss::TransparencyMask);
+                }
                 metadata.leave_out(Loss::Clipped { format: "that depth", largest: to.depth.full_scale() });
             }
         } else if from.depth != to.depth {
             let scale = f64::from(to.depth.full_scale()) / f64::from(from.depth.full_scale());
+            raster.bits = None;
             raster.nodata = raster
                 .nodata
                 .filter(|_| from.depth.is_float() == to.depth.is_float())
@@ -155,8 +164,11 @@ impl Operation for Convert {
         };
         let mut effect =
             if to == from { Effect::none(input, frames) } else { Effect::new_image(to, input, frames) };
-        if self.deepens_for.is_none() {
+        if self.depth.is_some() && self.deepens_for.is_none() {
             effect.output.stated_depth = to.depth;
+        }
+        if to.depth != from.depth && input.meaning == Meaning::WithNoData {
+            effect.output.meaning = Meaning::Measurements;
         }
         Ok(effect)
     }
@@ -181,5 +193,13 @@ impl Operation for Convert {
 
     fn mixes_pixels(&self) -> bool {
         false
+    }
+
+    fn handling(&self) -> Handling {
+        if self.channels.is_none() && self.depth.is_none() { Handling::Moves } else { Handling::Computes }
+    }
+
+    fn part(&self, _: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        Ok(Part::same(wanted))
     }
 }

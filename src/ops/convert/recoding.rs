@@ -13,6 +13,9 @@ impl Recoding {
     pub const PLAIN: Self =
         Self { keeps_numbers: 0, flattens: 0, ground: [0.0; 3], leaves_light: 0, to_grey: 0 };
 
+    /// It changes only the type, and the scale of alpha.
+    pub const OF_NUMBERS: Self = Self { keeps_numbers: 1, ..Self::PLAIN };
+
     pub fn run(self, backend: &Backend, source: &Buffer, channels: Channels, depth: Depth) -> Result<Buffer> {
         let shape = Shape { channels, depth, ..source.shape() };
         assert!(self.keeps_numbers == 0 || channels == source.shape().channels);

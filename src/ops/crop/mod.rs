@@ -6,6 +6,7 @@ mod trim;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::image::codes::Handling;
 use crate::image::transform::Transform;
 use crate::image::window::Window;
 use crate::message::{Setting, message};
@@ -16,6 +17,7 @@ use crate::region::placement::{Finding, Placement};
 use crate::step::example::OwnExample;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::stage::Stage;
 
@@ -94,7 +96,9 @@ impl Operation for Crop {
                 stage.each_finding(frames, |backend, frame| trim::content(backend, frame).map(Finding::Part));
         }
         Ok(stage.each_plane(frames, |plane, context| {
-            *plane = context.backend.crop(plane, self.window(context.effect.input)?)?;
+            if context.effect.part.is_none() {
+                *plane = context.backend.crop(plane, self.window(context.effect.input)?)?;
+            }
             Ok(())
         }))
     }
@@ -109,5 +113,16 @@ impl Operation for Crop {
 
     fn mixes_pixels(&self) -> bool {
         false
+    }
+
+    fn handling(&self) -> Handling {
+        Handling::Moves
+    }
+
+    fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        if self.region.is_none() {
+            return Err(NeedsWhole("trimming"));
+        }
+        Ok(effect.cropped(wanted))
     }
 }

@@ -3,6 +3,7 @@
 pub mod abi;
 mod cpu;
 mod cuda;
+mod maps;
 pub mod plan;
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::color::rgb::Color;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::image::codes::Handling;
 use crate::image::metadata::loss::Loss;
 use crate::image::sample::with_sample;
 use crate::image::transform::Transform;
@@ -20,13 +22,14 @@ use crate::region;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, Patch};
-use crate::region::placement::Placement;
+use crate::region::placement::{Meaning, Placement};
 use crate::step::example::OwnExample;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::role::Role;
-use crate::step::stage::Stage;
+use crate::step::stage::{PlaneContext, Stage};
 use abi::Falloff;
 use plan::MaskPlan;
 
@@ -55,6 +58,8 @@ pub struct Mask {
     pub(crate) invert: bool,
     pub(crate) crop: bool,
     pub(crate) background: Option<Color>,
+    /// It fills a map in place of the colour.
+    pub(crate) sample: Option<f64>,
     pub(crate) world: Option<World>,
     /// It stands in for the circle.
     pub(crate) region: Option<Region>,
@@ -81,6 +86,7 @@ impl Mask {
             invert: false,
             crop: false,
             background: None,
+            sample: None,
             world: None,
             region: None,
         })
@@ -118,6 +124,18 @@ impl Mask {
         Self { background: Some(color), ..self }
     }
 
+    /// Fills what is cut away with this sample value. A map is otherwise given no-data there, and never alpha.
+    /// For a photo, a [`Mask::background`] comes first.
+    ///
+    /// # Errors
+    /// If it is not finite.
+    pub fn background_value(self, sample: f64) -> Result<Self> {
+        if !sample.is_finite() {
+            return Err(Error::usage(format!("a background must be a finite number, not {sample}")));
+        }
+        Ok(Self { sample: Some(sample), ..self })
+    }
+
     /// Measures the centre, radius and feather in a world where the image is `scale` wide and high,
     /// with its middle at `origin`. A negative scale turns that axis round.
     ///
@@ -143,16 +161,23 @@ impl Mask {
         &self,
         backend: &Backend,
         source: &Buffer,
-        patch: Option<&Patch>,
+        effect: &Effect,
         role: Role,
     ) -> Result<Buffer> {
         // A band has no alpha of its own, so what is cut from it becomes 0.
         let background = if role.index > 0 { Some(Color::rgb(0, 0, 0)) } else { self.background };
-        let mut plan = Self { background, region: None, ..*self }.resolve(source.shape(), patch)?;
+        let mut plan = Self { background, region: None, ..*self }.resolve_part(source.shape(), effect)?;
         if let Some(colour) = background {
             plan.background = role.samples(colour, plan.target.depth);
         }
-        apply(backend, Some(source), &plan, patch)
+        apply(backend, Some(source), &plan, effect.patches.first())
+    }
+
+    /// Returns the plan for a plane of this shape, which may be only a window of its frame.
+    fn resolve_part(&self, plane: Shape, effect: &Effect) -> Result<MaskPlan> {
+        let Shape { width, height, .. } = effect.input.shape;
+        let plan = self.resolve(Shape { width, height, ..plane }, effect.patches.first())?;
+        Ok(effect.part.map_or(plan, |part| plan.for_window(part.seen)))
     }
 
     /// Returns the region's patch on this frame, whose window is what the result keeps.
@@ -253,7 +278,10 @@ impl Operation for Mask {
 
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let patch = self.patch(input)?;
-        let plan @ MaskPlan { left, top, target, .. } = self.resolve(input.shape, patch.as_ref())?;
+        let plan @ MaskPlan { left, top, mut target, .. } = self.resolve(input.shape, patch.as_ref())?;
+        if self.fills_samples(input) {
+            target = Shape { channels: input.shape.channels, depth: self.depth_of_map(input), ..target };
+        }
         let is_blank = patch.as_ref().map_or_else(
             || plan.keeps_nothing(),
             |own| !own.invert && own.outlines.is_empty() && own.mask.is_none(),
@@ -263,13 +291,25 @@ impl Operation for Mask {
         if (target.width, target.height) != (input.shape.width, input.shape.height) {
             effect.output = effect.output.moved(Transform::crop([left, top]));
         }
+        if self.makes_no_data(input) {
+            effect.output.meaning = Meaning::WithNoData;
+        }
         effect.loss = is_blank.then_some(Loss::Blank);
         Ok(effect)
     }
 
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
+        let frames = stage.each_frame(
+            frames,
+            Box::new(|backend, frame, effect| self.make_room_for_no_data(backend, frame, effect)),
+        );
         Ok(stage.each_plane(frames, |plane, context| {
-            *plane = self.cut(context.backend, plane, context.effect.patches.first(), context.role)?;
+            let PlaneContext { backend, effect, role } = context;
+            *plane = if self.fills_samples(effect.input) {
+                self.filled(plane, context)?
+            } else {
+                self.cut(backend, plane, effect, role)?
+            };
             Ok(())
         }))
     }
@@ -284,6 +324,18 @@ impl Operation for Mask {
 
     fn regions_mut(&mut self) -> Vec<&mut Region> {
         self.region.iter_mut().collect()
+    }
+
+    fn handling(&self) -> Handling {
+        if self.background.is_none() && self.sample.is_none() {
+            Handling::Compares
+        } else {
+            Handling::Computes
+        }
+    }
+
+    fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        Ok(effect.cropped(wanted))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::abi::Falloff;
 use crate::image::Shape;
+use crate::image::window::Window;
 
 /// A mask resolved against one image.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +16,13 @@ pub struct MaskPlan {
 }
 
 impl MaskPlan {
+    /// Returns the plan for all of a source that is this window of its own.
+    pub fn for_window(mut self, window: Window) -> Self {
+        self.falloff.start_x += window.start[0] as f64 * self.falloff.step_x;
+        self.falloff.start_y += window.start[1] as f64 * self.falloff.step_y;
+        Self { left: 0, top: 0, target: window.shape(self.target.channels, self.target.depth), ..self }
+    }
+
     /// Whether the circle misses every pixel, or if it is inverted covers them all wholly.
     pub fn keeps_nothing(&self) -> bool {
         let Falloff { start_x, start_y, step_x, step_y, reach, slope, invert } = self.falloff;

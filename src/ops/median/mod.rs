@@ -15,6 +15,8 @@ use crate::channel::each_channel;
 use crate::device::edge::Edge;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::image::codes::Handling;
+use crate::image::window::Window;
 use crate::image::{Depth, Shape};
 use crate::missing;
 use crate::region::parameters::Region;
@@ -22,6 +24,7 @@ use crate::region::placement::Placement;
 use crate::step::example::{OwnExample, Variant};
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::stage::{PlaneContext, Stage};
 use window::RankWindow;
@@ -163,5 +166,19 @@ impl Operation for Median {
 
     fn deepest(&self) -> Option<Depth> {
         self.combine.map(|_| Depth::F32)
+    }
+
+    fn handling(&self) -> Handling {
+        if self.combine.is_none() && self.region.is_none() { Handling::Compares } else { Handling::Computes }
+    }
+
+    fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        Part::of_filter(
+            wanted,
+            [self.window.radius; 2],
+            self.window.edge,
+            self.region.is_some(),
+            effect.input.shape,
+        )
     }
 }

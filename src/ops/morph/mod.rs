@@ -12,12 +12,15 @@ use crate::channel::each_channel;
 use crate::device::edge::Edge;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::image::codes::Handling;
+use crate::image::window::Window;
 use crate::image::{Depth, Shape};
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
 use crate::step::example::{OwnExample, Variant};
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::stage::{PlaneContext, Stage};
 
@@ -168,5 +171,20 @@ impl Operation for Morph {
 
     fn deepest(&self) -> Option<Depth> {
         self.combine.map(|_| Depth::F32)
+    }
+
+    fn handling(&self) -> Handling {
+        if self.combine.is_none() && self.region.is_none() { Handling::Compares } else { Handling::Computes }
+    }
+
+    fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        let passes = if matches!(self.op, MorphOp::Open | MorphOp::Close) { 2 } else { 1 };
+        Part::of_filter(
+            wanted,
+            [passes * self.radius; 2],
+            self.edge,
+            self.region.is_some(),
+            effect.input.shape,
+        )
     }
 }

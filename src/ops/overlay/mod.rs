@@ -146,13 +146,11 @@ impl Overlay {
             }
         };
         let mut layer = match self.image()? {
-            Some(image) => self.layers.get(
-                backend,
-                image,
-                &frame.metadata.colour,
-                with_colours(image.channels()),
-                shape.depth,
-            )?,
+            Some(image) => {
+                let depth = frame.metadata.raster.masked_depth().unwrap_or(shape.depth);
+                let channels = with_colours(image.channels());
+                of_image_s_type(&self.layers.get(backend, image, &frame.metadata.colour, channels, depth)?)?
+            }
             None => of_image_s_type(frame.source.as_ref().expect("the plan keeps the source"))?,
         };
         if let Some(resize) = self.resize(shape) {

@@ -11,17 +11,20 @@ use crate::convolution::stages::Stages;
 use crate::device::Buffer;
 use crate::device::coding::Coding;
 use crate::error::{Error, Result};
+use crate::image::codes::Handling;
+use crate::image::window::Window;
 use crate::message::message;
 use crate::outcome::warning::Warning;
 use crate::region;
-use crate::region::covered::Paint;
+use crate::region::covered::{Covered, Paint};
 use crate::region::length::Length;
 use crate::region::parameters::Region;
-use crate::region::patch::{Grouping, Patch};
+use crate::region::patch::{Grouping, Patch, Seen};
 use crate::region::placement::Placement;
 use crate::step::example::OwnExample;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::{Effect, weighted_blur_bytes};
 use crate::step::stage::{PlaneContext, Stage};
 
@@ -98,9 +101,24 @@ impl Redact {
     ) -> Result<()> {
         let shape = plane.shape();
         let coding = Coding::new(shape, false);
-        let part = region::cover_plane(backend, patch, role.subsampling())?;
-        let window = part.window.shape(shape.channels, shape.depth);
+        let mut part = region::cover_plane(backend, patch, role.subsampling())?;
         let grain = self.grain(patch.longer_side);
+        if let (Some(Seen { window: seen, corner }), RedactStyle::Pixelate) = (patch.seen, self.style) {
+            // The cells are counted from the patch's own corner, and one that the window cuts is not wanted.
+            let first_cell = |axis: usize| {
+                let passed = seen.start[axis] + part.window.start[axis] - corner[axis];
+                part.window.start[axis] + passed.next_multiple_of(grain) - passed
+            };
+            let window = Window { start: [0, 1].map(first_cell), ..part.window };
+            if (0..2).any(|axis| window.start[axis] >= window.end[axis]) {
+                return Ok(());
+            }
+            part = Covered {
+                window,
+                coverage: backend.crop(&part.coverage, window.relative_to(part.window.start))?,
+            };
+        }
+        let window = part.window.shape(shape.channels, shape.depth);
         let stages = match self.style {
             RedactStyle::Fill => {
                 return region::mix(
@@ -183,5 +201,24 @@ impl Operation for Redact {
 
     fn takes_planes(&self) -> bool {
         true
+    }
+
+    fn handling(&self) -> Handling {
+        let is_solid = self.style == RedactStyle::Fill && self.region.feather.resolve(1.0) == 0.0;
+        if is_solid { Handling::Compares } else { Handling::Computes }
+    }
+
+    fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        let whole = Window::whole(effect.input.shape);
+        let mut seen = wanted;
+        for patch in effect.patches.iter().rev().filter(|_| self.mixes_pixels()) {
+            let Some(shared) = patch.window.within(seen) else { continue };
+            let grain = self.grain(patch.longer_side);
+            let reach =
+                if self.style == RedactStyle::Blur { 6 * grain.min(MAX_RADIUS as usize) } else { grain };
+            seen = seen
+                .joined(shared.grown([reach; 2], whole).within(patch.window).expect("it grew from there"));
+        }
+        Ok(Part { seen, made: seen, wanted })
     }
 }

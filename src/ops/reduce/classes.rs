@@ -1,15 +1,24 @@
 //! Sorts a frame's pixels by their classes, so that each class can be measured as an image of its own.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
+use rayon::prelude::*;
+
+use super::measuring;
+use super::parameters::Reduce;
+use super::pieces::{Piece, Pieces};
 use crate::channel::Channel;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::image::metadata::raster::Raster;
 use crate::image::window::Window;
 use crate::image::{Image, Shape};
 use crate::memory;
-use crate::outcome::statistics::Class;
+use crate::outcome::statistics::{Class, Statistics};
 use crate::region::covered::Covered;
+use crate::region::placement::Placement;
+use crate::simd::Isa;
 
 /// The pixels of one class, as runs along rows.
 #[derive(Default)]
@@ -17,15 +26,100 @@ pub struct Members {
     runs: Vec<Window>,
 }
 
-/// Returns the classes that a channel's values name, within a part if there is one.
-pub fn members(backend: &Backend, labels: Channel, part: Option<&Covered>) -> Result<BTreeMap<i64, Members>> {
-    let values = backend.download(&labels.values(backend, part)?)?;
-    let [left, top] = part.map_or([0; 2], |part| part.window.start);
+/// Returns the statistics of each class in an area of a frame, in order.
+pub fn each_class(
+    pieces: &impl Pieces,
+    area: Window,
+    frame: Placement,
+    reduce: &Reduce,
+) -> Result<Vec<Statistics>> {
+    let labels = given_labels(reduce, frame)?;
+    let mut classes = BTreeMap::<i64, Statistics>::new();
+    pieces.each(area, 0, &|piece, core| of_piece(piece, core, labels, reduce), &mut |found| {
+        for (value, statistics) in found {
+            match classes.entry(value) {
+                Entry::Occupied(known) => known.into_mut().pool(statistics),
+                Entry::Vacant(room) => _ = room.insert(statistics),
+            }
+        }
+    })?;
+    let Shape { width, height, .. } = frame.shape;
+    Ok(classes.into_values().map(|own| Statistics { width, height, ..own }).collect())
+}
+
+fn given_labels(reduce: &Reduce, frame: Placement) -> Result<Option<&Image>> {
+    let Some(holder) = &reduce.labels else { return Ok(None) };
+    let Some(labels) = holder.annotations_on(frame.frame).find_map(|annotations| annotations.mask.as_ref())
+    else {
+        return Err(Error::usage("mask files go by an input file's name, and this image has none"));
+    };
+    let Shape { width, height, .. } = frame.shape;
+    if [labels.width(), labels.height()] != [width, height] {
+        let sizes = format!("{}×{}, and the image is {width}×{height}", labels.width(), labels.height());
+        return Err(Error::unsupported(format!("its labels are {sizes}")));
+    }
+    Ok(Some(labels))
+}
+
+/// The cores measure the classes, since there may be very many small ones.
+fn of_piece(
+    piece: &Piece,
+    core: Window,
+    labels: Option<&Image>,
+    reduce: &Reduce,
+) -> Result<Vec<(i64, Statistics)>> {
+    let host = &Backend::Cpu(Isa::best());
+    let download = |plane: &Buffer| {
+        piece.backend.download(&piece.backend.crop(plane, core.relative_to(piece.seen.start))?)
+    };
+    let planes = piece.planes.iter().map(download).collect::<Result<Vec<_>>>()?;
+    let part = match piece.counted(&piece.planes[0], core)?.part {
+        Some(part) => Some(Covered {
+            window: core.relative_to(core.start),
+            coverage: piece.backend.download(&part.coverage)?.into(),
+        }),
+        None => None,
+    };
+    let own =
+        labels.map_or(Ok(planes[0].clone().into()), |labels| host.crop(&labels.clone().into(), core))?;
+    if own.shape().channels.has_colour() {
+        return Err(Error::unsupported(
+            "classes are grey values or a palette's indices, and these labels have colours",
+        ));
+    }
+    let (channel, meaning) = match labels {
+        Some(labels) => (Channel::new(&own, 0, None), &labels.metadata().raster),
+        None => (
+            Channel::new(&own, 0, piece.raster.nodata).skipping_hidden(reduce.skip_transparent),
+            piece.raster,
+        ),
+    };
+    let mut members = members(&channel.values(host, part.as_ref())?.cpu().packed()?, meaning)?;
+    if !reduce.classes.is_empty() {
+        members.retain(|class, _| reduce.classes.contains(class));
+    } else if labels.is_some() {
+        members.remove(&0);
+    }
+
+    let unrated = Reduce { sharpness: false, focus: false, region: None, labels: None, ..reduce.clone() };
+    let raster = piece.raster;
+    let measure = |(&value, members): (&i64, &Members)| {
+        let gathered = planes.iter().map(|plane| members.gathered(plane)).collect::<Result<Vec<_>>>()?;
+        let shape = gathered[0].shape();
+        let row = Window::whole(shape);
+        let found = measuring::area(&Piece::new(host, gathered, raster, row, None), row, shape, &unrated)?;
+        Ok((value, Statistics { class: Some(members.class(value, core.start)), ..found }))
+    };
+    members.par_iter().map(measure).collect()
+}
+
+/// Returns the classes that a plane of values names.
+fn members(values: &Image, meaning: &Raster) -> Result<BTreeMap<i64, Members>> {
     let mut classes = BTreeMap::<i64, Members>::new();
     for y in 0..values.height() {
-        let mut end = left;
+        let mut end = 0;
         for alike in values.row::<f32>(y).chunk_by(|a, b| a == b) {
-            let run = Window { start: [end, top + y], end: [end + alike.len(), top + y + 1] };
+            let run = Window { start: [end, y], end: [end + alike.len(), y + 1] };
             end += alike.len();
             let value = alike[0];
             if value.is_nan() {
@@ -35,7 +129,9 @@ pub fn members(backend: &Backend, labels: Channel, part: Option<&Covered>) -> Re
                     "a class is a whole number, and one pixel's is {value}"
                 )));
             }
-            memory::push(&mut classes.entry(value as i64).or_default().runs, run)?;
+            let class =
+                meaning.distinct.as_ref().map_or(value as i64, |distinct| distinct[value as usize] as i64);
+            memory::push(&mut classes.entry(class).or_default().runs, run)?;
         }
     }
     Ok(classes)
@@ -46,13 +142,15 @@ impl Members {
         self.runs.iter().map(|run| run.size()[0]).sum()
     }
 
-    pub fn class(&self, value: i64) -> Class {
-        let bounds = self.runs.iter().copied().fold(self.runs[0], Window::joined);
+    /// Its runs are counted from this pixel of the frame.
+    fn class(&self, value: i64, corner: [usize; 2]) -> Class {
+        let bounds = self.runs.iter().copied().fold(self.runs[0], Window::joined).shifted(corner);
         let [width, height] = bounds.size();
         let center = [0, 1].map(|axis| {
             let twice_the_sum =
                 |run: &Window| ((run.start[axis] + run.end[axis] - 1) * run.size()[0]) as u128;
-            self.runs.iter().map(twice_the_sum).sum::<u128>() as f64 / (2 * self.area()) as f64
+            corner[axis] as f64
+                + self.runs.iter().map(twice_the_sum).sum::<u128>() as f64 / (2 * self.area()) as f64
         });
         Class {
             value,

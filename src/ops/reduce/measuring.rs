@@ -1,205 +1,119 @@
 //! Measures a frame, on any back end.
 
-use rayon::prelude::*;
-
-use super::abi::{Contrast, HISTOGRAM_BINS};
-use super::focus::{self, LONGER_SIDE};
+use super::abi::{Contrast, SHARPNESS_SPAN};
 use super::parameters::Reduce;
-use super::sums::Sums;
-use super::{classes, cpu, cuda};
-use crate::channel::abi::Binning;
-use crate::channel::{Channel, counts};
-use crate::color::yuv;
-use crate::convolution::resample::ResizeFilter;
+use super::pieces::{Counted, Piece, Pieces};
+use super::shrinking::{Shrinking, Shrunk};
+use super::sums::{Sums, sharpness};
+use super::{cpu, cuda, distributions};
 use crate::device::{Backend, Buffer};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::image::metadata::raster::{Integers, Raster};
 use crate::image::sample::with_sample;
-use crate::image::{Image, Shape};
-use crate::missing::{self, NoData};
-use crate::outcome::statistics::{Percentile, Statistics};
-use crate::region;
+use crate::image::window::Window;
+use crate::image::{Depth, Shape};
+use crate::missing::NoData;
+use crate::outcome::statistics::Statistics;
 use crate::region::covered::Covered;
 use crate::region::patch::Patch;
-use crate::simd::Isa;
-use crate::step::frame::Frame;
 
-/// Returns the statistics of all a frame's bands. A video's frame is measured as RGB.
-pub fn frame(backend: &Backend, frame: &Frame, reduce: &Reduce, patches: &[Patch]) -> Result<Statistics> {
-    if frame.metadata.planar_clip().is_some() {
-        let rgb = backend.upload(&yuv::to_rgb(&frame.download(backend)?)?)?;
-        return with_ranks(backend, &rgb, None, reduce, patches);
-    }
-    all_bands(backend, &frame.buffer, &frame.bands, frame.metadata.raster.nodata, reduce, patches)
+/// What one pass finds in a piece.
+struct Found {
+    statistics: Statistics,
+    contrast: Option<Contrast>,
+    shrunk: Vec<Shrunk>,
+    depth: Depth,
+    raster: Raster,
 }
 
-fn all_bands(
-    backend: &Backend,
-    picture: &Buffer,
-    bands: &[Buffer],
-    no_data: Option<f64>,
+/// Returns the statistics of all the bands in an area of a frame.
+pub fn area(pieces: &impl Pieces, area: Window, frame: Shape, reduce: &Reduce) -> Result<Statistics> {
+    let shrinking = reduce.focus.then(|| Shrinking::new(area, frame));
+    let margin =
+        shrinking.map_or(0, Shrinking::margin).max(if reduce.sharpness { SHARPNESS_SPAN } else { 0 });
+    let mut all = None::<Found>;
+    pieces.each(area, margin, &|piece, core| survey(piece, core, area, shrinking, reduce), &mut |found| {
+        let Some(all) = &mut all else { return all = Some(found) };
+        all.statistics.pool(found.statistics);
+        all.contrast = all.contrast.into_iter().chain(found.contrast).reduce(Contrast::add);
+        all.shrunk.extend(found.shrunk);
+    })?;
+    let Found { mut statistics, contrast, shrunk, depth, raster } = all.expect("an area has pixels");
+    statistics.sharpness = contrast.filter(|contrast| contrast.count > 0.0).map(sharpness);
+    statistics.focus = shrinking.map_or(Ok(None), |shrinking| shrinking.focus(&shrunk))?;
+    distributions::add(&mut statistics, pieces, area, depth, &raster, reduce)?;
+    match raster.masked_depth() {
+        Some(own) => statistics = statistics.of_samples(own, 1.0),
+        None => statistics.integers = raster.integers.map(Integers::name),
+    }
+    if raster.nodata.is_some() {
+        statistics.leave_out_no_data();
+    }
+    Ok(Statistics { width: frame.width, height: frame.height, ..statistics })
+}
+
+fn survey(
+    piece: &Piece,
+    core: Window,
+    area: Window,
+    shrinking: Option<Shrinking>,
     reduce: &Reduce,
-    patches: &[Patch],
-) -> Result<Statistics> {
-    let mut statistics = with_ranks(backend, picture, no_data, reduce, patches)?;
-    for band in bands {
-        let unrated = Reduce { sharpness: false, focus: false, ..reduce.clone() };
-        statistics.add_band(with_ranks(backend, band, no_data, &unrated, patches)?);
+) -> Result<Found> {
+    let (picture, statistics) = of_plane(piece, &piece.planes[0], core, reduce)?;
+    let depth = piece.planes[0].shape().depth;
+    let mut found =
+        Found { statistics, contrast: None, shrunk: Vec::new(), depth, raster: piece.raster.clone() };
+    if reduce.sharpness {
+        // A patch counts towards the core that has its top left.
+        let end = core.grown([SHARPNESS_SPAN; 2], area).end;
+        let Counted { plane, part } = piece.counted(&picture, Window { end, ..core })?;
+        found.contrast = Some(contrast(piece.backend, &plane, part.as_ref(), reduce)?);
     }
-    Ok(statistics)
-}
-
-/// Returns the statistics of each class, in order. The cores measure them, since there may be very many small ones.
-pub fn each_class(
-    backend: &Backend,
-    frame: &Frame,
-    reduce: &Reduce,
-    patches: &[Patch],
-) -> Result<Vec<Statistics>> {
-    let is_let_through = reduce.labels.as_ref().is_some_and(|labels| labels.is_let_through);
-    if is_let_through || (reduce.region.is_some() && patches.is_empty()) {
-        return Ok(Vec::new());
+    if let Some(shrinking) = shrinking {
+        let is_all_seen = core == piece.seen && found.statistics.count == core.pixels() as u64;
+        let has_none = is_all_seen && found.statistics.channels.iter().all(|channel| channel.non_finite == 0);
+        let is_finite = has_none || !picture.shape().depth.is_float();
+        found.shrunk.extend(shrinking.of_piece(piece, &picture, core, is_finite)?);
     }
-    let no_data = frame.metadata.raster.nodata;
-    let given =
-        given_labels(reduce, frame.buffer.shape())?.map(|labels| backend.upload(labels)).transpose()?;
-    let labels = match &given {
-        Some(labels) => Channel::new(labels, 0, None),
-        None => Channel::new(&frame.buffer, 0, no_data).skipping_hidden(reduce.skip_transparent),
-    };
-    if labels.image.shape().channels.has_colour() {
-        return Err(Error::unsupported(
-            "classes are grey values or a palette's indices, and these labels have colours",
-        ));
+    for band in &piece.planes[1..] {
+        found.statistics.add_band(of_plane(piece, band, core, reduce)?.1);
     }
-    let part = patches.first().map(|patch| region::cover(backend, patch)).transpose()?;
-    let mut members = classes::members(backend, labels, part.as_ref())?;
-    if !reduce.classes.is_empty() {
-        members.retain(|class, _| reduce.classes.contains(class));
-    } else if given.is_some() {
-        members.remove(&0);
-    }
-
-    let image = frame.download(backend)?;
-    let host = Backend::Cpu(Isa::best());
-    let whole = Reduce { sharpness: false, focus: false, region: None, ..reduce.clone() };
-    let measure = |(&value, members): (&i64, &classes::Members)| {
-        let bands = image.bands.iter().map(|band| members.gathered(band)).collect::<Result<Vec<_>>>()?;
-        let found = all_bands(&host, &members.gathered(&image)?, &bands, no_data, &whole, &[])?;
-        Ok(Statistics {
-            width: image.width(),
-            height: image.height(),
-            class: Some(members.class(value)),
-            ..found
-        })
-    };
-    members.par_iter().map(measure).collect()
-}
-
-fn given_labels(reduce: &Reduce, image: Shape) -> Result<Option<&Image>> {
-    let Some(holder) = &reduce.labels else { return Ok(None) };
-    let Some(labels) = holder.annotations.iter().find_map(|annotations| annotations.mask.as_ref()) else {
-        return Err(Error::usage("mask files go by an input file's name, and this image has none"));
-    };
-    if [labels.width(), labels.height()] != [image.width, image.height] {
-        let sizes = format!(
-            "{}×{}, and the image is {}×{}",
-            labels.width(),
-            labels.height(),
-            image.width,
-            image.height
-        );
-        return Err(Error::unsupported(format!("its labels are {sizes}")));
-    }
-    Ok(Some(labels))
-}
-
-/// Returns the statistics of one plane, with those that take a pass of their own over each channel.
-fn with_ranks(
-    backend: &Backend,
-    buffer: &Buffer,
-    no_data: Option<f64>,
-    reduce: &Reduce,
-    patches: &[Patch],
-) -> Result<Statistics> {
-    let mut statistics = without_no_data(backend, buffer, no_data, reduce, patches)?;
-    if reduce.percents.is_empty() && reduce.span.is_none() {
-        return Ok(statistics);
-    }
-    let part = patches.first().map(|patch| region::cover(backend, patch)).transpose()?;
-    for (index, found) in statistics.channels.iter_mut().enumerate() {
-        found.percentiles =
-            reduce.percents.iter().map(|&percent| Percentile { percent, value: None }).collect();
-        if statistics.count == 0 {
-            continue;
-        }
-        let channel = Channel::new(buffer, index, no_data).skipping_hidden(reduce.skip_transparent);
-        let values = channel.values(backend, part.as_ref())?;
-        if let Some(span) = reduce.span {
-            found.histogram = Some(Binning::across(span, HISTOGRAM_BINS).count(backend, &values)?);
-        }
-        if !reduce.percents.is_empty() {
-            let exact = counts::percentiles(backend, &values, buffer.shape().depth, &reduce.percents)?;
-            for (percentile, value) in found.percentiles.iter_mut().zip(exact) {
-                percentile.value = value;
-            }
+    if let Some(distinct) = &piece.raster.distinct {
+        for (index, channel) in found.statistics.channels.iter_mut().enumerate() {
+            channel.take_values(piece.backend.download(&piece.values(index, core, false)?)?.data(), distinct);
         }
     }
-    Ok(statistics)
+    Ok(found)
 }
 
-/// Returns the statistics of one plane, whose samples of this value are left out.
-pub fn without_no_data(
+/// Returns a plane with NaN for any no-data, and the statistics of its core.
+fn of_plane(piece: &Piece, plane: &Buffer, core: Window, reduce: &Reduce) -> Result<(Buffer, Statistics)> {
+    let no_data = piece.raster.nodata.map(|value| NoData::new(plane.clone(), value, false, false));
+    let opened = no_data.as_ref().map_or(Ok(plane.clone()), |no_data| no_data.opened(piece.backend))?;
+    let counted = piece.counted(&opened, core)?;
+    let mut statistics = Statistics::new(
+        reduce,
+        opened.shape(),
+        &sums(piece.backend, &counted.plane, counted.part.as_ref(), reduce)?,
+    );
+    if let Some(no_data) = no_data {
+        statistics = statistics.of_samples(plane.shape().depth, no_data.scale().into());
+    }
+    Ok((opened, statistics))
+}
+
+/// Returns the statistics of one plane within any patch, with its samples of this value left out.
+pub fn plane(
     backend: &Backend,
-    buffer: &Buffer,
-    no_data: Option<f64>,
+    plane: &Buffer,
+    nodata: Option<f64>,
+    patch: Option<&Patch>,
     reduce: &Reduce,
-    patches: &[Patch],
 ) -> Result<Statistics> {
-    let Some(value) = no_data else { return plane(backend, buffer, reduce, patches) };
-    let no_data = NoData::new(buffer.clone(), value, false, false);
-    let statistics = plane(backend, &no_data.opened(backend)?, reduce, patches)?;
-    Ok(statistics.of_samples(buffer.shape().depth, no_data.scale().into()))
-}
-
-fn plane(backend: &Backend, source: &Buffer, reduce: &Reduce, patches: &[Patch]) -> Result<Statistics> {
-    let shape = source.shape();
-    if reduce.region.is_some() && patches.is_empty() {
-        return Ok(Statistics::new(reduce, shape, &Sums::of_nothing(shape, reduce), None));
-    }
-    let part = patches.first().map(|patch| region::cover(backend, patch)).transpose()?;
-    let contrast = reduce.sharpness.then(|| contrast(backend, source, part.as_ref(), reduce)).transpose()?;
-    let mut statistics =
-        Statistics::new(reduce, shape, &sums(backend, source, part.as_ref(), reduce)?, contrast);
-    if reduce.focus {
-        let is_finite = statistics.channels.iter().all(|channel| channel.non_finite == 0)
-            && (part.is_none() || !shape.depth.is_float());
-        statistics.focus = focus_of(backend, source, part.as_ref(), is_finite)?;
-    }
-    Ok(statistics)
-}
-
-fn focus_of(
-    backend: &Backend,
-    source: &Buffer,
-    part: Option<&Covered>,
-    is_finite: bool,
-) -> Result<Option<f64>> {
-    let Shape { width, height, .. } = source.shape();
-    // A region is rated at the scale of the whole image.
-    let step = (width.max(height) as f64 / LONGER_SIDE as f64).max(1.0);
-    let shrunk = |buffer: &Buffer, is_finite: bool| {
-        let shape = buffer.shape();
-        let filters = [shape.width, shape.height]
-            .map(|len| ResizeFilter::Cubic.along(len, 0.0, step, ((len as f64 / step) as usize).max(1)));
-        backend.download(&missing::resample(backend, buffer, filters, false, is_finite)?)
-    };
-    Ok(match part {
-        Some(part) => focus::rate(
-            &shrunk(&backend.crop(source, part.window)?, is_finite)?,
-            Some(&shrunk(&part.coverage, true)?),
-        ),
-        None => focus::rate(&shrunk(source, is_finite)?, None),
-    })
+    let raster = Raster { nodata, ..Raster::default() };
+    let whole = Window::whole(plane.shape());
+    let piece = Piece::new(backend, vec![plane.clone()], &raster, whole, patch);
+    area(&piece, patch.map_or(whole, |patch| patch.window), plane.shape(), reduce)
 }
 
 /// Sums the samples of the part, or with no part of the whole image.

@@ -4,23 +4,31 @@ pub mod abi;
 mod classes;
 pub mod cpu;
 pub mod cuda;
+mod distributions;
 mod focus;
 pub mod measuring;
 pub mod parameters;
+pub mod pieces;
+mod shrinking;
 pub mod sums;
 
+use crate::color::yuv;
 use crate::device::Backend;
 use crate::error::Result;
+use crate::image::codes::Handling;
+use crate::image::window::Window;
 use crate::outcome::statistics::Statistics;
 use crate::region::parameters::Region;
-use crate::region::patch::Grouping;
+use crate::region::patch::{Grouping, Patch};
 use crate::region::placement::Placement;
 use crate::step::bench::{Bench, Measurement};
 use crate::step::example::{OwnExample, Variant};
 use crate::step::frame::{Frame, Frames};
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::stage::Stage;
+use pieces::{Piece, Pieces};
 
 pub use parameters::Reduce;
 
@@ -33,6 +41,23 @@ impl Reduce {
 
     const fn example(name: &'static str, make: fn(Variant) -> Result<Self>) -> OwnExample<Self> {
         OwnExample { timer: Some(Self::time), ..OwnExample::new(name, make) }
+    }
+
+    /// Returns the patch that counts, unless all does. An empty region has one that covers nothing.
+    pub(crate) fn patch(&self, effect: &Effect) -> Option<Patch> {
+        let nothing = || Patch::empty(Window { start: [0; 2], end: [1; 2] });
+        self.region.as_ref().map(|_| effect.patches.first().cloned().unwrap_or_else(nothing))
+    }
+
+    /// Returns the entries for a frame, whose pieces have that patch.
+    pub(crate) fn measure(&self, pieces: &impl Pieces, effect: &Effect) -> Result<Vec<Statistics>> {
+        let area = self.patch(effect).map_or(Window::whole(effect.input.shape), |patch| patch.window);
+        if !self.per_class {
+            return Ok(vec![measuring::area(pieces, area, effect.input.shape, self)?]);
+        } else if self.labels.as_ref().is_some_and(|labels| labels.is_let_through) {
+            return Ok(Vec::new());
+        }
+        classes::each_class(pieces, area, effect.input, self)
     }
 
     /// On the GPU it times the kernels of the one measurement, without the wait for the sums.
@@ -62,11 +87,19 @@ impl Operation for Reduce {
 
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
         let measure = move |backend: &Backend, frame: &mut Frame, effect: &Effect| {
-            let entries = if self.per_class {
-                measuring::each_class(backend, frame, self, &effect.patches)?
-            } else {
-                vec![measuring::frame(backend, frame, self, &effect.patches)?]
-            };
+            let mut planes = [std::slice::from_ref(&frame.buffer), &frame.bands].concat();
+            if frame.metadata.planar_clip().is_some() {
+                planes = vec![backend.upload(&yuv::to_rgb(&frame.download(backend)?)?)?];
+            }
+            let patch = self.patch(effect);
+            let piece = Piece::new(
+                backend,
+                planes,
+                &frame.metadata.raster,
+                Window::whole(effect.input.shape),
+                patch.as_ref(),
+            );
+            let entries = self.measure(&piece, effect)?;
             let numbered = entries.into_iter().map(|entry| Statistics { frame: frame.number, ..entry });
             stage.session.outcome.borrow_mut().statistics.extend(numbered);
             Ok(())
@@ -84,5 +117,16 @@ impl Operation for Reduce {
 
     fn takes_planes(&self) -> bool {
         !self.per_class
+    }
+
+    fn handling(&self) -> Handling {
+        if self.per_class || self.histogram { Handling::Moves } else { Handling::Compares }
+    }
+
+    fn part(&self, _: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        if self.per_class && (!self.percents.is_empty() || self.histogram && self.span.is_none()) {
+            return Err(NeedsWhole("a percentile or a histogram of each class"));
+        }
+        Ok(Part::same(wanted))
     }
 }

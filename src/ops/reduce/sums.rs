@@ -35,7 +35,7 @@ impl Sums {
 }
 
 impl Statistics {
-    pub(crate) fn new(reduce: &Reduce, shape: Shape, sums: &Sums, contrast: Option<Contrast>) -> Self {
+    pub(crate) fn new(reduce: &Reduce, shape: Shape, sums: &Sums) -> Self {
         let mut histograms = sums.histogram.chunks(HISTOGRAM_BINS);
         let channels = shape.channels.names().iter().zip(&sums.channels).map(|(name, moments)| {
             ChannelStatistics::new(name, moments, shape.depth, histograms.next().map(<[u64]>::to_vec))
@@ -46,8 +46,9 @@ impl Statistics {
             width: shape.width,
             height: shape.height,
             depth: shape.depth,
+            integers: None,
             count: sums.channels[0].pixels,
-            sharpness: contrast.filter(|contrast| contrast.count > 0.0).map(sharpness),
+            sharpness: None,
             focus: None,
             class: None,
             channels: channels.collect(),
@@ -71,9 +72,35 @@ impl Statistics {
         }
         Self { depth, ..self }
     }
+
+    /// Takes the pixels in which every colour and band may be no-data out of the count.
+    pub(crate) fn leave_out_no_data(&mut self) {
+        let colours = self.channels.iter().filter(|channel| channel.name != "a");
+        let holes = colours.map(|channel| channel.non_finite).min().unwrap_or(0);
+        self.count -= holes;
+        for channel in &mut self.channels {
+            channel.non_finite = channel.non_finite.saturating_sub(holes);
+        }
+    }
 }
 
 impl ChannelStatistics {
+    /// Makes these the statistics of the integers that the samples are the places of.
+    pub(crate) fn take_values(&mut self, samples: &[f32], distinct: &[i128]) {
+        let values =
+            || samples.iter().filter(|sample| !sample.is_nan()).map(|&sample| distinct[sample as usize]);
+        let Some(least) = values().min() else { return };
+        let count = values().count() as f64;
+        let sum = values().sum::<i128>() as f64;
+        let above_least = values().map(|value| value - least).sum::<i128>() as f64 / count;
+        let squares: f64 = values().map(|value| ((value - least) as f64 - above_least).powi(2)).sum();
+        self.min = Some(least as f64);
+        self.max = values().max().map(|value| value as f64);
+        self.sum = Some(sum);
+        self.mean = Some(sum / count);
+        self.stddev = Some((squares / count).sqrt());
+    }
+
     fn new(name: &'static str, moments: &Moments, depth: Depth, histogram: Option<Vec<u64>>) -> Self {
         let count = moments.pixels - moments.non_finite;
         let n = count as f64;
@@ -97,6 +124,7 @@ impl ChannelStatistics {
             stddev: counted(if flat { 0.0 } else { variance.max(0.0).sqrt() }),
             non_finite: moments.non_finite,
             histogram,
+            histogram_range: None,
             percentiles: Vec::new(),
         }
     }
@@ -104,10 +132,23 @@ impl ChannelStatistics {
 
 /// A ratio of contrasts, so exposure cancels. The covariance keeps it falling under heavy blur,
 /// where rounding to whole levels is all the fine and much of the coarse contrast that is left.
-fn sharpness(sums: Contrast) -> f64 {
+pub fn sharpness(sums: Contrast) -> f64 {
     let covariance = sums.product - sums.luma * sums.neighbour / sums.count;
     let whole = sums.coarse.max(0.0) + covariance.max(0.0);
     let ratio = if sums.fine > 0.0 { (sums.fine / whole).sqrt().min(1.0) } else { 0.0 };
     // The devices sum in different orders; this many digits they share.
     (ratio * 1e4).round() / 1e4
+}
+
+impl Contrast {
+    pub fn add(self, other: Self) -> Self {
+        Self {
+            fine: self.fine + other.fine,
+            coarse: self.coarse + other.coarse,
+            count: self.count + other.count,
+            luma: self.luma + other.luma,
+            neighbour: self.neighbour + other.neighbour,
+            product: self.product + other.product,
+        }
+    }
 }

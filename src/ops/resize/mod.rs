@@ -5,17 +5,22 @@ pub mod parameters;
 
 use super::blur::blurring;
 use super::mask::Mask;
+use crate::convolution::resample::ResizeFilter;
 use crate::device::Buffer;
 use crate::error::Result;
+use crate::image::codes::Handling;
 use crate::image::metadata::video::SQUARE;
 use crate::image::transform::Transform;
+use crate::image::window::Window;
 use crate::image::{Depth, Shape};
 use crate::missing::{self, Finite};
 use crate::region::parameters::Region;
+use crate::region::patch::Patch;
 use crate::region::placement::{Finding, Placement};
 use crate::step::example::OwnExample;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::{Effect, weighted_blur_bytes};
 use crate::step::stage::{PlaneContext, Stage};
 
@@ -73,6 +78,27 @@ impl Operation for Resize {
     fn takes_planes(&self) -> bool {
         !self.linear && !self.pads()
     }
+
+    fn handling(&self) -> Handling {
+        if self.filter == ResizeFilter::Nearest && !self.pads() && !self.linear {
+            Handling::Moves
+        } else {
+            Handling::Computes
+        }
+    }
+
+    fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        if self.backdrop.is_some() {
+            return Err(NeedsWhole("a backdrop"));
+        } else if self.keeps_detail && self.fit == Fit::Cover {
+            return Err(NeedsWhole("finding the detail"));
+        }
+        let framing = self.framing(effect.input);
+        Ok(Part::moved(
+            self.scaling(&framing, effect.input.shape).input_for(framing.picture_in(wanted)),
+            wanted,
+        ))
+    }
 }
 
 impl Resize {
@@ -84,12 +110,20 @@ impl Resize {
             let filters = resize.filters(&resize.framing(effect.input), source.shape(), role.subsampling());
             missing::resample(backend, source, filters, resize.linear, is_finite)
         };
-        let picture = scaled(self)?;
+        let framing = self.framing(effect.input);
+        let made = effect.made();
+        let picture = match effect.part {
+            Some(part) => {
+                let filters =
+                    self.scaling(&framing, effect.input.shape).filters(part.seen, framing.picture_in(made));
+                missing::resample(backend, source, filters, self.linear, is_finite)?
+            }
+            None => scaled(self)?,
+        };
         if !self.pads() {
             return Ok(picture);
         }
-        let framing = self.framing(effect.input);
-        let canvas = Shape { width: framing.canvas[0], height: framing.canvas[1], ..source.shape() };
+        let canvas = made.shape(source.shape().channels, source.shape().depth);
         if let Some(blur) = &self.backdrop {
             let mut backdrop = scaled(&Self { fit: Fit::Cover, may_enlarge: true, ..self.clone() })?;
             let effect = &Effect::none(Placement::of_source(canvas), Some(1));
@@ -104,11 +138,16 @@ impl Resize {
         }
         // Cutting the picture out of its canvas is what makes the rest transparent, or the background's colour.
         let mut padded = backend.zeroed(canvas)?;
-        backend.paste(&picture, &mut padded, framing.corner())?;
-        let [left, top] = framing.corner().map(|at| at as f64);
-        let [width, height] = framing.size.map(|side| side as f64);
-        let inside = Mask::region(Region::new().rectangle(left, top, width, height)?);
-        let cut = Mask { background: self.background, ..inside };
-        cut.cut(backend, &padded, cut.patch(Placement::of_source(canvas))?.as_ref(), role)
+        let mut inside = Patch::empty(Window::whole(canvas));
+        if let Some(shown) = framing.picture().within(made).map(|shown| shown.relative_to(made.start)) {
+            backend.paste(&picture, &mut padded, shown.start)?;
+            let [left, top] = shown.start.map(|at| at as f64);
+            let [width, height] = shown.size().map(|side| side as f64);
+            let shown = Mask::region(Region::new().rectangle(left, top, width, height)?);
+            inside = shown.patch(Placement::of_source(canvas))?.expect("it has a region");
+        }
+        let effect = Effect::none(Placement::of_source(canvas), Some(1)).with_patches(vec![inside], 0);
+        Mask { background: self.background, ..Mask::region(Region::new()) }
+            .cut(backend, &padded, &effect, role)
     }
 }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::color::rgb::Color;
 use crate::convolution::filter::Filter;
 use crate::convolution::kernel::Kernel;
-use crate::convolution::resample::ResizeFilter;
+use crate::convolution::resample::{ResizeFilter, Scaling};
 use crate::error::{Error, Result};
 use crate::image::metadata::video::SQUARE;
+use crate::image::window::Window;
 use crate::image::{Channels, Shape};
 use crate::ops::blur::Blur;
 use crate::region::anchor::Anchor;
@@ -69,6 +70,17 @@ pub struct Framing {
 }
 
 impl Framing {
+    /// Returns the picture's window of the canvas.
+    pub fn picture(&self) -> Window {
+        Window { start: [0; 2], end: self.size }.shifted(self.corner())
+    }
+
+    /// Returns the picture's own pixels that lie in a window of the canvas, or if there are none its first.
+    pub fn picture_in(&self, window: Window) -> Window {
+        let shown = self.picture().within(window).map(|shown| shown.relative_to(self.corner()));
+        shown.unwrap_or(Window { start: [0; 2], end: [1; 2] })
+    }
+
     pub fn corner(&self) -> [usize; 2] {
         [0, 1].map(|axis| ((self.canvas[axis] - self.size[axis]) as f64 * self.anchor.0[axis]) as usize)
     }
@@ -223,6 +235,15 @@ impl Resize {
             let outputs = framing.size[axis].div_ceil(subsampling[axis]);
             self.filter.along(inputs[axis], start, framing.step[axis], outputs)
         })
+    }
+
+    pub(crate) fn scaling(&self, framing: &Framing, frame: Shape) -> Scaling {
+        Scaling {
+            filter: self.filter,
+            inputs: [frame.width, frame.height],
+            start: framing.start,
+            step: framing.step,
+        }
     }
 
     /// Returns the channels that an image has after it.

@@ -11,12 +11,14 @@ use crate::convolution::abi::Unsharp;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::Depth;
+use crate::image::window::Window;
 use crate::missing::Finite;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
 use crate::step::example::{OwnExample, Variant};
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::stage::{PlaneContext, Stage};
 
@@ -139,5 +141,9 @@ impl Operation for Sharpen {
 
     fn takes_planes(&self) -> bool {
         true
+    }
+
+    fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        self.blur.part(effect, wanted)
     }
 }

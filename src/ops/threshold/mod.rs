@@ -13,16 +13,18 @@ use serde::{Deserialize, Serialize};
 use crate::channel::Channel;
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, ErrorKind, Result};
-use crate::image::metadata::raster::Integers;
+use crate::image::codes::Handling;
+use crate::image::metadata::raster::{Integers, Raster};
 use crate::image::window::Window;
 use crate::image::{Channels, Depth, Shape};
 use crate::region;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
-use crate::region::placement::{Finding, Placement};
+use crate::region::placement::{Finding, Meaning, Placement};
 use crate::step::example::OwnExample;
 use crate::step::frame::{Frame, Frames};
 use crate::step::operation::Operation;
+use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::Effect;
 use crate::step::role::Role;
 use crate::step::stage::{PlaneContext, Stage};
@@ -102,13 +104,13 @@ impl Threshold {
         let shape = Shape { channels: Channels::Grey, depth: Depth::U8, ..source.shape() };
         let part = context.effect.patches.first().map(|patch| region::cover(backend, patch)).transpose()?;
         if self.region.is_some() && part.is_none() {
-            return backend.zeroed(context.effect.output.shape);
+            return backend.zeroed(Shape { depth: context.effect.output.shape.depth, ..shape });
         }
         let window = part.as_ref().map_or(Window::whole(shape), |part| part.window);
         let values =
             Channel::luma(source, context.role.metadata.raster.nodata).values(backend, part.as_ref())?;
         let level = match self.level {
-            Some(level) => context.sample(level, depth) as f32,
+            Some(level) => context.role.metadata.raster.sample_for(context.sample(level, depth)) as f32,
             None => otsu::level(backend, &values, depth)?,
         };
         Ok(match backend {
@@ -130,11 +132,12 @@ impl Threshold {
         // What the file said of its samples is untrue of a mask. Its place on a map still holds.
         let metadata = Arc::make_mut(&mut frame.metadata);
         metadata.colour = Default::default();
-        metadata.raster.integers = frame.buffer.shape().depth.is_float().then_some(Integers::U32);
-        metadata.raster.numbers_objects = metadata.raster.integers.is_some();
-        metadata.raster.nodata = None;
-        metadata.raster.alpha_band = None;
-        metadata.raster.gdal_items = None;
+        metadata.palette = None;
+        let integers = frame.buffer.shape().depth.is_float().then_some(Integers::U32);
+        let Raster { scale, georeference, stack, tile, .. } = std::mem::take(&mut metadata.raster);
+        let numbers_objects = integers.is_some();
+        metadata.raster =
+            Raster { integers, numbers_objects, scale, georeference, stack, tile, ..Raster::default() };
         Ok(())
     }
 }
@@ -157,6 +160,7 @@ impl Operation for Threshold {
         effect.changes_pixels = true;
         effect.output.shape = Shape { channels: Channels::Grey, depth, ..input.shape };
         effect.output.stated_depth = depth;
+        effect.output.meaning = Meaning::Light;
         Ok(effect)
     }
 
@@ -177,5 +181,17 @@ impl Operation for Threshold {
 
     fn regions_mut(&mut self) -> Vec<&mut Region> {
         self.region.iter_mut().collect()
+    }
+
+    fn handling(&self) -> Handling {
+        if self.level.is_some() { Handling::Compares } else { Handling::Computes }
+    }
+
+    fn part(&self, _: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        match self.level {
+            None => Err(NeedsWhole("Otsu's level")),
+            Some(_) if self.objects.are_needed() => Err(NeedsWhole("finding objects")),
+            Some(_) => Ok(Part::same(wanted)),
+        }
     }
 }

@@ -13,7 +13,7 @@ pub fn level(backend: &Backend, values: &Buffer, depth: Depth) -> Result<f32> {
     if !depth.is_float() {
         return Ok(best_bin(&Binning::whole(depth).count(backend, values)?) as f32);
     }
-    let found = measuring::without_no_data(backend, values, None, &Reduce::new(), &[])?.channels.remove(0);
+    let found = measuring::plane(backend, values, None, None, &Reduce::new())?.channels.remove(0);
     let [least, most] = [found.min, found.max].map(|end| end.unwrap_or(0.0));
     if least == most {
         return Ok(most as f32);

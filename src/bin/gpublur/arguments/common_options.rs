@@ -16,9 +16,10 @@ pub struct Common {
     pub paths: Vec<PathBuf>,
     /// The colour behind transparent pixels, such as black or #ff8800, or none
     ///
-    /// In `mask` it fills what is cut away, and in `resize` the padding. In other commands it shows only if the
+    /// In `mask` it fills what is cut away, and may be a sample value. In `resize` it fills the padding.
+    /// In other commands it shows only if the
     /// output's format cannot hold transparency, as JPEG cannot; the colour is then white by default.
-    #[arg(long, value_name = "COLOR", value_parser = values::background, hide_short_help = true)]
+    #[arg(long, value_name = "COLOR", value_parser = values::background, allow_negative_numbers = true, hide_short_help = true)]
     background: Option<Background>,
     /// Go on with another command, on the result
     #[arg(long, value_name = "STEP", hide_possible_values = true)]
@@ -29,6 +30,10 @@ pub struct Common {
 
 impl Common {
     pub fn background(&self) -> Option<Color> {
-        self.background.and_then(|background| background.0)
+        self.background.and_then(|background| background.colour)
+    }
+
+    pub fn background_value(&self) -> Option<f64> {
+        self.background.and_then(|background| background.sample)
     }
 }

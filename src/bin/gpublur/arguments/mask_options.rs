@@ -56,6 +56,7 @@ impl MaskOptions {
                 "mask needs --center and --radius, or --corners, or a region: {SHAPE_OPTIONS}"
             )));
         };
+        let mask = self.common.background_value().into_iter().try_fold(mask, Mask::background_value)?;
         Ok(self.common.background().into_iter().fold(mask.crop(self.crop), Mask::background))
     }
 

@@ -279,13 +279,20 @@ pub fn quality(text: &str) -> Parsed<u8> {
 
 /// A colour, or none at all.
 #[derive(Clone, Copy)]
-pub struct Background(pub Option<Color>);
+pub struct Background {
+    pub colour: Option<Color>,
+    /// Some texts are both, such as `255`, which CSS takes for a colour.
+    pub sample: Option<f64>,
+}
 
 pub fn background(text: &str) -> Parsed<Background> {
     if ["none", "transparent"].iter().any(|name| text.trim().eq_ignore_ascii_case(name)) {
-        return Ok(Background(None));
+        return Ok(Background { colour: None, sample: None });
     }
-    text.parse().map(|colour| Background(Some(colour))).map_err(|error: gpublur::Error| error.to_string())
+    match (text.parse::<Color>(), number(text).ok()) {
+        (Err(error), None) => Err(error.to_string()),
+        (colour, sample) => Ok(Background { colour: colour.ok(), sample }),
+    }
 }
 
 /// Parses a plain factor or a percentage, as CSS does.

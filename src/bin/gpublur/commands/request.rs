@@ -55,6 +55,13 @@ impl<'a> Request<'a> {
         for warning in pipeline.label_warnings(run.folders.copy_other_files || run.folders.in_place) {
             run.verbosity.say(format_args!("warning: {}", worded(&warning.message())));
         }
+        for command in commands.iter().filter(|command| !matches!(command, StepCommand::Mask(_))) {
+            if command.common().background_value().is_some() && command.common().background().is_none() {
+                return Err(usage(
+                    "--background: only `mask` takes a sample value; give a colour, such as black",
+                ));
+            }
+        }
         let background = commands.iter().rev().find_map(|command| command.common().background());
         // Only if nothing is written can a palette's indices stand in for its colours.
         let counts_indices = matches!(commands, [StepCommand::Reduce(reduce)] if reduce.reads_own_classes());

@@ -47,7 +47,7 @@ pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepComman
             "a mask of {width}×{height} is over --max-pixels; check --size and --center"
         )));
     }
-    if options.common.background().is_some() {
+    if options.common.background().is_some() || options.common.background_value().is_some() {
         return Err(usage("--background needs an image to flatten; a drawn mask has no alpha"));
     }
     if run.files.output.is_none() && run.files.format.is_some_and(|format| format != Format::Png) {

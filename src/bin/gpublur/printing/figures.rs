@@ -54,6 +54,8 @@ impl Figures {
         let sample = |value: f64| {
             if channel.exact_sum.is_some() {
                 json!(value as u64)
+            } else if self.statistics.integers.is_some() && value.abs() < i64::MAX as f64 {
+                json!(value as i64)
             } else if f64::from(value as f32) == value {
                 json!((value as f32).to_string().parse().unwrap_or(value))
             } else {
@@ -63,6 +65,7 @@ impl Figures {
         match statistic {
             Statistic::Min => json!(channel.min.map(sample)),
             Statistic::Max => json!(channel.max.map(sample)),
+            Statistic::Sum if self.statistics.integers.is_some() => json!(channel.sum.map(sample)),
             Statistic::Sum => channel
                 .exact_sum
                 .and_then(|sum| u64::try_from(sum).ok())

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use gpublur::Engine;
+use gpublur::{Engine, Progress};
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use crate::arguments::run_options::Verbosity;
@@ -19,7 +19,7 @@ pub fn of_files(count: usize, verbosity: Verbosity) -> ProgressBar {
     bar.with_style(style("{wide_bar} {pos}/{len} files, {rate}, {eta} left"))
 }
 
-/// Does the work, and counts its frames meanwhile if it has more than one.
+/// Does the work, and counts its frames or windows meanwhile if it has more than one.
 pub fn of_frames<T>(engine: &Engine, verbosity: Verbosity, work: impl FnOnce() -> T) -> T {
     if !verbosity.is_interactive() {
         return work();
@@ -28,15 +28,17 @@ pub fn of_frames<T>(engine: &Engine, verbosity: Verbosity, work: impl FnOnce() -
     let show = move || {
         let bar = ProgressBar::no_length();
         while ended.recv_timeout(Duration::from_millis(150)) == Err(RecvTimeoutError::Timeout) {
-            let [done, expected] = engine.progress().map(|count| count as u64);
+            let Progress { done, expected, unit, .. } = engine.progress();
             if done > 0 && expected != 1 {
-                bar.set_style(style(if expected == 0 {
-                    "{pos} frames, {rate}"
+                let template = if expected == 0 {
+                    "{pos} {msg}, {rate}"
                 } else {
-                    "{wide_bar} {pos}/{len} frames, {rate}, {eta} left"
-                }));
-                bar.set_length(expected.max(done));
-                bar.set_position(done);
+                    "{wide_bar} {pos}/{len} {msg}, {rate}, {eta} left"
+                };
+                bar.set_style(style(template));
+                bar.set_message(unit);
+                bar.set_length(expected.max(done) as u64);
+                bar.set_position(done as u64);
             }
         }
         bar.finish_and_clear();

@@ -65,6 +65,9 @@ pub fn json(path: &str, figures: &Figures, histogram: bool) -> String {
         if histogram {
             object["histogram"] = json!(channel.histogram);
         }
+        if let Some(range) = channel.histogram_range.filter(|_| histogram) {
+            object["histogram_range"] = json!(range);
+        }
         object
     });
     let Statistics { count, sharpness, focus, frame, .. } = figures.statistics;
@@ -72,7 +75,7 @@ pub fn json(path: &str, figures: &Figures, histogram: bool) -> String {
     let depth = DepthName::value_variants().iter().find(|&&name| Some(Depth::from(name)) == figures.depth);
     let mut object = json!({
         "path": path, "width": width, "height": height, "count": count, "sharpness": sharpness,
-        "channels": channels.collect::<Vec<_>>(), "depth": depth.map(values::name), "focus": focus,
+        "channels": channels.collect::<Vec<_>>(), "depth": figures.statistics.integers.map(String::from).or(depth.map(values::name)), "focus": focus,
     });
     if let Some(frame) = frame {
         object["frame"] = json!(frame);
@@ -169,7 +172,7 @@ pub fn table(path: &str, figures: &Figures, histogram: bool) -> String {
     let statistics @ Statistics { count, sharpness, focus, .. } = &figures.statistics;
     let mut facts: Vec<String> = figures.images.iter().map(|images| format!("{images} images")).collect();
     facts.extend(figures.size.map(|[width, height]| format!("{width}×{height}")));
-    facts.extend(figures.depth.map(|depth| depth.to_string()));
+    facts.extend(figures.depth.map(|depth| statistics.integers.map_or(depth.to_string(), String::from)));
     facts.push(format!("{count} pixels counted"));
     if figures.images.is_none() {
         facts.push(sharpness.map_or("sharpness -".into(), |sharpness| format!("sharpness {sharpness:.4}")));
@@ -199,11 +202,10 @@ pub fn table(path: &str, figures: &Figures, histogram: bool) -> String {
         );
     }
     for channel in statistics.channels.iter().filter(|_| histogram) {
-        text += &format!(
-            "{:>9}  {}\n",
-            channel.name,
-            bar_chart(channel.histogram.as_deref().unwrap_or_default())
-        );
+        let bars = bar_chart(channel.histogram.as_deref().unwrap_or_default());
+        let range = channel.histogram_range.map(|range| range.map(|end| rounded(json!(end))).join(" to "));
+        text += format!("{:>9}  {bars} {}", channel.name, range.unwrap_or_default()).trim_end();
+        text.push('\n');
     }
     text
 }

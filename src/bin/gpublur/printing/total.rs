@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::Result;
-use gpublur::ChannelStatistics;
 
 use super::figures::Figures;
 use crate::arguments::usage::usage;
@@ -28,14 +27,20 @@ pub fn add(total: &mut Figures, mut image: Figures, path: &Path) -> Result<()> {
             path.display()
         )));
     }
-    let counts = [total.statistics.count, image.statistics.count];
-    for (own, other) in total.statistics.channels.iter_mut().zip(image.statistics.channels) {
-        merge(own, other, counts);
+    let ranges = |figures: &Figures| {
+        figures.statistics.channels.iter().map(|channel| channel.histogram_range).collect::<Vec<_>>()
+    };
+    if ranges(total) != ranges(&image) {
+        let path = path.display();
+        return Err(usage(format!(
+            "{path}: its histogram spans other values than those before it; give --range"
+        )));
     }
-    total.statistics.count += image.statistics.count;
-    if let Some((own, other)) = total.statistics.class.as_mut().zip(image.statistics.class) {
-        own.area += other.area;
+    if total.statistics.integers != image.statistics.integers {
+        total.depth = None;
+        total.statistics.integers = None;
     }
+    total.statistics.pool(image.statistics);
     total.size = total.size.filter(|_| total.size == image.size);
     total.depth = total.depth.filter(|_| total.depth == image.depth);
     total.images = total.images.map(|images| images + 1);
@@ -72,31 +77,5 @@ fn widen(figures: &mut Figures, other: &Figures) {
             *brightest = count;
         }
         channels.push(alpha);
-    }
-}
-
-/// Joins the deviations by Chan's formula, which takes no difference of large sums.
-fn merge(own: &mut ChannelStatistics, other: ChannelStatistics, counts: [u64; 2]) {
-    let [own_count, other_count] =
-        [counts[0] - own.non_finite, counts[1] - other.non_finite].map(|count| count as f64);
-    let count = own_count + other_count;
-    let squares = |channel: &ChannelStatistics, count: f64| channel.stddev.unwrap_or(0.0).powi(2) * count;
-    let apart = own.mean.zip(other.mean).map_or(0.0, |(own, other)| own - other);
-    let spread = squares(own, own_count)
-        + squares(&other, other_count)
-        + apart * apart * own_count * other_count / count;
-    own.min = own.min.into_iter().chain(other.min).reduce(f64::min);
-    own.max = own.max.into_iter().chain(other.max).reduce(f64::max);
-    own.exact_sum = own.exact_sum.into_iter().chain(other.exact_sum).reduce(|own, other| own + other);
-    own.sum = own.exact_sum.map(|sum| sum as f64).or(own
-        .sum
-        .into_iter()
-        .chain(other.sum)
-        .reduce(|own, other| own + other));
-    own.mean = own.sum.map(|sum| sum / count);
-    own.stddev = own.sum.map(|_| (spread / count).sqrt());
-    own.non_finite += other.non_finite;
-    for (own, other) in own.histogram.iter_mut().flatten().zip(other.histogram.into_iter().flatten()) {
-        *own += other;
     }
 }

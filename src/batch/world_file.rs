@@ -1,0 +1,62 @@
+//! World files, which place a picture on a map from beside it: `scan.tfw` for `scan.tif`.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::path::PathBuf;
+
+use super::atomic::{self, Placing};
+use crate::codec::failure::write_error;
+use crate::error::{Error, ErrorKind, Result};
+use crate::image::transform::Transform;
+
+/// Returns the names that a picture's world file may have, the usual one first.
+fn names(picture: &Path) -> Vec<PathBuf> {
+    let extension = picture.extension().and_then(|own| own.to_str()).unwrap_or_default();
+    let (Some(first), Some(last)) = (extension.chars().next(), extension.chars().last()) else {
+        return Vec::new();
+    };
+    let [w, wld] = if first.is_uppercase() { ["W", "WLD"] } else { ["w", "wld"] };
+    [format!("{first}{last}{w}"), format!("{extension}{w}"), wld.into()]
+        .map(|own| picture.with_extension(own))
+        .into()
+}
+
+pub fn read(picture: &Path) -> Result<Option<[f64; 6]>> {
+    let Some((bytes, path)) = names(picture).into_iter().find_map(|path| Some((fs::read(&path).ok()?, path)))
+    else {
+        return Ok(None);
+    };
+    // Some programs write the decimal comma of their locale.
+    let text = crate::text::decode(&bytes).replace(',', ".");
+    let numbers =
+        text.split_whitespace().take(6).map(|word| word.parse().ok().filter(|own: &f64| own.is_finite()));
+    let numbers = numbers.collect::<Option<Vec<f64>>>().and_then(|all| all.try_into().ok());
+    let damaged = || {
+        Error::new(ErrorKind::Corrupt, format!("its world file {} does not hold six numbers", path.display()))
+    };
+    numbers.map(Some).ok_or_else(damaged)
+}
+
+/// Writes the place of an output whose pixels have moved this way. One that `needs_none`, as a TIFF does not, gets a
+/// world file only in place of one that would be untrue.
+pub fn write(output: &Path, needs_none: bool, world: [f64; 6], transform: Transform) -> Result<()> {
+    let names = names(output);
+    let Some(path) = names.iter().find(|path| path.exists()).or(names.first().filter(|_| !needs_none)) else {
+        return Ok(());
+    };
+    let [east_across, north_across, east_down, north_down, east, north] = world;
+    let [x, y] = transform.undo([0.5; 2]).map(|at| at - 0.5);
+    let [across, down] = transform.scale;
+    let moved = [
+        east_across / across,
+        north_across / across,
+        east_down / down,
+        north_down / down,
+        east + x * east_across + y * east_down,
+        north + x * north_across + y * north_down,
+    ];
+    let text: String = moved.iter().map(|number| format!("{number}\n")).collect();
+    let contents = &mut |out: &mut dyn io::Write| out.write_all(text.as_bytes()).map_err(write_error);
+    atomic::write(path, Placing::default(), contents).map_err(|error| error.about(path))
+}

@@ -1,0 +1,68 @@
+//! Samples that stand for something else: a palette's indices, or places among a raster's distinct integers.
+
+use serde::{Deserialize, Serialize};
+
+use super::metadata::Metadata;
+use super::pixels::Image;
+use super::shape::{Channels, Depth, Shape};
+use crate::error::Result;
+
+/// What a step does with samples, which decides whether they can stay codes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Handling {
+    /// It only moves or counts them.
+    Moves,
+    /// It also needs their order, or what each stands for.
+    Compares,
+    /// It makes new ones.
+    #[default]
+    Computes,
+}
+
+/// Returns the image with what its samples stand for in their place.
+pub fn expanded(image: &Image) -> Result<Image> {
+    let mut metadata = Metadata::clone(image.metadata());
+    let raster = &image.metadata().raster;
+    let mut result = if let Some(palette) = metadata.palette.take() {
+        if image.channels().has_colour() {
+            return Ok(image.clone().with_metadata(metadata));
+        }
+        metadata.raster.nodata = None;
+        coloured(image, &palette, raster.nodata)?
+    } else if metadata.raster.distinct.take().is_some() {
+        metadata.raster.nodata = raster.nodata.map(|sample| raster.value_of(sample));
+        let values = |plane: &Image| {
+            let value = |&sample: &f32| raster.value_of(sample.into()) as f32;
+            Image::painted(plane.shape(), &|y| plane.row(y).iter().map(value).collect())
+        };
+        let mut result = values(image)?;
+        result.bands = image.bands.iter().map(values).collect::<Result<_>>()?;
+        return Ok(result.with_metadata(metadata));
+    } else {
+        return Ok(image.clone());
+    };
+    result.bands = image.bands.clone();
+    Ok(result.with_metadata(metadata))
+}
+
+/// Looks up each index. One that is no-data becomes transparent, and one past the palette's end black.
+pub fn coloured(indices: &Image, palette: &[[u16; 4]], no_data: Option<f64>) -> Result<Image> {
+    let shape = indices.shape();
+    let is_translucent = palette.iter().any(|entry| entry[3] != u16::MAX);
+    let channels = Channels::new(true, is_translucent || no_data.is_some() || shape.channels.has_alpha());
+    let white = shape.depth.full_scale();
+    // Programs multiply 8-bit levels by 256 or by 257, so the top byte counts.
+    let level = |own: u16| f32::from(if shape.depth == Depth::U8 { own >> 8 } else { own });
+    Image::painted(Shape { channels, ..shape }, &|y| {
+        let mut row = Vec::with_capacity(shape.width * channels.count());
+        for pixel in indices.view().widened_row(y).chunks(shape.channels.count()) {
+            let mut entry = palette.get(pixel[0] as usize).unwrap_or(&[0, 0, 0, u16::MAX]).map(level);
+            entry[3] *= pixel.get(1).map_or(1.0, |alpha| alpha / white);
+            if no_data == Some(pixel[0].into()) {
+                entry[3] = 0.0;
+            }
+            row.extend(&entry[..channels.count()]);
+        }
+        row
+    })
+}
