@@ -20,6 +20,7 @@ mod library;
 mod mask;
 mod outside;
 mod particles;
+mod rasters;
 mod reduce;
 mod region;
 mod resize;

@@ -34,6 +34,7 @@ fn run(script: &str) -> Sandbox {
     sandbox.write("faces.csv", "file,x,y,w,h,class\na.jpg,9,9,50,50,face\nb.jpg,9,9,50,50,plate\n");
     sandbox.write("part.stl", binary_stl(&cuboid([0.0; 3], [3.0, 2.0, 1.0])));
     sandbox.write("stack.tif", stack_of(&vec![Picture::noise([20, 20], Channels::Grey, Depth::U16, 1); 4]));
+    sandbox.write("dem.tif", stack_of(&[Picture::noise([20, 20], Channels::Grey, Depth::U16, 1)]));
     let settings = "export SLURM_ARRAY_TASK_ID=0 SLURM_ARRAY_TASK_COUNT=1 HOME=$PWD";
     let ran = sandbox.shell(&format!(
         "set -e -o pipefail; PATH={}:$PATH; {settings}\n{script}",

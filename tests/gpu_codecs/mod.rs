@@ -3,6 +3,7 @@
 mod batches;
 pub mod jpeg;
 mod png;
+mod tiff;
 
 use gpublur::{Codecs, FileOptions, Format, Outcome};
 

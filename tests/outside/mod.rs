@@ -3,6 +3,7 @@
 mod avif;
 mod heif;
 mod in_place;
+mod maps;
 mod video_colour;
 mod video_files;
 mod videos;

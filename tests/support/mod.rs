@@ -3,6 +3,7 @@ pub mod picture;
 pub mod reference;
 #[macro_use]
 pub mod sandbox;
+pub mod tiffs;
 
 use std::path::Path;
 use std::sync::LazyLock;
