@@ -19,13 +19,25 @@ const TILE_WIDTH: usize = 1024;
 #[repr(align(64))]
 struct Column([u8; 256]);
 
+/// A value's own cumulative histogram is a slice of this: zeros below it, and ones from it on.
+static STEP: [u8; 512] = {
+    let mut step = [0; 512];
+    let mut at = 256;
+    while at < 512 {
+        step[at] = 1;
+        at += 1;
+    }
+    step
+};
+
 impl Column {
-    /// Adds a value, or with a change of 255 takes it away.
+    /// NaN counts as no value.
     #[inline(always)]
-    fn count(&mut self, value: f32, change: u8) {
-        let change = if value.is_nan() { 0 } else { change };
-        for (count, bin) in self.0.iter_mut().zip(0..=u8::MAX) {
-            *count = count.wrapping_add(if bin >= value as u8 { change } else { 0 });
+    fn exchange(&mut self, leaving: f32, entering: f32) {
+        let step =
+            |value: f32| &STEP[if value.is_nan() { 0 } else { 256 - usize::from(value as u8) }..][..256];
+        for ((count, less), more) in self.0.iter_mut().zip(step(leaving)).zip(step(entering)) {
+            *count = *count - less + more;
         }
     }
 }
@@ -71,10 +83,7 @@ pub fn filter(isa: Isa, values: &Buffer, window: RankWindow) -> Result<Buffer> {
             vectorized!(isa, {
                 for y in 0..band.rows + side - 1 {
                     for (x, column) in columns.iter_mut().enumerate() {
-                        if y >= side {
-                            column.count(row(y - side)[x], u8::MAX);
-                        }
-                        column.count(row(y)[x], 1);
+                        column.exchange(if y >= side { row(y - side)[x] } else { f32::NAN }, row(y)[x]);
                     }
                     if let Some(top) = y.checked_sub(side - 1) {
                         fill_row(&mut result[top * width + left..][..outputs], &columns, window);
