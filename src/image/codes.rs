@@ -1,11 +1,14 @@
 //! Samples that stand for something else: a palette's indices, or places among a raster's distinct integers.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::metadata::Metadata;
 use super::pixels::Image;
 use super::shape::{Channels, Depth, Shape};
-use crate::error::Result;
+use super::window::Window;
+use crate::error::{Error, Result};
 
 /// What a step does with samples, which decides whether they can stay codes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,6 +46,53 @@ pub fn expanded(image: &Image) -> Result<Image> {
     };
     result.bands = image.bands.clone();
     Ok(result.with_metadata(metadata))
+}
+
+/// Gives one table of distinct integers to an image whose windows have each had their own, or none.
+pub fn with_one_table(mut image: Image, tables: &[(Window, Option<Arc<[i128]>>)]) -> Result<Image> {
+    if tables.len() == 1 || tables.iter().all(|(_, table)| table.is_none()) {
+        return Ok(image);
+    }
+    let mut metadata = Metadata::clone(image.metadata());
+    let raster = &mut metadata.raster;
+    let no_data = raster.nodata.map(|sample| raster.value_of(sample)).filter(|value| !value.is_nan());
+    let [least, largest] = raster.integers.expect("only integers have a table").limits();
+    let mut bands = std::mem::take(&mut image.bands);
+    // Calls `visit` with each sample, and the integer that it stands for.
+    let mut each = |visit: &mut dyn FnMut(&mut f32, i128)| {
+        for plane in [&mut image].into_iter().chain(&mut bands) {
+            let shape = plane.shape();
+            let count = shape.channels.count();
+            let samples = plane.data_mut::<f32>()?;
+            for (Window { start, end }, table) in tables {
+                let rows = samples.chunks_mut(shape.row_samples()).take(end[1]).skip(start[1]);
+                for sample in rows
+                    .flat_map(|row| &mut row[start[0] * count..end[0] * count])
+                    .filter(|own| !own.is_nan())
+                {
+                    let own = *sample;
+                    visit(
+                        sample,
+                        table
+                            .as_ref()
+                            .map_or((own as i128).clamp(least, largest), |table| table[own as usize]),
+                    );
+                }
+            }
+        }
+        Ok::<_, Error>(())
+    };
+    let no_data = no_data.map(|value| (value as i128).clamp(least, largest));
+    let mut distinct = vec![0, 1, no_data.unwrap_or(0)];
+    each(&mut |_, value| distinct.extend((distinct.last() != Some(&value)).then_some(value)))?;
+    distinct.sort_unstable();
+    distinct.dedup();
+    let place = |value: i128| distinct.partition_point(|&other| other < value) as f32;
+    each(&mut |sample, value| *sample = place(value))?;
+    raster.nodata = no_data.map(|value| place(value).into()).or(raster.nodata);
+    raster.distinct = Some(distinct.into());
+    image.bands = bands;
+    Ok(image.with_metadata(metadata))
 }
 
 /// Looks up each index. One that is no-data becomes transparent, and one past the palette's end black.

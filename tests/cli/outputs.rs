@@ -145,9 +145,9 @@ fn huge_headers_are_refused_under_a_memory_cap() {
             sandbox.shell(&format!("ulimit -v 1000000; $GPUBLUR {name} out.png --radius 1 -j 2 {options}"))
         };
         // A TIFF over the limit would go in windows, so its claim is held against its length.
-        let cause = if name.ends_with(".tif") { "more than the file holds" } else { "--max-pixels" };
-        capped("").expect(1, &[name, cause]);
-        capped("--max-pixels 99999999999").expect(1, &[name, "out of memory"]);
+        let cause = |usual| if name.ends_with(".tif") { "more than the file holds" } else { usual };
+        capped("").expect(1, &[name, cause("--max-pixels")]);
+        capped("--max-pixels 99999999999").expect(1, &[name, cause("out of memory")]);
     }
 }
 

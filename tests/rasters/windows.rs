@@ -80,7 +80,7 @@ on_both_devices! {
             "blur -r 3 --ramp 0,0,100%,100%",
             "blur -r 5 --kernel motion --angle 70",
             "blur -r 3 --kernel guided",
-            "sharpen --then adjust --contrast 1.2",
+            "adjust --contrast 1.2 --then sharpen",
             "resize --size 37%",
             "resize --size 500x333 --fit contain --background black",
             "crop --box 9,9,280,240 --then resize --size 400x150 --fit cover --then blur -r 1",

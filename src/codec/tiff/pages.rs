@@ -57,7 +57,9 @@ impl<'a> Pages<'a> {
                     let overviews = smallest.and_then(|smallest| overviews_down_to(&smallest, true));
                     let is_slice = match pages.all.first() {
                         Some((_, first)) => first.is_slice,
-                        None => description::is_of_stack(&directory.text(tags::DESCRIPTION).unwrap_or_default()),
+                        None => {
+                            description::is_of_stack(&directory.text(tags::DESCRIPTION).unwrap_or_default())
+                        }
                     };
                     pages.all.push((offset, Companions { mask: None, overviews, is_slice }));
                 }

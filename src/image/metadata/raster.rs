@@ -37,10 +37,7 @@ pub struct Raster {
 impl Raster {
     /// Whether the samples are heights, counts or the like, whose numbers matter more than their look.
     pub fn holds_measurements(&self) -> bool {
-        self.integers.is_some()
-            || self.nodata.is_some()
-            || self.georeference.is_some()
-            || self.is_slice
+        self.integers.is_some() || self.nodata.is_some() || self.georeference.is_some() || self.is_slice
     }
 
     /// Returns the depth of unsigned integers that are held as f32 only to have room for a mask's NaN.

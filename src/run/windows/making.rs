@@ -11,9 +11,10 @@ use crate::codec::tiff::page::Page;
 use crate::device::Backend;
 use crate::device::cpu::buffer::CpuBuffer;
 use crate::error::{Error, Result};
-use crate::image::Image;
+use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
 use crate::image::window::Window;
+use crate::image::{Image, codes};
 use crate::ops::Step;
 use crate::ops::reduce::pieces::{Piece, Pieces};
 use crate::outcome::Outcome;
@@ -136,11 +137,12 @@ impl<'a> Windows<'a> {
         self.measure()?;
         let whole = Window::whole(self.lead().output());
         let cut = self.lead().cut(whole, [1; 2], 0, max_pixels)?;
-        self.page.keeps_integers &= cut.windows.len() == 1;
+        self.page.keeps_integers &= whole.pixels() * (1 + self.page.bands()) < 1 << 24;
+        let mut tables = Vec::new();
         let lead = self.lead();
         let number = self.number;
         let mut planes = Vec::<CpuBuffer>::new();
-        let mut metadata = Arc::default();
+        let mut metadata = Arc::<Metadata>::default();
         let download =
             |session: &Session, window| finishing::download(session, frame(session, lead, number, window)?);
         self.each(&cut, &download, &mut |window, image: Image| {
@@ -151,11 +153,12 @@ impl<'a> Windows<'a> {
                 planes[index].paste(own.view(), window.start)?;
             }
             metadata = image.metadata().clone();
+            tables.push((window, metadata.raster.distinct.clone()));
             Ok(())
         })?;
         let mut image = planes.remove(0).packed()?;
         image.bands = planes.iter().map(CpuBuffer::packed).collect::<Result<_>>()?;
-        Ok(image.with_metadata(metadata))
+        codes::with_one_table(image.with_metadata(metadata), &tables)
     }
 }
 

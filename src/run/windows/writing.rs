@@ -106,7 +106,14 @@ pub fn run(engine: &Engine, session: &Session, task: &Task, opened: &Opened, sin
 fn cut_into_chunks(windows: &Windows, max_pixels: u64) -> Result<(Cut, [usize; 2])> {
     let lead = windows.lead();
     let grid = Storage::new(lead.output(), lead.page.bands(), &lead.page.metadata.raster, None).grid;
-    Ok((lead.cut(grid.whole(), grid.chunk, 0, max_pixels)?, grid.chunk))
+    let mut chunk = grid.chunk;
+    loop {
+        match lead.cut(grid.whole(), chunk, 0, max_pixels) {
+            // Strips can be as short as the limit needs.
+            Err(_) if !grid.is_tiled && chunk[1] > 1 => chunk[1] /= 2,
+            cut => return Ok((cut?, chunk)),
+        }
+    }
 }
 
 fn coded(session: &Session, frame: Frame, chunk: [usize; 2]) -> Result<CodedPage> {

@@ -38,7 +38,9 @@ impl Condition {
             return Err("expected a comparison in quotes, as in 'mean<40'".into());
         };
         let statistic = name.parse()?;
-        Ok(Self { statistic, accepted, limit: values::number(limit)? })
+        // A sum or a class may be larger than any length.
+        let large = limit.trim().parse().ok().filter(|own: &f64| own.is_finite());
+        Ok(Self { statistic, accepted, limit: large.map_or_else(|| values::number(limit), Ok)? })
     }
 
     pub fn holds_for(&self, value: f64) -> bool {
