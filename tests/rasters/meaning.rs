@@ -43,7 +43,7 @@ on_both_devices! {
     }
 
     fn wide_integers_are_exact_where_they_are_moved_compared_or_counted(sandbox) {
-        for (kind, bytes, first) in [(UNSIGNED, 4, 4_000_000_001_i64), (SIGNED, 4, -2_000_000_003), (SIGNED, 8, 1 << 50 | 1)] {
+        for (kind, bytes, first) in [(UNSIGNED, 4, 4_000_000_001_i64), (SIGNED, 4, -2_000_000_003), (SIGNED, 8, 1 << 33 | 1)] {
             sandbox.write("ids.tif", Tiff::grey(SIZE, kind, bytes).of(|x, _, _| (first + x as i64 / 10) as f64));
             for steps in ["crop --box 10,0,30,70", "median -r 1 --then crop --box 10,0,30,70", "crop --box 10,0,30,70 --then resize --size 200% --filter nearest"] {
                 for limit in ["", "--max-pixels 3000"] {

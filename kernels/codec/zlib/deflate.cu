@@ -1,12 +1,12 @@
-// Deflates streams of one length, with runs as the only matches. What a predictor leaves of a photo has few
-// others that are worth the search, and flat artwork leaves runs of zeros.
+// Deflates streams of one length. Unless `deflate_match` has searched them, runs are the only matches. What a
+// predictor leaves of an 8-bit photo has few others, and flat artwork leaves runs of zeros.
 //
 // `deflate_count` counts each tile's symbols, `deflate_codes` makes each strip's code and header, which fixes
 // where every tile starts, and `deflate_pack` writes the bits. `deflate_gather` closes the gaps between
 // streams.
 // @samples u8
 #include "codec/zlib/deflate_codes.cuh"
-#include "codec/zlib/tokens.cuh"
+#include "codec/zlib/matches.cuh"
 
 // The zlib header comes first, with the smallest level's flags.
 constexpr u32 ZLIB_HEADER = 0x0178, ZLIB_HEADER_BITS = 16;
@@ -18,10 +18,15 @@ INLINE u32 strips_of(const DeflateArgs &args) {
 // Returns the arguments of one stream alone.
 INLINE DeflateArgs stream_of(DeflateArgs args, u64 stream) {
   args.data += stream * args.tile_count * DEFLATE_TILE_BYTES;
+  args.matches += args.matches ? 2 * stream * args.tile_count * DEFLATE_TILE_BYTES : 0;
   args.tiles += stream * args.tile_count * sizeof(DeflateTile);
   args.strips += stream * strips_of(args) * sizeof(DeflateStrip);
   args.result += stream * args.tile_count * DEFLATE_TILE_ROOM;
   return args;
+}
+
+KERNEL(deflate_match, DeflateArgs, 2) {
+  find_matches(stream_of(args, blockIdx.x / args.tile_count), blockIdx.x % args.tile_count);
 }
 
 KERNEL(deflate_count, DeflateArgs, 6) {
@@ -36,7 +41,10 @@ KERNEL(deflate_count, DeflateArgs, 6) {
     const u32 sum = __dp4a(bytes, 0x01010101u, 0u);
     byte_sum += sum, weighted_sum += __dp4a(bytes, 0x03020100u, 4 * word * sum);
   }
-  count_tile(own, index, tile, byte_sum, weighted_sum);
+  if (args.matches)
+    count_tile<Matches>(own, index, tile, byte_sum, weighted_sum);
+  else
+    count_tile(own, index, tile, byte_sum, weighted_sum);
 }
 
 // Writes bits into zeroed words that other threads write too.
@@ -67,21 +75,23 @@ public:
   }
 };
 
-// Returns the bits of a dynamic block's header, which it writes. Both of its distance codes have one bit.
+// Returns the bits of a dynamic block's header, which it writes.
 INLINE u32 write_header(const u32 *codes, bool is_final, u32 *header) {
-  __shared__ u32 counts[LENGTH_SYMBOLS], length_codes[LENGTH_SYMBOLS], literals, total;
+  __shared__ u32 counts[LENGTH_SYMBOLS], length_codes[LENGTH_SYMBOLS], literals, distances, total;
   // Each has a symbol, and in its top byte the value of its extra bits.
-  __shared__ u16 runs[DEFLATE_SYMBOLS + 2];
+  __shared__ u16 runs[DEFLATE_SYMBOLS];
   if (threadIdx.x == 0) {
-    u32 used = DEFLATE_SYMBOLS, made = 0;
+    u32 used = FIRST_DISTANCE, far = DISTANCE_SYMBOLS, made = 0;
+    while (codes[FIRST_DISTANCE + far - 1] == 0)
+      far--;
     while (codes[used - 1] == 0)
       used--;
     for (u32 &count : counts)
       count = 0;
     const auto length_at = [&](u32 index) {
-      return index < used ? codes[index] >> 16 : index < used + 2 ? 1 : ~0u;
+      return index < used + far ? codes[index < used ? index : index - used + FIRST_DISTANCE] >> 16 : ~0u;
     };
-    for (u32 index = 0; index < used + 2;) {
+    for (u32 index = 0; index < used + far;) {
       const u32 length = length_at(index), most = length == 0                                   ? 138
                                                   : index > 0 && length_at(index - 1) == length ? 6
                                                                                                 : 1;
@@ -92,7 +102,7 @@ INLINE u32 write_header(const u32 *codes, bool is_final, u32 *header) {
       run = run < 3 ? 1 : run;
       runs[made++] = symbol | (run - least_repeats(symbol)) << 8, counts[symbol]++, index += run;
     }
-    literals = used, total = made;
+    literals = used, distances = far, total = made;
   }
   build_codes<LENGTH_SYMBOLS, 7>(counts, length_codes);
 
@@ -101,7 +111,7 @@ INLINE u32 write_header(const u32 *codes, bool is_final, u32 *header) {
     sent--;
   if (threadIdx.x == 0) {
     BitWriter writer(header, 0);
-    writer.put(is_final | 2 << 1 | (literals - 257) << 3 | 1 << 8 | (sent - 4) << 13, 17);
+    writer.put(is_final | 2 << 1 | (literals - 257) << 3 | (distances - 1) << 8 | (sent - 4) << 13, 17);
     for (u32 place = 0; place < sent; place++)
       writer.put(length_codes[length_symbol_at(place)] >> 16, 3);
     writer.finish();
@@ -126,7 +136,8 @@ INLINE void make_codes(const DeflateArgs &args, u32 number) {
   DeflateTile *tiles = array_at<DeflateTile>(args.tiles) + number * DEFLATE_STRIP_TILES;
   const u32 tile_count = min(args.tile_count - number * DEFLATE_STRIP_TILES, DEFLATE_STRIP_TILES);
   for (u32 symbol = threadIdx.x; symbol < DEFLATE_SYMBOLS; symbol += BLOCK_THREADS) {
-    u32 count = symbol == END_OF_BLOCK;
+    // Each code needs two symbols.
+    u32 count = symbol == END_OF_BLOCK || symbol == FIRST_DISTANCE || symbol == FIRST_DISTANCE + 1;
 #pragma unroll
     for (u32 tile = 0; tile < DEFLATE_STRIP_TILES; tile++)
       count += tile < tile_count ? tiles[tile].counts[symbol] : 0;
@@ -134,7 +145,8 @@ INLINE void make_codes(const DeflateArgs &args, u32 number) {
   }
   if (threadIdx.x < DEFLATE_HEADER_WORDS)
     header[threadIdx.x] = 0;
-  build_codes<DEFLATE_SYMBOLS, MAX_CODE_BITS>(counts, codes);
+  build_codes<FIRST_DISTANCE, MAX_CODE_BITS>(counts, codes);
+  build_codes<DISTANCE_SYMBOLS, MAX_CODE_BITS>(counts + FIRST_DISTANCE, codes + FIRST_DISTANCE);
   const u32 header_bits = write_header(codes, number + 1 == strips_of(args), header);
 
   constexpr u32 TILE_THREADS = BLOCK_THREADS / DEFLATE_STRIP_TILES;
@@ -177,7 +189,7 @@ INLINE void write_wrapping(const DeflateArgs &args, u32 *words, u64 end_bit) {
   *array_at<u32>(args.result) = (end_bit + 7) / 8 + 4;
 }
 
-INLINE void pack(const DeflateArgs &args, u32 number) {
+template <class Cut> INLINE void pack(const DeflateArgs &args, u32 number) {
   __shared__ Tile tile;
   // Each has the code, and in its top half the bits of the code, and those of the code and what follows it.
   __shared__ u32 codes[DEFLATE_SYMBOLS];
@@ -197,7 +209,7 @@ INLINE void pack(const DeflateArgs &args, u32 number) {
     return;
 
   u32 *words = array_at<u32>(args.result + CODED_START), bits = 0, all;
-  const Tokens tokens(args, number, tile);
+  const Cut tokens(args, number, tile);
   tokens.for_each([&](u32 symbol, u32) { bits += codes[symbol] >> 24; });
   BitWriter writer(words, strip_bit + array_at<DeflateTile>(args.tiles)[number].first_bit +
                               block_prefix_sum(bits, all));
@@ -221,7 +233,11 @@ INLINE void pack(const DeflateArgs &args, u32 number) {
 }
 
 KERNEL(deflate_pack, DeflateArgs, 6) {
-  pack(stream_of(args, blockIdx.x / args.tile_count), blockIdx.x % args.tile_count);
+  pack<Tokens>(stream_of(args, blockIdx.x / args.tile_count), blockIdx.x % args.tile_count);
+}
+
+KERNEL(deflate_pack_matches, DeflateArgs, 6) {
+  pack<Matches>(stream_of(args, blockIdx.x / args.tile_count), blockIdx.x % args.tile_count);
 }
 
 // A block moves one stream to where the one before it ends, rounded up to a word.

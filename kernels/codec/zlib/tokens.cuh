@@ -6,12 +6,23 @@ constexpr u32 THREAD_BYTES = DEFLATE_TILE_BYTES / BLOCK_THREADS, THREAD_WORDS = 
 static_assert(THREAD_BYTES == 64, "a thread has a 64-bit mask of its bytes");
 // A shorter run costs more as a match than as literals.
 constexpr u32 MIN_RUN = 4;
+// The distance symbols are numbered on from the literal and length symbols.
+constexpr u32 FIRST_DISTANCE = 286, DISTANCE_SYMBOLS = DEFLATE_SYMBOLS - FIRST_DISTANCE;
 
 // The odd pitch puts the threads' own runs in different banks.
 using Tile = u32[BLOCK_THREADS][THREAD_WORDS + 1];
 
 INLINE u64 low_bits(u32 count) { return count < 64 ? (1ull << count) - 1 : ~0ull; }
 INLINE u32 trailing_ones(u64 bits) { return ~bits ? __ffsll(~bits) - 1 : 64; }
+
+// Calls `put(symbol, the value of its extra bits)` for a match's length, and then for its distance.
+template <class Put> INLINE void put_match(u32 length, u32 distance, Put put) {
+  const u32 step = length - MIN_MATCH, bits = step < 8 ? 0 : 29 - __clz(step);
+  const bool is_longest = length == MAX_MATCH;
+  put(is_longest ? 285 : 257 + 4 * bits + (step >> bits), is_longest ? 0 : step & ((1 << bits) - 1));
+  const u32 far = distance - 1, far_bits = far < 4 ? 0 : 30 - __clz(far);
+  put(FIRST_DISTANCE + 2 * far_bits + (far >> far_bits), far & ((1 << far_bits) - 1));
+}
 
 // A thread's bytes of the tile, as literals and matches at distance 1.
 class Tokens {
@@ -81,14 +92,10 @@ public:
     for (u32 half = 0; half < 64; half += 32) {
       for (u32 rest = (literals | matches) >> half; rest; rest &= rest - 1) {
         const u32 index = half + __ffs(rest) - 1;
-        u32 symbol = bytes[index], extra = 0;
-        if (matches >> index & 1) {
-          const u32 step = min(run_from(index), MAX_MATCH) - MIN_MATCH,
-                    bits = step < 8 ? 0 : 29 - __clz(step);
-          symbol = step == MAX_MATCH - MIN_MATCH ? 285 : 257 + 4 * bits + (step >> bits);
-          extra = symbol == 285 ? 0 : step & ((1 << bits) - 1);
-        }
-        found(symbol, extra);
+        if (matches >> index & 1)
+          put_match(min(run_from(index), MAX_MATCH), 1, found);
+        else
+          found(bytes[index], 0);
       }
     }
   }
@@ -100,11 +107,14 @@ private:
   }
 };
 
-// Returns the bits that follow a symbol's code: its extra bits, and for a match the one bit of its distance.
-INLINE u32 bits_after(u32 symbol) { return symbol > END_OF_BLOCK ? length_extra_bits(symbol) + 1 : 0; }
+// Returns the extra bits that follow a symbol's code.
+INLINE u32 bits_after(u32 symbol) {
+  return symbol < FIRST_DISTANCE ? length_extra_bits(symbol) : max((symbol - FIRST_DISTANCE) / 2, 1u) - 1;
+}
 
 // The whole block makes this call with its stream's tile of this number. Each thread gives the sum of the
 // bytes that it has put there, and that of each times its place.
+template <class Cut = Tokens>
 INLINE void count_tile(const DeflateArgs &args, u32 number, const Tile &tile, u32 byte_sum,
                        u32 weighted_sum) {
   __shared__ u32 counts[DEFLATE_SYMBOLS];
@@ -116,7 +126,7 @@ INLINE void count_tile(const DeflateArgs &args, u32 number, const Tile &tile, u3
     room[index] = {};
   __syncthreads();
 
-  Tokens(args, number, tile).for_each([&](u32 symbol, u32) { atomicAdd(&counts[symbol], 1); });
+  Cut(args, number, tile).for_each([&](u32 symbol, u32) { atomicAdd(&counts[symbol], 1); });
   constexpr int BYTE_SUM_BITS = 24;
   const u64 sums = block_sum(static_cast<u64>(weighted_sum) << BYTE_SUM_BITS | byte_sum),
             bytes = sums % (1 << BYTE_SUM_BITS);

@@ -17,8 +17,8 @@ pub fn zlib(data: &[u8]) -> Vec<u8> {
 }
 
 /// The same for what a predictor has left of a picture.
-pub fn zlib_of_residuals(data: &[u8]) -> Vec<u8> {
-    wrapped(&of_residuals(data, is_mostly_flat(data).then_some(2)), data)
+pub fn zlib_of_residuals(data: &[u8], needs_matches: bool) -> Vec<u8> {
+    wrapped(&of_residuals(data, (needs_matches || is_mostly_flat(data)).then_some(2)), data)
 }
 
 fn wrapped(piece: &[u8], data: &[u8]) -> Vec<u8> {

@@ -19,7 +19,9 @@ pub fn code(image: &Image, storage: Storage) -> Coded {
         let indices = (0..storage.grid.len()).into_par_iter();
         Deflated::of_each(indices.map(make).collect())
     };
-    let pixels = each_chunk(&|index| deflate::zlib_of_residuals(&predicted(image, storage, index)));
+    let pixels = each_chunk(&|index| {
+        deflate::zlib_of_residuals(&predicted(image, storage, index), storage.needs_matches())
+    });
     let mask = if image.metadata().raster.has_mask {
         each_chunk(&|index| deflate::zlib(&mask_bits(image, storage.grid, index)))
     } else {

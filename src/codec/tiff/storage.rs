@@ -56,6 +56,11 @@ impl Storage {
         self.channels.count() + self.bands
     }
 
+    /// Whether its low and its high bytes alternate, which one Huffman code serves badly.
+    pub fn needs_matches(self) -> bool {
+        self.sample_bytes() > 1 && (self.integers.is_some() || !self.depth.is_float())
+    }
+
     pub fn sample_bytes(self) -> usize {
         self.integers.map_or(self.depth.bytes(), Integers::bytes)
     }

@@ -10,8 +10,8 @@ pub const DEFLATE_TILE_BYTES: usize = 64 * 256;
 pub const DEFLATE_STRIP_TILES: usize = 16;
 /// The room for a tile in the result: ten bits a byte, and a block's header.
 pub const DEFLATE_TILE_ROOM: usize = DEFLATE_TILE_BYTES / 8 * 10 + 512;
-/// The literal and length symbols.
-pub const DEFLATE_SYMBOLS: usize = 286;
+/// The literal and length symbols, and then the distance symbols.
+pub const DEFLATE_SYMBOLS: usize = 286 + 30;
 pub const DEFLATE_HEADER_WORDS: usize = 80;
 
 shared_structs! {
@@ -55,6 +55,8 @@ shared_structs! {
     struct DeflateArgs {
         /// Whole tiles of it.
         data: u64,
+        /// A word for each pair of its bytes, if it is searched for matches.
+        matches: u64,
         tiles: u64,
         strips: u64,
         result: u64,
@@ -74,6 +76,8 @@ shared_structs! {
 
 kernels! {
     "codec/zlib/deflate" => {
+        DEFLATE_MATCH("deflate_match", DeflateArgs, ONE);
+        DEFLATE_PACK_MATCHES("deflate_pack_matches", DeflateArgs, ONE);
         DEFLATE_COUNT("deflate_count", DeflateArgs, ONE);
         DEFLATE_CODES("deflate_codes", DeflateArgs, ONE);
         DEFLATE_PACK("deflate_pack", DeflateArgs, ONE);

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::abi::{
-    DEFLATE_CODES, DEFLATE_COUNT, DEFLATE_GATHER, DEFLATE_PACK, DEFLATE_STRIP_TILES, DEFLATE_TILE_BYTES,
-    DEFLATE_TILE_ROOM, DeflateArgs, DeflateStrip, DeflateTile, GatherArgs,
+    DEFLATE_CODES, DEFLATE_COUNT, DEFLATE_GATHER, DEFLATE_MATCH, DEFLATE_PACK, DEFLATE_PACK_MATCHES,
+    DEFLATE_STRIP_TILES, DEFLATE_TILE_BYTES, DEFLATE_TILE_ROOM, DeflateArgs, DeflateStrip, DeflateTile,
+    GatherArgs,
 };
 use crate::codec::failure::{Attempt, Declined};
 use crate::device::cuda::Stream;
@@ -26,6 +27,7 @@ pub struct Deflation {
     /// The bytes of each stream but the last, and those of the last.
     lengths: [usize; 2],
     data: DeviceSlice<u8>,
+    matches: Option<DeviceSlice<u32>>,
     tiles: DeviceSlice<DeflateTile>,
     strips: DeviceSlice<DeflateStrip>,
     /// Each stream's room starts with its length.
@@ -41,10 +43,17 @@ impl Deflation {
             count,
             lengths: [bytes, last_bytes],
             data: stream.allocate(count * tiles * DEFLATE_TILE_BYTES)?,
+            matches: None,
             tiles: stream.allocate(count * tiles)?,
             strips: stream.allocate(count * tiles.div_ceil(DEFLATE_STRIP_TILES))?,
             result: stream.allocate(count * tiles * DEFLATE_TILE_ROOM)?,
         })
+    }
+
+    /// Also searches for repeats of whole pairs of bytes. The streams' lengths must be even.
+    pub fn with_matches(self, stream: &Stream) -> Result<Self> {
+        assert!(self.lengths.iter().all(|bytes| bytes % 2 == 0));
+        Ok(Self { matches: Some(stream.allocate(self.data.len() / 2)?), ..self })
     }
 
     /// Returns the bytes from one stream's data to the next one's.
@@ -58,6 +67,10 @@ impl Deflation {
         let offset = |len: usize| (first * (len / self.count)) as u64;
         DeflateArgs {
             data: self.data.address() + offset(self.data.len()),
+            matches: self
+                .matches
+                .as_ref()
+                .map_or(0, |own| own.address() + offset(size_of::<u32>() * own.len())),
             tiles: self.tiles.address() + offset(self.tiles.len() * size_of::<DeflateTile>()),
             strips: self.strips.address() + offset(self.strips.len() * size_of::<DeflateStrip>()),
             result: self.result.address() + offset(self.result.len()),
@@ -72,12 +85,14 @@ impl Deflation {
         for streams in [0..alike, alike..self.count].into_iter().filter(|streams| !streams.is_empty()) {
             let args = self.args(streams.start);
             let tiles = args.tile_count as usize;
+            let is_searched = self.matches.is_some();
             let launches = [
-                (DEFLATE_COUNT, tiles),
-                (DEFLATE_CODES, tiles.div_ceil(DEFLATE_STRIP_TILES)),
-                (DEFLATE_PACK, tiles),
+                is_searched.then_some((DEFLATE_MATCH, tiles)),
+                (!is_counted).then_some((DEFLATE_COUNT, tiles)),
+                Some((DEFLATE_CODES, tiles.div_ceil(DEFLATE_STRIP_TILES))),
+                Some((if is_searched { DEFLATE_PACK_MATCHES } else { DEFLATE_PACK }, tiles)),
             ];
-            for (kernel, blocks) in &launches[usize::from(is_counted)..] {
+            for (kernel, blocks) in launches.iter().flatten() {
                 // SAFETY: each array has a part for each tile or strip, and bits are written only if they fit.
                 unsafe { stream.kernel(kernel, Depth::U8, [])?.launch(streams.len() * blocks, &args) }?;
             }

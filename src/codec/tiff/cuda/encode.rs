@@ -28,7 +28,10 @@ pub fn code(
         return Ok(Err(Declined("it is too large")));
     }
     let last_bytes = storage.row_bytes() * grid.stored_rows(grid.len() - 1);
-    let deflation = Deflation::new(stream, grid.len(), chunk_bytes, last_bytes)?;
+    let mut deflation = Deflation::new(stream, grid.len(), chunk_bytes, last_bytes)?;
+    if storage.needs_matches() {
+        deflation = deflation.with_matches(stream)?;
+    }
     let [across, down] = grid.counts();
     let height = if grid.is_tiled { down * grid.chunk[1] } else { grid.size[1] };
     let format = ChunkFormat {
