@@ -4,7 +4,6 @@ Usage: benches/rasters.py PATH/TO/gpublur SCRATCH PHOTO...
 SCRATCH should be in memory, with 25 GB free. Needs a GPU, nvidia-smi, pyvips and Pillow.
 """
 
-import os
 import shutil
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyvips
 from common import GPU_MEMORY, folder_of, mirrored, print_table, process_megabytes, run
-from folders import peer_pool, timed
+from folders import CORES, peer_pool, timed
 
 SIGMA = 3
 TILED = {"tile": True, "tile_width": 256, "tile_height": 256}
@@ -93,6 +92,8 @@ def folders(gpublur: Path, photos: list[Path], scratch: Path) -> None:
             theirs = scratch / "theirs"
             theirs.mkdir(exist_ok=True)
             jobs = [(file, theirs / file.name, options) for file in folder_of(sources, 32).iterdir()]
+            # Each process starts libvips first.
+            pool.starmap(libvips, jobs[:CORES], 1)
             start = time.perf_counter()
             pool.starmap(libvips, jobs, 1)
             peer = len(jobs) / (time.perf_counter() - start)
@@ -118,7 +119,7 @@ def folders(gpublur: Path, photos: list[Path], scratch: Path) -> None:
 
 
 def huge(gpublur: Path, photo: Path, scratch: Path) -> None:
-    os.environ.pop("VIPS_CONCURRENCY", None)
+    pyvips.concurrency_set(CORES)
     source, ours, theirs = (scratch / name for name in ("huge.tif", "ours.tif", "theirs.tif"))
     options = {"compression": "deflate", "bigtiff": True, **TILED}
     rows = []
