@@ -62,10 +62,14 @@ pub fn needs_srgb(shape: Shape, metadata: &Metadata, format: Format, options: &F
     (options.to_srgb || cannot_be_said) && (colour.icc.is_some() || colour.chunks_deny_srgb())
 }
 
-/// Whether the format can say what the indices of an image with this metadata look like.
-pub fn holds_palette(metadata: &Metadata, format: Format) -> bool {
-    let is_opaque = metadata.palette.iter().flat_map(|palette| &**palette).all(|entry| entry[3] == u16::MAX);
-    format.writer().is_ok_and(|writer| writer.holds_palette && (is_opaque || !writer.holds_rasters))
+/// Whether the format can say what the indices of a picture look like.
+pub fn holds_palette(shape: Shape, metadata: &Metadata, format: Format) -> bool {
+    let Some(writer) = format.writer().ok().filter(|writer| writer.holds_palette) else { return false };
+    if writer.holds_rasters {
+        metadata.palette.iter().flat_map(|palette| &**palette).all(|entry| entry[3] == u16::MAX)
+    } else {
+        shape.pixel_bytes() == 1 && metadata.raster.nodata.is_none()
+    }
 }
 
 /// Converts an image to sRGB if it [`needs_srgb`].
@@ -99,7 +103,10 @@ pub fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result
 pub fn in_plain_colours(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
     let Fitting { format, options, .. } = fitting;
     let is_converted = needs_srgb(image.shape(), image.metadata(), format, options);
-    let keeps_palette = holds_palette(image.metadata(), format) && !is_converted;
+    // The frames of an animation share one palette, and a stack's pages need not.
+    let is_animation = fitting.frames != Some(1) && !format.writer()?.holds_rasters;
+    let keeps_palette =
+        holds_palette(image.shape(), image.metadata(), format) && !is_converted && !is_animation;
     let has_place = format.writer()?.holds_rasters
         && !is_converted
         && (keeps_palette || image.metadata().palette.is_none());

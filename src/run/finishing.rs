@@ -155,8 +155,7 @@ fn check_fits(frame: &Frame, format: Format, options: &FileOptions) -> Result<At
     let raster = &frame.metadata.raster;
     let is_plain = frame.bands.is_empty() && raster.bits.is_none() && !raster.is_inverted;
     let fits = (is_plain || format.writer()?.holds_rasters)
-        && (frame.metadata.palette.is_none()
-            || format == Format::Tiff && fit::holds_palette(&frame.metadata, format))
+        && (frame.metadata.palette.is_none() || fit::holds_palette(shape, &frame.metadata, format))
         && frame.metadata.video.is_none()
         && fit::check_size(shape, format).is_ok()
         && !fit::needs_srgb(shape, &frame.metadata, format, options)

@@ -10,11 +10,11 @@ use crate::codec::tiff::{description, geotiff};
 use crate::color::hdr::Hdr;
 use crate::color::icc;
 use crate::error::Result;
-use crate::image::Shape;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::raster::{Raster, Stack};
 use crate::image::metadata::{Captions, Colour, Metadata};
 use crate::image::transform::Transform;
+use crate::image::{Channels, Shape};
 use crate::outcome::warning::Warning;
 
 /// The file that an image is fitted to.
@@ -68,7 +68,10 @@ pub fn fit_metadata(
     }
 
     let is_kept = keep != KeepMetadata::None && !curved;
-    kept.colour = if is_kept { fit_colour(&metadata.colour, shape, writer) } else { Colour::default() };
+    // A palette's entries are colours, whatever its indices are stored as.
+    let channels =
+        if metadata.palette.is_some() && !writer.holds_rasters { Channels::Rgb } else { shape.channels };
+    kept.colour = if is_kept { fit_colour(&metadata.colour, channels, writer) } else { Colour::default() };
     if colours_shift(&metadata.colour, &kept.colour, curved, keep) {
         if keep == KeepMetadata::None {
             notes.push(Warning::ProfileDropped);
@@ -85,7 +88,7 @@ pub fn fit_metadata(
     Ok(kept)
 }
 
-fn fit_colour(colour: &Colour, shape: Shape, writer: &Writer) -> Colour {
+fn fit_colour(colour: &Colour, channels: Channels, writer: &Writer) -> Colour {
     let profile = if writer.holds_gamma { colour.icc.clone() } else { icc::profile_of(colour) };
     let mut png_chunks = if writer.holds_gamma { colour.png_chunks.clone() } else { Vec::new() };
     // Viewers know HDR by the chunk, and not by the same code points inside a profile.
@@ -101,7 +104,7 @@ fn fit_colour(colour: &Colour, shape: Shape, writer: &Writer) -> Colour {
     Colour {
         icc: profile
             .filter(|_| writer.holds_profile)
-            .and_then(|profile| icc::for_channels(&profile, shape.channels)),
+            .and_then(|profile| icc::for_channels(&profile, channels)),
         png_chunks,
         chromaticities: colour.chromaticities,
     }

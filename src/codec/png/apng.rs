@@ -76,7 +76,7 @@ pub fn encode_frames(
     options: &FileOptions,
     out: &mut dyn SeekWrite,
 ) -> io::Result<()> {
-    write_header(first.shape(), first.metadata(), out)?;
+    write_header(first.shape(), None, first.metadata(), out)?;
     let control_at = out.stream_position()?;
     let plays = frame_writing::timing(&first).plays;
     let mut count = 0_u32;

@@ -7,7 +7,7 @@ use png::{BitDepth, ColorType, DecodeOptions, Decoder, DecodingError, Info, Limi
 
 use super::chunk::{Chunk, MASK_MARK, SIGNATURE, after_chunks, chunks, write_chunk};
 use super::deflated::{Deflated, is_direct, uncommon_feature};
-use super::palette::Palette;
+use super::palette::{self, Palette};
 use super::{apng, text};
 use crate::codec::common::parts::without_padding;
 use crate::codec::failure::{Declined, corrupt, truncated, unreadable, unsupported};
@@ -16,6 +16,7 @@ use crate::codec::format::Format;
 use crate::codec::interface::{Header, Reader, Stored, Undecoded};
 use crate::codec::metadata::exif;
 use crate::error::Result;
+use crate::image::codes::Handling;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{METRES_AN_INCH, Metadata, Timing};
 use crate::image::orientation::Orientation;
@@ -58,8 +59,12 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     settings.set_ignore_adler32(false);
     settings.set_ignore_text_chunk(true);
     let mut decoder = Decoder::new_with_options(Cursor::new(mended(bytes)), settings);
-    let keeps_indices =
-        options.keeps_indices && matches!(find(bytes, b"IHDR"), Some([.., 1..=8, 0 | 3, _, _, _]));
+    let is_only_moved = options.handling == Handling::Moves && find(bytes, b"acTL").is_none();
+    let keeps_indices = match find(bytes, b"IHDR") {
+        Some([.., 1..=8, 3, _, _, _]) => options.keeps_indices || is_only_moved,
+        Some([.., 1..=8, 0, _, _, _]) => options.keeps_indices,
+        _ => false,
+    };
     decoder.set_transformations(if keeps_indices {
         Transformations::IDENTITY
     } else {
@@ -76,7 +81,12 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     let shape =
         Shape { channels, depth: if bits == BitDepth::Sixteen { Depth::U16 } else { Depth::U8 }, ..size };
 
-    let metadata = read_metadata(bytes, reader.info());
+    let mut metadata = read_metadata(bytes, reader.info());
+    if keeps_indices && is_only_moved {
+        metadata.left_out.retain(|loss| !matches!(loss, Loss::Palette | Loss::SampleScale(_)));
+        metadata.palette = palette::entries(reader.info());
+        metadata.packed_bits = Some(bits as u8).filter(|&bits| bits < 8);
+    }
     let exif = find(bytes, b"eXIf");
     let animation = reader.info().animation_control.filter(|animation| animation.num_frames > 0);
     let total = animation.map_or(1, |animation| animation.num_frames as usize);

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use zlib_rs::adler32::{adler32, adler32_combine};
 
 use super::chunk::{MASK_MARK, SIGNATURE, write_chunk};
+use super::palette;
 use super::row_filter::Filter;
 use crate::codec::common::cuda::download_coded;
 use crate::codec::common::deflate;
@@ -27,17 +28,19 @@ const STRIPS_AT_ONCE: usize = 256;
 pub fn on_gpu(
     stream: &Stream,
     source: &GpuBuffer,
-    _: &Metadata,
+    metadata: &Metadata,
     options: &FileOptions,
 ) -> Result<Attempt<Encoded>> {
     if options.compression == Compression::Small {
         return Ok(Err(Declined("a small file needs a search for more matches")));
+    } else if metadata.packed_bits.is_some() {
+        return Ok(Err(Declined("it has fewer than 8 bits")));
     }
     let shape = source.shape;
     let coded = download_coded(stream, &super::cuda::encode::encode(stream, source)?, shape.bytes() / 2)?;
     Ok(coded.map(|zlib| -> Encoded {
         Box::new(move |metadata, out| {
-            write_header(shape, metadata, out)?;
+            write_header(shape, None, metadata, out)?;
             // Some readers limit a chunk's length. Each piece is also still in the cache after its checksum.
             zlib.chunks(STRIP_BYTES).try_for_each(|piece| write_chunk(out, b"IDAT", piece))?;
             write_chunk(out, b"IEND", &[])
@@ -46,8 +49,10 @@ pub fn on_gpu(
 }
 
 pub fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
-    write_header(image.shape(), image.metadata(), out)?;
-    compress_rows(image, options, |piece| write_chunk(out, b"IDAT", &piece))?;
+    let metadata = image.metadata();
+    let packed = metadata.packed_bits.and_then(|bits| palette::packed(image, bits));
+    write_header(image.shape(), metadata.packed_bits.filter(|_| packed.is_some()), metadata, out)?;
+    compress_rows(packed.as_ref().unwrap_or(image), options, |piece| write_chunk(out, b"IDAT", &piece))?;
     write_chunk(out, b"IEND", &[])
 }
 
@@ -78,9 +83,16 @@ pub fn compress_rows(
     Ok(())
 }
 
-pub fn write_header(shape: Shape, metadata: &Metadata, out: &mut dyn Write) -> io::Result<()> {
+pub fn write_header(
+    shape: Shape,
+    packed_bits: Option<u8>,
+    metadata: &Metadata,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let size = [shape.width, shape.height].map(|side| (side as u32).to_be_bytes());
-    let kind = [8 * shape.depth.bytes() as u8, [0, 4, 2, 6][shape.channels.count() - 1], 0, 0, 0];
+    let bits = packed_bits.unwrap_or(8 * shape.depth.bytes() as u8);
+    let colour_type = if metadata.palette.is_some() { 3 } else { [0, 4, 2, 6][shape.channels.count() - 1] };
+    let kind = [bits, colour_type, 0, 0, 0];
     out.write_all(SIGNATURE)?;
     write_chunk(out, b"IHDR", &[size.as_flattened(), &kind].concat())?;
     if let Some(profile) = &metadata.colour.icc {
@@ -88,6 +100,9 @@ pub fn write_header(shape: Shape, metadata: &Metadata, out: &mut dyn Write) -> i
     }
     for (name, data) in &metadata.colour.png_chunks {
         write_chunk(out, name, data)?;
+    }
+    if let Some(entries) = &metadata.palette {
+        palette::write(entries, bits, out)?;
     }
     if let Some(resolution) = metadata.resolution {
         let density = resolution.map(|dots| ((dots / METRES_AN_INCH).round() as u32).to_be_bytes());

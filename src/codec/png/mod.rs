@@ -25,6 +25,7 @@ pub const PNG: Codec = Codec {
         depth: integers,
         holds_profile: true,
         holds_gamma: true,
+        holds_palette: true,
         captions: Room { comment_bytes: usize::MAX, ..Room::XMP },
         on_gpu: Some(encode::on_gpu),
         sequence: Some(apng::encode_frames),

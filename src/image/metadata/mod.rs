@@ -28,6 +28,8 @@ pub struct Metadata {
     pub raster: Raster,
     /// The red, green, blue and alpha of each index, if the grey samples are such.
     pub palette: Option<std::sync::Arc<[[u16; 4]]>>,
+    /// The bits that a PNG gave each index or class, if that was fewer than 8.
+    pub packed_bits: Option<u8>,
     pub video: Option<Video>,
     /// How the pixels have moved since the rest of this was read. It is applied when that is written.
     pub transform: Transform,
