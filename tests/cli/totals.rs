@@ -60,3 +60,13 @@ fn files_are_sorted_filtered_and_listed() {
     assert_eq!(sandbox.ok("reduce set --where mean<40 --total --op mean").text(), "20 20 20\n");
     sandbox.run("reduce set --where dark").expect(2, &["--where"]);
 }
+
+#[test]
+fn alpha_is_pooled_only_if_every_image_has_it() {
+    let sandbox = Sandbox::new();
+    let clear = Picture::paint([20, 20], Channels::Rgba, Depth::U8, |_, _, _| 0.2);
+    ["set/a.png", "set/c.png"].iter().for_each(|name| sandbox.save(name, &clear));
+    assert_eq!(sandbox.ok("reduce set --total --op mean").text(), "51 51 51 51\n");
+    sandbox.save("set/b.png", &flat(51.0));
+    assert_eq!(sandbox.ok("reduce set --total --op mean").text(), "51 51 51\n");
+}

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::figures::Figures;
 use crate::arguments::usage::usage;
 
-/// Adds an image to the total. A grey image among colour ones has equal channels, and one without alpha is opaque.
+/// Adds an image to the total. A grey image among colour ones has equal channels. Alpha is pooled only if every image has it.
 pub fn add(total: &mut Figures, mut image: Figures, path: &Path) -> Result<()> {
     if total.full_scale != image.full_scale {
         let path = path.display();
@@ -16,8 +16,8 @@ pub fn add(total: &mut Figures, mut image: Figures, path: &Path) -> Result<()> {
             "{path}: it is {depth}, unlike the images before it; add --normalize to pool them"
         )));
     }
-    widen(total, &image);
-    widen(&mut image, total);
+    match_channels(total, &image);
+    match_channels(&mut image, total);
     let names = |figures: &Figures| {
         figures.statistics.channels.iter().map(|channel| channel.name).collect::<Vec<_>>()
     };
@@ -47,35 +47,18 @@ pub fn add(total: &mut Figures, mut image: Figures, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Gives the figures the colour and the alpha that the other has.
-fn widen(figures: &mut Figures, other: &Figures) {
-    let has =
-        |figures: &Figures, name| figures.statistics.channels.iter().any(|channel| channel.name == name);
-    let needs_colour = has(figures, "y") && has(other, "r");
-    let needs_alpha = !has(figures, "a") && has(other, "a");
-    let count = figures.statistics.count;
-    let full = figures.full_scale;
+/// Gives the figures the colour that the other has, and no alpha that it lacks.
+fn match_channels(figures: &mut Figures, other: &Figures) {
+    let has = |name| other.statistics.channels.iter().any(|channel| channel.name == name);
     let channels = &mut figures.statistics.channels;
-    let first = channels[0].clone();
-    let named = |name| {
-        let mut channel = first.clone();
-        channel.name = name;
-        channel
-    };
-    if needs_colour {
+    channels.retain(|channel| channel.name != "a" || has("a"));
+    if channels[0].name == "y" && has("r") {
+        let grey = channels[0].clone();
+        let named = |name| {
+            let mut channel = grey.clone();
+            channel.name = name;
+            channel
+        };
         channels.splice(..1, ["r", "g", "b"].map(named));
-    }
-    if needs_alpha {
-        let mut alpha = named("a");
-        let counted = |value| (count > 0).then_some(value);
-        [alpha.min, alpha.max, alpha.mean, alpha.stddev, alpha.sum] =
-            [full, full, full, 0.0, full * count as f64].map(counted);
-        alpha.exact_sum = alpha.exact_sum.map(|_| full as u128 * u128::from(count));
-        alpha.non_finite = 0;
-        if let Some([darker @ .., brightest]) = alpha.histogram.as_deref_mut() {
-            darker.fill(0);
-            *brightest = count;
-        }
-        channels.push(alpha);
     }
 }
