@@ -51,7 +51,7 @@ mod video;
 mod xml;
 
 pub use batch::one_file::Input;
-pub use batch::{Batch, FileReport, OtherFile, Status, Worklist};
+pub use batch::{Batch, FileReport, OtherFile, OtherStatus, Status, Worklist};
 pub use codec::file_options::{Chroma, Codecs, Compression, FileOptions, KeepMetadata};
 pub use codec::format::Format;
 pub use color::rgb::Color;
@@ -67,6 +67,7 @@ pub use ops::Step;
 pub use ops::exports::*;
 pub use ops::voxelize::Voxelize;
 pub use outcome::Outcome;
+pub use outcome::fingerprint::Fingerprint;
 pub use outcome::statistics::{ChannelStatistics, Class, Percentile, Statistics};
 pub use outcome::warning::Warning;
 pub use region::anchor::Anchor;

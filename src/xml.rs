@@ -1,6 +1,8 @@
 //! Parses XML from anywhere within fixed limits. Entities are never expanded, since a DTD is refused.
 
-use roxmltree::{Document, ParsingOptions};
+use std::ops::Range;
+
+use roxmltree::{Document, Node, ParsingOptions};
 
 /// The parser recurses into each element.
 const MAX_DEPTH: usize = 64;
@@ -48,7 +50,7 @@ fn depth(mut rest: &str) -> usize {
 }
 
 /// Returns the text with each of these ranges replaced. They must not overlap.
-pub fn edited(text: &str, mut edits: Vec<(std::ops::Range<usize>, String)>) -> String {
+pub fn edited(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
     edits.sort_by_key(|(range, _)| range.start);
     let mut result = String::new();
     let mut done = 0;
@@ -57,6 +59,53 @@ pub fn edited(text: &str, mut edits: Vec<(std::ops::Range<usize>, String)>) -> S
         done = range.end;
     }
     result + &text[done..]
+}
+
+/// Changes to a document, which leave all else as it was written.
+#[derive(Default)]
+pub struct Edits(Vec<(Range<usize>, String)>);
+
+/// An error has the node that could not be changed, and the cause.
+pub type Edited<'a> = Result<(), (Node<'a, 'a>, String)>;
+
+impl Edits {
+    /// Replaces a text node, or an attribute's value.
+    pub fn replace(&mut self, range: Range<usize>, value: &str) {
+        let escaped =
+            value.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;").replace('\'', "&apos;");
+        self.0.push((range, escaped));
+    }
+
+    /// Sets the text of an element that has some.
+    pub fn set_text(&mut self, element: Node, value: &str) {
+        if let Some(text) = element.first_child().filter(|own| own.is_text() && own.text() != Some(value)) {
+            self.replace(text.range(), value);
+        }
+    }
+
+    /// Sets an attribute that the element has.
+    pub fn set(&mut self, element: Node, name: &str, value: &str) {
+        if let Some(attribute) = element.attribute_node(name).filter(|own| own.value() != value) {
+            self.replace(attribute.range_value(), value);
+        }
+    }
+
+    /// Removes a node, and the blank before it. Nothing inside it may have been changed.
+    pub fn remove(&mut self, node: Node) {
+        let blank = node
+            .prev_sibling()
+            .filter(|own| own.is_text() && own.text().is_some_and(|text| text.trim().is_empty()));
+        self.0.push((blank.unwrap_or(node).range().start..node.range().end, String::new()));
+    }
+
+    /// Returns the new text, if there is any change. It is UTF-8, whatever the old declaration said.
+    pub fn applied_to(mut self, text: &str) -> Option<String> {
+        self.0.first()?;
+        if let Some(end) = text.find("?>").filter(|_| text.starts_with("<?xml ")) {
+            self.0.push((0..end, r#"<?xml version="1.0" encoding="utf-8""#.into()));
+        }
+        Some(edited(text, self.0))
+    }
 }
 
 #[cfg(test)]

@@ -265,7 +265,7 @@ def reduce(
 
 
 def as_printed(statistics: dict[str, Any]) -> dict[str, Any]:
-    del statistics["frame"], statistics["step"]
+    del statistics["frame"], statistics["step"], statistics["fingerprint"]
     statistics["depth"] = statistics.pop("integers") or statistics["depth"].removeprefix("U").lower()
     if found := statistics.pop("class"):
         statistics["class"] = found.pop("value")

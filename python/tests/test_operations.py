@@ -80,7 +80,7 @@ def test_a_function_gives_what_its_command_does(device, photo, tmp_path, name, o
 
 
 # These need a file's name or several frames, or say how to print.
-NOT_FOR_ARRAYS = """boxes images class min-score coordinates hold frame-step unlabelled radius-z then help version
+NOT_FOR_ARRAYS = """outlines boxes images class min-score coordinates hold frame-step unlabelled radius-z then help version
     background size json csv op list where sort total normalize plot"""
 
 

@@ -57,6 +57,20 @@ impl Finds {
         self.files.push(Found { path: path.to_owned(), relative, root, error: None });
     }
 
+    /// Returns the paths of the images under a folder. If it lies outside the inputs, it is added under its own name.
+    pub fn take_in(&mut self, folder: &Path) -> Vec<PathBuf> {
+        let real = folder.canonicalize().unwrap_or(folder.into());
+        let mut verdicts = HashMap::new();
+        let mut is_under = |path: &Path| {
+            let own = verdicts.entry(input::folder_of(path).to_owned());
+            *own.or_insert_with_key(|own| own.canonicalize().is_ok_and(|own| own.starts_with(&real)))
+        };
+        if !self.files.iter().any(|found| is_under(&found.path)) {
+            self.add_folder(real.parent().unwrap_or(&real), &real);
+        }
+        self.files.iter().map(|found| found.path.clone()).filter(|path| is_under(path)).collect()
+    }
+
     fn checksum_of(&mut self, root: &Path) -> Recipe {
         *self.roots.entry(root.to_owned()).or_insert_with(|| Recipe::of(root.canonicalize().ok()))
     }

@@ -10,6 +10,7 @@ use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::error::Result;
 use crate::image::metadata::Metadata;
+use crate::image::transform::Transform;
 use crate::outcome::Outcome;
 use crate::outcome::warning::Warning;
 use crate::region::lookup::{LookupNotes, Subject};
@@ -33,7 +34,7 @@ impl<'a> Job<'a> {
         source: Source,
         subject: Option<Subject<'a>>,
         pipeline: &Pipeline,
-        options: &'a FileOptions,
+        options: &FileOptions,
     ) -> Result<Self> {
         let mut task = Task::new(source, pipeline.clone(), options);
         task.options.handling = task.pipeline.handling();
@@ -83,7 +84,13 @@ impl<'a> Job<'a> {
                 target.replaces_input(),
             );
             let needs_none = format == Format::Tiff || !kept.keeps_descriptions();
-            world_file::write(&target.path, needs_none, world, outcome.transform)?;
+            // A class mask has been moved before its task.
+            let before = if let Source::Image(image) = &self.task.source {
+                image.metadata().transform
+            } else {
+                Transform::SAME
+            };
+            world_file::write(&target.path, needs_none, world, before.then(outcome.reframing.transform))?;
         }
         if let Some(Target { path, kept_as, .. }) = target
             && let Some(copy) = kept_as.get()

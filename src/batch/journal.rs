@@ -14,8 +14,9 @@ use tempfile::NamedTempFile;
 
 use super::claim::{self, Territory};
 use crate::error::{Error, Result};
+use crate::image::reframing::Reframing;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// This holds a folder for each unfinished run, which holds a file for each of its shards.
 pub const FOLDER: &str = ".gpublur-journal";
 /// The file of a run's folder in which other commands record their changes to its files.
@@ -34,10 +35,31 @@ pub struct Command {
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Line {
-    Replaced { file: String, bytes: u64, crc32: u32 },
-    Ended { failed: usize },
+    Replaced {
+        file: String,
+        bytes: u64,
+        crc32: u32,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reframing: Option<Reframing>,
+    },
+    Followed(Followed),
+    Ended {
+        failed: usize,
+    },
     Started(Command),
-    Later { version: u32 },
+    Later {
+        version: u32,
+    },
+}
+
+/// A label file that was about to take in the changes of some pictures.
+#[derive(Serialize, Deserialize)]
+struct Followed {
+    labels: String,
+    /// Its length and checksum.
+    before: (u64, u32),
+    after: (u64, u32),
+    pictures: Vec<String>,
 }
 
 /// A run's journal, as it was left.
@@ -46,6 +68,9 @@ struct Earlier {
     command: Option<Command>,
     /// Each file's real path, with what it was to become.
     replaced: HashMap<PathBuf, Vec<(u64, u32)>>,
+    reframings: HashMap<PathBuf, Reframing>,
+    /// Each label file's records, by its real path.
+    followed: HashMap<PathBuf, Vec<Followed>>,
     /// Each shard's name, with its count of failures if it came to its end.
     shards: HashMap<String, Option<usize>>,
 }
@@ -63,8 +88,8 @@ pub struct Resumption {
     stale: Vec<PathBuf>,
     /// The journals of other commands that ended with failures, each with the files that it has done.
     unfinished: Vec<(PathBuf, HashSet<PathBuf>)>,
-    /// The real paths of the files that are done.
-    pub done: HashSet<PathBuf>,
+    /// The real paths of the files that are done, each with how it moved if anything follows it.
+    pub done: HashMap<PathBuf, Option<Reframing>>,
     territory: Territory,
 }
 
@@ -108,6 +133,10 @@ fn as_recorded(path: &Path) -> PathBuf {
     path.to_string_lossy().into_owned().into()
 }
 
+fn name_in(run: &Path, real: &Path) -> String {
+    real.strip_prefix(base_of(run)).unwrap_or(real).to_string_lossy().into()
+}
+
 fn shard_name([index, count]: [u32; 2]) -> String {
     format!("{index}-of-{count}.jsonl")
 }
@@ -129,7 +158,7 @@ impl Earlier {
             {
                 *end = None;
                 match line {
-                    Line::Started(command @ Command { version: VERSION, .. }) => {
+                    Line::Started(command @ Command { version: 1..=VERSION, .. }) => {
                         earlier.command = Some(command)
                     }
                     Line::Started(Command { version, .. }) | Line::Later { version } => {
@@ -138,12 +167,17 @@ impl Earlier {
                         );
                         return Err(Error::usage(message).about(run));
                     }
-                    Line::Replaced { file, bytes, crc32 } => {
+                    Line::Replaced { file, bytes, crc32, reframing } => {
+                        let real = as_recorded(base_of(run)).join(file);
+                        earlier.reframings.extend(reframing.map(|own| (real.clone(), own)));
+                        earlier.replaced.entry(real).or_default().push((bytes, crc32));
+                    }
+                    Line::Followed(own) => {
                         earlier
-                            .replaced
-                            .entry(as_recorded(base_of(run)).join(file))
+                            .followed
+                            .entry(as_recorded(base_of(run)).join(&own.labels))
                             .or_default()
-                            .push((bytes, crc32));
+                            .push(own);
                     }
                     Line::Ended { failed } => *end = Some(failed),
                 }
@@ -171,18 +205,22 @@ impl Earlier {
 
 impl Resumption {
     /// Looks for journals in and above the folders of these files, which are the real paths of all the shards' inputs.
-    /// Returns `None` for a lone file that no journal knows, since one replacement needs none.
-    /// `territory` has this shard's files.
+    /// Returns `None` for a lone file that no journal knows and no labels follow, since one replacement needs none.
+    /// `territory` has this shard's files, and `labels` are the real paths of those that may follow them.
     pub fn survey(
         files: &[PathBuf],
         territory: Territory,
         command: Command,
         shard: [u32; 2],
+        labels: &[PathBuf],
     ) -> Result<Option<Self>> {
         territory.check_free(None)?;
         let files: BTreeSet<&Path> = files.iter().map(PathBuf::as_path).collect();
         let (Some(first), Some(last)) = (files.first(), files.last()) else { return Ok(None) };
-        let base = first.ancestors().skip(1).find(|folder| last.starts_with(folder)).unwrap_or(first);
+        // The journal's names must hold if the whole set is moved.
+        let holds_all =
+            |folder: &&Path| last.starts_with(folder) && labels.iter().all(|own| own.starts_with(folder));
+        let base = first.ancestors().skip(1).find(holds_all).unwrap_or(first);
         let mut sum = crc32fast::Hasher::new_with_initial(command.settings);
         files.iter().for_each(|file| {
             sum.update(file.strip_prefix(base).unwrap_or(file).as_os_str().as_encoded_bytes())
@@ -198,7 +236,7 @@ impl Resumption {
             part: None,
             stale: Vec::new(),
             unfinished: Vec::new(),
-            done: HashSet::new(),
+            done: HashMap::new(),
             territory,
         };
 
@@ -216,7 +254,10 @@ impl Resumption {
                 let known: HashSet<PathBuf> = files.iter().map(|file| as_recorded(file)).collect();
                 let is_whole = earlier.replaced.keys().all(|file| known.contains(file) || !file.exists());
                 own.part = (!is_whole).then(|| format!("{name}-{}", shard_name(shard).replace("-of-", ".")));
-                own.done.extend(done.into_iter().map(PathBuf::from));
+                own.done.extend(
+                    done.into_iter()
+                        .map(|file| (file.into(), earlier.reframings.get(&as_recorded(file)).copied())),
+                );
                 own.places = vec![run];
                 continue;
             }
@@ -226,7 +267,8 @@ impl Resumption {
                 None => return Err(half_done(theirs, done.len(), &run)),
             }
         }
-        Ok((files.len() > 1 || !own.done.is_empty() || !own.unfinished.is_empty()).then_some(own))
+        Ok((files.len() > 1 || !labels.is_empty() || !own.done.is_empty() || !own.unfinished.is_empty())
+            .then_some(own))
     }
 
     pub fn start(&self) -> Result<Journal<'_>> {
@@ -284,24 +326,45 @@ impl Journal<'_> {
     }
 
     /// Records that the file at this path is about to get these contents.
-    pub fn record(&self, path: &Path, contents: &File) -> Result<()> {
+    pub fn record(&self, path: &Path, contents: &File, reframing: Option<Reframing>) -> Result<()> {
         let read = path.canonicalize().and_then(|real| Ok((real, length_and_checksum(contents)?)));
         let (real, (bytes, crc32)) = read.map_err(|error| Error::io("read", &error))?;
-        let line_for = |run: &Path| {
-            let file = real.strip_prefix(base_of(run)).unwrap_or(&real).to_string_lossy().into();
-            Line::Replaced { file, bytes, crc32 }
-        };
+        let line_for =
+            |run: &Path, reframing| Line::Replaced { file: name_in(run, &real), bytes, crc32, reframing };
         // Or the other command, when it is run again for its failures, would take this file for one that it has not done.
         for (run, _) in self.run.unfinished.iter().filter(|(_, done)| done.contains(&real)) {
             let later = File::options().append(true).create(true).open(run.join(LATER_CHANGES));
-            let written = later.and_then(|file| append(&file, "\n", &line_for(run)));
+            let written = later.and_then(|file| append(&file, "\n", &line_for(run, None)));
             written.map_err(|error| Error::io("keep a journal", &error).about(run))?;
         }
-        self.append("", &line_for(self.folder))
+        self.append("", &line_for(self.folder, reframing))
+    }
+
+    /// Records that a label file is about to get these contents, which take in the changes of these pictures.
+    pub fn record_labels(&self, path: &Path, contents: &File, pictures: &[PathBuf]) -> Result<()> {
+        let name = |path: &Path| path.canonicalize().map(|real| name_in(self.folder, &real));
+        let line = || {
+            Ok(Followed {
+                labels: name(path)?,
+                before: length_and_checksum(&File::open(path)?)?,
+                after: length_and_checksum(contents)?,
+                pictures: pictures.iter().map(|picture| name(picture)).collect::<io::Result<_>>()?,
+            })
+        };
+        self.append("", &Line::Followed(line().map_err(|error| Error::io("read", &error))?))
+    }
+
+    /// Returns what has been done to the label files. No other shard changes one until the result is dropped.
+    pub fn label_history(&self) -> Result<LabelHistory> {
+        let lock = File::open(self.folder).map_err(|error| Error::io("read", &error).about(self.folder))?;
+        // Some file systems have no locks. There a file that another shard changes meanwhile fails by name.
+        _ = lock.lock();
+        let followed = Earlier::read(self.folder)?.followed;
+        Ok(LabelHistory { base: base_of(self.folder).into(), followed, _lock: lock })
     }
 
     /// Records that the run came to its end. The journal goes once no shard has a file left to do.
-    pub fn end(self, failed: usize) -> Result<()> {
+    pub fn end(&self, failed: usize) -> Result<()> {
         self.append("", &Line::Ended { failed })?;
         let whole = Earlier::read(self.folder)?;
         let is_needless =
@@ -310,5 +373,35 @@ impl Journal<'_> {
             remove(self.folder);
         }
         Ok(())
+    }
+}
+
+pub struct LabelHistory {
+    base: PathBuf,
+    followed: HashMap<PathBuf, Vec<Followed>>,
+    _lock: File,
+}
+
+impl LabelHistory {
+    /// Returns the real paths of the pictures whose changes a label file has taken in.
+    pub fn applied(&self, labels: &Path) -> HashSet<PathBuf> {
+        let real = labels.canonicalize().ok().filter(|_| !self.followed.is_empty());
+        let Some(records) = real.and_then(|real| self.followed.get(&as_recorded(&real))) else {
+            return HashSet::new();
+        };
+        let now = File::open(labels).and_then(|file| length_and_checksum(&file)).ok();
+        // The states that the file is known to have been in.
+        let states: Vec<_> = records.iter().map(|record| record.before).chain(now).collect();
+        // A kill leaves the file as it was before. If someone has edited it since, neither of its states comes again.
+        let took_effect = |record: &&Followed| {
+            states.contains(&record.after)
+                || states.iter().filter(|&&state| state == record.before).count() == 1
+        };
+        records
+            .iter()
+            .filter(took_effect)
+            .flat_map(|record| &record.pictures)
+            .map(|name| self.base.join(name))
+            .collect()
     }
 }

@@ -3,7 +3,12 @@
 mod atomic;
 mod callers_pool;
 mod claim;
+mod class_mask;
+mod companions;
+mod data_set;
+mod dispatching;
 mod find;
+mod following;
 mod job;
 mod journal;
 mod naming;
@@ -23,7 +28,7 @@ mod worklist;
 mod world_file;
 
 pub use atomic::{abandon_outputs, is_pipe};
-pub use other_files::OtherFile;
+pub use other_files::{OtherFile, OtherStatus};
 pub use pattern::is_pattern;
 pub use report::{FileReport, Status};
 pub use selection::Batch;

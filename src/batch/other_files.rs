@@ -1,17 +1,22 @@
-//! Copies a set's labels and sidecars along with its images.
+//! Writes a set's labels and sidecars along with its images.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::atomic::{self, Placing};
+use super::claim;
+use super::journal::Journal;
 use super::protection::identity;
 use crate::codec::failure::write_error;
+use crate::codec::input::folder_of;
 use crate::error::{Error, Result};
 use crate::labels::{Move, without_embedded_image};
+use crate::region::lookup::SourceFile;
 use crate::text;
 
-/// A file that is not an image, and is to be copied.
+/// A file that is not an image, and is to be copied or to follow its pictures in place.
 #[derive(Clone, Debug)]
 pub struct OtherFile {
     /// The file that is read.
@@ -20,6 +25,31 @@ pub struct OtherFile {
     pub to: PathBuf,
     /// The end that the two paths share, under the input and the output folder.
     pub(super) relative: PathBuf,
+}
+
+/// A label file's new text.
+pub struct Rewritten {
+    pub text: String,
+    pub dropped: usize,
+    /// The inputs whose changes it has taken in.
+    pub pictures: Vec<PathBuf>,
+}
+
+/// What became of such a file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum OtherStatus {
+    /// It needed no change. It was copied, or it stays in place.
+    Same,
+    /// Its labels were made to fit their pictures.
+    Rewritten {
+        /// The number of its shapes that lay wholly outside them.
+        dropped: usize,
+    },
+    /// It was not copied, since it could show what a redaction hides.
+    Withheld,
+    /// It could not be read, rewritten or written.
+    Failed(Error),
 }
 
 fn cannot_read(error: io::Error) -> Error {
@@ -31,20 +61,29 @@ fn is_binary(text: &str) -> bool {
 }
 
 impl OtherFile {
-    /// Returns false if the file was left, which happens only `past_redaction`.
-    pub(super) fn copy(&self, past_redaction: bool, no_clobber: bool) -> Result<bool> {
+    /// Copies it, with this text if its labels have been rewritten. Returns false if it is withheld `past_redaction`.
+    pub(super) fn copy(
+        &self,
+        rewritten: Option<String>,
+        past_redaction: bool,
+        no_clobber: bool,
+    ) -> Result<bool> {
         let about_input = |error: Error| error.about(&self.from);
         let mut contents: Box<dyn Read> = if past_redaction {
-            match self.scrubbed().map_err(about_input)? {
+            match self.scrubbed(rewritten).map_err(about_input)? {
                 Some(bytes) => Box::new(io::Cursor::new(bytes)),
                 None => return self.remove_earlier_copy().map(|()| false),
             }
+        } else if let Some(text) = rewritten {
+            Box::new(io::Cursor::new(text))
         } else {
             Box::new(File::open(&self.from).map_err(cannot_read).map_err(about_input)?)
         };
         let mut write = || {
-            fs::create_dir_all(self.to.with_file_name(""))
-                .map_err(|error| Error::io("make its folder", &error))?;
+            let folder = folder_of(&self.to);
+            if !folder.is_dir() {
+                fs::create_dir_all(folder).map_err(|error| Error::io("make its folder", &error))?;
+            }
             let placing = Placing { no_clobber, ..Placing::default() };
             atomic::write(&self.to, placing, |out| {
                 io::copy(&mut contents, out).map(drop).map_err(write_error)
@@ -54,7 +93,7 @@ impl OtherFile {
     }
 
     /// Returns what may go along with redacted images.
-    fn scrubbed(&self) -> Result<Option<Vec<u8>>> {
+    fn scrubbed(&self, rewritten: Option<String>) -> Result<Option<Vec<u8>>> {
         // A video is told from its start, without reading the rest.
         let mut head = Vec::new();
         File::open(&self.from)
@@ -63,7 +102,8 @@ impl OtherFile {
         if is_binary(&text::decode(&head)) {
             return Ok(None);
         }
-        let text = text::read(&self.from)?;
+        let is_rewritten = rewritten.is_some();
+        let text = rewritten.map_or_else(|| text::read(&self.from), Ok)?;
         let root =
             |path: &'_ Path| path.ancestors().nth(self.relative.iter().count()).map(|root| root.join("."));
         let from = root(&self.from).unwrap_or_default();
@@ -73,11 +113,37 @@ impl OtherFile {
             relative: self.relative.clone(),
         };
         match change.scrubbed(&text).filter(|_| !is_binary(&text)) {
-            Some(same) if same.trim_start() == text.trim_start() => {
+            Some(same) if !is_rewritten && same.trim_start() == text.trim_start() => {
                 fs::read(&self.from).map(Some).map_err(cannot_read)
             }
             changed => Ok(changed.map(String::into_bytes)),
         }
+    }
+
+    /// Replaces it by its rewritten labels, unless it is no longer the `original` that was read.
+    pub(super) fn replace(
+        &self,
+        rewritten: &Rewritten,
+        original: &SourceFile,
+        journal: &Journal,
+    ) -> Result<()> {
+        let held = Cell::new(None);
+        let prepare = |contents: &File| {
+            held.set(Some(claim::hold_unchanged(original)?));
+            journal.record_labels(&self.from, contents, &rewritten.pictures)
+        };
+        let placing = Placing { before_replacing: Some(&prepare), ..Placing::default() };
+        let write = |out: &mut dyn io::Write| out.write_all(rewritten.text.as_bytes()).map_err(write_error);
+        atomic::write(&self.from, placing, write).map_err(|error| error.about(&self.from))
+    }
+
+    /// Removes what an earlier run left in the place of labels that could not be rewritten.
+    pub(super) fn remove_stale(&self, error: Error) -> Error {
+        let is_separate = identity(&self.to).is_some() && identity(&self.to) != identity(&self.from);
+        if is_separate && fs::remove_file(&self.to).is_ok() {
+            return error.followed_by(format_args!("the earlier {} was removed", self.to.display()));
+        }
+        error
     }
 
     /// Removes the copy that a run with no redaction made. Nothing is lost, since it has the input's bytes.

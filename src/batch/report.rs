@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::data_set::Part;
 use super::receipt::Recipe;
 use crate::error::Error;
 use crate::outcome::Outcome;
@@ -34,6 +35,7 @@ pub struct FileReport {
     /// Where it stands.
     pub status: Status,
     pub(super) relative: PathBuf,
+    pub(super) part: Part,
     /// A checksum of the steps, the options and the input's real path.
     pub(super) settings: Recipe,
     /// The input as it was when the batch was planned, if it is to be replaced.

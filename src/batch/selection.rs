@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::claim::Territory;
+use super::data_set::{DataSet, Part, SetOptions, is_in_voc_masks};
 use super::find::{Finds, Found};
 use super::journal::{self, Command, Resumption};
 use super::other_files::OtherFile;
@@ -14,11 +15,13 @@ use super::protection::{Protected, identity};
 use super::receipt::{self, Ingredients, Recipe};
 use super::report::{FileReport, Status};
 use super::worklist::Worklist;
-use super::{atomic, naming};
+use super::{atomic, class_mask, naming, world_file};
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::is_standard_stream;
 use crate::error::{Error, ErrorKind, Result};
+use crate::labels::following::dispatch::may_be_labels;
 use crate::message::{Setting, message};
+use crate::region::annotations::Coordinates;
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::pipeline::Pipeline;
 
@@ -77,6 +80,7 @@ pub struct Batch {
     shard: [u32; 2],
     takes_videos: bool,
     copies_other_files: bool,
+    set: SetOptions,
     /// The command line that an interrupted run's journal names.
     command: String,
 }
@@ -93,6 +97,7 @@ impl Batch {
             shard: [0, 1],
             takes_videos: false,
             copies_other_files: false,
+            set: SetOptions::default(),
             command: String::new(),
         }
     }
@@ -137,10 +142,32 @@ impl Batch {
         Self { takes_videos, ..self }
     }
 
-    /// Also lists the folders' labels and sidecars in [`Worklist::copies`].
+    /// Also copies the folders' labels and sidecars. Labels follow their pictures, as they always do in place.
     #[must_use]
     pub fn copy_other_files(self, copies_other_files: bool) -> Self {
         Self { copies_other_files, ..self }
+    }
+
+    /// Takes the images under this folder for class masks. Each follows its photo's geometry and nothing else, by the
+    /// nearest pixel. The folder may be named from an input folder. Pascal VOC's masks count without this.
+    #[must_use]
+    pub fn class_masks(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.set.mask_folders.push(folder.into());
+        self
+    }
+
+    /// Sets the class that a mask's padding gets; 255 by default.
+    #[must_use]
+    pub fn ignore_index(mut self, class: u16) -> Self {
+        self.set.ignore_index = class;
+        self
+    }
+
+    /// Says which pixels of a rotated photo its labels and class masks were made on, where their sizes do not tell.
+    #[must_use]
+    pub fn coordinates(mut self, coordinates: Coordinates) -> Self {
+        self.set.coordinates = coordinates;
+        self
     }
 
     /// Names the run in its journal. Any later release finishes an interrupted run of the same name.
@@ -193,42 +220,65 @@ impl Batch {
             ..Finds::default()
         };
         self.inputs.iter().for_each(|input| finds.add(input));
-        // These come before the journals are read, so that no change falls between the two.
+        let photos = self.put_masks_last(&mut finds, &pipelines[0])?;
+        let (mut set, parts) =
+            DataSet::new(&finds.files, photos, self.set.clone(), |relative| self.is_own(relative))?;
         let is_in_place = matches!(self.destination, Destination::InPlace);
+        // A mask can be replaced only after its photo, so the two share a shard.
+        let is_own = |(found, part): (&Found, &Part)| {
+            if is_in_place { set.members[part.member()].is_own } else { self.is_own(&found.relative) }
+        };
+        let are_own: Vec<bool> = finds.files.iter().zip(&parts).map(is_own).collect();
+        // These come before the journals are read, so that no change falls between the two.
         let originals: Vec<Option<SourceFile>> = finds
             .files
             .iter()
-            .map(|found| (is_in_place && self.is_own(found)).then(|| SourceFile::now(&found.path)))
+            .zip(&are_own)
+            .map(|(found, &is_own)| (is_in_place && is_own).then(|| SourceFile::now(&found.path)))
             .collect();
         let settings: Vec<String> = pipelines
             .iter()
             .map(|pipeline| format!("{pipeline:?} {:?}", options.bearing_on_contents()))
             .collect();
-        let subjects = finds.files.iter().map(Found::subject).collect::<Vec<_>>();
+        let subjects = finds.files[..photos].iter().map(Found::subject).collect::<Vec<_>>();
         let mut pipelines = pipelines.to_vec();
         let mut unmatched = Vec::new();
         for pipeline in &mut pipelines {
             unmatched = pipeline.prepare_for_batch(&subjects)?;
         }
 
-        let mut entries = self.entries(&finds.files, &pipelines, &options)?;
+        let mut entries = self.entries(&finds.files, photos, &pipelines, &options)?;
         // Over every shard, or two machines could each write their half of a collision.
         self.check_collisions(&entries)?;
-        let copies = self.copies(std::mem::take(&mut finds.others), &entries);
+        for entry in entries.iter().filter(|entry| entry.index < photos) {
+            let name = entry
+                .output()
+                .and_then(Path::file_name)
+                .filter(|&name| Some(name) != entry.found.path.file_name());
+            set.members[entry.index].new_name = name.map(|name| name.to_string_lossy().into());
+        }
+        let copies = self.copies(std::mem::take(&mut finds.others), &entries, pipelines[0].moves_pixels());
+        let copied = if is_in_place { &[][..] } else { &copies };
         let protected = Protected::of(&pipelines[0]);
-        for output in entries.iter().filter_map(Entry::output).chain(copies.iter().map(|copy| &*copy.to)) {
+        for output in entries.iter().filter_map(Entry::output).chain(copied.iter().map(|copy| &*copy.to)) {
             protected.check(output)?;
         }
-        let resumption = self.resumption(&finds.files, &settings[0])?;
+        let masks = finds.files[photos..].iter().map(|mask| &*mask.path);
+        let followers: Vec<&Path> = copies.iter().map(|copy| &*copy.from).chain(masks).collect();
+        let resumption = self.resumption(&finds.files, &are_own, &settings[0], &followers)?;
         let recipes: Vec<Recipe> = settings.iter().map(Recipe::of).collect();
 
         let is_done = |input: &Path| {
             let done = resumption.as_ref().map(|own| &own.done).filter(|done| !done.is_empty());
-            done.is_some_and(|done| input.canonicalize().is_ok_and(|real| done.contains(&real)))
+            done.is_some_and(|done| input.canonicalize().is_ok_and(|real| done.contains_key(&real)))
         };
-        entries.retain(|entry| self.is_own(entry.found));
+        entries.retain(|entry| are_own[entry.index]);
         let report = |Entry { found, index, variant, output }: Entry| {
-            let settings = Recipe::of((recipes[variant], found.root, &found.relative));
+            let mut settings = Recipe::of((recipes[variant], found.root, &found.relative));
+            if let Part::Mask(photo) = parts[index] {
+                let photo = SourceFile::now(&set.members[photo].path).stamp;
+                settings = Recipe::of((settings, photo, format!("{:?}", self.set)));
+            }
             let is_resumed =
                 |output| self.resume && is_up_to_date(found.subject(), output, &pipelines[variant], settings);
             let status = match (&found.error, &output) {
@@ -244,31 +294,70 @@ impl Batch {
                 output: output.ok().flatten(),
                 status,
                 relative: found.relative.clone(),
+                part: parts[index],
                 settings,
                 original: originals[index].clone(),
             }
         };
         Ok(Worklist {
             files: entries.into_iter().map(report).collect(),
-            skipped: finds.skipped - copies.len(),
+            skipped: finds.skipped - copied.len(),
             skipped_videos: finds.skipped_videos,
             found_nothing: finds.files.is_empty(),
             unmatched,
             copies,
+            set: set.into(),
             resumption,
             pipelines,
             options,
         })
     }
 
-    /// Returns an entry for each file and pipeline, those of a file together.
+    /// Sorts the class masks after the photos, and returns the number of those.
+    fn put_masks_last(&self, finds: &mut Finds, pipeline: &Pipeline) -> Result<usize> {
+        if matches!(self.destination, Destination::Nowhere) {
+            if !self.set.mask_folders.is_empty() {
+                return Err(Error::usage(message![Setting::ClassMasks, " needs outputs to write"]));
+            }
+            return Ok(finds.files.len());
+        }
+        let mut masks = HashSet::new();
+        for named in &self.set.mask_folders {
+            let under_inputs = self.inputs.iter().map(|input| input.join(named));
+            let Some(folder) = under_inputs.chain([named.clone()]).find(|folder| folder.is_dir()) else {
+                return Err(Error::usage(message![Setting::ClassMasks, " needs a folder, and this is none"])
+                    .about(named));
+            };
+            masks.extend(finds.take_in(&folder));
+        }
+        // Whoever names VOC's masks by themselves for other work than this means that work.
+        let is_voc = |found: &Found| {
+            is_in_voc_masks(if pipeline.only_reframes() { &found.path } else { &found.relative })
+        };
+        let (photos, masks): (Vec<_>, Vec<_>) = std::mem::take(&mut finds.files)
+            .into_iter()
+            .partition(|found| !is_voc(found) && !masks.contains(&found.path));
+        let count = photos.len();
+        finds.files = photos;
+        finds.files.extend(masks);
+        Ok(count)
+    }
+
+    /// Returns an entry for each file and pipeline, those of a file together. After so many `photos` come the masks.
     fn entries<'a>(
         &self,
         files: &'a [Found],
+        photos: usize,
         pipelines: &[Pipeline],
         options: &FileOptions,
     ) -> Result<Vec<Entry<'a>>> {
         let of_file = |(index, found): (usize, &'a Found)| {
+            let mask_options;
+            let mut options = options;
+            if index >= photos {
+                mask_options = class_mask::options(&found.path, options);
+                options = &mask_options;
+            }
             let outputs = match &self.destination {
                 Destination::Nowhere => vec![Ok(None)],
                 Destination::InPlace => vec![Ok(Some(found.path.clone()))],
@@ -310,18 +399,36 @@ impl Batch {
         Ok(entries)
     }
 
-    fn is_own(&self, found: &Found) -> bool {
-        share_of(&found.relative, self.shard[1]) == self.shard[0]
+    fn is_own(&self, relative: &Path) -> bool {
+        share_of(relative, self.shard[1]) == self.shard[0]
     }
 
     /// Returns each of this shard's other files that is to be copied. An image's output comes first.
-    fn copies(&self, others: Vec<Found>, entries: &[Entry]) -> Vec<OtherFile> {
+    /// In place, it returns all that may be labels, since any may name this shard's pictures.
+    fn copies(&self, mut others: Vec<Found>, entries: &[Entry], moves_pixels: bool) -> Vec<OtherFile> {
+        if matches!(self.destination, Destination::InPlace) {
+            // Links could give one file two names.
+            let mut seen = HashSet::new();
+            others.retain(|found| may_be_labels(&found.path) && seen.insert(found.path.canonicalize().ok()));
+            let in_place = |found: Found| OtherFile {
+                to: found.path.clone(),
+                from: found.path,
+                relative: found.relative,
+            };
+            return others.into_iter().map(in_place).collect();
+        }
         let (Destination::Folder(folder), true) = (&self.destination, self.copies_other_files) else {
             return Vec::new();
         };
+        // A picture that moves gets its place written anew.
+        if moves_pixels && others.iter().any(|found| !may_be_labels(&found.path)) {
+            let world_files: HashSet<_> =
+                entries.iter().flat_map(|entry| world_file::names(&entry.found.path)).collect();
+            others.retain(|found| !world_files.contains(&found.path));
+        }
         let mut taken: HashSet<PathBuf> =
             entries.iter().filter_map(Entry::output).map(PathBuf::from).collect();
-        let placed = others.into_iter().filter(|found| self.is_own(found)).map(|found| OtherFile {
+        let placed = others.into_iter().filter(|found| self.is_own(&found.relative)).map(|found| OtherFile {
             from: found.path,
             to: folder.join(&found.relative),
             relative: found.relative,
@@ -333,13 +440,20 @@ impl Batch {
             .collect()
     }
 
-    fn resumption(&self, files: &[Found], settings: &str) -> Result<Option<Resumption>> {
+    fn resumption(
+        &self,
+        files: &[Found],
+        are_own: &[bool],
+        settings: &str,
+        followers: &[&Path],
+    ) -> Result<Option<Resumption>> {
         if !matches!(self.destination, Destination::InPlace) {
             return Ok(None);
         }
         let (is_own, real): (Vec<bool>, Vec<PathBuf>) = files
             .iter()
-            .filter_map(|found| Some((self.is_own(found), found.path.canonicalize().ok()?)))
+            .zip(are_own)
+            .filter_map(|(found, &is_own)| Some((is_own, found.path.canonicalize().ok()?)))
             .unzip();
         let own = real.iter().zip(is_own).filter(|&(_, is_own)| is_own).map(|(path, _)| path.as_path());
         Resumption::survey(
@@ -347,6 +461,7 @@ impl Batch {
             Territory::new(own, journal::FOLDER),
             Command::new(self.command.clone(), settings),
             self.shard,
+            &followers.iter().filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>(),
         )
     }
 

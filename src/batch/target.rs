@@ -16,6 +16,7 @@ use crate::codec::format::Format;
 use crate::codec::input::{folder_of, is_standard_stream};
 use crate::codec::numbering::{existing_numbers, numbered};
 use crate::error::{Error, Result};
+use crate::image::reframing::Reframing;
 use crate::outcome::warning::Warning;
 use crate::region::lookup::SourceFile;
 use crate::run::sink::{Destination, NumberedFiles, Sink};
@@ -35,6 +36,8 @@ pub struct Target<'a> {
     /// The files that numbered outputs must not replace.
     pub protected: Option<&'a Protected<'a>>,
     pub journal: Option<&'a Journal<'a>>,
+    /// What the journal is to say of its geometry, if labels or a mask will follow it.
+    pub reframing: Option<Reframing>,
     /// Whether the file in its place is kept under another name, and that name once it is.
     pub keeps_replaced: bool,
     pub kept_as: OnceCell<PathBuf>,
@@ -56,6 +59,7 @@ impl<'a> Target<'a> {
             is_pattern: false,
             protected: None,
             journal: None,
+            reframing: None,
             keeps_replaced: false,
             kept_as: OnceCell::new(),
             recipe: Recipe::UNKNOWN,
@@ -90,7 +94,7 @@ impl<'a> Target<'a> {
             if self.keeps_replaced {
                 _ = self.kept_as.set(keep_copy(&self.path)?);
             }
-            self.journal.map_or(Ok(()), |journal| journal.record(&self.path, contents))
+            self.journal.map_or(Ok(()), |journal| journal.record(&self.path, contents, self.reframing))
         };
         let before_replacing = (self.keeps_replaced || self.original.is_some()).then_some(&prepare as _);
         // A file that replaces its input is the only copy, and so stays the user's own.

@@ -5,6 +5,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::callers_pool::CallersPool;
+use super::data_set::Part;
+use super::following::Following;
 use super::job::Job;
 use super::journal::Journal;
 use super::protection::remove_stale_output;
@@ -37,6 +39,7 @@ pub struct Shared<'a> {
     engine: &'a Engine,
     options: &'a FileOptions,
     journal: Option<&'a Journal<'a>>,
+    following: &'a Following<'a>,
     files: &'a [FileReport],
     /// The files take these in turn.
     pipelines: &'a [Pipeline],
@@ -67,6 +70,7 @@ impl<'a> Shared<'a> {
         engine: &'a Engine,
         options: &'a FileOptions,
         journal: Option<&'a Journal<'a>>,
+        following: &'a Following<'a>,
         files: &'a [FileReport],
         pipelines: &'a [Pipeline],
     ) -> Self {
@@ -84,6 +88,7 @@ impl<'a> Shared<'a> {
             engine,
             options,
             journal,
+            following,
             files,
             pipelines,
             workers,
@@ -128,7 +133,7 @@ impl<'a> Shared<'a> {
                         small.push(ready);
                     }
                     Ok((mut ready, _lease)) => {
-                        ready.job.task.shared = decoded.clone();
+                        ready.job.task.shared = decoded.clone().filter(|_| !file.part.is_mask());
                         run(std::mem::take(&mut small));
                         run(vec![ready]);
                     }
@@ -155,6 +160,12 @@ impl<'a> Shared<'a> {
         let subject = Subject::new(&file.input, &file.relative);
         let pipeline = &self.pipelines[index % self.pipelines.len()];
         let ingredients = Ingredients::now(subject, pipeline);
+        if let Part::Mask(photo) = file.part {
+            let lease = self.file_budget.admit(0);
+            let job =
+                pool.run(move || self.following.mask_job(subject, photo, index % self.pipelines.len()))?;
+            return Ok((Ready { index, job, ingredients, host_bytes: 0, lane_bytes: None }, lease));
+        }
         let source = Source::of_path(&file.input, self.options)?;
         let file_bytes = source.input().map_or(0, InputFile::held_bytes);
         let lease = self.file_budget.admit(file_bytes);
@@ -198,7 +209,9 @@ impl<'a> Shared<'a> {
         for ready in files {
             let file = &self.files[ready.index];
             let mut target = file.output.as_deref().map(|path| Target {
+                format: ready.job.task.options.format,
                 journal: self.journal,
+                reframing: self.following.known(file.part.member()),
                 recipe: ready.ingredients.recipe(file.settings),
                 original: file.original.clone(),
                 ..Target::in_folder(path, self.options)
@@ -229,6 +242,9 @@ impl<'a> Shared<'a> {
     fn conclude(&self, ready: Ready, outcome: Outcome, target: Option<Target>) -> Result<Outcome> {
         let file = &self.files[ready.index];
         let mut outcome = ready.job.conclude(outcome, target.as_ref())?;
+        if let Part::Picture(member) = file.part {
+            self.following.note_done(member, ready.index % self.pipelines.len(), outcome.reframing);
+        }
         let has_new_output = file.output.as_ref().is_some_and(|output| *output != file.input);
         if has_new_output && let Some(changed) = ready.ingredients.changed() {
             outcome.warnings.push(Warning::ChangedDuringRun(changed.into()));

@@ -1,20 +1,22 @@
 //! The files that a batch found, and the running and reporting of them.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::ops::ControlFlow;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::mpsc;
-use std::thread;
+use std::panic::resume_unwind;
+use std::sync::Arc;
 
-use super::callers_pool::{CallersPool, receive};
+use super::companions::Faults;
+use super::data_set::DataSet;
+use super::dispatching::Tally;
+use super::following::Following;
 use super::job::Job;
 use super::journal::Resumption;
-use super::other_files::OtherFile;
+use super::other_files::{OtherFile, OtherStatus};
 use super::report::{FileReport, Status};
 use super::target::Target;
 use super::worker::Shared;
 use crate::codec::file_options::FileOptions;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::region::lookup::Subject;
 use crate::run::engine::Engine;
 use crate::run::pipeline::Pipeline;
@@ -29,6 +31,7 @@ pub struct Worklist {
     pub(super) found_nothing: bool,
     pub(super) unmatched: Vec<String>,
     pub(super) copies: Vec<OtherFile>,
+    pub(super) set: Arc<DataSet>,
     pub(super) resumption: Option<Resumption>,
     /// The files take these in turn, so that each input has one file for each.
     pub(super) pipelines: Vec<Pipeline>,
@@ -61,18 +64,23 @@ impl Worklist {
         &self.unmatched
     }
 
-    /// The files that are not images and are to be [copied](Worklist::copy).
+    /// The files that are not images and are to be copied, or in place those that may be labels.
     pub fn copies(&self) -> &[OtherFile] {
         &self.copies
     }
 
     /// Works on about as many threads as rayon's current pool has, in that pool, and calls `report` for each,
     /// in order. If that breaks, no more files are begun; those under way are finished and reported.
+    /// Then it writes the [other files](Worklist::copies), and returns what became of each.
     ///
     /// # Errors
-    /// If the engine requires a GPU and has none, or a thread cannot be started. A file's own
-    /// failure is in its report.
-    pub fn run(&self, engine: &Engine, report: impl FnMut(FileReport) -> ControlFlow<()>) -> Result<()> {
+    /// If the engine requires a GPU and has none, a thread cannot be started, or labels for many
+    /// pictures could not follow them in place. A file's own failure is in its report.
+    pub fn run(
+        &self,
+        engine: &Engine,
+        report: impl FnMut(FileReport) -> ControlFlow<()>,
+    ) -> Result<Vec<OtherStatus>> {
         self.run_watched(engine, |_, _| (), report)
     }
 
@@ -85,71 +93,56 @@ impl Worklist {
         engine: &Engine,
         mut watch: impl FnMut(usize, &Status),
         mut report: impl FnMut(FileReport) -> ControlFlow<()>,
-    ) -> Result<()> {
+    ) -> Result<Vec<OtherStatus>> {
         let options = &self.options.with_environment()?;
         let journal = self.resumption.as_ref().map(Resumption::start).transpose()?;
-        let mut finished_files = 0;
-        let mut failed = 0;
-        let shared = &Shared::new(engine, options, journal.as_ref(), &self.files, &self.pipelines);
-        let stop = || shared.stop();
-        let mut result = Ok(());
-        let mut panic = None;
-        CallersPool::with(|pool| {
-            thread::scope(|scope| {
-                let (sender, finished) = mpsc::sync_channel(shared.workers);
-                for _ in 0..shared.workers {
-                    let sender = sender.clone();
-                    let work = move || shared.work(pool, &|statuses| _ = sender.send(statuses));
-                    if let Err(error) = thread::Builder::new().spawn_scoped(scope, work) {
-                        result = Err(Error::io("start a thread", &error));
-                        stop();
-                        break;
-                    }
-                }
-                drop(sender);
-
-                // This loop runs to the end whatever happens, since the workers may need this thread.
-                let mut early = BTreeMap::new();
-                let mut due = 0;
-                for (index, status) in std::iter::from_fn(|| receive(&finished)).flatten() {
-                    finished_files += 1;
-                    failed += usize::from(matches!(status, Status::Failed(_)));
-                    watch(index, &status);
-                    early.insert(index, status);
-                    while let Some(status) = early.remove(&due) {
-                        if let Status::Failed(error) = &status
-                            && error.kind() == ErrorKind::NoGpu
-                        {
-                            result = Err(error.clone());
-                            stop();
-                        } else if panic.is_none() {
-                            let file = FileReport { status, ..self.files[due].clone() };
-                            match catch_unwind(AssertUnwindSafe(|| report(file))) {
-                                Ok(ControlFlow::Continue(())) => {}
-                                stopped => {
-                                    panic = stopped.err();
-                                    stop();
-                                }
-                            }
-                        }
-                        due += 1;
-                    }
-                }
-            });
-        });
-        if let Some(journal) = journal.filter(|_| finished_files == self.files.len()) {
-            result = result.and(journal.end(failed));
+        let following = &Following::new(&self.set, &self.pipelines, options, self.resumption.as_ref());
+        let mut files = Cow::from(&self.files);
+        let photos = 0..files.partition_point(|file| !file.part.is_mask());
+        let masks = photos.end..files.len();
+        let mut faults = Faults::default();
+        if let Some(journal) = journal.as_ref().filter(|_| !self.copies.is_empty() || !masks.is_empty()) {
+            faults = following.rehearse(&files, &self.copies, Some(&journal.label_history()?));
+            if let Err(error) = following.hold_back(&faults, files.to_mut(), &self.copies) {
+                return journal.end(1).and(Err(error));
+            }
+            following.settle(engine);
         }
-        panic.map_or(result, |panic| resume_unwind(panic))
+
+        let mut tally = Tally::default();
+        for (range, are_masks) in [(photos, false), (masks, true)] {
+            if are_masks && journal.is_none() && self.pipelines[0].finds_its_frame() {
+                following.rehearse(&files, &self.copies, None);
+                following.settle(engine);
+            }
+            let files = &files[range.clone()];
+            let shared = Shared::new(engine, options, journal.as_ref(), following, files, &self.pipelines);
+            tally.run(&shared, files, &mut |index, status| watch(range.start + index, status), &mut report);
+        }
+
+        let mut others = Vec::new();
+        if let Some(journal) = &journal {
+            others = following.replace_others(&self.copies, &faults, journal)?;
+            let failed = others.iter().filter(|status| matches!(status, OtherStatus::Failed(_))).count();
+            if tally.finished == files.len() {
+                journal.end(tally.failed + failed)?;
+            }
+        } else if !tally.is_stopped {
+            others = following.copy_others(&self.copies, self.pipelines[0].redacts(), options.no_clobber);
+        }
+        if let Some(panic) = tally.panic {
+            resume_unwind(panic);
+        }
+        tally.error.map_or(Ok(others), Err)
     }
 
-    /// Returns what would stop a file, short of doing its work.
+    /// Returns what would stop a picture, short of doing its work.
     ///
     /// # Errors
     /// Those that its run would have.
-    pub fn check(&self, FileReport { input: path, output, relative, .. }: &FileReport) -> Result<()> {
+    pub fn check(&self, FileReport { input: path, output, relative, part, .. }: &FileReport) -> Result<()> {
         // Looking into a pipe would use it up.
-        if super::atomic::is_pipe(path) {
+        if super::atomic::is_pipe(path) || part.is_mask() {
             return Ok(());
         }
         let source = Source::of_path(path, &self.options)?;
@@ -158,12 +151,11 @@ impl Worklist {
         job.check(output.as_deref().map(|path| Target::in_folder(path, options)))
     }
 
-    /// Copies a file that is not an image. Returns false if a redaction leaves it.
-    ///
-    /// # Errors
-    /// If it cannot be read or written.
-    pub fn copy(&self, file: &OtherFile) -> Result<bool> {
-        file.copy(self.pipelines[0].redacts(), self.options.no_clobber)
+    /// Returns the errors of the label files and class masks that could not follow their pictures.
+    pub fn check_labels(&self) -> Vec<Error> {
+        let following = Following::new(&self.set, &self.pipelines, &self.options, self.resumption.as_ref());
+        let Faults { others, masks } = following.rehearse(&self.files, &self.copies, None);
+        masks.into_values().chain(others.into_values()).collect()
     }
 }
 
@@ -171,9 +163,12 @@ impl Worklist {
 mod tests {
     use std::path::Path;
     use std::path::PathBuf;
-    use std::sync::{Arc, Mutex};
+    use std::sync::Mutex;
+    use std::thread;
 
     use super::*;
+    use crate::batch::data_set::{Part, SetOptions};
+    use crate::batch::find::Finds;
     use crate::batch::receipt::Recipe;
     use crate::ops::redact::Redact;
     use crate::outcome::warning::Warning;
@@ -218,14 +213,19 @@ mod tests {
                 output: None,
                 status: Status::Pending,
                 relative,
+                part: Part::Picture(index),
                 settings: Recipe::UNKNOWN,
                 original: None,
             }
         };
         let pipeline =
             Pipeline::new().then(Redact::new(Region { lookups: vec![spy.clone()], ..Region::new() }));
+        let files = (0..6).map(file).collect();
+        let mut finds = Finds::default();
+        finds.add(folder.path());
         let work = Worklist {
-            files: (0..6).map(file).collect(),
+            files,
+            set: DataSet::new(&finds.files, 6, SetOptions::default(), |_| true).unwrap().0.into(),
             skipped: 0,
             skipped_videos: 0,
             found_nothing: false,

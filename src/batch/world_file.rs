@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::image::transform::Transform;
 
 /// Returns the names that a picture's world file may have, the usual one first.
-fn names(picture: &Path) -> Vec<PathBuf> {
+pub fn names(picture: &Path) -> Vec<PathBuf> {
     let extension = picture.extension().and_then(|own| own.to_str()).unwrap_or_default();
     let (Some(first), Some(last)) = (extension.chars().next(), extension.chars().last()) else {
         return Vec::new();

@@ -5,6 +5,7 @@ pub mod convert;
 pub mod metadata;
 pub mod orientation;
 mod pixels;
+pub mod reframing;
 pub mod sample;
 pub mod serial;
 mod shape;

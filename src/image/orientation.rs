@@ -8,7 +8,7 @@ use super::shape::Shape;
 use crate::error::Result;
 
 /// How to find a displayed pixel in the stored image: swap x and y, then flip either.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Orientation {
     pub transpose: bool,
     pub flip_x: bool,

@@ -39,6 +39,7 @@ impl fmt::Debug for Labels {
         let mut fields = f.debug_struct("Labels");
         fields.field("path", &self.set.entries.origin).field("classes", &self.classes);
         fields
+            .field("outlines", &self.set.takes_outlines)
             .field("min_score", &self.min_score)
             .field("coordinates", &self.coordinates)
             .field("frame_step", &self.frame_step)
@@ -62,9 +63,20 @@ impl Labels {
     /// # Errors
     /// As for [`Labels::open`].
     pub fn open_with(path: &Path, images: Option<&Path>, coordinates: Coordinates) -> Result<Self> {
-        let set = Arc::new(reading::open(path, images)?);
-        Ok(Self {
-            set,
+        Ok(Self::of(reading::open(path, images, false)?, coordinates))
+    }
+
+    /// Does the same, but takes COCO's polygons and run lengths in place of its boxes.
+    ///
+    /// # Errors
+    /// As for [`Labels::open`].
+    pub fn open_outlines(path: &Path, images: Option<&Path>, coordinates: Coordinates) -> Result<Self> {
+        Ok(Self::of(reading::open(path, images, true)?, coordinates))
+    }
+
+    fn of(set: LabelSet, coordinates: Coordinates) -> Self {
+        Self {
+            set: set.into(),
             classes: Vec::new(),
             min_score: f64::NEG_INFINITY,
             coordinates,
@@ -72,7 +84,7 @@ impl Labels {
             survey: None,
             owner: None,
             is_for_many_inputs: false,
-        })
+        }
     }
 
     /// Keeps only this class, by its name or number, and any others that were named so.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::index::{Index, Indexed};
+use super::runs::Runs;
 use crate::error::{Error, ErrorKind, Result};
 use crate::memory;
 use crate::region::annotations::{Counting, Figure};
@@ -23,6 +24,8 @@ pub enum Geometry {
     Box([f64; 4]),
     Ellipse([f64; 4]),
     Polygon(Box<[[f64; 2]]>),
+    /// Set pixels, in a picture of this size.
+    Runs(Box<Runs>, [u32; 2]),
     /// A kind of label that has no area, such as a line. It stops its image unless a filter drops it.
     Other(&'static str),
 }
@@ -100,6 +103,8 @@ pub struct LabelSet {
     pub embedding_source: Option<usize>,
     /// Whether it is one file of a format that holds one image's or one video's labels.
     pub is_for_one_input: bool,
+    /// Whether COCO's polygons and run lengths are read in place of its boxes.
+    pub takes_outlines: bool,
     /// The real paths of the folders of images that a `data.yaml` names.
     pub image_folders: Vec<PathBuf>,
 }
@@ -115,6 +120,7 @@ impl LabelSet {
             companions: Vec::new(),
             embedding_source: None,
             is_for_one_input: false,
+            takes_outlines: false,
             image_folders: Vec::new(),
         }
     }
@@ -226,10 +232,8 @@ impl Geometry {
             Self::Box([left, top, width, height]) | Self::Ellipse([left, top, width, height]) => {
                 Some([left, top, left + width, top + height])
             }
-            Self::Polygon(ref corners) => corners
-                .iter()
-                .map(|&[x, y]| [x, y, x, y])
-                .reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]),
+            Self::Polygon(ref corners) => bounds_of(corners),
+            Self::Runs(ref runs, _) => runs.bounds().map(|sides| sides.map(f64::from)),
             Self::Other(_) => None,
         }
     }
@@ -265,7 +269,13 @@ impl Geometry {
     }
 }
 
-fn check_finite(numbers: &[f64]) -> Parsed<()> {
+/// Returns the left, top, right and bottom of some points.
+pub fn bounds_of(points: &[[f64; 2]]) -> Option<[f64; 4]> {
+    let each = points.iter().map(|&[x, y]| [x, y, x, y]);
+    each.reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])])
+}
+
+pub fn check_finite(numbers: &[f64]) -> Parsed<()> {
     if numbers.iter().all(|&number| Length::Pixels(number).coordinate("").is_ok()) {
         Ok(())
     } else {
@@ -285,6 +295,7 @@ impl Label {
             Geometry::Polygon(corners) => {
                 Ok(Figure::Polygon(corners.iter().map(|corner| corner.map(length)).collect()))
             }
+            Geometry::Runs(..) => Err("a mask"),
             Geometry::Other(kind) => Err(kind),
         }
     }
@@ -294,7 +305,7 @@ impl Label {
         let numbers = match &self.geometry {
             Geometry::Box(numbers) | Geometry::Ellipse(numbers) => numbers,
             Geometry::Polygon(corners) => corners.as_flattened(),
-            Geometry::Other(_) => return false,
+            Geometry::Runs(..) | Geometry::Other(_) => return false,
         };
         !self.is_normalised && numbers.iter().all(|number| NORMALISED.contains(number))
     }

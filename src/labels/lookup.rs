@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use super::detections::Labels;
 use super::index::{Indexed, parts};
-use super::label::{EVERY_FRAME, Entry, Label, Presence};
+use super::label::{EVERY_FRAME, Entry, Geometry, Label, Presence};
+use super::runs::Runs;
 use super::tracks::{self, Sighting};
 use super::{frame_files, lookalikes};
 use crate::codec::format::Format;
 use crate::error::{Error, ErrorKind, Result};
+use crate::image::{Channels, Depth, Image, Shape};
 use crate::outcome::warning::Warning;
-use crate::region::annotations::{Annotations, Coordinates};
+use crate::region::annotations::Annotations;
 use crate::region::lookup::{Lookup, SourceFile, Subject};
 use crate::region::parameters::Region;
 
@@ -107,7 +109,7 @@ impl Labels {
     }
 
     /// Returns an entry's annotations for each frame that it has labels on.
-    fn annotations(&self, own: &OwnEntry, subject: Subject) -> Result<Vec<Annotations>> {
+    fn annotations(&self, own: &OwnEntry, subject: Subject, max_pixels: u64) -> Result<Vec<Annotations>> {
         if let Some(error) = &own.entry.error {
             let kind = if error.kind() == ErrorKind::Usage { ErrorKind::Corrupt } else { error.kind() };
             return Err(Error::new(kind, error.message()));
@@ -120,13 +122,17 @@ impl Labels {
         for label in self.labels_of(own).filter(|label| self.keeps(label) && label.presence != Presence::Exit)
         {
             let place = format!("{source}, line {}", label.line);
+            let frame = self.frame_of(label, own);
+            let annotations = frames.entry(frame).or_insert_with(|| self.blank_annotations(own.entry, frame));
+            if let Geometry::Runs(runs, size) = &label.geometry {
+                paint(annotations, runs, size.map(|side| side as usize), place, max_pixels)?;
+                continue;
+            }
             let figure = label.figure().map_err(|kind| {
                 Error::unsupported(format!(
                     "{place}: this label is {kind}, which marks no area that gpublur knows; draw it as a box or a polygon"
                 ))
             })?;
-            let frame = self.frame_of(label, own);
-            let annotations = frames.entry(frame).or_insert_with(|| self.blank_annotations(own.entry, frame));
             annotations.figures.push((figure, Some(place)));
         }
         Ok(frames.into_values().collect())
@@ -183,6 +189,30 @@ impl Labels {
     }
 }
 
+/// Adds run lengths, which are for a picture of this size, to the annotations' mask.
+fn paint(
+    annotations: &mut Annotations,
+    runs: &Runs,
+    size: [usize; 2],
+    place: String,
+    max_pixels: u64,
+) -> Result<()> {
+    if annotations.size.get_or_insert((size, place.clone())).0 != size {
+        return Err(Error::new(
+            ErrorKind::Corrupt,
+            format!("{place}: these run lengths are for another size of picture"),
+        ));
+    }
+    let blank =
+        || Image::zeroed(Shape::new(size[0], size[1], Channels::Grey, Depth::U8)?.within(max_pixels)?);
+    let mask = annotations.mask.take().map_or_else(blank, Ok)?;
+    let pixels = annotations.mask.insert(mask).data_mut::<u8>()?;
+    for [left, top, right, bottom] in runs.boxes().map(|sides| sides.map(|side| side as usize)) {
+        (top..bottom).for_each(|y| pixels[y * size[0]..][left..right].fill(u8::MAX));
+    }
+    Ok(())
+}
+
 fn stem(path: &Path) -> String {
     Subject::named(path).stem()
 }
@@ -215,13 +245,13 @@ impl Lookup for Labels {
         &self,
         subject: Subject,
         _: bool,
-        _: u64,
+        max_pixels: u64,
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<Annotations>> {
         let entries = self.entries(subject, warnings)?;
         let mut annotations = Vec::new();
         for own in &entries {
-            annotations.extend(self.annotations(own, subject)?);
+            annotations.extend(self.annotations(own, subject, max_pixels)?);
         }
         annotations.extend(self.annotations_between(&entries));
         Ok(annotations)
@@ -267,10 +297,6 @@ impl Lookup for Labels {
 
     fn embedding_file(&self) -> Option<&Path> {
         Some(&self.set.sources[self.set.embedding_source?].path)
-    }
-
-    fn is_for_stored_pixels(&self) -> bool {
-        self.coordinates == Coordinates::Stored
     }
 
     fn for_batch(&self, subjects: &[Subject]) -> Result<(Arc<dyn Lookup>, Vec<String>)> {

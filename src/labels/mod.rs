@@ -1,15 +1,17 @@
 //! Label files and mask images, and which of them belong to an input.
 
 mod detections;
+pub mod following;
 pub mod formats;
 mod frame_files;
 mod index;
-mod label;
+pub mod label;
 mod lookalikes;
 mod lookup;
 mod masks;
 mod matching;
 mod reading;
+mod runs;
 mod scrub;
 mod tracks;
 

@@ -13,14 +13,15 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::region::lookup::SourceFile;
 use crate::{memory, text, xml};
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
 /// `images` is the COCO data set that a list of results was made for.
-pub fn open(path: &Path, images: Option<&Path>) -> Result<LabelSet> {
+pub fn open(path: &Path, images: Option<&Path>, takes_outlines: bool) -> Result<LabelSet> {
     let origin = crate::codec::input::name(path);
     let mut set = LabelSet::new(Index::new(origin, !path.is_dir()));
+    set.takes_outlines = takes_outlines;
     let catalogue = |images: &Path| {
         text::read(images).and_then(|text| Catalogue::read(&text)).map_err(|error| error.about(images))
     };
@@ -146,12 +147,12 @@ fn parse_xml(set: &mut LabelSet, text: &str, name: Option<&str>) -> Result<()> {
     }
 }
 
-fn has_keys(json: &str, keys: &[&str]) -> bool {
+pub fn has_keys(json: &str, keys: &[&str]) -> bool {
     keys.iter().all(|key| json.contains(&format!("\"{key}\"")))
 }
 
 /// Returns the name of the labelling tool that wrote this, if it is one whose JSON is not read.
-fn unread_json_format(json: &str) -> Option<&'static str> {
+pub fn unread_json_format(json: &str) -> Option<&'static str> {
     let formats: [(&str, &[&str]); 5] = [
         ("Label Studio", &["from_name", "to_name"]),
         ("Create ML", &["coordinates", "annotations"]),
@@ -203,6 +204,13 @@ fn parse(set: &mut LabelSet, path: &Path, text: &str, catalogue: Option<Catalogu
         )),
         None => Ok(()),
     }
+}
+
+/// Refuses a file that would not be read as labels, with the cause.
+pub fn check(path: &Path, text: &str) -> Result<()> {
+    let mut set = LabelSet::new(Index::new(path, true));
+    set.start_file(path);
+    parse(&mut set, path, text, None)
 }
 
 /// How a label file is written.

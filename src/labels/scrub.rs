@@ -133,8 +133,7 @@ impl Move {
 
     fn xml(&self, text: &str) -> Option<String> {
         let document = xml::parse(text).ok()?;
-        let escaped = |value: String| value.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;");
-        let mut edits = Vec::new();
+        let mut edits = xml::Edits::default();
         let mut pending = vec![document.root()];
         while let Some(node) = pending.pop() {
             // CVAT names a shape's attribute in an attribute, and VOC in a child.
@@ -142,23 +141,19 @@ impl Move {
                 node.children().find(|child| child.has_tag_name("name")).and_then(|child| child.text());
             let given_name = node.attribute("name").or(child_name).filter(|_| node.has_tag_name("attribute"));
             if node.is_comment() || names_a_place(given_name.unwrap_or(node.tag_name().name())) {
-                edits.push((node.range(), String::new()));
+                edits.remove(node);
                 continue;
             } else if node.is_text() {
                 let changed = self.value(node.parent()?.tag_name().name(), node.text()?.trim());
-                edits.extend(changed.map(|value| (node.range(), escaped(value))));
+                changed.inspect(|value| edits.replace(node.range(), value));
             }
             for attribute in node.attributes() {
                 let changed = self.value(attribute.name(), attribute.value());
-                edits.extend(changed.map(|value| (attribute.range_value(), escaped(value))));
+                changed.inspect(|value| edits.replace(attribute.range_value(), value));
             }
             pending.extend(node.children());
         }
-        // The result is UTF-8, whatever the declaration says.
-        if let Some(end) = text.find("?>").filter(|_| text.starts_with("<?xml") && !edits.is_empty()) {
-            edits.push((0..end, r#"<?xml version="1.0" encoding="utf-8""#.into()));
-        }
-        Some(xml::edited(text, edits))
+        Some(edits.applied_to(text).unwrap_or(text.into()))
     }
 
     /// Keeps the folders, the classes and the poses of an Ultralytics `data.yaml`.

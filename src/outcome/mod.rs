@@ -1,5 +1,6 @@
 //! What a run gives back.
 
+pub mod fingerprint;
 pub mod statistics;
 pub mod warning;
 
@@ -9,8 +10,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::image::transform::Transform;
-use crate::image::{Image, Shape};
+use crate::image::Image;
+use crate::image::reframing::Reframing;
 use statistics::Statistics;
 use warning::Warning;
 
@@ -39,7 +40,7 @@ pub struct Outcome {
     /// The width and height of the result's first frame.
     pub size: [usize; 2],
     /// Where the source's points lie in that frame.
-    pub(crate) transform: Transform,
+    pub(crate) reframing: Reframing,
 }
 
 impl Outcome {
@@ -58,9 +59,9 @@ impl Outcome {
         }
     }
 
-    pub(crate) fn note_result(&mut self, shape: Shape, transform: Transform) {
-        self.size = [shape.width, shape.height];
-        self.transform = transform;
+    pub(crate) fn note_result(&mut self, reframing: Reframing) {
+        self.size = reframing.size;
+        self.reframing = reframing;
     }
 
     /// Where two devices measured one frame, the first stands.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fingerprint::Fingerprint;
 use crate::image::Depth;
 use crate::name::{self, Name};
 
@@ -30,6 +31,8 @@ pub struct Statistics {
     /// The sharpness of the sharpest part, from 0 to 1, with the image at 1024 pixels. Unlike `sharpness`,
     /// it is high for a sharp subject on a soft ground. `None` unless it was asked for and some part was counted.
     pub focus: Option<f64>,
+    /// The perceptual hash, by which duplicates are found. `None` unless it was asked for, or if the picture is blank.
+    pub fingerprint: Option<Fingerprint>,
     /// One entry a channel.
     pub channels: Vec<ChannelStatistics>,
     /// The class that was measured, if each has an entry of its own.

@@ -97,6 +97,8 @@ pub enum Warning {
     AllLabelsFiltered(PathBuf),
     /// This label file holds a copy of an image that is to be redacted.
     EmbeddedImage(PathBuf),
+    /// A resize has averaged the colours of a palette, whose indices may have been classes.
+    PaletteMixed,
     /// A mask has alpha, all of it opaque.
     OpaqueMask { name: String },
     /// A mask covers nothing fully, and so may hold class numbers.
@@ -108,7 +110,10 @@ impl Warning {
     pub fn is_about_settings(&self) -> bool {
         matches!(
             self,
-            Self::LabelsOnTurnedPhoto | Self::PlaceDropped | Self::Loss(Loss::Thumbnail | Loss::MakerNotes)
+            Self::LabelsOnTurnedPhoto
+                | Self::PaletteMixed
+                | Self::PlaceDropped
+                | Self::Loss(Loss::Thumbnail | Loss::MakerNotes)
         )
     }
 
@@ -242,6 +247,12 @@ impl Warning {
                 ": this and such files hold the whole image, which stays unredacted; pass on only the labels that ",
                 Setting::CopyOtherFiles,
                 " writes"
+            ],
+            Self::PaletteMixed => message![
+                "its palette's colours were mixed; if its indices are classes, give ",
+                Setting::NearestFilter,
+                " or ",
+                Setting::ClassMasks
             ],
             Self::OpaqueMask { name } => format!(
                 "{name} covers everything, as its alpha is opaque; to use its grey, save it without alpha"

@@ -112,8 +112,4 @@ pub(crate) trait Lookup: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
     fn embedding_file(&self) -> Option<&Path> {
         None
     }
-    /// Whether its shapes are for the pixels before EXIF rotation.
-    fn is_for_stored_pixels(&self) -> bool {
-        false
-    }
 }

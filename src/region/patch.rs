@@ -141,6 +141,7 @@ impl Region {
         for annotations in self.annotations_on(frame.frame) {
             let Placement { source, transform, .. } = annotations.placement(frame)?;
             if let Some(mask) = &annotations.mask {
+                let mask = &annotations.turn(frame).apply(mask.clone())?;
                 is_mask_cropped |= transform != Transform::SAME;
                 let coverage =
                     mapped(coverage_of(mask)?, transform, blank.window, blank.is_hard && !blank.invert)?;

@@ -101,7 +101,7 @@ impl Engine {
             self.note_progress(index, expected.unwrap_or(0), "frames");
             let finish = |frame: Frame| {
                 if index == 0 {
-                    session.outcome.borrow_mut().note_result(frame.plan.output, frame.plan.transform);
+                    session.outcome.borrow_mut().note_result(frame.plan.reframing());
                 }
                 if is_wanted.get() { output.finish(frame) } else { Ok(Finished::Nothing) }
             };

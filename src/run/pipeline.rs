@@ -64,7 +64,7 @@ impl Pipeline {
         warnings
     }
 
-    /// Whether it resizes or crops, so that an image's labels no longer fit its result.
+    /// Whether it resizes or crops, so that an image's labels must move with it.
     pub fn moves_pixels(&self) -> bool {
         self.steps.iter().any(|step| {
             matches!(
@@ -74,9 +74,14 @@ impl Pipeline {
         })
     }
 
-    /// Whether it has labels for the pixels before EXIF rotation, which no longer fit a result that is upright.
-    pub fn has_labels_for_stored_pixels(&self) -> bool {
-        self.regions().flat_map(|region| &region.lookups).any(|lookup| lookup.is_for_stored_pixels())
+    /// Whether it must see a picture's pixels to know where they go.
+    pub(crate) fn finds_its_frame(&self) -> bool {
+        self.operations().into_iter().any(Operation::finds_its_frame)
+    }
+
+    /// Whether all that it does is to resize or to crop.
+    pub(crate) fn only_reframes(&self) -> bool {
+        self.steps.iter().all(|step| matches!(step, Step::Resize(_) | Step::Crop(_) | Step::Convert(_)))
     }
 
     /// Makes its result have this depth, and its last change of the pixels round only once.

@@ -88,8 +88,13 @@ impl Task {
 
     pub fn origin(&self, opened: &Opened) -> Origin {
         let stream = self.source.stream();
+        let format = match &self.source {
+            // A class mask is read before its task, and keeps its format.
+            Source::Image(_) => self.options.format,
+            source => stream.map(|stream| stream.format).or(source.input().and_then(|input| input.format)),
+        };
         Origin {
-            format: stream.map(|stream| stream.format).or(self.source.input().and_then(|input| input.format)),
+            format,
             first: opened.first + stream.map_or(0, |stream| stream.first_number),
             is_picked: opened.is_picked,
             is_stream: stream.is_some(),

@@ -54,6 +54,11 @@ pub trait Operation {
         None
     }
 
+    /// Whether only the pixels can tell where it moves them.
+    fn finds_its_frame(&self) -> bool {
+        false
+    }
+
     /// Whether it needs each frame as that came from the source, besides its own input.
     fn reads_source(&self) -> bool {
         false

@@ -4,6 +4,8 @@ use super::part::Part;
 use crate::error::Result;
 use crate::image::Shape;
 use crate::image::metadata::loss::Loss;
+use crate::image::orientation::Orientation;
+use crate::image::reframing::Reframing;
 use crate::image::transform::Transform;
 use crate::image::window::Window;
 use crate::outcome::warning::Warning;
@@ -16,6 +18,8 @@ use crate::region::placement::Placement;
 pub struct Plan {
     /// The shape of the frames that it was made for.
     pub source: Shape,
+    /// How those were turned from the pixels that their file stores.
+    pub orientation: Orientation,
     /// How many of those there are, if that is known.
     pub source_frames: Option<usize>,
     /// One for each step.
@@ -32,6 +36,28 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn reframing(&self) -> Reframing {
+        let source = Window::whole(self.source).size();
+        let mut start = [0.0; 2];
+        let mut end = source.map(|side| side as f64);
+        // What one step has cut off stays away, though a later one pads the picture again.
+        for Effect { output, .. } in &self.effects {
+            let first = output.transform.undo([0.0; 2]);
+            let last = output.transform.undo(Window::whole(output.shape).size().map(|side| side as f64));
+            start = [0, 1].map(|axis| first[axis].max(start[axis]));
+            end = [0, 1].map(|axis| last[axis].min(end[axis]));
+        }
+        let [[left, top], [right, bottom]] = [start, end].map(|corner| self.transform.apply(corner));
+        Reframing {
+            source,
+            orientation: self.orientation,
+            transform: self.transform,
+            // Rounding must not put a side a hair outside the picture.
+            shown: [left, top, right, bottom].map(|side| (side * 1e6).round() / 1e6 + 0.0),
+            size: Window::whole(self.output).size(),
+        }
+    }
+
     /// Returns it with only this step, or with none.
     pub fn of_one_step(&self, effect: Option<Effect>) -> Self {
         Self { effects: effect.into_iter().collect(), ..*self }

@@ -68,6 +68,7 @@ impl Plan {
         }
         let plan = Self {
             source,
+            orientation: placement.orientation,
             effects,
             output: placement.shape,
             transform: placement.transform,

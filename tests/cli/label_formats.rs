@@ -297,11 +297,9 @@ fn what_stays_visible_is_named() {
     sandbox.write("set/a.xmp", "<exif:GPSLatitude>48,48N</exif:GPSLatitude>");
     sandbox
         .run("redact set clean --boxes set --copy-other-files --format jpg")
-        .expect(0, &["GPS", "another extension"]);
+        .expect(0, &["GPS", "1 label file rewritten"]);
     assert_eq!(sandbox.list("clean"), ["a.jpg", "a.json"]);
-    sandbox
-        .run("redact set turned --boxes set --copy-other-files --coordinates stored")
-        .expect(0, &["turned upright"]);
+    assert!(String::from_utf8(sandbox.read("clean/a.json")).unwrap().contains("a.jpg"));
     sandbox.run("redact set out --boxes set").expect(0, &["a.json", "stays unredacted"]);
     sandbox.run("redact set --in-place --boxes set").expect(0, &[]);
     assert_eq!(sandbox.read("set/a.json"), LABELME.as_bytes());

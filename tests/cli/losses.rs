@@ -196,8 +196,8 @@ fn a_journal_of_version_1_is_read_and_a_later_one_is_refused() {
     let start = |version| {
         format!(r#"{{"version":{version},"command":"gpublur set --in-place --radius 1","settings":7}}"#)
     };
-    sandbox.write(journal, format!("{}\n{record}\n", start(2)));
-    sandbox.run("set --in-place --radius 1").expect(2, &["version 2"]);
+    sandbox.write(journal, format!("{}\n{record}\n", start(3)));
+    sandbox.run("set --in-place --radius 1").expect(2, &["version 3"]);
     sandbox.write(journal, format!("{}\n{record}\n{{\"file\":\"1/", start(1)));
     sandbox.run("set --in-place --radius 1").expect(0, &["1 done already"]);
     assert!(sandbox.read("set/0/0.png") == first && sandbox.read("set/1/1.png") != second);

@@ -1,4 +1,4 @@
-//! COCO JSON: a data set, or a list of results. Only the boxes are used.
+//! COCO JSON: a data set, or a list of results.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 
 use super::json::{check_depth, items, number, read};
 use crate::error::{Error, ErrorKind, Result};
-use crate::labels::label::{Geometry, LabelSet, at_line, class_name};
+use crate::labels::label::{Geometry, LabelSet, Parsed, at_line, check_finite, class_name};
+use crate::labels::runs::{self, Order, Runs};
 use crate::memory;
 use crate::message::{Message, Setting, message};
 
@@ -46,24 +47,81 @@ struct Annotation<'a> {
     image_id: Value,
     file_name: Option<String>,
     category_id: Option<Value>,
-    bbox: [Value; 4],
+    bbox: Option<[Value; 4]>,
+    #[serde(borrow)]
+    segmentation: Option<&'a RawValue>,
     score: Option<Value>,
     #[serde(borrow)]
     attributes: Option<&'a RawValue>,
 }
 
 /// Ids and numbers are written with and without quotes.
-fn key(value: &Value) -> String {
+pub fn key(value: &Value) -> String {
     value.as_str().map_or_else(
         || value.as_u64().map_or_else(|| class_name(&value.to_string()), |id| id.to_string()),
         |text| text.trim().to_owned(),
     )
 }
 
-/// As CVAT notes it, beside the box as it was before.
-fn is_rotated(attributes: &RawValue) -> bool {
-    let turn = || number(serde_json::from_str::<Value>(attributes.get()).ok()?.get("rotation")?);
-    attributes.get().contains("rotation") && turn().is_some_and(|degrees| degrees % 180.0 != 0.0)
+pub const ROTATED: &str = "this box is rotated, which COCO cannot say; export it as CVAT's XML";
+
+/// CVAT notes a rotation in the attributes, beside the box as it was before.
+pub fn is_rotated(attributes: &str) -> bool {
+    let turn = || number(serde_json::from_str::<Value>(attributes).ok()?.get("rotation")?);
+    attributes.contains("rotation") && turn().is_some_and(|degrees| degrees % 180.0 != 0.0)
+}
+
+/// An object's outline.
+pub enum Segmentation {
+    Polygons(Vec<Vec<[f64; 2]>>),
+    /// `size` is the picture's. The counts are text if they are packed.
+    Runs {
+        runs: Runs,
+        size: [u32; 2],
+        is_packed: bool,
+    },
+}
+
+impl Segmentation {
+    /// Run lengths must be for a picture of this size, if that is known.
+    pub fn read(text: &str, picture: Option<[f64; 2]>) -> Parsed<Self> {
+        #[derive(Deserialize)]
+        struct RunLengths {
+            size: [u32; 2],
+            counts: Value,
+        }
+        let unknown = || "this \"segmentation\" is neither polygons nor run lengths".to_owned();
+        if text.starts_with('[') {
+            // Some tools leave out the outer list.
+            let lists: Vec<Vec<f64>> = serde_json::from_str(text)
+                .or_else(|_| serde_json::from_str(text).map(|only| vec![only]))
+                .map_err(|_| unknown())?;
+            let polygon = |numbers: &Vec<f64>| match numbers.as_chunks() {
+                (corners, []) => check_finite(numbers).map(|()| corners.to_vec()),
+                _ => Err(unknown()),
+            };
+            return lists
+                .iter()
+                .filter(|numbers| !numbers.is_empty())
+                .map(polygon)
+                .collect::<Parsed<_>>()
+                .map(Self::Polygons);
+        }
+        let RunLengths { size: [height, width], counts } =
+            serde_json::from_str(text).map_err(|_| unknown())?;
+        if picture.is_some_and(|size| size != [width, height].map(f64::from)) {
+            return Err(format!(
+                "these run lengths are for a {width}×{height} picture, and its picture has another size"
+            ));
+        }
+        let is_packed = counts.is_string();
+        let counts = match counts {
+            Value::String(text) => runs::unpacked(&text),
+            list => serde_json::from_value(list).ok(),
+        };
+        let runs = Runs::of_counts(&counts.ok_or_else(unknown)?, [0, 0, width, height], Order::Columns)?;
+        Ok(Self::Runs { runs, size: [width, height], is_packed })
+    }
 }
 
 /// What a data set says of its images and classes, by their ids.
@@ -114,9 +172,10 @@ pub fn parse(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Re
         set.start_image(Some(name), *size)?;
     }
     for annotation in items(COCO, text, annotations) {
-        let (line, Annotation { image_id, file_name, category_id, bbox, score, attributes }) = annotation?;
-        if attributes.is_some_and(is_rotated) {
-            return Err(at_line(line, "this box is rotated, which COCO cannot say; export it as CVAT's XML"));
+        let (line, Annotation { image_id, file_name, category_id, bbox, segmentation, score, attributes }) =
+            annotation?;
+        if attributes.is_some_and(|own| is_rotated(own.get())) {
+            return Err(at_line(line, ROTATED));
         }
         // A result's own file name outranks its id, which results of several folders may share.
         let id = key(&image_id);
@@ -137,12 +196,37 @@ pub fn parse(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Re
             return Err(Error::new(ErrorKind::Corrupt, message![cause, advice]));
         };
         set.start_image(Some(name), *size)?;
-        let geometry = Geometry::of_box(bbox.each_ref().map(|value| number(value).unwrap_or(f64::NAN)));
+        let outline = segmentation.filter(|_| set.takes_outlines || bbox.is_none());
         let class = category_id.as_ref().map(key);
-        let names = class.iter().chain(class.as_ref().and_then(|id| catalogue.classes.get(id)));
-        let mut label = set.label(geometry.map_err(|cause| at_line(line, cause))?, names, line);
-        label.score = score.as_ref().and_then(number).unwrap_or(f64::NAN);
-        set.add(label)?;
+        for geometry in shapes(bbox, outline, *size).map_err(|cause| at_line(line, cause))? {
+            let names = class.iter().chain(class.as_ref().and_then(|id| catalogue.classes.get(id)));
+            let mut label = set.label(geometry, names, line);
+            label.score = score.as_ref().and_then(number).unwrap_or(f64::NAN);
+            set.add(label)?;
+        }
     }
     Ok(())
+}
+
+/// Returns the parts of an outline, or the box if there are none.
+fn shapes(
+    bbox: Option<[Value; 4]>,
+    outline: Option<&RawValue>,
+    [width, height]: [Option<f64>; 2],
+) -> Parsed<Vec<Geometry>> {
+    let size = width.zip(height).map(<[f64; 2]>::from).filter(|size| size[0] >= 1.0);
+    match outline.map(|own| Segmentation::read(own.get(), size)).transpose()? {
+        Some(Segmentation::Polygons(polygons))
+            if !polygons.is_empty() && polygons.iter().all(|own| own.len() >= 3) =>
+        {
+            polygons.iter().map(|corners| Geometry::of_polygon(corners)).collect()
+        }
+        Some(Segmentation::Runs { runs, size, .. }) if runs.area() > 0 => {
+            Ok(vec![Geometry::Runs(runs.into(), size)])
+        }
+        _ => {
+            let numbers = bbox.ok_or("this annotation has no \"bbox\"")?;
+            Ok(vec![Geometry::of_box(numbers.each_ref().map(|value| number(value).unwrap_or(f64::NAN)))?])
+        }
+    }
 }

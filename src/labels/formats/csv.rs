@@ -65,7 +65,7 @@ const NOT_UNDERSTOOD: &[&str] = &[
 
 /// What a row's numbers are.
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+pub enum Form {
     CornerAndSize,
     CentreAndSize,
     Corners,
@@ -74,16 +74,16 @@ enum Form {
 
 pub struct Header {
     /// Where it starts in the text.
-    offset: usize,
-    delimiter: u8,
+    pub offset: usize,
+    pub delimiter: u8,
     names: Vec<String>,
     /// A table for one video needs only the frame.
-    file: Option<usize>,
-    numbers: Vec<usize>,
-    form: Form,
+    pub file: Option<usize>,
+    pub numbers: Vec<usize>,
+    pub form: Form,
     /// Whether the rotation's heading says that it is in degrees, or in radians.
     names_degrees: bool,
-    names_radians: bool,
+    pub names_radians: bool,
 }
 
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
@@ -177,25 +177,69 @@ impl Header {
                 record,
             )
         });
-        numbered.filter(|(_, row)| {
-            let is_comment = row[0].starts_with('#') && row.len() < self.numbers.len();
-            let may_be_header =
-                row.get(self.numbers[0]).is_some_and(|cell| cell.starts_with(char::is_alphabetic));
-            !(row.iter().all(str::is_empty) || is_comment || may_be_header && plain_names(row) == self.names)
-        })
+        numbered.filter(|(_, row)| self.is_row(row))
+    }
+
+    pub fn is_row(&self, row: &StringRecord) -> bool {
+        let is_comment = row[0].starts_with('#') && row.len() < self.numbers.len();
+        let may_be_header =
+            row.get(self.numbers[0]).is_some_and(|cell| cell.starts_with(char::is_alphabetic));
+        !(row.iter().all(str::is_empty) || is_comment || may_be_header && plain_names(row) == self.names)
+    }
+
+    pub fn marks(&self, text: &str) -> Marks {
+        let shown = self
+            .rows(text)
+            .find_map(|(_, row)| self.numbers.iter().find_map(|&index| shown_mark(row.get(index)?)));
+        Marks {
+            decimal: shown.unwrap_or(if self.delimiter == b';' { ',' } else { '.' }),
+            is_shown: shown.is_some(),
+        }
+    }
+
+    /// Returns the numbers of a row's shape, unless they are all blank.
+    pub fn numbers_in(&self, row: &StringRecord, marks: Marks) -> Parsed<Option<Vec<f64>>> {
+        if self.numbers.iter().all(|&index| row.get(index) == Some("")) {
+            return Ok(None);
+        }
+        self.numbers
+            .iter()
+            .map(|&index| number(row.get(index).unwrap_or_default(), marks))
+            .collect::<Parsed<_>>()
+            .map(Some)
+    }
+
+    pub fn rotation(&self) -> Option<usize> {
+        column(&self.names, ROTATION)
+    }
+
+    pub fn angle_in(&self, row: &StringRecord, marks: Marks) -> Parsed<f64> {
+        let cell = self.rotation().and_then(|index| row.get(index)).filter(|cell| !cell.is_empty());
+        cell.map_or(Ok(0.0), |cell| number(cell, marks))
+    }
+
+    pub fn plain_size_columns(&self) -> [Option<usize>; 2] {
+        ["width", "height"].map(|name| column(&self.names, &[name]))
     }
 
     /// Beside corners, a plain width and a height are the image's, unless they are just the box's again.
-    fn image_size(&self, row: &StringRecord, geometry: &Geometry) -> [Option<f64>; 2] {
-        let side = |names: &[&str]| row.get(column(&self.names, names)?)?.parse::<u32>().ok().map(f64::from);
-        match (geometry, side(&["width"])) {
-            (Geometry::Box([.., own, _]), Some(width))
-                if self.form == Form::Corners && (own - width).abs() > 1.0 =>
-            {
-                [Some(width), side(&["height"])]
+    pub fn size_columns(&self, row: &StringRecord, geometry: Option<&Geometry>) -> [Option<usize>; 2] {
+        let plain = self.plain_size_columns();
+        let is_the_box = match (geometry, Self::sizes_in(row, plain)) {
+            (Some(Geometry::Box([.., width, height])), [Some(across), down]) => {
+                (width - across).abs() <= 1.0 && down.is_none_or(|down| (height - down).abs() <= 1.0)
             }
-            _ => IMAGE_SIZE.map(side),
+            (_, [across, _]) => across.is_none(),
+        };
+        if self.form == Form::Corners && !is_the_box {
+            plain
+        } else {
+            IMAGE_SIZE.map(|names| column(&self.names, names))
         }
+    }
+
+    pub fn sizes_in(row: &StringRecord, columns: [Option<usize>; 2]) -> [Option<f64>; 2] {
+        columns.map(|index| row.get(index?)?.parse::<u32>().ok().map(f64::from))
     }
 
     fn check(&self) -> Parsed<()> {
@@ -237,7 +281,7 @@ impl Header {
         }
     }
 
-    fn geometry(&self, numbers: &[f64]) -> Parsed<Geometry> {
+    pub fn geometry(&self, numbers: &[f64]) -> Parsed<Geometry> {
         match (self.form, numbers) {
             (Form::CornerAndSize, &[x, y, width, height]) => Geometry::of_box([x, y, width, height]),
             (Form::CentreAndSize, &[x, y, width, height]) => {
@@ -258,8 +302,15 @@ fn shown_mark(number: &str) -> Option<char> {
     (!could_group && !whole.contains(mark)).then_some(mark)
 }
 
-/// `file_mark` is the decimal mark that the file's other numbers or its delimiter show.
-fn number(cell: &str, file_mark: char, is_shown: bool) -> Parsed<f64> {
+/// How a table writes its numbers.
+#[derive(Clone, Copy)]
+pub struct Marks {
+    pub decimal: char,
+    /// Whether a number shows that mark, and not just the delimiter.
+    is_shown: bool,
+}
+
+fn number(cell: &str, Marks { decimal: file_mark, is_shown }: Marks) -> Parsed<f64> {
     if let Ok(whole) = cell.parse::<i32>() {
         return Ok(whole.into());
     }
@@ -287,13 +338,9 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
     let header = header(text)?;
     let header_line = Lines::of(text).at(header.offset);
     header.check().map_err(|cause| at_line(header_line, cause))?;
-    let shown = header
-        .rows(text)
-        .find_map(|(_, row)| header.numbers.iter().find_map(|&index| shown_mark(row.get(index)?)));
-    let mark = shown.unwrap_or(if header.delimiter == b';' { ',' } else { '.' });
+    let marks = header.marks(text);
     let class_columns: Vec<usize> = CLASS.iter().filter_map(|name| column(&header.names, &[name])).collect();
-    let [score, frame, track, rotation] =
-        [SCORE, FRAME, TRACK, ROTATION].map(|wanted| column(&header.names, wanted));
+    let [score, frame, track] = [SCORE, FRAME, TRACK].map(|wanted| column(&header.names, wanted));
     let mut track_numbers: HashMap<String, u32> = HashMap::new();
 
     let mut largest_angle = 0.0_f64;
@@ -301,20 +348,18 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
         let at = |cause| at_line(line, cause);
         header.check_row(&row).map_err(at)?;
         let cell = |index: usize| row.get(index).unwrap_or_default();
-        let number_in = |index: usize| number(cell(index), mark, shown.is_some());
+        let number_in = |index: usize| number(cell(index), marks);
         let file = header.file.map(cell);
         let filled = |column: Option<usize>| column.filter(|&index| !cell(index).is_empty());
-        if header.numbers.iter().all(|&index| row.get(index) == Some("")) {
+        let Some(numbers) = header.numbers_in(&row, marks).map_err(at)? else {
             set.start_image(file, [None; 2])?;
             continue;
-        }
-        let numbers =
-            header.numbers.iter().map(|&index| number_in(index)).collect::<Parsed<Vec<_>>>().map_err(at)?;
-        let angle = filled(rotation).map_or(Ok(0.0), number_in).map_err(at)?;
+        };
+        let angle = header.angle_in(&row, marks).map_err(at)?;
         largest_angle = largest_angle.max(angle.abs());
         let degrees = if header.names_radians { angle.to_degrees() } else { angle };
         let geometry = header.geometry(&numbers).map_err(at)?;
-        set.start_image(file, header.image_size(&row, &geometry))?;
+        set.start_image(file, Header::sizes_in(&row, header.size_columns(&row, Some(&geometry))))?;
         let mut label = set.label(
             geometry.rotated(degrees).map_err(at)?,
             class_columns.iter().map(|&index| cell(index)),

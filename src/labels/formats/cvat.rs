@@ -8,11 +8,11 @@ use crate::error::Result;
 use crate::labels::label::{Geometry, LabelSet, Parsed, Presence, at_line, frame_number};
 use crate::text::Lines;
 
-fn number(node: Node, name: &str) -> Option<f64> {
+pub fn number(node: Node, name: &str) -> Option<f64> {
     node.attribute(name)?.trim().parse().ok()
 }
 
-fn child<'a, 'text>(node: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
+pub fn child<'a, 'text>(node: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
     node.children().find(|child| child.has_tag_name(name))
 }
 
@@ -26,16 +26,18 @@ fn whole(node: Node, name: &str) -> Option<u32> {
 
 /// What `<meta>` says of one video.
 #[derive(Clone, Copy)]
-struct Task<'a> {
-    video: Option<&'a str>,
-    size: [Option<f64>; 2],
+pub struct Task<'a> {
+    pub video: Option<&'a str>,
+    pub size: [Option<f64>; 2],
+    /// The element that states that size.
+    pub size_node: Option<Node<'a, 'a>>,
     frame_step: u32,
     /// The number that the file gives the video's first frame.
     first_frame: u32,
 }
 
 /// Returns the task or the job of an export, or all of a project's tasks, by their ids.
-fn tasks<'a>(root: Node<'a, '_>) -> HashMap<&'a str, Task<'a>> {
+pub fn tasks<'a>(root: Node<'a, 'a>) -> HashMap<&'a str, Task<'a>> {
     let Some(meta) = child(root, "meta") else { return HashMap::new() };
     let listed = child(meta, "project").and_then(|project| child(project, "tasks")).unwrap_or(meta);
     let mut nodes: Vec<Node> =
@@ -55,6 +57,7 @@ fn tasks<'a>(root: Node<'a, '_>) -> HashMap<&'a str, Task<'a>> {
                 .or(text(meta, "source"))
                 .or(text(node, "name").filter(|_| nodes.len() > 1)),
             size: ["width", "height"].map(|side| whole(size?, side).map(f64::from)),
+            size_node: size,
             frame_step,
             first_frame: *next_frame,
         };
@@ -65,12 +68,12 @@ fn tasks<'a>(root: Node<'a, '_>) -> HashMap<&'a str, Task<'a>> {
     tasks
 }
 
-fn task_of<'a>(track: Node, tasks: &HashMap<&str, Task<'a>>) -> Parsed<Task<'a>> {
+pub fn task_of<'a>(track: Node, tasks: &HashMap<&str, Task<'a>>) -> Parsed<Task<'a>> {
     if tasks.len() > 1 {
         let task = track.attribute("task_id").and_then(|id| tasks.get(id));
         return task.copied().ok_or_else(|| "this track belongs to none of the project's tasks".into());
     }
-    let undescribed = Task { video: None, size: [None; 2], frame_step: 1, first_frame: 0 };
+    let undescribed = Task { video: None, size: [None; 2], size_node: None, frame_step: 1, first_frame: 0 };
     Ok(tasks.values().next().copied().unwrap_or(undescribed))
 }
 

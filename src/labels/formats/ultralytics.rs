@@ -22,6 +22,8 @@ pub struct Scheme {
     pub names: Vec<String>,
     /// The numbers that a pose has after its box. It is 0 for a set with no poses, and `None` if nothing says.
     pub keypoint_numbers: Option<usize>,
+    /// Whether a key point is only its place, and does not say if it is seen.
+    pub has_bare_keypoints: bool,
 }
 
 fn invalid(cause: impl std::fmt::Display) -> Error {
@@ -75,8 +77,14 @@ impl Scheme {
             }
         }
         let side = |index: usize| u16::try_from(settings["kpt_shape"][index].as_i64()?).ok().map(usize::from);
-        let keypoint_numbers = side(0).zip(side(1)).map_or(0, |(points, each)| points * each);
-        Self { names, keypoint_numbers: Some(keypoint_numbers) }
+        let each = side(1).filter(|each| (2..=3).contains(each));
+        let keypoint_numbers = side(0).zip(each).map_or(0, |(points, each)| points * each);
+        Self { names, keypoint_numbers: Some(keypoint_numbers), has_bare_keypoints: each == Some(2) }
+    }
+
+    /// Returns the numbers that each key point takes.
+    pub fn keypoint_width(&self) -> usize {
+        if self.has_bare_keypoints { 2 } else { 3 }
     }
 
     /// Returns what the files in and above this folder of labels say, and notes those files.

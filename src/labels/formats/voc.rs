@@ -7,19 +7,19 @@ use crate::labels::label::{Geometry, LabelSet, Parsed, at_line};
 use crate::region::annotations::Counting;
 use crate::text::Lines;
 
-fn is_named(node: Node, name: &str) -> bool {
+pub fn is_named(node: Node, name: &str) -> bool {
     node.tag_name().name().eq_ignore_ascii_case(name)
 }
 
-fn child<'a, 'text>(node: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
+pub fn child<'a, 'text>(node: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
     node.children().find(|&child| is_named(child, name))
 }
 
-fn text<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
+pub fn text<'a>(node: Node<'a, '_>, name: &str) -> Option<&'a str> {
     Some(child(node, name)?.text()?.trim())
 }
 
-fn number(node: Node, name: &str) -> Option<f64> {
+pub fn number(node: Node, name: &str) -> Option<f64> {
     text(node, name)?.replace(',', ".").parse().ok()
 }
 
@@ -40,7 +40,7 @@ pub fn parse(set: &mut LabelSet, root: Node, name: Option<&str>) -> Result<()> {
     Ok(())
 }
 
-fn geometry(object: Node) -> Parsed<Geometry> {
+pub fn geometry(object: Node) -> Parsed<Geometry> {
     let known = |node, name| number(node, name).unwrap_or(f64::NAN);
     if object.children().filter(|&node| is_named(node, "bndbox")).count() > 1 {
         return Err("this object has more than one <bndbox>; give each an <object> of its own".into());
@@ -51,9 +51,11 @@ fn geometry(object: Node) -> Parsed<Geometry> {
             .rotated(radians.to_degrees());
     }
     let Some(corners) = child(object, "bndbox") else { return Err("this object has no <bndbox>".into()) };
-    // CVAT notes a rotation beside the box as it was before.
-    let mut attributes = child(object, "attributes").into_iter().flat_map(|all| all.children());
-    let rotation = attributes.find(|attribute| text(*attribute, "name") == Some("rotation"));
     Geometry::of_corners(["xmin", "ymin", "xmax", "ymax"].map(|name| known(corners, name)))?
-        .rotated(rotation.map_or(0.0, |attribute| known(attribute, "value")))
+        .rotated(rotation(object).map_or(0.0, |attribute| known(attribute, "value")))
+}
+
+/// Returns the attribute in which CVAT notes a rotation, beside the box as it was before.
+pub fn rotation<'a, 'text>(object: Node<'a, 'text>) -> Option<Node<'a, 'text>> {
+    child(object, "attributes")?.children().find(|attribute| text(*attribute, "name") == Some("rotation"))
 }

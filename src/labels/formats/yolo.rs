@@ -6,8 +6,11 @@ use crate::error::Result;
 use crate::labels::label::{Geometry, LabelSet, NORMALISED, Parsed, Presence, at_line, not_read};
 
 /// One way to read a line.
-struct Reading {
+pub struct Reading {
     geometry: Geometry,
+    /// How many of the numbers after the class are its shape's, and how many after those a pose's.
+    pub shape_numbers: usize,
+    pub keypoint_numbers: usize,
     score: Option<f64>,
     track: Option<u32>,
     presence: Presence,
@@ -23,19 +26,40 @@ struct Context<'a> {
     may_be_tracked: bool,
 }
 
-/// Adds the lines to the image that has been started.
-pub fn parse(set: &mut LabelSet, text: &str, scheme: &Scheme, may_be_frame: bool) -> Result<()> {
+/// A line that holds a label.
+pub struct Line<'a> {
+    pub number: usize,
+    pub words: Vec<&'a str>,
+    readings: Vec<Reading>,
+}
+
+impl Line<'_> {
+    /// Returns the reading that holds for a still.
+    pub fn reading(&self) -> &Reading {
+        self.readings.last().expect("a line has a reading")
+    }
+}
+
+pub fn lines<'a>(text: &'a str, scheme: &Scheme, may_be_frame: bool) -> Result<Vec<Line<'a>>> {
     let uncommented = text.lines().map(|line| line.split('#').next().unwrap_or(line).trim());
     let lines = (1..).zip(uncommented).filter(|(_, text)| !text.is_empty());
     let may_be_tracked = lines.clone().all(|(_, text)| words(text).last().is_some_and(|word| is_whole(word)));
     let context = Context { scheme, may_be_frame, may_be_tracked };
-    set.entries.last_mut().is_blank_file = lines.clone().next().is_none();
-    for (line, text) in lines {
+    let read = |(number, text)| {
         let words = words(text);
-        let readings = match readings(&words, context) {
-            Ok(readings) => readings,
-            Err(cause) => return Err(other_format(&words).map_or_else(|| at_line(line, cause), not_read)),
-        };
+        match readings(&words, context) {
+            Ok(readings) => Ok(Line { number, words, readings }),
+            Err(cause) => Err(other_format(&words).map_or_else(|| at_line(number, cause), not_read)),
+        }
+    };
+    lines.map(read).collect()
+}
+
+/// Adds the lines to the image that has been started.
+pub fn parse(set: &mut LabelSet, text: &str, scheme: &Scheme, may_be_frame: bool) -> Result<()> {
+    let lines = lines(text, scheme, may_be_frame)?;
+    set.entries.last_mut().is_blank_file = lines.is_empty();
+    for Line { number: line, words, readings } in lines {
         let class = words[0];
         let name = class.parse().ok().and_then(|number: f64| scheme.names.get(number as usize));
         for reading in readings {
@@ -55,7 +79,7 @@ fn is_whole(word: &str) -> bool {
     word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-fn words(text: &str) -> Vec<&str> {
+pub fn words(text: &str) -> Vec<&str> {
     // A comma is a decimal mark, unless the points or the lack of other separators rule that out.
     let separates = |letter: char| letter.is_whitespace() || letter == ';';
     let has_decimal_commas = !text.contains('.') && text.contains(separates) && !text.contains(", ");
@@ -90,7 +114,8 @@ fn readings(words: &[&str], context: Context) -> Parsed<Vec<Reading>> {
     let count = numbers.len();
     let ends_whole = is_whole(words[count - 1]);
     let read = |shape_len: usize, extras_start: usize| {
-        reading(&numbers[..shape_len], &numbers[extras_start..], ends_whole, context)
+        let own = reading(&numbers[..shape_len], &numbers[extras_start..], ends_whole, context);
+        own.map(|own| Reading { keypoint_numbers: extras_start - shape_len, ..own })
     };
     if let Some(keypoints) = keypoint_numbers(&numbers, ends_whole, context.scheme)? {
         return Ok(vec![read(4, 4 + keypoints)?]);
@@ -124,7 +149,14 @@ fn reading(shape: &[f64], extras: &[f64], ends_whole: bool, context: Context) ->
         [x, y, width, height] => Geometry::of_box([x - width / 2.0, y - height / 2.0, width, height])?,
         _ => Geometry::of_polygon(shape.as_chunks().0)?,
     };
-    let mut reading = Reading { geometry, score: None, track: None, presence: Presence::Always };
+    let mut reading = Reading {
+        geometry,
+        shape_numbers: shape.len(),
+        keypoint_numbers: 0,
+        score: None,
+        track: None,
+        presence: Presence::Always,
+    };
     match *extras {
         [score, track] => {
             reading.score = Some(score);

@@ -111,6 +111,10 @@ impl Operation for Crop {
         self.region.iter_mut().collect()
     }
 
+    fn finds_its_frame(&self) -> bool {
+        self.region.is_none()
+    }
+
     fn mixes_pixels(&self) -> bool {
         false
     }

@@ -21,26 +21,36 @@ use crate::region::patch::Patch;
 struct Found {
     statistics: Statistics,
     contrast: Option<Contrast>,
-    shrunk: Vec<Shrunk>,
+    /// Its parts for the focus, and for the fingerprint.
+    shrunk: [Vec<Shrunk>; 2],
     depth: Depth,
     raster: Raster,
 }
 
 /// Returns the statistics of all the bands in an area of a frame.
 pub fn area(pieces: &impl Pieces, area: Window, frame: Shape, reduce: &Reduce) -> Result<Statistics> {
-    let shrinking = reduce.focus.then(|| Shrinking::new(area, frame));
-    let margin =
-        shrinking.map_or(0, Shrinking::margin).max(if reduce.sharpness { SHARPNESS_SPAN } else { 0 });
+    let for_focus = reduce.focus.then(|| Shrinking::for_focus(area, frame));
+    let for_fingerprint = reduce.fingerprint.then(|| Shrinking::for_fingerprint(area));
+    let shrinkings = [for_focus, for_fingerprint];
+    let least_margin = if reduce.sharpness { SHARPNESS_SPAN } else { 0 };
+    let margin = shrinkings.into_iter().flatten().map(Shrinking::margin).fold(least_margin, usize::max);
     let mut all = None::<Found>;
-    pieces.each(area, margin, &|piece, core| survey(piece, core, area, shrinking, reduce), &mut |found| {
-        let Some(all) = &mut all else { return all = Some(found) };
-        all.statistics.pool(found.statistics);
-        all.contrast = all.contrast.into_iter().chain(found.contrast).reduce(Contrast::add);
-        all.shrunk.extend(found.shrunk);
-    })?;
+    pieces.each(
+        area,
+        margin,
+        &|piece, core| survey(piece, core, area, shrinkings, reduce),
+        &mut |found| {
+            let Some(all) = &mut all else { return all = Some(found) };
+            all.statistics.pool(found.statistics);
+            all.contrast = all.contrast.into_iter().chain(found.contrast).reduce(Contrast::add);
+            all.shrunk.iter_mut().zip(found.shrunk).for_each(|(all, own)| all.extend(own));
+        },
+    )?;
     let Found { mut statistics, contrast, shrunk, depth, raster } = all.expect("an area has pixels");
     statistics.sharpness = contrast.filter(|contrast| contrast.count > 0.0).map(sharpness);
-    statistics.focus = shrinking.map_or(Ok(None), |shrinking| shrinking.focus(&shrunk))?;
+    statistics.focus = for_focus.map_or(Ok(None), |shrinking| shrinking.focus(&shrunk[0]))?;
+    statistics.fingerprint =
+        for_fingerprint.map_or(Ok(None), |shrinking| shrinking.fingerprint(&shrunk[1]))?;
     distributions::add(&mut statistics, pieces, area, depth, &raster, reduce)?;
     match raster.masked_depth() {
         Some(own) => statistics = statistics.of_samples(own, 1.0),
@@ -56,24 +66,25 @@ fn survey(
     piece: &Piece,
     core: Window,
     area: Window,
-    shrinking: Option<Shrinking>,
+    shrinkings: [Option<Shrinking>; 2],
     reduce: &Reduce,
 ) -> Result<Found> {
     let (picture, statistics) = of_plane(piece, &piece.planes[0], core, reduce)?;
     let depth = piece.planes[0].shape().depth;
     let mut found =
-        Found { statistics, contrast: None, shrunk: Vec::new(), depth, raster: piece.raster.clone() };
+        Found { statistics, contrast: None, shrunk: Default::default(), depth, raster: piece.raster.clone() };
     if reduce.sharpness {
         // A patch counts towards the core that has its top left.
         let end = core.grown([SHARPNESS_SPAN; 2], area).end;
         let Counted { plane, part } = piece.counted(&picture, Window { end, ..core })?;
         found.contrast = Some(contrast(piece.backend, &plane, part.as_ref(), reduce)?);
     }
-    if let Some(shrinking) = shrinking {
+    for (shrinking, shrunk) in shrinkings.into_iter().zip(&mut found.shrunk) {
+        let Some(shrinking) = shrinking else { continue };
         let is_all_seen = core == piece.seen && found.statistics.count == core.pixels() as u64;
         let has_none = is_all_seen && found.statistics.channels.iter().all(|channel| channel.non_finite == 0);
         let is_finite = has_none || !picture.shape().depth.is_float();
-        found.shrunk.extend(shrinking.of_piece(piece, &picture, core, is_finite)?);
+        shrunk.extend(shrinking.of_piece(piece, &picture, core, is_finite)?);
     }
     for band in &piece.planes[1..] {
         found.statistics.add_band(of_plane(piece, band, core, reduce)?.1);

@@ -24,6 +24,7 @@ pub struct Reduce {
     pub(crate) histogram: bool,
     pub(crate) sharpness: bool,
     pub(crate) focus: bool,
+    pub(crate) fingerprint: bool,
     pub(crate) skip_transparent: bool,
     pub(crate) region: Option<Region>,
     pub(crate) percents: Vec<f64>,
@@ -104,6 +105,12 @@ impl Reduce {
     #[must_use]
     pub fn focus(self, focus: bool) -> Self {
         Self { focus, ..self }
+    }
+
+    /// Also makes a [`Fingerprint`](crate::Fingerprint), by which duplicates are found.
+    #[must_use]
+    pub fn fingerprint(self, fingerprint: bool) -> Self {
+        Self { fingerprint, ..self }
     }
 
     /// Skips pixels whose alpha is 0.

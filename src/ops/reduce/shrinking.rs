@@ -1,7 +1,8 @@
-//! Shrinks an area for its focus, a piece at a time.
+//! Shrinks an area for its focus or its fingerprint, a piece at a time.
 
 use super::focus::{self, LONGER_SIDE};
 use super::pieces::Piece;
+use crate::color::rgb::luma;
 use crate::convolution::resample::{ResizeFilter, Scaling};
 use crate::device::Buffer;
 use crate::device::cpu::buffer::CpuBuffer;
@@ -9,13 +10,15 @@ use crate::error::Result;
 use crate::image::window::Window;
 use crate::image::{Image, Shape};
 use crate::missing;
+use crate::outcome::fingerprint::{Fingerprint, SIDE};
 
 const FILTER: ResizeFilter = ResizeFilter::Cubic;
 
 #[derive(Clone, Copy)]
 pub struct Shrinking {
     area: Window,
-    step: f64,
+    step: [f64; 2],
+    size: [usize; 2],
 }
 
 /// A piece's part of the shrunk picture, and of its coverage if it has one.
@@ -26,16 +29,17 @@ pub struct Shrunk {
 
 impl Shrinking {
     /// A region is rated at the scale of its whole frame.
-    pub fn new(area: Window, frame: Shape) -> Self {
-        Self { area, step: (frame.width.max(frame.height) as f64 / LONGER_SIDE as f64).max(1.0) }
+    pub fn for_focus(area: Window, frame: Shape) -> Self {
+        let step = (frame.width.max(frame.height) as f64 / LONGER_SIDE as f64).max(1.0);
+        Self { area, step: [step; 2], size: area.size().map(|len| ((len as f64 / step) as usize).max(1)) }
+    }
+
+    pub fn for_fingerprint(area: Window) -> Self {
+        Self { area, step: area.size().map(|len| len as f64 / SIDE as f64), size: [SIDE; 2] }
     }
 
     pub fn margin(self) -> usize {
-        (2.0 * self.step) as usize + 2
-    }
-
-    fn size(self) -> [usize; 2] {
-        self.area.size().map(|len| ((len as f64 / self.step) as usize).max(1))
+        (2.0 * self.step[0].max(self.step[1])) as usize + 2
     }
 
     /// Makes the pixels whose centres lie in the core, if there are any.
@@ -47,9 +51,9 @@ impl Shrinking {
         is_finite: bool,
     ) -> Result<Option<Shrunk>> {
         let core = core.relative_to(self.area.start);
-        let output_at = |axis: usize, edge: usize| match self.size()[axis] {
+        let output_at = |axis: usize, edge: usize| match self.size[axis] {
             len if edge == self.area.size()[axis] => len,
-            len => len.min((edge as f64 / self.step - 0.5).ceil() as usize),
+            len => len.min((edge as f64 / self.step[axis] - 0.5).ceil() as usize),
         };
         let made = Window {
             start: [0, 1].map(|axis| output_at(axis, core.start[axis])),
@@ -58,8 +62,7 @@ impl Shrinking {
         if made.pixels() == 0 {
             return Ok(None);
         }
-        let scaling =
-            Scaling { filter: FILTER, inputs: self.area.size(), start: [0.0; 2], step: [self.step; 2] };
+        let scaling = Scaling { filter: FILTER, inputs: self.area.size(), start: [0.0; 2], step: self.step };
         let seen = scaling.input_for(made);
         let backend = piece.backend;
         let shrunk = |buffer: &Buffer, is_finite: bool| {
@@ -81,18 +84,41 @@ impl Shrinking {
         Ok(Some(Shrunk { corner: made.start, planes }))
     }
 
-    pub fn focus(self, parts: &[Shrunk]) -> Result<Option<f64>> {
-        let Some(first) = parts.first() else { return Ok(None) };
-        let [width, height] = self.size();
-        let joined = |index: usize| {
-            if parts.len() == 1 {
-                return Ok(first.planes[index].clone());
-            }
-            let mut whole =
-                CpuBuffer::from(Image::zeroed(Shape { width, height, ..first.planes[index].shape() })?);
+    /// Returns the whole of the picture, and of its coverage if it has one.
+    fn joined(self, parts: &[Shrunk]) -> Result<Vec<Image>> {
+        let [first, _, ..] = parts else {
+            return Ok(parts.iter().flat_map(|only| only.planes.clone()).collect());
+        };
+        let [width, height] = self.size;
+        let plane = |(index, own): (usize, &Image)| {
+            let mut whole = CpuBuffer::from(Image::zeroed(Shape { width, height, ..own.shape() })?);
             parts.iter().try_for_each(|part| whole.paste(part.planes[index].view(), part.corner))?;
             whole.packed()
         };
-        Ok(focus::rate(&joined(0)?, (first.planes.len() > 1).then(|| joined(1)).transpose()?.as_ref()))
+        first.planes.iter().enumerate().map(plane).collect()
+    }
+
+    pub fn focus(self, parts: &[Shrunk]) -> Result<Option<f64>> {
+        let planes = self.joined(parts)?;
+        Ok(planes.first().and_then(|picture| focus::rate(picture, planes.get(1))))
+    }
+
+    pub fn fingerprint(self, parts: &[Shrunk]) -> Result<Option<Fingerprint>> {
+        let Some(picture) = self.joined(parts)?.into_iter().next() else { return Ok(None) };
+        let channels = picture.channels();
+        let white = picture.depth().full_scale();
+        let mut greys = Vec::new();
+        for y in 0..SIDE {
+            for pixel in picture.view().widened_row(y).chunks(channels.count()) {
+                let grey =
+                    if channels.has_colour() { luma([pixel[0], pixel[1], pixel[2]]) } else { pixel[0] };
+                // A copy with no alpha shows white there.
+                let opacity = if channels.has_alpha() { pixel[pixel.len() - 1] / white } else { 1.0 };
+                greys.push(
+                    Some(white + opacity * (grey - white)).filter(|grey| grey.is_finite()).unwrap_or(0.0),
+                );
+            }
+        }
+        Ok(Fingerprint::of(&greys, if picture.depth().is_float() { 0.0 } else { 0.5 }))
     }
 }

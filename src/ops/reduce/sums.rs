@@ -50,6 +50,7 @@ impl Statistics {
             count: sums.channels[0].pixels,
             sharpness: None,
             focus: None,
+            fingerprint: None,
             class: None,
             channels: channels.collect(),
         }

@@ -9,11 +9,13 @@ use crate::convolution::resample::ResizeFilter;
 use crate::device::Buffer;
 use crate::error::Result;
 use crate::image::codes::Handling;
+use crate::image::metadata::loss::Loss;
 use crate::image::metadata::video::SQUARE;
 use crate::image::transform::Transform;
 use crate::image::window::Window;
 use crate::image::{Depth, Shape};
 use crate::missing::{self, Finite};
+use crate::outcome::warning::Warning;
 use crate::region::parameters::Region;
 use crate::region::patch::Patch;
 use crate::region::placement::{Finding, Placement};
@@ -56,7 +58,7 @@ impl Operation for Resize {
     }
 
     fn run<'a>(&'a self, stage: Stage<'a>, mut frames: Frames<'a>) -> Result<Frames<'a>> {
-        if self.keeps_detail && self.fit == Fit::Cover {
+        if self.finds_its_frame() {
             let mut found = None;
             frames = stage.each_finding(frames, move |backend, frame| {
                 let framing = self.framing(frame.plan.effects[stage.index].input);
@@ -64,7 +66,11 @@ impl Operation for Resize {
                 Ok(Finding::Part(*found.insert(window)))
             });
         }
-        Ok(stage.each_average(frames, self.linear, |plane, context, finite| {
+        Ok(stage.each_average(frames, self.linear, move |plane, context, finite| {
+            if self.filter != ResizeFilter::Nearest && context.role.metadata.left_out.contains(&Loss::Palette)
+            {
+                stage.session.warn(Warning::PaletteMixed);
+            }
             *plane = self.resized(plane, context, finite.check(plane)?)?;
             Ok(())
         }))
@@ -73,6 +79,10 @@ impl Operation for Resize {
     fn deepest(&self) -> Option<Depth> {
         // Floats are taken to be linear light already.
         Some(if self.linear { Depth::U16 } else { Depth::F32 })
+    }
+
+    fn finds_its_frame(&self) -> bool {
+        self.keeps_detail && self.fit == Fit::Cover
     }
 
     fn takes_planes(&self) -> bool {
@@ -90,7 +100,7 @@ impl Operation for Resize {
     fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
         if self.backdrop.is_some() {
             return Err(NeedsWhole("a backdrop"));
-        } else if self.keeps_detail && self.fit == Fit::Cover {
+        } else if self.finds_its_frame() {
             return Err(NeedsWhole("finding the detail"));
         }
         let framing = self.framing(effect.input);

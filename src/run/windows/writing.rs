@@ -44,7 +44,7 @@ pub fn run(engine: &Engine, session: &Session, task: &Task, opened: &Opened, sin
     if is_small && !cut_into_chunks(&first, max_pixels).is_ok_and(|(cut, _)| !cut.is_heavy) {
         return Ok(false);
     }
-    session.outcome.borrow_mut().note_result(first.plan.output, first.plan.transform);
+    session.outcome.borrow_mut().note_result(first.plan.reframing());
     let fitter = FileWriter {
         session,
         origin: task.origin(opened),

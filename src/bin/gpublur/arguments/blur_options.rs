@@ -10,6 +10,7 @@ use super::common_options::Common;
 use super::region_options::RegionOptions;
 use super::usage::{of_option, usage};
 use super::values::{self, CombineName, EdgeName, KernelName};
+use crate::arguments::run_options::RunOptions;
 
 #[derive(Args)]
 pub struct BlurOptions {
@@ -65,7 +66,7 @@ pub struct BlurOptions {
 }
 
 impl BlurOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Blur> {
+    pub fn operation(&self, run: &RunOptions) -> Result<Blur> {
         let blur = match self.radius {
             [Length::Pixels(x), Length::Pixels(y)] => Blur::new(self.kernel.into(), x, y),
             [Length::Percent(x), Length::Percent(y)] => Blur::percent(self.kernel.into(), x, y),
@@ -89,7 +90,7 @@ impl BlurOptions {
             blur = blur.ramp([x1, y1], [x2, y2]).map_err(of_option("--ramp"))?;
         }
         if let Some(path) = &self.map {
-            blur = blur.map_files_within(path, self.region.copies_unlabelled(), max_pixels)?;
+            blur = blur.map_files_within(path, self.region.copies_unlabelled(), run.files.max_pixels)?;
         }
         if let Some(level) = self.focus {
             blur = blur.focus(level).map_err(of_option("--focus"))?;
@@ -97,7 +98,7 @@ impl BlurOptions {
         if let Some((color, opacity)) = self.tint {
             blur = blur.tint(color, opacity)?;
         }
-        if let Some(region) = self.region.region(max_pixels)? {
+        if let Some(region) = self.region.region(run)? {
             blur = blur.region(region);
         }
         Ok(blur)

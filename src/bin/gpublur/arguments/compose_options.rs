@@ -10,6 +10,7 @@ use super::common_options::Common;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS, Unlabelled};
 use super::usage::{of_option, usage};
 use super::values::{self, BlendName};
+use crate::arguments::run_options::RunOptions;
 
 #[derive(Args)]
 pub struct ConvertOptions {
@@ -18,7 +19,7 @@ pub struct ConvertOptions {
 }
 
 impl ConvertOptions {
-    pub fn operation(&self, _max_pixels: u64) -> Result<Convert> {
+    pub fn operation(&self, _run: &RunOptions) -> Result<Convert> {
         Ok(Convert::new())
     }
 }
@@ -35,8 +36,8 @@ pub struct CropOptions {
 }
 
 impl CropOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Crop> {
-        match (self.region.region(max_pixels)?, self.trim) {
+    pub fn operation(&self, run: &RunOptions) -> Result<Crop> {
+        match (self.region.region(run)?, self.trim) {
             (Some(region), false) => Ok(Crop::new(region)),
             (None, true) => Ok(Crop::trim()),
             (Some(_), true) => {
@@ -85,7 +86,7 @@ pub struct AdjustOptions {
 }
 
 impl AdjustOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Adjust> {
+    pub fn operation(&self, run: &RunOptions) -> Result<Adjust> {
         if self.levels.is_none()
             && self.brightness.or(self.contrast).or(self.saturation).is_none()
             && !self.grey
@@ -102,7 +103,7 @@ impl AdjustOptions {
         adjust = adjust.brightness(self.brightness.unwrap_or(1.0)).map_err(of_option("--brightness"))?;
         adjust = adjust.contrast(self.contrast.unwrap_or(1.0)).map_err(of_option("--contrast"))?;
         adjust = adjust.saturation(self.saturation.unwrap_or(1.0)).map_err(of_option("--saturation"))?;
-        Ok(self.region.region(max_pixels)?.into_iter().fold(adjust.grey(self.grey), Adjust::region))
+        Ok(self.region.region(run)?.into_iter().fold(adjust.grey(self.grey), Adjust::region))
     }
 }
 
@@ -141,11 +142,11 @@ pub struct OverlayOptions {
 }
 
 impl OverlayOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Overlay> {
+    pub fn operation(&self, run: &RunOptions) -> Result<Overlay> {
         let overlay = if self.image == Path::new("@input") {
             Overlay::of_input()
         } else {
-            Overlay::of_files(&self.image, self.unlabelled == Unlabelled::Copy, max_pixels)?
+            Overlay::of_files(&self.image, self.unlabelled == Unlabelled::Copy, run.files.max_pixels)?
         };
         let overlay = overlay.anchor(self.anchor).margin(self.margin)?.mode(self.mode.into());
         Ok(self
@@ -172,7 +173,7 @@ pub struct ShadowOptions {
 }
 
 impl ShadowOptions {
-    pub fn operation(&self, _max_pixels: u64) -> Result<Shadow> {
+    pub fn operation(&self, _run: &RunOptions) -> Result<Shadow> {
         let [x, y] = self.offset;
         let (color, opacity) = self.color;
         Ok(Shadow::new(self.radius)?.offset(x, y)?.color(color, opacity)?)

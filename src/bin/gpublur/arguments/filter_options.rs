@@ -8,6 +8,7 @@ use super::common_options::Common;
 use super::region_options::RegionOptions;
 use super::usage::{of_option, usage};
 use super::values::{self, CombineName, EdgeName, MorphOpName, MorphShapeName};
+use crate::arguments::run_options::RunOptions;
 
 fn whole_radius(text: &str) -> Result<usize, String> {
     text.trim().parse().map_err(|_| "it must be a whole number of pixels, from 0 up".into())
@@ -54,7 +55,7 @@ pub struct MedianOptions {
 }
 
 impl MedianOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Median> {
+    pub fn operation(&self, run: &RunOptions) -> Result<Median> {
         self.window.check("median")?;
         let mut median =
             Median::new(self.radius).map_err(of_option("--radius"))?.edge(self.window.edge.into());
@@ -62,7 +63,7 @@ impl MedianOptions {
         if let Some(combine) = self.window.combine {
             median = median.combine(combine.into());
         }
-        if let Some(region) = self.window.region.region(max_pixels)? {
+        if let Some(region) = self.window.region.region(run)? {
             median = median.region(region);
         }
         Ok(median)
@@ -87,14 +88,14 @@ pub struct MorphOptions {
 }
 
 impl MorphOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Morph> {
+    pub fn operation(&self, run: &RunOptions) -> Result<Morph> {
         self.window.check("morph")?;
         let mut morph = Morph::new(self.op.into(), self.radius).map_err(of_option("--radius"))?;
         morph = morph.shape(self.shape.into()).edge(self.window.edge.into());
         if let Some(combine) = self.window.combine {
             morph = morph.combine(combine.into());
         }
-        if let Some(region) = self.window.region.region(max_pixels)? {
+        if let Some(region) = self.window.region.region(run)? {
             morph = morph.region(region);
         }
         Ok(morph)
@@ -130,13 +131,13 @@ pub struct ThresholdOptions {
 }
 
 impl ThresholdOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Threshold> {
+    pub fn operation(&self, run: &RunOptions) -> Result<Threshold> {
         let mut threshold = self.level.clone().invert(self.region.invert).fill_holes(self.fill_holes);
         threshold = threshold.min_area(self.min_area.unwrap_or(0)).objects(self.objects);
         // Here `--invert` is about the level.
         let mut shapes = self.region.clone();
         shapes.invert = false;
-        if let Some(region) = shapes.region(max_pixels)? {
+        if let Some(region) = shapes.region(run)? {
             threshold = threshold.region(region);
         }
         Ok(threshold)

@@ -8,6 +8,7 @@ use super::common_options::Common;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS};
 use super::usage::{of_option, usage};
 use super::values;
+use crate::arguments::run_options::RunOptions;
 
 const FEATHER_HELP: &str = "\
 The width of the fade
@@ -46,10 +47,10 @@ pub struct MaskOptions {
 }
 
 impl MaskOptions {
-    pub fn operation(&self, max_pixels: u64) -> Result<Mask> {
+    pub fn operation(&self, run: &RunOptions) -> Result<Mask> {
         let mask = if let (Some([x, y]), Some(radius)) = (self.center, self.radius) {
             self.fading(Mask::circle(x, y, radius)?)?
-        } else if let Some(region) = self.region.region_or_rounded_image(max_pixels)? {
+        } else if let Some(region) = self.region.region_or_rounded_image(run)? {
             Mask::region(region)
         } else {
             return Err(usage(format!(

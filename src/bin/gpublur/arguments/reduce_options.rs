@@ -12,6 +12,7 @@ use super::region_options::RegionOptions;
 use super::statistic::Statistic;
 use super::usage::{of_option, usage};
 use super::values;
+use crate::arguments::run_options::RunOptions;
 
 /// A comparison such as `mean<40`.
 #[derive(Clone)]
@@ -56,7 +57,7 @@ pub struct ReduceOptions {
     /// Print CSV with a header, a row for each channel
     #[arg(long, group = "style")]
     pub csv: bool,
-    /// Print only these, for $(...): min, max, sum, mean, stddev, median, p99.5, sharpness, focus, class, area
+    /// Print only these, for $(...): min, max, sum, mean, stddev, median, p99.5, sharpness, focus, width, height, pixels, class, area
     #[arg(long, group = "style", value_delimiter = ',')]
     pub op: Vec<Statistic>,
     /// Print only the paths; with -0, for `xargs -0`
@@ -77,6 +78,11 @@ pub struct ReduceOptions {
     /// Print an entry for each class or object of --mask, or else of the image itself
     #[arg(long, conflicts_with = "plot")]
     pub per_class: bool,
+    /// Print the groups of pictures that are the same or nearly so, the largest first
+    ///
+    /// With --list, it prints all but the first of each group, which are the ones to remove.
+    #[arg(long, conflicts_with_all = ["csv", "op", "sort", "total", "per_class", "histogram", "plot"])]
+    pub duplicates: bool,
     /// Scale integer samples to run from 0 to 1
     #[arg(long)]
     pub normalize: bool,
@@ -130,15 +136,16 @@ impl ReduceOptions {
         Err(usage(problem))
     }
 
-    pub fn operation(&self, max_pixels: u64) -> Result<Reduce> {
+    pub fn operation(&self, run: &RunOptions) -> Result<Reduce> {
         self.check()?;
-        let prints_all = self.op.is_empty() && !self.list && !self.total;
+        let prints_all = self.op.is_empty() && !self.list && !self.total && !self.duplicates;
         let needs = |statistic| prints_all || self.named().any(|named| named == statistic);
         let mut reduce = Reduce::new()
             .skip_transparent(self.opaque)
             .histogram(self.histogram || self.plot.is_some())
             .sharpness(needs(Statistic::Sharpness))
             .focus(needs(Statistic::Focus))
+            .fingerprint(self.duplicates)
             .per_class(self.per_class);
         if let Some([low, high]) = self.range {
             reduce = reduce.histogram_across(low, high).map_err(of_option("--range"))?;
@@ -150,14 +157,14 @@ impl ReduceOptions {
         }
         let mut shapes = self.region.clone();
         if let Some(labels) = shapes.mask.take_if(|_| self.per_class) {
-            reduce = reduce.per_label_of_files(&labels, shapes.copies_unlabelled(), max_pixels)?;
+            reduce = reduce.per_label_of_files(&labels, shapes.copies_unlabelled(), run.files.max_pixels)?;
             for class in shapes.class.iter().filter(|_| shapes.boxes.is_empty()) {
                 let not_whole =
                     |_| usage(format!("--class: a mask's class is a whole number, not '{class}'"));
                 reduce = reduce.class(class.trim().parse().map_err(not_whole)?);
             }
         }
-        if let Some(region) = shapes.region(max_pixels)? {
+        if let Some(region) = shapes.region(run)? {
             reduce = reduce.region(region);
         }
         Ok(reduce)

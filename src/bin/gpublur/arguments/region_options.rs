@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gpublur::Coordinates;
 use gpublur::{Labels, Length, Region};
 
 use super::usage::{of_option, usage};
 use super::values;
+use crate::arguments::run_options::RunOptions;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Unlabelled {
@@ -16,14 +16,6 @@ pub enum Unlabelled {
     Fail,
     /// Take it to have nothing in it
     Copy,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum CoordinatesName {
-    /// The photo as a viewer shows it, turned upright
-    Displayed,
-    /// The pixels before EXIF rotation, as Pillow gives them
-    Stored,
 }
 
 #[derive(Args, Clone)]
@@ -56,6 +48,9 @@ pub struct RegionOptions {
     /// The COCO data set that names the images of a list of results
     #[arg(long, value_name = "FILE", requires = "boxes", hide_short_help = true)]
     images: Option<PathBuf>,
+    /// Take COCO's polygons and run lengths in place of its boxes
+    #[arg(long, requires = "boxes", hide_short_help = true)]
+    outlines: bool,
     /// Only the labels of these classes, by name or number
     ///
     /// With --mask and no --boxes, the classes are the palette indices or grey values to take.
@@ -64,9 +59,6 @@ pub struct RegionOptions {
     /// Drop the labels that score lower
     #[arg(long, value_name = "S", value_parser = values::number, requires = "boxes", hide_short_help = true)]
     min_score: Option<f64>,
-    /// Which pixels of a rotated photo the labels were made on [default: displayed]
-    #[arg(long, ignore_case = true, requires = "boxes", hide_short_help = true)]
-    coordinates: Option<CoordinatesName>,
     /// Also apply each frame's labels so many frames before and after [default: 1 in redact, else 0]
     #[arg(long, value_name = "N", requires = "boxes", hide_short_help = true)]
     hold: Option<usize>,
@@ -114,9 +106,9 @@ impl RegionOptions {
         self.has_shapes() || self.pad.is_some() || self.corners.is_some()
     }
 
-    pub fn region(&self, max_pixels: u64) -> Result<Option<Region>> {
+    pub fn region(&self, run: &RunOptions) -> Result<Option<Region>> {
         if self.has_shapes() {
-            self.build(max_pixels).map(Some)
+            self.build(run).map(Some)
         } else if self.has_more_than_an_edge() || self.feather.is_some() || self.invert {
             Err(usage(format!("--pad, --corners, --feather and --invert need a region: {SHAPE_OPTIONS}")))
         } else {
@@ -125,15 +117,15 @@ impl RegionOptions {
     }
 
     /// Like [`Self::region`], but `--corners` alone rounds the whole image.
-    pub fn region_or_rounded_image(&self, max_pixels: u64) -> Result<Option<Region>> {
+    pub fn region_or_rounded_image(&self, run: &RunOptions) -> Result<Option<Region>> {
         if self.has_shapes() {
-            return self.region(max_pixels);
+            return self.region(run);
         }
         let whole = Length::Percent(100.0);
-        self.corners.map(|_| Ok(self.build(max_pixels)?.rectangle(0.0, 0.0, whole, whole)?)).transpose()
+        self.corners.map(|_| Ok(self.build(run)?.rectangle(0.0, 0.0, whole, whole)?)).transpose()
     }
 
-    fn build(&self, max_pixels: u64) -> Result<Region> {
+    fn build(&self, run: &RunOptions) -> Result<Region> {
         let mut region = Region::new().invert(self.invert).copy_unlabelled(self.copies_unlabelled());
         region = region.pad(self.pad.unwrap_or_default())?.feather(self.feather.unwrap_or_default())?;
         if let Some(corners) = self.corners {
@@ -158,9 +150,10 @@ impl RegionOptions {
             };
             let classes =
                 self.class.iter().filter(|_| self.boxes.is_empty()).map(number).collect::<Result<_>>()?;
-            region = region.mask_files_within(path, classes, max_pixels)?;
+            region = region.mask_files_within(path, classes, run.files.max_pixels)?;
         }
-        let mut all_labels = self.boxes.iter().map(|path| self.labels(path)).collect::<Result<Vec<_>>>()?;
+        let mut all_labels =
+            self.boxes.iter().map(|path| self.labels(path, run)).collect::<Result<Vec<_>>>()?;
         for class in &self.class {
             Labels::class_in_any(&mut all_labels, class)
                 .map_err(|error| usage(format!("--class: in {}, {error}", self.boxes[0].display())))?;
@@ -168,16 +161,12 @@ impl RegionOptions {
         Ok(all_labels.into_iter().fold(region, Region::labels))
     }
 
-    fn labels(&self, path: &Path) -> Result<Labels> {
+    fn labels(&self, path: &Path, run: &RunOptions) -> Result<Labels> {
         if !path.exists() && values::lengths::<4>(&path.to_string_lossy()).is_ok() {
             return Err(usage("--boxes takes a file of labels; for one box, write --box"));
         }
-        let coordinates = match self.coordinates {
-            None => Coordinates::Unstated,
-            Some(CoordinatesName::Displayed) => Coordinates::Displayed,
-            Some(CoordinatesName::Stored) => Coordinates::Stored,
-        };
-        let labels = Labels::open_with(path, self.images.as_deref(), coordinates)?;
+        let open = if self.outlines { Labels::open_outlines } else { Labels::open_with };
+        let labels = open(path, self.images.as_deref(), run.folders.coordinates())?;
         let labels = labels.frame_step(self.frame_step.unwrap_or(1))?;
         self.min_score.into_iter().try_fold(labels, Labels::min_score).map_err(of_option("--min-score"))
     }

@@ -7,6 +7,7 @@ use gpublur::{Anchor, Length, Resize};
 use super::common_options::Common;
 use super::usage::{of_option, usage};
 use super::values::{self, FilterName, FitName};
+use crate::arguments::run_options::RunOptions;
 
 #[derive(Clone, Copy)]
 enum Part {
@@ -46,7 +47,7 @@ pub struct ResizeOptions {
 }
 
 impl ResizeOptions {
-    pub fn operation(&self, _max_pixels: u64) -> Result<Resize> {
+    pub fn operation(&self, _run: &RunOptions) -> Result<Resize> {
         self.at_size(0)
     }
 

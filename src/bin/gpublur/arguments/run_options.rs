@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gpublur::{Color, Device, FileOptions, Format};
+use gpublur::{Color, Coordinates, Device, FileOptions, Format};
 
 use super::usage::usage;
 use super::values::{self, ChromaName, CompressionName, DepthName, DeviceName, MetadataName};
@@ -166,9 +166,18 @@ pub struct FolderOptions {
     /// Also work on the videos in a folder; this needs ffmpeg
     #[arg(long, hide_short_help = true)]
     pub videos: bool,
-    /// Also copy a folder's labels and sidecars to the output. Past a redaction, only labels, class lists, splits and licences
+    /// Also copy a folder's other files, with its labels moved to fit. Past a redaction, only labels, class lists, splits and licences
     #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
     pub copy_other_files: bool,
+    /// A set's segmentation masks, which only follow their photos' geometry, by the nearest pixel
+    #[arg(long, value_name = "DIR", hide_short_help = true)]
+    pub class_masks: Vec<PathBuf>,
+    /// The class that a mask's padding gets
+    #[arg(long, value_name = "N", default_value_t = 255, hide_short_help = true)]
+    pub ignore_index: u16,
+    /// Which pixels of a rotated photo its labels were made on [default: displayed; stored for class masks]
+    #[arg(long, ignore_case = true, hide_short_help = true)]
+    coordinates: Option<CoordinatesName>,
     /// Skip the files that the same command has done, unless they or their labels have changed
     #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
     pub resume: bool,
@@ -181,6 +190,24 @@ pub struct FolderOptions {
     /// Write a JSON line for each file, with its status, its warnings and the frames that had no label
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     pub report: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CoordinatesName {
+    /// The photo as a viewer shows it, turned upright
+    Displayed,
+    /// The pixels before EXIF rotation, as Pillow gives them
+    Stored,
+}
+
+impl FolderOptions {
+    pub fn coordinates(&self) -> Coordinates {
+        match self.coordinates {
+            None => Coordinates::Unstated,
+            Some(CoordinatesName::Displayed) => Coordinates::Displayed,
+            Some(CoordinatesName::Stored) => Coordinates::Stored,
+        }
+    }
 }
 
 #[derive(Args, Clone, Copy)]

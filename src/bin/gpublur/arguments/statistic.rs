@@ -15,9 +15,12 @@ pub enum Statistic {
     Focus,
     Class,
     Area,
+    Width,
+    Height,
+    Pixels,
 }
 
-const NAMES: [(&str, Statistic); 10] = [
+const NAMES: [(&str, Statistic); 13] = [
     ("min", Statistic::Min),
     ("max", Statistic::Max),
     ("sum", Statistic::Sum),
@@ -28,12 +31,24 @@ const NAMES: [(&str, Statistic); 10] = [
     ("focus", Statistic::Focus),
     ("class", Statistic::Class),
     ("area", Statistic::Area),
+    ("width", Statistic::Width),
+    ("height", Statistic::Height),
+    ("pixels", Statistic::Pixels),
 ];
 
 impl Statistic {
     /// Whether it has one value for the image, and not one for each channel.
     pub fn is_of_image(self) -> bool {
-        matches!(self, Self::Sharpness | Self::Focus | Self::Class | Self::Area)
+        matches!(
+            self,
+            Self::Sharpness
+                | Self::Focus
+                | Self::Class
+                | Self::Area
+                | Self::Width
+                | Self::Height
+                | Self::Pixels
+        )
     }
 }
 

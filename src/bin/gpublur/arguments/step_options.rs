@@ -15,6 +15,7 @@ use super::region_options::{RegionOptions, SHAPE_OPTIONS};
 use super::resize_options::ResizeOptions;
 use super::usage::{of_option, usage};
 use super::values::{self, StyleName};
+use crate::arguments::run_options::RunOptions;
 
 #[derive(Subcommand)]
 pub enum StepCommand {
@@ -122,9 +123,9 @@ macro_rules! steps {
             }
 
             /// Reads any labels and masks, within the run's pixel limit.
-            pub fn step(&self, max_pixels: u64) -> Result<Step> {
+            pub fn step(&self, run: &RunOptions) -> Result<Step> {
                 match self {
-                    $(Self::$name(options) => Ok(options.operation(max_pixels)?.into()),)*
+                    $(Self::$name(options) => Ok(options.operation(run)?.into()),)*
                     Self::Voxelize(_) => Err(usage("voxelize reads a mesh, so it must be the first step")),
                 }
             }
@@ -154,11 +155,11 @@ pub struct SharpenOptions {
 }
 
 impl SharpenOptions {
-    fn operation(&self, max_pixels: u64) -> Result<Sharpen> {
+    fn operation(&self, run: &RunOptions) -> Result<Sharpen> {
         let sharpen = Sharpen::new(self.radius).map_err(of_option("--radius"))?;
         let sharpen = sharpen.amount(self.amount).map_err(of_option("--amount"))?;
         let mut sharpen = sharpen.threshold(self.threshold).map_err(of_option("--threshold"))?;
-        if let Some(region) = self.region.region(max_pixels)? {
+        if let Some(region) = self.region.region(run)? {
             sharpen = sharpen.region(region);
         }
         Ok(sharpen)
@@ -180,13 +181,13 @@ pub struct RedactOptions {
 }
 
 impl RedactOptions {
-    fn operation(&self, max_pixels: u64) -> Result<Redact> {
+    fn operation(&self, run: &RunOptions) -> Result<Redact> {
         if self.color.is_some() && !matches!(self.style, StyleName::Fill) {
             return Err(usage("--color is for --style fill"));
         }
         let region = self
             .region
-            .region(max_pixels)?
+            .region(run)?
             .ok_or_else(|| usage(format!("redact needs a region: {SHAPE_OPTIONS}")))?;
         Ok(self.color.into_iter().fold(Redact::new(region).style(self.style.into()), Redact::color))
     }
@@ -216,7 +217,7 @@ pub struct ParticlesOptions {
 }
 
 impl ParticlesOptions {
-    fn operation(&self, max_pixels: u64) -> Result<Particles> {
+    fn operation(&self, run: &RunOptions) -> Result<Particles> {
         let mut particles = Particles::new(self.frames)?.seed(self.seed);
         if let Some(fps) = self.fps {
             particles = particles.fps(fps)?;
@@ -227,7 +228,7 @@ impl ParticlesOptions {
         if let Some(wind) = self.wind {
             particles = particles.wind(wind)?;
         }
-        if let Some(region) = self.region.region(max_pixels)? {
+        if let Some(region) = self.region.region(run)? {
             particles = particles.region(region);
         }
         Ok(particles)

@@ -9,11 +9,12 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use gpublur::Worklist;
-use gpublur::{Batch, ErrorKind, FileReport, Status};
+use gpublur::{Batch, ErrorKind, FileReport, OtherFile, OtherStatus, Status};
 
 use super::device_start;
 use super::request::Request;
 use crate::arguments::flags::worded;
+use crate::arguments::run_options::Verbosity;
 use crate::arguments::usage::usage;
 use crate::printing::report_file::ReportFile;
 use crate::printing::summary::Tally;
@@ -55,7 +56,10 @@ fn batch_of(request: &Request, inputs: &[PathBuf], out_dir: Option<&Path>) -> Re
     let mut batch = Batch::new(inputs.iter().chain(listed.iter().flatten()))
         .options(request.files.clone())
         .resume(folders.resume)
-        .videos(folders.videos);
+        .videos(folders.videos)
+        .ignore_index(folders.ignore_index)
+        .coordinates(folders.coordinates());
+    batch = folders.class_masks.iter().fold(batch, Batch::class_masks);
     let pattern = out_dir.filter(|name| folders.out_dir.is_none() && gpublur::files::is_pattern(name));
     batch = match pattern {
         _ if folders.in_place => batch.in_place(),
@@ -87,41 +91,36 @@ fn dry_run(work: &Worklist) -> Result<bool> {
             Err(error) => console::error(worded(&error.message())),
         }
     }
-    work.copies().iter().try_for_each(|copy| console::list_work(&copy.from, Some(&copy.to)))?;
-    Ok(all_pass)
+    for copy in work.copies().iter().filter(|copy| copy.from != copy.to) {
+        console::list_work(&copy.from, Some(&copy.to))?;
+    }
+    let faults = work.check_labels();
+    faults.iter().for_each(|error| console::error(worded(&error.message())));
+    Ok(all_pass && faults.is_empty())
 }
 
-fn copy_other_files(request: &Request, work: &Worklist, tally: &mut Tally) {
-    let verbosity = request.run.verbosity;
-    for file in work.copies() {
-        match work.copy(file) {
-            Ok(true) => tally.copied += 1,
-            Ok(false) => {
-                tally.left += 1;
-                let risk =
-                    "it may hold a picture or a GPS position, and is no label, class list, split or licence";
-                verbosity.say(format_args!("warning: {}: not copied, since {risk}", file.from.display()));
-            }
-            Err(error) => {
-                tally.not_copied += 1;
-                console::error(worded(&error.message()));
-            }
+fn tell_of_other_file(file: &OtherFile, status: &OtherStatus, verbosity: Verbosity) {
+    match status {
+        OtherStatus::Withheld => {
+            let risk =
+                "it may hold a picture or a GPS position, and is no label, class list, split or licence";
+            verbosity.say(format_args!("warning: {}: not copied, since {risk}", file.from.display()));
         }
+        OtherStatus::Failed(error) => console::error(worded(&error.message())),
+        _ => {}
     }
-    let is_renamed =
-        |file: &FileReport| file.output.as_ref().is_some_and(|own| own.extension() != file.input.extension());
-    let change = if request.pipeline.moves_pixels() {
-        Some("resized or cropped")
-    } else if request.pipeline.has_labels_for_stored_pixels() {
-        Some("turned upright where they were rotated")
-    } else {
-        work.files().iter().any(is_renamed).then_some("given another extension")
-    };
-    if let Some(change) = change.filter(|_| tally.copied > 0) {
-        verbosity.say(format_args!(
-            "warning: the images were {change}, but any labels among the copied files are as they were"
-        ));
-    }
+}
+
+/// Returns a folder of labels that lies beside an input, and so outside what a run may change.
+fn labels_outside(inputs: &[PathBuf]) -> Option<PathBuf> {
+    let real: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+    let sets = real.iter().flat_map(|input| input.ancestors().take(2)).filter(|own| own.is_dir());
+    let sets = sets.filter(|own| ["images", "JPEGImages"].iter().any(|name| own.ends_with(name)));
+    let beside = sets
+        .flat_map(|images| ["labels", "annotations", "Annotations"].map(|name| images.with_file_name(name)));
+    beside
+        .filter(|labels| labels.is_dir())
+        .find(|labels| !real.iter().any(|input| labels.starts_with(input) || input.starts_with(labels)))
 }
 
 pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<bool> {
@@ -141,6 +140,15 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
     let work =
         batch.plan_several(&[std::slice::from_ref(&request.pipeline), &request.other_sizes].concat())?;
     let files = work.files();
+    if folders.in_place
+        && request.pipeline.moves_pixels()
+        && let Some(labels) = labels_outside(inputs)
+    {
+        let labels = labels.display();
+        verbosity.say(format_args!(
+            "warning: {labels} is not among the inputs, so its labels do not follow the pictures"
+        ));
+    }
     // An empty list is what `find` gives when nothing is new, so only a folder must hold something.
     if let Some(folder) = inputs.first().filter(|_| work.found_nothing()) {
         match work.skipped_videos() {
@@ -184,11 +192,11 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         if trouble.borrow().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     bar.finish_and_clear();
-    result?;
-    note(report.into_inner().put_in_order().map_err(Into::into));
-    if trouble.borrow().is_none() {
-        copy_other_files(request, &work, &mut tally);
+    for (file, status) in work.copies().iter().zip(result?) {
+        tell_of_other_file(file, &status, verbosity);
+        tally.add_other(&status);
     }
+    note(report.into_inner().put_in_order().map_err(Into::into));
     match trouble.take().map_or_else(|| request.finish(engine), Err) {
         // That ends the run quietly, but must not pass for success while outputs are missing.
         Err(error) if console::is_closed_pipe(&error) => {

@@ -33,6 +33,9 @@ pub fn run(commands: &[StepCommand]) -> Result<bool> {
         Form::Drawing(_) | Form::One(..) if !request.other_sizes.is_empty() => {
             Err(usage("several sizes need an input, and an output such as '{stem}-{width}.{ext}'"))
         }
+        Form::Drawing(_) | Form::One(..) if !run.folders.class_masks.is_empty() => {
+            Err(usage("--class-masks is for a folder of photos"))
+        }
         Form::Drawing(mask) => single::draw(&mut request, mask, commands).map(|()| true),
         Form::One(input, output) => single::run(&mut request, input, output).map(|()| true),
         Form::Many(..) if request.voxelize.is_some() => {

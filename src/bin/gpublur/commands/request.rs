@@ -40,7 +40,7 @@ impl<'a> Request<'a> {
         let mut steps = Vec::new();
         let mut reporters = Vec::new();
         for command in commands_of_steps {
-            steps.push(command.step(run.files.max_pixels)?);
+            steps.push(command.step(run)?);
             match command {
                 StepCommand::Reduce(reduce) => reporters.push(Reporter::new(reduce, run)),
                 StepCommand::Mask(mask) if mask.size.is_some() => {

@@ -40,7 +40,7 @@ pub fn run(request: &mut Request, input: &Path, output: Option<&Path>) -> Result
 
 pub fn draw(request: &mut Request, options: &MaskOptions, commands: &[StepCommand]) -> Result<()> {
     let run = request.run;
-    let mask = options.operation(request.run.files.max_pixels)?;
+    let mask = options.operation(request.run)?;
     let [width, height] = options.canvas()?;
     if (width as u64).saturating_mul(height as u64) > run.files.max_pixels {
         return Err(usage(format!(

@@ -77,6 +77,9 @@ impl Figures {
             }
             Statistic::Class => json!(self.statistics.class.map(|class| class.value)),
             Statistic::Area => json!(self.area()),
+            Statistic::Width => json!(self.size.map(|[width, _]| width)),
+            Statistic::Height => json!(self.size.map(|[_, height]| height)),
+            Statistic::Pixels => json!(self.size.map(|[width, height]| width * height)),
             Statistic::Sharpness => json!(self.statistics.sharpness),
             Statistic::Focus => json!(self.statistics.focus),
         }

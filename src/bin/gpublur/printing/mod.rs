@@ -1,6 +1,7 @@
 //! Everything that the commands print or log.
 
 pub mod console;
+mod duplicates;
 mod figures;
 mod plot;
 pub mod progress;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use gpublur::{FileOptions, FileReport, Statistics};
 
 use super::console::printable;
+use super::duplicates::Duplicates;
 use super::figures::Figures;
 use super::{plot, styles, total};
 use crate::arguments::paths::is_same_file;
@@ -28,6 +29,7 @@ pub struct Reporter<'a> {
     held: Vec<(f64, PathBuf, Figures)>,
     /// The pooled figures of each class, or of everything.
     totals: BTreeMap<Option<i64>, Figures>,
+    duplicates: Duplicates,
 }
 
 impl<'a> Reporter<'a> {
@@ -40,6 +42,7 @@ impl<'a> Reporter<'a> {
             last_printed: None,
             held: Vec::new(),
             totals: BTreeMap::new(),
+            duplicates: Duplicates::default(),
         }
     }
 
@@ -103,7 +106,9 @@ impl<'a> Reporter<'a> {
             return Ok(());
         }
         let class = figures.statistics.class.map(|class| class.value);
-        if let Some(pooled) = self.totals.get_mut(&class) {
+        if options.duplicates {
+            self.duplicates.add(path, figures.statistics);
+        } else if let Some(pooled) = self.totals.get_mut(&class) {
             total::add(pooled, figures, path)?;
         } else if options.total {
             figures.statistics.frame = None;
@@ -119,7 +124,9 @@ impl<'a> Reporter<'a> {
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        if self.options.total {
+        if self.options.duplicates {
+            return self.print_duplicates();
+        } else if self.options.total {
             if self.totals.is_empty() {
                 bail!("--total: there is no image to pool");
             }
@@ -132,6 +139,24 @@ impl<'a> Reporter<'a> {
         let mut held = std::mem::take(&mut self.held);
         held.sort_by(|(a, ..), (b, ..)| a.total_cmp(b));
         held.iter().try_for_each(|(_, path, figures)| self.print(path, figures))
+    }
+
+    fn print_duplicates(&mut self) -> Result<()> {
+        let mut duplicates = std::mem::take(&mut self.duplicates);
+        let mut text = Vec::new();
+        for group in duplicates.groups() {
+            if self.options.json {
+                let paths: Vec<_> = group.iter().map(|path| path.to_string_lossy()).collect();
+                writeln!(text, "{}", serde_json::json!({ "paths": paths }))?;
+                continue;
+            } else if !self.options.list && !text.is_empty() {
+                text.push(if self.run.folders.null { 0 } else { b'\n' });
+            }
+            for path in &group[usize::from(self.options.list)..] {
+                text.extend(self.listed(path)?);
+            }
+        }
+        io::stdout().write_all(&text).context("standard output: cannot write")
     }
 
     fn print(&mut self, path: &Path, figures: &Figures) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The line that closes a run over many files.
 
-use gpublur::Status;
+use gpublur::{OtherStatus, Status};
 
 #[derive(Default)]
 pub struct Tally {
@@ -17,10 +17,13 @@ pub struct Tally {
     /// The number of images that have labels and were not among the inputs.
     unmatched: usize,
     first_unmatched: String,
-    /// The other files: those copied, those left on purpose, and those that failed.
-    pub copied: usize,
-    pub left: usize,
-    pub not_copied: usize,
+    /// The other files: those copied as they were, those rewritten, those withheld, and those that failed.
+    copied: usize,
+    rewritten: usize,
+    withheld: usize,
+    failed_others: usize,
+    /// The shapes that lay wholly outside their pictures.
+    dropped: usize,
 }
 
 impl Tally {
@@ -42,19 +45,38 @@ impl Tally {
         }
     }
 
+    pub fn add_other(&mut self, status: &OtherStatus) {
+        match status {
+            OtherStatus::Rewritten { dropped } => {
+                self.rewritten += 1;
+                self.dropped += dropped;
+                self.skipped -= usize::from(self.is_in_place);
+            }
+            OtherStatus::Withheld => self.withheld += 1,
+            OtherStatus::Failed(_) => self.failed_others += 1,
+            _ => self.copied += usize::from(!self.is_in_place),
+        }
+    }
+
     pub fn files(&self) -> usize {
         self.done + self.failed + self.kept + self.up_to_date
     }
 
     pub fn all_passed(&self) -> bool {
-        self.failed + self.not_copied == 0
+        self.failed + self.failed_others == 0
     }
 
     /// Whether anything happened but that every file was done.
     pub fn is_noteworthy(&self) -> bool {
         self.done == 0
             || self.done < self.files()
-            || self.skipped + self.unlabelled + self.unmatched + self.left + self.not_copied > 0
+            || self.skipped
+                + self.unlabelled
+                + self.unmatched
+                + self.withheld
+                + self.failed_others
+                + self.dropped
+                > 0
     }
 
     pub fn summary(&self, seconds: f64) -> String {
@@ -73,7 +95,18 @@ impl Tally {
             (self.skipped_videos, "skipped for want of --videos"),
             (self.unmatched, &unmatched),
             (self.copied, "other files copied"),
-            (self.left + self.not_copied, "not copied"),
+            (
+                self.rewritten,
+                if self.rewritten == 1 { "label file rewritten" } else { "label files rewritten" },
+            ),
+            (
+                self.dropped,
+                if self.dropped == 1 { "shape dropped as outside" } else { "shapes dropped as outside" },
+            ),
+            (
+                self.withheld + self.failed_others,
+                if self.is_in_place { "not rewritten" } else { "not copied" },
+            ),
         ];
         let rest: String = rest
             .iter()
