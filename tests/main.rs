@@ -3,6 +3,7 @@
 
 #[macro_use]
 mod support;
+mod data_sets;
 
 mod blur;
 mod blur_paths;

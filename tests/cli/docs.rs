@@ -26,7 +26,9 @@ fn scripts() -> impl Iterator<Item = String> {
 /// With every file that the examples name.
 fn run(script: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    ["in.jpg", "photos/a.jpg", "photos/b.jpg"].iter().for_each(|name| sandbox.write(name, SAMPLE));
+    ["in.jpg", "photos/a.jpg", "photos/b.jpg", "coco/a.jpg"]
+        .iter()
+        .for_each(|name| sandbox.write(name, SAMPLE));
     ["labels/a.txt", "labels/b.txt"].iter().for_each(|name| sandbox.write(name, "0 0.3 0.3 0.3 0.4 0.9\n"));
     ["logo.png", "lock-icon.png", "shot.png", "cells.png", "scan.png"]
         .iter()
@@ -35,6 +37,8 @@ fn run(script: &str) -> Sandbox {
     sandbox.write("part.stl", binary_stl(&cuboid([0.0; 3], [3.0, 2.0, 1.0])));
     sandbox.write("stack.tif", stack_of(&vec![Picture::noise([20, 20], Channels::Grey, Depth::U16, 1); 4]));
     sandbox.write("dem.tif", stack_of(&[Picture::noise([20, 20], Channels::Grey, Depth::U16, 1)]));
+    sandbox.write("coco/b.png", sandbox.read("in.png"));
+    sandbox.write("coco/masks/b.png", sandbox.read("in.png"));
     let settings = "export SLURM_ARRAY_TASK_ID=0 SLURM_ARRAY_TASK_COUNT=1 HOME=$PWD";
     let ran = sandbox.shell(&format!(
         "set -e -o pipefail; PATH={}:$PATH; {settings}\n{script}",

@@ -1,6 +1,7 @@
 //! Tests through other programs and libraries. They are ignored unless asked for, and `.ci/run` installs what they need.
 
 mod avif;
+mod coco;
 mod heif;
 mod in_place;
 mod maps;
