@@ -180,13 +180,14 @@ impl<'a> List<'a> {
             }
             ListInput::Array(view) => Source::Array(view),
         };
-        let task = Task::new(source, pipeline.clone(), self.options);
+        let mut task = Task::new(source, pipeline.clone(), self.options);
+        task.detect(self.engine)?;
         let (opened, plan) = task.open()?;
         self.options.only_frame(opened.source_frames).map_err(|error| task.blame(error))?;
         if plan.frames != Some(1) && matches!(self.output, ListOutput::Stack(_)) {
             return Err(Error::usage("a batch holds one frame of each image"));
         }
-        let bytes = lane_bytes(opened.header, &plan);
+        let bytes = lane_bytes(opened.header, &plan).filter(|_| task.detected.is_none());
         drop(opened);
         Ok((task, bytes))
     }

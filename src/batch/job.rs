@@ -56,14 +56,15 @@ impl<'a> Job<'a> {
     }
 
     /// With no target, it only measures.
-    pub fn run(self, engine: &Engine, mut target: Option<Target<'a>>) -> Result<Outcome> {
-        self.prepare(target.as_mut())?;
+    pub fn run(mut self, engine: &Engine, mut target: Option<Target<'a>>) -> Result<Outcome> {
+        self.prepare(engine, target.as_mut())?;
         let outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
         self.conclude(outcome, target.as_ref())
     }
 
     /// Does what must come before its task runs.
-    pub fn prepare(&self, target: Option<&mut Target<'a>>) -> Result<()> {
+    pub fn prepare(&mut self, engine: &Engine, target: Option<&mut Target<'a>>) -> Result<()> {
+        self.task.detect(engine)?;
         let Some(target) = target else { return Ok(()) };
         target.input = self.input.map(Into::into);
         // The copies go first, so that a kill cannot leave one beside an image that counts as done.

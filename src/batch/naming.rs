@@ -60,9 +60,9 @@ fn size_of_result(found: &Found, pipeline: &Pipeline, options: &FileOptions) -> 
     }
     let job = Job::new(Source::of_path(&found.path, options)?, Some(found.subject()), pipeline, options)?;
     let plan = job.task.open()?.1;
-    if plan.effects.iter().any(|effect| effect.is_provisional) {
+    if pipeline.crops_to_detections() || plan.effects.iter().any(|effect| effect.is_provisional) {
         return Err(Error::usage(
-            "the size of a trimmed picture is not known in time to be part of its name",
+            "the size of a trimmed picture, or of a crop to what is detected, is not known in time to be part of its name",
         ));
     }
     Ok([plan.output.width, plan.output.height])

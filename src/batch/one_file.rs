@@ -140,7 +140,8 @@ fn run_one(
     let input = source.path();
     // A lone picture's statistics have no frame number, so for those the end of a pipe is always waited for.
     let is_live = output.is_some_and(atomic::is_pipe) && !pipeline.measures();
-    let source = || source.open(&FileOptions { is_live, ..options.clone() });
+    let source =
+        || source.open(&FileOptions { is_live, is_read_twice: pipeline.detects(), ..options.clone() });
     let options = &options.with_environment()?;
     let protected = &Protected::of(pipeline);
     let target =

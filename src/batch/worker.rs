@@ -197,6 +197,7 @@ impl<'a> Shared<'a> {
         let written = file.output.as_ref().and(self.options.format);
         is_on_own_gpu(self.engine)
             && self.pipelines.len() == 1
+            && !self.pipelines[0].detects()
             && self.options.codecs != Some(Codecs::Cpu)
             && source.input().and_then(|input| input.format).is_some_and(has_gpu_codec)
             && written.is_none_or(has_gpu_codec)
@@ -206,7 +207,7 @@ impl<'a> Shared<'a> {
     fn run(&self, files: Vec<Ready<'a>>) -> Statuses {
         let mut statuses = Vec::new();
         let mut prepared = Vec::new();
-        for ready in files {
+        for mut ready in files {
             let file = &self.files[ready.index];
             let mut target = file.output.as_deref().map(|path| Target {
                 format: ready.job.task.options.format,
@@ -216,7 +217,7 @@ impl<'a> Shared<'a> {
                 original: file.original.clone(),
                 ..Target::in_folder(path, self.options)
             });
-            match contain_panic(|| ready.job.prepare(target.as_mut())) {
+            match contain_panic(|| ready.job.prepare(self.engine, target.as_mut())) {
                 Ok(()) => prepared.push((ready, target)),
                 Err(error) => statuses.push((ready.index, self.failure(file, error))),
             }

@@ -128,6 +128,8 @@ pub struct FileOptions {
     pub(crate) chroma: Option<Chroma>,
     /// Whether the output is a pipe whose reader may be waiting for each frame.
     pub(crate) is_live: bool,
+    /// Whether the input is read twice, so that frames from a pipe must be kept.
+    pub(crate) is_read_twice: bool,
     /// Whether each stage waits for the GPU, so that its time is its own.
     pub(crate) waits_for_stages: bool,
     pub(crate) codecs: Option<Codecs>,
@@ -157,6 +159,7 @@ impl Default for FileOptions {
             is_progressive: false,
             chroma: None,
             is_live: false,
+            is_read_twice: false,
             waits_for_stages: false,
             codecs: None,
         }

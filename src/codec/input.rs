@@ -83,6 +83,22 @@ impl<'a> Opening<'a> {
         Ok(Self { path, head: read_head(&mut file)?, file: Some(file), is_pipe })
     }
 
+    /// Reads all of a pipe into a file that has no name.
+    pub fn spooled(self) -> Result<File> {
+        let keep = || {
+            let mut spool = tempfile::tempfile()?;
+            io::copy(&mut self.into_reader(), &mut spool).map(|_| spool)
+        };
+        keep().map_err(|error| Error::io("keep it in a temporary file", &error))
+    }
+
+    /// Reads such a file from its start, as if it were still the pipe.
+    pub fn of_spool(path: &'a Path, spool: &File) -> Result<Self> {
+        let mut file = spool.try_clone().map_err(cannot_read)?;
+        io::Seek::rewind(&mut file).map_err(cannot_read)?;
+        Ok(Self { path, head: read_head(&mut file)?, file: Some(file), is_pipe: true })
+    }
+
     /// A pipe has no name, so only the format that was `asked` for can suggest one that has no signature.
     pub fn format(&self, asked: Option<Format>) -> Result<Format> {
         sniff(&self.head, if is_standard_stream(self.path) { asked } else { Format::of_path(self.path) })

@@ -46,6 +46,11 @@ pub fn suits_the_gpu(file: &[u8]) -> bool {
     crate::codec::jpeg::is_whole_scan(file)
 }
 
+/// Says which ONNX Runtime and which model for faces were found, on a line each, or how to get them.
+pub fn detection() -> String {
+    crate::detect::detector::describe()
+}
+
 /// Says which libheif was found, and what it can do.
 pub fn libheif() -> String {
     crate::codec::heif::describe()

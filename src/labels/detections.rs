@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::label::{Label, LabelSet, class_name};
+use super::label::{Label, LabelSet, class_letters, class_name};
 use super::matching::Survey;
 use super::reading;
 use crate::error::{Error, Result};
@@ -129,14 +129,10 @@ impl Labels {
         Ok(())
     }
 
-    /// Returns the set's names for a class. People write `number plate`, `number-plate` and `NumberPlate` alike.
+    /// Returns the set's names for a class.
     fn spellings_of(&self, class: &str) -> BTreeSet<String> {
-        let letters = |name: &str| match name.parse::<f64>() {
-            Ok(_) => name.to_owned(),
-            Err(_) => name.replace(|letter: char| !letter.is_alphanumeric() && !"+#".contains(letter), ""),
-        };
-        let wanted = letters(&class_name(class));
-        self.set.classes.iter().flatten().filter(|name| letters(name) == wanted).cloned().collect()
+        let wanted = class_letters(class);
+        self.set.classes.iter().flatten().filter(|name| class_letters(name) == wanted).cloned().collect()
     }
 
     /// Says that the detector saw one frame in every `step`, and numbered only those, as Ultralytics does with

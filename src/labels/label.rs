@@ -329,6 +329,15 @@ pub fn class_name(text: &str) -> String {
     text.trim().parse::<f64>().map_or_else(|_| plain(), |number| number.to_string())
 }
 
+/// Returns what counts of a class's name. People write `number plate`, `number-plate` and `NumberPlate` alike.
+pub fn class_letters(text: &str) -> String {
+    let name = class_name(text);
+    if name.parse::<f64>().is_ok() {
+        return name;
+    }
+    name.replace(|letter: char| !letter.is_alphanumeric() && !"+#".contains(letter), "")
+}
+
 /// Returns the number of a frame, which the file counts from `first`.
 pub fn frame_number(number: f64, first: u32) -> Parsed<u32> {
     if number.fract() == 0.0 && (f64::from(first)..f64::from(EVERY_FRAME)).contains(&number) {

@@ -1,5 +1,6 @@
 //! What a run gives back.
 
+pub mod detection;
 pub mod fingerprint;
 pub mod statistics;
 pub mod warning;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::image::Image;
 use crate::image::reframing::Reframing;
+use detection::Detection;
 use statistics::Statistics;
 use warning::Warning;
 
@@ -34,6 +36,8 @@ pub struct Outcome {
     pub shapes: usize,
     /// The stretches of a sequence's frames, counted from 0, that its labels say nothing of.
     pub unlabelled_frames: Vec<Range<usize>>,
+    /// What its detectors found, if it has any.
+    pub detections: Option<Vec<Detection>>,
     /// The numbers of the frames that were read, which is none for a still.
     pub(crate) frames: Range<usize>,
     pub(crate) timings: Vec<(Cow<'static, str>, Duration)>,
@@ -48,6 +52,11 @@ impl Outcome {
     /// for the GPU, so their work there counts towards the stage that next needs a result.
     pub fn timings(&self) -> impl Iterator<Item = (&str, Duration)> {
         self.timings.iter().map(|(stage, time)| (&**stage, *time))
+    }
+
+    /// The input's width and height, as it is displayed.
+    pub fn input_size(&self) -> [usize; 2] {
+        self.reframing.source
     }
 
     /// Adds to the stage's time, which is summed over the frames.

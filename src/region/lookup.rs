@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::annotations::Annotations;
+use crate::device::{Backend, Buffer};
 use crate::error::Result;
+use crate::outcome::detection::Detection;
 use crate::outcome::warning::Warning;
 
 /// An input, as labels and masks name it.
@@ -74,6 +76,11 @@ pub(crate) struct LookupNotes {
     pub warnings: Vec<Warning>,
     /// Whether the file has no entry, and was let through.
     pub unlabelled: bool,
+}
+
+/// Finds shapes in a frame's own pixels.
+pub(crate) trait Finder: fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
+    fn search(&self, backend: &Backend, frame: &Buffer) -> Result<Vec<Detection>>;
 }
 
 /// Shapes or masks that differ from file to file.

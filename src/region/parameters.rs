@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::annotations::{Annotations, Figure};
 use super::length::Length;
-use super::lookup::{Lookup, LookupNotes, SourceFile, Subject};
+use super::lookup::{Finder, Lookup, LookupNotes, SourceFile, Subject};
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::Image;
+use crate::outcome::detection::Detection;
 use crate::outcome::warning::Warning;
 
 /// A part of an image: the union of shapes, masks and a detector's labels.
@@ -34,6 +35,9 @@ pub struct Region {
     /// They are looked up before a task is sent to another process.
     #[serde(skip)]
     pub(crate) lookups: Vec<Arc<dyn Lookup>>,
+    /// They too have done their work by then.
+    #[serde(skip)]
+    pub(crate) finders: Vec<Arc<dyn Finder>>,
     pub(crate) copies_unlabelled: bool,
     /// Set once an input has turned out to have no labels, and is to pass through as it is.
     pub(crate) is_let_through: bool,
@@ -152,6 +156,29 @@ impl Region {
         Self { copies_unlabelled, ..self }
     }
 
+    /// Adds what its finders have found in the input. They must be in the order of their frames.
+    pub(crate) fn add_found(&mut self, detections: &[Detection]) {
+        for of_frame in detections.chunk_by(|a, b| a.frame == b.frame) {
+            let figures =
+                of_frame.iter().map(|own| (Figure::Box(own.bounds.map(Length::Pixels)), None)).collect();
+            let frame = of_frame[0].frame;
+            self.annotations.push(Annotations {
+                figures,
+                frame,
+                belong_to_input: true,
+                ..Annotations::default()
+            });
+        }
+        self.annotations.sort_by_key(|annotations| annotations.frame);
+    }
+
+    /// Whether it has no shape and no mask, so far.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.annotations
+            .iter()
+            .all(|annotations| annotations.figures.is_empty() && annotations.mask.is_none())
+    }
+
     fn with(mut self, figure: Figure) -> Self {
         self.annotations.push(Annotations { figures: vec![(figure, None)], ..Annotations::default() });
         self
@@ -225,12 +252,7 @@ impl Region {
         }
         notes.unlabelled |= is_unlabelled;
         // The file is to pass through as it is, and the rest of nothing would be everything.
-        if is_unlabelled
-            && self
-                .annotations
-                .iter()
-                .all(|annotations| annotations.figures.is_empty() && annotations.mask.is_none())
-        {
+        if is_unlabelled && self.finders.is_empty() && self.is_empty() {
             self.invert = false;
             self.is_let_through = true;
         }

@@ -33,6 +33,7 @@ use std::time::Instant;
 impl Engine {
     /// Runs a task in a helper, on the GPU or on the CPU: the first of those that can do it.
     pub(crate) fn execute(&self, task: &Task, sink: Sink) -> Result<Outcome> {
+        assert!(!task.pipeline.detects(), "a region would miss what its detector has yet to find");
         if let Sink::File(format, _) | Sink::Numbered(format, _) = sink {
             fit::check_depth(format, &task.options)?;
         }
@@ -40,7 +41,12 @@ impl Engine {
             Some(result) => result,
             None => self.execute_here(task, sink, None),
         });
-        result.map_err(|error| task.blame(error))
+        let mut outcome = result.map_err(|error| task.blame(error))?;
+        if let Some((detections, time)) = &task.detected {
+            outcome.detections = Some(detections.clone());
+            outcome.timings.insert(0, ("decode and detect".into(), *time));
+        }
+        Ok(outcome)
     }
 
     /// Runs a task in this process. As a `lane` of a batch it has that batch's stream, and does not fall back.

@@ -93,6 +93,8 @@ impl Engine {
 
     fn run_in_memory(&self, source: Source, pipeline: &Pipeline, sink: Sink) -> Result<Outcome> {
         // The pixel limit guards against files, and these images are the caller's own.
-        self.execute(&Task::new(source, pipeline.clone(), &FileOptions::new().max_pixels(u64::MAX)), sink)
+        let mut task = Task::new(source, pipeline.clone(), &FileOptions::new().max_pixels(u64::MAX));
+        task.detect(self)?;
+        self.execute(&task, sink)
     }
 }

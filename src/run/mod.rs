@@ -3,6 +3,7 @@
 pub mod backlog;
 pub mod chain;
 pub mod delegate;
+mod detecting;
 pub mod engine;
 pub mod executor;
 pub mod finishing;

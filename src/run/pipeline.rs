@@ -76,7 +76,31 @@ impl Pipeline {
 
     /// Whether it must see a picture's pixels to know where they go.
     pub(crate) fn finds_its_frame(&self) -> bool {
-        self.operations().into_iter().any(Operation::finds_its_frame)
+        self.operations().into_iter().any(Operation::finds_its_frame) || self.crops_to_detections()
+    }
+
+    /// Whether it has a region with a [`Detector`](crate::Detector).
+    pub fn detects(&self) -> bool {
+        self.regions().any(|region| !region.finders.is_empty())
+    }
+
+    pub(crate) fn crops_to_detections(&self) -> bool {
+        let cropping = self
+            .steps
+            .iter()
+            .filter(|step| matches!(step, Step::Crop(_) | Step::Mask(Mask { crop: true, .. })));
+        cropping.flat_map(|step| step.operation().regions()).any(|region| !region.finders.is_empty())
+    }
+
+    /// Returns what stands for it in a plan until its detectors have run.
+    pub(crate) fn before_detection(&self) -> Self {
+        let mut guess = self.clone();
+        for region in guess.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut()) {
+            if !region.finders.is_empty() {
+                *region = Region { is_let_through: true, ..Region::new() };
+            }
+        }
+        guess
     }
 
     /// Whether all that it does is to resize or to crop.
@@ -120,7 +144,9 @@ impl Pipeline {
 
     /// Returns the most that any step does with the samples.
     pub(crate) fn handling(&self) -> Handling {
-        self.operations().into_iter().map(Operation::handling).fold(Handling::Moves, Handling::max)
+        // A detector must see colours, and not a palette's indices.
+        let least = if self.detects() { Handling::Computes } else { Handling::Moves };
+        self.operations().into_iter().map(Operation::handling).fold(least, Handling::max)
     }
 
     pub(crate) fn measures(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Where frames come from: an image or an array in memory, a file, a stream, a drawn mask or a mesh.
 
+use std::fs::File;
 use std::path::Path;
 use std::time::Instant;
 
@@ -94,34 +95,62 @@ enum Ahead<'a> {
 impl Source {
     /// Opens whatever a path names: an image, a video, joined pictures on a pipe, or numbered files.
     pub fn of_path(path: &Path, options: &FileOptions) -> Result<Self> {
+        Self::of_path_or_spool(path, None, options).map_err(|error| error.about(input::name(path)))
+    }
+
+    fn of_path_or_spool(path: &Path, mut spool: Option<File>, options: &FileOptions) -> Result<Self> {
+        if let Some(mut stream) = video::open_numbered(path, options)? {
+            stream.origin = Some((path.into(), None));
+            return Ok(Self::Stream(stream));
+        }
+        let mut opening =
+            spool.as_ref().map_or_else(|| Opening::of(path), |spool| Opening::of_spool(path, spool))?;
+        if opening.is_pipe && options.is_read_twice && spool.is_none() {
+            opening = Opening::of_spool(path, spool.insert(opening.spooled()?))?;
+        }
+        let can_rewind = !opening.is_pipe || spool.is_some();
+        let mut source = Self::of_opening(opening, options)?;
+        if let Self::Stream(stream) = &mut source {
+            stream.origin = can_rewind.then(|| (path.into(), spool));
+        }
+        Ok(source)
+    }
+
+    fn of_opening(opening: Opening, options: &FileOptions) -> Result<Self> {
+        let path = opening.path;
         let name = input::name(path);
         let max_pixels = options.max_pixels;
-        let open = || {
-            if let Some(stream) = video::open_numbered(path, options)? {
-                return Ok(Self::Stream(stream));
+        let is_mjpeg = path
+            .extension()
+            .is_some_and(|own| own.as_encoded_bytes().to_ascii_lowercase().starts_with(b"mj"));
+        match opening.format(options.format)? {
+            Format::Y4m => video::open_y4m(name, opening.into_reader(), max_pixels).map(Self::Stream),
+            format if format.is_video() && opening.is_pipe => Err(Error::unsupported(format!(
+                "{format} cannot be read from a pipe; name its file, or pipe it as y4m"
+            ))),
+            format if format.is_video() || opening.is_image_sequence() => {
+                video::open_file(path, format, max_pixels).map(Self::Stream)
             }
-            let opening = Opening::of(path)?;
-            let is_mjpeg = path
-                .extension()
-                .is_some_and(|own| own.as_encoded_bytes().to_ascii_lowercase().starts_with(b"mj"));
-            match opening.format(options.format)? {
-                Format::Y4m => video::open_y4m(name, opening.into_reader(), max_pixels).map(Self::Stream),
-                format if format.is_video() && opening.is_pipe => Err(Error::unsupported(format!(
-                    "{format} cannot be read from a pipe; name its file, or pipe it as y4m"
-                ))),
-                format if format.is_video() || opening.is_image_sequence() => {
-                    video::open_file(path, format, max_pixels).map(Self::Stream)
-                }
-                format if format.can_be_joined() && (opening.is_pipe || is_mjpeg) => {
-                    Ok(match video::open_joined(name, format, opening.into_reader(), options)? {
-                        Joined::Still(input) => Self::File(input),
-                        Joined::Stream(stream) => Self::Stream(stream),
-                    })
-                }
-                format => opening.whole(Some(format)).map(Self::File),
+            format if format.can_be_joined() && (opening.is_pipe || is_mjpeg) => {
+                Ok(match video::open_joined(name, format, opening.into_reader(), options)? {
+                    Joined::Still(input) => Self::File(input),
+                    Joined::Stream(stream) => Self::Stream(stream),
+                })
             }
-        };
-        open().map_err(|error| error.about(name))
+            format => opening.whole(Some(format)).map(Self::File),
+        }
+    }
+
+    /// Makes it ready to be read again.
+    pub fn rewind(&mut self, options: &FileOptions) -> Result<()> {
+        let Self::Stream(stream) = self else { return Ok(()) };
+        let (path, spool) =
+            stream.origin.take().ok_or_else(|| Error::unsupported("this pipe cannot be read twice"))?;
+        // Its reader may not have come to the end, and shares the spool's position.
+        while spool.is_some() && options.frame.is_some() && stream.next().is_ok_and(|frame| frame.is_some()) {
+        }
+        *self = Self::of_path_or_spool(&path, spool, options)?;
+        Ok(())
     }
 
     pub fn input(&self) -> Option<&InputFile> {

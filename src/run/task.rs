@@ -1,6 +1,7 @@
 //! A source and the pipeline that it is to go through.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use super::pipeline::Pipeline;
 use super::sink::{Origin, Sink};
@@ -15,6 +16,7 @@ use crate::image::Shape;
 use crate::image::metadata::Metadata;
 use crate::message::{Setting, message};
 use crate::ops::Step;
+use crate::outcome::detection::Detection;
 use crate::region::placement::Placement;
 use crate::step::plan::Plan;
 
@@ -25,6 +27,8 @@ pub struct Task {
     pub options: FileOptions,
     /// Set if other tasks have the same source.
     pub shared: Option<SharedFrame>,
+    /// What its detectors have found, and the time that they took.
+    pub detected: Option<(Vec<Detection>, Duration)>,
     /// It is for the shape in the source's header.
     route: OnceLock<Route>,
 }
@@ -34,7 +38,20 @@ impl Task {
         if let Some(depth) = options.depth {
             pipeline.round_to(depth);
         }
-        Self { source, pipeline, options: options.clone(), shared: None, route: OnceLock::new() }
+        Self {
+            source,
+            pipeline,
+            options: options.clone(),
+            shared: None,
+            detected: None,
+            route: OnceLock::new(),
+        }
+    }
+
+    /// Returns the pipeline that it had.
+    pub fn replace_pipeline(&mut self, pipeline: Pipeline) -> Pipeline {
+        self.route.take();
+        std::mem::replace(&mut self.pipeline, pipeline)
     }
 
     /// Reads the source's header and makes the plan, which finds most of what can be wrong.
@@ -45,11 +62,12 @@ impl Task {
             self.pipeline.check()?;
             let source = opened.placing()(opened.header.shape, 0);
             let max_pixels = self.options.max_pixels;
-            let plan_within = |limit| {
-                Plan::new(&self.pipeline.operations(), source, opened.header.frames, limit).map(Arc::new)
-            };
+            let undetected = self.pipeline.detects().then(|| self.pipeline.before_detection());
+            let pipeline = undetected.as_ref().unwrap_or(&self.pipeline);
+            let plan_within =
+                |limit| Plan::new(&pipeline.operations(), source, opened.header.frames, limit).map(Arc::new);
             let route = match opened.pages() {
-                Some((_, page)) => route::choose(page, &self.pipeline.steps, max_pixels, &plan_within),
+                Some((_, page)) => route::choose(page, &pipeline.steps, max_pixels, &plan_within),
                 None => plan_within(max_pixels).map(|plan| Route { plan, windowed: None }),
             };
             _ = self.route.set(route.map_err(|error| self.blame(error))?);

@@ -31,6 +31,8 @@ pub struct FrameStream {
     pub expected: Option<usize>,
     /// The number that its first frame's file has.
     pub first_number: usize,
+    /// The path that it was opened by, and for a pipe the file that keeps its bytes, if it can be read again.
+    pub origin: Option<(PathBuf, Option<std::fs::File>)>,
     frames: Mutex<(Option<Decoded>, Receiver<NextFrame>)>,
 }
 
@@ -67,6 +69,7 @@ impl FrameStream {
             total: None,
             expected: None,
             first_number: 0,
+            origin: None,
             frames: Mutex::new((Some(first), receiver)),
         })
     }

@@ -14,6 +14,9 @@ pub static HAS_SHARED_GPU: AtomicBool = AtomicBool::new(false);
 
 /// Must run before any other thread exists.
 pub fn prepare() {
+    // Some builds of ONNX Runtime would otherwise send usage data to their maker.
+    // SAFETY: there is no other thread yet to read the environment.
+    unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
     #[cfg(unix)]
     // SAFETY: ignoring a signal installs no code. A write past the size limit then fails, like any other.
     unsafe {

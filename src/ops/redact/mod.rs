@@ -35,7 +35,7 @@ pub enum RedactStyle {
     /// One opaque colour. Nothing of what was there is left.
     #[default]
     Fill,
-    /// Eight squares along each shape's longer side. Text under them can be recovered.
+    /// A few [squares](Redact::cells) along each shape's longer side. Text under them can be recovered.
     Pixelate,
     /// A blur as wide as one such square. Text under it can be recovered.
     Blur,
@@ -58,12 +58,15 @@ pub struct Redact {
     pub(crate) region: Region,
     pub(crate) style: RedactStyle,
     pub(crate) color: Color,
+    pub(crate) cells: usize,
 }
 
 impl Redact {
     /// Fills the region with black. If nothing was added to it, there is nothing to hide.
     pub fn new(region: Region) -> Self {
         Self {
+            // The rest of an image is a scene, not one face.
+            cells: if region.invert { 32 } else { 4 },
             region: Region { hold: region.hold.or(Some(1)), ..region },
             style: RedactStyle::Fill,
             color: Color::rgb(0, 0, 0),
@@ -80,6 +83,18 @@ impl Redact {
     #[must_use]
     pub fn color(self, color: Color) -> Self {
         Self { color, ..self }
+    }
+
+    /// Sets the number of squares along each shape's longer side, which is also how many times that side is a blur's σ.
+    /// Fewer hide more. It is 4 by default, and 32 across the rest of an image.
+    ///
+    /// # Errors
+    /// If it is 0.
+    pub fn cells(self, cells: usize) -> Result<Self> {
+        if cells == 0 {
+            return Err(Error::usage("there must be 1 cell or more"));
+        }
+        Ok(Self { cells, ..self })
     }
 
     pub(crate) const EXAMPLES: &[OwnExample<Self>] = &[
@@ -142,8 +157,7 @@ impl Redact {
 
     /// Returns the side of a square, or σ, for a shape whose longer side is this long.
     pub(crate) fn grain(&self, longer_side: usize) -> usize {
-        // The rest of an image is a scene, not one face.
-        longer_side.div_ceil(if self.region.invert { 32 } else { 8 }).max(2)
+        longer_side.div_ceil(self.cells.max(1)).max(2)
     }
 }
 

@@ -158,7 +158,7 @@ impl ReduceOptions {
         let mut shapes = self.region.clone();
         if let Some(labels) = shapes.mask.take_if(|_| self.per_class) {
             reduce = reduce.per_label_of_files(&labels, shapes.copies_unlabelled(), run.files.max_pixels)?;
-            for class in shapes.class.iter().filter(|_| shapes.boxes.is_empty()) {
+            for class in shapes.mask_classes() {
                 let not_whole =
                     |_| usage(format!("--class: a mask's class is a whole number, not '{class}'"));
                 reduce = reduce.class(class.trim().parse().map_err(not_whole)?);

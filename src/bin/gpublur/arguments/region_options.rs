@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use gpublur::{Labels, Length, Region};
+use gpublur::{Detector, Labels, Length, Region};
 
 use super::usage::{of_option, usage};
 use super::values;
@@ -20,7 +20,8 @@ pub enum Unlabelled {
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Region (all shapes together; numbers in pixels or %)")]
-#[command(group(clap::ArgGroup::new("labels").args(["boxes", "mask"]).multiple(true)))]
+#[command(group(clap::ArgGroup::new("labels").args(["boxes", "mask", "detect"]).multiple(true)))]
+#[command(group(clap::ArgGroup::new("scored").args(["boxes", "detect"]).multiple(true)))]
 pub struct RegionOptions {
     /// A box, by its top left corner and its size
     #[arg(long = "box", value_name = "X,Y,W,H", value_parser = values::lengths::<4>, allow_hyphen_values = true)]
@@ -40,6 +41,14 @@ pub struct RegionOptions {
     /// inputs by name.
     #[arg(long, value_name = "PATH")]
     pub mask: Option<PathBuf>,
+    /// What a model finds in the input: faces, or the path of a YuNet or Ultralytics .onnx file
+    ///
+    /// It needs ONNX Runtime, and `gpublur devices` says what was found. No detector finds every face.
+    #[arg(long, value_name = "MODEL")]
+    pub detect: Vec<PathBuf>,
+    /// Look only for faces of so many pixels or more, which is quicker [default: 16]
+    #[arg(long, value_name = "N", value_parser = values::number, requires = "detect", hide_short_help = true)]
+    min_face: Option<f64>,
     /// A detector's labels: a file, a folder, or - for standard input
     ///
     /// The labels can be YOLO, an Ultralytics data.yaml, COCO, Pascal VOC, LabelMe, CVAT, MOT or CSV.
@@ -56,11 +65,11 @@ pub struct RegionOptions {
     /// With --mask and no --boxes, the classes are the palette indices or grey values to take.
     #[arg(long, value_name = "CLASS", value_delimiter = ',', requires = "labels", hide_short_help = true)]
     pub class: Vec<String>,
-    /// Drop the labels that score lower
-    #[arg(long, value_name = "S", value_parser = values::number, requires = "boxes", hide_short_help = true)]
+    /// Drop the labels that score lower [default: none; with --detect, 0.4 to 0.6 for faces and otherwise 0.25]
+    #[arg(long, value_name = "S", value_parser = values::number, requires = "scored", hide_short_help = true)]
     min_score: Option<f64>,
     /// Also apply each frame's labels so many frames before and after [default: 1 in redact, else 0]
-    #[arg(long, value_name = "N", requires = "boxes", hide_short_help = true)]
+    #[arg(long, value_name = "N", requires = "scored", hide_short_help = true)]
     hold: Option<usize>,
     /// The detector saw one frame in every N and numbered only those, as with Ultralytics' vid_stride
     #[arg(long, value_name = "N", requires = "boxes", value_parser = clap::value_parser!(u32).range(1..), hide_short_help = true)]
@@ -89,16 +98,21 @@ pub struct RegionOptions {
     pub invert: bool,
 }
 
-pub const SHAPE_OPTIONS: &str = "--box, --ellipse, --circle, --polygon, --mask or --boxes";
+pub const SHAPE_OPTIONS: &str = "--box, --ellipse, --circle, --polygon, --mask, --boxes or --detect";
 
 impl RegionOptions {
     pub fn copies_unlabelled(&self) -> bool {
         self.unlabelled == Unlabelled::Copy
     }
 
+    /// Returns the classes that are a mask's values, and not names in labels or in a model.
+    pub fn mask_classes(&self) -> &[String] {
+        if self.boxes.is_empty() && self.detect.is_empty() { &self.class } else { &[] }
+    }
+
     fn has_shapes(&self) -> bool {
         let shapes = self.rectangles.len() + self.ellipse.len() + self.circle.len() + self.polygon.len();
-        shapes + self.boxes.len() > 0 || self.mask.is_some()
+        shapes + self.boxes.len() + self.detect.len() > 0 || self.mask.is_some()
     }
 
     /// Whether there is any option but `--feather` and `--invert`.
@@ -148,17 +162,51 @@ impl RegionOptions {
                     ))
                 })
             };
-            let classes =
-                self.class.iter().filter(|_| self.boxes.is_empty()).map(number).collect::<Result<_>>()?;
+            let classes = self.mask_classes().iter().map(number).collect::<Result<_>>()?;
             region = region.mask_files_within(path, classes, run.files.max_pixels)?;
         }
         let mut all_labels =
             self.boxes.iter().map(|path| self.labels(path, run)).collect::<Result<Vec<_>>>()?;
+        let mut detectors =
+            self.detect.iter().map(|model| self.detector(model)).collect::<Result<Vec<_>>>()?;
         for class in &self.class {
+            // A model that lacks every class keeps all its own, which hides more and not less.
+            let narrow = |own: &mut Detector| own.clone().class(class).map(|narrowed| *own = narrowed);
+            let results: Vec<_> = detectors.iter_mut().map(narrow).collect();
+            if results.iter().any(Result::is_ok) {
+                _ = Labels::class_in_any(&mut all_labels, class);
+                continue;
+            } else if let Some(Err(error)) = results.into_iter().next().filter(|_| all_labels.is_empty()) {
+                return Err(of_option("--class")(error));
+            }
             Labels::class_in_any(&mut all_labels, class)
                 .map_err(|error| usage(format!("--class: in {}, {error}", self.boxes[0].display())))?;
         }
-        Ok(all_labels.into_iter().fold(region, Region::labels))
+        Ok(all_labels.into_iter().fold(detectors.into_iter().fold(region, Region::detect), Region::labels))
+    }
+
+    fn detector(&self, model: &Path) -> Result<Detector> {
+        let mut detector = match model.to_str() {
+            Some("faces" | "face") => Detector::faces()?,
+            _ if model.extension().is_none() && !model.is_file() => {
+                return Err(usage(format!(
+                    "--detect takes `faces` or an .onnx file, not '{}'",
+                    model.display()
+                )));
+            }
+            _ => Detector::open(model)?,
+        };
+        detector = self
+            .min_score
+            .into_iter()
+            .try_fold(detector, Detector::min_score)
+            .map_err(of_option("--min-score"))?;
+        detector = self
+            .min_face
+            .into_iter()
+            .try_fold(detector, Detector::min_face)
+            .map_err(of_option("--min-face"))?;
+        Ok(detector.tight(self.pad.is_some()))
     }
 
     fn labels(&self, path: &Path, run: &RunOptions) -> Result<Labels> {

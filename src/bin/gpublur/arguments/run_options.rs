@@ -187,6 +187,9 @@ pub struct FolderOptions {
     /// List the work and what would fail, and do none of it
     #[arg(long, hide_short_help = true)]
     pub dry_run: bool,
+    /// Write what --detect finds as a table, which you can correct and give to --boxes
+    #[arg(long, value_name = "FILE.csv", conflicts_with = "resume", hide_short_help = true)]
+    pub save_boxes: Option<PathBuf>,
     /// Write a JSON line for each file, with its status, its warnings and the frames that had no label
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     pub report: Option<PathBuf>,

@@ -171,6 +171,9 @@ pub struct RedactOptions {
     /// What takes the region's place; only a fill is safe for text
     #[arg(long, default_value = "fill", ignore_case = true)]
     style: StyleName,
+    /// The squares along each shape's longer side, for pixelate and blur; fewer hide more [default: 4]
+    #[arg(long, value_name = "N")]
+    cells: Option<usize>,
     /// The colour of a fill [default: black]
     #[arg(long, alias = "colour", value_name = "COLOR")]
     color: Option<Color>,
@@ -184,12 +187,15 @@ impl RedactOptions {
     fn operation(&self, run: &RunOptions) -> Result<Redact> {
         if self.color.is_some() && !matches!(self.style, StyleName::Fill) {
             return Err(usage("--color is for --style fill"));
+        } else if self.cells.is_some() && matches!(self.style, StyleName::Fill) {
+            return Err(usage("--cells is for --style pixelate or blur"));
         }
         let region = self
             .region
             .region(run)?
             .ok_or_else(|| usage(format!("redact needs a region: {SHAPE_OPTIONS}")))?;
-        Ok(self.color.into_iter().fold(Redact::new(region).style(self.style.into()), Redact::color))
+        let redact = self.color.into_iter().fold(Redact::new(region).style(self.style.into()), Redact::color);
+        self.cells.into_iter().try_fold(redact, Redact::cells).map_err(of_option("--cells"))
     }
 }
 

@@ -15,6 +15,7 @@ pub fn run(options: &DevicesOptions) -> Result<()> {
     if !only_helpers {
         writeln!(out, "CPU: {}", diagnostics::cpu(&Engine::new(Device::Cpu)))?;
         writeln!(out, "HEIC and AVIF: {}", diagnostics::libheif())?;
+        writeln!(out, "Detection:\n  {}", diagnostics::detection())?;
     }
     for helper in device_start::list_helpers(options.stop) {
         writeln!(out, "{}: {helper}", if options.stop { "Stopped" } else { "Helper" })?;

@@ -182,7 +182,10 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         tally.add(&file.status);
         match file.status {
             Status::Done(outcome)
-                if verbosity.verbose || !outcome.warnings.is_empty() || !outcome.statistics.is_empty() =>
+                if verbosity.verbose
+                    || !outcome.warnings.is_empty()
+                    || !outcome.statistics.is_empty()
+                    || outcome.detections.is_some() =>
             {
                 note(bar.suspend(|| request.deliver(&file.input, outcome)));
             }

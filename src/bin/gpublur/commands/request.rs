@@ -12,6 +12,7 @@ use crate::arguments::paths::{is_same_file, is_standard_output};
 use crate::arguments::run_options::RunOptions;
 use crate::arguments::step_options::StepCommand;
 use crate::arguments::usage::usage;
+use crate::printing::saved_boxes::SavedBoxes;
 use crate::printing::statistics::Reporter;
 
 pub struct Request<'a> {
@@ -24,6 +25,7 @@ pub struct Request<'a> {
     pub reporters: Vec<Reporter<'a>>,
     pub files: FileOptions,
     pub run: &'a RunOptions,
+    saved_boxes: Option<SavedBoxes<'a>>,
     /// The warnings that have been given, of those that are given once a run.
     said: HashSet<Message>,
 }
@@ -70,20 +72,29 @@ impl<'a> Request<'a> {
             .settings(background)?
             .wait_for_stages(run.verbosity.verbose)
             .palette_indices(counts_indices);
-        Ok(Self { voxelize, pipeline, other_sizes, reporters, files, run, said: HashSet::new() })
+        let table = run.folders.save_boxes.as_deref();
+        if table.is_some() && !pipeline.detects() {
+            return Err(usage("--save-boxes needs --detect"));
+        }
+        let saved_boxes = table.map(|path| SavedBoxes::new(path, run.files.no_clobber)).transpose()?;
+        Ok(Self { voxelize, pipeline, other_sizes, reporters, files, run, saved_boxes, said: HashSet::new() })
     }
 
     /// Each file, and standard output, takes one thing only.
     pub fn check_outputs(&self, image: Option<&Path>) -> Result<()> {
         let plots = self.reporters.iter().filter_map(Reporter::plot);
-        let outputs: Vec<&Path> =
-            image.into_iter().chain(self.run.folders.report.as_deref()).chain(plots).collect();
+        let outputs: Vec<&Path> = image
+            .into_iter()
+            .chain(self.run.folders.report.as_deref())
+            .chain(self.run.folders.save_boxes.as_deref())
+            .chain(plots)
+            .collect();
         let repeats = |index: usize| outputs[..index].iter().any(|other| is_same_file(other, outputs[index]));
         if let Some(shared) =
             (0..outputs.len()).find(|&index| repeats(index) && !is_standard_output(outputs[index]))
         {
             return Err(usage(format!(
-                "{}: OUT, --report and --plot each need a file of their own",
+                "{}: OUT, --report, --save-boxes and --plot each need a file of their own",
                 outputs[shared].display()
             )));
         }
@@ -103,6 +114,7 @@ impl<'a> Request<'a> {
             .warnings
             .retain(|warning| !warning.is_about_settings() || self.said.insert(warning.message()));
         self.run.verbosity.tell(path, &outcome);
+        self.saved_boxes.iter_mut().try_for_each(|table| table.add(path, &outcome))?;
         outcome
             .statistics
             .into_iter()
@@ -113,6 +125,7 @@ impl<'a> Request<'a> {
         if self.run.verbosity.verbose {
             self.run.verbosity.say(format_args!("device: {}", engine.describe()?));
         }
+        self.saved_boxes.take().map_or(Ok(()), SavedBoxes::finish)?;
         self.reporters.iter_mut().try_for_each(Reporter::finish)
     }
 }

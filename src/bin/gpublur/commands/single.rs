@@ -97,6 +97,9 @@ fn run_source(
     let outcome = result?;
     let device = if outcome.on_gpu { "GPU" } else { "CPU" };
     let [width, height] = outcome.size;
+    if outcome.detections.as_ref().is_some_and(Vec::is_empty) {
+        run.verbosity.say(format_args!("warning: {}: nothing was detected", subject.display()));
+    }
     request.deliver(subject, outcome)?;
     request.finish(engine)?;
     // Nobody named the default mask, so it is always mentioned.

@@ -6,6 +6,7 @@ mod figures;
 mod plot;
 pub mod progress;
 pub mod report_file;
+pub mod saved_boxes;
 pub mod statistics;
 mod styles;
 pub mod summary;

@@ -95,9 +95,7 @@ pub fn json(path: &str, figures: &Figures, histogram: bool) -> String {
 
 pub fn csv(path: &str, figures: &Figures, with_header: bool) -> Result<String> {
     // A spreadsheet would run these as formulas. With `./` in front it is text, and the same file.
-    let is_formula = path != "-"
-        && (path.trim_start().starts_with(['=', '+', '-', '@']) || path.starts_with(['\t', '\r']));
-    let path = if is_formula { format!("./{path}") } else { path.to_owned() };
+    let path = inert_path(path);
     let mut writer = csv::Writer::from_writer(Vec::new());
     if with_header {
         let of_class = CLASS_COLUMNS.into_iter().filter(|_| figures.statistics.class.is_some());
@@ -216,4 +214,13 @@ fn bar_chart(bins: &[u64]) -> String {
     let tallest = counts.iter().copied().max().unwrap_or(0).max(1);
     let bars: String = counts.iter().map(|count| BARS[(count * 8).div_ceil(tallest) as usize]).collect();
     format!("|{bars}|")
+}
+
+/// Returns a path that a spreadsheet will not run as a formula.
+pub fn inert_path(path: &str) -> String {
+    if is_formula(path) { format!("./{path}") } else { path.to_owned() }
+}
+
+pub fn is_formula(cell: &str) -> bool {
+    cell != "-" && (cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']))
 }

@@ -8,6 +8,7 @@ pub struct Tally {
     done: usize,
     shapes: usize,
     unlabelled: usize,
+    undetected: usize,
     up_to_date: usize,
     kept: usize,
     failed: usize,
@@ -37,6 +38,7 @@ impl Tally {
             Status::Done(outcome) => {
                 self.done += 1;
                 self.shapes += outcome.shapes;
+                self.undetected += usize::from(outcome.detections.as_ref().is_some_and(Vec::is_empty));
                 self.unlabelled += usize::from(outcome.unlabelled);
             }
             Status::Failed(_) => self.failed += 1,
@@ -70,6 +72,7 @@ impl Tally {
     pub fn is_noteworthy(&self) -> bool {
         self.done == 0
             || self.done < self.files()
+            || self.undetected > 0
             || self.skipped
                 + self.unlabelled
                 + self.unmatched
@@ -84,6 +87,7 @@ impl Tally {
             format!("named by the labels but not among the inputs (such as {})", self.first_unmatched);
         let rest = [
             (self.unlabelled, "of them with no labels"),
+            (self.undetected, "of them with nothing detected"),
             (self.shapes, if self.shapes == 1 { "shape applied" } else { "shapes applied" }),
             (self.failed, "failed"),
             (

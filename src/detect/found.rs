@@ -1,0 +1,39 @@
+//! A model's boxes, and the choice among those that overlap.
+
+#[derive(Clone, Copy, Debug)]
+pub struct Found {
+    /// Its left, top, right and bottom.
+    pub sides: [f32; 4],
+    pub score: f32,
+    pub class: usize,
+}
+
+impl Found {
+    pub fn of_centre([x, y, width, height]: [f32; 4], score: f32, class: usize) -> Self {
+        Self { sides: [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0], score, class }
+    }
+
+    pub fn size(&self) -> [f32; 2] {
+        [0, 1].map(|axis| self.sides[axis + 2] - self.sides[axis])
+    }
+
+    /// Returns the intersection over the union, which is 0 for two classes.
+    pub fn overlap(&self, other: &Self) -> f32 {
+        let along = |axis: usize| {
+            self.sides[axis + 2].min(other.sides[axis + 2]) - self.sides[axis].max(other.sides[axis])
+        };
+        let shared = along(0).max(0.0) * along(1).max(0.0);
+        let area = |own: &Self| own.size()[0] * own.size()[1];
+        if self.class == other.class { shared / (area(self) + area(other) - shared) } else { 0.0 }
+    }
+}
+
+/// Adds the candidates, the best first, but for each that overlaps one which is kept by more than this.
+pub fn add_distinct(kept: &mut Vec<Found>, mut candidates: Vec<Found>, most_overlap: f32) {
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+    for candidate in candidates {
+        if !kept.iter().any(|own| own.overlap(&candidate) > most_overlap) {
+            kept.push(candidate);
+        }
+    }
+}

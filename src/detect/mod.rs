@@ -1,0 +1,10 @@
+//! Finds faces, or what a user's own model finds, through ONNX Runtime.
+
+pub mod detector;
+mod found;
+mod locating;
+mod model;
+mod picture;
+pub mod runtime;
+mod tiles;
+pub mod tracking;

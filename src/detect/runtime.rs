@@ -1,0 +1,75 @@
+//! Finds and loads ONNX Runtime, which nothing but a detector needs.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+
+use crate::error::{Error, Result};
+
+const LIBRARY: &str = "libonnxruntime.so";
+
+/// Returns the path of the library, which is loaded once. `package` is the folder of PyPI's, if the caller knows it.
+pub fn load(package: Option<&Path>) -> Result<PathBuf> {
+    static LOADED: Mutex<Option<PathBuf>> = Mutex::new(None);
+    let mut loaded = LOADED.lock().unwrap();
+    if let Some(path) = &*loaded {
+        return Ok(path.clone());
+    }
+    let start = |path: &PathBuf| {
+        ort::init_from(path).map(|builder| builder.with_name("gpublur").with_telemetry(false).commit())
+    };
+    let path = match env::var_os("GPUBLUR_ONNXRUNTIME").map(PathBuf::from) {
+        Some(named) => start(&named)
+            .map(|_| named)
+            .map_err(|cause| missing(&format!("GPUBLUR_ONNXRUNTIME is no use: {cause}"))),
+        None => candidates(package).find(|path| start(path).is_ok()).ok_or_else(|| missing("none was found")),
+    };
+    Ok(loaded.insert(path?).clone())
+}
+
+fn missing(cause: &str) -> Error {
+    Error::unsupported(format!(
+        "detection needs ONNX Runtime 1.17 or later, and {cause}; get it with: pip install onnxruntime"
+    ))
+}
+
+/// Returns the entries of a folder whose names start this way, the last in order first.
+pub fn entries(folder: &Path, start: &str) -> Vec<PathBuf> {
+    let all = folder.read_dir().into_iter().flatten().flatten();
+    let mut found: Vec<PathBuf> = all
+        .filter(|own| own.file_name().to_string_lossy().starts_with(start))
+        .map(|own| own.path())
+        .collect();
+    found.sort_by(|a, b| b.cmp(a));
+    found
+}
+
+/// The environment that the command was installed in comes first, and the system's copy last.
+fn candidates(package: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    let in_package = |package: PathBuf| entries(&package.join("capi"), LIBRARY);
+    let own = env::current_exe().ok().and_then(|command| Some(command.parent()?.parent()?.into()));
+    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let in_environment = move |prefix: PathBuf| {
+        let pythons = entries(&prefix.join("lib"), "python3").into_iter();
+        let from_pypi = pythons.flat_map(move |python| in_package(python.join("site-packages/onnxruntime")));
+        from_pypi.chain(entries(&prefix.join("lib"), LIBRARY))
+    };
+    let of_system = [format!("{LIBRARY}.1"), LIBRARY.into()].map(PathBuf::from);
+    let versioned =
+        || entries(&Path::new("/usr/lib").join(format!("{}-linux-gnu", env::consts::ARCH)), LIBRARY);
+    (package.map(PathBuf::from).into_iter().flat_map(in_package))
+        .chain(own.into_iter().chain(active).filter(|prefix| prefix.is_absolute()).flat_map(in_environment))
+        .chain(std::iter::once_with(package_of_python).flatten().flat_map(in_package))
+        .chain(of_system)
+        .chain(std::iter::once_with(versioned).flatten())
+}
+
+fn package_of_python() -> Option<PathBuf> {
+    const SCRIPT: &str =
+        "import importlib.util as u; print(u.find_spec('onnxruntime').submodule_search_locations[0])";
+    // Python looks in its own folder first, and no code must come from a folder of pictures.
+    let output =
+        Command::new("python3").args(["-c", SCRIPT]).current_dir("/").stdin(Stdio::null()).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().into())
+}
