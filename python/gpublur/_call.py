@@ -1,5 +1,6 @@
 """What every function does round the native call: sorting its arguments, and raising what went wrong."""
 
+import importlib.util
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -18,7 +19,7 @@ Step = tuple[str, Options]
 
 # How deeply the value for one image nests lists. A value that nests deeper has one for each image.
 DEPTHS = {"box": 2, "ellipse": 2, "circle": 2, "polygon": 3, "center": 1, "ramp": 1, "scale": 1, "origin": 1}
-DEPTHS |= {"offset": 1, "levels": 1, "range": 1, "percentiles": 1}
+DEPTHS |= {"offset": 1, "levels": 1, "range": 1, "percentiles": 1, "classes": 1}
 PICTURES = {"mask", "map", "image", "labels"}
 
 
@@ -80,7 +81,19 @@ def sorted_options(values: Mapping[str, Any], count: int, depths: Mapping[str, i
 def with_region(options: dict[str, Any], region: Mapping[str, Any]) -> dict[str, Any]:
     for name in region.keys() - Region.__annotations__.keys():
         raise UsageError(f"there is no option `{name}`")
-    return {**options, **region}
+    return {**options, **region, **detector_options(region.get("detect"))}
+
+
+def detector_options(model: str | os.PathLike[str] | None) -> dict[str, Any]:
+    if model is None:
+        return {}
+    # Some builds of the runtime would otherwise send usage data to their maker.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    package = importlib.util.find_spec("onnxruntime")
+    return {
+        "detect": os.fspath(model),
+        "runtime": package and package.origin and os.path.dirname(package.origin),
+    }
 
 
 def report(done: "_native.Processed", is_one: bool, errors: list[Error] | None, stacklevel: int) -> set[int]:

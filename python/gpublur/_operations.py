@@ -149,6 +149,7 @@ def redact(
     images: Images,
     *,
     style: Literal["fill", "pixelate", "blur"] = "fill",
+    cells: int | None = None,
     color: Color | None = None,
     layout: Layout = "hwc",
     **region: Unpack[Region],

@@ -26,6 +26,7 @@ class Region(TypedDict, total=False):
 
     A shape is its numbers, such as `(x, y, width, height)`, and a list of shapes is several. A list of such lists
     has each image's own. `mask` is an array or a path, or a list with one for each image.
+    `detect` is "faces" or the path of a model, which `classes`, `min_score` and `min_face` narrow.
     """
 
     box: Numbers
@@ -33,6 +34,10 @@ class Region(TypedDict, total=False):
     circle: Numbers
     polygon: Numbers
     mask: Any
+    detect: str | PathLike[str]
+    classes: str | Sequence[str]
+    min_score: float
+    min_face: float
     pad: Length
     corners: Length
     feather: Length

@@ -3,6 +3,7 @@
 
 mod array;
 mod borrowed;
+mod detectors;
 mod dlpack;
 mod errors;
 mod options;

@@ -5,10 +5,11 @@ use gpublur::{
     Redact, Reduce, Region, Resize, Shadow, Sharpen, Step, Threshold,
 };
 
+use crate::detectors;
 use crate::errors::{Result, usage};
 use crate::options::{Options, Several};
 
-const SHAPES: &str = "`box`, `ellipse`, `circle`, `polygon` or `mask`";
+const SHAPES: &str = "`box`, `ellipse`, `circle`, `polygon`, `mask` or `detect`";
 
 pub fn step(command: &str, options: &Options) -> Result<Step> {
     Ok(match command {
@@ -46,7 +47,7 @@ pub fn file_options(options: &Options) -> Result<FileOptions> {
 }
 
 fn has_shapes(options: &Options) -> bool {
-    ["box", "ellipse", "circle", "polygon", "mask"].iter().any(|name| options.has(name))
+    ["box", "ellipse", "circle", "polygon", "mask", "detect"].iter().any(|name| options.has(name))
 }
 
 fn region(options: &Options) -> Result<Option<Region>> {
@@ -84,6 +85,7 @@ fn shapes(options: &Options) -> Result<Region> {
     for corners in options.or_default::<Several<Vec<[Length; 2]>>>("polygon")?.0 {
         region = region.polygon(corners)?;
     }
+    region = detectors::of(options)?.into_iter().fold(region, Region::detect);
     Ok(region)
 }
 
@@ -147,7 +149,7 @@ fn mask(options: &Options) -> Result<Mask> {
 }
 
 fn fading_circle(options: &Options) -> Result<Mask> {
-    for name in ["box", "ellipse", "circle", "polygon", "mask", "pad", "corners"] {
+    for name in ["box", "ellipse", "circle", "polygon", "mask", "detect", "pad", "corners"] {
         if options.has(name) {
             return Err(usage(format!(
                 "`center` and `radius` do not mix with `{name}`; give that circle as `circle`"
@@ -200,7 +202,7 @@ fn particles(options: &Options) -> Result<Particles> {
 
 fn redact(options: &Options) -> Result<Redact> {
     let redact = options.set(Redact::new(required_region(options)?), "style", Redact::style)?;
-    options.set(redact, "color", Redact::color)
+    options.set(options.try_set(redact, "cells", Redact::cells)?, "color", Redact::color)
 }
 
 fn reduce(options: &Options) -> Result<Reduce> {

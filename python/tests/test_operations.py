@@ -2,6 +2,8 @@ import inspect
 import json
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import gpublur
 import numpy as np
@@ -196,3 +198,14 @@ def test_particles_gives_frames(device, photo):
 def test_bad_input_raises_with_its_cause(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_a_detector_is_a_region(tmp_path):
+    script = Path(__file__).parents[2] / "tests/data/tiny_models.py"
+    subprocess.run([sys.executable, script], check=True, cwd=tmp_path)
+    image = np.zeros((2, 192, 256, 3), np.uint8)
+    image[0, 56:72, 96:112] = 255
+    model = tmp_path / "plates.onnx"
+    assert gpublur.redact(image, detect=model, classes="number plate").max() == 0
+    assert gpublur.redact(image, detect=model, classes=["car"]).max() == 255
+    assert gpublur.crop(image[0], detect=model, min_score=0.9, pad=0).shape == (24, 24, 3)
