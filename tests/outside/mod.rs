@@ -2,6 +2,7 @@
 
 mod avif;
 mod coco;
+mod detect;
 mod heif;
 mod in_place;
 mod maps;
