@@ -152,11 +152,13 @@ impl Detector {
         let finest = self.min_face.map_or(usual, |pixels| SURE_SIZES[0] / pixels);
         let all = std::iter::successors(Some(finest), |scale| Some(scale / LEVEL_STEP));
         if self.model.kind == Kind::YuNet {
-            return all
-                .take_while(|&scale| {
-                    scale == finest || LEVEL_STEP * scale * width.min(height) > SURE_SIZES[1]
-                })
-                .collect();
+            let sees_more = |scale: f64| LEVEL_STEP * scale * width.min(height) > SURE_SIZES[1];
+            let mut scales: Vec<f64> = all.take_while(|&scale| scale == finest || sees_more(scale)).collect();
+            // A small picture has time to spare for faces that are too small for the model.
+            if self.min_face.is_none() && cheap >= 1.5 {
+                scales.push(cheap.min(2.0));
+            }
+            return scales;
         }
         // Ultralytics fits the whole picture to the model, and that is what the model has learnt.
         let whole = (self.model.size[0] as f64 / width).min(self.model.size[1] as f64 / height);
