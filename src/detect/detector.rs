@@ -9,6 +9,7 @@ use super::model::{Kind, Model};
 use super::{locating, picture, runtime, tiles};
 use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
+use crate::image::orientation::Orientation;
 use crate::image::window::Window;
 use crate::labels::label::class_letters;
 use crate::outcome::detection::Detection;
@@ -24,6 +25,9 @@ const USUAL_MIN_FACE: f64 = 16.0;
 const LARGE_FACE: f32 = 64.0;
 const SMALL_FACE_SCORE: f32 = 0.4;
 const LARGE_FACE_SCORE: f32 = 0.6;
+const SIDEWAYS_SCORE: f32 = 0.8;
+/// These mirror a picture in its two diagonals, so each undoes itself.
+const SIDEWAYS: [Orientation; 2] = [Orientation::from_tag(5), Orientation::from_tag(7)];
 const ULTRALYTICS_SCORE: f32 = 0.25;
 /// Each level is so many times smaller than the one before.
 const LEVEL_STEP: f64 = 4.0;
@@ -200,21 +204,37 @@ impl Finder for Detector {
     fn search(&self, backend: &Backend, frame: &Buffer) -> Result<Vec<Detection>> {
         let size = Window::whole(frame.shape()).size().map(|side| side as f64);
         let scaled = |scale: f64| size.map(|side| ((side * scale).round() as usize).max(1));
-        let sizes: Vec<[usize; 2]> = self.scales(size).into_iter().map(scaled).collect();
+        let mut sizes: Vec<[usize; 2]> = self.scales(size).into_iter().map(scaled).collect();
         let finest_width = sizes[0][0];
-        let levels = picture::at_sizes(backend, frame, &sizes)?;
+        let mut turns = vec![Orientation::UPRIGHT; sizes.len()];
+        let is_yunet = self.model.kind == Kind::YuNet;
+        if is_yunet {
+            // It misses a face that lies on its side, so the whole picture is also fitted to one tile each way round.
+            let whole =
+                scaled((self.model.size[0].min(self.model.size[1]) as f64 / size[0].max(size[1])).min(1.0));
+            sizes.extend([whole; 2]);
+            turns.extend(SIDEWAYS);
+        }
+        let levels = picture::at_sizes(backend, frame, &sizes)?.into_iter().zip(&turns);
+        let levels = levels.map(|(level, turn)| turn.apply(level)).collect::<Result<Vec<_>>>()?;
         let mut all = Vec::new();
-        for (mut found, level) in
-            tiles::search(&self.model, &levels, self.least_score(0.0))?.into_iter().zip(sizes)
+        for (index, mut found) in
+            tiles::search(&self.model, &levels, self.least_score(0.0))?.into_iter().enumerate()
         {
+            let level = sizes[index].map(|side| side as f64);
             for own in &mut found {
-                own.sides = [0, 1, 2, 3]
-                    .map(|side| own.sides[side] * (size[side % 2] / level[side % 2] as f64) as f32);
+                if turns[index] != Orientation::UPRIGHT {
+                    own.turn_back(turns[index], level, FACE_MARGINS[1] - FACE_MARGINS[0]);
+                }
+                own.sides =
+                    [0, 1, 2, 3].map(|side| own.sides[side] * (size[side % 2] / level[side % 2]) as f32);
             }
             found.retain(|own| own.score >= self.least_score(own.size()[0]));
             found.retain(|own| self.classes.is_empty() || self.classes.contains(&own.class));
-            // An enlarged picture is searched last, and only for the tiny faces that it is sure of.
-            if level[0] > finest_width && self.model.kind == Kind::YuNet {
+            // The turned and the enlarged pictures only add what the model is sure of.
+            if turns[index] != Orientation::UPRIGHT {
+                found.retain(|own| own.score >= SIDEWAYS_SCORE);
+            } else if sizes[index][0] > finest_width && is_yunet {
                 found.retain(|own| own.size()[0] < LARGE_FACE / 2.0 && own.score >= LARGE_FACE_SCORE);
             }
             let mut distinct = Vec::new();

@@ -1,5 +1,7 @@
 //! A model's boxes, and the choice among those that overlap.
 
+use crate::image::orientation::Orientation;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Found {
     /// Its left, top, right and bottom.
@@ -15,6 +17,14 @@ impl Found {
 
     pub fn size(&self) -> [f32; 2] {
         [0, 1].map(|axis| self.sides[axis + 2] - self.sides[axis])
+    }
+
+    /// Takes it back from a picture of this size that was mirrored in a diagonal. Its top first gets so much more room.
+    pub fn turn_back(&mut self, turn: Orientation, [width, height]: [f64; 2], headroom: f64) {
+        let [left, top, right, bottom] = self.sides.map(f64::from);
+        let corners = [[left, top - headroom * (bottom - top)], [right, bottom]];
+        let [a, b] = corners.map(|corner| turn.display(corner, [height, width]).map(|own| own as f32));
+        self.sides = [a[0].min(b[0]), a[1].min(b[1]), a[0].max(b[0]), a[1].max(b[1])];
     }
 
     /// Returns the intersection over the union, which is 0 for two classes.
