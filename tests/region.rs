@@ -190,9 +190,9 @@ on_both_back_ends! {
         let redact = Redact::new(boxes.into_iter().fold(Region::new(), add));
         let [squares, blurred] = [RedactStyle::Pixelate, RedactStyle::Blur].map(|style| redacted(&engines[0], &picture, &redact.clone().style(style)));
         for shape @ [left, top, width, height] in boxes {
-            let side = width.div_ceil(8);
+            let side = width.div_ceil(4);
             let alone = Picture::of(&engines[0].blur(&picture.image(), &Blur::gaussian(side as f64).unwrap().region(add(Region::new(), shape))).unwrap());
-            for (x, y) in [(0, 0), (side - 1, side), (width - 1, height - 1)] {
+            for (x, y) in [(0, 0), (side - 1, side.min(height - 1)), (width - 1, height - 1)] {
                 let cell = |at: usize, len: usize| at / side * side..len.min(at / side * side + side);
                 let reds: Vec<f64> = cell(x, width).flat_map(|x| cell(y, height).map(move |y| (x, y))).map(|(x, y)| picture.pixel(left + x, top + y)[0]).collect();
                 assert!((squares.pixel(left + x, top + y)[0] - reds.iter().sum::<f64>() / reds.len() as f64).abs() < 0.6);

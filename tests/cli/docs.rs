@@ -50,7 +50,8 @@ fn run(script: &str) -> Sandbox {
 
 #[test]
 fn the_manual_s_commands_work() {
-    let needs_nothing = |script: &String| !script.starts_with("parallel") && !script.contains(".mp4");
+    let needs_nothing =
+        |script: &String| !["parallel ", ".mp4", "--detect"].iter().any(|word| script.contains(word));
     let sandboxes: Vec<Sandbox> = scripts().filter(needs_nothing).map(|script| run(&script)).collect();
     assert!(sandboxes.len() > 30);
 }
@@ -58,11 +59,20 @@ fn the_manual_s_commands_work() {
 #[test]
 #[ignore = "needs ffmpeg"]
 fn the_manual_s_videos_work() {
+    let scripts = scripts().filter(|script| script.contains(".mp4") && !script.contains("--detect"));
+    assert!(scripts.map(run_with_a_video).count() >= 3);
+}
+
+#[test]
+#[ignore = "needs ffmpeg, ONNX Runtime and GPUBLUR_MODELS"]
+fn the_real_model_runs_the_manual_s_detections() {
+    assert!(scripts().filter(|script| script.contains("--detect")).map(run_with_a_video).count() >= 2);
+}
+
+fn run_with_a_video(script: String) -> Sandbox {
     let video =
         "ffmpeg -v error -f lavfi -i testsrc=size=320x240:duration=1 -f lavfi -i sine=duration=1 in.mp4";
-    let scripts = scripts().filter(|script| script.contains(".mp4"));
-    let sandboxes: Vec<Sandbox> = scripts.map(|script| run(&format!("{video}\n{script}"))).collect();
-    assert!(sandboxes.len() >= 3);
+    run(&format!("{video}\n{script}"))
 }
 
 #[test]

@@ -41,9 +41,9 @@ pub struct RegionOptions {
     /// inputs by name.
     #[arg(long, value_name = "PATH")]
     pub mask: Option<PathBuf>,
-    /// What a model finds in the input: faces, or the path of a YuNet or Ultralytics .onnx file
+    /// What a model finds: `faces`, or the path of an .onnx file
     ///
-    /// It needs ONNX Runtime, and `gpublur devices` says what was found. No detector finds every face.
+    /// The file is a YuNet model or an Ultralytics export. It needs ONNX Runtime, and `gpublur devices` says what was found. No detector finds every face.
     #[arg(long, value_name = "MODEL")]
     pub detect: Vec<PathBuf>,
     /// Look only for faces of so many pixels or more, which is quicker [default: 16]

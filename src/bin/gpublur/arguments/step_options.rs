@@ -91,7 +91,7 @@ pub enum StepCommand {
   gpublur reduce photos/ --sort focus --csv
   gpublur reduce photos/ --total --normalize"))]
     Reduce(ReduceOptions),
-    /// Hide parts of images for good: by shapes, masks or a detector's labels
+    /// Hide parts of images for good: faces, shapes, masks or a detector's labels
     #[command(override_usage = "gpublur redact IN OUT REGION [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur redact in.jpg out.jpg --box 120,80,200,60
   gpublur redact photos/ safe/ --boxes labels/ --pad 10% --style pixelate"))]
@@ -172,7 +172,7 @@ pub struct RedactOptions {
     #[arg(long, default_value = "fill", ignore_case = true)]
     style: StyleName,
     /// The squares along each shape's longer side, for pixelate and blur; fewer hide more [default: 4]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", hide_short_help = true)]
     cells: Option<usize>,
     /// The colour of a fill [default: black]
     #[arg(long, alias = "colour", value_name = "COLOR")]
