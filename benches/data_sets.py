@@ -26,10 +26,10 @@ def write_coco(path: Path, pictures: int, annotations: int) -> None:
     path.write_text(json.dumps({"images": images, "annotations": shapes}))
 
 
-def run_on(gpublur: Path, folder: Path) -> float:
-    """Returns the least of three times."""
+def run_on(gpublur: Path, folder: Path, runs: int = 2) -> float:
+    """Returns the least time."""
     times = []
-    for _ in range(3):
+    for _ in range(runs):
         shutil.rmtree(folder.with_name("out"), ignore_errors=True)
         start = time.perf_counter()
         subprocess.run([gpublur, *STEPS, folder, folder.with_name("out")], check=True)
@@ -47,7 +47,7 @@ def main() -> None:
         for number, photo in enumerate(photos):
             Image.fromarray(mirrored(photo, 640, 480)).save(folder / f"images/{number}.jpg", quality=90)
         for number in range(len(photos), count):
-            shutil.copy(folder / f"images/{number % len(photos)}.jpg", folder / f"images/{number}.jpg")
+            (folder / f"images/{number}.jpg").hardlink_to(folder / f"images/{number % len(photos)}.jpg")
         plain = run_on(gpublur, folder)
         rows = [["None", f"{plain:.2f}", ""]]
         for number in range(count):
@@ -60,7 +60,7 @@ def main() -> None:
         shutil.rmtree(folder / "labels")
         for annotations in (7 * count, 1_000_000):
             write_coco(folder / "coco.json", count, annotations)
-            seconds = run_on(gpublur, folder)
+            seconds = run_on(gpublur, folder, runs=1)
             with (folder.with_name("out") / "coco.json").open() as file:
                 assert '"width": 416' in file.read(200)
             megabytes = (folder / "coco.json").stat().st_size // 10**6

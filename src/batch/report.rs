@@ -11,6 +11,7 @@ use crate::region::lookup::SourceFile;
 /// Where one file of a batch stands.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "programs match on it, and most files end as the large one")]
 pub enum Status {
     /// It is still to be done.
     Pending,

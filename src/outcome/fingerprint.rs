@@ -1,8 +1,13 @@
 //! A perceptual hash, and the grouping of pictures by it.
 
+use std::collections::BTreeMap;
 use std::f32::consts::PI;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+
+use crate::device::cpu::rows::prefetch;
+use crate::simd::{Isa, vectorized};
 
 /// A picture is shrunk to a square of this side.
 pub const SIDE: usize = 32;
@@ -67,29 +72,72 @@ impl Fingerprint {
     /// Returns the indices of each group of two or more. Each member is like the group's first, so a slow drift
     /// does not chain unlike pictures together.
     pub fn groups(all: &[&Self]) -> Vec<Vec<usize>> {
-        #[derive(Clone)]
-        struct Leader {
-            key: u64,
-            index: usize,
-        }
-        let mut tables = vec![Vec::<Leader>::new(); QUARTERS << 16];
-        let mut followers = std::collections::BTreeMap::<usize, Vec<usize>>::new();
+        let mut leaders = Leaders::with_room_for(all);
+        let mut followers = BTreeMap::<usize, Vec<usize>>::new();
         for (index, own) in all.iter().enumerate() {
-            let places: [usize; QUARTERS] = std::array::from_fn(|quarter| {
-                quarter << 16 | usize::from((own.key >> (16 * quarter)) as u16)
-            });
-            let flips = [0].into_iter().chain((0..16).map(|bit| 1 << bit));
-            let mut near = flips.flat_map(|flip| places.map(|place| place ^ flip));
-            let is_like = |leader: &&Leader| {
-                (leader.key ^ own.key).count_ones() <= MOST_DIFFERING_BITS && own.is_like(all[leader.index])
-            };
-            match near.find_map(|place| tables[place].iter().find(is_like)) {
-                Some(leader) => {
-                    followers.entry(leader.index).or_insert_with(|| vec![leader.index]).push(index)
-                }
-                None => places.iter().for_each(|&place| tables[place].push(Leader { key: own.key, index })),
+            match leaders.find(own.key, |leader| own.is_like(all[leader])) {
+                Some(leader) => followers.entry(leader).or_insert_with(|| vec![leader]).push(index),
+                None => leaders.add(own.key, index),
             }
         }
         followers.into_values().collect()
+    }
+}
+
+/// The first picture of each group, filed under each quarter of its key. A search waits mostly for memory,
+/// so the lists lie in one array, and are all asked for before any is read.
+struct Leaders {
+    lists: Vec<Range<u32>>,
+    keys: Vec<u64>,
+    indices: Vec<usize>,
+}
+
+fn lists_of(key: u64) -> [usize; QUARTERS] {
+    std::array::from_fn(|quarter| quarter << 16 | usize::from((key >> (16 * quarter)) as u16))
+}
+
+impl Leaders {
+    fn with_room_for(all: &[&Fingerprint]) -> Self {
+        let mut lists = vec![0..0; QUARTERS << 16];
+        for list in all.iter().flat_map(|own| lists_of(own.key)) {
+            lists[list].end += 1;
+        }
+        let mut total = 0;
+        for list in &mut lists {
+            let room = list.end;
+            *list = total..total;
+            total += room;
+        }
+        Self { lists, keys: vec![0; total as usize], indices: vec![0; total as usize] }
+    }
+
+    fn add(&mut self, key: u64, index: usize) {
+        for list in lists_of(key) {
+            let place = self.lists[list].end as usize;
+            self.keys[place] = key;
+            self.indices[place] = index;
+            self.lists[list].end += 1;
+        }
+    }
+
+    fn find(&self, key: u64, is_like: impl Fn(usize) -> bool) -> Option<usize> {
+        let near: [Range<usize>; QUARTERS * 17] = std::array::from_fn(|number| {
+            let flip = 1 << (number / QUARTERS) >> 1;
+            let list = &self.lists[lists_of(key)[number % QUARTERS] ^ flip];
+            list.start as usize..list.end as usize
+        });
+        for places in &near {
+            prefetch(&self.keys[places.clone()]);
+        }
+        vectorized!(Isa::best(), {
+            for places in near {
+                for (own, &index) in self.keys[places.clone()].iter().zip(&self.indices[places]) {
+                    if (own ^ key).count_ones() <= MOST_DIFFERING_BITS && is_like(index) {
+                        return Some(index);
+                    }
+                }
+            }
+            None
+        })
     }
 }

@@ -137,7 +137,8 @@ fn form(names: &[String]) -> Option<(Form, Vec<usize>)> {
 pub fn header(text: &str) -> Result<Header> {
     let mut offset = 0;
     for line in text.split_inclusive('\n').take(MAX_TITLE_LINES) {
-        let spellings = b",;\t|".iter().filter(|_| line.len() < 1 << 16);
+        // Making a reader takes longer than all the rest of a small file.
+        let spellings = b",;\t|".iter().filter(|own| line.len() < 1 << 16 && line.as_bytes().contains(own));
         for (delimiter, record) in
             spellings.filter_map(|&delimiter| Some((delimiter, records(line, delimiter).next()?)))
         {
