@@ -111,7 +111,7 @@ def folders(gpublur: Path, photos: list[Path], scratch: Path) -> None:
                     f"{on_cpu:.0f}",
                     f"{peer:.1f}",
                     f"{rate / peer:.1f}×",
-                    f"{sizes[0] / sizes[1]:.2f}",
+                    f"{sizes[0] / sizes[1]:.3f}",
                 ]
             )
     shutil.rmtree(scratch / "out")

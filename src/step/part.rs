@@ -33,21 +33,21 @@ impl Part {
     pub fn near(mut wanted: Window, reach: [usize; 2], edge: Edge, frame: Shape) -> Self {
         let whole = Window::whole(frame);
         let mut seen = wanted.grown(reach, whole);
-        for axis in 0..2 {
+        for (axis, reach) in reach.into_iter().enumerate() {
             let len = whole.end[axis];
             let meets_side = seen.start[axis] == 0 || seen.end[axis] == len;
-            if edge == Edge::Wrap && meets_side && wanted.size()[axis] + 2 * reach[axis] >= len {
+            if edge == Edge::Wrap && meets_side && wanted.size()[axis] + 2 * reach >= len {
                 seen.start[axis] = 0;
                 seen.end[axis] = len;
             } else if edge == Edge::Wrap && meets_side {
-                let shift = if wanted.start[axis] < reach[axis] { len } else { 0 };
+                let shift = if wanted.start[axis] < reach { len } else { 0 };
                 wanted.start[axis] += shift;
                 wanted.end[axis] += shift;
-                seen.start[axis] = wanted.start[axis] - reach[axis];
-                seen.end[axis] = wanted.end[axis] + reach[axis];
+                seen.start[axis] = wanted.start[axis] - reach;
+                seen.end[axis] = wanted.end[axis] + reach;
             } else {
                 // A wide blur's cells then lie where the whole picture's would.
-                seen.start[axis] -= seen.start[axis] % (reach[axis] / 8).next_power_of_two();
+                seen.start[axis] -= seen.start[axis] % (reach / 8).next_power_of_two();
             }
         }
         Self { seen, made: seen, wanted }

@@ -21,6 +21,9 @@ pub fn is_sound_header([method, flags]: [u8; 2]) -> bool {
     method & 0x8f == DEFLATE && flags & HAS_DICTIONARY == 0 && u16::from_be_bytes([method, flags]) % 31 == 0
 }
 
+/// The bytes of some streams, and where each lies in them.
+type Streams = (Vec<u8>, Vec<Range<usize>>);
+
 /// The memory for deflating some streams, all of which but the last have one length.
 pub struct Deflation {
     count: usize,
@@ -100,8 +103,8 @@ impl Deflation {
         Ok(())
     }
 
-    /// Waits for the streams, and returns their bytes and where each lies in them.
-    pub fn download(self, stream: &Stream) -> Result<Attempt<(Vec<u8>, Vec<Range<usize>>)>> {
+    /// Waits for the streams, and returns them.
+    pub fn download(self, stream: &Stream) -> Result<Attempt<Streams>> {
         let Self { count, result, .. } = self;
         let joined = stream.allocate::<u8>(result.len())?;
         let lengths = stream.allocate::<u32>(count)?;

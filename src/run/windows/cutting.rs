@@ -10,7 +10,7 @@ use crate::step::part::Part;
 use crate::step::plan::Plan;
 
 /// The memory that one window should take, and how many are made at once.
-pub const WINDOW_BYTES: usize = 160 << 20;
+pub const WINDOW_BYTES: usize = 112 << 20;
 const AT_ONCE: usize = 4;
 
 /// The first steps of a pipeline, all of which can work in windows, on one page.
