@@ -1,23 +1,11 @@
 // Blurs that do not separate into two axes: discs and lines. `gather_extend` decodes a band of rows and
 // extends it by the edge rule, and the other kernels sum taps of that band. A disc's band holds running sums
 // down the columns, so that only its rim needs taps.
-#include "blur/field.cuh"
+#include "blur/highlights.cuh"
 
 // Running sums are kept this much smaller, so that the largest floats do not overflow them.
 constexpr float HEADROOM = 4096;
 template <int CHANNELS> using Extended = Vector<CHANNELS == 3 ? 4 : CHANNELS>;
-
-template <int CHANNELS> INLINE void brighten(const GatherArgs &args, int x, int y, float (&v)[4]) {
-  const Highlights &how = args.highlights;
-  const float luma = CHANNELS > 2 ? 0.299f * v[0] + 0.587f * v[1] + 0.114f * v[2] : v[0];
-  const float alpha = how.has_alpha ? v[CHANNELS - 1] : 1,
-              nearness = __saturatef((luma / alpha - how.least) / (how.white - how.least));
-  // What is in focus has nothing to spread its light over.
-  const float spread = args.tap_count ? 1 : __saturatef(radius_at(args.field, x, y) / 4);
-#pragma unroll
-  for (int c = 0; c < (CHANNELS > 2 ? 3 : 1); c++)
-    v[c] *= 1 + (how.gain - 1) * nearness * nearness * spread * spread;
-}
 
 // A block takes a strip as wide as a warp, and each warp a share of its rows. For running sums, each first
 // adds up its share, so that those below know where to start.
@@ -43,7 +31,8 @@ template <int CHANNELS> INLINE void extend(const GatherArgs &args) {
 #pragma unroll
       for (int i = 0; i < IN_FLIGHT; i++) {
         if (args.highlights.gain > 1)
-          brighten<CHANNELS>(args, x, rows[i], v[i]);
+          brighten<CHANNELS>(args.highlights,
+                             args.tap_count ? 1 : __saturatef(radius_at(args.field, x, rows[i]) / 4), v[i]);
         if (batch + i < end)
           visit(batch + i, v[i]);
       }

@@ -6,6 +6,11 @@ use crate::device::declare::{BY_CHANNELS, kernels, shared_structs};
 /// The rows for which a thread gathers, and those that one tap has weights for.
 pub const GATHER_RUN: usize = 8;
 pub const GATHER_TAP_ROWS: usize = 3;
+/// The columns and the rows that a warp makes on the tensor cores.
+pub const PATTERN_WIDTH: usize = 128;
+pub const PATTERN_RUN: usize = 8;
+/// It reads up to so many rows beyond those that it needs.
+pub const PATTERN_MOST_AHEAD: usize = 8;
 /// A Gaussian of σ 1 or less is summed directly, out to this many pixels.
 pub const FINE_BLUR_REACH: usize = 3;
 
@@ -78,6 +83,29 @@ shared_structs! {
         sums_columns: i32,
     }
 
+    /// The rows of a pattern that have weights for one slab of 16 inputs.
+    struct PatternSlab {
+        first_row: i32,
+        rows: i32,
+    }
+
+    struct PatternArgs {
+        source: Plane,
+        /// The band of rows that is made, and the f16 samples that it is made from, which go `reach` beyond it.
+        target: Plane,
+        extended: Plane,
+        /// They are f16, and `scale` makes them sum to 1.
+        weights: Plane,
+        slabs: u64,
+        highlights: Highlights,
+        coding: Coding,
+        scale: f32,
+        slab_count: i32,
+        top: i32,
+        reach: i32,
+        edge: i32,
+    }
+
     /// Makes the pixels of a window whose σ is above `sigmas[0]`, and unless `is_last` at most `sigmas[1]`.
     struct LadderArgs {
         target: Plane,
@@ -135,6 +163,10 @@ kernels! {
         GATHER_EXTEND("gather_extend_c#", GatherArgs, BY_CHANNELS);
         GATHER_TAPS("gather_taps_c#", GatherArgs, BY_CHANNELS);
         GATHER_DISCS("gather_discs_c#", GatherArgs, BY_CHANNELS);
+    }
+    "blur/pattern_mma" => {
+        PATTERN_EXTEND("pattern_extend_c#", PatternArgs, BY_CHANNELS);
+        PATTERN_SUM("pattern_sum_c#", PatternArgs, BY_CHANNELS);
     }
     "blur/ladder" => {
         LADDER_FINEST("ladder_finest_c#", LadderArgs, BY_CHANNELS);

@@ -1,6 +1,7 @@
-//! Launches `kernels/blur/gather.cu`.
+//! Launches `kernels/blur/gather.cu`, unless the tensor cores take the work.
 
 use super::ladder::field_arguments;
+use super::pattern_mma;
 use crate::device::abi::BLOCK_THREADS;
 use crate::device::cuda::stream::WARP_THREADS;
 use crate::device::cuda::{GpuBuffer, Stream, buffer};
@@ -23,6 +24,9 @@ pub fn gather(
     highlights: Highlights,
     how: &Sampling,
 ) -> Result<GpuBuffer> {
+    if pattern_mma::takes(stream, source.shape, pattern) {
+        return pattern_mma::run(stream, source, pattern, highlights, how);
+    }
     let shape = source.shape;
     let reach = pattern.reach;
     let target = GpuBuffer::new(stream, source.shape)?;

@@ -2,4 +2,5 @@
 
 pub mod gather;
 pub mod ladder;
+mod pattern_mma;
 pub mod volume;
