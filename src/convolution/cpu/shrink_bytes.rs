@@ -16,9 +16,9 @@ use crate::simd::Isa;
 
 /// Output rows that are made together, so that they share their loads.
 const ROWS: usize = 4;
-/// The vectors of each row that are summed at once.
-const VECTORS: usize = 2;
-const WIDEST_RUN: usize = VECTORS * 16;
+/// The vectors of each row that are summed at once. Only AVX-512 has registers for more than two.
+const MOST_VECTORS: usize = 4;
+const WIDEST_RUN: usize = 16 * MOST_VECTORS;
 /// Longer sums must be taken in pieces, as the general path does.
 const MAX_TAPS: usize = 128;
 
@@ -93,7 +93,12 @@ impl WithSimd for Shrink<'_> {
                     prefetch(&source.row::<u8>(y)[samples.clone()]);
                 }
                 for (x, &(start, weights)) in (part * spacing..).zip(pixels) {
-                    let pixel = sum_pixel(simd, &sums[start..], channels, weights);
+                    let pixel = match channels {
+                        1 => sum_pixel::<S, 1>(simd, &sums[start..], weights),
+                        2 => sum_pixel::<S, 2>(simd, &sums[start..], weights),
+                        3 => sum_pixel::<S, 3>(simd, &sums[start..], weights),
+                        _ => sum_pixel::<S, 4>(simd, &sums[start..], weights),
+                    };
                     for (row, result) in results.iter_mut().enumerate() {
                         let values: [f32; 4] = std::array::from_fn(|c| pixel[c][row] * scale[c]);
                         result[x * channels..][..4].copy_from_slice(&values);
@@ -121,7 +126,8 @@ fn find_taps<'a>(source: ImageView<'a>, pass: Pass, rows: Range<usize>, taps: &m
 /// Sums these samples of the taps' rows into the first of `columns`.
 #[inline(always)]
 fn sum_columns<S: Simd>(simd: S, taps: &[Tap], samples: Range<usize>, columns: &mut [Column]) {
-    let run = VECTORS * size_of::<S::f32s>() / 4;
+    let lanes = size_of::<S::f32s>() / 4;
+    let run = lanes * if lanes == 16 { MOST_VECTORS } else { 2 };
     if samples.len() < run {
         for (column, sample) in columns.iter_mut().zip(samples) {
             let add = |sums: Column, (bytes, weights): &Tap| {
@@ -133,37 +139,47 @@ fn sum_columns<S: Simd>(simd: S, taps: &[Tap], samples: Range<usize>, columns: &
     }
     // The last run overlaps the one before it.
     for first in samples.clone().step_by(run).map(|first| first.min(samples.end - run)) {
-        let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
+        let mut sums = [[simd.splat_f32s(0.0); MOST_VECTORS]; ROWS];
         for (bytes, weights) in taps {
             let mut values = [0.0; WIDEST_RUN];
             values.iter_mut().zip(&bytes[first..first + run]).for_each(|(value, &byte)| *value = byte.into());
             for (sums, &weight) in sums.iter_mut().zip(weights) {
-                for (sum, &values) in sums.iter_mut().zip(S::as_simd_f32s(&values).0) {
+                // A third of the weights lie beyond their row's filter.
+                if weight.to_bits() == 0 {
+                    continue;
+                }
+                for (sum, &values) in sums.iter_mut().zip(S::as_simd_f32s(&values[..run]).0) {
                     *sum = simd.mul_add_e_f32s(simd.splat_f32s(weight), values, *sum);
                 }
             }
         }
         let sums: &[f32] = bytemuck::cast_slice(sums.as_flattened());
         for (index, column) in columns[first - samples.start..][..run].iter_mut().enumerate() {
-            *column = std::array::from_fn(|row| sums[row * run + index]);
+            *column = std::array::from_fn(|row| sums[row * lanes * MOST_VECTORS + index]);
         }
     }
 }
 
 /// Returns the columns of the output pixel whose inputs are the first of these.
 #[inline(always)]
-fn sum_pixel<S: Simd>(simd: S, columns: &[Column], channels: usize, weights: &[f32]) -> [Column; 4] {
+fn sum_pixel<S: Simd, const CHANNELS: usize>(
+    simd: S,
+    mut columns: &[Column],
+    weights: &[f32],
+) -> [Column; 4] {
     // Several totals hide the latency of a multiply-add.
     const TOTALS: usize = 4;
     let mut totals = [[0.0; 4 * ROWS]; TOTALS];
     let (groups, rest) = weights.as_chunks::<TOTALS>();
-    for (index, weights) in groups.iter().enumerate() {
-        for (tap, (total, &weight)) in (index * TOTALS..).zip(totals.iter_mut().zip(weights)) {
-            add_weighted(simd, &columns[tap * channels..][..4], weight, total);
+    for weights in groups {
+        let run = &columns[..(TOTALS - 1) * CHANNELS + 4];
+        for (tap, (total, &weight)) in totals.iter_mut().zip(weights).enumerate() {
+            add_weighted(simd, &run[tap * CHANNELS..][..4], weight, total);
         }
+        columns = &columns[TOTALS * CHANNELS..];
     }
-    for (tap, &weight) in (groups.len() * TOTALS..).zip(rest) {
-        add_weighted(simd, &columns[tap * channels..][..4], weight, &mut totals[0]);
+    for (tap, &weight) in rest.iter().enumerate() {
+        add_weighted(simd, &columns[tap * CHANNELS..][..4], weight, &mut totals[0]);
     }
     let [a, b, c, d] = totals;
     bytemuck::cast::<[f32; 4 * ROWS], _>(std::array::from_fn(|lane| {
