@@ -131,5 +131,6 @@ constexpr int resident_blocks(int channels, int halo) {
   KERNEL(blur_deep_c##CHANNELS##_r##HALO, TileArgs, resident_blocks(CHANNELS, HALO)) {                       \
     blur_deep<CHANNELS, HALO>(args);                                                                         \
   }
-#define DEFINE(CHANNELS) DEFINE_HALO(CHANNELS, 8) DEFINE_HALO(CHANNELS, 16) DEFINE_HALO(CHANNELS, 24)
+#define DEFINE(CHANNELS)                                                                                     \
+  DEFINE_HALO(CHANNELS, 8) DEFINE_HALO(CHANNELS, 16) DEFINE_HALO(CHANNELS, 20) DEFINE_HALO(CHANNELS, 24)
 FOR_EACH_CHANNEL_COUNT(DEFINE)

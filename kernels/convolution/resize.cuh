@@ -32,7 +32,7 @@ INLINE void resize_tile(const ResizeArgs &args, SumColumns sum_columns) {
                             static_cast<u64>(first) * args.target.width + x;
       const auto *inputs = reinterpret_cast<const Stored<float, CHANNELS> *>(rows[row]) + offset + first;
       float sums[CHANNELS] = {};
-#pragma unroll 4
+#pragma unroll 12
       for (int tap = 0; tap < count; tap++, weight += args.target.width) {
         const Stored<float, CHANNELS> input = inputs[tap];
         const float own = __ldg(weight);

@@ -15,7 +15,7 @@ template <int CHANNELS> INLINE void resize(const ResizeArgs &args) {
     const Vector<4> *weights = reinterpret_cast<const Vector<4> *>(args.row_weights) +
                                static_cast<u64>(group) * steps * WARP_THREADS;
     ByteColumns<CHANNELS> columns;
-#pragma unroll 2
+#pragma unroll 1
     for (int step = 0; step < steps; step++) {
       u32 rows[4][CHUNK_WORDS];
 #pragma unroll
@@ -33,5 +33,5 @@ template <int CHANNELS> INLINE void resize(const ResizeArgs &args) {
 }
 
 #define DEFINE(CHANNELS)                                                                                     \
-  KERNEL(resize_mma_c##CHANNELS, ResizeArgs, 2) { resize<CHANNELS>(args); }
+  KERNEL(resize_mma_c##CHANNELS, ResizeArgs, 3) { resize<CHANNELS>(args); }
 FOR_EACH_CHANNEL_COUNT(DEFINE)

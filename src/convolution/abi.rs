@@ -31,6 +31,9 @@ pub const ENLARGE_MMA_RADIUS: usize = 12;
 pub const ENLARGE_MMA_TAPS: usize = SPLINE_ORDER + 2 * ENLARGE_MMA_RADIUS;
 pub const ENLARGE_MMA_TABLE: usize = SPLINE_MAX_FACTOR * ENLARGE_MMA_TAPS;
 
+/// The pixels of a row that a thread of the one-pass box takes.
+pub const BYTE_BOX_RUN: usize = 8;
+
 /// The rows of a resized image that a block makes, and so a thread sums at once.
 pub const RESIZE_ROWS: usize = 4;
 
@@ -139,6 +142,19 @@ shared_structs! {
         is_whole: i32,
     }
 
+    struct ByteBoxArgs {
+        source: Plane,
+        target: Plane,
+        edge: i32,
+        radius_x: i32,
+        radius_y: i32,
+        strips: i32,
+        strip_width: i32,
+        segment_rows: i32,
+        /// One over the box's area.
+        scale: f32,
+    }
+
     struct EnlargeMmaArgs {
         source: Plane,
         target: Plane,
@@ -160,7 +176,7 @@ kernels! {
         SHARPEN_MMA("sharpen_mma_c#_k#", MmaArgs, &by_channels_and::<2, 8>([2, 3]));
     }
     "convolution/deep_mma" => {
-        BLUR_DEEP("blur_deep_c#_r#", TileArgs, &by_channels_and::<3, 12>([8, 16, 24]));
+        BLUR_DEEP("blur_deep_c#_r#", TileArgs, &by_channels_and::<4, 16>([8, 16, 20, 24]));
     }
     "convolution/tile" => {
         BLUR_TILE("blur_tile_c#", TileArgs, BY_CHANNELS);
@@ -174,6 +190,9 @@ kernels! {
     "convolution/box" => {
         BOX_COLUMNS("box_columns_c#", BoxArgs, BY_CHANNELS);
         BOX_ROWS("box_rows_c#", BoxArgs, BY_CHANNELS);
+    }
+    "convolution/byte_box" => {
+        BYTE_BOX("byte_box_c#", ByteBoxArgs, &[[3], [4]]);
     }
     "convolution/enlarge" => {
         BLUR_ENLARGE("blur_enlarge_c#_f#", ResampleArgs, &by_channels_and::<3, 12>([2, 4, 8]));

@@ -38,10 +38,10 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView, a
         weights_x,
         weights_y,
     };
-    let halo = radius.max(1).next_multiple_of(TILE_RUN);
+    let halo = BLUR_DEEP.variants.iter().map(|&[_, halo]| halo).filter(|&halo| halo >= radius).min();
     if source.shape.depth != Depth::U8
         && edge != Border::Zero
-        && BLUR_DEEP.variants.contains(&[channels, halo])
+        && let Some(halo) = halo
         && stream.gpu.modules.has_fast_tf32()
         && stream.gpu.modules.has(BLUR_DEEP.file, "f32")
     {

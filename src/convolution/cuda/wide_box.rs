@@ -1,6 +1,6 @@
-//! Launches `kernels/convolution/box.cu`.
+//! Launches `kernels/convolution/box.cu`, or `kernels/convolution/byte_box.cu` where that is faster.
 
-use crate::convolution::abi::{BOX_COLUMNS, BOX_ROWS, BoxArgs};
+use crate::convolution::abi::{BOX_COLUMNS, BOX_ROWS, BYTE_BOX, BYTE_BOX_RUN, BoxArgs, ByteBoxArgs};
 use crate::convolution::kernel::MAX_RADIUS;
 use crate::convolution::stages::{BOX_BAND_BYTES, Pass};
 use crate::device::abi::BLOCK_THREADS;
@@ -12,6 +12,8 @@ use crate::image::{Depth, Shape};
 
 /// Below this radius the tile kernel's direct sums are faster.
 const LEAST_RADIUS: usize = 13;
+/// A box of this side, of colours times their alphas, still adds up within 32 bits.
+const MOST_TAPS_IN_ONE_PASS: usize = 257;
 // The widest box's numbers of 16 bits still add up within 32.
 const _: () = assert!(2.0 * MAX_RADIUS + 1.0 <= 65536.0);
 
@@ -24,9 +26,17 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -
     if !is_wide || shape.depth == Depth::F32 || !is_flat(&pass.x.weights) || !is_flat(&pass.y.weights) {
         return Ok(false);
     }
+    let is_whole = shape.depth == Depth::U8 && !pass.read_as.linear;
+    let has_kernel = BYTE_BOX.variants.contains(&[shape.channels.count()]);
+    if is_whole
+        && has_kernel
+        && pass.x.taps.max(pass.y.taps) <= MOST_TAPS_IN_ONE_PASS
+        && pass.x.border == pass.y.border
+    {
+        return in_one_pass(stream, pass, source, target).map(|()| true);
+    }
     let along_y = stream.kernel(&BOX_COLUMNS, shape.depth, [shape.channels.count()])?;
     let along_x = stream.kernel(&BOX_ROWS, shape.depth, [shape.channels.count()])?;
-    let is_whole = shape.depth == Depth::U8 && !pass.read_as.linear;
     let between = Shape { depth: if is_whole { Depth::U16 } else { Depth::F32 }, ..shape };
     let band_rows = (BOX_BAND_BYTES / buffer::pitch(between)).clamp(1, shape.height);
     let band = GpuBuffer::new(stream, Shape { height: band_rows, ..between })?;
@@ -59,4 +69,26 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -
         unsafe { along_x.launch((rows * WARP_THREADS).div_ceil(BLOCK_THREADS), &args) }?;
     }
     Ok(true)
+}
+
+fn in_one_pass(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -> Result<()> {
+    let Shape { width, height, channels, .. } = source.shape;
+    let kernel = stream.kernel(&BYTE_BOX, Depth::U8, [channels.count()])?;
+    let halo = (pass.x.taps / 2 + 1).next_multiple_of(BYTE_BOX_RUN);
+    let strips = width.div_ceil(BLOCK_THREADS * BYTE_BOX_RUN - 2 * halo);
+    let segment_rows = height.div_ceil((kernel.own_wave() / strips).max(1));
+    let args = ByteBoxArgs {
+        source: source.plane(),
+        target: target.plane(),
+        edge: pass.x.border as i32,
+        radius_x: (pass.x.taps / 2) as i32,
+        radius_y: (pass.y.taps / 2) as i32,
+        strips: strips as i32,
+        strip_width: width.div_ceil(strips).next_multiple_of(BYTE_BOX_RUN) as i32,
+        segment_rows: segment_rows as i32,
+        scale: 1.0 / (pass.x.taps * pass.y.taps) as f32,
+    };
+    // SAFETY: both planes are bytes of one shape, a strip and its halo fit a block, and the kernel brings every
+    // pixel inside the source.
+    unsafe { kernel.launch(strips * height.div_ceil(segment_rows), &args) }
 }
