@@ -4,16 +4,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-/// Holds nothing if the caller is in no pool. Any thread then uses the global one, as the caller would.
+/// Holds nothing if any thread may compute. It then uses the global pool, as the caller would.
 #[derive(Clone, Copy)]
 pub struct CallersPool<'a, 'scope>(Option<&'a rayon::Scope<'scope>>);
 
 impl<'scope> CallersPool<'_, 'scope> {
     /// While `body` waits for other threads, it must do so in [`receive`].
-    pub fn with(body: impl FnOnce(CallersPool<'_, 'scope>)) {
-        match rayon::current_thread_index() {
-            Some(_) => rayon::in_place_scope(|scope| body(CallersPool(Some(scope)))),
-            None => body(CallersPool(None)),
+    pub fn with(workers: usize, body: impl FnOnce(CallersPool<'_, 'scope>)) {
+        // A pool with fewer threads than cores is a limit, which work on other threads would break.
+        let is_limit = || {
+            std::thread::available_parallelism().is_ok_and(|cores| rayon::current_num_threads() < cores.get())
+        };
+        if rayon::current_thread_index().is_some() || workers > 1 && is_limit() {
+            rayon::in_place_scope(|scope| body(CallersPool(Some(scope))));
+        } else {
+            body(CallersPool(None));
         }
     }
 

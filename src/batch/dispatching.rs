@@ -35,7 +35,7 @@ impl Tally {
         if self.is_stopped || files.is_empty() {
             return;
         }
-        CallersPool::with(|pool| {
+        CallersPool::with(shared.workers, |pool| {
             thread::scope(|scope| {
                 let (sender, finished) = mpsc::sync_channel(shared.workers);
                 for _ in 0..shared.workers {
