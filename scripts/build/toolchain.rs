@@ -154,14 +154,21 @@ impl Nvcc {
 
     /// The GPUs to embed machine code for. Every other GPU compiles the PTX when it first runs.
     pub fn gpus(&self, machine: &Machine) -> Vec<u32> {
-        let wanted: &[u32] = match setting("GPUBLUR_CUDA_ARCHS").as_deref() {
-            None => &machine.gpus,
-            Some("all") => &RELEASE_GPUS,
-            Some(list) => return parse_gpus(list),
-        };
         let known = run(Command::new(&self.path).arg("--list-gpu-code"));
-        let is_known = |gpu: u32| known.lines().any(|line| line == format!("sm_{gpu}"));
-        wanted.iter().copied().filter(|&gpu| gpu >= OLDEST_GPU && is_known(gpu)).collect()
+        let is_known =
+            |&gpu: &u32| gpu >= OLDEST_GPU && known.lines().any(|line| line == format!("sm_{gpu}"));
+        let listed = match setting("GPUBLUR_CUDA_ARCHS").as_deref() {
+            None => return machine.gpus.iter().copied().filter(is_known).collect(),
+            Some("all") => RELEASE_GPUS.into(),
+            Some(list) => parse_gpus(list),
+        };
+        if let Some(gpu) = listed.iter().find(|gpu| !is_known(gpu)) {
+            panic!(
+                "GPUBLUR_CUDA_ARCHS asks for sm_{gpu}, which {} cannot compile for; run scripts/install-nvcc, or leave it out",
+                self.path.display()
+            );
+        }
+        listed
     }
 }
 
