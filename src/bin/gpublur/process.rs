@@ -39,13 +39,13 @@ pub fn prepare() {
     }));
 }
 
-/// Halves the time to make a CUDA context, at no cost to work on one stream.
+/// Sets how many queues the streams share on their way to the GPU. That is 8 by default, and each lengthens CUDA's start.
 /// Must run before any other thread exists.
-pub fn use_one_cuda_connection() {
+pub fn use_cuda_connections(count: usize) {
     const NAME: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
     if std::env::var_os(NAME).is_none() {
         // SAFETY: there is no other thread yet to read the environment.
-        unsafe { std::env::set_var(NAME, "1") };
+        unsafe { std::env::set_var(NAME, count.to_string()) };
     }
 }
 

@@ -1,5 +1,8 @@
 //! The commands that work on images: a chain of steps, on whatever the paths name.
 
+use std::fs::DirEntry;
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::request::Request;
@@ -20,7 +23,9 @@ pub fn run(commands: &[StepCommand]) -> Result<bool> {
         _ => true,
     };
     if is_one_file {
-        process::use_one_cuda_connection();
+        process::use_cuda_connections(1);
+    } else if matches!(form, Form::Many([first, ..], _) if has_many_large_pngs(first)) {
+        process::use_cuda_connections(16);
     }
     process::hide_later_gpus(run.device.gpu_index);
     process::watch_signals()?;
@@ -43,4 +48,16 @@ pub fn run(commands: &[StepCommand]) -> Result<bool> {
         }
         Form::Many(inputs, out_dir) => folder::run(&mut request, inputs, out_dir),
     }
+}
+
+/// Undoing a large PNG's filters takes few threads and a long time, and holds up the files in the queue behind it.
+fn has_many_large_pngs(folder: &Path) -> bool {
+    const MANY: usize = 400;
+    const LARGE_BYTES: u64 = 4 << 20;
+    let entries = || folder.read_dir().into_iter().flatten().flatten();
+    let is_large_png = |entry: DirEntry| {
+        entry.path().extension().is_some_and(|own| own.eq_ignore_ascii_case("png"))
+            && entry.metadata().is_ok_and(|own| own.len() >= LARGE_BYTES)
+    };
+    entries().take(4).any(is_large_png) && entries().nth(MANY).is_some()
 }
