@@ -5,7 +5,8 @@
 use std::io::Cursor;
 use std::time::{Duration, Instant};
 
-use gpublur::{FileOptions, Samples};
+use gpublur::{Chroma, FileOptions, Samples};
+use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
 fn median<T>(work: &dyn Fn() -> T) -> Duration {
     let mut times = Vec::new();
@@ -47,6 +48,20 @@ fn main() {
 
     let image = FileOptions::new().decode(&jpeg).unwrap();
     let pixels = our_pixels(&jpeg);
+    let our_jpeg = || {
+        let mut file = Vec::new();
+        let options = FileOptions::new().quality(90).unwrap().chroma(Chroma::Quarter);
+        options.encode(&image, "jpg".parse().unwrap(), &mut file).unwrap();
+        file
+    };
+    let their_jpeg = || {
+        let encoder = Encoder::new(&pixels, image.width(), image.height(), PixelFormat::Rgb);
+        encoder.quality(90).subsampling(Subsampling::S420).encode().unwrap()
+    };
+    assert!(our_pixels(&their_jpeg()) == our_pixels(&our_jpeg()));
+    let ratio = median(&their_jpeg).div_duration_f64(median(&our_jpeg));
+    println!("encode with libjpeg-turbo-rs: {ratio:.2} times our time");
+
     let our_png = || {
         let mut file = Vec::new();
         FileOptions::new().encode(&image, "png".parse().unwrap(), &mut file).unwrap();

@@ -1,6 +1,7 @@
 //! Large allocations that fail with an error rather than an abort.
 
 use bytemuck::Zeroable;
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 
@@ -17,6 +18,12 @@ pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
         .map_err(|_| Error::out_of_memory(capacity.saturating_mul(size_of::<T>())))?;
     prefer_huge_pages(vec.spare_capacity_mut());
     check_headroom(capacity * size_of::<T>()).map(|()| vec)
+}
+
+/// Has the system hand over the pages of fresh zeros now, so that the one thread which fills them need not wait for each.
+pub fn touch_on_all_cores(zeros: &mut [u8]) {
+    const PAGE: usize = 4 << 10;
+    zeros.par_chunks_mut(PAGE).with_min_len(512).for_each(|page| page[0] = std::hint::black_box(0));
 }
 
 pub fn push<T>(vec: &mut Vec<T>, item: T) -> Result<()> {

@@ -38,6 +38,17 @@ impl Isa {
         }
     }
 
+    /// Returns a bit for each of these bytes that has this value.
+    #[inline(always)]
+    pub fn places_of(self, value: u8, bytes: &[u8; 32]) -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(pulp::x86::V3 { avx2, .. }) = self.avx2() {
+            let equal = avx2._mm256_cmpeq_epi8(bytemuck::cast(*bytes), bytemuck::cast([value; 32]));
+            return avx2._mm256_movemask_epi8(equal) as u32;
+        }
+        bytes.iter().rev().fold(0, |places, &byte| places << 1 | u32::from(byte == value))
+    }
+
     /// Spreads the low bits of `bits` over the places that are set in `places`, as BMI2's `pdep` does.
     #[inline(always)]
     pub fn deposit_bits(self, mut bits: u64, mut places: u64) -> u64 {
@@ -88,6 +99,14 @@ pub(crate) use vectorized;
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_instruction_set_finds_the_same_places() {
+        let bytes = std::array::from_fn(|index| if matches!(index, 0 | 9 | 31) { 0xff } else { 0x7f });
+        for isa in Isa::all() {
+            assert_eq!(isa.places_of(0xff, &bytes), 1 << 31 | 1 << 9 | 1);
+        }
+    }
 
     #[test]
     fn every_instruction_set_deposits_bits_alike() {

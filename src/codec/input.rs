@@ -9,7 +9,7 @@ use super::common::boxes::has_brand;
 use super::common::parts::Parts;
 use super::file_options::FileOptions;
 use super::format::Format;
-use super::interface::{Decoded, Open, Reader};
+use super::interface::{Decoded, Landmarks, Open, Reader};
 use super::sniff::{PACKETS_BYTES, SIGNATURE_BYTES, sniff};
 use crate::error::{Error, Result};
 use crate::image::Image;
@@ -27,6 +27,7 @@ pub struct InputFile {
     pub format: Option<Format>,
     pub len: u64,
     contents: OnceLock<Vec<u8>>,
+    landmarks: Landmarks,
 }
 
 /// `-` stands for standard input or output.
@@ -153,11 +154,25 @@ impl InputFile {
     /// Takes a regular file that is open already.
     pub fn of_file(name: PathBuf, file: File, format: Option<Format>) -> Result<Self> {
         let len = file.metadata().map_err(cannot_read)?.len();
-        Ok(Self { name, file: Some(file), format, len, contents: OnceLock::new() })
+        Ok(Self {
+            name,
+            file: Some(file),
+            format,
+            len,
+            contents: OnceLock::new(),
+            landmarks: Landmarks::new(),
+        })
     }
 
     pub fn of_bytes(bytes: Vec<u8>, format: Option<Format>) -> Self {
-        Self { name: PathBuf::new(), file: None, format, len: bytes.len() as u64, contents: bytes.into() }
+        Self {
+            name: PathBuf::new(),
+            file: None,
+            format,
+            len: bytes.len() as u64,
+            contents: bytes.into(),
+            landmarks: Landmarks::new(),
+        }
     }
 
     /// Returns the memory that its bytes will take.
@@ -166,7 +181,9 @@ impl InputFile {
     }
 
     fn large_file(&self) -> Option<&File> {
-        let has_parts = self.format.is_some_and(|format| !matches!(format.codec().open, Open::Whole(_)));
+        let has_parts = self
+            .format
+            .is_some_and(|format| matches!(format.codec().open, Open::InParts(_) | Open::AsStream));
         self.file.as_ref().filter(|_| has_parts && self.len >= LARGE_BYTES)
     }
 
@@ -196,7 +213,7 @@ impl InputFile {
 
     /// Reads the image's header.
     pub fn reader<'a>(&'a self, options: &'a FileOptions) -> Result<Reader<'a>> {
-        self.image_parts().and_then(|(format, parts)| format.open(parts, options))
+        self.image_parts().and_then(|(format, parts)| format.open_with(parts, &self.landmarks, options))
     }
 
     /// Decodes the one frame that the file has, or that the options pick.

@@ -31,11 +31,16 @@ pub struct Codec {
 
 pub enum Open {
     Whole(for<'a> fn(&'a [u8], Format, &'a FileOptions) -> Result<Reader<'a>>),
+    /// For a format whose header takes a search through the whole file.
+    Searched(for<'a> fn(&'a [u8], &Landmarks, &'a FileOptions) -> Result<Reader<'a>>),
     /// For a format whose files may be larger than memory.
     InParts(for<'a> fn(Parts<'a>, &'a FileOptions) -> Result<Reader<'a>>),
     /// For a video, which can be read only once and from its start.
     AsStream,
 }
+
+/// The offsets that such a search has found, kept for when the header is read again.
+pub type Landmarks = std::sync::OnceLock<Vec<usize>>;
 
 pub trait SeekWrite: Seek + Write {}
 
@@ -83,6 +88,8 @@ type GpuDecoder<'a> = Box<dyn FnOnce(&Stream) -> Result<Attempt<GpuBuffer>> + 'a
 pub struct Undecoded<'a> {
     /// It returns the picture as it is displayed, once that is known to be sound.
     pub decode: GpuDecoder<'a>,
+    /// It makes those of the decoder's checks that need no GPU.
+    pub looks_sound: Box<dyn Fn() -> bool + 'a>,
     /// The metadata of the picture as it is displayed.
     pub metadata: Metadata,
 }

@@ -6,7 +6,7 @@ use super::common::parts::Parts;
 use super::failure::corrupt;
 use super::file_options::FileOptions;
 use super::format::Format;
-use super::interface::{Codec, Decoded, Open, Reader, Writer, guarded};
+use super::interface::{Codec, Decoded, Landmarks, Open, Reader, Writer, guarded};
 use super::{exr, gif, heif, jpeg, jxl, png, simple, tiff, videos, webp};
 use crate::error::{Error, Result};
 
@@ -66,13 +66,25 @@ impl Format {
 
     /// Reads a file's header. The file has at least one frame.
     pub(crate) fn open<'a>(self, file: Parts<'a>, options: &'a FileOptions) -> Result<Reader<'a>> {
+        self.open_with(file, &Landmarks::new(), options)
+    }
+
+    pub(crate) fn open_with<'a>(
+        self,
+        file: Parts<'a>,
+        landmarks: &Landmarks,
+        options: &'a FileOptions,
+    ) -> Result<Reader<'a>> {
         let mut reader = guarded(self, || match (&self.codec().open, file) {
             (Open::InParts(open), _) => open(file, options),
             (Open::Whole(open), Parts::Memory(bytes)) => open(bytes, self, options),
+            (Open::Searched(open), Parts::Memory(bytes)) => open(bytes, landmarks, options),
             (Open::AsStream, _) => {
                 Err(Error::unsupported("it is a video, and not one image; take a frame of it first"))
             }
-            (Open::Whole(_), Parts::File(..)) => unreachable!("such a file is read whole"),
+            (Open::Whole(_) | Open::Searched(_), Parts::File(..)) => {
+                unreachable!("such a file is read whole")
+            }
         })?;
         if reader.header.frames == Some(0) {
             return Err(corrupt(self, "it has no frames"));

@@ -300,6 +300,16 @@ impl<'a> Opened<'a> {
         Ok(())
     }
 
+    /// Decodes the first frame on the CPU after all, unless the GPU's decoder is likely to find it sound.
+    pub fn check_ahead(&mut self, options: &FileOptions) -> Result<()> {
+        match &self.feed {
+            Feed::File { ahead: Some(Ahead::ForGpu(own)), .. } if !(own.looks_sound)() => {
+                self.read_ahead(options, false)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Returns what puts a frame on the session's device. A video's become RGB unless it `keeps_planes`.
     pub fn frames<'s>(
         self,
@@ -407,7 +417,7 @@ fn read_file(
         |declined| session.timed_on_host(on_cpu("decode", declined), || reader.frame(number));
     let decoded = match (ahead, session.backend()) {
         (Some(Ahead::Decoded(decoded)), _) => Some(decoded),
-        (Some(Ahead::ForGpu(Undecoded { decode, metadata })), Backend::Cuda(stream)) => {
+        (Some(Ahead::ForGpu(Undecoded { decode, metadata, .. })), Backend::Cuda(stream)) => {
             let start = Instant::now();
             match decode(&stream)? {
                 Ok(buffer) => {

@@ -123,7 +123,10 @@ impl Task {
     pub fn check(&self, sink: Sink) -> Result<()> {
         let (mut opened, plan) = self.open()?;
         if self.route().windowed.is_none() {
-            opened.read_ahead(&self.options, true).map_err(|error| self.blame(error))?;
+            opened
+                .read_ahead(&self.options, true)
+                .and_then(|()| opened.check_ahead(&self.options))
+                .map_err(|error| self.blame(error))?;
         }
         let mut losses = opened.losses();
         losses.extend(plan.effects.iter().filter_map(|effect| effect.loss.clone()));

@@ -20,23 +20,24 @@ struct Mcus {
 
 // Converts the interval's pixels into the samples of its blocks. A thread takes the pixels under one
 // chroma sample at a time, and repeats the image's edges as libjpeg does.
-INLINE void gather_samples(const JpegEncodeArgs &args, u8 *samples) {
+INLINE void gather_samples(const JpegEncodeArgs &args, u32 across, u32 down, u8 *samples) {
   const McuLayout &layout = args.layout;
   const Mcus mcus(layout);
-  const u32 across = layout.luma_across, down = layout.luma_down, luma_blocks = across * down;
+  const u32 luma_blocks = across * down, column = threadIdx.x % 8, row = threadIdx.x % BLOCK / 8;
   const int last_x = args.source.width - 1, last_y = args.source.height - 1;
-  for (u32 cell = threadIdx.x; cell < BLOCK * mcus.count; cell += BLOCK_THREADS) {
-    const u32 mcu = cell / BLOCK, column = cell % 8, row = cell % BLOCK / 8;
+#pragma unroll 2
+  for (u32 mcu = threadIdx.x / BLOCK; mcu < mcus.count; mcu += BLOCK_THREADS / BLOCK) {
     const u32 mcu_y = (mcus.first + mcu) / layout.across, mcu_x = mcus.first + mcu - mcu_y * layout.across;
     const int left = (8 * mcu_x + column) * across, top = (8 * mcu_y + row) * down;
     u8 *own = samples + mcu * layout.blocks * SAMPLE_PITCH;
-    if (layout.blocks == 1) {
-      own[cell % BLOCK] = row_of<u8>(args.source, min(top, last_y))[min(left, last_x)];
+    if (luma_blocks == 1 && layout.blocks == 1) {
+      own[threadIdx.x % BLOCK] = row_of<u8>(args.source, min(top, last_y))[min(left, last_x)];
       continue;
     }
     // Below the image, luma repeats its last row, and chroma its own last row.
     const int chroma_top = min(top, last_y & -static_cast<int>(down));
     int blue = 0, red = 0;
+    u32 lumas[4];
 #pragma unroll
     for (u32 index = 0; index < 4; index++) {
       const u32 dx = index % 2, dy = index / 2;
@@ -48,15 +49,17 @@ INLINE void gather_samples(const JpegEncodeArgs &args, u8 *samples) {
       constexpr int CHROMA_BIAS = (128 << 16) + 32767;
       blue += (-11059 * r - 21709 * g + 32768 * b + CHROMA_BIAS) >> 16;
       red += (32768 * r - 27439 * g - 5329 * b + CHROMA_BIAS) >> 16;
-      const u32 x = column * across + dx, y = row * down + dy;
-      u8 *luma = own + (y / 8 * across + x / 8) * SAMPLE_PITCH + y % 8 * 8 + x % 8;
-      *luma = (19595 * r + 38470 * g + 7471 * b + 32768) >> 16;
-      if (dy == 1 && top > last_y)
-        luma[-8] = *luma;
+      lumas[index] = (19595 * r + 38470 * g + 7471 * b + 32768) >> 16;
     }
+    const u32 x = column * across, y = row * down;
+    u8 *luma = own + (y / 8 * across + x / 8) * SAMPLE_PITCH + y % 8 * 8 + x % 8;
+#pragma unroll
+    for (u32 index = 0; index < 4; index++)
+      if (index % 2 < across && index / 2 < down)
+        luma[index / 2 * 8 + index % 2] = down == 2 && top > last_y ? lumas[index | 2] : lumas[index];
     const int bias = across == 1 ? down / 2 : column % 2 + down - 1, shift = luma_blocks / 2;
-    own[luma_blocks * SAMPLE_PITCH + cell % BLOCK] = (blue + bias) >> shift;
-    own[(luma_blocks + 1) * SAMPLE_PITCH + cell % BLOCK] = (red + bias) >> shift;
+    own[luma_blocks * SAMPLE_PITCH + threadIdx.x % BLOCK] = (blue + bias) >> shift;
+    own[(luma_blocks + 1) * SAMPLE_PITCH + threadIdx.x % BLOCK] = (red + bias) >> shift;
   }
 }
 
@@ -126,7 +129,11 @@ KERNEL(jpeg_segments, JpegEncodeArgs, 2) {
   if (const u32 index = threadIdx.x; index < 2 * BLOCK)
     divisors[index / BLOCK][index % BLOCK] = {4u * tables.quantisation[index],
                                               ~0u / (8 * tables.quantisation[index]) + 1};
-  gather_samples(args, reinterpret_cast<u8 *>(words));
+  // With the usual sampling as constants, most of the arithmetic on places folds away.
+  if (layout.luma_across == 2 && layout.luma_down == 2)
+    gather_samples(args, 2, 2, reinterpret_cast<u8 *>(words));
+  else
+    gather_samples(args, layout.luma_across, layout.luma_down, reinterpret_cast<u8 *>(words));
   __syncthreads();
 
   const u32 thread = threadIdx.x, within = thread % layout.blocks,

@@ -49,28 +49,60 @@ INLINE int further_sample(int pixel, int length) {
   return min(max(pixel / 2 + (pixel % 2 ? 1 : -1), 0), length - 1);
 }
 
-INLINE int chroma_at(const JpegPixelArgs &args, const Plane &plane, int x, int y) {
-  const bool halves_x = args.layout.luma_across == 2, halves_y = args.layout.luma_down == 2;
-  const int near_x = x >> halves_x, near_y = y >> halves_y;
-  // libjpeg does not interpolate a plane of one or two columns.
-  if (halves_x ? plane.width <= 2 : !halves_y)
-    return row_of<u8>(plane, near_y)[near_x];
-  const u8 *near = row_of<u8>(plane, near_y),
-           *far = row_of<u8>(plane, halves_y ? further_sample(y, plane.height) : y);
-  const int far_x = halves_x ? further_sample(x, plane.width) : x;
-  const int sum = 3 * (3 * near[near_x] + far[near_x]) + 3 * near[far_x] + far[far_x];
-  // Ties go up and down in turn, so that rounding leaves no tint.
-  return (sum + (halves_x && halves_y ? 8 - x % 2 : 4 + 4 * ((halves_x ? x : y) % 2))) >> 4;
+constexpr int RUN = 4;
+
+// Interpolates a run of pixels from a plane that is halved along x. Its first pixel is `ODD` or not.
+template <int ODD>
+INLINE void interpolate(const u8 *near, const u8 *far, int x, int width, bool halves_y, int (&run)[RUN]) {
+  int sums[RUN];
+#pragma unroll
+  for (int i = 0; i < RUN; i++) {
+    const int column = min(max(((x - 1) >> 1) + i, 0), width - 1);
+    sums[i] = 3 * near[column] + far[column];
+  }
+#pragma unroll
+  for (int i = 0; i < RUN; i++) {
+    const int is_odd = (i + ODD) % 2, own = (i + 2 - ODD) / 2;
+    // Ties go up and down in turn, so that rounding leaves no tint.
+    run[i] = (3 * sums[own] + sums[own + 2 * is_odd - 1] + (halves_y ? 8 - is_odd : 4 + 4 * is_odd)) >> 4;
+  }
 }
 
-// Returns the pixel's bytes, from the low end of a word.
-template <int CHANNELS> INLINE u32 stored_pixel(const JpegPixelArgs &args, int x, int y) {
-  const int luma = row_of<u8>(args.luma, y)[x];
-  if (CHANNELS == 1)
-    return luma;
-  const int blue = chroma_at(args, args.blue, x, y) - 128, red = chroma_at(args, args.red, x, y) - 128;
-  const auto byte = [&](int offset) { return min(max(luma + ((offset + 32768) >> 16), 0), 255); };
-  return pack_low_bytes(byte(91881 * red), byte(-22554 * blue - 46802 * red), byte(116130 * blue), 0);
+// The pixels from `x` on may lie beyond the image, and are then never stored.
+INLINE void chroma_run(const JpegPixelArgs &args, const Plane &plane, int x, int y, int (&run)[RUN]) {
+  const bool halves_x = args.layout.luma_across == 2;
+  // libjpeg does not interpolate a plane of one or two columns.
+  const bool is_narrow = halves_x && plane.width <= 2, halves_y = args.layout.luma_down == 2;
+  const u8 *near = row_of<u8>(plane, y >> halves_y);
+  const u8 *far = halves_y && !is_narrow ? row_of<u8>(plane, further_sample(y, plane.height)) : near;
+  if (halves_x && !is_narrow) {
+    x % 2 ? interpolate<1>(near, far, x, plane.width, halves_y, run)
+          : interpolate<0>(near, far, x, plane.width, halves_y, run);
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < RUN; i++) {
+    const int column = min(max((x + i) >> halves_x, 0), plane.width - 1);
+    run[i] = (3 * near[column] + far[column] + 1 + y % 2) >> 2;
+  }
+}
+
+// Gives each pixel's bytes, from the low end of a word.
+template <int CHANNELS> INLINE void stored_run(const JpegPixelArgs &args, int x, int y, u32 (&pixels)[RUN]) {
+  int blues[RUN], reds[RUN];
+  if (CHANNELS > 1) {
+    chroma_run(args, args.blue, x, y, blues);
+    chroma_run(args, args.red, x, y, reds);
+  }
+#pragma unroll
+  for (int i = 0; i < RUN; i++) {
+    const int luma = pixels[i] = row_of<u8>(args.luma, y)[min(max(x + i, 0), args.luma.width - 1)];
+    if (CHANNELS == 1)
+      continue;
+    const int blue = blues[i] - 128, red = reds[i] - 128;
+    const auto byte = [&](int offset) { return min(max(luma + ((offset + 32768) >> 16), 0), 255); };
+    pixels[i] = pack_low_bytes(byte(91881 * red), byte(-22554 * blue - 46802 * red), byte(116130 * blue), 0);
+  }
 }
 
 // Interpolates chroma, converts to RGB, and applies the EXIF orientation on the way through a tile.
@@ -80,20 +112,23 @@ template <int CHANNELS> INLINE void assemble(const JpegPixelArgs &args) {
   const int tiles_across = (args.target.width + PLANES_TILE - 1) / PLANES_TILE;
   const int left = blockIdx.x % tiles_across * PLANES_TILE, top = blockIdx.x / tiles_across * PLANES_TILE;
 
-  // A warp reads along a stored row, whichever way that lies in the tile.
+  constexpr int RUNS = PLANES_TILE / RUN;
+  static_assert(RUNS * PLANES_TILE == BLOCK_THREADS, "a thread reads one run, and writes one");
+  const int row = threadIdx.x / RUNS, run = threadIdx.x % RUNS;
+
+  // A thread reads along a stored row, whichever way that lies in the tile.
+  const int x = (args.transpose ? top : left) + RUN * run;
+  const int y = min((args.transpose ? left : top) + row, args.luma.height - 1);
+  u32 stored[RUN];
+  stored_run<CHANNELS>(args, args.flip_x ? args.luma.width - RUN - x : x,
+                       args.flip_y ? args.luma.height - 1 - y : y, stored);
 #pragma unroll
-  for (int row = threadIdx.x / PLANES_TILE; row < PLANES_TILE; row += BLOCK_THREADS / PLANES_TILE) {
-    const int column = threadIdx.x % PLANES_TILE;
-    const int x = min((args.transpose ? top : left) + column, args.luma.width - 1);
-    const int y = min((args.transpose ? left : top) + row, args.luma.height - 1);
-    (args.transpose ? tile[column][row] : tile[row][column]) = stored_pixel<CHANNELS>(
-        args, args.flip_x ? args.luma.width - 1 - x : x, args.flip_y ? args.luma.height - 1 - y : y);
+  for (int i = 0; i < RUN; i++) {
+    const int column = RUN * run + (args.flip_x ? RUN - 1 - i : i);
+    (args.transpose ? tile[column][row] : tile[row][column]) = stored[i];
   }
   __syncthreads();
 
-  constexpr int RUNS = PLANES_TILE / 4;
-  static_assert(RUNS * PLANES_TILE == BLOCK_THREADS, "a thread writes one run of four pixels");
-  const int row = threadIdx.x / RUNS, run = threadIdx.x % RUNS;
   const u32 *pixels = &tile[row][4 * run];
   u32 words[CHANNELS];
 #pragma unroll
@@ -107,5 +142,5 @@ template <int CHANNELS> INLINE void assemble(const JpegPixelArgs &args) {
     store_run(row_of<u8>(args.target, top + row), left / 4 + run, args.target.width * CHANNELS, words);
 }
 
-KERNEL(jpeg_planes_c1, JpegPixelArgs, 4) { assemble<1>(args); }
-KERNEL(jpeg_planes_c3, JpegPixelArgs, 4) { assemble<3>(args); }
+KERNEL(jpeg_planes_c1, JpegPixelArgs, 6) { assemble<1>(args); }
+KERNEL(jpeg_planes_c3, JpegPixelArgs, 6) { assemble<3>(args); }

@@ -5,7 +5,7 @@
 // starts where the piece before it ends, and the last block chains the windows in the same way.
 // `jpeg_coefficients` decodes from those starts, and checks that the data is exactly the image's blocks.
 // @samples u8
-#include "codec/jpeg/format.cuh"
+#include "codec/jpeg/symbols.cuh"
 
 constexpr int RUN_UP_PIECES = BLOCK_THREADS - SCAN_WINDOW_PIECES;
 // The bits that the chain may walk one after another, which take some tens of milliseconds. A scan that
@@ -31,11 +31,7 @@ INLINE bool operator!=(ScanState a, ScanState b) { return a.bit != b.bit || a.co
 template <class Found>
 INLINE bool walk(const ScanArgs &args, const Tables &tables, ScanState &state, u32 end, ScanSums &sums,
                  u32 most_blocks, Found found) {
-  const auto word = [&](u32 index) {
-    return __byte_perm(__ldg(array_at<const u32>(args.coded) + index), 0, 0x123);
-  };
-  // The third word is in flight while the first two are used.
-  u32 bit = state.bit, first = word(bit / 32), second = word(bit / 32 + 1), third = word(bit / 32 + 2);
+  BitReader reader(args.coded, state.bit);
   u32 block = state.coefficient / BLOCK, within = state.coefficient % BLOCK,
       component = component_of(args.layout, block);
   const auto table_at = [&](u32 is_ac) {
@@ -43,17 +39,8 @@ INLINE bool walk(const ScanArgs &args, const Tables &tables, ScanState &state, u
   };
   u32 table = table_at(within > 0), ac_table = table_at(1);
   bool is_sound = true;
-  while (bit < end && sums.blocks < most_blocks) {
-    const u32 ahead = __funnelshift_l(second, first, bit), window = ahead >> 16;
-    const u32 index = window >= HUFFMAN_LONG_CODES ? window + HUFFMAN_ENTRIES - (1 << 16)
-                                                   : window >> (16 - HUFFMAN_SHORT_BITS);
-    const u32 entry = tables.entries[table + index];
-    const u32 bits = entry % 32, size = entry >> HUFFMAN_SIZE_SHIFT & 15,
-              advance = entry >> HUFFMAN_ADVANCE_SHIFT;
-
-    // Value bits that start with a zero stand for a negative number.
-    const u32 all = (1 << size) - 1, raw = ahead >> (32 - bits) & all;
-    u32 value = 2 * raw > all ? raw : raw - all;
+  while (reader.bit < end && sums.blocks < most_blocks) {
+    auto [advance, value] = Symbol(reader, tables.entries + table);
     if (within == 0) {
 #pragma unroll
       for (u32 own = 0; own < 3; own++)
@@ -64,10 +51,6 @@ INLINE bool walk(const ScanArgs &args, const Tables &tables, ScanState &state, u
     if (value != 0 && within <= BLOCK)
       found(within - 1, value);
 
-    const bool crosses = bit % 32 + bits >= 32;
-    bit += bits;
-    if (crosses)
-      first = second, second = third, third = word(bit / 32 + 2);
     table = ac_table;
     if (within >= BLOCK) {
       is_sound &= within == BLOCK || advance == BLOCK;
@@ -75,7 +58,7 @@ INLINE bool walk(const ScanArgs &args, const Tables &tables, ScanState &state, u
       component = component_of(args.layout, block), table = table_at(0), ac_table = table_at(1);
     }
   }
-  state = {bit, block * BLOCK + within};
+  state = {reader.bit, block * BLOCK + within};
   return is_sound;
 }
 

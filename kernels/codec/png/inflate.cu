@@ -43,8 +43,9 @@ KERNEL(inflate_sift, PngDecodeArgs, 6) {
     const u32 own = words[0], second = words[1], third = words[2], fourth = words[3];
     const auto from = [&](u32 shift) { return __funnelshift_r(own, second, shift); };
     // All 32 places at once: the block is dynamic, and neither of its counts of codes is over 29.
-    u32 places = (~own | may_be_final) & ~from(1) & from(2) & ~(from(4) & from(5) & from(6) & from(7)) &
-                 ~(from(9) & from(10) & from(11) & from(12));
+    // It also sends the lengths of 12 length codes or more, as it must if it has any distance code.
+    u32 places = (~own | may_be_final) & ~from(1) & from(2) & from(16) &
+                 ~(from(4) & from(5) & from(6) & from(7)) & ~(from(9) & from(10) & from(11) & from(12));
     const u32 low = from(13), middle = __funnelshift_r(second, third, 13),
               high = __funnelshift_r(third, fourth, 13);
     for (; places; places &= places - 1) {

@@ -5,6 +5,18 @@
 
 enum : u32 { FILTER_NONE, FILTER_SUB, FILTER_UP, FILTER_AVERAGE, FILTER_PAETH };
 
+// Stores a run that starts at this place of a line, and holds a filter's number or the end of the image.
+INLINE void place_across_lines(const PngDecodeArgs &args, u32 x, u32 y, u32 bytes) {
+#pragma unroll 1
+  for (u32 index = 0; index < RESOLVE_RUN && y < args.target.height; index++, bytes >>= 8) {
+    (x ? row_of<u8>(args.target, y)[x - 1] : array_at<u8>(args.filters)[y]) = bytes;
+    if (x == 0 && bytes % 256 > FILTER_PAETH)
+      array_at<PngStatus>(args.status)->is_damaged = 1;
+    if (x++ == args.row_bytes)
+      x = 0, y++;
+  }
+}
+
 // Follows each link to its byte, sums the checksum, and sorts the bytes into rows and filters.
 KERNEL(png_resolve, PngDecodeArgs, 8) {
   PngStatus &status = *array_at<PngStatus>(args.status);
@@ -12,24 +24,29 @@ KERNEL(png_resolve, PngDecodeArgs, 8) {
     return;
   u32 *links = array_at<u32>(args.zlib.links);
   const u32 line_bytes = args.row_bytes + 1, total = line_bytes * args.target.height;
-  const u32 block_start = blockIdx.x * BLOCK_THREADS * RESOLVE_RUN,
-            start = block_start + threadIdx.x * RESOLVE_RUN;
+  constexpr u32 TURN_BYTES = BLOCK_THREADS * RESOLVE_RUN;
+  const u32 block_start = blockIdx.x * TURN_BYTES * RESOLVE_TURNS;
+  const u32 rows_a_turn = TURN_BYTES / line_bytes, columns_a_turn = TURN_BYTES % line_bytes;
+  u32 start = block_start + threadIdx.x * RESOLVE_RUN, y = start / line_bytes, x = start % line_bytes;
   u32 byte_sum = 0, weighted_sum = 0;
-  if (start < total) {
-    const u32 bytes = resolved(links, start, total);
-    u32 y = start / line_bytes, x = start - y * line_bytes;
+#pragma unroll 1
+  for (; start < min(block_start + TURN_BYTES * RESOLVE_TURNS, total); start += TURN_BYTES) {
+    const u32 bytes = resolved(links, start, total), own_sum = __dp4a(bytes, 0x01010101u, 0u);
+    byte_sum += own_sum;
+    weighted_sum += __dp4a(bytes, 0x03020100u, (start - block_start) * own_sum);
+    if (x > 0 && x + RESOLVE_RUN <= line_bytes) {
+      u8 *samples = row_of<u8>(args.target, y) + x - 1;
 #pragma unroll
-    for (u32 index = 0; index < RESOLVE_RUN; index++) {
-      const u32 byte = bytes >> 8 * index & 255;
-      byte_sum += byte, weighted_sum += (start + index - block_start) * byte;
-      if (y < args.target.height)
-        (x ? row_of<u8>(args.target, y)[x - 1] : array_at<u8>(args.filters)[y]) = byte;
-      if (x == 0 && byte > FILTER_PAETH)
-        status.is_damaged = 1;
-      if (++x == line_bytes)
-        x = 0, y++;
+      for (u32 index = 0; index < RESOLVE_RUN; index++)
+        samples[index] = bytes >> 8 * index;
+    } else {
+      place_across_lines(args, x, y, bytes);
     }
+    x += columns_a_turn, y += rows_a_turn;
+    if (x >= line_bytes)
+      x -= line_bytes, y++;
   }
+  static_assert(255ull * TURN_BYTES * RESOLVE_TURNS * TURN_BYTES * RESOLVE_TURNS / 2 < 1ull << 32);
   const u64 sums = block_sum(static_cast<u64>(weighted_sum) << 32 | byte_sum), bytes = sums & 0xffffffff;
   if (threadIdx.x == 0) {
     atomicAdd(&status.byte_sum, bytes);

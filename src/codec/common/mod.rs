@@ -5,4 +5,5 @@ pub mod boxes;
 pub mod cuda;
 pub mod deflate;
 pub mod frame_writing;
+pub mod idle_cores;
 pub mod parts;

@@ -16,6 +16,9 @@ pub const HUFFMAN_ADVANCE_SHIFT: usize = 9;
 pub const HUFFMAN_NO_SUCH_CODE: usize = 127;
 /// The pieces of a scan that one block of threads settles. Its other threads take a run-up.
 pub const SCAN_WINDOW_PIECES: usize = 224;
+/// A block's start in a progressive scan is its first bit plus 1, with a flag if an earlier symbol has ended it.
+pub const NO_BLOCK_START: usize = 0;
+pub const BLOCK_ENDED_BIT: usize = 31;
 /// The side of the tile through which pixels are turned upright, which is a warp wide.
 pub const PLANES_TILE: usize = 32;
 
@@ -94,6 +97,28 @@ shared_structs! {
         table_indices: u32,
     }
 
+    /// A progressive scan of one component's AC coefficients.
+    struct BandScan {
+        /// The offset of its Huffman table from the blocks' starts. Its data follows that table.
+        table: u64,
+        /// The first and last place in the zigzag that it brings.
+        first: u32,
+        last: u32,
+        lowest_bit: u32,
+        is_refinement: u32,
+    }
+
+    struct ProgressiveArgs {
+        /// For each round, the start of each block.
+        starts: u64,
+        dcs: u64,
+        /// For each round, the scan of each of three components.
+        scans: u64,
+        coefficients: u64,
+        layout: McuLayout,
+        rounds: u32,
+    }
+
     /// The arguments of the inverse DCT, and of making pixels from its planes.
     struct JpegPixelArgs {
         coefficients: u64,
@@ -133,6 +158,9 @@ kernels! {
     "codec/jpeg/scan" => {
         JPEG_SETTLE("jpeg_settle", ScanArgs, ONE);
         JPEG_COEFFICIENTS("jpeg_coefficients", ScanArgs, ONE);
+    }
+    "codec/jpeg/progressive" => {
+        JPEG_PROGRESSIVE("jpeg_progressive", ProgressiveArgs, ONE);
     }
     "codec/jpeg/pixels" => {
         JPEG_IDCT("jpeg_idct", JpegPixelArgs, ONE);

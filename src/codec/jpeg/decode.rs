@@ -7,7 +7,8 @@ use zune_core::options::DecoderOptions;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 
-use super::cuda::decode::{decode_coefficients, decode_scan};
+use super::block_starts::BlockStarts;
+use super::cuda::decode::{decode_progressive, decode_scan};
 use super::header::JpegHeader;
 use super::layout::Layout;
 use super::markers::{self, EOI, SOS};
@@ -17,7 +18,7 @@ use super::sequential::Scan;
 use crate::codec::failure::{Attempt, Declined, corrupt, truncated};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
-use crate::codec::interface::{Header, Reader, Stored, Undecoded};
+use crate::codec::interface::{Header, Landmarks, Reader, Stored, Undecoded};
 use crate::color::icc;
 use crate::device::cuda::Stream;
 use crate::error::{Error, ErrorKind, Result};
@@ -26,73 +27,73 @@ use crate::image::{Channels, Image, Shape};
 use crate::memory;
 use crate::simd::Isa;
 
-pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result<Reader<'a>> {
-    let jpeg = JpegHeader::read(bytes, options)?;
+pub fn open<'a>(bytes: &'a [u8], scan_ends: &Landmarks, options: &'a FileOptions) -> Result<Reader<'a>> {
+    let jpeg =
+        JpegHeader::read_searched(bytes, scan_ends.get_or_init(|| markers::scan_ends(bytes)), options)?;
     // With several scans the decoder holds every coefficient, in 16 bits.
     let scratch_bytes = jpeg.shape.bytes() * if jpeg.is_simple { 1 } else { 3 };
     let header = Header { shape: jpeg.orientation.displayed(jpeg.shape), frames: Some(1), scratch_bytes };
     let gpu_jpeg = jpeg.clone();
-    let reader = Reader::new(format, header, move |_| decode(bytes, jpeg.clone()).map(Some));
+    let reader = Reader::new(Format::Jpeg, header, move |_| decode(bytes, jpeg.clone()).map(Some));
     Ok(reader.turned(gpu_jpeg.orientation).with_gpu_decoder(move || for_gpu(bytes, gpu_jpeg)))
 }
 
-/// A JPEG whose markers have been read.
-enum Coded {
-    Scan(Scan),
-    /// A file of several scans, whose Huffman codes the CPU has read.
-    Coefficients(Coefficients),
+/// A JPEG that the CPU has made ready for the GPU.
+enum Coded<'a> {
+    Sequential(Scan<'a>),
+    Progressive(BlockStarts),
 }
 
-fn for_gpu(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'static>> {
+fn for_gpu(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'_>> {
     let coded = read_for_gpu(bytes, &header)?;
     // If they are not, the GPU declines the file and this metadata is not used.
     header.note_sound_scans();
     header.orientation.turn_resolution(&mut header.metadata);
     let decode = move |stream: &Stream| match coded {
-        Coded::Scan(scan) => decode_scan(stream, &scan),
-        Coded::Coefficients(coefficients) => decode_coefficients(stream, &coefficients).map(Ok),
+        Coded::Sequential(scan) => decode_scan(stream, &scan),
+        Coded::Progressive(starts) => decode_progressive(stream, &starts).map(Ok),
     };
-    Ok(Undecoded { decode: Box::new(decode), metadata: header.metadata })
+    Ok(Undecoded { decode: Box::new(decode), looks_sound: Box::new(|| true), metadata: header.metadata })
 }
 
-fn read_for_gpu(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded> {
+fn read_for_gpu<'a>(bytes: &'a [u8], header: &JpegHeader) -> Attempt<Coded<'a>> {
     header.end.ok_or(Declined("it has no end marker"))?;
     if header.has_other_picture {
         return Err(Declined("it holds several pictures"));
     } else if header.components[0].sampling.iter().any(|&factor| factor > 2) {
         return Err(Declined("its chroma sampling is unusual"));
     }
-    read_ordinary(bytes, header)
+    let (layout, scans) = Layout::read(bytes, header)?;
+    match &scans[..] {
+        [scan] if header.is_simple => Scan::new(layout, scan).map(Coded::Sequential),
+        _ if header.is_progressive => BlockStarts::find(layout, &scans).map(Coded::Progressive),
+        _ => Err(Declined("it has a scan for each component")),
+    }
 }
 
 /// Says whether the GPU would decode this JPEG from its bytes, by way of its twin on the CPU.
 pub fn is_whole_scan(bytes: &[u8]) -> bool {
     let prepared = JpegHeader::read(bytes, &FileOptions::new().max_pixels(1 << 24))
         .map(|header| read_for_gpu(bytes, &header));
-    let Ok(Ok(coded @ Coded::Scan(_))) = prepared else { return false };
-    finish(&coded).is_ok_and(|image| image.is_some())
+    let Ok(Ok(Coded::Sequential(scan))) = prepared else { return false };
+    scan.decode(Isa::best(), false).is_ok_and(|image| image.is_some())
 }
 
-/// Does the part of decoding that is the CPU's on either device.
-fn read_ordinary(bytes: &[u8], header: &JpegHeader) -> Attempt<Coded> {
-    let (layout, scans) = Layout::read(bytes, header)?;
-    match &scans[..] {
-        [scan] if header.is_simple => Scan::new(layout, scan, false).map(Coded::Scan),
-        _ => Coefficients::decode(layout, &scans, header.is_progressive).map(Coded::Coefficients),
-    }
-}
-
-/// Does the rest on the CPU. Returns `None` if the scan is damaged.
-fn finish(coded: &Coded) -> Result<Option<Image>> {
+/// Returns `None` if the file is unusual or damaged.
+fn decode_ordinary(bytes: &[u8], header: &JpegHeader) -> Result<Option<Image>> {
     let isa = Isa::best();
-    match coded {
-        Coded::Scan(scan) => scan.decode(isa),
-        Coded::Coefficients(Coefficients { layout, blocks }) => {
-            let mut planes = Planes::new(layout)?;
-            planes.put_all(isa, blocks);
-            planes.into_image(isa).map(Some)
-        }
+    let Ok((layout, scans)) = Layout::read(bytes, header) else { return Ok(None) };
+    if let [scan] = &scans[..]
+        && header.is_simple
+    {
+        return Scan::new(layout, scan).map_or(Ok(None), |scan| scan.decode(isa, false));
     }
+    let Ok(Coefficients(blocks)) = Coefficients::decode(&layout, &scans, header.is_progressive) else {
+        return Ok(None);
+    };
+    let mut planes = Planes::new(&layout)?;
+    planes.put_all(isa, &blocks);
+    planes.into_image(isa).map(Some)
 }
 
 fn decode(bytes: &[u8], mut header: JpegHeader) -> Result<Stored> {
@@ -111,9 +112,7 @@ fn decode_pixels(bytes: &[u8], header: &mut JpegHeader, notes: &mut Vec<Loss>) -
     // Zeros decode as pixels, and are what a file that was never finished has for the rest of its length.
     let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
     let bytes = if header.end.is_none() && zeros >= 16 { &bytes[..bytes.len() - zeros] } else { bytes };
-    if let Ok(coded) = read_ordinary(bytes, header)
-        && let Some(image) = finish(&coded)?
-    {
+    if let Some(image) = decode_ordinary(bytes, header)? {
         header.note_sound_scans();
         return Ok(image);
     }
@@ -134,11 +133,10 @@ fn decode_with_excess(bytes: &[u8], header: &JpegHeader) -> Result<Option<Image>
     let is_marker = |pair: &[u8]| matches!(pair, [0xff, 0x01..0xd0 | 0xd8..=0xfe]);
     let end = bytes[data_start..].windows(2).position(is_marker).map_or(bytes.len(), |len| data_start + len);
     let scan = Layout::read(&bytes[..end], header).ok().filter(|_| !header.is_progressive);
-    let Some(Ok(scan)) = scan.and_then(|(layout, scans)| Some(Scan::new(layout, scans.first()?, true)))
-    else {
+    let Some(Ok(scan)) = scan.and_then(|(layout, scans)| Some(Scan::new(layout, scans.first()?))) else {
         return Ok(None);
     };
-    finish(&Coded::Scan(scan))
+    scan.decode(Isa::best(), true)
 }
 
 fn decode_unusual(bytes: &[u8], header: &JpegHeader) -> Result<Image> {

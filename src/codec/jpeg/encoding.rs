@@ -1,26 +1,61 @@
-//! The tables with which the GPU encodes a JPEG. They are read out of a file from the CPU's encoder,
-//! so the two cannot differ.
+//! A JPEG's settings, and the tables with which both devices encode it. Those are read out of a file from libjpeg-turbo-rs,
+//! which encodes the progressive and the unusual ones, so they cannot differ.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::{Arc, LazyLock, Mutex};
 
+use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
+
 use super::abi::{JPEG_AC_CODES, JPEG_ALL_CODES, JPEG_CODES, JpegEncodeTables, McuLayout};
-use super::encode::{Joined, Settings, encode_strip, write_header};
+use super::head::{Joined, write_header};
 use super::header::quantisation_table;
 use super::huffman::codes;
 use super::layout::{ROW_ORDER, huffman_tables, mcu_layout};
-use super::markers::{self, DHT, DQT};
+use super::markers::{self, DHT, DQT, SOS};
 use crate::codec::failure::{Attempt, Declined};
+use crate::codec::file_options::{Chroma, FileOptions};
 use crate::device::abi::BLOCK_THREADS;
-use crate::image::metadata::Metadata;
+use crate::image::metadata::{Lossy, Metadata};
 use crate::image::{Channels, Shape};
 
+pub const DEFAULT_QUALITY: u8 = 90;
+
+/// What any encoder is to do with an image.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Settings {
+    pub quality: u8,
+    /// Luma samples to a chroma sample, along x and y.
+    pub subsampling: [u8; 2],
+    pub is_progressive: bool,
+}
+
+impl Settings {
+    pub fn new(shape: Shape, source: Option<Lossy>, options: &FileOptions) -> Self {
+        let source = source.unwrap_or_default();
+        let asked = options.chroma.map(|chroma| match chroma {
+            Chroma::Quarter => [2, 2],
+            Chroma::Half => [2, 1],
+            Chroma::Full => [1, 1],
+        });
+        let subsampling = match asked.or(source.subsampling) {
+            _ if shape.channels == Channels::Grey => [1, 1],
+            None => [2, 2],
+            Some(usual @ ([1 | 2 | 4, 1 | 2] | [1, 4])) => usual,
+            Some(odd) => odd.map(|factor| factor.clamp(1, 2)),
+        };
+        Self {
+            quality: options.quality.or(source.quality).unwrap_or(DEFAULT_QUALITY),
+            subsampling,
+            is_progressive: options.is_progressive,
+        }
+    }
+}
+
 pub struct JpegEncoding {
-    subsampling: [usize; 2],
+    pub subsampling: [usize; 2],
     pub tables: JpegEncodeTables,
-    /// A JPEG of one pixel with the same settings.
-    model: Vec<u8>,
+    pub model: Vec<u8>,
 }
 
 impl JpegEncoding {
@@ -40,8 +75,7 @@ impl JpegEncoding {
     }
 
     fn new(shape: Shape, settings: Settings) -> Option<Self> {
-        let pixel = Shape { width: 1, height: 1, ..shape };
-        let model = encode_strip(&[0; 3][..pixel.bytes()], pixel, settings).ok()?;
+        let model = model_of(shape, settings).ok()?;
         // A grey image has no chroma table, and the kernel must not divide by zero for it.
         let mut quantisation = [1; 128];
         let mut all_codes = [0; JPEG_ALL_CODES];
@@ -81,4 +115,43 @@ impl JpegEncoding {
         let restart_interval = (layout.count as usize > restart_interval).then_some(restart_interval);
         write_header(&self.model, metadata, Joined { shape, restart_interval }, out)
     }
+}
+
+/// Returns a JPEG of one pixel with these channels and settings.
+pub fn model_of(shape: Shape, settings: Settings) -> io::Result<Vec<u8>> {
+    let pixel = Shape { width: 1, height: 1, ..shape };
+    with_library(&[0; 3][..pixel.bytes()], pixel, settings)
+}
+
+/// Returns a whole JPEG of these rows of an image.
+pub fn with_library(
+    pixels: &[u8],
+    shape: Shape,
+    Settings { quality, subsampling, is_progressive }: Settings,
+) -> io::Result<Vec<u8>> {
+    let layout = if shape.channels == Channels::Grey { PixelFormat::Grayscale } else { PixelFormat::Rgb };
+    let subsampling = match subsampling {
+        [1, 1] => Subsampling::S444,
+        [2, 1] => Subsampling::S422,
+        [1, 2] => Subsampling::S440,
+        [4, 1] => Subsampling::S411,
+        [1, 4] => Subsampling::S441,
+        [4, 2] => Subsampling::S410,
+        _ => Subsampling::S420,
+    };
+    let encoder = Encoder::new(pixels, shape.width, pixels.len() / shape.row_bytes(), layout);
+    encoder
+        .progressive(is_progressive)
+        .quality(quality)
+        .force_baseline(true)
+        .subsampling(subsampling)
+        .encode()
+        .map_err(io::Error::other)
+}
+
+/// Returns what lies between such a file's first scan header and its end marker.
+pub fn coded_data(jpeg: &[u8]) -> io::Result<&[u8]> {
+    let scan = markers::segments(jpeg).find(|segment| segment.marker == SOS);
+    scan.map(|scan| &jpeg[scan.end..jpeg.len() - 2])
+        .ok_or_else(|| io::Error::other("the JPEG encoder made no scan"))
 }

@@ -47,6 +47,8 @@ pub struct JpegHeader {
     pub may_stop_short: bool,
     /// The offset just past the end marker, if there is one.
     pub end: Option<usize>,
+    /// Where the segment after each scan starts.
+    pub scan_ends: Vec<usize>,
     pub has_other_picture: bool,
 }
 
@@ -59,6 +61,10 @@ impl JpegHeader {
     }
 
     pub fn read(bytes: &[u8], options: &FileOptions) -> Result<Self> {
+        Self::read_searched(bytes, &markers::scan_ends(bytes), options)
+    }
+
+    pub fn read_searched(bytes: &[u8], scan_ends: &[usize], options: &FileOptions) -> Result<Self> {
         let frame = markers::segments(bytes)
             .find(|segment| markers::is_frame_header(segment.marker))
             .ok_or_else(|| truncated(Format::Jpeg))?;
@@ -73,7 +79,7 @@ impl JpegHeader {
         let mut end = None;
         let mut scans = 0;
         let mut private = PrivateSegments::default();
-        for segment in markers::segments(bytes) {
+        for segment in markers::segments_past(bytes, scan_ends) {
             private.note(segment.marker, segment.data);
             let after = |prefix: &[u8]| segment.data.strip_prefix(prefix);
             match segment.marker {
@@ -147,6 +153,7 @@ impl JpegHeader {
             is_arithmetic: arithmetic,
             may_stop_short,
             end,
+            scan_ends: scan_ends.into(),
             has_other_picture: trailer.has_other_picture,
         })
     }

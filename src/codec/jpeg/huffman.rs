@@ -17,6 +17,7 @@ pub enum Class {
 }
 
 /// An entry for each 16-bit window, as `table_index` folds them. `abi.rs` has the layout.
+#[derive(Clone)]
 pub struct HuffmanTable(pub [u16; HUFFMAN_ENTRIES]);
 
 /// Codes grow longer towards the top of their range, and only there do the last bits matter.

@@ -6,8 +6,8 @@ use std::num::Wrapping;
 use crate::simd::Isa;
 
 /// The constants have this many fractional bits, and the first pass keeps a few.
-const BITS: usize = 13;
-const KEPT_BITS: usize = 2;
+pub const BITS: usize = 13;
+pub const KEPT_BITS: usize = 2;
 
 type Rows = [[i32; 8]; 8];
 

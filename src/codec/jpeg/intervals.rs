@@ -3,17 +3,74 @@
 use std::ops::Range;
 
 use super::huffman::BitReader;
-use super::layout::{DAMAGED, ScanSegment};
+use super::layout::{DAMAGED, ScanSegment, TOO_LARGE};
 use super::markers::RST0;
+use super::stuffing::unstuff;
 use crate::codec::common::abi::CODED_SLACK;
-use crate::codec::failure::{Attempt, Declined};
+use crate::codec::failure::Attempt;
 use crate::memory;
+use crate::simd::Isa;
 
 /// Bit positions are 32-bit numbers on the GPU.
-const MAX_BYTES: usize = 1 << 28;
+pub const MAX_BYTES: usize = 1 << 28;
+
+/// Makes a scan's data a piece at a time, and notes where its intervals start.
+pub struct Unstuffing<'a> {
+    rest: &'a [u8],
+    restart_interval: usize,
+    made: usize,
+    starts: Vec<usize>,
+}
+
+impl<'a> Unstuffing<'a> {
+    pub fn new(scan: &ScanSegment<'a>) -> Attempt<Self> {
+        let own = Self { rest: scan.data, restart_interval: scan.restart_interval, made: 0, starts: vec![0] };
+        if own.room() < MAX_BYTES { Ok(own) } else { Err(TOO_LARGE) }
+    }
+
+    /// Returns the bytes that are sure to hold the rest, with `CODED_SLACK` zeros after it.
+    pub fn room(&self) -> usize {
+        self.rest.len() + CODED_SLACK
+    }
+
+    /// Fills the piece. Once the data has ended, or has a marker that is out of place, it gives zeros.
+    pub fn fill(&mut self, mut piece: &mut [u8]) {
+        let isa = Isa::best();
+        while !piece.is_empty() {
+            let [read, made] = unstuff(isa, self.rest, piece);
+            self.rest = &self.rest[read..];
+            self.made += made;
+            piece = &mut piece[made..];
+            match self.rest {
+                // Any marker may have more 0xff bytes before it.
+                [0xff] | [0xff, 0xff, ..] => self.rest = &self.rest[1..],
+                [0xff, marker, after @ ..] if *marker == RST0 + ((self.starts.len() - 1) % 8) as u8 => {
+                    self.starts.push(self.made);
+                    self.rest = after;
+                }
+                _ => return piece.fill(0),
+            }
+        }
+    }
+
+    /// Declines a scan of so many MCUs unless its restart markers were all in their places. The result has no data.
+    pub fn finish(self, mcus: usize, may_run_on: bool) -> Attempt<Intervals> {
+        let mut starts = self.starts;
+        starts.push(self.made);
+        let mcus_each = if self.restart_interval == 0 { mcus } else { self.restart_interval };
+        if may_run_on {
+            starts.truncate(mcus.div_ceil(mcus_each) + 1);
+        }
+        let has_empty = starts.windows(2).any(|pair| pair[0] == pair[1]);
+        if !self.rest.is_empty() || starts.len() - 1 != mcus.div_ceil(mcus_each) || has_empty {
+            return Err(DAMAGED);
+        }
+        Ok(Intervals { coded: Vec::new(), starts, mcus_each, mcus, may_run_on })
+    }
+}
 
 pub struct Intervals {
-    /// It has `CODED_SLACK` zeros after it.
+    /// It has `CODED_SLACK` zeros or more after it.
     pub coded: Vec<u8>,
     /// The byte at which each interval starts, and then the one at which the last ends.
     pub starts: Vec<usize>,
@@ -25,35 +82,11 @@ pub struct Intervals {
 }
 
 impl Intervals {
-    /// Declines a scan of so many MCUs unless its restart markers are all in their places.
     pub fn new(scan: &ScanSegment, mcus: usize, may_run_on: bool) -> Attempt<Self> {
-        let too_large = Declined("it is too large");
-        let room = Some(scan.data.len() + CODED_SLACK).filter(|&room| room < MAX_BYTES).ok_or(too_large)?;
-        let mut coded = memory::reserved(room).map_err(|_| too_large)?;
-        let mut starts = vec![0];
-        let mut from = 0;
-        for at in memchr::memchr_iter(0xff, scan.data) {
-            let next = scan.data.get(at + 1).copied().unwrap_or(0xff);
-            coded.extend_from_slice(&scan.data[from..at + usize::from(next == 0)]);
-            // Any marker may have more 0xff bytes before it.
-            from = at + if next == 0xff { 1 } else { 2 };
-            match next {
-                0 | 0xff => {}
-                _ if next == RST0 + ((starts.len() - 1) % 8) as u8 => starts.push(coded.len()),
-                _ => return Err(DAMAGED),
-            }
-        }
-        coded.extend_from_slice(&scan.data[from..]);
-        starts.push(coded.len());
-        coded.extend([0; CODED_SLACK]);
-        let mcus_each = if scan.restart_interval == 0 { mcus } else { scan.restart_interval };
-        if may_run_on {
-            starts.truncate(mcus.div_ceil(mcus_each) + 1);
-        }
-        if starts.len() - 1 != mcus.div_ceil(mcus_each) || starts.windows(2).any(|pair| pair[0] == pair[1]) {
-            return Err(DAMAGED);
-        }
-        Ok(Self { coded, starts, mcus_each, mcus, may_run_on })
+        let mut unstuffing = Unstuffing::new(scan)?;
+        let mut coded = memory::zeroed(unstuffing.room()).map_err(|_| TOO_LARGE)?;
+        unstuffing.fill(&mut coded);
+        Ok(Self { coded, ..unstuffing.finish(mcus, may_run_on)? })
     }
 
     /// Calls `decode` with each interval's MCUs and its reader, which it must take to the interval's last byte.

@@ -3,12 +3,13 @@
 use super::abi::McuLayout;
 use super::header::{Component, JpegHeader, quantisation_table};
 use super::huffman::{Class, HuffmanTable};
-use super::markers::{self, APP14, DHT, DQT, DRI, EOI, SOS};
+use super::markers::{self, APP14, DHT, DQT, DRI, SOS};
 use crate::codec::failure::{Attempt, Declined};
 use crate::image::orientation::Orientation;
 use crate::image::{Channels, Shape};
 
 pub const DAMAGED: Declined = Declined("it looks damaged");
+pub const TOO_LARGE: Declined = Declined("it is too large");
 
 /// For each place in the zigzag, the index of its coefficient in a block's rows.
 pub const ROW_ORDER: [u8; 64] = {
@@ -42,6 +43,7 @@ pub struct Layout {
 }
 
 /// One scan, as the file holds it.
+#[derive(Clone)]
 pub struct ScanSegment<'a> {
     /// Each component that it has, with that one's DC and AC tables where they are defined.
     pub components: Vec<(usize, [Option<TableSource<'a>>; 2])>,
@@ -107,10 +109,9 @@ impl Layout {
         let mut scans = Vec::<ScanSegment>::new();
         let mut restart_interval = 0;
         let mut open_scan = None;
-        for segment in markers::segments(bytes) {
+        for segment in markers::segments_past(bytes, &header.scan_ends) {
             if let (Some(start), Some(scan)) = (open_scan.take(), scans.last_mut()) {
-                scan.data = &bytes
-                    [start..segment.end - if segment.marker == EOI { 2 } else { 4 + segment.data.len() }];
+                scan.data = &bytes[start..segment.start];
             }
             match (segment.marker, segment.data) {
                 (DRI, &[high, low]) => restart_interval = u16::from_be_bytes([high, low]).into(),

@@ -1,5 +1,8 @@
 //! Walks a JPEG's segments without decoding them.
 
+use super::stuffing::next_marker;
+use crate::simd::Isa;
+
 pub const SOF0: u8 = 0xc0;
 pub const SOF1: u8 = 0xc1;
 pub const DHT: u8 = 0xc4;
@@ -37,29 +40,50 @@ pub struct Segment<'a> {
     pub marker: u8,
     /// What follows the length.
     pub data: &'a [u8],
-    /// Where in the file it ends; for a scan, where the coded data begins.
+    /// Where in the file it starts and ends. A scan's coded data comes after that.
+    pub start: usize,
     pub end: usize,
 }
 
 /// The segments up to and with the end marker, or up to the first that is cut short. Coded data,
 /// restart markers and stray bytes between segments are passed over.
 pub fn segments(bytes: &[u8]) -> impl Iterator<Item = Segment<'_>> {
+    segments_past(bytes, &[])
+}
+
+/// Does the same with no search through the coded data, if it is known where each scan's ends.
+pub fn segments_past<'a>(bytes: &'a [u8], scan_ends: &[usize]) -> impl Iterator<Item = Segment<'a>> {
+    let mut scan_ends = scan_ends.iter().copied();
+    let isa = Isa::best();
     let mut position = Some(2);
     std::iter::from_fn(move || {
-        let from = position.take()?;
-        let starts_segment =
-            |&at: &usize| !matches!(bytes.get(at + 1), None | Some(0 | 1 | 0xd0..=SOI | 0xff));
-        let start = memchr::memchr_iter(0xff, bytes.get(from..)?).map(|at| from + at).find(starts_segment)?;
+        let mut start = position.take()?;
+        loop {
+            start += next_marker(isa, bytes.get(start..)?)?;
+            if !matches!(bytes.get(start + 1)?, 1 | 0xd0..=SOI | 0xff) {
+                break;
+            }
+            start += 1;
+        }
         let marker = bytes[start + 1];
         if marker == EOI {
-            return Some(Segment { marker, data: &[], end: start + 2 });
+            return Some(Segment { marker, data: &[], start, end: start + 2 });
         }
         // The length counts itself, which some writers forget in an empty segment.
         let end = start + 2 + usize::from(u16::from_be_bytes(*bytes[start + 2..].first_chunk()?)).max(2);
         let data = bytes.get(start + 4..end)?;
-        position = Some(end);
-        Some(Segment { marker, data, end })
+        position = Some(if marker == SOS { scan_ends.next().unwrap_or(end) } else { end });
+        Some(Segment { marker, data, start, end })
     })
+}
+
+/// Returns where the segment after each scan starts.
+pub fn scan_ends(bytes: &[u8]) -> Vec<usize> {
+    let mut before = SOI;
+    segments(bytes)
+        .filter(|own| std::mem::replace(&mut before, own.marker) == SOS)
+        .map(|own| own.start)
+        .collect()
 }
 
 pub fn segment(marker: u8, parts: &[&[u8]]) -> Vec<u8> {

@@ -1,10 +1,14 @@
 //! JPEG.
 
 pub mod abi;
+mod baseline;
+mod block_starts;
 pub mod cuda;
 mod decode;
 mod encode;
 mod encoding;
+mod fdct;
+mod head;
 mod header;
 mod huffman;
 mod idct;
@@ -17,10 +21,11 @@ mod private;
 mod progressive;
 mod reuse;
 mod sequential;
+mod stuffing;
 mod trailer;
 
 pub use decode::{decode_part, is_whole_scan};
-pub use encode::DEFAULT_QUALITY;
+pub use encoding::DEFAULT_QUALITY;
 pub use reuse::reused;
 pub use trailer::may_have_trailer;
 
@@ -30,7 +35,7 @@ use crate::image::Channels;
 
 pub const JPEG: Codec = Codec {
     signature: Some(|head| head.starts_with(&[0xff, markers::SOI, 0xff])),
-    open: Open::Whole(decode::open),
+    open: Open::Searched(decode::open),
     writer: Some(Writer {
         channels: &[Channels::Grey, Channels::Rgb],
         max_side: 65_500,

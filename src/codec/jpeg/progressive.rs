@@ -4,48 +4,80 @@ use std::ops::Range;
 
 use super::huffman::{BitReader, Class, END_OF_BLOCK, HuffmanTable};
 use super::intervals::Intervals;
-use super::layout::{DAMAGED, Layout, ROW_ORDER, ScanSegment};
+use super::layout::{DAMAGED, Layout, ROW_ORDER, ScanSegment, TOO_LARGE};
 use super::sequential::read_block;
-use crate::codec::failure::{Attempt, Declined};
+use crate::codec::failure::Attempt;
 use crate::memory;
 use crate::simd::{Isa, vectorized};
 
 /// Every coefficient of every component in a scan of its own, twice over.
 pub const MAX_SCANS: usize = 512;
 
-pub struct Coefficients {
-    pub layout: Layout,
-    /// The blocks in the order of their MCUs, each in rows.
-    pub blocks: Vec<[i16; 64]>,
+/// Where a reading of the scans puts what it finds. Blocks are numbered in the order of their MCUs.
+pub trait Findings {
+    /// Is told of each scan before it is read.
+    fn begin(&mut self, _: &ScanSegment, _: Kind, _: &Intervals, _: &Tables) -> Attempt<()> {
+        Ok(())
+    }
+
+    fn dc(&mut self, block: usize) -> &mut i16;
+
+    /// Is told where a block's symbols start, or that an earlier symbol has ended it.
+    /// Returns its coefficients, if those are wanted.
+    fn enter(&mut self, block: usize, reader: &BitReader, is_ended: bool) -> Option<&mut [i16; 64]>;
+}
+
+/// The blocks, each in rows.
+pub struct Coefficients(pub Vec<[i16; 64]>);
+
+impl Findings for Coefficients {
+    #[inline(always)]
+    fn dc(&mut self, block: usize) -> &mut i16 {
+        &mut self.0[block][0]
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, block: usize, _: &BitReader, _: bool) -> Option<&mut [i16; 64]> {
+        Some(&mut self.0[block])
+    }
 }
 
 impl Coefficients {
-    pub fn decode(layout: Layout, scans: &[ScanSegment], is_progressive: bool) -> Attempt<Self> {
-        let too_large = |_| Declined("it is too large");
-        if scans.len() > MAX_SCANS {
-            return Err(DAMAGED);
-        }
-        let mut blocks = memory::zeroed(layout.block_count()).map_err(too_large)?;
-        // A bit for each place in a block's zigzag that is not zero, so that a refinement can skip the rest.
-        let mut used = memory::zeroed(layout.block_count()).map_err(too_large)?;
-        let isa = Isa::best();
-        for scan in scans {
-            let order = BlockOrder::new(&layout, scan);
-            let intervals = Intervals::new(scan, order.units, false)?;
-            let kind = Kind::of(scan, is_progressive)?;
-            let tables = kind.tables(scan)?;
-            let mut decoder =
-                ScanDecoder { isa, scan, kind, tables: &tables, blocks: &mut blocks, used: &mut used };
-            vectorized!(
-                isa,
-                intervals.decode_each(
-                    #[inline(always)]
-                    |units, reader| decoder.interval(&order, units, reader)
-                )
-            )?;
-        }
-        Ok(Self { layout, blocks })
+    pub fn decode(layout: &Layout, scans: &[ScanSegment], is_progressive: bool) -> Attempt<Self> {
+        let mut all = Self(memory::zeroed(layout.block_count()).map_err(|_| TOO_LARGE)?);
+        read_scans(layout, scans, is_progressive, &mut all).map(|()| all)
     }
+}
+
+/// Declines the file unless every scan is sound.
+pub fn read_scans(
+    layout: &Layout,
+    scans: &[ScanSegment],
+    is_progressive: bool,
+    findings: &mut impl Findings,
+) -> Attempt<()> {
+    if scans.len() > MAX_SCANS {
+        return Err(DAMAGED);
+    }
+    // A bit for each place in a block's zigzag that is not zero, so that a refinement can skip the rest.
+    let mut used = memory::zeroed(layout.block_count()).map_err(|_| TOO_LARGE)?;
+    let isa = Isa::best();
+    for scan in scans {
+        let order = BlockOrder::new(layout, scan);
+        let intervals = Intervals::new(scan, order.units, false)?;
+        let kind = Kind::of(scan, is_progressive)?;
+        let tables = kind.tables(scan)?;
+        findings.begin(scan, kind, &intervals, &tables)?;
+        let mut decoder = ScanDecoder { isa, scan, kind, tables: &tables, findings, used: &mut used };
+        vectorized!(
+            isa,
+            intervals.decode_each(
+                #[inline(always)]
+                |units, reader| decoder.interval(&order, units, reader)
+            )
+        )?;
+    }
+    Ok(())
 }
 
 /// The order in which a scan visits blocks. Its unit is an MCU, or a block if it has only one component.
@@ -83,10 +115,26 @@ impl BlockOrder {
             parts,
         }
     }
+
+    /// Calls `visit` with each block of these units, and with its component's index in the scan, until that fails.
+    #[inline(always)]
+    fn for_each(&self, units: Range<usize>, mut visit: impl FnMut(usize, usize) -> Option<()>) -> Option<()> {
+        let across = self.columns.len();
+        for y in units.start / across..units.end.div_ceil(across) {
+            let row = self.rows[y];
+            let first = y * across;
+            for column in &self.columns[units.start.saturating_sub(first)..across.min(units.end - first)] {
+                for &(component, offset) in &self.parts {
+                    visit(row + column + offset, component)?;
+                }
+            }
+        }
+        Some(())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub enum Kind {
     Whole,
     FirstDc,
     RefineDc,
@@ -95,7 +143,7 @@ enum Kind {
 }
 
 /// Each component's DC and AC tables, where the scan uses them.
-type Tables = Vec<[Option<Box<HuffmanTable>>; 2]>;
+pub type Tables = Vec<[Option<Box<HuffmanTable>>; 2]>;
 
 impl Kind {
     fn of(scan: &ScanSegment, is_progressive: bool) -> Attempt<Self> {
@@ -131,16 +179,16 @@ impl Kind {
     }
 }
 
-struct ScanDecoder<'a> {
+struct ScanDecoder<'a, F> {
     isa: Isa,
     scan: &'a ScanSegment<'a>,
     kind: Kind,
     tables: &'a Tables,
-    blocks: &'a mut [[i16; 64]],
+    findings: &'a mut F,
     used: &'a mut [u64],
 }
 
-impl ScanDecoder<'_> {
+impl<F: Findings> ScanDecoder<'_, F> {
     #[inline(always)]
     fn interval(
         &mut self,
@@ -158,39 +206,56 @@ impl ScanDecoder<'_> {
             lowest: self.scan.bits[1],
             ended_blocks: 0,
         };
-        let mut y = units.start / order.columns.len();
-        let mut x = units.start % order.columns.len();
-        for _ in units {
-            for &(component, offset) in &order.parts {
-                let index = order.rows[y] + order.columns[x] + offset;
-                let block = &mut self.blocks[index];
-                let [dc_table, ac_table] = &self.tables[component];
-                let dc = &mut dcs[component];
-                match self.kind {
-                    Kind::Whole => {
-                        _ = read_block(&mut reader, [dc_table.as_ref()?, ac_table.as_ref()?], dc, block)?
+        let Self { kind, tables, findings, used, .. } = self;
+        match (*kind, &tables[0][1]) {
+            (Kind::FirstAc, Some(table)) => order.for_each(
+                units,
+                #[inline(always)]
+                |index, _| {
+                    if band.ended_blocks > 0 {
+                        band.ended_blocks -= 1;
+                        return Some(());
                     }
-                    Kind::FirstDc => {
-                        reader.refill();
-                        let symbol =
-                            Some(reader.symbol(dc_table.as_ref()?)).filter(|symbol| symbol.advance == 1)?;
-                        *dc = dc.wrapping_add(symbol.value());
-                        block[0] = *dc << band.lowest;
+                    let block = findings.enter(index, &reader, false);
+                    band.read(&mut reader, table, block, &mut used[index])
+                },
+            ),
+            (Kind::RefineAc, Some(table)) => order.for_each(
+                units,
+                #[inline(always)]
+                |index, _| {
+                    let block = findings.enter(index, &reader, band.ended_blocks > 0);
+                    band.refine(&mut reader, table, block, &mut used[index])
+                },
+            ),
+            (Kind::RefineDc, _) => order.for_each(
+                units,
+                #[inline(always)]
+                |index, _| {
+                    reader.refill();
+                    *findings.dc(index) |= (reader.take(1) as i16) << band.lowest;
+                    Some(())
+                },
+            ),
+            _ => order.for_each(
+                units,
+                #[inline(always)]
+                |index, component| {
+                    let [dc_table, ac_table] = &tables[component];
+                    let dc = &mut dcs[component];
+                    if let Some(ac_table) = ac_table {
+                        let block = findings.enter(index, &reader, false)?;
+                        return read_block(&mut reader, [dc_table.as_ref()?, ac_table], dc, block).map(drop);
                     }
-                    Kind::RefineDc => {
-                        reader.refill();
-                        block[0] |= (reader.take(1) as i16) << band.lowest;
-                    }
-                    Kind::FirstAc => {
-                        band.read(&mut reader, ac_table.as_ref()?, block, &mut self.used[index])?
-                    }
-                    Kind::RefineAc => {
-                        band.refine(&mut reader, ac_table.as_ref()?, block, &mut self.used[index])?
-                    }
-                }
-            }
-            (y, x) = if x + 1 == order.columns.len() { (y + 1, 0) } else { (y, x + 1) };
-        }
+                    reader.refill();
+                    let symbol =
+                        Some(reader.symbol(dc_table.as_ref()?)).filter(|symbol| symbol.advance == 1)?;
+                    *dc = dc.wrapping_add(symbol.value());
+                    *findings.dc(index) = *dc << band.lowest;
+                    Some(())
+                },
+            ),
+        }?;
         *shared_reader = reader;
         Some(())
     }
@@ -217,22 +282,25 @@ impl Band {
         &mut self,
         reader: &mut BitReader,
         table: &HuffmanTable,
-        block: &mut [i16; 64],
+        mut block: Option<&mut [i16; 64]>,
         used: &mut u64,
     ) -> Option<()> {
         let mut place = self.first - 1;
-        while self.ended_blocks == 0 && place < self.last {
+        let mut all_used = *used;
+        while place < self.last {
             reader.refill();
             let symbol = reader.symbol(table);
             if symbol.advance == END_OF_BLOCK {
-                self.ended_blocks = (1 << symbol.size) + symbol.raw as u32;
-            } else {
-                place = Some(place + symbol.advance).filter(|&place| place <= self.last)?;
-                *coefficient(block, place) = symbol.value() << self.lowest;
-                *used |= u64::from(symbol.size > 0) << place;
+                self.ended_blocks = (1 << symbol.size) + symbol.raw as u32 - 1;
+                break;
             }
+            place = Some(place + symbol.advance).filter(|&place| place <= self.last)?;
+            if let Some(block) = &mut block {
+                *coefficient(block, place) = symbol.value() << self.lowest;
+            }
+            all_used |= u64::from(symbol.size > 0) << place;
         }
-        self.ended_blocks = self.ended_blocks.saturating_sub(1);
+        *used = all_used;
         Some(())
     }
 
@@ -242,7 +310,7 @@ impl Band {
         &mut self,
         reader: &mut BitReader,
         table: &HuffmanTable,
-        block: &mut [i16; 64],
+        mut block: Option<&mut [i16; 64]>,
         used: &mut u64,
     ) -> Option<()> {
         let band = (u64::MAX << self.first) & (u64::MAX >> (63 - self.last));
@@ -265,7 +333,9 @@ impl Band {
             let place = own.trailing_zeros() as usize;
             let passed = own | (own - 1);
             append_bits(reader, &mut corrections, (older & passed).count_ones());
-            *coefficient(block, place) = symbol.value() << self.lowest;
+            if let Some(block) = &mut block {
+                *coefficient(block, place) = symbol.value() << self.lowest;
+            }
             *used |= u64::from(symbol.size) << place;
             older &= !passed;
             zeros &= !passed;
@@ -274,6 +344,7 @@ impl Band {
         if all_older != 0 {
             reader.refill();
             append_bits(reader, &mut corrections, older.count_ones());
+            let Some(block) = block else { return Some(()) };
             let in_order = corrections.reverse_bits() >> (64 - all_older.count_ones());
             let mut places = self.isa.deposit_bits(in_order, all_older);
             while places != 0 {

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::encode::{Settings, write_annotations};
+use super::encoding::Settings;
+use super::head::write_annotations;
 use super::markers::{self, DHT, DQT, DRI, EOI, SOS, segment};
 use crate::codec::file_options::FileOptions;
 use crate::codec::interface::Encoded;

@@ -1,8 +1,6 @@
 //! A JPEG whose one scan brings every block whole. The CPU's decoder here is the twin of
 //! `kernels/codec/jpeg/scan.cu`, and accepts the same data.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use rayon::prelude::*;
 
 use super::abi::HUFFMAN_TABLES;
@@ -11,22 +9,22 @@ use super::intervals::Intervals;
 use super::layout::{DAMAGED, Layout, ROW_ORDER, ScanSegment};
 use super::marks::{self, Mark, Walker};
 use super::planes::{Band, Place, Planes};
+use crate::codec::common::idle_cores::with_idle_cores;
 use crate::codec::failure::{Attempt, Declined};
 use crate::error::Result;
 use crate::image::Image;
 use crate::simd::{Isa, vectorized};
 
-pub struct Scan {
+pub struct Scan<'a> {
     pub layout: Layout,
-    pub intervals: Intervals,
+    pub segment: ScanSegment<'a>,
     pub tables: Vec<Box<HuffmanTable>>,
     /// The index in `tables` of each component's DC table and of its AC table.
     pub table_indices: Vec<[usize; 2]>,
 }
 
-impl Scan {
-    /// Only the CPU decodes a scan that `may_run_on` after its last row.
-    pub fn new(layout: Layout, scan: &ScanSegment, may_run_on: bool) -> Attempt<Self> {
+impl<'a> Scan<'a> {
+    pub fn new(layout: Layout, scan: &ScanSegment<'a>) -> Attempt<Self> {
         if scan.components.len() != layout.shape.channels.count()
             || (scan.band, scan.bits) != ([0, 63], [0, 0])
         {
@@ -48,60 +46,55 @@ impl Scan {
         }
         let tables =
             sources.into_iter().map(|(source, class)| source.build(class)).collect::<Attempt<_>>()?;
-        Ok(Self {
-            intervals: Intervals::new(scan, layout.mcus.count as usize, may_run_on)?,
-            layout,
-            tables,
-            table_indices,
+        Ok(Self { segment: scan.clone(), layout, tables, table_indices })
+    }
+
+    /// Returns the image as it is stored, or `None` if the scan is damaged. It `may_run_on` after its last row.
+    pub fn decode(&self, isa: Isa, may_run_on: bool) -> Result<Option<Image>> {
+        let Ok(intervals) = Intervals::new(&self.segment, self.layout.mcus.count as usize, may_run_on) else {
+            return Ok(None);
+        };
+        let bands =
+            (3 * rayon::current_num_threads()).min(intervals.coded.len().div_ceil(marks::PIECE_BYTES));
+        // Finding where bands start costs half as much again.
+        with_idle_cores(|are_idle| {
+            if are_idle && bands > 1 {
+                self.decode_in_bands(isa, &intervals, bands)
+            } else {
+                self.decode_in_order(isa, &intervals)
+            }
         })
     }
 
-    /// Returns the image as it is stored, or `None` if the scan is damaged.
-    pub fn decode(&self, isa: Isa) -> Result<Option<Image>> {
-        /// Finding where bands start costs half as much again, which pays only while cores are idle.
-        const LEAST_THREADS: usize = 4;
-        static DECODING: AtomicUsize = AtomicUsize::new(0);
-        let threads = rayon::current_num_threads();
-        let is_alone = DECODING.fetch_add(1, Relaxed) == 0;
-        let bands = (3 * threads).min(self.intervals.coded.len().div_ceil(marks::PIECE_BYTES));
-        let result = if is_alone && threads >= LEAST_THREADS && bands > 1 {
-            self.decode_in_bands(isa, bands)
-        } else {
-            self.decode_in_order(isa)
-        };
-        DECODING.fetch_sub(1, Relaxed);
-        result
-    }
-
-    fn decode_in_order(&self, isa: Isa) -> Result<Option<Image>> {
-        let walker = self.walker();
+    fn decode_in_order(&self, isa: Isa, intervals: &Intervals) -> Result<Option<Image>> {
+        let walker = self.walker(intervals);
         let mut mark = Mark::default();
         Planes::stream(&self.layout, isa, |places, band| {
-            mark = self.decode_band(isa, &walker, mark, places, band)?;
+            mark = self.decode_band(isa, intervals, &walker, mark, places, band)?;
             Some(())
         })
     }
 
-    fn decode_in_bands(&self, isa: Isa, bands: usize) -> Result<Option<Image>> {
-        let walker = self.walker();
+    fn decode_in_bands(&self, isa: Isa, intervals: &Intervals, bands: usize) -> Result<Option<Image>> {
+        let walker = self.walker(intervals);
         let mut planes = Planes::new(&self.layout)?;
-        let marks = walker.marks(isa, &self.intervals);
+        let marks = walker.marks(isa, intervals);
         let places = planes.places();
         let decode = |mut band: Band| {
             let mark = marks[marks.partition_point(|mark| mark.mcu <= band.mcus.start) - 1];
-            self.decode_band(isa, &walker, mark, &places, &mut band).map(drop)
+            self.decode_band(isa, intervals, &walker, mark, &places, &mut band).map(drop)
         };
         let bands = planes.bands(self.layout.mcu_rows().div_ceil(bands));
         bands.into_par_iter().try_for_each(decode).map(|()| planes.into_image(isa)).transpose()
     }
 
-    fn walker(&self) -> Walker<'_> {
+    fn walker<'w>(&'w self, intervals: &'w Intervals) -> Walker<'w> {
         let blocks_of = |component: usize| {
             let [across, down] = self.layout.sampling(component);
             std::iter::repeat_n((component, self.tables_of(component)), across * down)
         };
         Walker {
-            coded: &self.intervals.coded,
+            coded: &intervals.coded,
             blocks: (0..self.table_indices.len()).flat_map(blocks_of).collect(),
         }
     }
@@ -115,12 +108,12 @@ impl Scan {
     fn decode_band(
         &self,
         isa: Isa,
+        intervals: &Intervals,
         walker: &Walker,
         mark: Mark,
         places: &[Place],
         band: &mut Band,
     ) -> Option<Mark> {
-        let intervals = &self.intervals;
         let count = self.layout.mcus.count as usize;
         vectorized!(isa, {
             let mut reader = BitReader::at(&intervals.coded, mark.position);

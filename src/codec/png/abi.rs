@@ -6,6 +6,8 @@ use crate::device::declare::{BY_CHANNELS, ONE, kernels, shared_structs};
 
 /// The bits of a zlib stream that one block of threads inflates.
 pub const INFLATE_WINDOW_BITS: usize = 1 << 17;
+/// The runs of links that a thread resolves in turn, which share its part of the checksum.
+pub const RESOLVE_TURNS: usize = 4;
 /// The rows that one warp unfilters.
 pub const UNFILTER_BAND: usize = 32;
 

@@ -10,7 +10,7 @@ pub const MASK_MARK: &[u8] = b"Software\0gpublur mask";
 pub struct Chunk<'a> {
     pub name: &'a [u8; 4],
     pub data: &'a [u8],
-    stored_checksum: &'a [u8; 4],
+    pub stored_checksum: &'a [u8; 4],
 }
 
 impl Chunk<'_> {

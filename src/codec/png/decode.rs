@@ -126,6 +126,9 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             decode: Box::new(move |stream| {
                 super::cuda::decode::decode(stream, &deflated, palette.as_deref(), shape)
             }),
+            looks_sound: Box::new(move || {
+                chunks(bytes).filter(|own| own.name == b"IDAT").all(Chunk::is_intact)
+            }),
             metadata: gpu_metadata,
         })
     };

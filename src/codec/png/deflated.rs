@@ -5,8 +5,9 @@
 use bytemuck::Pod;
 use png::{ColorType, Info};
 
-use super::chunk::chunks;
+use super::chunk::{Chunk, chunks};
 use super::unfilter::unfilter;
+use crate::codec::common::idle_cores::with_idle_cores;
 use crate::codec::zlib::cuda::is_sound_header;
 use crate::image::{Depth, Image, Samples, Shape, convert};
 use crate::memory;
@@ -14,11 +15,47 @@ use crate::memory;
 /// The chunks after the pixels that have no bearing on them.
 const NOTES: [&[u8; 4]; 5] = [b"tEXt", b"zTXt", b"iTXt", b"tIME", b"eXIf"];
 
-/// The zlib stream of a PNG whose chunks are sound from there to its end marker.
+/// The zlib stream of a PNG whose chunks are in order from there to its end marker.
 pub struct Deflated<'a> {
     pub shape: Shape,
-    /// The stream, as the file's chunks cut it.
-    pub parts: Vec<&'a [u8]>,
+    /// Their checksums are checked as they are copied.
+    parts: Vec<Chunk<'a>>,
+}
+
+/// Copies the stream out of its chunks a piece at a time, and checks each while it is in the cache.
+pub struct Joining<'a> {
+    later: &'a [Chunk<'a>],
+    /// What has been copied of the first of those.
+    done: usize,
+    checksum: crc32fast::Hasher,
+    pub is_intact: bool,
+}
+
+impl Joining<'_> {
+    /// Once the stream has ended, it gives zeros.
+    pub fn fill(&mut self, mut piece: &mut [u8]) {
+        const IN_CACHE: usize = 64 << 10;
+        while let [chunk, later @ ..] = self.later
+            && !piece.is_empty()
+        {
+            let run = &chunk.data[self.done..];
+            let run = &run[..run.len().min(piece.len()).min(IN_CACHE)];
+            if self.done == 0 {
+                self.checksum.update(chunk.name);
+            }
+            self.checksum.update(run);
+            piece[..run.len()].copy_from_slice(run);
+            piece = &mut piece[run.len()..];
+            self.done += run.len();
+            if self.done == chunk.data.len() {
+                self.is_intact &=
+                    std::mem::take(&mut self.checksum).finalize().to_be_bytes() == *chunk.stored_checksum;
+                self.later = later;
+                self.done = 0;
+            }
+        }
+        piece.fill(0);
+    }
 }
 
 /// Returns what stops a PNG with this header from being one run of whole rows, if anything does.
@@ -40,17 +77,22 @@ pub fn is_direct(info: &Info) -> bool {
 impl<'a> Deflated<'a> {
     pub fn find(file: &'a [u8], shape: Shape) -> Option<Self> {
         let from_pixels = chunks(file).skip_while(|chunk| chunk.name != b"IDAT");
-        let mut rest = from_pixels.take_while(|chunk| chunk.is_intact()).peekable();
+        let mut rest = from_pixels.take_while(|chunk| chunk.name == b"IDAT" || chunk.is_intact()).peekable();
         let mut parts = Vec::new();
         while let Some(chunk) = rest.next_if(|chunk| chunk.name == b"IDAT") {
-            parts.push(chunk.data);
+            parts.push(chunk);
         }
         let last = rest.find(|chunk| !NOTES.contains(&chunk.name))?;
         (last.name == b"IEND").then_some(Self { shape, parts })
     }
 
     pub fn len(&self) -> usize {
-        self.parts.iter().map(|part| part.len()).sum()
+        self.parts.iter().map(|part| part.data.len()).sum()
+    }
+
+    /// It must be given more room than the stream needs, or an empty chunk at the end goes unchecked.
+    pub fn joining(&self) -> Joining<'_> {
+        Joining { later: &self.parts, done: 0, checksum: crc32fast::Hasher::new(), is_intact: true }
     }
 
     /// Returns the bytes that it inflates to, in which each row comes with its filter's number.
@@ -60,7 +102,7 @@ impl<'a> Deflated<'a> {
 
     /// Returns the Adler-32 at its end, if it starts with a sound zlib header.
     pub fn checksum(&self) -> Option<u32> {
-        let mut bytes = self.parts.iter().copied().flatten().copied();
+        let mut bytes = self.parts.iter().flat_map(|part| part.data).copied();
         let is_sound = is_sound_header([bytes.next()?, bytes.next()?]);
         let mut last = || bytes.next_back();
         Some(u32::from_le_bytes([last()?, last()?, last()?, last()?])).filter(|_| is_sound)
@@ -68,22 +110,30 @@ impl<'a> Deflated<'a> {
 
     /// Decodes it on the CPU.
     pub fn decode(&self) -> Option<Image> {
-        let samples = match self.shape.depth {
-            Depth::U16 => Samples::U16(self.samples()?),
-            _ => Samples::U8(self.samples()?),
-        };
+        let samples = with_idle_cores(|are_idle| match self.shape.depth {
+            Depth::U16 => self.samples(are_idle).map(Samples::U16),
+            _ => self.samples(are_idle).map(Samples::U8),
+        })?;
         Image::new(self.shape.width, self.shape.height, self.shape.channels, samples).ok()
     }
 
-    fn samples<T: Pod>(&self) -> Option<Vec<T>> {
+    fn samples<T: Pod>(&self, has_idle_cores: bool) -> Option<Vec<T>> {
         let shape = self.shape;
-        let mut stream = memory::reserved(self.len()).ok()?;
-        self.parts.iter().for_each(|part| stream.extend_from_slice(part));
+        let mut stream = memory::zeroed(self.len() + 1).ok()?;
         let mut samples: Vec<T> = memory::zeroed(self.filtered_bytes().div_ceil(size_of::<T>())).ok()?;
         let bytes = &mut bytemuck::cast_slice_mut(&mut samples)[..self.filtered_bytes()];
-        let inflated = libdeflater::Decompressor::new().zlib_decompress(&stream, bytes);
+        if has_idle_cores {
+            memory::touch_on_all_cores(&mut stream);
+            memory::touch_on_all_cores(bytes);
+        }
+        let mut joining = self.joining();
+        joining.fill(&mut stream);
+        if !joining.is_intact {
+            return None;
+        }
+        let inflated = libdeflater::Decompressor::new().zlib_decompress(&stream[..self.len()], bytes);
         inflated.ok().filter(|&len| len == self.filtered_bytes())?;
-        unfilter(bytes, shape.row_bytes(), shape.pixel_bytes())?;
+        unfilter(bytes, shape.row_bytes(), shape.pixel_bytes(), has_idle_cores)?;
         if shape.depth == Depth::U16 {
             convert::swap_big_endian(&mut bytes[..shape.bytes()]);
         }

@@ -3,6 +3,10 @@
 //! A pixel is predicted from those to its left and above, so one row cannot be vectorised. With each
 //! row held a pixel behind the one above it, a diagonal depends only on the two before it, and can.
 
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use rayon::prelude::*;
+
 use super::row_filter::{Filter, paeth};
 use crate::simd::{Isa, vectorized};
 
@@ -16,49 +20,87 @@ const FINISHED: usize = 3;
 
 /// Turns lines, each a filter's number and a row of residuals, into plain rows at the start of `data`.
 /// Gives `None` at a number that is no filter's.
-pub fn unfilter(data: &mut [u8], row_bytes: usize, pixel_bytes: usize) -> Option<()> {
-    match pixel_bytes {
-        1 => in_bands::<1>(data, row_bytes),
-        2 => in_bands::<2>(data, row_bytes),
-        3 => in_bands::<3>(data, row_bytes),
-        4 => in_bands::<4>(data, row_bytes),
-        6 => in_bands::<6>(data, row_bytes),
-        8 => in_bands::<8>(data, row_bytes),
-        _ => None,
+pub fn unfilter(data: &mut [u8], row_bytes: usize, pixel_bytes: usize, on_all_cores: bool) -> Option<()> {
+    if data.iter().step_by(row_bytes + 1).any(|&number| number > Filter::Paeth as u8) {
+        return None;
     }
-}
-
-fn in_bands<const PIXEL: usize>(data: &mut [u8], row_bytes: usize) -> Option<()> {
-    let line_bytes = row_bytes + 1;
-    let height = data.len() / line_bytes;
-    for top in (0..height).step_by(ROWS) {
-        let band = top..height.min(top + ROWS);
-        let (done, rest) = data.split_at_mut(top * line_bytes);
-        let above = done[top.saturating_sub(1) * row_bytes..top * row_bytes].as_chunks().0;
-        let mut filters = [Filter::None as u8; LANES];
-        let mut rows = Vec::with_capacity(ROWS);
-        for (line, filter) in rest[..band.len() * line_bytes].chunks_mut(line_bytes).zip(&mut filters[1..]) {
-            *filter = Some(line[0]).filter(|&number| number <= Filter::Paeth as u8)?;
-            rows.push(line[1..].as_chunks_mut::<PIXEL>().0);
-        }
-        if filters.iter().all(|&filter| filter <= Filter::Up as u8) {
-            row_by_row(above, rows, &filters[1..]);
-        } else {
-            vectorized!(Isa::best(), sweep(above, &mut rows, &filters));
-        }
-        for y in band {
-            data.copy_within(y * line_bytes + 1..(y + 1) * line_bytes, y * row_bytes);
-        }
+    let undo = match pixel_bytes {
+        1 => undo::<1>,
+        2 => undo::<2>,
+        3 => undo::<3>,
+        4 => undo::<4>,
+        6 => undo::<6>,
+        _ => undo::<8>,
+    };
+    let mut above = mpsc::channel().1;
+    let bands = data.chunks_mut(ROWS * (row_bytes + 1)).enumerate().map(|(index, lines)| {
+        let (below, next_above) = mpsc::channel();
+        (ROWS * index, lines, Edges { above: std::mem::replace(&mut above, next_above), below })
+    });
+    let finish = |(top, lines, edges): (usize, &mut [u8], Edges)| {
+        undo(lines, row_bytes, edges);
+        (top, close_up(lines, row_bytes, top))
+    };
+    // Bands are begun in order, so the one that a thread waits for is always at work.
+    let heads: Vec<_> =
+        if on_all_cores { bands.par_bridge().map(finish).collect() } else { bands.map(finish).collect() };
+    for (top, head) in heads {
+        data[top * row_bytes..][..head.len()].copy_from_slice(&head);
     }
     Some(())
 }
 
-/// Quicker where no row looks both to its left and above.
+/// A band's last row goes to the band below it in pieces, as they are finished.
+struct Edges {
+    above: Receiver<Vec<u8>>,
+    below: Sender<Vec<u8>>,
+}
+
+impl Edges {
+    /// Waits until the row above has so many bytes. The first band has none.
+    fn extend(&self, above: &mut Vec<u8>, bytes: usize) {
+        while above.len() < bytes
+            && let Ok(piece) = self.above.recv()
+        {
+            above.extend(piece);
+        }
+    }
+}
+
+/// Moves the rows over their filters' numbers, and back by `distance`. Returns the bytes that then lie before the lines.
+fn close_up(lines: &mut [u8], row_bytes: usize, distance: usize) -> Vec<u8> {
+    let mut head = Vec::new();
+    for y in 0..lines.len() / (row_bytes + 1) {
+        let start = y * (row_bytes + 1) + 1;
+        let outside = (distance - head.len()).min(row_bytes);
+        head.extend_from_slice(&lines[start..][..outside]);
+        lines.copy_within(start + outside..start + row_bytes, (y * row_bytes).saturating_sub(distance));
+    }
+    head
+}
+
+fn undo<const PIXEL: usize>(lines: &mut [u8], row_bytes: usize, edges: Edges) {
+    let mut filters = [Filter::None as u8; LANES];
+    let mut rows = Vec::with_capacity(ROWS);
+    for (line, filter) in lines.chunks_mut(row_bytes + 1).zip(&mut filters[1..]) {
+        *filter = line[0];
+        rows.push(line[1..].as_chunks_mut::<PIXEL>().0);
+    }
+    if filters.iter().all(|&filter| filter <= Filter::Up as u8) {
+        let mut above = Vec::new();
+        edges.extend(&mut above, row_bytes);
+        _ = edges.below.send(row_by_row(above.as_chunks().0, rows, &filters[1..]).as_flattened().into());
+    } else {
+        vectorized!(Isa::best(), sweep(&edges, &mut rows, &filters));
+    }
+}
+
+/// Is quicker where no row looks both to its left and above. Returns the last row.
 fn row_by_row<'a, const PIXEL: usize>(
     mut above: &'a [[u8; PIXEL]],
     rows: Vec<&'a mut [[u8; PIXEL]]>,
     filters: &[u8],
-) {
+) -> &'a [[u8; PIXEL]] {
     let add = |bytes: &mut [u8], others: &[u8]| {
         bytes.iter_mut().zip(others).for_each(|(byte, &other)| *byte = byte.wrapping_add(other));
     };
@@ -74,22 +116,26 @@ fn row_by_row<'a, const PIXEL: usize>(
         }
         above = row;
     }
+    above
 }
 
 #[inline(always)]
-fn sweep<const PIXEL: usize>(above: &[[u8; PIXEL]], rows: &mut [&mut [[u8; PIXEL]]], filters: &[u8; LANES]) {
+fn sweep<const PIXEL: usize>(edges: &Edges, rows: &mut [&mut [[u8; PIXEL]]], filters: &[u8; LANES]) {
     let width = rows[0].len();
     let mut by_row = [[[0; PIXEL]; DIAGONALS]; LANES];
     // Finished diagonals, then those in hand. Each has a vector for each byte of a pixel.
     let mut diagonals = [[[0; LANES]; PIXEL]; FINISHED + DIAGONALS];
     let filters = [*filters; PIXEL];
+    let mut above = Vec::new();
     for first in (0..width + rows.len()).step_by(DIAGONALS) {
         // The pixels of this lane's row that are in hand, and the diagonal of the first.
         let span = |lane: usize| {
             let [start, end] = [first, first + DIAGONALS].map(|at| at.saturating_sub(lane).min(width));
             (start..end, lane.saturating_sub(first))
         };
-        for (lane, row) in [above].into_iter().chain(rows.iter().map(|row| &**row)).enumerate() {
+        edges.extend(&mut above, PIXEL * span(0).0.end);
+        for (lane, row) in [above.as_chunks().0].into_iter().chain(rows.iter().map(|row| &**row)).enumerate()
+        {
             let (columns, start) = span(lane);
             let pixels = row.get(columns).unwrap_or_default();
             match pixels.first_chunk() {
@@ -115,6 +161,7 @@ fn sweep<const PIXEL: usize>(above: &[[u8; PIXEL]], rows: &mut [&mut [[u8; PIXEL
                 None => pixels.copy_from_slice(&by_row[lane][start..][..pixels.len()]),
             }
         }
+        _ = edges.below.send(rows[rows.len() - 1][span(rows.len()).0].as_flattened().into());
     }
 }
 
@@ -165,5 +212,29 @@ fn add_predictions(diagonals: &mut [u8], filters: &[u8]) {
             | by(Filter::Average, left.midpoint(up))
             | by(Filter::Paeth, paeth(left, up, corner));
         bytes[index] = bytes[index].wrapping_add(prediction);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_cores_give_the_rows_that_were_filtered() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
+        let filters = [Filter::Sub, Filter::Up, Filter::Paeth, Filter::Average];
+        for ([width, height], pixel_bytes) in [([1, 400], 1), ([7, 200], 8), ([300, 130], 3)] {
+            let row_bytes = width * pixel_bytes;
+            let rows: Vec<u8> = (0..row_bytes * (height + 1))
+                .map(|at| if at < row_bytes { 0 } else { (at * at % 251) as u8 })
+                .collect();
+            let mut lines = vec![0; (row_bytes + 1) * height];
+            for (y, line) in lines.chunks_mut(row_bytes + 1).enumerate() {
+                let (above, row) = rows[y * row_bytes..][..2 * row_bytes].split_at(row_bytes);
+                filters[y / 40 % 4].apply(row, above, pixel_bytes, line);
+            }
+            pool.install(|| unfilter(&mut lines, row_bytes, pixel_bytes, true)).unwrap();
+            assert!(lines.starts_with(&rows[row_bytes..]));
+        }
     }
 }

@@ -6,8 +6,7 @@ use super::driver::{self, DriverResult};
 use crate::device::abi::ROW_ALIGNMENT;
 
 /// Pinning takes half a millisecond a megabyte, so larger copies go through in parts.
-const MAX_BYTES: usize = 2 << 20;
-const MIN_BYTES: usize = 1 << 20;
+const BYTES: usize = 2 << 20;
 /// One file, there and back, does not repay the time that pinning takes.
 const COPIES_BEFORE_PINNING: u32 = 3;
 
@@ -48,25 +47,40 @@ pub struct Staging {
 }
 
 impl Staging {
-    pub fn would_grow(&self, bytes: usize) -> bool {
-        self.pinned.as_ref().is_none_or(|pinned| pinned.len < bytes.min(MAX_BYTES))
-    }
-
-    /// Returns pinned memory for a copy of `bytes` or for a part of it, or `None` if there is none yet.
-    /// The context must be current, and the memory not in use.
-    pub fn for_copy(&mut self, bytes: usize) -> Option<&mut [u8]> {
+    /// Returns two rooms that the pieces of a copy take in turn, or `None` if nothing is pinned yet. If one holds all
+    /// `bytes` the other is empty, and otherwise each is a multiple of `unit`. The context must be current.
+    pub fn pinned_rooms(&mut self, bytes: usize, unit: usize) -> Option<[&mut [u8]; 2]> {
         assert!(!self.is_in_use);
         self.copies = self.copies.saturating_add(1);
-        if self.copies > COPIES_BEFORE_PINNING
-            && self.would_grow(bytes)
-            && let Ok(larger) = Pinned::new(bytes.clamp(MIN_BYTES, MAX_BYTES).next_power_of_two())
-        {
-            self.pinned = Some(larger);
+        if self.copies > COPIES_BEFORE_PINNING && self.pinned.is_none() {
+            self.pinned = Pinned::new(BYTES).ok();
         }
-        let pinned = self.pinned.as_ref()?;
+        let pinned = self.pinned.as_ref().filter(|pinned| 2 * unit <= pinned.len)?;
         // SAFETY: the memory is that long and set, and the borrow of `self` keeps it to the caller.
-        Some(unsafe { std::slice::from_raw_parts_mut(pinned.memory, pinned.len) })
+        Some(rooms_in(unsafe { std::slice::from_raw_parts_mut(pinned.memory, pinned.len) }, bytes, unit))
     }
+
+    /// Does the same, but makes the rooms in `pageable` if nothing is pinned yet.
+    pub fn rooms<'a>(
+        &'a mut self,
+        bytes: usize,
+        unit: usize,
+        pageable: &'a mut Vec<u8>,
+    ) -> [&'a mut [u8]; 2] {
+        self.pinned_rooms(bytes, unit).unwrap_or_else(|| {
+            pageable.resize(bytes.min(BYTES.max(2 * unit)), 0);
+            rooms_in(pageable, bytes, unit)
+        })
+    }
+}
+
+fn rooms_in(memory: &mut [u8], bytes: usize, unit: usize) -> [&mut [u8]; 2] {
+    if bytes <= memory.len() {
+        return [memory, &mut []];
+    }
+    let (first, rest) = memory.split_at_mut(memory.len() / 2 / unit * unit);
+    let len = first.len();
+    [first, &mut rest[..len]]
 }
 
 /// Pinned memory for all the copies of a batch in one direction. It grows to what one round needs.
@@ -82,7 +96,7 @@ impl Mailbox {
         let bytes = bytes.next_multiple_of(ROW_ALIGNMENT);
         let has_room = |(pinned, taken): &(Pinned, usize)| taken + bytes <= pinned.len;
         if !self.chunks.iter().any(has_room) {
-            self.chunks.push((Pinned::new(bytes.next_power_of_two().max(MAX_BYTES))?, 0));
+            self.chunks.push((Pinned::new(bytes.next_power_of_two().max(BYTES))?, 0));
         }
         let (pinned, taken) =
             self.chunks.iter_mut().find(|chunk| has_room(chunk)).expect("one was just made");

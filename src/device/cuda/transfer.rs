@@ -16,6 +16,8 @@ use crate::error::Result;
 use crate::image::Image;
 use crate::image::window::Window;
 
+type Fill<'a> = &'a mut dyn FnMut(usize, &mut [u8]) -> Result<()>;
+
 impl Stream {
     pub fn zeroed<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
         let memory = self.allocate(len)?;
@@ -70,7 +72,11 @@ impl Stream {
             unsafe { self.record_fill(buffer.plane().address, pitch * image.height(), Some(&fill)) }?;
             return Ok(buffer);
         }
-        self.send(&[image.data()], row_bytes, |first_byte, bytes| {
+        let fill = &mut |first: usize, room: &mut [u8]| {
+            room.copy_from_slice(&image.data()[first..][..room.len()]);
+            Ok(())
+        };
+        self.send(image.shape().bytes(), row_bytes, fill, |first_byte, bytes| {
             let rows = buffer.view().rows(first_byte / row_bytes, bytes.len() / row_bytes);
             let copy = CUDA_MEMCPY2D {
                 srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
@@ -134,62 +140,39 @@ impl Stream {
 
     /// Copies the parts to the GPU one after another, without waiting.
     pub fn upload_bytes(&self, parts: &[&[u8]]) -> Result<DeviceSlice<u8>> {
-        let memory = self.allocate(parts.iter().map(|part| part.len()).sum())?;
-        if self.is_recording() {
-            let fill = |mut room: &mut [u8]| {
-                for part in parts {
-                    room.split_off_mut(..part.len()).expect("it holds them all").copy_from_slice(part);
+        let len = parts.iter().map(|part| part.len()).sum();
+        let mut later = parts.iter();
+        let mut part: &[u8] = &[];
+        self.upload_filled(len, &mut |_, mut room| {
+            while !room.is_empty() {
+                if part.is_empty() {
+                    part = later.next().expect("they are as long as all the pieces");
                 }
-            };
-            // SAFETY: the memory is new, and that long.
-            return unsafe { self.record_fill(memory.address(), memory.len(), Some(&fill)) }.map(|()| memory);
-        }
-        self.send(parts, 1, |first_byte, bytes| {
-            let target = memory.address() + first_byte as u64;
-            let stream = self.queue.handle()?;
-            // SAFETY: the memory has room for all the parts, and `send` keeps the bytes for the copy.
-            Ok(unsafe { driver::cuMemcpyHtoDAsync_v2(target, bytes.as_ptr().cast(), bytes.len(), stream) }?)
-        })?;
-        Ok(memory)
+                let piece = part.split_off(..part.len().min(room.len())).expect("it is that long");
+                room.split_off_mut(..piece.len()).expect("it is that long").copy_from_slice(piece);
+            }
+            Ok(())
+        })
     }
 
-    /// Does the same with so many bytes, of which `fill` writes each piece from its offset on. Each piece but the last
-    /// is whole words. A file can so be read straight into pinned memory.
-    pub fn upload_filled(
-        &self,
-        len: usize,
-        fill: &dyn Fn(usize, &mut [u8]) -> Result<()>,
-    ) -> Result<DeviceSlice<u8>> {
+    /// Does the same with so many bytes, of which `fill` writes each piece in turn, given its offset. Each piece but
+    /// the last is whole words. A file can so be read or checked on its way into pinned memory.
+    pub fn upload_filled(&self, len: usize, fill: Fill) -> Result<DeviceSlice<u8>> {
         let memory = self.allocate(len)?;
         if self.is_recording() {
+            let fill = RefCell::new(fill);
             let filled = RefCell::new(Ok(()));
+            let fill = |room: &mut [u8]| _ = filled.replace(fill.borrow_mut()(0, room));
             // SAFETY: the memory is new, and that long.
-            unsafe {
-                self.record_fill(memory.address(), len, Some(&|room| _ = filled.replace(fill(0, room))))
-            }?;
+            unsafe { self.record_fill(memory.address(), len, Some(&fill)) }?;
             return filled.into_inner().map(|()| memory);
         }
-        let stream = self.queue.handle()?;
-        let mut staging = self.staging.lock().unwrap();
-        let mut sent = 0;
-        while sent < len {
-            if std::mem::take(&mut staging.is_in_use) {
-                self.wait()?;
-            }
-            let mut pageable = Vec::new();
-            let room = staging.for_copy(len).unwrap_or_else(|| {
-                pageable.resize(len.min(1 << 20), 0);
-                &mut pageable
-            });
-            let count = room.len().min(len - sent);
-            fill(sent, &mut room[..count])?;
-            let target = memory.address() + sent as u64;
-            // SAFETY: both sides are that long. Pageable memory is copied before this returns, and pinned memory is kept.
-            let queued = unsafe { driver::cuMemcpyHtoDAsync_v2(target, room.as_ptr().cast(), count, stream) };
-            staging.is_in_use = true;
-            queued?;
-            sent += count;
-        }
+        self.send(len, size_of::<u32>(), fill, |first_byte, bytes| {
+            let target = memory.address() + first_byte as u64;
+            let stream = self.queue.handle()?;
+            // SAFETY: the memory has room for all the pieces, and `send` keeps the bytes for the copy.
+            Ok(unsafe { driver::cuMemcpyHtoDAsync_v2(target, bytes.as_ptr().cast(), bytes.len(), stream) }?)
+        })?;
         Ok(memory)
     }
 
@@ -229,12 +212,13 @@ impl Stream {
         Ok(bytes.chunks_exact(size_of::<T>()).map(item).collect())
     }
 
-    /// Sends the parts as one run of bytes. It calls `queue_copy` with the offset and the bytes of each
-    /// piece, which is a multiple of `unit` long. The last copy is not waited for.
+    /// Sends so many bytes in pieces, each a multiple of `unit` long. It calls `fill` and then `queue_copy` with the
+    /// offset and the bytes of each, and fills one while the one before is on its way. The last copy is not waited for.
     fn send(
         &self,
-        parts: &[&[u8]],
+        len: usize,
         unit: usize,
+        fill: Fill,
         queue_copy: impl Fn(usize, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let mut staging = self.staging.lock().unwrap();
@@ -242,31 +226,22 @@ impl Stream {
             self.wait()?;
         }
         self.queue.handle()?;
-        let total = parts.iter().map(|part| part.len()).sum();
-        let Some(pinned) = staging.for_copy(total).filter(|pinned| pinned.len() >= unit) else {
-            // The driver copies from pageable memory before it returns.
-            return if let [whole] = parts { queue_copy(0, whole) } else { queue_copy(0, &parts.concat()) };
-        };
-        let room = pinned.len() / unit * unit;
-        let mut sent = 0;
-        let mut filled = 0;
-        for mut part in parts.iter().copied() {
-            while !part.is_empty() {
-                if filled == room {
-                    queue_copy(sent, &pinned[..filled])?;
-                    self.wait()?;
-                    sent += filled;
-                    filled = 0;
-                }
-                let piece;
-                (piece, part) = part.split_at(part.len().min(room - filled));
-                pinned[filled..][..piece.len()].copy_from_slice(piece);
-                filled += piece.len();
+        let mut pageable = Vec::new();
+        let [mut room, mut other] = staging.rooms(len, unit, &mut pageable);
+        let piece_bytes = room.len().max(1);
+        let sent = (0..len).step_by(piece_bytes).try_for_each(|first| {
+            let piece = &mut room[..piece_bytes.min(len - first)];
+            fill(first, piece)?;
+            if first > 0 {
+                self.wait()?;
             }
-        }
-        let queued = queue_copy(sent, &pinned[..filled]);
-        staging.is_in_use = true;
-        queued
+            queue_copy(first, piece)?;
+            std::mem::swap(&mut room, &mut other);
+            Ok(())
+        });
+        // The driver copies from pageable memory before it returns.
+        staging.is_in_use = pageable.is_empty();
+        sent
     }
 
     /// Fills `bytes`, with `queue_copy` called as in [`Stream::send`], and waits for it.
@@ -280,20 +255,23 @@ impl Stream {
             return self.wait();
         }
         let mut staging = self.staging.lock().unwrap();
-        // This copy is queued behind any that still reads the memory, so only replacing it needs a wait.
-        if std::mem::take(&mut staging.is_in_use) && staging.would_grow(bytes.len()) {
-            self.wait()?;
-        }
+        // This copy is queued behind any that still reads the memory, so that needs no wait.
+        staging.is_in_use = false;
         self.queue.handle()?;
-        let Some(pinned) = staging.for_copy(bytes.len()).filter(|pinned| pinned.len() >= unit) else {
+        let Some([mut room, mut other]) = staging.pinned_rooms(bytes.len(), unit) else {
             // The driver would wait inside a copy to pageable memory, and hold up other threads meanwhile.
             return self.wait().and_then(|()| queue_copy(0, bytes)).and(self.wait());
         };
-        let room = pinned.len() / unit * unit;
-        for (index, piece) in bytes.chunks_mut(room).enumerate() {
-            queue_copy(index * room, &mut pinned[..piece.len()]).and(self.wait())?;
-            piece.copy_from_slice(&pinned[..piece.len()]);
+        let piece_bytes = room.len();
+        let mut arrived: &mut [u8] = &mut [];
+        for (index, piece) in bytes.chunks_mut(piece_bytes).enumerate() {
+            let queued = queue_copy(index * piece_bytes, &mut room[..piece.len()]);
+            arrived.copy_from_slice(&other[..arrived.len()]);
+            queued.and(self.wait())?;
+            arrived = piece;
+            std::mem::swap(&mut room, &mut other);
         }
+        arrived.copy_from_slice(&other[..arrived.len()]);
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use crate::codec::common::abi::CODED_SLACK;
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::png::abi::{
     INFLATE_EXPAND, INFLATE_MEASURE, INFLATE_SIFT, INFLATE_WINDOW_BITS, InflateWindow, PNG_PALETTE,
-    PNG_RESOLVE, PNG_UNFILTER, PaletteArgs, PngDecodeArgs, PngStatus, UNFILTER_BAND,
+    PNG_RESOLVE, PNG_UNFILTER, PaletteArgs, PngDecodeArgs, PngStatus, RESOLVE_TURNS, UNFILTER_BAND,
 };
 use crate::codec::png::deflated::Deflated;
 use crate::codec::png::palette::Palette;
@@ -34,7 +34,14 @@ pub fn decode(
     if png.len() > MAX_STREAM_BYTES || shape.width / 4 + shape.height > MAX_WAVEFRONT_STEPS {
         return Ok(Err(Declined("it is too large, or too long and thin")));
     }
-    let coded = stream.upload_bytes(&[&png.parts[..], &[&[0; CODED_SLACK]]].concat())?;
+    let mut joining = png.joining();
+    let coded = stream.upload_filled(png.len() + CODED_SLACK, &mut |_, piece| {
+        joining.fill(piece);
+        Ok(())
+    })?;
+    if !joining.is_intact {
+        return Ok(Err(DAMAGED));
+    }
     let stream_bits = 8 * (png.len() - size_of_val(&checksum));
     let window_count = stream_bits.div_ceil(INFLATE_WINDOW_BITS);
     let bands = shape.height.div_ceil(UNFILTER_BAND);
@@ -68,7 +75,7 @@ pub fn decode(
         }
         stream
             .kernel(&PNG_RESOLVE, Depth::U8, [])?
-            .launch(total.div_ceil(RESOLVE_RUN * BLOCK_THREADS), &args)?;
+            .launch(total.div_ceil(RESOLVE_TURNS * RESOLVE_RUN * BLOCK_THREADS), &args)?;
     }
     drop((coded, links));
     let unfilter = stream.kernel(&PNG_UNFILTER, Depth::U8, [shape.pixel_bytes()])?;

@@ -1,6 +1,5 @@
 //! Decodes all the strips or tiles that a window touches at once.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use super::{MOST_CHUNK_BYTES, stored_as};
@@ -179,8 +178,8 @@ fn upload(stream: &Stream, chunks: &Chunks, indices: &[usize]) -> Result<Option<
         spans.push(end..end + len);
         end = (end + len).next_multiple_of(4);
     }
-    let is_sound = Cell::new(true);
-    let bytes = stream.upload_filled(end + CODED_SLACK, &|first, room| {
+    let mut is_sound = true;
+    let bytes = stream.upload_filled(end + CODED_SLACK, &mut |first, room| {
         let mut filled = 0;
         let passed = spans.partition_point(|span| span.end <= first);
         for (span, offset) in spans.iter().zip(&offsets).skip(passed) {
@@ -192,7 +191,7 @@ fn upload(stream: &Stream, chunks: &Chunks, indices: &[usize]) -> Result<Option<
             let is_there = own.is_empty() || chunks.file.parts.read(offset + skipped as u64, own)?;
             let starts_well =
                 own.first_chunk().filter(|_| skipped == 0).is_none_or(|&head| starts_as(compression, head));
-            is_sound.set(is_sound.get() && is_there && starts_well);
+            is_sound &= is_there && starts_well;
             filled = end;
             if filled == room.len() {
                 break;
@@ -201,7 +200,7 @@ fn upload(stream: &Stream, chunks: &Chunks, indices: &[usize]) -> Result<Option<
         room[filled..].fill(0);
         Ok(())
     })?;
-    Ok(is_sound.get().then_some(Uploaded { bytes, spans }))
+    Ok(is_sound.then_some(Uploaded { bytes, spans }))
 }
 
 fn starts_as(compression: Compression, head: [u8; 2]) -> bool {
