@@ -11,6 +11,7 @@ use super::receipt::{self, Recipe};
 use crate::codec::format::Format;
 use crate::codec::input;
 use crate::error::{Error, ErrorKind};
+use crate::labels::following::dispatch::may_be_labels;
 use crate::region::lookup::Subject;
 
 pub struct Found {
@@ -113,7 +114,8 @@ impl Finds {
                 self.skipped += 1;
                 self.skipped_videos +=
                     usize::from(!hidden && Format::of_path(entry.path()).is_some_and(Format::is_video));
-                self.others.extend((!hidden && entry.path().is_file()).then(|| found(entry.path(), None)));
+                let is_file = !hidden && (entry.file_type().is_file() || entry.path().is_file());
+                self.others.extend(is_file.then(|| found(entry.path(), None)));
             }
         }
     }
@@ -130,7 +132,7 @@ impl Finds {
     }
 }
 
-/// By its name, so that a broken one is reported; failing that, by its first bytes.
+/// By its name, so that a broken one is reported; failing that, by its first bytes. A set has too many labels to look into.
 fn is_image(entry: &walkdir::DirEntry, takes_videos: bool) -> bool {
     let path = entry.path();
     let is_taken = |format: Format| takes_videos || !format.is_video();
@@ -142,7 +144,7 @@ fn is_image(entry: &walkdir::DirEntry, takes_videos: bool) -> bool {
     // A pipe or a device would block the reader.
     match if entry.file_type().is_file() { Ok(true) } else { path.metadata().map(|target| target.is_file()) }
     {
-        Ok(true) => named.unwrap_or_else(by_content),
+        Ok(true) => named.unwrap_or_else(|| !may_be_labels(path) && by_content()),
         Ok(false) => false,
         Err(_) => named == Some(true),
     }

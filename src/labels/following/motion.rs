@@ -1,5 +1,7 @@
 //! Moves one picture's shapes, and clips them to what is left of it.
 
+use std::fmt::Write;
+
 use crate::image::orientation::Orientation;
 use crate::image::reframing::Reframing;
 use crate::labels::label::{Parsed, bounds_of};
@@ -234,8 +236,13 @@ pub fn area(corners: &[Point]) -> f64 {
 
 /// Writes a number of pixels to a hundredth, and a whole one with no point.
 pub fn pixels(number: f64) -> String {
-    // Adding zero takes the sign off a negative one.
-    ((number * 100.0).round() / 100.0 + 0.0).to_string()
+    // Integers are written several times as fast as floats, and a set has millions of these.
+    let hundredths = (number * 100.0).round() as i64;
+    let mut text = String::with_capacity(8);
+    _ = write!(text, "{:03}", hundredths.unsigned_abs());
+    text.insert(text.len() - 2, '.');
+    text.truncate(text.trim_end_matches('0').trim_end_matches('.').len());
+    if hundredths < 0 { format!("-{text}") } else { text }
 }
 
 /// Rounds a box's sides to whole pixels, and leaves it at least one.

@@ -65,7 +65,11 @@ fn moved(line: &Line, motion: &Motion, is_rotated_box: bool, keypoint_width: usi
     let numbers: Vec<f64> = line.words[1..].iter().filter_map(|word| number(word)).collect();
     let in_pixels = |point: Point| [0, 1].map(|axis| point[axis] * motion.source[axis]);
     let shares = |point: Point| {
-        [0, 1].map(|axis| format!("{:.6}", (point[axis] / motion.size[axis]).clamp(0.0, 1.0) + 0.0))
+        [0, 1].map(|axis| {
+            // Integers are written several times as fast as floats.
+            let millionths = ((point[axis] / motion.size[axis]).clamp(0.0, 1.0) * 1e6).round() as u32;
+            format!("{}.{:06}", millionths / 1_000_000, millionths % 1_000_000)
+        })
     };
     let corners: Vec<Point> =
         numbers[..reading.shape_numbers].as_chunks().0.iter().copied().map(in_pixels).collect();
