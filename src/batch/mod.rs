@@ -15,6 +15,7 @@ mod naming;
 pub mod one_file;
 pub mod one_image;
 mod other_files;
+mod parameters;
 mod pattern;
 pub mod protection;
 mod receipt;
@@ -29,7 +30,7 @@ mod world_file;
 
 pub use atomic::{abandon_outputs, is_pipe};
 pub use other_files::{OtherFile, OtherStatus};
+pub use parameters::Batch;
 pub use pattern::is_pattern;
 pub use report::{FileReport, Status};
-pub use selection::Batch;
 pub use worklist::Worklist;
