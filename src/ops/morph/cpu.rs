@@ -57,10 +57,15 @@ pub fn extremes(
                     row_bytes -= across * pixel_bytes;
                     let other = &mut bytemuck::cast_slice_mut(&mut words)[..row_bytes];
                     for y in 0..rows {
-                        other.copy_from_slice(
-                            &band.bytes()[(y + down) * pitch + across * pixel_bytes..][..row_bytes],
-                        );
-                        merge(isa, &mut band.bytes_mut()[y * pitch..][..row_bytes], other);
+                        let lower = &mut band.bytes_mut()[y * pitch..];
+                        let offset = down * pitch + across * pixel_bytes;
+                        if down > 0 {
+                            let (row, below) = lower.split_at_mut(offset);
+                            merge(isa, &mut row[..row_bytes], &below[..row_bytes]);
+                        } else {
+                            other.copy_from_slice(&lower[offset..][..row_bytes]);
+                            merge(isa, &mut lower[..row_bytes], other);
+                        }
                     }
                 }
                 Pass::Gather(taps) => {
