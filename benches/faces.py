@@ -15,6 +15,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import cv2
+import numpy as np
 from common import folder_of, mirrored, print_table, run
 from deface.centerface import CenterFace
 
@@ -48,7 +49,9 @@ def found_by_gpublur(gpublur: Path, folder: Path, *options: str) -> dict[str, li
 
 def found_by_deface(folder: Path) -> dict[str, list[Box]]:
     model = CenterFace(backend="onnxrt")
-    pictures = {path.name: cv2.imread(str(path))[..., ::-1] for path in sorted(folder.glob("*.jpg"))}
+    pictures = {
+        path.name: np.asarray(cv2.imread(str(path)))[..., ::-1] for path in sorted(folder.glob("*.jpg"))
+    }
     return {
         name: model(picture, threshold=DEFACE_THRESHOLD)[0][:, :4].tolist()
         for name, picture in pictures.items()
