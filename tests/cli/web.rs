@@ -114,6 +114,17 @@ fn each_short_help_fits_a_screen() {
 }
 
 #[test]
+fn the_overview_groups_the_commands() {
+    let help = Sandbox::new().ok("-h");
+    let is_heading = |line: &&str| line.ends_with(':');
+    let headings: Vec<&str> = help.text().lines().filter(is_heading).collect();
+    assert_eq!(
+        headings,
+        ["Examples:", "Blur and filter:", "Cut and combine:", "Hide:", "Measure:", "Other:"]
+    );
+}
+
+#[test]
 fn the_help_of_reduce_offers_no_output() {
     let help = Sandbox::new().ok("reduce --help");
     for words in ["--in-place", "--format", "IN and OUT"] {

@@ -8,7 +8,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::habits;
-use super::help::{self, CLOSING_HELP, with_examples};
+use super::help::{self, CLOSING_HELP};
 use super::run_options::RunOptions;
 use super::step_options::StepCommand;
 use super::tool_options::{BenchOptions, CompletionOptions, DevicesOptions, VerifyOptions};
@@ -21,13 +21,14 @@ pub const EXAMPLES: &str = "  \
   gpublur redact photos/ safe/ --boxes labels/ --pad 10%
   gpublur reduce photos/ --sort focus";
 
-const MORE_HELP: &str = "`gpublur COMMAND -h` lists a command's main options, and --help all of them.";
+const MORE_HELP: &str =
+    "`gpublur COMMAND -h` lists a command's main options, and --help all of them. -V prints the version.";
 
 /// Blur, resize, mask, redact and measure images on an NVIDIA GPU, with a fast CPU fallback
 #[derive(Parser)]
 #[command(name = "gpublur", version, propagate_version = true, arg_required_else_help = true)]
 #[command(override_usage = "gpublur IN OUT --radius R [OPTIONS]\n       gpublur COMMAND [OPTIONS]")]
-#[command(help_template = with_examples(EXAMPLES), after_help = MORE_HELP)]
+#[command(after_help = MORE_HELP)]
 #[command(after_long_help = format!("{MORE_HELP}\n\n{CLOSING_HELP}"))]
 struct Line {
     #[command(subcommand)]
@@ -52,7 +53,7 @@ pub enum Command {
 }
 
 pub fn grammar() -> clap::Command {
-    Line::command().mut_subcommands(|command| {
+    help::overview(Line::command(), EXAMPLES).mut_subcommands(|command| {
         if StepCommand::has_subcommand(command.get_name()) { help::tailor(command) } else { command }
     })
 }

@@ -31,6 +31,33 @@ const FOR_WRITING: &[&str] = &[
 const FOR_IMAGE_INPUTS: &[&str] =
     &["out_dir", "in_place", "files_from", "null", "resume", "shard", "videos", "copy_other_files", "nodata"];
 
+/// The commands, as the top of the help groups them. The rest come last.
+const GROUPS: [(&str, &[&str]); 4] = [
+    ("Blur and filter", &["blur", "sharpen", "median", "morph", "adjust"]),
+    ("Cut and combine", &["resize", "crop", "mask", "overlay", "shadow", "convert"]),
+    ("Hide", &["redact"]),
+    ("Measure", &["reduce", "threshold"]),
+];
+
+/// Lays out the help that lists the commands.
+pub fn overview(line: Command, examples: &str) -> Command {
+    let heading = *line.get_styles().get_header();
+    let literal = *line.get_styles().get_literal();
+    let is_grouped = |name: &&str| GROUPS.iter().any(|(_, names)| names.contains(name));
+    let rest: Vec<&str> =
+        line.get_subcommands().map(Command::get_name).filter(|name| !is_grouped(name)).collect();
+    let mut list = String::new();
+    for (title, names) in GROUPS.into_iter().chain([("Other", &rest[..])]) {
+        list += &format!("\n{heading}{title}:{heading:#}");
+        for name in names {
+            let about =
+                line.find_subcommand(name).and_then(Command::get_about).expect("each says what it does");
+            list += &format!("\n  {literal}{name:<13}{literal:#}{about}");
+        }
+    }
+    line.help_template(with_examples(examples).replace("\n{all-args}", &list))
+}
+
 pub fn with_examples(examples: &str) -> String {
     format!("{{about}}\n\nExamples:\n{examples}\n\n{{usage-heading}} {{usage}}\n\n{{all-args}}{{after-help}}")
 }
