@@ -102,3 +102,11 @@ fn outputs_beside_their_inputs_are_not_taken_again() {
         ["a-9.png", "a.png"]
     );
 }
+
+#[test]
+fn a_mode_sets_the_channels_and_flattens_onto_the_background() {
+    let sandbox = Sandbox::new();
+    sandbox.save("clear.png", &Picture::paint([2, 1], Channels::Rgba, Depth::U8, |_, _, _| 0.0));
+    sandbox.ok("convert clear.png flat.png --mode rgb --background red");
+    assert_eq!(sandbox.open("flat.png").pixel(0, 0), [255.0, 0.0, 0.0]);
+}

@@ -4,23 +4,27 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use gpublur::{Adjust, Anchor, Color, Convert, Crop, Length, Overlay, Resize, Shadow};
+use gpublur::{Adjust, Anchor, Channels, Color, Convert, Crop, Length, Overlay, Resize, Shadow};
 
 use super::common_options::Common;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS, Unlabelled};
 use super::usage::{of_option, usage};
-use super::values::{self, BlendName};
+use super::values::{self, BlendName, ChannelsName};
 use crate::arguments::run_options::RunOptions;
 
 #[derive(Args)]
 pub struct ConvertOptions {
+    /// The result's channels [default: the input's]
+    #[arg(long)]
+    mode: Option<ChannelsName>,
     #[command(flatten)]
     pub common: Common,
 }
 
 impl ConvertOptions {
     pub fn operation(&self, _run: &RunOptions) -> Result<Convert> {
-        Ok(Convert::new())
+        let convert = self.mode.map(Channels::from).into_iter().fold(Convert::new(), Convert::channels);
+        Ok(self.common.background().into_iter().fold(convert, Convert::background))
     }
 }
 

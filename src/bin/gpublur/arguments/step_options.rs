@@ -80,7 +80,7 @@ pub enum StepCommand {
     #[command(help_template = with_examples("  gpublur shadow logo.png out.png --radius 8 --offset 0,4 --color '#00000080'
   gpublur mask in.jpg card.png --corners 16 --then shadow --radius 20 --offset 0,12"))]
     Shadow(ShadowOptions),
-    /// Change only the format or the file's options
+    /// Change only the format, the channels or the file's options
     #[command(override_usage = "gpublur convert IN OUT [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur convert in.jpg out.webp --quality 80
   gpublur convert photos/ deep/ --format tif --depth 16"))]
