@@ -44,6 +44,7 @@ class Processed(TypedDict):
     errors: list[tuple[int, Error]]
     warnings: list[tuple[int, str]]
 
+def groups(fingerprints: str) -> list[list[int]]: ...
 def lending_stream(gpu: int) -> int: ...
 def process(
     sources: Sequence[Borrowed | bytes | str],

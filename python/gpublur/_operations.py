@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING, Any, Literal
 
+from . import _native
 from ._call import DEPTHS, Given, sorted_options, transform, with_region
 from ._codecs import size_text
 from ._types import Color, Depth, Edge, Filter, Fit, Images, Layout, Length, Mode, Numbers, Region
@@ -249,20 +250,31 @@ def reduce(
     percentiles: Numbers | None = None,
     range: tuple[float, float] | None = None,
     per_class: bool = False,
+    duplicates: bool = False,
     layout: Layout = "hwc",
     **region: Unpack[Region],
 ) -> Any:
     """Measures. Returns a dict like a line of `gpublur reduce --json`, or for a batch or a list a list of those.
 
     With `per_class`, each image gives a list of dicts, one for each class of `mask` or else of the image itself.
+    With `duplicates`, the result is the indices of each group of like images, the largest image first.
     """
     options = own_options(locals())
     if per_class:
         options["labels"] = options.pop("mask", None)
     inputs = Given(images)
     done = inputs.run([("reduce", sorted_options(options, inputs.count))], output="statistics", layout=layout)
+    if duplicates:
+        return groups_of([json.loads(text)[0] for text in done["results"]])
     entries = [[as_printed(entry) for entry in json.loads(text)] for text in done["results"]]
     return inputs.each([own if per_class else own[0] for own in entries])
+
+
+def groups_of(measured: list[dict[str, Any]]) -> list[list[int]]:
+    indices = [index for index, own in enumerate(measured) if own["fingerprint"]]
+    indices.sort(key=lambda index: -measured[index]["width"] * measured[index]["height"])
+    groups = _native.groups(json.dumps([measured[index]["fingerprint"] for index in indices]))
+    return sorted([indices[place] for place in group] for group in groups)
 
 
 def as_printed(statistics: dict[str, Any]) -> dict[str, Any]:

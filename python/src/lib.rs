@@ -5,6 +5,7 @@ mod array;
 mod borrowed;
 mod detectors;
 mod dlpack;
+mod duplicates;
 mod errors;
 mod options;
 mod process;
@@ -26,6 +27,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<array::Array>()?;
     module.add_class::<borrowed::Borrowed>()?;
     module.add_class::<options::Picture>()?;
+    module.add_function(wrap_pyfunction!(duplicates::groups, module)?)?;
     module.add_function(wrap_pyfunction!(process::process, module)?)?;
     module.add_function(wrap_pyfunction!(runtime::lending_stream, module)?)
 }

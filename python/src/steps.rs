@@ -211,6 +211,7 @@ fn reduce(options: &Options) -> Result<Reduce> {
     reduce = options.set(reduce, "focus", Reduce::focus)?;
     reduce = options.set(reduce, "opaque", Reduce::skip_transparent)?;
     reduce = options.set(reduce, "per_class", Reduce::per_class)?;
+    reduce = options.set(reduce, "duplicates", Reduce::fingerprint)?;
     reduce = options.set(reduce, "labels", Reduce::per_label)?;
     reduce = options
         .try_set(reduce, "range", |reduce, [low, high]: [f64; 2]| reduce.histogram_across(low, high))?;

@@ -209,3 +209,10 @@ def test_a_detector_is_a_region(tmp_path):
     assert gpublur.redact(image, detect=model, classes="number plate").max() == 0
     assert gpublur.redact(image, detect=model, classes=["car"]).max() == 255
     assert gpublur.crop(image[0], detect=model, min_score=0.9, pad=0).shape == (24, 24, 3)
+
+
+def test_duplicates_are_grouped_with_the_largest_first():
+    photo = gpublur.decode(SAMPLE)
+    blank = np.zeros_like(photo)
+    images = [gpublur.resize(photo, "50%"), blank, photo[::-1], photo, blank]
+    assert gpublur.reduce(images, duplicates=True) == [[3, 0]]
