@@ -10,6 +10,7 @@ use zune_jpeg::errors::DecodeErrors;
 use super::block_starts::BlockStarts;
 use super::cuda::decode::{decode_progressive, decode_scan};
 use super::header::JpegHeader;
+use super::intervals::Intervals;
 use super::layout::Layout;
 use super::markers::{self, EOI, SOS};
 use super::planes::Planes;
@@ -49,11 +50,16 @@ fn for_gpu(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'_>> {
     // If they are not, the GPU declines the file and this metadata is not used.
     header.note_sound_scans();
     header.orientation.turn_resolution(&mut header.metadata);
+    let unchecked = match &coded {
+        Coded::Sequential(scan) => Some((scan.segment.clone(), scan.layout.mcus.count as usize)),
+        Coded::Progressive(_) => None,
+    };
+    let looks_sound = move || unchecked.iter().all(|(scan, mcus)| Intervals::new(scan, *mcus, false).is_ok());
     let decode = move |stream: &Stream| match coded {
         Coded::Sequential(scan) => decode_scan(stream, &scan),
         Coded::Progressive(starts) => decode_progressive(stream, &starts).map(Ok),
     };
-    Ok(Undecoded { decode: Box::new(decode), looks_sound: Box::new(|| true), metadata: header.metadata })
+    Ok(Undecoded { decode: Box::new(decode), looks_sound: Box::new(looks_sound), metadata: header.metadata })
 }
 
 fn read_for_gpu<'a>(bytes: &'a [u8], header: &JpegHeader) -> Attempt<Coded<'a>> {
