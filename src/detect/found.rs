@@ -47,3 +47,17 @@ pub fn add_distinct(kept: &mut Vec<Found>, mut candidates: Vec<Found>, most_over
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_box_comes_back_from_either_diagonal_with_its_headroom() {
+        for (tag, sides) in [(5, [15.0, 10.0, 70.0, 30.0]), (7, [130.0, 70.0, 185.0, 90.0])] {
+            let mut found = Found { sides: [10.0, 20.0, 30.0, 70.0], score: 1.0, class: 0 };
+            found.turn_back(Orientation::from_tag(tag), [200.0, 100.0], 0.1);
+            assert_eq!(found.sides, sides);
+        }
+    }
+}
