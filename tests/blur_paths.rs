@@ -97,6 +97,13 @@ on_both_back_ends! {
         }
     }
 
+    fn a_box_has_no_seams_between_its_strips(engines) {
+        for (width, radii, channels) in [(3680, [100.0, 4.0], Channels::Rgba), (4003, [31.0, 3.0], Channels::Rgb)] {
+            let case = Case { kernel: Kernel::Box, radii, ..gaussian(0.0, Edge::Wrap) };
+            case.check(engines, &Picture::blocks([width, 12], channels, Depth::U8, 37));
+        }
+    }
+
     fn one_sample_that_is_not_finite_is_noticed_wherever_it_lies(engines) {
         let kernels = [(Kernel::Gaussian, [1.0; 2]), (Kernel::Gaussian, [4.0; 2]), (Kernel::Gaussian, [11.0; 2]), (Kernel::Gaussian, [0.0, 30.0]), (Kernel::Box, [9.0; 2]), (Kernel::Box, [30.0; 2])];
         let places = [(0, 0), (150, 17), (298, 36)];
