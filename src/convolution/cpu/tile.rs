@@ -39,6 +39,11 @@ impl Tiling {
         Self { shape: pass.target, width, height }
     }
 
+    /// Suits a pass that keeps no ring of rows, and so gains more from reading long runs of memory.
+    pub fn wide(self) -> Self {
+        Self { width: 3 * self.width, ..self }
+    }
+
     pub fn for_each<T: Sample>(self, target: &mut [T], fill: impl Fn(Tile<T>) + Sync) {
         let Self { shape, width, height } = self;
         target.par_chunks_mut(height * shape.row_samples()).enumerate().for_each(|(band, samples)| {
