@@ -18,8 +18,13 @@ pub fn at_sizes(backend: &Backend, frame: &Buffer, sizes: &[[usize; 2]]) -> Resu
     }
     let own = Window::whole(frame.shape()).size();
     let mut exposure = None;
-    let mut levels = Vec::new();
+    let mut levels: Vec<Image> = Vec::new();
     for &size in sizes {
+        // The searches of a picture on its side ask for one size twice.
+        if let Some(known) = levels.iter().find(|level| [level.width(), level.height()] == size) {
+            levels.push(known.clone());
+            continue;
+        }
         let image = if size == own {
             backend.download(&opaque)?
         } else {
