@@ -44,7 +44,10 @@ impl Following<'_> {
             Some((index, result.err()?))
         };
         let try_mask = |(index, file): (usize, &FileReport)| {
-            let (Part::Mask(photo), Status::Pending) = (file.part, &file.status) else { return None };
+            let Part::Mask(photo) = file.part else { return None };
+            if !matches!(file.status, Status::Pending) {
+                return None;
+            }
             let job =
                 self.mask_job(Subject::new(&file.input, &file.relative), photo, index % self.variants());
             Some((index, job.err()?.about(&file.input)))
