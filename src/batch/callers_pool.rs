@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-/// Holds nothing if any thread may compute. It then uses the global pool, as the caller would.
+/// The scope in which a batch's workers compute. With none, each computes on its own thread and uses the global pool.
 #[derive(Clone, Copy)]
 pub struct CallersPool<'a, 'scope>(Option<&'a rayon::Scope<'scope>>);
 

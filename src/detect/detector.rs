@@ -209,7 +209,7 @@ impl Finder for Detector {
         let mut turns = vec![Orientation::UPRIGHT; sizes.len()];
         let is_yunet = self.model.kind == Kind::YuNet;
         if is_yunet {
-            // It misses a face that lies on its side, so the whole picture is also fitted to one tile each way round.
+            // YuNet misses a face that lies on its side, so the whole picture is also fitted to one tile each way round.
             let whole =
                 scaled((self.model.size[0].min(self.model.size[1]) as f64 / size[0].max(size[1])).min(1.0));
             sizes.extend([whole; 2]);

@@ -1,5 +1,5 @@
-//! A JPEG's settings, and the tables with which both devices encode it. Those are read out of a file from libjpeg-turbo-rs,
-//! which encodes the progressive and the unusual ones, so they cannot differ.
+//! A JPEG's settings, and the tables with which both devices encode it. The tables are read out of a file from
+//! libjpeg-turbo-rs, so that they match those of the progressive and unusual JPEGs, which that library encodes.
 
 use std::collections::HashMap;
 use std::io::{self, Write};

@@ -18,7 +18,7 @@ const NOTES: [&[u8; 4]; 5] = [b"tEXt", b"zTXt", b"iTXt", b"tIME", b"eXIf"];
 /// The zlib stream of a PNG whose chunks are in order from there to its end marker.
 pub struct Deflated<'a> {
     pub shape: Shape,
-    /// Their checksums are checked as they are copied.
+    /// The IDAT chunks. `Joining` checks their checksums as it copies them.
     parts: Vec<Chunk<'a>>,
 }
 
@@ -90,7 +90,7 @@ impl<'a> Deflated<'a> {
         self.parts.iter().map(|part| part.data.len()).sum()
     }
 
-    /// It must be given more room than the stream needs, or an empty chunk at the end goes unchecked.
+    /// Starts to copy the stream. The pieces must add up to more than its length, or an empty last chunk goes unchecked.
     pub fn joining(&self) -> Joining<'_> {
         Joining { later: &self.parts, done: 0, checksum: crc32fast::Hasher::new(), is_intact: true }
     }

@@ -95,7 +95,7 @@ fn undo<const PIXEL: usize>(lines: &mut [u8], row_bytes: usize, edges: Edges) {
     }
 }
 
-/// Is quicker where no row looks both to its left and above. Returns the last row.
+/// Unfilters a band in which no row looks both to its left and above, faster than a sweep would. Returns its last row.
 fn row_by_row<'a, const PIXEL: usize>(
     mut above: &'a [[u8; PIXEL]],
     rows: Vec<&'a mut [[u8; PIXEL]]>,

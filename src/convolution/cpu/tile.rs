@@ -39,7 +39,7 @@ impl Tiling {
         Self { shape: pass.target, width, height }
     }
 
-    /// Suits a pass that keeps no ring of rows, and so gains more from reading long runs of memory.
+    /// Widens the tiles for a pass that keeps no ring of rows, and so gains from reading longer runs of memory.
     pub fn wide(self) -> Self {
         Self { width: 3 * self.width, ..self }
     }
