@@ -8,9 +8,9 @@ use gpublur::{Blur, Color, Length};
 
 use super::common_options::Common;
 use super::region_options::RegionOptions;
+use super::run_options::RunOptions;
 use super::usage::{of_option, usage};
 use super::values::{self, CombineName, EdgeName, KernelName};
-use crate::arguments::run_options::RunOptions;
 
 #[derive(Args)]
 pub struct BlurOptions {

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use gpublur::{Adjust, Anchor, Channels, Color, Convert, Crop, Length, Overlay, Resize, Shadow};
+use gpublur::{Adjust, Anchor, Color, Convert, Crop, Length, Overlay, Resize, Shadow};
 
 use super::common_options::Common;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS, Unlabelled};
+use super::run_options::RunOptions;
 use super::usage::{of_option, usage};
 use super::values::{self, BlendName, ChannelsName};
-use crate::arguments::run_options::RunOptions;
 
 #[derive(Args)]
 pub struct ConvertOptions {
@@ -23,8 +23,14 @@ pub struct ConvertOptions {
 
 impl ConvertOptions {
     pub fn operation(&self, _run: &RunOptions) -> Result<Convert> {
-        let convert = self.mode.map(Channels::from).into_iter().fold(Convert::new(), Convert::channels);
-        Ok(self.common.background().into_iter().fold(convert, Convert::background))
+        let mut convert = Convert::new();
+        if let Some(mode) = self.mode {
+            convert = convert.channels(mode.into());
+        }
+        if let Some(background) = self.common.background() {
+            convert = convert.background(background);
+        }
+        Ok(convert)
     }
 }
 
@@ -91,10 +97,8 @@ pub struct AdjustOptions {
 
 impl AdjustOptions {
     pub fn operation(&self, run: &RunOptions) -> Result<Adjust> {
-        if self.levels.is_none()
-            && self.brightness.or(self.contrast).or(self.saturation).is_none()
-            && !self.grey
-        {
+        let has_factor = self.brightness.is_some() || self.contrast.is_some() || self.saturation.is_some();
+        if self.levels.is_none() && !has_factor && !self.grey {
             return Err(usage("adjust needs --levels, --brightness, --contrast, --saturation or --grey"));
         }
         let mut adjust = match self.levels {
@@ -107,7 +111,10 @@ impl AdjustOptions {
         adjust = adjust.brightness(self.brightness.unwrap_or(1.0)).map_err(of_option("--brightness"))?;
         adjust = adjust.contrast(self.contrast.unwrap_or(1.0)).map_err(of_option("--contrast"))?;
         adjust = adjust.saturation(self.saturation.unwrap_or(1.0)).map_err(of_option("--saturation"))?;
-        Ok(self.region.region(run)?.into_iter().fold(adjust.grey(self.grey), Adjust::region))
+        if let Some(region) = self.region.region(run)? {
+            adjust = adjust.region(region);
+        }
+        Ok(adjust.grey(self.grey))
     }
 }
 
@@ -152,12 +159,12 @@ impl OverlayOptions {
         } else {
             Overlay::of_files(&self.image, self.unlabelled == Unlabelled::Copy, run.files.max_pixels)?
         };
-        let overlay = overlay.anchor(self.anchor).margin(self.margin)?.mode(self.mode.into());
-        Ok(self
-            .size
-            .clone()
-            .into_iter()
-            .fold(overlay.opacity(self.opacity).map_err(of_option("--opacity"))?, Overlay::size))
+        let mut overlay = overlay.anchor(self.anchor).margin(self.margin)?.mode(self.mode.into());
+        overlay = overlay.opacity(self.opacity).map_err(of_option("--opacity"))?;
+        if let Some(size) = &self.size {
+            overlay = overlay.size(size.clone());
+        }
+        Ok(overlay)
     }
 }
 

@@ -6,9 +6,9 @@ use gpublur::{Length, Median, Morph, Threshold};
 
 use super::common_options::Common;
 use super::region_options::RegionOptions;
+use super::run_options::RunOptions;
 use super::usage::{of_option, usage};
 use super::values::{self, CombineName, EdgeName, MorphOpName, MorphShapeName};
-use crate::arguments::run_options::RunOptions;
 
 fn whole_radius(text: &str) -> Result<usize, String> {
     text.trim().parse().map_err(|_| "it must be a whole number of pixels, from 0 up".into())

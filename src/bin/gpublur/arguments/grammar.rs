@@ -73,13 +73,10 @@ fn find_option<'a>(word: &str, options: &[&'a Arg]) -> Option<(&'a Arg, bool)> {
     let takes_value = |option: &Arg| option.get_action().takes_values();
     if let Some(long) = word.strip_prefix("--") {
         let name = long.split('=').next()?;
-        let is_named = |option: &&&Arg| {
+        let option = options.iter().find(|option| {
             option.get_long() == Some(name) || option.get_all_aliases().is_some_and(|all| all.contains(&name))
-        };
-        return options
-            .iter()
-            .find(is_named)
-            .map(|&option| (option, takes_value(option) && !long.contains('=')));
+        })?;
+        return Some((option, takes_value(option) && !long.contains('=')));
     }
     // Short flags can be run together, up to one that takes a value.
     let mut letters = word.strip_prefix('-')?.chars();
@@ -106,7 +103,8 @@ fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
         if text == "--then" {
             steps.push(Step::default());
         } else if text == "--" {
-            step.words.extend([word].into_iter().chain(words.by_ref()));
+            step.words.push(word);
+            step.words.extend(words.by_ref());
         } else if text.starts_with('-') && text != "-" {
             let option = find_option(&text, &options);
             if step.hint.is_none() {
@@ -120,8 +118,9 @@ fn split(grammar: &clap::Command, words: Vec<OsString>) -> Vec<Step> {
             let value = option.filter(|&(_, value_follows)| value_follows).and_then(|_| words.next());
             let is_for_run = option
                 .is_some_and(|(option, _)| run.get_arguments().any(|own| own.get_id() == option.get_id()));
-            if is_for_run && !is_first { &mut moved } else { &mut step.words }
-                .extend([word].into_iter().chain(value));
+            let destination = if is_for_run && !is_first { &mut moved } else { &mut step.words };
+            destination.push(word);
+            destination.extend(value);
         } else if step.command.is_none()
             && step.first_path.is_none()
             && (text == "help" || grammar.find_subcommand(&text).is_some())

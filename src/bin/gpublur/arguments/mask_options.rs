@@ -6,9 +6,9 @@ use gpublur::{Length, Mask};
 
 use super::common_options::Common;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS};
+use super::run_options::RunOptions;
 use super::usage::{of_option, usage};
 use super::values;
-use crate::arguments::run_options::RunOptions;
 
 const FEATHER_HELP: &str = "\
 The width of the fade
@@ -48,7 +48,7 @@ pub struct MaskOptions {
 
 impl MaskOptions {
     pub fn operation(&self, run: &RunOptions) -> Result<Mask> {
-        let mask = if let (Some([x, y]), Some(radius)) = (self.center, self.radius) {
+        let mut mask = if let (Some([x, y]), Some(radius)) = (self.center, self.radius) {
             self.fading(Mask::circle(x, y, radius)?)?
         } else if let Some(region) = self.region.region_or_rounded_image(run)? {
             Mask::region(region)
@@ -57,8 +57,13 @@ impl MaskOptions {
                 "mask needs --center and --radius, or --corners, or a region: {SHAPE_OPTIONS}"
             )));
         };
-        let mask = self.common.background_value().into_iter().try_fold(mask, Mask::background_value)?;
-        Ok(self.common.background().into_iter().fold(mask.crop(self.crop), Mask::background))
+        if let Some(value) = self.common.background_value() {
+            mask = mask.background_value(value)?;
+        }
+        if let Some(background) = self.common.background() {
+            mask = mask.background(background);
+        }
+        Ok(mask.crop(self.crop))
     }
 
     fn fading(&self, circle: Mask) -> Result<Mask> {
@@ -67,8 +72,10 @@ impl MaskOptions {
                 "--center and --radius do not mix with a region; add that circle as --circle X,Y,R",
             ));
         }
-        let mask =
-            self.region.feather.into_iter().try_fold(circle.invert(self.region.invert), Mask::feather)?;
+        let mut mask = circle.invert(self.region.invert);
+        if let Some(feather) = self.region.feather {
+            mask = mask.feather(feather)?;
+        }
         match self.scale {
             Some(scale) => mask.world(scale, self.origin.unwrap_or_default()).map_err(of_option("--scale")),
             None => Ok(mask),

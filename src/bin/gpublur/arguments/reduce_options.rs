@@ -9,10 +9,10 @@ use gpublur::Reduce;
 
 use super::common_options::Common;
 use super::region_options::RegionOptions;
+use super::run_options::RunOptions;
 use super::statistic::Statistic;
 use super::usage::{of_option, usage};
 use super::values;
-use crate::arguments::run_options::RunOptions;
 
 /// A comparison such as `mean<40`.
 #[derive(Clone)]
@@ -40,8 +40,11 @@ impl Condition {
         };
         let statistic = name.parse()?;
         // A sum or a class may be larger than any length.
-        let large = limit.trim().parse().ok().filter(|own: &f64| own.is_finite());
-        Ok(Self { statistic, accepted, limit: large.map_or_else(|| values::number(limit), Ok)? })
+        let limit = match limit.trim().parse::<f64>() {
+            Ok(number) if number.is_finite() => number,
+            _ => values::number(limit)?,
+        };
+        Ok(Self { statistic, accepted, limit })
     }
 
     pub fn holds_for(&self, value: f64) -> bool {

@@ -6,9 +6,9 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use gpublur::{Detector, Labels, Length, Region};
 
+use super::run_options::RunOptions;
 use super::usage::{of_option, usage};
 use super::values;
-use crate::arguments::run_options::RunOptions;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Unlabelled {
@@ -135,8 +135,11 @@ impl RegionOptions {
         if self.has_shapes() {
             return self.region(run);
         }
+        if self.corners.is_none() {
+            return Ok(None);
+        }
         let whole = Length::Percent(100.0);
-        self.corners.map(|_| Ok(self.build(run)?.rectangle(0.0, 0.0, whole, whole)?)).transpose()
+        Ok(Some(self.build(run)?.rectangle(0.0, 0.0, whole, whole)?))
     }
 
     fn build(&self, run: &RunOptions) -> Result<Region> {
@@ -148,12 +151,18 @@ impl RegionOptions {
         if let Some(hold) = self.hold {
             region = region.hold(hold);
         }
-        region =
-            self.rectangles.iter().try_fold(region, |region, &[x, y, w, h]| region.rectangle(x, y, w, h))?;
-        region = self.ellipse.iter().try_fold(region, |region, &[x, y, w, h]| region.ellipse(x, y, w, h))?;
-        region =
-            self.circle.iter().try_fold(region, |region, &[x, y, radius]| region.circle(x, y, radius))?;
-        region = self.polygon.iter().try_fold(region, |region, corners| region.polygon(corners.0.clone()))?;
+        for &[x, y, width, height] in &self.rectangles {
+            region = region.rectangle(x, y, width, height)?;
+        }
+        for &[x, y, width, height] in &self.ellipse {
+            region = region.ellipse(x, y, width, height)?;
+        }
+        for &[x, y, radius] in &self.circle {
+            region = region.circle(x, y, radius)?;
+        }
+        for corners in &self.polygon {
+            region = region.polygon(corners.0.clone())?;
+        }
         if let Some(path) = &self.mask {
             let number = |class: &String| {
                 class.trim().parse().map_err(|_| {
@@ -170,19 +179,41 @@ impl RegionOptions {
         let mut detectors =
             self.detect.iter().map(|model| self.detector(model)).collect::<Result<Vec<_>>>()?;
         for class in &self.class {
-            // A model that lacks every class keeps all its own, which hides more and not less.
-            let narrow = |own: &mut Detector| own.clone().class(class).map(|narrowed| *own = narrowed);
-            let results: Vec<_> = detectors.iter_mut().map(narrow).collect();
-            if results.iter().any(Result::is_ok) {
-                _ = Labels::class_in_any(&mut all_labels, class);
-                continue;
-            } else if let Some(Err(error)) = results.into_iter().next().filter(|_| all_labels.is_empty()) {
-                return Err(of_option("--class")(error));
-            }
-            Labels::class_in_any(&mut all_labels, class)
-                .map_err(|error| usage(format!("--class: in {}, {error}", self.boxes[0].display())))?;
+            self.keep_class(class, &mut detectors, &mut all_labels)?;
         }
-        Ok(all_labels.into_iter().fold(detectors.into_iter().fold(region, Region::detect), Region::labels))
+        for detector in detectors {
+            region = region.detect(detector);
+        }
+        for labels in all_labels {
+            region = region.labels(labels);
+        }
+        Ok(region)
+    }
+
+    /// Fails unless a model or a label file has the class. A model that lacks every class keeps all its
+    /// own, which hides more and not less.
+    fn keep_class(&self, class: &str, detectors: &mut [Detector], all_labels: &mut [Labels]) -> Result<()> {
+        let mut is_detected = false;
+        let mut first_refusal = None;
+        for detector in detectors {
+            match detector.clone().class(class) {
+                Ok(narrowed) => {
+                    *detector = narrowed;
+                    is_detected = true;
+                }
+                Err(error) => first_refusal = first_refusal.or(Some(error)),
+            }
+        }
+        let in_labels = Labels::class_in_any(all_labels, class);
+        if is_detected {
+            return Ok(());
+        }
+        if all_labels.is_empty()
+            && let Some(error) = first_refusal
+        {
+            return Err(of_option("--class")(error));
+        }
+        in_labels.map_err(|error| usage(format!("--class: in {}, {error}", self.boxes[0].display())))
     }
 
     fn detector(&self, model: &Path) -> Result<Detector> {
@@ -196,16 +227,12 @@ impl RegionOptions {
             }
             _ => Detector::open(model)?,
         };
-        detector = self
-            .min_score
-            .into_iter()
-            .try_fold(detector, Detector::min_score)
-            .map_err(of_option("--min-score"))?;
-        detector = self
-            .min_face
-            .into_iter()
-            .try_fold(detector, Detector::min_face)
-            .map_err(of_option("--min-face"))?;
+        if let Some(score) = self.min_score {
+            detector = detector.min_score(score).map_err(of_option("--min-score"))?;
+        }
+        if let Some(pixels) = self.min_face {
+            detector = detector.min_face(pixels).map_err(of_option("--min-face"))?;
+        }
         Ok(detector.tight(self.pad.is_some()))
     }
 
@@ -216,6 +243,9 @@ impl RegionOptions {
         let open = if self.outlines { Labels::open_outlines } else { Labels::open_with };
         let labels = open(path, self.images.as_deref(), run.folders.coordinates())?;
         let labels = labels.frame_step(self.frame_step.unwrap_or(1))?;
-        self.min_score.into_iter().try_fold(labels, Labels::min_score).map_err(of_option("--min-score"))
+        match self.min_score {
+            Some(score) => labels.min_score(score).map_err(of_option("--min-score")),
+            None => Ok(labels),
+        }
     }
 }

@@ -5,9 +5,9 @@ use clap::Args;
 use gpublur::{Anchor, Length, Resize};
 
 use super::common_options::Common;
+use super::run_options::RunOptions;
 use super::usage::{of_option, usage};
 use super::values::{self, FilterName, FitName};
-use crate::arguments::run_options::RunOptions;
 
 #[derive(Clone, Copy)]
 enum Part {
@@ -73,6 +73,9 @@ impl ResizeOptions {
             Some(Part::At(anchor)) if has_spare_room => resize.anchor(anchor),
             Some(Part::At(_)) => return Err(usage("--anchor is for --fit cover or --fit contain")),
         };
-        Ok(self.common.background().into_iter().fold(resize, Resize::background))
+        if let Some(background) = self.common.background() {
+            resize = resize.background(background);
+        }
+        Ok(resize)
     }
 }

@@ -45,9 +45,13 @@ pub struct DeviceOptions {
 
 impl DeviceOptions {
     pub fn device(&self) -> Result<Device> {
+        if self.gpu {
+            return Ok(Device::Gpu);
+        }
+        if self.cpu {
+            return Ok(Device::Cpu);
+        }
         match std::env::var_os("GPUBLUR_DEVICE").filter(|name| !name.is_empty()) {
-            _ if self.gpu => Ok(Device::Gpu),
-            _ if self.cpu => Ok(Device::Cpu),
             None => Ok(Device::Auto),
             Some(name) => DeviceName::from_str(&name.to_string_lossy(), true)
                 .map(Device::from)

@@ -13,9 +13,9 @@ use super::mask_options::MaskOptions;
 use super::reduce_options::ReduceOptions;
 use super::region_options::{RegionOptions, SHAPE_OPTIONS};
 use super::resize_options::ResizeOptions;
+use super::run_options::RunOptions;
 use super::usage::{of_option, usage};
 use super::values::{self, StyleName};
-use crate::arguments::run_options::RunOptions;
 
 #[derive(Subcommand)]
 pub enum StepCommand {
@@ -194,8 +194,14 @@ impl RedactOptions {
             .region
             .region(run)?
             .ok_or_else(|| usage(format!("redact needs a region: {SHAPE_OPTIONS}")))?;
-        let redact = self.color.into_iter().fold(Redact::new(region).style(self.style.into()), Redact::color);
-        self.cells.into_iter().try_fold(redact, Redact::cells).map_err(of_option("--cells"))
+        let mut redact = Redact::new(region).style(self.style.into());
+        if let Some(color) = self.color {
+            redact = redact.color(color);
+        }
+        if let Some(cells) = self.cells {
+            redact = redact.cells(cells).map_err(of_option("--cells"))?;
+        }
+        Ok(redact)
     }
 }
 

@@ -185,6 +185,7 @@ pub fn radius(text: &str) -> Parsed<f64> {
     Blur::gaussian(radius).map(|_| radius).map_err(|error| error.to_string())
 }
 
+/// Parses one radius, or one for each axis.
 pub fn radii(text: &str) -> Parsed<[Length; 2]> {
     let one = |text: &str| {
         if text.trim().ends_with('%') { coordinate(text) } else { radius(text).map(Length::Pixels) }

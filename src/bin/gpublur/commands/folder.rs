@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use gpublur::Worklist;
-use gpublur::{Batch, ErrorKind, FileReport, OtherFile, OtherStatus, Status};
+use gpublur::{Batch, ErrorKind, FileReport, OtherFile, OtherStatus, Status, Worklist};
 
 use super::device_start;
 use super::request::Request;
@@ -36,12 +35,11 @@ fn read_list(path: &Path, null: bool) -> Result<Vec<PathBuf>> {
             path.display()
         )));
     }
-    let names = bytes
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(&bytes)
-        .split(|&byte| byte == if null { 0 } else { b'\n' });
-    let names = names
-        .map(|name| name.strip_suffix(b"\r").filter(|_| !null).unwrap_or(name))
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let separator = if null { 0 } else { b'\n' };
+    let names = text
+        .split(|&byte| byte == separator)
+        .map(|name| if null { name } else { name.strip_suffix(b"\r").unwrap_or(name) })
         .filter(|name| !name.is_empty());
     #[cfg(unix)]
     let to_path = |name| <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name).into();
@@ -59,14 +57,20 @@ fn batch_of(request: &Request, inputs: &[PathBuf], out_dir: Option<&Path>) -> Re
         .videos(folders.videos)
         .ignore_index(folders.ignore_index)
         .coordinates(folders.coordinates());
-    batch = folders.class_masks.iter().fold(batch, Batch::class_masks);
+    for masks in &folders.class_masks {
+        batch = batch.class_masks(masks);
+    }
     let pattern = out_dir.filter(|name| folders.out_dir.is_none() && gpublur::files::is_pattern(name));
-    batch = match pattern {
-        _ if folders.in_place => batch.in_place(),
-        Some(pattern) => batch.out_pattern(pattern)?,
-        None => out_dir.into_iter().fold(batch, Batch::out_dir),
-    };
-    batch = folders.shard.into_iter().try_fold(batch, |batch, [index, count]| batch.shard(index, count))?;
+    if folders.in_place {
+        batch = batch.in_place();
+    } else if let Some(pattern) = pattern {
+        batch = batch.out_pattern(pattern)?;
+    } else if let Some(out_dir) = out_dir {
+        batch = batch.out_dir(out_dir);
+    }
+    if let Some([index, count]) = folders.shard {
+        batch = batch.shard(index, count)?;
+    }
     if folders.copy_other_files && (out_dir.is_none() || pattern.is_some()) {
         return Err(usage("--copy-other-files needs a folder to copy to"));
     }
@@ -95,7 +99,9 @@ fn dry_run(work: &Worklist) -> Result<bool> {
         console::list_work(&copy.from, Some(&copy.to))?;
     }
     let faults = work.check_labels();
-    faults.iter().for_each(|error| console::error(worded(&error.message())));
+    for error in &faults {
+        console::error(worded(&error.message()));
+    }
     Ok(all_pass && faults.is_empty())
 }
 
@@ -134,9 +140,13 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
     let is_few = folders.files_from.is_none()
         && inputs.len() <= MAX_FILES_BY_HELPER
         && !inputs.iter().any(|input| input.is_dir());
-    let engine = (!folders.dry_run)
-        .then(|| if is_few { device_start::warm(run) } else { device_start::cold(&run.device) })
-        .transpose()?;
+    let engine = if folders.dry_run {
+        None
+    } else if is_few {
+        Some(device_start::warm(run)?)
+    } else {
+        Some(device_start::cold(&run.device)?)
+    };
     let work =
         batch.plan_several(&[std::slice::from_ref(&request.pipeline), &request.other_sizes].concat())?;
     let files = work.files();
@@ -156,7 +166,9 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
             _ => bail!("{}: it holds only videos, so nothing was done; add --videos", folder.display()),
         }
     }
-    request.reporters.iter_mut().try_for_each(|reporter| reporter.expect(files))?;
+    for reporter in &mut request.reporters {
+        reporter.expect(files)?;
+    }
     let Some(engine) = engine.as_deref() else { return dry_run(&work) };
 
     let report = RefCell::new(ReportFile::create(run, files.iter().map(|file| &*file.input))?);
@@ -167,12 +179,18 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
     let mut tally = Tally::new(work.skipped(), work.unmatched(), folders.in_place);
     tally.skipped_videos = work.skipped_videos().min(work.skipped());
     let trouble: RefCell<Option<anyhow::Error>> = RefCell::new(None);
-    let note = |result: Result<()>| _ = result.map_err(|error| _ = trouble.borrow_mut().get_or_insert(error));
+    let keep_first_error = |result: Result<()>| {
+        if let Err(error) = result {
+            trouble.borrow_mut().get_or_insert(error);
+        }
+    };
     let watch = |index: usize, status: &Status| {
         bar.inc(matches!(status, Status::Done(_) | Status::Failed(_)).into());
         if !matches!(status, Status::Failed(error) if error.kind() == ErrorKind::NoGpu) {
             let FileReport { input, output, .. } = &files[index];
-            note(report.borrow_mut().add(index, Some(input), output.as_deref(), status).map_err(Into::into));
+            keep_first_error(
+                report.borrow_mut().add(index, Some(input), output.as_deref(), status).map_err(Into::into),
+            );
         }
     };
     let result = work.run_watched(engine, watch, |file| {
@@ -187,7 +205,7 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
                     || !outcome.statistics.is_empty()
                     || outcome.detections.is_some() =>
             {
-                note(bar.suspend(|| request.deliver(&file.input, outcome)));
+                keep_first_error(bar.suspend(|| request.deliver(&file.input, outcome)));
             }
             Status::Failed(error) => bar.suspend(|| console::error(worded(&error.message()))),
             _ => {}
@@ -199,8 +217,12 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         tell_of_other_file(file, &status, verbosity);
         tally.add_other(&status);
     }
-    note(report.into_inner().put_in_order().map_err(Into::into));
-    match trouble.take().map_or_else(|| request.finish(engine), Err) {
+    keep_first_error(report.into_inner().put_in_order().map_err(Into::into));
+    let finished = match trouble.take() {
+        Some(error) => Err(error),
+        None => request.finish(engine),
+    };
+    match finished {
         // That ends the run quietly, but must not pass for success while outputs are missing.
         Err(error) if console::is_closed_pipe(&error) => {
             let is_settled = |file: &FileReport| {

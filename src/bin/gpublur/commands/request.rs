@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
-use gpublur::Message;
-use gpublur::{Engine, FileOptions, Outcome, Pipeline, Step, Voxelize};
+use gpublur::{Engine, FileOptions, Message, Outcome, Pipeline, Step, Voxelize};
 
 use crate::arguments::flags::worded;
 use crate::arguments::paths::{is_same_file, is_standard_output};
@@ -89,16 +88,18 @@ impl<'a> Request<'a> {
             .chain(self.run.folders.save_boxes.as_deref())
             .chain(plots)
             .collect();
-        let repeats = |index: usize| outputs[..index].iter().any(|other| is_same_file(other, outputs[index]));
-        if let Some(shared) =
-            (0..outputs.len()).find(|&index| repeats(index) && !is_standard_output(outputs[index]))
-        {
-            return Err(usage(format!(
-                "{}: OUT, --report, --save-boxes and --plot each need a file of their own",
-                outputs[shared].display()
-            )));
+        for (index, output) in outputs.iter().enumerate() {
+            let is_repeated = outputs[..index].iter().any(|earlier| is_same_file(earlier, output));
+            if is_repeated && !is_standard_output(output) {
+                return Err(usage(format!(
+                    "{}: OUT, --report, --save-boxes and --plot each need a file of their own",
+                    output.display()
+                )));
+            }
         }
-        outputs.iter().try_for_each(|output| self.pipeline.check_output(output))?;
+        for output in &outputs {
+            self.pipeline.check_output(output)?;
+        }
         let printed = outputs.iter().filter(|path| is_standard_output(path)).count();
         if printed + usize::from(!self.reporters.is_empty()) > 1 {
             return Err(usage(
@@ -114,18 +115,22 @@ impl<'a> Request<'a> {
             .warnings
             .retain(|warning| !warning.is_about_settings() || self.said.insert(warning.message()));
         self.run.verbosity.tell(path, &outcome);
-        self.saved_boxes.iter_mut().try_for_each(|table| table.add(path, &outcome))?;
-        outcome
-            .statistics
-            .into_iter()
-            .try_for_each(|statistics| self.reporters[statistics.step].add(path, statistics))
+        if let Some(table) = &mut self.saved_boxes {
+            table.add(path, &outcome)?;
+        }
+        for statistics in outcome.statistics {
+            self.reporters[statistics.step].add(path, statistics)?;
+        }
+        Ok(())
     }
 
     pub fn finish(&mut self, engine: &Engine) -> Result<()> {
         if self.run.verbosity.verbose {
             self.run.verbosity.say(format_args!("device: {}", engine.describe()?));
         }
-        self.saved_boxes.take().map_or(Ok(()), SavedBoxes::finish)?;
+        if let Some(table) = self.saved_boxes.take() {
+            table.finish()?;
+        }
         self.reporters.iter_mut().try_for_each(Reporter::finish)
     }
 }

@@ -5,8 +5,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use gpublur::Input;
-use gpublur::{Depth, FileOptions, Format, Status};
+use gpublur::{Depth, FileOptions, Format, Input, Status};
 
 use super::device_start;
 use super::request::Request;

@@ -13,6 +13,15 @@ use crate::printing::console;
 /// Odd sides, several tiles wide.
 const PATTERN_SIZE: [usize; 2] = [1237, 411];
 
+/// The result that came nearest to its limit, or went furthest past it.
+struct Worst {
+    /// Its largest difference, as a share of the limit.
+    share: f32,
+    size: [usize; 2],
+    /// The same for each pixel.
+    shares: Vec<f32>,
+}
+
 fn steps() -> Result<Vec<(String, Step)>> {
     let mut steps = Vec::new();
     for example in diagnostics::examples() {
@@ -88,11 +97,10 @@ fn compare(engines: &[Engine; 2], image: &Image, step: &Step) -> Result<([usize;
         let exact = exact && gpu.mean.is_some_and(f64::is_nan) == cpu.mean.is_some_and(f64::is_nan);
         let apart =
             |gpu: Option<f64>, cpu: Option<f64>| (gpu.unwrap_or(0.0) - cpu.unwrap_or(0.0)).abs() as f32;
-        pixels[0] = pixels[0].max(if exact {
-            apart(gpu.mean, cpu.mean).max(apart(gpu.stddev, cpu.stddev))
-        } else {
-            f32::INFINITY
-        });
+        let difference =
+            if exact { apart(gpu.mean, cpu.mean).max(apart(gpu.stddev, cpu.stddev)) } else { f32::INFINITY };
+        // A statistic belongs to no pixel, so the first one stands for it.
+        pixels[0] = pixels[0].max(difference);
     }
     Ok((size, pixels))
 }
@@ -118,36 +126,39 @@ pub fn run(options: &VerifyOptions) -> Result<bool> {
 
     writeln!(out, "{:<30}{:<8}{:>20}{:>12}", "operation", "samples", "largest difference", "limit")?;
     let steps = steps()?;
-    let mut worst = (-1.0, [1, 1], vec![0.0]);
-    for (images, (name, step)) in
-        groups.iter().flat_map(|images| steps.iter().map(move |step| (images, step)))
-    {
-        // An unsharp mask adds the blur's difference once more.
-        let limit = limit(&images[0]) * if matches!(step, Step::Sharpen(_)) { 2.0 } else { 1.0 };
-        let mut largest = 0.0_f32;
-        for image in images {
-            let (size, pixels) = compare(&engines, image, step)?;
-            largest = pixels.iter().copied().fold(largest, f32::max);
-            if largest / limit > worst.0 {
-                worst = (largest / limit, size, pixels.iter().map(|difference| difference / limit).collect());
+    let mut worst = Worst { share: -1.0, size: [1, 1], shares: vec![0.0] };
+    for images in &groups {
+        for (name, step) in &steps {
+            // An unsharp mask adds the blur's difference once more.
+            let limit = limit(&images[0]) * if matches!(step, Step::Sharpen(_)) { 2.0 } else { 1.0 };
+            let mut largest = 0.0_f32;
+            for image in images {
+                let (size, pixels) = compare(&engines, image, step)?;
+                largest = pixels.iter().copied().fold(largest, f32::max);
+                if largest / limit > worst.share {
+                    let shares = pixels.iter().map(|difference| difference / limit).collect();
+                    worst = Worst { share: largest / limit, size, shares };
+                }
             }
+            let verdict = if largest <= limit { "" } else { "  FAILED" };
+            writeln!(
+                out,
+                "{name:<30}{:<8}{largest:>20.7}{limit:>12.5}{verdict}",
+                images[0].depth().to_string()
+            )?;
         }
-        let verdict = if largest <= limit { "" } else { "  FAILED" };
-        writeln!(out, "{name:<30}{:<8}{largest:>20.7}{limit:>12.5}{verdict}", images[0].depth().to_string())?;
     }
     if let Some(path) = &options.diff {
-        let size = worst.1;
-        FileOptions::new().save(
-            &diagnostics::paint(size, Channels::Grey, Depth::U8, |x, y, _| worst.2[y * size[0] + x])?,
-            path,
-        )?;
+        let level = |x, y, _| worst.shares[y * worst.size[0] + x];
+        FileOptions::new().save(&diagnostics::paint(worst.size, Channels::Grey, Depth::U8, level)?, path)?;
     }
-    if worst.0 <= 1.0 {
+    let is_agreed = worst.share <= 1.0;
+    if is_agreed {
         writeln!(out, "\nThe GPU and the CPU agree.")?;
     } else {
         console::error(
             "the GPU and the CPU disagree; use --cpu, and report this table with the output of `gpublur devices -v`",
         );
     }
-    Ok(worst.0 <= 1.0)
+    Ok(is_agreed)
 }

@@ -106,9 +106,10 @@ impl Channel {
             return Ok(Received { letter: letter[0], message: Vec::new(), files });
         }
         let file = files.remove(0);
-        let len = Some(file.metadata()?.len() as usize)
-            .filter(|&len| len <= MAX_MESSAGE_BYTES)
-            .ok_or(io::ErrorKind::FileTooLarge)?;
+        let len = file.metadata()?.len() as usize;
+        if len > MAX_MESSAGE_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         // It is read and not mapped, since the sender could still cut it short.
         let mut message = Vec::new();
         message.try_reserve_exact(len)?;

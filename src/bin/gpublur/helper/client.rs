@@ -60,16 +60,18 @@ pub fn start(device: Device, gpu_index: usize, keep_warm: Option<Duration>) -> R
 
 /// Returns a line about each of this user's helpers, which are stopped if that is asked.
 pub fn list(stop: bool) -> Vec<String> {
-    let folder = Some(socket_folder::folder_path())
-        .filter(|folder| folder.exists())
-        .and_then(|_| socket_folder::folder().ok());
+    // Asking for the folder would make it.
+    if !socket_folder::folder_path().exists() {
+        return Vec::new();
+    }
+    let Ok(sockets) = socket_folder::folder().and_then(fs::read_dir) else { return Vec::new() };
     let ask = |socket: fs::DirEntry| {
         let channel = Channel::new(UnixStream::connect(socket.path()).ok()?).ok()?;
         let answer =
             channel.send(if stop { STOP } else { DESCRIBE }, &[], &[]).and_then(|()| channel.receive());
         String::from_utf8(answer.ok()?.message).ok()
     };
-    folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten().filter_map(ask).collect()
+    sockets.flatten().filter_map(ask).collect()
 }
 
 struct Client {

@@ -106,13 +106,14 @@ pub fn serve(role: HelperRole) -> io::Result<()> {
             helper.unlist();
             return Ok(());
         }
-        if let Some(Ok((socket, _))) = is_called.then(|| listener.accept()) {
+        if is_called && let Ok((socket, _)) = listener.accept() {
             let attend = move || {
                 _ = Channel::new(socket).and_then(|channel| helper.attend(&channel));
                 helper.state.lock().unwrap().callers -= 1;
             };
-            state.callers +=
-                usize::from(state.callers < MAX_CALLERS && thread::Builder::new().spawn(attend).is_ok());
+            if state.callers < MAX_CALLERS && thread::Builder::new().spawn(attend).is_ok() {
+                state.callers += 1;
+            }
         }
     }
 }
@@ -154,7 +155,10 @@ impl Helper {
                 };
                 // A panic is one more way to refuse.
                 _ = worker.join();
-                reply.map_or_else(|| channel.send(REFUSED, &[], &[]), |reply| channel.send(DONE, &reply, &[]))
+                match reply {
+                    Some(reply) => channel.send(DONE, &reply, &[]),
+                    None => channel.send(REFUSED, &[], &[]),
+                }
             }),
             Ok(Received { letter: DESCRIBE, .. }) => channel.send(DONE, self.describe().as_bytes(), &[]),
             Ok(Received { letter: STOP, .. }) => {

@@ -42,7 +42,9 @@ impl Duplicates {
             // One file that was named twice is no copy of itself.
             let mut seen = HashSet::new();
             paths.retain(|path| seen.insert(path.canonicalize().unwrap_or(path.into())));
-            groups.extend((paths.len() > 1).then_some(paths));
+            if paths.len() > 1 {
+                groups.push(paths);
+            }
         }
         groups.sort();
         groups

@@ -27,7 +27,9 @@ impl Figures {
             for ChannelStatistics { min, max, sum, mean, stddev, exact_sum, percentiles, .. } in
                 &mut statistics.channels
             {
-                [min, max, sum, mean, stddev].into_iter().flatten().for_each(|value| *value /= full_scale);
+                for value in [min, max, sum, mean, stddev].into_iter().flatten() {
+                    *value /= full_scale;
+                }
                 for value in percentiles.iter_mut().filter_map(|percentile| percentile.value.as_mut()) {
                     *value /= full_scale;
                 }

@@ -41,9 +41,9 @@ pub fn draw(statistics: &Statistics) -> Result<Image> {
         for x in 0..PANEL_WIDTH {
             let bar = (bins[x / BIN_WIDTH] * PANEL_HEIGHT as u64).div_ceil(tallest) as usize;
             let behind = if x > 0 && x % (PANEL_WIDTH / 4) == 0 { GRID } else { PANEL };
-            (0..PANEL_HEIGHT).for_each(|up| {
-                pixels[(floor - up) * width + MARGIN + x] = if up < bar { ink } else { behind }
-            });
+            for up in 0..PANEL_HEIGHT {
+                pixels[(floor - up) * width + MARGIN + x] = if up < bar { ink } else { behind };
+            }
         }
     }
     Image::new(width, height, Channels::Rgb, Samples::U8(pixels.into_flattened()))

@@ -12,7 +12,7 @@ use super::duplicates::Duplicates;
 use super::figures::Figures;
 use super::{plot, styles, total};
 use crate::arguments::paths::is_same_file;
-use crate::arguments::reduce_options::ReduceOptions;
+use crate::arguments::reduce_options::{Condition, ReduceOptions};
 use crate::arguments::run_options::RunOptions;
 use crate::arguments::usage::usage;
 
@@ -70,7 +70,8 @@ impl<'a> Reporter<'a> {
     }
 
     fn draw(&self, statistics: &Statistics) -> Result<()> {
-        let (Some(path), no_clobber) = (self.plot(), self.run.files.no_clobber) else { return Ok(()) };
+        let Some(path) = self.plot() else { return Ok(()) };
+        let no_clobber = self.run.files.no_clobber;
         // A forgotten file name makes the first photo the plot.
         if !no_clobber
             && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
@@ -83,7 +84,8 @@ impl<'a> Reporter<'a> {
                 kept.display()
             ));
         }
-        Ok(FileOptions::new().no_clobber(no_clobber).save(&plot::draw(statistics)?, path).map(drop)?)
+        FileOptions::new().no_clobber(no_clobber).save(&plot::draw(statistics)?, path)?;
+        Ok(())
     }
 
     pub fn add(&mut self, path: &Path, statistics: Statistics) -> Result<()> {
@@ -98,11 +100,9 @@ impl<'a> Reporter<'a> {
             self.draw(&statistics)?;
         }
         let mut figures = Figures::new(statistics, options.normalize);
-        if !options
-            .conditions
-            .iter()
-            .all(|test| figures.average(test.statistic).is_some_and(|value| test.holds_for(value)))
-        {
+        let passes =
+            |test: &Condition| figures.average(test.statistic).is_some_and(|value| test.holds_for(value));
+        if !options.conditions.iter().all(passes) {
             return Ok(());
         }
         let class = figures.statistics.class.map(|class| class.value);
@@ -160,42 +160,45 @@ impl<'a> Reporter<'a> {
     }
 
     fn print(&mut self, path: &Path, figures: &Figures) -> Result<()> {
-        let options = self.options;
         let before = self.last_printed.replace(path.to_owned());
+        let text = if !self.options.list {
+            self.styled(path, figures, before.is_none())?.into()
+        } else if before.as_deref() == Some(path) {
+            // The frames of one file list it once.
+            Vec::new()
+        } else {
+            self.listed(path)?
+        };
+        io::stdout().write_all(&text).context("standard output: cannot write")
+    }
+
+    /// Returns the figures in the style that the options and the terminal call for.
+    fn styled(&self, path: &Path, figures: &Figures, is_first: bool) -> Result<String> {
+        let options = self.options;
         let name = if self.is_terminal && !options.json {
             printable(path.display())
         } else {
             path.display().to_string()
         };
-        let text = if options.list {
-            // The frames of one file list it once.
-            if before.as_deref() == Some(path) { Vec::new() } else { self.listed(path)? }
-        } else if options.json {
-            styles::json(&name, figures, options.histogram).into()
+        let lists_files = self.is_terminal && self.has_many_files && !options.total;
+        let text = if options.json {
+            styles::json(&name, figures, options.histogram)
         } else if options.csv {
-            styles::csv(&name, figures, before.is_none())?.into()
-        } else if !options.op.is_empty() && self.is_terminal && self.has_many_files && !options.total {
-            format!(
-                "{}  {}\n",
-                styles::numbers(figures, &options.op).trim_end(),
-                styles::title(&name, figures)
-            )
-            .into()
+            styles::csv(&name, figures, is_first)?
+        } else if !options.op.is_empty() && lists_files {
+            let numbers = styles::numbers(figures, &options.op);
+            format!("{}  {}\n", numbers.trim_end(), styles::title(&name, figures))
         } else if !options.op.is_empty() {
-            styles::numbers(figures, &options.op).into()
+            styles::numbers(figures, &options.op)
         } else if options.per_class && !options.histogram {
-            styles::class_line(&name, figures, before.is_none()).into()
-        } else if self.is_terminal && self.has_many_files && !options.histogram && !options.total {
-            styles::line(&name, figures, before.is_none()).into()
+            styles::class_line(&name, figures, is_first)
+        } else if lists_files && !options.histogram {
+            styles::line(&name, figures, is_first)
         } else {
-            format!(
-                "{}{}",
-                if before.is_none() { "" } else { "\n" },
-                styles::table(&name, figures, options.histogram)
-            )
-            .into()
+            let gap = if is_first { "" } else { "\n" };
+            format!("{gap}{}", styles::table(&name, figures, options.histogram))
         };
-        io::stdout().write_all(&text).context("standard output: cannot write")
+        Ok(text)
     }
 
     /// Returns a path as `--list` prints it, which another command cannot take for an option or for two paths.

@@ -133,18 +133,13 @@ pub fn line(path: &str, figures: &Figures, with_header: bool) -> String {
     let row = |size: &str, cells: [String; 6], name: &str| {
         format!("{size:>11}{}  {name}\n", cells.map(|cell| format!("{cell:>10}")).concat())
     };
-    let header = if with_header {
-        row("size", COLUMNS.map(|column| column.to_string()), "path")
-    } else {
-        String::new()
-    };
+    let mut text = String::new();
+    if with_header {
+        text += &row("size", COLUMNS.map(|column| column.to_string()), "path");
+    }
     let Statistics { width, height, .. } = figures.statistics;
-    header
-        + &row(
-            &format!("{width}×{height}"),
-            COLUMNS.map(|column| rounded(json!(figures.average(column)))),
-            &title(path, figures),
-        )
+    let cells = COLUMNS.map(|column| rounded(json!(figures.average(column))));
+    text + &row(&format!("{width}×{height}"), cells, &title(path, figures))
 }
 
 /// Returns one line for a class, with each statistic averaged over the colour channels.
@@ -178,26 +173,26 @@ pub fn table(path: &str, figures: &Figures, histogram: bool) -> String {
     }
     facts.extend(statistics.class.map(|class| format!("class {}", class.value)));
     let mut text = format!("{}: {}\n", title(path, figures), facts.join(", "));
-    let mut rows = vec![
-        [
-            &["channel".to_owned()][..],
-            &STATISTICS.map(|statistic| statistic.to_string()),
-            &["non-finite".into()],
-        ]
-        .concat(),
-    ];
-    rows.extend(statistics.channels.iter().map(|channel| {
-        let numbers = STATISTICS.map(|statistic| rounded(figures.number(channel, statistic)));
-        [&[channel.name.to_owned()][..], &numbers, &[channel.non_finite.to_string()]].concat()
-    }));
-    let columns =
-        rows[0].len() - usize::from(statistics.channels.iter().all(|channel| channel.non_finite == 0));
+    let mut header = vec!["channel".to_owned()];
+    header.extend(STATISTICS.map(|statistic| statistic.to_string()));
+    if statistics.channels.iter().any(|channel| channel.non_finite > 0) {
+        header.push("non-finite".into());
+    }
+    let columns = header.len();
+    let mut rows = vec![header];
+    for channel in &statistics.channels {
+        let mut row = vec![channel.name.to_owned()];
+        row.extend(STATISTICS.map(|statistic| rounded(figures.number(channel, statistic))));
+        row.push(channel.non_finite.to_string());
+        rows.push(row);
+    }
     let widths: Vec<usize> =
         (0..columns).map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0) + 2).collect();
     for row in &rows {
-        text.extend(
-            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:>width$}")).chain(["\n".into()]),
-        );
+        for (cell, &width) in row.iter().zip(&widths) {
+            text += &format!("{cell:>width$}");
+        }
+        text.push('\n');
     }
     for channel in statistics.channels.iter().filter(|_| histogram) {
         let bars = bar_chart(channel.histogram.as_deref().unwrap_or_default());

@@ -70,16 +70,16 @@ impl Tally {
 
     /// Whether anything happened but that every file was done.
     pub fn is_noteworthy(&self) -> bool {
-        self.done == 0
-            || self.done < self.files()
-            || self.undetected > 0
-            || self.skipped
-                + self.unlabelled
-                + self.unmatched
-                + self.withheld
-                + self.failed_others
-                + self.dropped
-                > 0
+        let oddities = [
+            self.undetected,
+            self.skipped,
+            self.unlabelled,
+            self.unmatched,
+            self.withheld,
+            self.failed_others,
+            self.dropped,
+        ];
+        self.done == 0 || self.done < self.files() || oddities.iter().any(|&count| count > 0)
     }
 
     pub fn summary(&self, seconds: f64) -> String {
