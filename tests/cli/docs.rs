@@ -106,7 +106,17 @@ fn each_help_leads_with_examples_that_work() {
         let help = Sandbox::new().ok(&format!("{command} --help"));
         let examples =
             help.text().split("\n\n").nth(1).and_then(|part| part.strip_prefix("Examples:\n")).unwrap();
-        run(examples);
+        // The test of the real model runs the manual's detections.
+        run(&examples.lines().filter(|line| !line.contains("--detect")).collect::<Vec<_>>().join("\n"));
+    }
+}
+
+#[test]
+fn the_short_help_fits_one_screen() {
+    let help = Sandbox::new().ok("-h");
+    assert!(help.text().lines().count() <= 40);
+    for line in help.text().lines() {
+        assert!(line.chars().count() <= 80, "{line}");
     }
 }
 

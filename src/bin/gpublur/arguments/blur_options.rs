@@ -16,8 +16,8 @@ use super::values::{self, CombineName, EdgeName, KernelName};
 pub struct BlurOptions {
     /// How far to blur, in pixels or in % of the shorter side
     ///
-    /// For a Gaussian this is the standard deviation, as in CSS blur(). 0 only converts the file. 2,5 is two
-    /// radii, across and down, and not 2.5.
+    /// For a Gaussian this is the standard deviation, as in CSS blur(). Two numbers with a comma, such as 2,5,
+    /// are the horizontal and the vertical radius.
     #[arg(short, long, visible_alias = "sigma", value_name = "R", value_parser = values::radii, allow_hyphen_values = true)]
     radius: [Length; 2],
     /// The blur's shape
@@ -32,13 +32,13 @@ pub struct BlurOptions {
     /// The contrast below which the guided kernel smooths, as a share of the range [default: 0.1]
     #[arg(long, value_name = "T", value_parser = values::number, allow_hyphen_values = true, hide_short_help = true)]
     threshold: Option<f64>,
-    /// Give the input less, or over, its blur
+    /// Subtract the blur from the input, or divide the input by it
     #[arg(long, value_name = "HOW", ignore_case = true, hide_short_help = true)]
     combine: Option<CombineName>,
-    /// Go from sharp at the first point to the full radius at the second
+    /// Vary the blur, from none at the first point to the full radius at the second
     #[arg(long, value_name = "X,Y,X,Y", value_parser = values::lengths::<4>, allow_hyphen_values = true, conflicts_with = "map")]
     ramp: Option<[Length; 4]>,
-    /// Go by a grey image, such as a depth map: black is sharp
+    /// Vary the blur by a grey image, such as a depth map; black is sharp
     ///
     /// White gets the full radius. The map may have any size with the image's proportions. A folder of maps is
     /// matched to the inputs by name.

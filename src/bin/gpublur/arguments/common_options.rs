@@ -17,8 +17,8 @@ pub struct Common {
     /// The colour behind transparent pixels, such as black or #ff8800, or none
     ///
     /// In `mask` it fills what is cut away, and may be a sample value. In `resize` it fills the padding.
-    /// In other commands it shows only if the
-    /// output's format cannot hold transparency, as JPEG cannot; the colour is then white by default.
+    /// In other commands it shows only if the output's format cannot hold transparency, as JPEG cannot.
+    /// The colour is then white by default.
     #[arg(long, value_name = "COLOR", value_parser = values::background, allow_negative_numbers = true, hide_short_help = true)]
     background: Option<Background>,
     /// Go on with another command, on the result

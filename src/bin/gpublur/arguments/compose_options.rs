@@ -80,10 +80,10 @@ pub struct AdjustOptions {
     /// Multiply the colours; 1 or 100% changes nothing
     #[arg(long, value_name = "F", value_parser = values::factor, allow_hyphen_values = true)]
     brightness: Option<f64>,
-    /// Multiply their distance from middle grey
+    /// Multiply each colour's distance from middle grey
     #[arg(long, value_name = "F", value_parser = values::factor, allow_hyphen_values = true)]
     contrast: Option<f64>,
-    /// Multiply their distance from their own grey
+    /// Multiply each colour's distance from its own grey
     #[arg(long, value_name = "F", value_parser = values::factor, allow_hyphen_values = true)]
     saturation: Option<f64>,
     /// Make a grey image
@@ -120,7 +120,7 @@ impl AdjustOptions {
 
 #[derive(Args)]
 pub struct OverlayOptions {
-    /// The picture to lay on: a file, a folder that is matched to the inputs by name, or @input
+    /// The picture to lay on top: a file, a folder matched to the inputs by name, or @input for the input itself
     #[arg(long, value_name = "FILE")]
     image: PathBuf,
     /// Where it lies: top-left, top and so on to bottom-right, or X%,Y%
@@ -132,10 +132,10 @@ pub struct OverlayOptions {
     /// Fit it inside WxH, Wx, xH, N for NxN, or a percentage of the input's size
     #[arg(long, value_name = "SIZE", value_parser = values::new_size, allow_hyphen_values = true)]
     size: Option<Resize>,
-    /// From 0 to 1
+    /// How opaque it is, from 0 to 1
     #[arg(long, value_name = "F", default_value = "1", value_parser = values::factor, allow_hyphen_values = true)]
     opacity: f64,
-    /// How its colours meet the input's
+    /// How its colours blend with the input's
     #[arg(long, default_value = "over", ignore_case = true)]
     mode: BlendName,
     /// What to do with an input that has no picture in the folder
@@ -173,7 +173,7 @@ pub struct ShadowOptions {
     /// The blur's standard deviation, in pixels or in % of the shorter side
     #[arg(short, long, visible_alias = "sigma", value_name = "R", value_parser = values::distance, allow_hyphen_values = true)]
     radius: Length,
-    /// How far it lies to the right and below
+    /// How far the shadow lies to the right and below
     #[arg(long, value_name = "X,Y", default_value = "0,0", value_parser = values::point, allow_hyphen_values = true)]
     offset: [Length; 2],
     /// Its colour, which may be see-through, as '#00000080' is

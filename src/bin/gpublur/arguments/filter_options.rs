@@ -17,7 +17,7 @@ fn whole_radius(text: &str) -> Result<usize, String> {
 /// What `median` and `morph` share.
 #[derive(Args)]
 struct WindowOptions {
-    /// Give the input less, or over, the result
+    /// Subtract the result from the input, or divide the input by it
     #[arg(long, value_name = "HOW", ignore_case = true)]
     combine: Option<CombineName>,
     /// What lies beyond the border
@@ -42,7 +42,7 @@ impl WindowOptions {
 
 #[derive(Args)]
 pub struct MedianOptions {
-    /// The square has 2R+1 pixels a side; R is 250 at most
+    /// The window is a square of 2R+1 pixels a side; R is 250 at most
     #[arg(short, long, value_name = "R", value_parser = whole_radius, allow_hyphen_values = true)]
     radius: usize,
     /// Pick another rank: 0 is the least, and 100 the greatest
@@ -72,13 +72,13 @@ impl MedianOptions {
 
 #[derive(Args)]
 pub struct MorphOptions {
-    /// What to do
+    /// The operation
     #[arg(long, ignore_case = true)]
     op: MorphOpName,
     /// The shape's radius in pixels, 1000 at most
     #[arg(short, long, value_name = "R", value_parser = whole_radius, allow_hyphen_values = true)]
     radius: usize,
-    /// The pixels round each one that count
+    /// The neighbourhood's shape
     #[arg(long, default_value = "disc", ignore_case = true)]
     shape: MorphShapeName,
     #[command(flatten)]

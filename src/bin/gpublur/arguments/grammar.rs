@@ -17,14 +17,14 @@ use super::usage::usage;
 pub const EXAMPLES: &str = "  \
   gpublur in.png out.png --radius 3
   gpublur photos/ blurred/ --radius 3
-  gpublur resize in.jpg avatar.png --size 256 --fit cover --then mask --circle 50%,50%,50%
-  gpublur redact photos/ safe/ --boxes labels/ --pad 10%
+  gpublur resize in.jpg card.png --size 640 --then mask --corners 24
+  gpublur redact photos/ safe/ --detect faces
   gpublur reduce photos/ --sort focus";
 
 const MORE_HELP: &str =
-    "`gpublur COMMAND -h` lists a command's main options, and --help all of them. -V prints the version.";
+    "`gpublur COMMAND -h` lists the main options, and --help all. -V is the version.";
 
-/// Blur, resize, mask, redact and measure images on an NVIDIA GPU, with a fast CPU fallback
+/// Blur, resize, mask, redact and measure images on an NVIDIA GPU, or on the CPU
 #[derive(Parser)]
 #[command(name = "gpublur", version, propagate_version = true, arg_required_else_help = true)]
 #[command(override_usage = "gpublur IN OUT --radius R [OPTIONS]\n       gpublur COMMAND [OPTIONS]")]
@@ -40,7 +40,7 @@ struct Line {
 pub enum Command {
     #[command(flatten)]
     Step(StepCommand),
-    /// Show the GPUs, the CPU and any running helper, or why no GPU can be used
+    /// Show the GPUs, or why none can be used, and optional libraries
     Devices(DevicesOptions),
     /// Check this machine's GPU against its CPU
     Verify(VerifyOptions),

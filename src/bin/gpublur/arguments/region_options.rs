@@ -41,9 +41,10 @@ pub struct RegionOptions {
     /// inputs by name.
     #[arg(long, value_name = "PATH")]
     pub mask: Option<PathBuf>,
-    /// What a model finds: `faces`, or the path of an .onnx file
+    /// What a detector finds: `faces`, or the path of an .onnx model
     ///
-    /// The file is a YuNet model or an Ultralytics export. It needs ONNX Runtime, and `gpublur devices` says what was found. No detector finds every face.
+    /// The file is a YuNet model or an Ultralytics export. It needs ONNX Runtime, and `gpublur devices`
+    /// shows which runtime and model are installed. No detector finds every face.
     #[arg(long, value_name = "MODEL")]
     pub detect: Vec<PathBuf>,
     /// Look only for faces of so many pixels or more, which is quicker [default: 16]
@@ -87,7 +88,7 @@ pub struct RegionOptions {
     /// Grow each shape on every side; % is of its own size
     #[arg(long, value_name = "N", value_parser = values::distance, allow_hyphen_values = true, hide_short_help = true)]
     pad: Option<Length>,
-    /// Round the corners of every box, or in `mask` of the picture
+    /// Round the corners of every box, or with `mask` alone the picture's own
     #[arg(long, value_name = "R", value_parser = values::distance, allow_hyphen_values = true, hide_short_help = true)]
     corners: Option<Length>,
     /// Fade outwards over this distance

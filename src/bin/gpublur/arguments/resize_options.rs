@@ -24,10 +24,10 @@ pub struct ResizeOptions {
     /// WxH, Wx, xH, N for NxN, or a percentage. Repeat it for several outputs, named as in 'web/{stem}-{width}.{ext}'
     #[arg(long, value_name = "SIZE", required = true, value_parser = values::new_size, allow_hyphen_values = true)]
     pub size: Vec<Resize>,
-    /// How to meet a size of other proportions [default: inside]
+    /// What to do if the image's proportions differ from the size's [default: inside]
     #[arg(long, ignore_case = true)]
     fit: Option<FitName>,
-    /// What cover keeps, or where contain puts it: top-left to bottom-right, X%,Y%, or for cover detail [default: center]
+    /// The part that --fit cover keeps, or where --fit contain puts the image: top-left to bottom-right, or X%,Y%. With cover, `detail` keeps the most detailed part [default: center]
     #[arg(long, value_parser = part)]
     anchor: Option<Part>,
     /// Pad to the size with a copy that is blurred by this radius

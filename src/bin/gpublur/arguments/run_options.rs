@@ -26,7 +26,7 @@ pub struct RunOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceOptions {
-    /// Use the GPU or fail. By default it is used if it can be; GPUBLUR_DEVICE=auto|gpu|cpu sets that
+    /// Use the GPU or fail. By default it is used if it works; GPUBLUR_DEVICE=auto|gpu|cpu changes that default
     #[arg(long, conflicts_with = "cpu", hide_short_help = true)]
     gpu: bool,
     /// Use the CPU, and never load the driver
@@ -73,7 +73,8 @@ pub struct FileFlags {
     pub format: Option<Format>,
     /// The quality of JPEG, WebP, AVIF or a video, from 1 to 100
     ///
-    /// By default a JPEG or a WebP has the quality of a JPEG input, and otherwise 90, and an AVIF has 75. A WebP or a video from a lossless input is lossless unless this is given.
+    /// By default a JPEG or a WebP takes the quality of a JPEG input, and otherwise 90. An AVIF takes 75.
+    /// A WebP or a video from a lossless input is lossless unless this is given.
     #[arg(long, value_name = "Q", value_parser = values::quality)]
     quality: Option<u8>,
     /// The output's sample type; the last step rounds only once, to this [default: the input's]
@@ -94,7 +95,7 @@ pub struct FileFlags {
     /// How hard to compress PNG
     #[arg(long, default_value = "fast", ignore_case = true, hide_short_help = true)]
     compression: CompressionName,
-    /// What metadata to carry over. Thumbnails and previews show the original, so they never are [default: no-place; keep when replacing the input; color after redact]
+    /// The metadata to carry over. Thumbnails show the original, so they are always dropped [default: no-place; keep when replacing the input; color after redact]
     #[arg(long, ignore_case = true, hide_short_help = true)]
     metadata: Option<MetadataName>,
     /// Leave out a video's sound, since a voice identifies a person as a face does
@@ -170,10 +171,12 @@ pub struct FolderOptions {
     /// Also work on the videos in a folder; this needs ffmpeg
     #[arg(long, hide_short_help = true)]
     pub videos: bool,
-    /// Also copy a folder's other files, with its labels moved to fit. Past a redaction, only labels, class lists, splits and licences
+    /// Also copy a folder's other files, and rewrite its label files to fit the new images
+    ///
+    /// After `redact`, only labels, class lists, splits and licences are copied.
     #[arg(long, conflicts_with = "in_place", hide_short_help = true)]
     pub copy_other_files: bool,
-    /// A set's segmentation masks, which only follow their photos' geometry, by the nearest pixel
+    /// A folder of segmentation masks, which are only cropped and resized with their photos, by the nearest pixel
     #[arg(long, value_name = "DIR", hide_short_help = true)]
     pub class_masks: Vec<PathBuf>,
     /// The class that a mask's padding gets

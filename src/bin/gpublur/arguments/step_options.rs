@@ -45,7 +45,7 @@ pub enum StepCommand {
     #[command(help_template = with_examples("  gpublur morph in.png out.png --op close --radius 2
   gpublur morph in.png top-hat.png --op open --radius 25 --combine subtract"))]
     Morph(MorphOptions),
-    /// Make a mask of what is above a level, clean it, and number its objects
+    /// Make a mask of what is above a level, and number its objects
     #[command(override_usage = "gpublur threshold IN OUT --level V|otsu [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur threshold in.png mask.png --level 50%
   gpublur threshold in.png labels.png --level otsu --fill-holes --min-area 20 --objects"))]
@@ -65,7 +65,7 @@ pub enum StepCommand {
     #[command(help_template = with_examples("  gpublur crop in.jpg out.jpg --box 120,80,200,60
   gpublur crop photos/ trimmed/ --trim"))]
     Crop(CropOptions),
-    /// Change levels, brightness, contrast or saturation, or make an image grey
+    /// Change levels, brightness, contrast or saturation, or make grey
     #[command(override_usage = "gpublur adjust IN OUT [REGION] [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur adjust in.jpg out.jpg --brightness 0.6 --saturation 1.2
   gpublur adjust in.jpg out.png --levels auto --grey"))]
@@ -85,15 +85,16 @@ pub enum StepCommand {
     #[command(help_template = with_examples("  gpublur convert in.jpg out.webp --quality 80
   gpublur convert photos/ deep/ --format tif --depth 16"))]
     Convert(ConvertOptions),
-    /// Measure images or their objects: range, mean, percentiles, histogram and focus
+    /// Print statistics of images or their objects, or find duplicates
     #[command(visible_alias = "stats", override_usage = "gpublur reduce IN... [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur reduce in.png --histogram
   gpublur reduce photos/ --sort focus --csv
   gpublur reduce photos/ --total --normalize"))]
     Reduce(ReduceOptions),
-    /// Hide parts of images for good: faces, shapes, masks or a detector's labels
+    /// Hide faces, shapes or labelled objects for good
     #[command(override_usage = "gpublur redact IN OUT REGION [OPTIONS]")]
-    #[command(help_template = with_examples("  gpublur redact in.jpg out.jpg --box 120,80,200,60
+    #[command(help_template = with_examples("  gpublur redact photos/ safe/ --detect faces --style blur
+  gpublur redact in.jpg out.jpg --box 120,80,200,60
   gpublur redact photos/ safe/ --boxes labels/ --pad 10% --style pixelate"))]
     Redact(RedactOptions),
     /// Dissolve an image, or a region of it, into dust
@@ -145,7 +146,7 @@ pub struct SharpenOptions {
     /// How much of the detail to add; 1 doubles it
     #[arg(long, value_name = "A", default_value = "1", value_parser = values::number, allow_hyphen_values = true)]
     amount: f64,
-    /// Leave fainter detail, such as noise, alone; from 0 to 1
+    /// Leave alone the detail that is fainter than this, such as noise; from 0 to 1
     #[arg(long, value_name = "T", default_value = "0", value_parser = values::number, allow_hyphen_values = true)]
     threshold: f64,
     #[command(flatten)]
@@ -216,10 +217,10 @@ pub struct ParticlesOptions {
     /// Frames a second [default: 25]
     #[arg(long, value_name = "N")]
     fps: Option<f64>,
-    /// Acceleration downwards, in pixels or in % of the shorter side, a second squared [default: -35%]
+    /// Downward acceleration a second squared, in pixels or in % of the shorter side [default: -35%]
     #[arg(long, value_name = "G", allow_hyphen_values = true)]
     gravity: Option<Length>,
-    /// Acceleration to the right, likewise; it brings eddies [default: 70%]
+    /// Acceleration to the right, in the same units; it also stirs up eddies [default: 70%]
     #[arg(long, value_name = "W", allow_hyphen_values = true)]
     wind: Option<Length>,
     #[command(flatten)]

@@ -52,9 +52,9 @@ names!(KernelName for Kernel {
 });
 
 names!(CombineName for Combine {
-    /// Take away a background
+    /// The input minus the result, which takes away a background
     Subtract,
-    /// Even out the light; a ratio of 1 is white
+    /// The input divided by the result, which evens out the light; a ratio of 1 is white
     Divide,
 });
 
@@ -70,16 +70,16 @@ names!(MorphOpName for MorphOp {
 });
 
 names!(MorphShapeName for MorphShape {
-    /// Those within the radius
+    /// The pixels within the radius
     Disc,
-    /// Those within the radius along each axis
+    /// The pixels within the radius along each axis
     Square,
 });
 
 names!(FitName for Fit {
     /// Keep the proportions, and stay within the size
     Inside,
-    /// Fill the size, and crop to the middle
+    /// Fill the size, and crop off what is left over
     Cover,
     /// Stay within the size, and pad to it
     Contain,
@@ -122,7 +122,7 @@ names!(ChromaName for Chroma {
 names!(StyleName for RedactStyle {
     /// One colour; nothing is left
     Fill,
-    /// Eight squares across each shape; text under them can be recovered
+    /// Large squares; text under them can be recovered
     #[value(alias = "pixellate")] Pixelate,
     /// A blur sized to each shape; text under it can be recovered
     Blur,
