@@ -66,9 +66,9 @@ def main(gpublur: Path, rust_peers: Path, photo: Path) -> None:
         check_alike(name, ours, theirs.reshape(ours.shape), levels=12 if "resize" in options else 3)
         seconds = statistics.median(seconds for _, seconds in results)
         times = [
-            f"{1e3 * seconds:.0f}",
+            f"{1e3 * seconds:.1f}",
             name,
-            f"{1e3 * their_seconds:.0f}",
+            f"{1e3 * their_seconds:.1f}",
             f"{their_seconds / seconds:.1f}×",
         ]
         rows.append([f"`{options}`", "RGB8" if pixels is rgb else "RGBA8", *times])

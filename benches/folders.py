@@ -18,11 +18,12 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from multiprocessing.pool import Pool
 from pathlib import Path
+from typing import NamedTuple
 
 from common import (
     GPU_MEMORY,
@@ -44,15 +45,22 @@ from PIL import Image, ImageDraw
 CORES = len(os.sched_getaffinity(0))
 SMALL_JPEG = Kind("500×375 JPEG", "jpg", 500, 375)
 Peer = Callable[[Path, Path, float], None]
-# The kind, σ, the device, and the files for gpublur and for the peers.
+
+
+class Case(NamedTuple):
+    kind: Kind
+    sigma: float
+    peer_files: int
+    # The device and the number of files, for each of gpublur's runs.
+    runs: list[tuple[str, int]]
+
+
 CASES = [
-    (PNG_4K, 3, "gpu", 1000, 32),
-    (JPEG_12_MP, 3, "gpu", 2000, 96),
-    (SMALL_JPEG, 3, "gpu", 30_000, 3200),
-    (Kind("progressive 4K JPEG", "jpg", 3840, 2160, progressive=True), 3, "gpu", 320, 80),
-    (JPEG_12_MP, 25, "gpu", 2000, 32),
-    (PNG_4K, 3, "cpu", 160, 32),
-    (JPEG_12_MP, 3, "cpu", 160, 96),
+    Case(PNG_4K, 3, 32, [("gpu", 1000), ("cpu", 160)]),
+    Case(JPEG_12_MP, 3, 96, [("gpu", 2000), ("gpu", 50), ("cpu", 160)]),
+    Case(JPEG_12_MP, 25, 32, [("gpu", 2000)]),
+    Case(Kind("progressive 4K JPEG", "jpg", 3840, 2160, progressive=True), 3, 80, [("gpu", 320)]),
+    Case(Kind("1080p WebP", "webp", 1920, 1080), 3, 80, [("gpu", 160)]),
 ]
 # The ranges of a box's x, y, width and height.
 BOX = [(0, 3600), (0, 2600), (60, 400), (60, 400)]
@@ -68,6 +76,14 @@ def timed(gpublur: Path, folder: Path, options: str, runs: int = 3) -> float:
         seconds.append(time.perf_counter() - start)
     assert len(os.listdir(out)) == len(os.listdir(folder))
     return statistics.median(seconds)
+
+
+def timed_on_four_cores(gpublur: Path, folder: Path, options: str) -> float:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:4])
+    seconds = timed(gpublur, folder, options, runs=1)
+    os.sched_setaffinity(0, cores)
+    return seconds
 
 
 @contextmanager
@@ -95,36 +111,49 @@ def peer_rates(
     return rates
 
 
+def check_outputs(pool: Pool, peer_folders: Iterable[Path], count: int) -> None:
+    """Holds each peer's first outputs to those of gpublur's last run."""
+    outputs = [file for folder in peer_folders for file in sorted(folder.iterdir())[:count]]
+    pool.starmap(check_psnr, [(file.parent.with_name("out") / file.name, file) for file in outputs])
+
+
+def draw_chart(bars: dict[str, list[float]], chart: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    _, panels = plt.subplots(len(bars), figsize=(7, 4.6), layout="constrained")
+    for panel, (name, rates) in zip(panels, bars.items(), strict=True):
+        drawn = panel.barh(["gpublur", "libvips", "OpenCV"], rates, color=["#2a7f3f", "#999999", "#bbbbbb"])
+        panel.bar_label(drawn, fmt="{:,.0f}", padding=3)
+        panel.set(xlim=(0, 1.1 * max(rates)), xticks=[], frame_on=False, ylim=(2.5, -0.5))
+        panel.set_title(f"{name}, files a second", loc="left", fontsize=10, fontweight="bold")
+        panel.tick_params(length=0)
+    plt.savefig(chart, dpi=100)
+
+
 def speed(gpublur: Path, photos: Sequence[Path], scratch: Path, chart: Path | None = None) -> None:
-    rows, bars = [], {}
+    rows = []
+    bars: dict[str, list[float]] = {}
     with peer_pool() as pool:
-        for kind, sigma, device, files, peer_files in CASES:
+        for kind, sigma, peer_files, runs in CASES:
             sources = originals(photos, scratch, kind)
             peers = peer_rates(pool, folder_of(sources, peer_files), sigma)
-            folder = folder_of(sources, files)
-            rate = files / timed(gpublur, folder, f"--radius {sigma} --{device}", 3 if device == "gpu" else 1)
-            outputs = (file for out in peers for file in sorted(out.iterdir())[: len(sources)])
-            pool.starmap(check_psnr, [(scratch / "out" / theirs.name, theirs) for theirs in outputs])
-            figures = [f"{figure:.1f}" for figure in (rate, *peers.values())]
-            if (sigma, device) == (3, "gpu"):
-                bars[kind.name] = [rate, *peers.values()]
-            rows.append(
-                [f"{files} × {kind.name}", sigma, device, *figures, f"{rate / max(peers.values()):.1f}×"]
-            )
-    print_table(["files", "σ", "device", "files a second", "libvips", "OpenCV", "against the faster"], rows)
+            for device, files in runs:
+                folder = folder_of(sources, files)
+                options = f"--radius {sigma} --{device}"
+                rate = files / timed(gpublur, folder, options, runs=3 if device == "gpu" else 1)
+                check_outputs(pool, peers, len(sources))
+                on_four = (
+                    f"{files / timed_on_four_cores(gpublur, folder, options):.0f}" if files >= 1000 else ""
+                )
+                theirs = [f"{figure:.1f}" for figure in peers.values()]
+                ratio = f"{rate / max(peers.values()):.1f}×"
+                rows.append([f"{files} × {kind.name}", sigma, device, f"{rate:.1f}", on_four, *theirs, ratio])
+                # The chart shows each kind's first run.
+                bars.setdefault(kind.name, [rate, *peers.values()])
+    header = ["files", "σ", "device", "files a second", "on 4 cores", "libvips", "OpenCV"]
+    print_table([*header, "against the faster"], rows)
     if chart:
-        import matplotlib.pyplot as plt
-
-        _, panels = plt.subplots(len(bars), figsize=(7, 4.6), layout="constrained")
-        for panel, (name, rates) in zip(panels, bars.items(), strict=True):
-            drawn = panel.barh(
-                ["gpublur", "libvips", "OpenCV"], rates, color=["#2a7f3f", "#999999", "#bbbbbb"]
-            )
-            panel.bar_label(drawn, fmt="{:,.0f}", padding=3)
-            panel.set(xlim=(0, 1.1 * max(rates)), xticks=[], frame_on=False, ylim=(2.5, -0.5))
-            panel.set_title(f"{name}, files a second", loc="left", fontsize=10, fontweight="bold")
-            panel.tick_params(length=0)
-        plt.savefig(chart, dpi=100)
+        draw_chart(bars, chart)
 
 
 def copy_rate(folder: Path) -> float:
@@ -153,12 +182,8 @@ def small(gpublur: Path, photos: Sequence[Path], scratch: Path) -> None:
             peers = peer_rates(pool, folder_of(sources, peer_files), 3)
             folder = folder_of(sources, files)
             rate = files / timed(gpublur, folder, "--radius 3 --gpu")
-            outputs = (file for out in peers for file in sorted(out.iterdir())[: len(sources)])
-            pool.starmap(check_psnr, [(scratch / "out" / theirs.name, theirs) for theirs in outputs])
-            cores = os.sched_getaffinity(0)
-            os.sched_setaffinity(0, sorted(cores)[:4])
-            on_four = files / timed(gpublur, folder, "--radius 3 --gpu", runs=1)
-            os.sched_setaffinity(0, cores)
+            check_outputs(pool, peers, len(sources))
+            on_four = files / timed_on_four_cores(gpublur, folder, "--radius 3 --gpu")
             figures = [f"{figure:.0f}" for figure in (rate, on_four, copy_rate(folder), *peers.values())]
             rows.append([f"{files} × {name}", *figures, f"{rate / max(peers.values()):.1f}×"])
     print_table(

@@ -58,7 +58,7 @@ def other_operations(gpublur: Path, pixels: Pixels) -> None:
     resizers = [("NPP, which aliases", microseconds(gpu_peers.npp_quarter(image)))]
     resizers.append(peer("PyTorch", gpu_peers.torch_quarter(image), "resize --size 25% --filter cubic"))
     cases: dict[str, list[tuple[str, float]]] = {
-        "mask,reduce,histogram,sharpness": [],
+        "mask,reduce,histogram,sharpness,adjust,overlay": [],
         "resize": resizers,
         "sharpen --radius 1,3": [],
         "ramp --radius 25": [],

@@ -10,6 +10,11 @@ from common import Pixels
 
 QUALITY = 90
 LEAST_PSNR = 40
+VIPS_OPTIONS: dict[str, dict[str, object]] = {
+    ".jpg": {"Q": QUALITY, "subsample_mode": "on"},
+    ".webp": {"Q": QUALITY},
+}
+OPENCV_OPTIONS = {".jpg": [cv2.IMWRITE_JPEG_QUALITY, QUALITY], ".webp": [cv2.IMWRITE_WEBP_QUALITY, QUALITY]}
 VERSIONS = f"libvips {pyvips.version(0)}.{pyvips.version(1)}, OpenCV {cv2.__version__}"
 
 pyvips.cache_set_max(0)
@@ -22,7 +27,7 @@ def read(path: Path) -> Pixels:
 def libvips(source: Path, target: Path, sigma: float) -> None:
     # Its default cuts the Gaussian at a fifth of its height.
     image = pyvips.Image.new_from_file(source, access="sequential").gaussblur(sigma, min_ampl=0.01)
-    image.write_to_file(target, **({"Q": QUALITY, "subsample_mode": "on"} if target.suffix == ".jpg" else {}))
+    image.write_to_file(target, **VIPS_OPTIONS.get(target.suffix, {}))
 
 
 def vips_thumbnail(source: Path, target: Path, side: float) -> None:
@@ -31,7 +36,7 @@ def vips_thumbnail(source: Path, target: Path, side: float) -> None:
 
 def opencv(source: Path, target: Path, sigma: float) -> None:
     blurred = cv2.GaussianBlur(read(source), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
-    cv2.imwrite(str(target), blurred, [cv2.IMWRITE_JPEG_QUALITY, QUALITY] if target.suffix == ".jpg" else [])
+    cv2.imwrite(str(target), blurred, OPENCV_OPTIONS.get(target.suffix, []))
 
 
 def use_one_thread() -> None:
