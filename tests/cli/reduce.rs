@@ -89,3 +89,25 @@ on_both_devices! {
         assert!(sharpness("set/2.png", &|index, value| value + 60.0 * (random(1, index / 3) - 0.5)) < 0.8 * original);
     }
 }
+
+#[test]
+fn chosen_statistics_come_with_their_paths_in_csv_and_json() {
+    let sandbox = with_two_pixels("two.png");
+    assert_eq!(
+        sandbox.ok("reduce two.png --op width,median --csv").text(),
+        "path,frame,channel,width,median\ntwo.png,,y,2,20\ntwo.png,,a,2,127.5\n"
+    );
+    let channels = json!([{"name": "y", "max": 30}, {"name": "a", "max": 255}]);
+    assert_eq!(
+        sandbox.ok("reduce two.png --op width,max --json").json_lines(),
+        [json!({"path": "two.png", "width": 2, "channels": channels})]
+    );
+}
+
+#[test]
+fn a_table_of_no_objects_has_its_header() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("threshold in.png none.png --level 100% --objects");
+    let table = sandbox.ok("reduce in.png --mask none.png --per-class --csv --op area");
+    assert_eq!(table.text(), "path,frame,channel,area\n");
+}

@@ -60,8 +60,10 @@ pub struct ReduceOptions {
     /// Print CSV with a header, a row for each channel
     #[arg(long, group = "style")]
     pub csv: bool,
-    /// Print only these, for $(...): min, max, sum, mean, stddev, median, p99.5, sharpness, focus, width, height, pixels, class, area
-    #[arg(long, group = "style", value_delimiter = ',')]
+    /// Print only these: min, max, sum, mean, stddev, median, p99.5, sharpness, focus, width, height, pixels, class, area
+    ///
+    /// They are bare numbers, for $(...). With --csv or --json they come with each image's path.
+    #[arg(long, conflicts_with = "list", value_delimiter = ',')]
     pub op: Vec<Statistic>,
     /// Print only the paths; with -0, for `xargs -0`
     #[arg(long, group = "style", conflicts_with = "total")]

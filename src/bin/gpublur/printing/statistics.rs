@@ -138,7 +138,18 @@ impl<'a> Reporter<'a> {
         }
         let mut held = std::mem::take(&mut self.held);
         held.sort_by(|(a, ..), (b, ..)| a.total_cmp(b));
-        held.iter().try_for_each(|(_, path, figures)| self.print(path, figures))
+        for (_, path, figures) in &held {
+            self.print(path, figures)?;
+        }
+        // To find no object is a result, and readers of CSV refuse a file with no header.
+        if self.options.csv && self.options.per_class && self.last_printed.is_none() {
+            return write_out(self.csv_header().as_bytes());
+        }
+        Ok(())
+    }
+
+    fn csv_header(&self) -> String {
+        styles::csv_header(&self.options.op, self.options.per_class)
     }
 
     fn print_duplicates(&mut self) -> Result<()> {
@@ -156,7 +167,7 @@ impl<'a> Reporter<'a> {
                 text.extend(self.listed(path)?);
             }
         }
-        io::stdout().write_all(&text).context("standard output: cannot write")
+        write_out(&text)
     }
 
     fn print(&mut self, path: &Path, figures: &Figures) -> Result<()> {
@@ -169,7 +180,7 @@ impl<'a> Reporter<'a> {
         } else {
             self.listed(path)?
         };
-        io::stdout().write_all(&text).context("standard output: cannot write")
+        write_out(&text)
     }
 
     /// Returns the figures in the style that the options and the terminal call for.
@@ -181,10 +192,13 @@ impl<'a> Reporter<'a> {
             path.display().to_string()
         };
         let lists_files = self.is_terminal && self.has_many_files && !options.total;
-        let text = if options.json {
+        let text = if options.json && options.op.is_empty() {
             styles::json(&name, figures, options.histogram)
+        } else if options.json {
+            styles::chosen_json(&name, figures, &options.op)
         } else if options.csv {
-            styles::csv(&name, figures, is_first)?
+            let header = if is_first { self.csv_header() } else { String::new() };
+            header + &styles::csv(&name, figures, &options.op)?
         } else if !options.op.is_empty() && lists_files {
             let numbers = styles::numbers(figures, &options.op);
             format!("{}  {}\n", numbers.trim_end(), styles::title(&name, figures))
@@ -213,4 +227,8 @@ impl<'a> Reporter<'a> {
         }
         Ok([start, bytes, if null { b"\0" } else { b"\n" }].concat())
     }
+}
+
+fn write_out(text: &[u8]) -> Result<()> {
+    io::stdout().write_all(text).context("standard output: cannot write")
 }

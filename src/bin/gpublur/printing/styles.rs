@@ -93,24 +93,59 @@ pub fn json(path: &str, figures: &Figures, histogram: bool) -> String {
     format!("{object}\n")
 }
 
-pub fn csv(path: &str, figures: &Figures, with_header: bool) -> Result<String> {
-    // A spreadsheet would run these as formulas. With `./` in front it is text, and the same file.
-    let path = inert_path(path);
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    if with_header {
-        let of_class = CLASS_COLUMNS.into_iter().filter(|_| figures.statistics.class.is_some());
-        writer.write_record(CSV_HEADER.split(',').chain(of_class))?;
+/// Returns a JSON line with only these statistics, each in the place that it has in a full line.
+pub fn chosen_json(path: &str, figures: &Figures, wanted: &[Statistic]) -> String {
+    let mut object = json!({ "path": path });
+    if let Some(frame) = figures.statistics.frame {
+        object["frame"] = json!(frame);
     }
+    let mut channels = Vec::new();
+    for channel in &figures.statistics.channels {
+        let mut of_channel = json!({ "name": channel.name });
+        for &statistic in wanted {
+            let owner = if statistic.is_of_image() { &mut object } else { &mut of_channel };
+            owner[statistic.to_string()] = figures.number(channel, statistic);
+        }
+        channels.push(of_channel);
+    }
+    object["channels"] = json!(channels);
+    format!("{object}\n")
+}
+
+/// Returns the header of the CSV that has only these statistics, or with none all the usual ones.
+pub fn csv_header(wanted: &[Statistic], per_class: bool) -> String {
+    let mut columns: Vec<String> = Vec::new();
+    if wanted.is_empty() {
+        columns.push(CSV_HEADER.into());
+        if per_class {
+            columns.extend(CLASS_COLUMNS.map(String::from));
+        }
+    } else {
+        columns.push("path,frame,channel".into());
+        columns.extend(wanted.iter().map(Statistic::to_string));
+    }
+    columns.join(",") + "\n"
+}
+
+/// Returns a row for each channel, with the columns of [`csv_header`].
+pub fn csv(path: &str, figures: &Figures, wanted: &[Statistic]) -> Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
     let Statistics { count, sharpness, focus, frame, .. } = figures.statistics;
     let [width, height] = [0, 1].map(|axis| figures.size.map(|size| size[axis]));
     let cell = |number: Value| plain(&number).unwrap_or_default();
     for channel in &figures.statistics.channels {
-        let mut row = vec![path.clone()];
-        row.extend([json!(width), json!(height), json!(count), json!(sharpness)].map(cell));
-        row.push(channel.name.into());
-        row.extend(STATISTICS.map(|statistic| cell(figures.number(channel, statistic))));
-        row.extend([json!(channel.non_finite), json!(frame), json!(focus)].map(cell));
-        row.extend(class_cells(figures).into_iter().flatten().map(cell));
+        let mut row = vec![inert_path(path)];
+        if wanted.is_empty() {
+            row.extend([json!(width), json!(height), json!(count), json!(sharpness)].map(cell));
+            row.push(channel.name.into());
+            row.extend(STATISTICS.map(|statistic| cell(figures.number(channel, statistic))));
+            row.extend([json!(channel.non_finite), json!(frame), json!(focus)].map(cell));
+            row.extend(class_cells(figures).into_iter().flatten().map(cell));
+        } else {
+            row.push(cell(json!(frame)));
+            row.push(channel.name.into());
+            row.extend(wanted.iter().map(|&statistic| cell(figures.number(channel, statistic))));
+        }
         writer.write_record(row)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
