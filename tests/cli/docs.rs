@@ -33,6 +33,7 @@ fn run(script: &str) -> Sandbox {
     ["logo.png", "lock-icon.png", "shot.png", "cells.png", "scan.png"]
         .iter()
         .for_each(|name| sandbox.write(name, sandbox.read("in.png")));
+    sandbox.ok("threshold cells.png objects.png --level otsu --objects");
     sandbox.write("faces.csv", "file,x,y,w,h,class\na.jpg,9,9,50,50,face\nb.jpg,9,9,50,50,plate\n");
     sandbox.write("part.stl", binary_stl(&cuboid([0.0; 3], [3.0, 2.0, 1.0])));
     sandbox.write("stack.tif", stack_of(&vec![Picture::noise([20, 20], Channels::Grey, Depth::U16, 1); 4]));
@@ -145,6 +146,7 @@ fn a_mistyped_command_gets_a_suggestion() {
     for (line, meant) in [
         ("redcat in.png out.png --box 1,1,2,2", "redact"),
         ("device", "devices"),
+        ("anonymize photos safe", "redact IN OUT --detect faces"),
         ("in.png o.png -r 1 --then Maks", "mask"),
     ] {
         sandbox.run(line).expect(2, &[&format!("did you mean `gpublur {meant}`")]);

@@ -1,4 +1,4 @@
-//! Hints that give our spelling of what people are used to from ImageMagick and libvips.
+//! Hints that give our spelling of what people guess, or are used to from ImageMagick and libvips.
 
 /// Returns the hint for an option of ImageMagick's or libvips's, or for any other name with one dash, which
 /// the parser would report as a run of short flags. `is_ours` says whether gpublur has a long option.
@@ -32,7 +32,11 @@ fn our_spelling(option: &str) -> Option<&'static str> {
         "-crop" => "`gpublur crop IN OUT --box X,Y,W,H`",
         "-trim" => "`gpublur crop IN OUT --trim`",
         "-composite" => "`gpublur overlay IN OUT --image FILE`",
-        "-gravity" => "`--anchor bottom-right`",
+        "--face" | "--faces" => "`--detect faces`",
+        "--labels" | "--annotations" => {
+            "`--copy-other-files` to have a folder's labels follow its images, or `--boxes` for a region"
+        }
+        "-gravity" | "--position" => "`--anchor bottom-right`",
         "-modulate" | "-level" | "-normalize" | "-brightness-contrast" => {
             "`gpublur adjust IN OUT`, or `--then adjust`"
         }
@@ -49,6 +53,7 @@ fn our_spelling(option: &str) -> Option<&'static str> {
 pub fn command(word: &str) -> Option<&'static str> {
     match word {
         "identify" | "info" | "header" => Some("reduce IN"),
+        "anonymise" | "anonymize" | "deface" | "faces" => Some("redact IN OUT --detect faces"),
         "magick" | "copy" => Some("convert IN OUT"),
         "composite" | "watermark" => Some("overlay IN OUT --image FILE"),
         "grey" | "gray" | "greyscale" | "grayscale" => Some("adjust IN OUT --grey"),

@@ -28,7 +28,8 @@ pub enum StepCommand {
     /// Change an image's size
     #[command(override_usage = "gpublur resize IN OUT --size SIZE [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur resize photos/ small/ --size 640x
-  gpublur resize in.jpg square.jpg --size 256 --fit cover"))]
+  gpublur resize in.jpg square.jpg --size 256 --fit cover
+  gpublur resize coco/ coco-small/ --size 640 --no-enlarge --copy-other-files"))]
     Resize(ResizeOptions),
     /// Bring out fine detail, with an unsharp mask
     #[command(override_usage = "gpublur sharpen IN OUT [REGION] [OPTIONS]")]
@@ -48,7 +49,8 @@ pub enum StepCommand {
     /// Make a mask of what is above a level, and number its objects
     #[command(override_usage = "gpublur threshold IN OUT --level V|otsu [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur threshold in.png mask.png --level 50%
-  gpublur threshold in.png labels.png --level otsu --fill-holes --min-area 20 --objects"))]
+  gpublur threshold cells.png objects.png --level otsu --fill-holes --min-area 20 --objects
+  gpublur reduce objects.png --op max --csv    # the number of objects"))]
     Threshold(ThresholdOptions),
     /// Cut an image to a shape, or with no input draw the mask itself
     #[command(
@@ -89,7 +91,8 @@ pub enum StepCommand {
     #[command(visible_alias = "stats", override_usage = "gpublur reduce IN... [OPTIONS]")]
     #[command(help_template = with_examples("  gpublur reduce in.png --histogram
   gpublur reduce photos/ --sort focus --csv
-  gpublur reduce photos/ --total --normalize"))]
+  gpublur reduce photos/ --total --normalize
+  gpublur reduce cells.png --mask objects.png --per-class --csv --op class,area,mean"))]
     Reduce(ReduceOptions),
     /// Hide faces, shapes or labelled objects for good
     #[command(override_usage = "gpublur redact IN OUT REGION [OPTIONS]")]

@@ -36,7 +36,7 @@ pub fn run(commands: &[StepCommand]) -> Result<bool> {
     let mut request = Request::new(commands, matches!(form, Form::Drawing(_)))?;
     match form {
         Form::Drawing(_) | Form::One(..) if !request.other_sizes.is_empty() => {
-            Err(usage("several sizes need an input, and an output such as '{stem}-{width}.{ext}'"))
+            Err(usage("several sizes need a name for each output, such as '{stem}-{width}.{ext}'"))
         }
         Form::Drawing(_) | Form::One(..) if !run.folders.class_masks.is_empty() => {
             Err(usage("--class-masks is for a folder of photos"))
