@@ -34,7 +34,7 @@ def borrow(array: Any) -> _native.Borrowed:
     return _native.Borrowed.of_capsule(array.__dlpack__(stream=stream), array)
 
 
-def like(original: Any, result: _native.Array) -> Any:
+def like(original: Any, result: Any) -> Any:
     """Returns the result as an array of the original's library, with no copy."""
     if hasattr(original, "__array_namespace__") and not isinstance(original, np.ndarray):
         return original.__array_namespace__().from_dlpack(result)

@@ -1,4 +1,4 @@
-"""What every function does round the native call: sorting its arguments, and raising what went wrong."""
+"""What every function does around the native call: sorting its arguments, and raising what went wrong."""
 
 import importlib.util
 import os
@@ -98,6 +98,8 @@ def detector_options(model: str | os.PathLike[str] | None) -> dict[str, Any]:
 
 def report(done: "_native.Processed", is_one: bool, errors: list[Error] | None, stacklevel: int) -> set[int]:
     """Raises the first failure, unless there is a list for them. Returns their indices."""
+    if errors is not None and not isinstance(errors, list):
+        raise UsageError("`errors` is a list, which gets an exception for each item that fails")
     failures = sorted(done["errors"], key=lambda failure: failure[0])
     for index, error in failures:
         error.index = None if is_one else index
@@ -160,7 +162,7 @@ def transform(
     if not inputs.is_batch:
         frames = inputs.frames(inputs.run(steps, output="arrays", **settings)["results"])
         return cast(Images, inputs.each([first for first, *_ in frames]))
-    batch = inputs.run(steps, output="batch", **settings)["batch"]
-    if batch is None:
-        raise UsageError("the batch has no images")
-    return cast(Images, like(images, batch))
+    # A loader's batch is empty if all its files were bad.
+    if inputs.count == 0:
+        return images
+    return cast(Images, like(images, inputs.run(steps, output="batch", **settings)["batch"]))

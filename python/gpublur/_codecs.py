@@ -41,7 +41,7 @@ def decode(
     sources: Source | Sequence[Source],
     *,
     device: str = "cpu",
-    size: tuple[int, int] | None = None,
+    size: int | tuple[int, int] | None = None,
     crop: Numbers | None = None,
     mode: Mode | None = None,
     layout: Layout = "hwc",
@@ -62,10 +62,13 @@ def decode(
     Args:
         sources: Paths, or the bytes of files.
         device: "cpu", "cuda" or "cuda:N".
-        size: The width and the height to resize to, by `fit` and `filter`.
-        crop: A box of x, y, width and height, or one for each image. It is cut before resizing.
+        size: The width and the height to resize to, or one number for both.
+        crop: A box of x, y, width and height, or one for each image. The numbers are pixels, or text such as "10%".
+            It is clipped to the image, and cut before resizing.
         mode: The channels. By default they are the file's own, or RGB with `size`.
-        depth: The sample type. By default it is the file's own.
+        layout: "hwc" for height, width and channels, or "chw" as PyTorch has them.
+        depth: The sample type. By default it is the file's own. A photo's floats run from 0 to 1.
+        fit: How an image of other proportions gets the size: stretched, cropped by "cover", or padded by "contain".
         background: The colour behind an image that loses its alpha; white by default.
         srgb: Whether to convert the colours to sRGB through the file's profile.
         frame: The frame of an animation or the page of a stack.
@@ -98,11 +101,20 @@ def decode(
     if not is_batch:
         arrays = [like(None, frames[0]) for frames in done["results"] if frames]
         return arrays[0] if is_one else arrays
+    if len(bad) == len(files):
+        return like(None, empty_batch(steps, settings))
     if bad:
         done = without(bad, files, steps, settings)
-    if done["batch"] is None:
-        raise UsageError("there is no sound image to make a batch of")
     return like(None, done["batch"])
+
+
+def empty_batch(steps: list[Step], settings: dict[str, list[Any]]) -> _native.Array:
+    """Returns a batch of no images, whose other axes and type are those that one black pixel would get."""
+    steps = [(command, options) for command, options in steps if command != "crop"]
+    settings = {name: values for name, values in settings.items() if name != "frame"}
+    batch = _native.process([b"P5 1 1 255 \0"], steps, settings)["batch"]
+    assert batch is not None
+    return batch._emptied()
 
 
 def without(
@@ -138,6 +150,7 @@ def encode(
     *,
     layout: Layout = "hwc",
     quality: int | None = None,
+    depth: Depth | None = None,
     progressive: bool = False,
     chroma: Literal[420, 422, 444] | None = None,
     compression: Literal["fast", "small"] | None = None,
@@ -149,6 +162,7 @@ def encode(
     Args:
         format: An extension, such as "png", "jpg", "webp" or "tif".
         quality: From 1 to 100, for JPEG, WebP and AVIF.
+        depth: The file's sample type. By default it is the nearest to the array's that the format holds.
         background: The colour behind transparent pixels, if the format has no alpha; white by default.
         errors: A list that gets an exception for each image that fails, which is then left out of the result.
     """
@@ -160,6 +174,7 @@ def encode(
         format=format,
         layout=layout,
         quality=quality,
+        depth=depth,
         progressive=progressive,
         chroma=chroma,
         compression=compression,

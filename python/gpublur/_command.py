@@ -31,7 +31,8 @@ def word(value: Any) -> str:
 def flags(options: dict[str, Any]) -> list[str]:
     words = []
     for name, value in options.items():
-        flag = "--" + name.rstrip("_").replace("_", "-")
+        # `class` is one of Python's keywords.
+        flag = "--class" if name == "classes" else "--" + name.rstrip("_").replace("_", "-")
         if name == "device":
             kind, _, index = str(value).partition(":")
             words += ["--gpu", f"--gpu-index={index or 0}"] if kind == "cuda" else [f"--{kind}"]

@@ -88,6 +88,13 @@ impl Array {
         self.gpu.map_or("cpu".into(), |index| format!("cuda:{index}"))
     }
 
+    /// Returns the batch with none of its images.
+    fn _emptied(&self) -> Self {
+        let mut sides = self.sides.clone();
+        sides[0] = 0;
+        Self { pixels: self.pixels.clone(), sides, gpu: self.gpu }
+    }
+
     fn __len__(&self) -> usize {
         self.sides[0]
     }

@@ -124,9 +124,9 @@ fn pipelines_of(steps: &[(String, Bound<PyDict>)], count: usize) -> Result<Vec<P
         let mut pipeline = Pipeline::new();
         for ((command, _), options) in steps.iter().zip(&mut all_options) {
             options.index = index;
-            let step = steps::step(command, options);
-            pipeline =
-                pipeline.then(if count > 1 { step.map_err(|error| error.of_item(index)) } else { step }?);
+            let step = steps::step(command, options)
+                .map_err(|error| if count > 1 { error.of_item(index) } else { error })?;
+            pipeline = pipeline.then(step);
         }
         pipelines.push(pipeline);
     }

@@ -68,7 +68,10 @@ fn required_region(options: &Options) -> Result<Region> {
 
 /// Gives a step its region, if there is one.
 fn within<Op>(operation: Op, options: &Options, set: fn(Op, Region) -> Op) -> Result<Op> {
-    Ok(region(options)?.into_iter().fold(operation, set))
+    match region(options)? {
+        Some(region) => Ok(set(operation, region)),
+        None => Ok(operation),
+    }
 }
 
 fn shapes(options: &Options) -> Result<Region> {
@@ -85,7 +88,9 @@ fn shapes(options: &Options) -> Result<Region> {
     for corners in options.or_default::<Several<Vec<[Length; 2]>>>("polygon")?.0 {
         region = region.polygon(corners)?;
     }
-    region = detectors::of(options)?.into_iter().fold(region, Region::detect);
+    if let Some(detector) = detectors::of(options)? {
+        region = region.detect(detector);
+    }
     Ok(region)
 }
 

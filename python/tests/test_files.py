@@ -56,6 +56,18 @@ def test_a_bad_file_is_named_or_left_out(device, photo, tmp_path):
     assert isinstance(errors[2], OSError) and "none.png" in str(errors[2])
 
 
+def test_a_batch_of_only_bad_files_is_empty(device):
+    errors = []
+    batch = gpublur.decode([b"bad"], device=device.name, size=(8, 6), layout="chw", depth="f32", errors=errors)
+    assert (host(batch).shape, host(batch).dtype, len(errors)) == ((0, 3, 6, 8), np.float32, 1)
+    assert len(gpublur.blur(batch, 2, layout="chw")) == 0
+
+
+def test_encode_takes_a_depth():
+    file = gpublur.encode(np.full((2, 2), 0.2, np.float32), "png", depth=8)
+    assert np.array_equal(Image.open(io.BytesIO(file)), np.full((2, 2), 51))
+
+
 def test_a_batch_keeps_its_depth_unless_the_files_differ(photo):
     deep = gpublur.encode(noise((9, 9), np.uint16), "png")
     assert gpublur.decode([deep, deep], size=(4, 4)).dtype == np.uint16
