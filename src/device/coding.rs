@@ -1,4 +1,4 @@
-//! How stored samples become the numbers that are averaged.
+//! The choice of weighting by alpha and of linear light, which both devices follow.
 
 use super::abi;
 use crate::image::Shape;

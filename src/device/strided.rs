@@ -72,12 +72,15 @@ impl ArrayView {
         let stream = stream_of(backend)?;
         // SAFETY: the view is readable and stays as it is. A negative pitch is refused as too large.
         let borrowed = unsafe { GpuBuffer::borrowed(self.address, self.strides[0] as usize, self.shape) };
-        if let Some(buffer) = borrowed.filter(|_| self.is_interleaved()) {
+        if let Some(buffer) = borrowed
+            && self.is_interleaved()
+        {
             return Ok(buffer.into());
         }
         let buffer = GpuBuffer::new(stream, self.shape)?;
         // SAFETY: this kernel only reads the view.
-        unsafe { self.launch(stream, &GATHER, &buffer) }.map(|()| buffer.into())
+        unsafe { self.launch(stream, &GATHER, &buffer) }?;
+        Ok(buffer.into())
     }
 
     /// Copies a buffer of its shape into it, and waits for that.
@@ -99,6 +102,8 @@ impl ArrayView {
         Ok(())
     }
 
+    /// Queues the kernel that copies between the view and the buffer.
+    ///
     /// # Safety
     /// The view must allow what the kernel does to it, and the buffer must have its shape.
     unsafe fn launch(
@@ -113,6 +118,7 @@ impl ArrayView {
             address: self.address,
             strides: self.strides.map(|stride| stride as u64),
         };
+        // Only a sample's size matters to a copy, so half floats have no kernel of their own.
         let depth = if depth == Depth::F16 { Depth::U16 } else { depth };
         let blocks = (width.div_ceil(4) * height).div_ceil(BLOCK_THREADS);
         // SAFETY: the kernel touches each sample of both once, and the caller vouches for them.

@@ -9,7 +9,7 @@ use crate::image::sample::Sample;
 use crate::image::view::ImageView;
 use crate::simd::{Isa, vectorized};
 
-/// Colour, in linear light if asked, times alpha.
+/// Fills `values` with colour, in linear light if asked, times alpha.
 pub fn decode<T: Sample>(isa: Isa, samples: &[T], channels: usize, coding: Coding, values: &mut [f32]) {
     let values = &mut values[..samples.len()];
     vectorized!(isa, T::widen(samples, values));
@@ -27,7 +27,8 @@ pub fn encode<T: Sample>(isa: Isa, values: &mut [f32], channels: usize, coding: 
     if coding.alpha {
         let visible = |alpha: f32, value: f32| {
             // A resize can take an integer alpha below zero.
-            if (if T::DEPTH.is_float() { alpha.abs() } else { alpha }) > T::VANISHING { value } else { 0.0 }
+            let opacity = if T::DEPTH.is_float() { alpha.abs() } else { alpha };
+            if opacity > T::VANISHING { value } else { 0.0 }
         };
         vectorized!(isa, scale_colour(values, channels, |a| visible(a, 1.0 / a), |a| visible(a, a)));
     }
@@ -40,7 +41,8 @@ pub fn encode<T: Sample>(isa: Isa, values: &mut [f32], channels: usize, coding: 
     vectorized!(isa, T::narrow(values, samples));
 }
 
-/// Rounding can carry a sum of the largest floats to infinity, and a zero weight would make that NaN.
+/// Clamps the values to ±`largest`. Rounding can carry a sum of the largest floats to infinity, and a zero weight
+/// would make that NaN.
 pub fn limit(isa: Isa, values: &mut [f32], largest: f32) {
     vectorized!(isa, {
         for value in values {
@@ -50,7 +52,7 @@ pub fn limit(isa: Isa, values: &mut [f32], largest: f32) {
     });
 }
 
-/// Most files with alpha have no use for it, and then it has nothing to weight.
+/// Whether every alpha of an image of bytes is 255. That is so in most files, whose colour then needs no weighting.
 pub fn is_opaque(isa: Isa, image: ImageView) -> bool {
     let alphas = if image.channels().has_colour() { [0, 0, 0, 255] } else { [0, 255, 0, 255] };
     let alphas = u32::from_ne_bytes(alphas);

@@ -1,4 +1,4 @@
-//! Reads rows beyond an image's border, and keeps the cache fed.
+//! Reads rows beyond an image's border, and prefetches those that come next.
 
 use std::ops::Range;
 
@@ -8,12 +8,12 @@ use crate::device::edge::Border;
 use crate::image::sample::Sample;
 use crate::image::view::ImageView;
 
-pub const CACHE_LINE: usize = 64;
+const CACHE_LINE: usize = 64;
 
-/// How many rows below the one in hand are asked for.
+/// Prefetching runs this many rows ahead of the current one.
 pub const ROWS_AHEAD: usize = 2;
 
-/// `columns` of row `y`, extended by the border rule. `spare` holds them if they cross an edge.
+/// Returns `columns` of row `y`, extended by the border rule. `spare` holds them if they cross an edge.
 pub fn source_row<'a, T: Sample>(
     source: ImageView<'a>,
     border: Border,
@@ -45,7 +45,7 @@ pub fn source_row<'a, T: Sample>(
     spare
 }
 
-/// A tile's rows are too short, and too far apart, for the processor to see them coming.
+/// Asks the cache for the samples. A tile's rows are too short, and too far apart, for the hardware's prefetcher.
 #[cfg(target_arch = "x86_64")]
 pub fn prefetch<T: Pod>(samples: &[T]) {
     use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};

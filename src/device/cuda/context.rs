@@ -175,8 +175,9 @@ impl Context {
 
     /// Gives back the freed memory beyond so many bytes.
     pub fn trim(&self, bytes: u64) -> DriverResult {
+        let Some(pool) = self.pool else { return Ok(()) };
         // SAFETY: the pool lives as long as `self`.
-        self.pool.map_or(Ok(()), |pool| unsafe { driver::cuMemPoolTrimTo(pool, bytes as usize) })
+        unsafe { driver::cuMemPoolTrimTo(pool, bytes as usize) }
     }
 
     /// Waits for all the work on this GPU in this process, whichever library queued it.
@@ -229,8 +230,10 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        // SAFETY: the pool is not used again, and the driver frees it once its last block is.
-        _ = self.pool.map(|pool| unsafe { driver::cuMemPoolDestroy(pool) });
+        if let Some(pool) = self.pool {
+            // SAFETY: the pool is not used again, and the driver frees it once its last block is.
+            _ = unsafe { driver::cuMemPoolDestroy(pool) };
+        }
         // SAFETY: this balances the retain in `start`, and nothing that was made in the context is left.
         _ = unsafe { driver::cuDevicePrimaryCtxRelease_v2(self.device.0) };
     }

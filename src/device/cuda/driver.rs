@@ -48,17 +48,17 @@ impl DriverError {
             _ => message!["CUDA failed; check nvidia-smi, or use ", Setting::Cpu],
         }
     }
-}
 
-impl DriverError {
     pub fn message(self) -> Message {
         let mut name = std::ptr::null();
         // SAFETY: the pointer is to a live variable, which the driver sets to a static C string or to null.
-        let name = unsafe {
-            let is_named = cuGetErrorName(self.0, &mut name).is_ok() && !name.is_null();
-            is_named.then(|| CStr::from_ptr(name).to_string_lossy())
+        let lookup = unsafe { cuGetErrorName(self.0, &mut name) };
+        let name = if lookup.is_ok() && !name.is_null() {
+            // SAFETY: the driver has pointed it at a static C string.
+            unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned()
+        } else {
+            format!("CUDA error {}", self.0)
         };
-        let name = name.unwrap_or_else(|| format!("CUDA error {}", self.0).into());
         message![self.meaning(), format!(" ({name})")]
     }
 }

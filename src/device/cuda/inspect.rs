@@ -44,9 +44,11 @@ pub struct KernelResources {
 /// Describes every GPU, without starting any.
 pub fn gpus() -> std::result::Result<Vec<GpuDescription>, Unavailable> {
     let describe = |gpu: CudaDevice| {
+        let name = gpu.name()?;
+        let arch = gpu.arch()?;
         Ok(GpuDescription {
-            name: gpu.name()?,
-            compute_capability: [gpu.arch()? / 10, gpu.arch()? % 10],
+            name,
+            compute_capability: [arch / 10, arch % 10],
             multiprocessors: gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             memory_bytes: gpu.total_bytes()?,
         })

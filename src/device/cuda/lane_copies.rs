@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::image::Depth;
 
 /// Writes the bytes that new memory is to hold.
-type Fill<'a> = &'a dyn Fn(&mut [u8]);
+type Fill<'a> = &'a mut dyn FnMut(&mut [u8]);
 
 /// Describes a run of bytes for the kernel. A lane's arrays are far below its limit of 2 GB.
 fn run_at(address: u64, bytes: usize) -> Plane {
@@ -20,6 +20,8 @@ fn rows_of(view: GpuView) -> Plane {
 }
 
 impl Stream {
+    /// Returns the launch that copies the source's rows to the target.
+    ///
     /// # Safety
     /// Both planes must be live, and as large as the target says, until the launch has run.
     unsafe fn copying(&self, source: Plane, target: Plane) -> Result<Launch> {
@@ -47,7 +49,7 @@ impl Stream {
         }
         let mut source = 0;
         if let Some(fill) = fill {
-            self.queue.handle()?;
+            self.queue.context.bind()?;
             let room = self.recording.lock().unwrap().outbox.reserve(bytes)?;
             // SAFETY: the room is that long and set, and nothing else has it until the round has run.
             fill(unsafe { std::slice::from_raw_parts_mut(room, bytes) });
@@ -63,14 +65,13 @@ impl Stream {
     pub(super) fn fetch_rows(&self, source: GpuView, bytes: &mut [u8]) -> Result<()> {
         let row_bytes = source.shape.row_bytes();
         let pitch = pitch(source.shape);
+        let mut take = |fetched: &[u8]| {
+            for (row, padded) in bytes.chunks_mut(row_bytes).zip(fetched.chunks(pitch)) {
+                row.copy_from_slice(&padded[..row_bytes]);
+            }
+        };
         // SAFETY: the view is live.
-        unsafe {
-            self.fetch(rows_of(source), pitch, &mut |fetched| {
-                for (row, padded) in bytes.chunks_mut(row_bytes).zip(fetched.chunks(pitch)) {
-                    row.copy_from_slice(&padded[..row_bytes]);
-                }
-            })
-        }
+        unsafe { self.fetch(rows_of(source), pitch, &mut take) }
     }
 
     /// Waits for the round, and fills `bytes` from this address.
@@ -81,23 +82,22 @@ impl Stream {
         // Only aligned copies are fast.
         let skipped = address as usize % ROW_ALIGNMENT;
         let len = skipped + bytes.len();
+        let mut take = |fetched: &[u8]| bytes.copy_from_slice(&fetched[skipped..]);
         // SAFETY: the bytes before the address belong to the same array.
-        unsafe {
-            self.fetch(run_at(address - skipped as u64, len), len, &mut |fetched| {
-                bytes.copy_from_slice(&fetched[skipped..])
-            })
-        }
+        unsafe { self.fetch(run_at(address - skipped as u64, len), len, &mut take) }
     }
 
+    /// Waits for the round, and calls `take` with the source's rows, which are then `pitch` apart.
+    ///
     /// # Safety
     /// The source must be live, and its rows no longer than `pitch`.
     unsafe fn fetch(&self, source: Plane, pitch: usize, take: &mut dyn FnMut(&[u8])) -> Result<()> {
         let bytes = pitch * source.height as usize;
-        self.queue.handle()?;
+        self.queue.context.bind()?;
         let room = self.recording.lock().unwrap().inbox.reserve(bytes)?;
+        let target = Plane { address: room as u64, pitch: pitch as u32, ..source };
         // SAFETY: the room holds those rows, and the GPU sees it at the host's address.
-        let launch =
-            unsafe { self.copying(source, Plane { address: room as u64, pitch: pitch as u32, ..source }) }?;
+        let launch = unsafe { self.copying(source, target) }?;
         self.recording.lock().unwrap().last.push(launch);
         self.wait()?;
         // SAFETY: the copy has finished, and the next that could write here is queued only once every lane waits again.

@@ -35,13 +35,12 @@ impl Lender {
         }
         let mut returned = self.returned.lock().unwrap();
         returned.push(memory);
-        if returned.len() < MOST_RETURNED_BLOCKS
-            && returned.iter().map(DeviceSlice::len).sum::<usize>() < MOST_RETURNED_BYTES
-        {
+        let bytes: usize = returned.iter().map(DeviceSlice::len).sum();
+        if returned.len() < MOST_RETURNED_BLOCKS && bytes < MOST_RETURNED_BYTES {
             return;
         }
         let _callers = CallersContext::save();
-        // It fails only if the context is spoilt, and then nothing runs.
+        // The wait fails only after a fatal error in the context, and then no kernel is running.
         _ = self.context.wait_for_all();
         returned.clear();
     }

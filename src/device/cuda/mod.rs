@@ -2,20 +2,20 @@
 
 pub mod buffer;
 pub mod context;
-pub mod driver;
+mod driver;
 pub mod embedded;
-pub mod gpu;
-pub mod inspect;
-pub mod lane_copies;
-pub mod lanes;
-pub mod launch;
-pub mod lending;
-pub mod modules;
+mod gpu;
+mod inspect;
+mod lane_copies;
+mod lanes;
+mod launch;
+mod lending;
+mod modules;
 pub mod queue;
-pub mod recording;
-pub mod staging;
+mod recording;
+mod staging;
 pub mod stream;
-pub mod transfer;
+mod transfer;
 
 pub use buffer::GpuBuffer;
 pub use context::{Unavailable, is_shareable};

@@ -55,7 +55,7 @@ unsafe impl Send for Modules {}
 // SAFETY: as above.
 unsafe impl Sync for Modules {}
 
-pub fn sample_name(depth: Depth) -> &'static str {
+fn sample_name(depth: Depth) -> &'static str {
     match depth {
         Depth::U8 => "u8",
         Depth::U16 => "u16",
@@ -103,9 +103,12 @@ impl Modules {
             Some(arch) => code.is_ptx && code.arch <= arch,
             None => code.is_ptx || code.arch / 10 == self.arch / 10,
         };
-        let own =
-            EMBEDDED.iter().filter(|code| (code.file, code.sample, code.is_ptx) == (file, sample, is_ptx));
-        own.filter(|code| code.arch <= self.arch).filter(is_usable).max_by_key(|code| code.arch)
+        EMBEDDED
+            .iter()
+            .filter(|code| code.file == file && code.sample == sample && code.is_ptx == is_ptx)
+            .filter(|code| code.arch <= self.arch)
+            .filter(is_usable)
+            .max_by_key(|code| code.arch)
     }
 
     pub fn function<Args, const N: usize>(
@@ -138,9 +141,8 @@ impl Modules {
         let mut blocks = 0;
         // SAFETY: the module is loaded, the name is a C string, and the pointer is to a live handle.
         unsafe { driver::cuModuleGetFunction(&mut function.raw, module, name.as_ptr()) }?;
-        if function.attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?
-            <= self.shared_memory
-        {
+        let shared_bytes = function.attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        if shared_bytes <= self.shared_memory {
             let threads = BLOCK_THREADS as i32;
             // SAFETY: the function is loaded, and the pointer is to a live integer.
             unsafe {
@@ -156,7 +158,9 @@ impl Modules {
         if let Some(module) = *slot {
             return Ok(module);
         }
-        if let Some(code) = self.best_code(file, sample, false).filter(|_| self.needs_ptx.get().is_none()) {
+        if self.needs_ptx.get().is_none()
+            && let Some(code) = self.best_code(file, sample, false)
+        {
             match load(code) {
                 // A Jetson Orin is of the generation of sm_80, but does not run its machine code.
                 Err(error) if error.refuses_code() => _ = self.needs_ptx.set(()),

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
@@ -15,7 +15,7 @@ use crate::device::declare::Plain;
 /// for memory would take as long as the launches, and every thread shares the driver's lock.
 const MAX_SPARE_BLOCK: usize = 1 << 20;
 const MAX_SPARE_BYTES: usize = 8 << 20;
-/// A wait that has lasted this long goes on asleep, since waking then costs little beside it.
+/// A wait polls for this long and then sleeps, since the delay of waking is small beside a longer wait.
 const WAIT_AWAKE: Duration = Duration::from_millis(2);
 
 struct Block {
@@ -110,9 +110,11 @@ impl Queue {
         Ok(Block { address, bytes })
     }
 
-    /// Says that every launch so far has been queued, and whether later ones will be recorded first.
+    /// Lets the retired blocks be used again, once every launch so far has been queued. While `is_recording`, blocks
+    /// that are freed later are retired in turn.
     pub fn release_retired(&self, is_recording: bool) {
-        let retired = std::mem::replace(&mut *self.retired.lock().unwrap(), is_recording.then(Vec::new));
+        let next = if is_recording { Some(Vec::new()) } else { None };
+        let retired = std::mem::replace(&mut *self.retired.lock().unwrap(), next);
         for block in retired.into_iter().flatten() {
             self.recycle(block);
         }
@@ -154,12 +156,11 @@ impl Queue {
     }
 }
 
-/// compute-sanitizer can check an access only against the driver's own allocations, so with
-/// `GPUBLUR_EXACT_MEMORY` set each buffer is one of those, of its exact size.
+/// Whether buffers may reuse and share blocks. compute-sanitizer can check an access only against the driver's own
+/// allocations, so with `GPUBLUR_EXACT_MEMORY` set each buffer is one of those, of its exact size.
 pub fn shares_blocks() -> bool {
-    static KEEPS: std::sync::LazyLock<bool> =
-        std::sync::LazyLock::new(|| std::env::var_os("GPUBLUR_EXACT_MEMORY").is_none());
-    *KEEPS
+    static SHARES: LazyLock<bool> = LazyLock::new(|| std::env::var_os("GPUBLUR_EXACT_MEMORY").is_none());
+    *SHARES
 }
 
 impl Drop for Queue {

@@ -62,7 +62,9 @@ impl Recording {
     pub fn allocate<T: Plain>(&mut self, queue: &Arc<Queue>, len: usize) -> DriverResult<DeviceSlice<T>> {
         let bytes = len.saturating_mul(size_of::<T>());
         let is_part = bytes <= MOST_PART_BYTES && shares_blocks();
-        if !is_part || self.arena.as_ref().is_none_or(|(_, taken)| taken + bytes > ARENA_BYTES) {
+        let fits_arena =
+            is_part && self.arena.as_ref().is_some_and(|(_, taken)| taken + bytes <= ARENA_BYTES);
+        if !fits_arena {
             if queue.retired_bytes() > MOST_RETIRED_BYTES {
                 // The copies to the host must wait, since later lanes have yet to read the last round's.
                 self.queue_all(queue, Vec::new())?;
@@ -91,8 +93,13 @@ impl Recording {
     fn queue_all(&mut self, queue: &Queue, last: Vec<Launch>) -> DriverResult {
         let mut lists = vec![std::mem::take(&mut self.first)];
         while let Some(entry) = next_entry(&self.lanes) {
-            let due = self.lanes.iter_mut().filter(|lane| lane.front().is_some_and(|own| own.entry == entry));
-            lists.push(due.filter_map(VecDeque::pop_front).collect());
+            let mut list = Vec::new();
+            for lane in &mut self.lanes {
+                if lane.front().is_some_and(|launch| launch.entry == entry) {
+                    list.extend(lane.pop_front());
+                }
+            }
+            lists.push(list);
         }
         lists.push(last);
         if self.failure.is_none() {

@@ -60,7 +60,7 @@ impl Staging {
         Some(rooms_in(unsafe { std::slice::from_raw_parts_mut(pinned.memory, pinned.len) }, bytes, unit))
     }
 
-    /// Does the same, but makes the rooms in `pageable` if nothing is pinned yet.
+    /// Returns [`Staging::pinned_rooms`], or the same rooms in `pageable` if nothing is pinned yet.
     pub fn rooms<'a>(
         &'a mut self,
         bytes: usize,
@@ -86,7 +86,7 @@ fn rooms_in(memory: &mut [u8], bytes: usize, unit: usize) -> [&mut [u8]; 2] {
 /// Pinned memory for all the copies of a batch in one direction. It grows to what one round needs.
 #[derive(Default)]
 pub struct Mailbox {
-    /// Each with the bytes of it that are taken.
+    /// Each chunk comes with the number of its bytes that are taken.
     chunks: Vec<(Pinned, usize)>,
 }
 

@@ -1,12 +1,13 @@
-//! One thread's way onto the GPU: a CUDA stream, with the launches and small arrays on it.
+//! One thread's CUDA stream, with the launches and small arrays on it.
 
 use std::any::Any;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-use std::sync::Arc;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use super::driver;
+use cudarc::driver::sys::CUevent;
+
+use super::driver::{self, DriverResult};
 use super::gpu::Gpu;
 use super::lanes::Lanes;
 use super::launch::{self, Entry, Launch};
@@ -107,30 +108,47 @@ impl Stream {
 
     /// Waits for all the work that has been queued.
     pub fn wait(&self) -> Result<()> {
-        Ok(if self.is_recording() { self.lanes.wait() } else { self.queue.wait() }?)
+        if self.is_recording() {
+            return Ok(self.lanes.wait()?);
+        }
+        Ok(self.queue.wait()?)
     }
 
     /// Returns the seconds that the GPU spends on what `work` queues.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
         let stream = self.queue.handle()?;
-        let mut events = [null_mut(); 2];
+        let start = Event::new()?;
+        let end = Event::new()?;
+        // SAFETY: the event and the stream are live.
+        unsafe { driver::cuEventRecord(start.0, stream) }?;
+        work()?;
+        // SAFETY: as above.
+        unsafe { driver::cuEventRecord(end.0, stream) }?;
+        self.wait()?;
         let mut milliseconds = 0.0;
-        // SAFETY: the events are made before they are recorded, and waited for before they are read.
-        let result = unsafe {
-            (|| {
-                events.iter_mut().try_for_each(|event| driver::cuEventCreate(event, 0))?;
-                driver::cuEventRecord(events[0], stream)?;
-                work()?;
-                driver::cuEventRecord(events[1], stream)?;
-                self.wait()?;
-                Ok(driver::cuEventElapsedTime(&mut milliseconds, events[0], events[1])?)
-            })()
-        };
-        for event in events.into_iter().filter(|event| !event.is_null()) {
-            // SAFETY: it was made above, and is not used again.
-            _ = unsafe { driver::cuEventDestroy_v2(event) };
-        }
-        result.map(|()| f64::from(milliseconds) / 1e3)
+        // SAFETY: both events have been recorded and waited for, and the pointer is to a live float.
+        unsafe { driver::cuEventElapsedTime(&mut milliseconds, start.0, end.0) }?;
+        Ok(f64::from(milliseconds) / 1e3)
+    }
+}
+
+/// A CUDA event that notes the time at which its stream reaches it.
+struct Event(CUevent);
+
+impl Event {
+    /// The context must be current.
+    fn new() -> DriverResult<Self> {
+        let mut event = null_mut();
+        // SAFETY: the pointer is to a live handle.
+        unsafe { driver::cuEventCreate(&mut event, 0) }?;
+        Ok(Self(event))
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: it came from `cuEventCreate`, and is not used again.
+        _ = unsafe { driver::cuEventDestroy_v2(self.0) };
     }
 }
 
@@ -154,10 +172,11 @@ impl<Args: Plain> Launcher<'_, Args> {
 
     /// Returns this image's part of a wave, which the lanes of a batch share. No result may depend on it.
     pub fn own_wave(&self) -> usize {
-        self.wave().div_ceil(self.stream.recording.lock().unwrap().lanes.len().max(1))
+        let lanes = self.stream.recording.lock().unwrap().lanes.len();
+        self.wave().div_ceil(lanes.max(1))
     }
 
-    /// Returns the rows that each block must take of its upright strip, for all the blocks to run at once.
+    /// Returns the rows that each block must take of its vertical strip, for all the blocks to run at once.
     /// A batch does not change it, since the row at which a block starts can change how its sums are rounded.
     pub fn rows_for_one_wave(&self, strips: usize, height: usize) -> usize {
         height.div_ceil((self.wave() / strips).max(1))

@@ -1,6 +1,5 @@
 //! Copies between the host and the GPU.
 
-use std::cell::RefCell;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,43 +15,39 @@ use crate::error::Result;
 use crate::image::Image;
 use crate::image::window::Window;
 
+/// Writes the piece of an upload that starts at this offset.
 type Fill<'a> = &'a mut dyn FnMut(usize, &mut [u8]) -> Result<()>;
 
 impl Stream {
     pub fn zeroed<T: Plain>(&self, len: usize) -> Result<DeviceSlice<T>> {
         let memory = self.allocate(len)?;
+        let bytes = len * size_of::<T>();
         if self.is_recording() {
             // SAFETY: the memory is new, and that long.
-            return unsafe { self.record_fill(memory.address(), len * size_of::<T>(), None) }
-                .map(|()| memory);
+            unsafe { self.record_fill(memory.address(), bytes, None) }?;
+            return Ok(memory);
         }
         // SAFETY: the memory is this stream's, and that long.
-        unsafe { driver::cuMemsetD8Async(memory.address(), 0, len * size_of::<T>(), self.queue.handle()?) }?;
+        unsafe { driver::cuMemsetD8Async(memory.address(), 0, bytes, self.queue.handle()?) }?;
         Ok(memory)
     }
 
     /// Copies a small array to the GPU, without waiting.
     pub fn upload_table<T: Plain>(&self, table: &[T]) -> Result<DeviceSlice<T>> {
         let memory = self.allocate(table.len())?;
+        let bytes = size_of_val(table);
         if self.is_recording() {
             // SAFETY: both sides are that long. A struct's padding stays bytes that only the GPU reads.
-            let fill =
+            let mut fill =
                 |room: &mut [u8]| unsafe { room.as_mut_ptr().copy_from(table.as_ptr().cast(), room.len()) };
             // SAFETY: the memory is new, and that long.
-            return unsafe { self.record_fill(memory.address(), size_of_val(table), Some(&fill)) }
-                .map(|()| memory);
+            unsafe { self.record_fill(memory.address(), bytes, Some(&mut fill)) }?;
+            return Ok(memory);
         }
         let stream = self.queue.handle()?;
         if !table.is_empty() {
             // SAFETY: both sides are that long. The driver copies from pageable memory before it returns.
-            unsafe {
-                driver::cuMemcpyHtoDAsync_v2(
-                    memory.address(),
-                    table.as_ptr().cast(),
-                    size_of_val(table),
-                    stream,
-                )
-            }?;
+            unsafe { driver::cuMemcpyHtoDAsync_v2(memory.address(), table.as_ptr().cast(), bytes, stream) }?;
         }
         Ok(memory)
     }
@@ -63,13 +58,13 @@ impl Stream {
         self.gpu.uploads.fetch_add(1, Relaxed);
         if self.is_recording() {
             let pitch = buffer.plane().pitch as usize;
-            let fill = |room: &mut [u8]| {
+            let mut fill = |room: &mut [u8]| {
                 for (padded, row) in room.chunks_mut(pitch).zip(image.data().chunks(row_bytes)) {
                     padded[..row_bytes].copy_from_slice(row);
                 }
             };
             // SAFETY: the buffer is new, and has so many rows of that pitch.
-            unsafe { self.record_fill(buffer.plane().address, pitch * image.height(), Some(&fill)) }?;
+            unsafe { self.record_fill(buffer.plane().address, pitch * image.height(), Some(&mut fill)) }?;
             return Ok(buffer);
         }
         let fill = &mut |first: usize, room: &mut [u8]| {
@@ -113,9 +108,11 @@ impl Stream {
 
     pub fn copy(&self, source: GpuView) -> Result<GpuBuffer> {
         let target = GpuBuffer::new(self, source.shape)?;
-        let [from, to] = [source.plane(), target.plane()];
+        let from = source.plane();
+        let to = target.plane();
         if from.pitch != to.pitch || self.is_recording() {
-            return self.copy_into(source, target.view()).map(|()| target);
+            self.copy_into(source, target.view())?;
+            return Ok(target);
         }
         let bytes = (source.shape.height - 1) * from.pitch as usize + source.shape.row_bytes();
         // SAFETY: both are live and hold these rows, and both are freed in this stream's order.
@@ -135,7 +132,10 @@ impl Stream {
     }
 
     pub fn crop(&self, source: &GpuBuffer, window: Window) -> Result<GpuBuffer> {
-        source.shared_window(window).map_or_else(|| self.copy(source.view().window(window)), Ok)
+        match source.shared_window(window) {
+            Some(shared) => Ok(shared),
+            None => self.copy(source.view().window(window)),
+        }
     }
 
     /// Copies the parts to the GPU one after another, without waiting.
@@ -155,17 +155,16 @@ impl Stream {
         })
     }
 
-    /// Does the same with so many bytes, of which `fill` writes each piece in turn, given its offset. Each piece but
-    /// the last is whole words. A file can so be read or checked on its way into pinned memory.
+    /// Copies `len` bytes to the GPU, without waiting. `fill` writes them a piece at a time, so that a file can be read
+    /// or checked on its way into pinned memory. Each piece but the last is whole words.
     pub fn upload_filled(&self, len: usize, fill: Fill) -> Result<DeviceSlice<u8>> {
         let memory = self.allocate(len)?;
         if self.is_recording() {
-            let fill = RefCell::new(fill);
-            let filled = RefCell::new(Ok(()));
-            let fill = |room: &mut [u8]| _ = filled.replace(fill.borrow_mut()(0, room));
+            let mut filled = Ok(());
+            let mut fill_whole = |room: &mut [u8]| filled = fill(0, room);
             // SAFETY: the memory is new, and that long.
-            unsafe { self.record_fill(memory.address(), len, Some(&fill)) }?;
-            return filled.into_inner().map(|()| memory);
+            unsafe { self.record_fill(memory.address(), len, Some(&mut fill_whole)) }?;
+            return filled.map(|()| memory);
         }
         self.send(len, size_of::<u32>(), fill, |first_byte, bytes| {
             let target = memory.address() + first_byte as u64;
@@ -225,7 +224,7 @@ impl Stream {
         if std::mem::take(&mut staging.is_in_use) {
             self.wait()?;
         }
-        self.queue.handle()?;
+        self.queue.context.bind()?;
         let mut pageable = Vec::new();
         let [mut room, mut other] = staging.rooms(len, unit, &mut pageable);
         let piece_bytes = room.len().max(1);
@@ -257,7 +256,7 @@ impl Stream {
         let mut staging = self.staging.lock().unwrap();
         // This copy is queued behind any that still reads the memory, so that needs no wait.
         staging.is_in_use = false;
-        self.queue.handle()?;
+        self.queue.context.bind()?;
         let Some([mut room, mut other]) = staging.pinned_rooms(bytes.len(), unit) else {
             // The driver would wait inside a copy to pageable memory, and hold up other threads meanwhile.
             return self.wait().and_then(|()| queue_copy(0, bytes)).and(self.wait());
