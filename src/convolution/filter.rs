@@ -34,7 +34,8 @@ impl Filter {
     pub fn convolution(len: usize, border: Border, half: &[f64]) -> Self {
         let reach = half.len() as isize - 1;
         let period = border.period(len).map(|period| period as isize);
-        let radius = reach.min(period.map_or(len as isize - 1, |period| period / 2));
+        let widest = period.map_or(len as isize - 1, |period| period / 2);
+        let radius = reach.min(widest);
         let mut folded = vec![0.0; 2 * radius as usize + 1];
         for offset in -reach..=reach {
             let place = match period {
@@ -80,15 +81,15 @@ impl Filter {
 
     /// The mean of each run of `side` inputs, and the filter that repeats it over the run.
     pub fn squares(len: usize, side: usize) -> (Self, Self) {
-        // The ring of rows that a filter takes goes by its taps.
+        // A pass buffers a row for each tap, so a side beyond the image's would only waste memory.
         let side = side.min(len);
         let cells = len.div_ceil(side);
         let same = Self::identity(len);
         let weights = vec![1.0 / side as f32; side];
-        (
-            Self { outputs: cells, border: Border::Zero, step: side, taps: side, weights, ..same.clone() },
-            Self { inputs: cells, split: side, weights: vec![1.0; side], ..same },
-        )
+        let mean =
+            Self { outputs: cells, border: Border::Zero, step: side, taps: side, weights, ..same.clone() };
+        let repeat = Self { inputs: cells, split: side, weights: vec![1.0; side], ..same };
+        (mean, repeat)
     }
 
     /// Makes a filter from the run of inputs that each output reads, whose weights `fill` writes. The runs must not
@@ -140,8 +141,10 @@ impl Filter {
     }
 
     pub fn first_input(&self, output: usize) -> isize {
-        let regular = || (output * self.step / self.split) as isize + self.offset;
-        self.starts.get(output).map_or_else(regular, |&start| start as isize)
+        match self.starts.get(output) {
+            Some(&start) => start as isize,
+            None => (output * self.step / self.split) as isize + self.offset,
+        }
     }
 
     /// The inputs that these outputs read.
@@ -163,12 +166,15 @@ impl Filter {
     }
 }
 
-/// A discrete cubic B-spline, `4 * factor` taps that sum to 1: four boxes as wide as a cell. The
-/// three taps that leaves go to more boxes, which damp the aliasing of small factors further.
+/// Returns a discrete cubic B-spline of `4 * factor` taps that sum to 1. Four boxes as wide as a cell, convolved,
+/// fall three taps short of that. Those go to more boxes, which damp the aliasing of small factors further.
 fn spline(factor: usize) -> Vec<f64> {
     let spare: &[usize] = if factor == 2 { &[2, 2, 2] } else { &[4] };
-    [factor; SPLINE_ORDER].iter().chain(spare).fold(vec![1.0], |taps, &width| {
+    let mut taps = vec![1.0];
+    for &width in [factor; SPLINE_ORDER].iter().chain(spare) {
         let under_box = |end: usize| &taps[(end + 1).saturating_sub(width)..taps.len().min(end + 1)];
-        (0..taps.len() + width - 1).map(|end| under_box(end).iter().sum::<f64>() / width as f64).collect()
-    })
+        let mean = |end: usize| under_box(end).iter().sum::<f64>() / width as f64;
+        taps = (0..taps.len() + width - 1).map(mean).collect();
+    }
+    taps
 }

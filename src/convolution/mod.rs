@@ -1,7 +1,7 @@
 //! Linear filters along x and y, on which the blurs, resizing and sharpening are built.
 
 pub mod abi;
-pub mod cpu;
+mod cpu;
 pub mod cuda;
 pub mod filter;
 pub mod kernel;

@@ -54,14 +54,14 @@ impl ResizeFilter {
         if self != Self::Lanczos {
             return offsets.map(|offset| self.weight(offset)).collect();
         }
-        // With a box for each image, the sines would take as long as decoding. So one angle is turned from tap to
-        // tap, and the other sine follows from sin 3a = 3 sin a − 4 sin³ a.
+        // Where each image has its own crop, the sines would take as long as decoding. So one angle is rotated from tap
+        // to tap, and the other sine follows from sin 3a = 3 sin a − 4 sin³ a.
         let (turn_sine, turn_cosine) = (PI / 3.0 * spacing).sin_cos();
         let mut next = None;
         let weight = |offset: f64| {
             let (sine, cosine) = next.unwrap_or_else(|| (PI / 3.0 * offset).sin_cos());
             next = Some((sine * turn_cosine + cosine * turn_sine, cosine * turn_cosine - sine * turn_sine));
-            // Near zero, the division would magnify the turns' rounding.
+            // Near zero, the division would magnify the rotations' rounding.
             if offset.abs() < 0.01 || offset.abs() >= self.support() {
                 return self.weight(offset);
             }
@@ -132,19 +132,23 @@ impl Axis {
         first..((self.centre(output) + support + 0.5) as usize).clamp(first + 1, self.inputs)
     }
 
+    /// Returns the filter from the inputs `seen` to the outputs `made`. Each thread keeps its last few, since the
+    /// sines take ten times as long as the GPU's resize, and most frames and photos are alike.
     fn filter(self, seen: Range<usize>, made: Range<usize>) -> Filter {
-        // The sines take ten times as long as the GPU's resize, and most frames and photos are alike.
         const KEPT: usize = 4;
+        const LONGEST_KEPT: usize = 1 << 16;
         type Key = (Axis, [Range<usize>; 2]);
         thread_local!(static RECENT: RefCell<Vec<(Key, Filter)>> = RefCell::default());
-        const LONGEST_KEPT: usize = 1 << 16;
         if seen.len().max(made.len()) > LONGEST_KEPT {
             return self.computed(seen, made);
         }
         let key = (self, [seen.clone(), made.clone()]);
         RECENT.with_borrow_mut(|recent| {
-            let known = recent.iter().position(|(own, _)| *own == key).map(|index| recent.remove(index));
-            recent.insert(0, known.unwrap_or_else(|| (key, self.computed(seen, made))));
+            let entry = match recent.iter().position(|(own, _)| *own == key) {
+                Some(index) => recent.remove(index),
+                None => (key, self.computed(seen, made)),
+            };
+            recent.insert(0, entry);
             recent.truncate(KEPT);
             recent[0].1.clone()
         })

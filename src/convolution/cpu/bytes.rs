@@ -21,7 +21,7 @@ use crate::simd::{Isa, vectorized};
 
 /// Each weight adds to the error; wider Gaussians are shrunk first.
 const MAX_RADIUS: usize = 24;
-/// The most with which two samples still add up within 16 bits.
+/// With any more bits of fraction, the sum of two samples would not fit 16 bits.
 const FRACTION_BITS: u32 = 7;
 /// Samples summed at once, in registers.
 const RUN: usize = 128;
@@ -100,7 +100,7 @@ type Pair = [usize; 2];
 /// One axis's weights, from the centre outwards. The centre is paired with itself.
 struct Weights<L: Lanes> {
     lanes: L,
-    /// In 65,536ths, in every lane.
+    /// Each holds one weight, in 65,536ths, in every lane.
     vectors: Vec<L::Vector>,
     /// What the products lose on average by being rounded down.
     bias: u16,
@@ -116,14 +116,16 @@ impl<L: Lanes> Weights<L> {
         let mut order: Vec<usize> = (0..exact.len()).collect();
         order.sort_by(|&a, &b| exact[b].fract().total_cmp(&exact[a].fract()));
         let missing = (1 << 15) - weights.iter().sum::<u16>();
-        order.into_iter().take(missing.into()).for_each(|index| weights[index] += 1);
+        for index in order.into_iter().take(missing.into()) {
+            weights[index] += 1;
+        }
 
         let inexact = weights.iter().filter(|weight| weight.trailing_zeros() < 16 - FRACTION_BITS).count();
         let splat = |weight| bytemuck::cast::<_, L::Run>([weight; RUN]).as_mut()[0];
         Self { lanes, vectors: weights.into_iter().map(splat).collect(), bias: inexact as u16 / 2 }
     }
 
-    /// For inputs that start at `start(tap)`.
+    /// Returns each weight's pair of inputs, given where each tap's input starts.
     fn pairs(&self, start: impl Fn(usize) -> usize) -> impl Iterator<Item = Pair> {
         let radius = self.vectors.len() - 1;
         (0..=radius).map(move |offset| [start(radius - offset), start(radius + offset)])
@@ -161,7 +163,7 @@ fn filter_tile<L: Lanes>(lanes: L, source: Input, pass: Pass, mut tile: Tile<u8>
     let mut buffers = [slots * pitch, width + pass.x.taps * channels].map(Aligned::<u16>::new);
     let [ring, line] = buffers.each_mut().map(Aligned::get);
     let along_x: Vec<Pair> = x.pairs(|tap| tap * channels).collect();
-    // For the output whose first input is in each slot.
+    // These are the pairs along y, by the slot of the ring that holds an output's first input.
     let along_y: Vec<Vec<Pair>> =
         (0..slots).map(|first| y.pairs(|tap| (first + tap) % slots * pitch).collect()).collect();
 

@@ -5,6 +5,6 @@ mod bytes;
 #[cfg(target_arch = "x86_64")]
 mod margins;
 pub mod passes;
-pub mod shrink_bytes;
-pub mod tile;
-pub mod weighted_sum;
+mod shrink_bytes;
+mod tile;
+mod weighted_sum;

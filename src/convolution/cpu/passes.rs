@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::bytes;
 #[cfg(target_arch = "x86_64")]
 use super::margins::Margins;
+use super::shrink_bytes;
 use super::tile::{Tile, Tiling};
 use super::weighted_sum::{BLOCK, Tap, weighted_sum};
 use crate::convolution::filter::Filter;
@@ -38,8 +39,11 @@ pub fn run(isa: Isa, source: ImageView, passes: &[Pass]) -> Result<Image> {
 
 /// Reuses the image's memory, since a second image would have to be cleared, and brought into the cache.
 pub fn run_in_place(isa: Isa, image: &mut Image, passes: &[Pass]) -> Result<()> {
+    if image.shares_samples() {
+        *image = run(isa, image.view(), passes)?;
+        return Ok(());
+    }
     match *passes {
-        _ if image.shares_samples() => *image = run(isa, image.view(), passes)?,
         [ref earlier @ .., last] if !earlier.is_empty() => {
             let cells = run(isa, image.view(), earlier)?;
             with_sample!(last.target.depth, T => run_pass::<T>(isa, cells.view(), last, image.data_mut()?));
@@ -58,7 +62,7 @@ fn run_pass<T: Sample>(isa: Isa, source: ImageView, pass: Pass, target: &mut [T]
     if bytes::suits(isa, source, pass) {
         return bytes::run(isa, source, pass, bytemuck::cast_slice_mut(target));
     }
-    if crate::convolution::cpu::shrink_bytes::try_run(isa, source, pass, target) {
+    if shrink_bytes::try_run(isa, source, pass, target) {
         return;
     }
     Tiling::new(pass).for_each(target, |Tile { columns, top, mut rows }| {
@@ -82,11 +86,8 @@ fn filter_tile(
     let along_x = RowFilter::new(isa, pass.x, columns, source.channels().count());
     // Filter along x where there are fewer rows: after a shrink along y, otherwise before.
     let x_first = pass.y.step == 1;
-    let (ring_width, spare_width) = if x_first {
-        (along_x.output_len, along_x.input_len)
-    } else {
-        (along_x.input_len, along_x.output_len)
-    };
+    let ring_width = if x_first { along_x.output_len } else { along_x.input_len };
+    let spare_width = if x_first { along_x.input_len } else { along_x.output_len };
     // The extra line keeps the rows from all falling into the same few sets of the cache.
     let pitch = ring_width + Aligned::<f32>::LINE;
     let slots = pass.y.taps + (ROWS_AT_ONCE.min(rows.len()) - 1) * pass.y.step;
@@ -178,18 +179,20 @@ impl<'a> RowFilter<'a> {
         let inputs = filter.reach(columns.clone());
         let samples = columns.len() * channels;
         let reach = inputs.len() * channels;
-        let (method, input_len, output_len) = if filter.radius().is_some() {
+        let method = if filter.radius().is_some() {
             let taps = filter.weights.iter().enumerate().map(|(tap, &weight)| (tap * channels, [weight]));
-            (Method::Shifted(taps.collect()), reach + samples.next_multiple_of(BLOCK) - samples, samples)
+            Method::Shifted(taps.collect())
         } else {
             let start = |x| (filter.first_input(x) - inputs.start) as usize * channels;
-            (
-                Method::ByPixel(columns.map(|x| (start(x), filter.weights_for(x))).collect()),
-                reach + 4,
-                samples + 4,
-            )
+            Method::ByPixel(columns.map(|x| (start(x), filter.weights_for(x))).collect())
         };
-        let [input_len, output_len] = [input_len, output_len].map(|len| len.next_multiple_of(BLOCK));
+        // The last block, or the last pixel's four lanes, may run this far past the end of the input and the output.
+        let slack = match method {
+            Method::Shifted(_) => samples.next_multiple_of(BLOCK) - samples,
+            Method::ByPixel(_) => 4,
+        };
+        let input_len = (reach + slack).next_multiple_of(BLOCK);
+        let output_len = (samples + slack).next_multiple_of(BLOCK);
         Self { isa, channels, inputs, input_len, output_len, method }
     }
 

@@ -34,16 +34,17 @@ pub fn try_run<T: Sample>(isa: Isa, source: ImageView, pass: Pass, target: &mut 
         && !pass.read_as.linear
         && [pass.x, pass.y].iter().all(|filter| filter.step > 1 && filter.taps <= MAX_TAPS)
         && (!pass.read_as.alpha || pixel::is_opaque(isa, source));
-    if suits {
-        Tiling::new(pass).wide().for_each(target, |Tile { columns, top, mut rows }| {
-            let bottom = top + rows.len();
-            let write = &mut |y: usize, values: &mut [f32]| {
-                pixel::encode(isa, values, source.channels().count(), pass.write_as, rows[y - top])
-            };
-            isa.0.dispatch(Shrink { source, pass, columns, rows: top..bottom, write });
-        });
+    if !suits {
+        return false;
     }
-    suits
+    Tiling::new(pass).wide().for_each(target, |Tile { columns, top, mut rows }| {
+        let bottom = top + rows.len();
+        let write = &mut |y: usize, values: &mut [f32]| {
+            pixel::encode(isa, values, source.channels().count(), pass.write_as, rows[y - top])
+        };
+        isa.0.dispatch(Shrink { source, pass, columns, rows: top..bottom, write });
+    });
+    true
 }
 
 struct Shrink<'a> {

@@ -47,7 +47,7 @@ impl<'a> Enlargement<'a> {
         );
         let channels = shape.channels.count();
         let kernel = stream.kernel(&ENLARGE_MMA, Depth::U8, [channels, factor])?;
-        // As the kernel's `Geometry` has it.
+        // The strips must be as wide as those of the kernel's `Geometry`.
         let strips = shape.width.div_ceil(BLOCK_THREADS / WARP_THREADS * (4 / channels) * MMA_SIDE);
         // One wave fills the GPU, and more blocks would only read the cells above their segments again.
         let segment_rows = kernel.rows_for_one_wave(strips, shape.height).next_multiple_of(MMA_SIDE);
@@ -100,8 +100,12 @@ fn half_table(enlarge: &Filter, blur: Option<&Filter>, scale: usize) -> [u16; EN
 fn balance(halves: &mut [u16], exact: &[f32], limit: f32) {
     let error = |bits: u16, tap: usize| f16::from_bits(bits).to_f32() - exact[tap];
     loop {
-        let errors = halves.iter().enumerate().map(|(tap, &bits)| error(bits, tap));
-        let (over, under) = errors.fold((0.0, 0.0), |(o, u), e| (o + e.max(0.0), u - e.min(0.0)));
+        let mut over = 0.0;
+        let mut under = 0.0;
+        for (tap, &bits) in halves.iter().enumerate() {
+            over += error(bits, tap).max(0.0);
+            under -= error(bits, tap).min(0.0);
+        }
         let worst = f32::max(over, under);
         if worst < limit {
             return;
@@ -110,7 +114,9 @@ fn balance(halves: &mut [u16], exact: &[f32], limit: f32) {
             let old = error(bits, tap);
             let other = if old > 0.0 { bits - 1 } else { bits + 1 };
             let new = error(other, tap);
-            (f32::max(over - old.max(0.0) + new.max(0.0), under + old.min(0.0) - new.min(0.0)), tap, other)
+            let new_over = over - old.max(0.0) + new.max(0.0);
+            let new_under = under + old.min(0.0) - new.min(0.0);
+            (f32::max(new_over, new_under), tap, other)
         });
         match flips.min_by(|a, b| a.0.total_cmp(&b.0)) {
             Some((flipped, tap, other)) if flipped < 0.999 * worst => halves[tap] = other,

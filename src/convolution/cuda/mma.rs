@@ -21,7 +21,7 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -
     try_launch(stream, pass, source, target, None)
 }
 
-/// Does the same, and with `unsharp` stores the source as that sharpens it.
+/// Does what [`try_run`] does, but with `unsharp` it stores the sharpened source in place of the blur.
 pub fn try_launch(
     stream: &Stream,
     pass: &Pass,
@@ -47,7 +47,7 @@ pub fn try_launch(
         return Ok(false);
     }
 
-    // As the kernel's `Geometry` has it.
+    // The strips must be as wide as those of the kernel's `Geometry`.
     let groups = if band == 4 && channels < 3 { 2 / channels } else { 4 / channels };
     let strips = target.shape.width.div_ceil(BLOCK_THREADS / WARP_THREADS * groups * MMA_SIDE);
     let steps = target.shape.height.div_ceil(MMA_SIDE);

@@ -40,11 +40,12 @@ fn arguments(
     }
 }
 
+/// Whether both axes shrink or enlarge by one factor, with a spline that fits the kernels' arguments.
 fn is_fused(pass: &Pass) -> bool {
-    let factors = (pass.x.step, pass.x.split);
     let weights = pass.x.weights.len();
-    let is_spline = weights == SPLINE_ORDER * factors.0 * factors.1;
-    is_spline && weights <= SPLINE_MAX_TAPS && factors == (pass.y.step, pass.y.split)
+    let is_spline = weights == SPLINE_ORDER * pass.x.step * pass.x.split;
+    let axes_agree = pass.x.step == pass.y.step && pass.x.split == pass.y.split;
+    is_spline && weights <= SPLINE_MAX_TAPS && axes_agree
 }
 
 /// Returns false, having done nothing, unless the pass shrinks both axes alike.
@@ -91,13 +92,16 @@ fn mma_tile_width(stream: &Stream, pass: &Pass, source: GpuView, widest: usize) 
         && matches!(pass.x.border, Border::Clamp | Border::Zero)
         && SHRINK_MMA.variants.contains(&[channels, factor])
         && stream.gpu.modules.has(SHRINK_MMA.file, "u8");
+    if !suits {
+        return None;
+    }
     // A tile starts on a whole vector and a whole run. The last cell lies outside the image, so it must not
     // be alone in a tile.
     let is_aligned = |pixels: usize| {
         pixels.is_multiple_of(SHRINK_RUN) && (pixels * channels).is_multiple_of(ROW_ALIGNMENT)
     };
     let fits = |width: &usize| is_aligned(width * factor) && pass.x.outputs % width != 1;
-    (widest / 2..=widest).rev().find(fits).filter(|_| suits)
+    (widest / 2..=widest).rev().find(fits)
 }
 
 /// Returns false, having done nothing, unless the pass enlarges both axes alike.

@@ -28,26 +28,40 @@ pub struct ResizeTables {
     pub row_taps: usize,
 }
 
+/// The units in which a kernel's block works.
+struct Sizes {
+    /// The rows that it makes.
+    group_rows: usize,
+    /// The rows that it loads at once.
+    load_rows: usize,
+    /// Its inputs start at a multiple of this many pixels.
+    align: usize,
+}
+
 impl Method {
-    /// Returns the rows that a block makes, the rows that it loads at once, and the pixels that its inputs start at a multiple of.
-    fn sizes(self) -> [usize; 3] {
+    fn sizes(self) -> Sizes {
         match self {
-            Self::Plain => [RESIZE_ROWS, 4, 4],
-            Self::TensorCores => [TILE_RUN, MMA_SIDE, ROW_ALIGNMENT],
+            Self::Plain => Sizes { group_rows: RESIZE_ROWS, load_rows: 4, align: 4 },
+            Self::TensorCores => Sizes { group_rows: TILE_RUN, load_rows: MMA_SIDE, align: ROW_ALIGNMENT },
         }
     }
 
     /// Returns the outputs across a tile. Its inputs fit one chunk of shared memory, though they start early. If
     /// the filter is too wide for that to be worth it, a tile has several chunks, and at most a pixel for each thread.
     pub fn tile_width(self, x: &Filter, channels: usize) -> usize {
-        let [rows, _, align] = self.sizes();
+        let Sizes { group_rows, align, .. } = self.sizes();
         let room = TILE_SAMPLES / channels / align * align - (align - 1);
         let fits = |&width: &usize| {
             (0..x.outputs).step_by(width).all(|left| x.reach(left..x.outputs.min(left + width)).len() <= room)
         };
         let widest =
             (room.saturating_sub(x.taps) * x.outputs / x.reach(0..x.outputs).len() + 1).min(TILE_SAMPLES);
-        (1..=widest).rev().find(fits).filter(|_| 2 * x.taps < room).unwrap_or(BLOCK_THREADS / rows / 8)
+        if 2 * x.taps < room
+            && let Some(width) = (1..=widest).rev().find(fits)
+        {
+            return width;
+        }
+        BLOCK_THREADS / group_rows / 8
     }
 }
 
@@ -58,7 +72,7 @@ impl ResizeTables {
         method: Method,
         upload: impl FnOnce(&[f32]) -> Result<DeviceSlice<f32>>,
     ) -> Result<Self> {
-        let [group_rows, load_rows, _] = method.sizes();
+        let Sizes { group_rows, load_rows, .. } = method.sizes();
         let groups: Vec<Range<usize>> =
             (0..y.outputs).step_by(group_rows).map(|top| top..y.outputs.min(top + group_rows)).collect();
         let row_taps = groups
@@ -69,9 +83,8 @@ impl ResizeTables {
         let mut table = vec![0.0_f32; groups.len() * row_taps * group_rows];
         for (rows, weights) in groups.iter().zip(table.chunks_mut(row_taps * group_rows)) {
             for (index, row) in rows.clone().enumerate() {
-                for (tap, &weight) in
-                    ((y.starts[row] - y.starts[rows.start]) as usize..).zip(y.weights_for(row))
-                {
+                let first_tap = (y.starts[row] - y.starts[rows.start]) as usize;
+                for (tap, &weight) in (first_tap..).zip(y.weights_for(row)) {
                     match method {
                         Method::Plain => weights[tap * group_rows + index] = weight,
                         Method::TensorCores => {
@@ -85,13 +98,13 @@ impl ResizeTables {
         table.extend(groups.iter().map(|rows| bytemuck::cast::<i32, f32>(y.starts[rows.start])));
         let column_weights = table.len();
         table.extend((0..x.taps).flat_map(|tap| x.weights[tap..].iter().step_by(x.taps)));
-        let offsets = [0, row_starts, column_weights, table.len()];
+        let column_starts = table.len();
         table.extend(bytemuck::cast_slice::<i32, f32>(&x.starts));
         Ok(Self {
             filters: [x.clone(), y.clone()],
             method,
             memory: upload(&table)?,
-            offsets,
+            offsets: [0, row_starts, column_weights, column_starts],
             groups: groups.len(),
             row_taps,
         })

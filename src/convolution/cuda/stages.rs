@@ -28,17 +28,23 @@ pub fn run_with_alarm(
     let result = GpuBuffer::new(stream, source.shape)?;
     let mut passes: Vec<Pass> = stages.passes(source.shape);
     let enlargement = Enlargement::split_off(stream, &mut passes);
+    // This is the index of the pass that writes the result. It is beyond them all if the enlargement does that.
     let last = passes.len() - usize::from(enlargement.is_none());
-    let mut held = None;
+    let mut held: Option<GpuBuffer> = None;
     let mut cells_in_result = None;
     let mut is_watched = false;
     for (index, pass) in passes.iter().enumerate() {
         // The result's memory is free until the last kernel, so it holds the largest cells unless that one reads them.
-        let borrowed = result.reuse_as(pass.target).filter(|_| index == last || (index == 0 && last > 1));
+        let may_borrow = index == last || (index == 0 && last > 1);
+        let borrowed = if may_borrow { result.reuse_as(pass.target) } else { None };
         let owned = if borrowed.is_none() { Some(GpuBuffer::new(stream, pass.target)?) } else { None };
-        let input = held.as_ref().map(GpuBuffer::view).or(cells_in_result).unwrap_or(source.view());
+        let input = match &held {
+            Some(cells) => cells.view(),
+            None => cells_in_result.unwrap_or(source.view()),
+        };
         let output = owned.as_ref().map(GpuBuffer::view).or(borrowed).expect("borrowed or owned");
-        is_watched |= run_pass(stream, pass, input, output, alarm.filter(|_| index == 0))?;
+        let own_alarm = if index == 0 { alarm } else { None };
+        is_watched |= run_pass(stream, pass, input, output, own_alarm)?;
         held = owned;
         cells_in_result = borrowed;
     }
@@ -62,5 +68,6 @@ fn run_pass(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView, alar
             return Ok(alarm.is_some());
         }
     }
-    passes::run(stream, pass, source, target).map(|()| false)
+    passes::run(stream, pass, source, target)?;
+    Ok(false)
 }

@@ -55,7 +55,8 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView, a
             ..args
         };
         // SAFETY: source and target have the kernel's one shape, and it keeps every access inside them.
-        return unsafe { kernel.launch(segments.blocks, &args) }.map(|()| true);
+        unsafe { kernel.launch(segments.blocks, &args) }?;
+        return Ok(true);
     }
     let kernel = stream.kernel(&BLUR_TILE, source.shape.depth, [channels])?;
     if !kernel.fits() {
@@ -67,7 +68,8 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView, a
     Ok(true)
 }
 
-/// The kernel takes its inputs in whole runs, half of one on either side at the least.
+/// Returns the radius and the weights, padded with zeros. The kernel takes its inputs in whole runs, half of one on
+/// either side at the least.
 fn padded(filter: &Filter) -> (usize, [f32; TILE_MAX_TAPS]) {
     let radius = (filter.taps / 2).max(1).next_multiple_of(TILE_RUN / 2);
     let mut weights = [0.0; TILE_MAX_TAPS];

@@ -33,7 +33,8 @@ pub fn try_run(stream: &Stream, pass: &Pass, source: GpuView, target: GpuView) -
         && pass.x.taps.max(pass.y.taps) <= MOST_TAPS_IN_ONE_PASS
         && pass.x.border == pass.y.border
     {
-        return in_one_pass(stream, pass, source, target).map(|()| true);
+        in_one_pass(stream, pass, source, target)?;
+        return Ok(true);
     }
     let along_y = stream.kernel(&BOX_COLUMNS, shape.depth, [shape.channels.count()])?;
     let along_x = stream.kernel(&BOX_ROWS, shape.depth, [shape.channels.count()])?;
