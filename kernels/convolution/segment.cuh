@@ -1,4 +1,4 @@
-// How the tensor-core blurs share an image out: into upright strips, and each of those into segments.
+// How the tensor-core blurs divide an image: into vertical strips, and each of those into segments.
 #pragma once
 #include "common/access.cuh"
 #include "convolution/abi.h"

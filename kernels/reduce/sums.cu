@@ -258,6 +258,3 @@ template <int CHANNELS, bool HISTOGRAM, bool REGION = false> INLINE void reduce(
 FOR_EACH_CHANNEL_COUNT(DEFINE)
 
 KERNEL(reduce_merge, MergeArgs, 1) { merge_partials(args, no_moments()); }
-
-// Adds the number of NaN and infinite samples to the count at `partials`. Every float blur asks
-// this first, so it does without the f64 sums above.

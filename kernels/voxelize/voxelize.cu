@@ -21,12 +21,8 @@ struct Triangle {
       const int half = 1 << (args.unit_bits - 1), first = axis == 2 ? args.first_slice : 0;
       // A solid needs only the rays that pass its bounds, and the layers above where they may cross.
       low[axis] = max((least - 1 + (args.surface ? 0 : half) >> args.unit_bits) - first, 0);
-      high[axis] = min((most + (args.surface ? 0
-                                : axis == 2  ? half
-                                             : -half) >>
-                        args.unit_bits) -
-                           first,
-                       args.size[axis] - 1);
+      const int beyond = args.surface ? 0 : axis == 2 ? half : -half;
+      high[axis] = min((most + beyond >> args.unit_bits) - first, args.size[axis] - 1);
       is_any &= low[axis] <= high[axis];
     }
     return is_any;

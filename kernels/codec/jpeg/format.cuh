@@ -29,15 +29,20 @@ INLINE u32 descale(u32 value, int bits) { return static_cast<int>(value + (1u <<
 // Rotates the second and sixth frequencies. It is its own transpose.
 INLINE void rotate_even(u32 &a, u32 &b) {
   const u32 both = (a + b) * 4433;
-  a = both + a * 6270, b = both - b * 15137;
+  a = both + a * 6270;
+  b = both - b * 15137;
 }
 
 // The odd half of the transform, which is also its own transpose. `d` is the lowest frequency.
 INLINE void rotate_odd(u32 &a, u32 &b, u32 &c, u32 &d) {
   const u32 all = (a + b + c + d) * 9633;
-  const u32 outer = (a + d) * 7373, inner = (b + c) * 20995, even = all - (a + c) * 16069,
-            odd = all - (b + d) * 3196;
-  a = a * 2446 - outer + even, b = b * 16819 - inner + odd, c = c * 25172 - inner + even,
+  const u32 outer = (a + d) * 7373;
+  const u32 inner = (b + c) * 20995;
+  const u32 even = all - (a + c) * 16069;
+  const u32 odd = all - (b + d) * 3196;
+  a = a * 2446 - outer + even;
+  b = b * 16819 - inner + odd;
+  c = c * 25172 - inner + even;
   d = d * 12299 - outer + odd;
 }
 
@@ -50,23 +55,28 @@ template <int STRIDE, int SHIFT> INLINE void inverse_dct(u32 *values) {
   const u32 sum = (at(0) + at(4)) << DCT_BITS, difference = (at(0) - at(4)) << DCT_BITS;
   const u32 even[] = {sum + second, difference + sixth, difference - sixth, sum - second};
 #pragma unroll
-  for (int index = 0; index < 4; index++)
-    at(index) = descale(even[index] + odd[index], SHIFT),
+  for (int index = 0; index < 4; index++) {
+    at(index) = descale(even[index] + odd[index], SHIFT);
     at(7 - index) = descale(even[index] - odd[index], SHIFT);
+  }
 }
 
 template <int STRIDE, int SHIFT> INLINE void forward_dct(u32 *values) {
   const auto at = [&](int index) -> u32 & { return values[index * STRIDE]; };
   u32 even[4], odd[4];
 #pragma unroll
-  for (int index = 0; index < 4; index++)
-    even[index] = at(index) + at(7 - index), odd[index] = at(index) - at(7 - index);
+  for (int index = 0; index < 4; index++) {
+    even[index] = at(index) + at(7 - index);
+    odd[index] = at(index) - at(7 - index);
+  }
   u32 second = even[0] - even[3], sixth = even[1] - even[2];
   rotate_even(second, sixth);
   rotate_odd(odd[3], odd[2], odd[1], odd[0]);
   const u32 outer = even[0] + even[3], inner = even[1] + even[2];
-  at(0) = descale((outer + inner) << DCT_BITS, SHIFT), at(4) = descale((outer - inner) << DCT_BITS, SHIFT);
-  at(2) = descale(second, SHIFT), at(6) = descale(sixth, SHIFT);
+  at(0) = descale((outer + inner) << DCT_BITS, SHIFT);
+  at(4) = descale((outer - inner) << DCT_BITS, SHIFT);
+  at(2) = descale(second, SHIFT);
+  at(6) = descale(sixth, SHIFT);
 #pragma unroll
   for (int index = 0; index < 4; index++)
     at(2 * index + 1) = descale(odd[index], SHIFT);

@@ -18,9 +18,10 @@ KERNEL(jpeg_idct, JpegPixelArgs, 2) {
     return;
   const u32 component = component_of(layout, within);
   u32 x = mcu % layout.across, y = mcu / layout.across, words[BLOCK / 2], values[BLOCK];
-  if (component == 0)
-    x = x * layout.luma_across + within % layout.luma_across,
+  if (component == 0) {
+    x = x * layout.luma_across + within % layout.luma_across;
     y = y * layout.luma_down + within / layout.luma_across;
+  }
   load_run(array_at<const short>(args.coefficients) + static_cast<u64>(block) * BLOCK, 0, sizeof(words),
            words);
 #pragma unroll
@@ -76,8 +77,10 @@ INLINE void chroma_run(const JpegPixelArgs &args, const Plane &plane, int x, int
   const u8 *near = row_of<u8>(plane, y >> halves_y);
   const u8 *far = halves_y && !is_narrow ? row_of<u8>(plane, further_sample(y, plane.height)) : near;
   if (halves_x && !is_narrow) {
-    x % 2 ? interpolate<1>(near, far, x, plane.width, halves_y, run)
-          : interpolate<0>(near, far, x, plane.width, halves_y, run);
+    if (x % 2)
+      interpolate<1>(near, far, x, plane.width, halves_y, run);
+    else
+      interpolate<0>(near, far, x, plane.width, halves_y, run);
     return;
   }
 #pragma unroll

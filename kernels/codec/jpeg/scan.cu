@@ -54,8 +54,12 @@ INLINE bool walk(const ScanArgs &args, const Tables &tables, ScanState &state, u
     table = ac_table;
     if (within >= BLOCK) {
       is_sound &= within == BLOCK || advance == BLOCK;
-      block = block + 1 == args.layout.blocks ? 0 : block + 1, within = 0, sums.blocks++;
-      component = component_of(args.layout, block), table = table_at(0), ac_table = table_at(1);
+      block = block + 1 == args.layout.blocks ? 0 : block + 1;
+      within = 0;
+      sums.blocks++;
+      component = component_of(args.layout, block);
+      table = table_at(0);
+      ac_table = table_at(1);
     }
   }
   state = {reader.bit, block * BLOCK + within};
@@ -65,7 +69,8 @@ INLINE bool walk(const ScanArgs &args, const Tables &tables, ScanState &state, u
 // Where a piece lies in the scan.
 struct Extent {
   u32 interval, first_piece, start, end;
-  bool opens, closes;
+  // Whether the piece is the last of its restart interval.
+  bool closes;
 
   INLINE Extent(const ScanArgs &args, u32 piece) {
     const ScanInterval *intervals = array_at<const ScanInterval>(args.intervals);
@@ -75,8 +80,9 @@ struct Extent {
       (intervals[middle].first_piece <= piece ? interval : beyond) = middle;
     }
     const ScanInterval own = intervals[interval], next = intervals[interval + 1];
-    first_piece = own.first_piece, opens = piece == first_piece, closes = piece + 1 == next.first_piece;
-    start = own.first_bit + (piece - first_piece) * args.piece_bits,
+    first_piece = own.first_piece;
+    closes = piece + 1 == next.first_piece;
+    start = own.first_bit + (piece - first_piece) * args.piece_bits;
     end = closes ? next.first_bit : start + args.piece_bits;
   }
 };

@@ -118,7 +118,8 @@ template <int PIXEL> INLINE void unfilter(const PngDecodeArgs &args) {
           const int channel = (4 * word + index) % PIXEL, up = __byte_perm(ups, 0, 0x4440 + index);
           const int mean = (left[channel] * left_weight + up * up_weight) >> 1;
           const int prediction = filter == FILTER_PAETH ? paeth(left[channel], up, corner[channel]) : mean;
-          bytes[index] = left[channel] = ((residuals >> 8 * index) + prediction) & 255, corner[channel] = up;
+          bytes[index] = left[channel] = ((residuals >> 8 * index) + prediction) & 255;
+          corner[channel] = up;
         }
         tile[lane + 1][chunk + word] = done[word] = pack_low_bytes(bytes[0], bytes[1], bytes[2], bytes[3]);
       }

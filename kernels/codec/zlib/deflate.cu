@@ -59,13 +59,17 @@ public:
 
   // `bits` is 32 at most.
   INLINE void put(u32 value, u32 bits) {
-    pending |= static_cast<u64>(value) << count, count += bits;
+    pending |= static_cast<u64>(value) << count;
+    count += bits;
     if (count >= 32) {
       if (is_first)
         atomicOr(word, static_cast<u32>(pending));
       else
         *word = pending;
-      word++, pending >>= 32, count -= 32, is_first = false;
+      word++;
+      pending >>= 32;
+      count -= 32;
+      is_first = false;
     }
   }
 
@@ -92,17 +96,20 @@ INLINE u32 write_header(const u32 *codes, bool is_final, u32 *header) {
       return index < used + far ? codes[index < used ? index : index - used + FIRST_DISTANCE] >> 16 : ~0u;
     };
     for (u32 index = 0; index < used + far;) {
-      const u32 length = length_at(index), most = length == 0                                   ? 138
-                                                  : index > 0 && length_at(index - 1) == length ? 6
-                                                                                                : 1;
+      const u32 length = length_at(index);
+      const u32 most = length == 0 ? 138 : index > 0 && length_at(index - 1) == length ? 6 : 1;
       u32 run = 1;
       while (run < most && length_at(index + run) == length)
         run++;
       const u32 symbol = run < 3 ? length : length ? REPEAT_LAST : run < 11 ? FEW_ZEROS : MANY_ZEROS;
       run = run < 3 ? 1 : run;
-      runs[made++] = symbol | (run - least_repeats(symbol)) << 8, counts[symbol]++, index += run;
+      runs[made++] = symbol | (run - least_repeats(symbol)) << 8;
+      counts[symbol]++;
+      index += run;
     }
-    literals = used, distances = far, total = made;
+    literals = used;
+    distances = far;
+    total = made;
   }
   build_codes<LENGTH_SYMBOLS, 7>(counts, length_codes);
 
@@ -175,9 +182,10 @@ KERNEL(deflate_codes, DeflateArgs, 4) {
 // Writes what comes before and after the blocks, and the result's length.
 INLINE void write_wrapping(const DeflateArgs &args, u32 *words, u64 end_bit) {
   u64 byte_sum = 0, weighted_sum = 0;
-  for (u32 tile = threadIdx.x; tile < args.tile_count; tile += BLOCK_THREADS)
-    byte_sum += array_at<DeflateTile>(args.tiles)[tile].byte_sum,
-        weighted_sum += array_at<DeflateTile>(args.tiles)[tile].weighted_sum;
+  for (u32 tile = threadIdx.x; tile < args.tile_count; tile += BLOCK_THREADS) {
+    byte_sum += array_at<DeflateTile>(args.tiles)[tile].byte_sum;
+    weighted_sum += array_at<DeflateTile>(args.tiles)[tile].weighted_sum;
+  }
   const u32 low = (1 + block_sum(byte_sum)) % ADLER_MODULUS,
             high = (args.bytes + block_sum(weighted_sum)) % ADLER_MODULUS;
   if (threadIdx.x > 0)
