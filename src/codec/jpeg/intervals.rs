@@ -14,7 +14,7 @@ use crate::simd::Isa;
 /// Bit positions are 32-bit numbers on the GPU.
 pub const MAX_BYTES: usize = 1 << 28;
 
-/// Makes a scan's data a piece at a time, and notes where its intervals start.
+/// Copies a scan's data without its stuffing, a piece at a time, and notes where its intervals start.
 pub struct Unstuffing<'a> {
     rest: &'a [u8],
     restart_interval: usize,
@@ -53,8 +53,9 @@ impl<'a> Unstuffing<'a> {
         }
     }
 
-    /// Declines a scan of so many MCUs unless its restart markers were all in their places. The result has no data.
-    pub fn finish(self, mcus: usize, may_run_on: bool) -> Attempt<Intervals> {
+    /// Returns where the intervals lie, or declines a scan of so many MCUs unless its restart markers were all in
+    /// their places.
+    pub fn finish(self, mcus: usize, may_run_on: bool) -> Attempt<Boundaries> {
         let mut starts = self.starts;
         starts.push(self.made);
         let mcus_each = if self.restart_interval == 0 { mcus } else { self.restart_interval };
@@ -65,19 +66,27 @@ impl<'a> Unstuffing<'a> {
         if !self.rest.is_empty() || starts.len() - 1 != mcus.div_ceil(mcus_each) || has_empty {
             return Err(DAMAGED);
         }
-        Ok(Intervals { coded: Vec::new(), starts, mcus_each, mcus, may_run_on })
+        Ok(Boundaries { starts, mcus_each })
     }
 }
 
-pub struct Intervals {
-    /// It has `CODED_SLACK` zeros or more after it.
-    pub coded: Vec<u8>,
+/// Where a scan's restart intervals lie in its unstuffed data.
+pub struct Boundaries {
     /// The byte at which each interval starts, and then the one at which the last ends.
     pub starts: Vec<usize>,
-    /// The MCUs in each but the last, and in all.
+    /// The MCUs in each interval but the last.
     pub mcus_each: usize,
+}
+
+/// A scan's unstuffed data in the host's memory, with its [`Boundaries`].
+pub struct Intervals {
+    /// The data, with `CODED_SLACK` zeros or more after it.
+    pub coded: Vec<u8>,
+    pub starts: Vec<usize>,
+    pub mcus_each: usize,
+    /// The MCUs in the whole scan.
     mcus: usize,
-    /// Whether the last may have more data than its MCUs take.
+    /// Whether the last interval may have more data than its MCUs take.
     may_run_on: bool,
 }
 
@@ -86,7 +95,8 @@ impl Intervals {
         let mut unstuffing = Unstuffing::new(scan)?;
         let mut coded = memory::zeroed(unstuffing.room()).map_err(|_| TOO_LARGE)?;
         unstuffing.fill(&mut coded);
-        Ok(Self { coded, ..unstuffing.finish(mcus, may_run_on)? })
+        let Boundaries { starts, mcus_each } = unstuffing.finish(mcus, may_run_on)?;
+        Ok(Self { coded, starts, mcus_each, mcus, may_run_on })
     }
 
     /// Calls `decode` with each interval's MCUs and its reader, which it must take to the interval's last byte.

@@ -7,7 +7,7 @@ use crate::codec::jpeg::abi::{
     ScanPiece, ScanStatus, ScanWindow,
 };
 use crate::codec::jpeg::block_starts::BlockStarts;
-use crate::codec::jpeg::intervals::{Intervals, Unstuffing};
+use crate::codec::jpeg::intervals::{Boundaries, Unstuffing};
 use crate::codec::jpeg::layout::Layout;
 use crate::codec::jpeg::sequential::Scan;
 use crate::device::abi::{BLOCK_THREADS, Plane};
@@ -16,8 +16,10 @@ use crate::device::cuda::{GpuBuffer, Stream};
 use crate::error::Result;
 use crate::image::Depth;
 
-/// A wrong start falls into step within a few MCUs. Shorter pieces take more rounds, and longer ones longer rounds.
+/// A reader that starts at a wrong bit synchronises within a few MCUs. Shorter pieces take more rounds, and longer
+/// ones take longer rounds.
 const MCUS_A_PIECE: usize = 2;
+/// The least and the most bits in a piece.
 const PIECE_BITS: [usize; 2] = [256, 4096];
 
 pub fn decode_scan(stream: &Stream, scan: &Scan) -> Result<Attempt<GpuBuffer>> {
@@ -30,8 +32,8 @@ pub fn decode_scan(stream: &Stream, scan: &Scan) -> Result<Attempt<GpuBuffer>> {
         unstuffing.fill(piece);
         Ok(())
     })?;
-    let Intervals { starts, mcus_each, .. } = match unstuffing.finish(layout.mcus.count as usize, false) {
-        Ok(intervals) => intervals,
+    let Boundaries { starts, mcus_each } = match unstuffing.finish(layout.mcus.count as usize, false) {
+        Ok(boundaries) => boundaries,
         Err(declined) => return Ok(Err(declined)),
     };
     let piece_bits =
