@@ -14,7 +14,7 @@ pub const HUFFMAN_TABLES: usize = 4;
 pub const HUFFMAN_SIZE_SHIFT: usize = 5;
 pub const HUFFMAN_ADVANCE_SHIFT: usize = 9;
 pub const HUFFMAN_NO_SUCH_CODE: usize = 127;
-/// The pieces of a scan that one block of threads settles. Its other threads take a run-up.
+/// The pieces of a scan that one block of threads synchronises. Its other threads decode the pieces before those.
 pub const SCAN_WINDOW_PIECES: usize = 224;
 /// A block's start in a progressive scan is its first bit plus 1, with a flag if an earlier symbol has ended it.
 pub const NO_BLOCK_START: usize = 0;

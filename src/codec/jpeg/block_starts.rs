@@ -1,7 +1,7 @@
 //! Where each block starts in each scan of a progressive JPEG, so that the GPU can decode all blocks at once.
 //!
-//! How many bits a refinement takes depends on the block's earlier scans, so a reader that starts anywhere never falls
-//! into step. The CPU walks the codes in order, and leaves out the coefficients, which are most of the work.
+//! How many bits a refinement takes depends on the block's earlier scans, so a reader that starts anywhere never
+//! synchronises. The CPU walks the codes in order, and leaves out the coefficients, which are most of the work.
 
 use super::abi::{BLOCK_ENDED_BIT, NO_BLOCK_START};
 use super::huffman::{BitReader, HuffmanTable};
@@ -30,6 +30,7 @@ pub struct BlockStarts {
     pub scans: [Vec<AcScan>; 3],
     /// For each round and then each block, the bit of its scan at which it starts, as `abi.rs` codes that.
     pub rounds: Vec<Vec<u32>>,
+    /// The round of the scan that is being read.
     round: usize,
 }
 
@@ -45,7 +46,8 @@ impl BlockStarts {
             rounds: Vec::new(),
             round: 0,
         };
-        read_scans(&layout, scans, true, &mut starts).map(|()| starts)
+        read_scans(&layout, scans, true, &mut starts)?;
+        Ok(starts)
     }
 }
 
@@ -62,7 +64,8 @@ impl Findings for BlockStarts {
         self.round = earlier.len();
         if self.round == MOST_ROUNDS {
             return Err(Declined("it has too many scans"));
-        } else if self.round == self.rounds.len() {
+        }
+        if self.round == self.rounds.len() {
             const _: () = assert!(NO_BLOCK_START == 0);
             self.rounds.push(memory::zeroed(self.dcs.len()).map_err(|_| TOO_LARGE)?);
         }

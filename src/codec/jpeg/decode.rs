@@ -11,7 +11,7 @@ use super::block_starts::BlockStarts;
 use super::cuda::decode::{decode_progressive, decode_scan};
 use super::header::JpegHeader;
 use super::intervals::Intervals;
-use super::layout::Layout;
+use super::layout::{Layout, UNUSUAL_SAMPLING};
 use super::markers::{self, EOI, SOS};
 use super::planes::Planes;
 use super::progressive::{Coefficients, MAX_SCANS};
@@ -47,14 +47,17 @@ enum Coded<'a> {
 
 fn for_gpu(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'_>> {
     let coded = read_for_gpu(bytes, &header)?;
-    // If they are not, the GPU declines the file and this metadata is not used.
+    // If the scans are not sound, the GPU declines the file and this metadata is not used.
     header.note_sound_scans();
     header.orientation.turn_resolution(&mut header.metadata);
     let unchecked = match &coded {
         Coded::Sequential(scan) => Some((scan.segment.clone(), scan.layout.mcus.count as usize)),
         Coded::Progressive(_) => None,
     };
-    let looks_sound = move || unchecked.iter().all(|(scan, mcus)| Intervals::new(scan, *mcus, false).is_ok());
+    let looks_sound = move || match &unchecked {
+        Some((scan, mcus)) => Intervals::new(scan, *mcus, false).is_ok(),
+        None => true,
+    };
     let decode = move |stream: &Stream| match coded {
         Coded::Sequential(scan) => decode_scan(stream, &scan),
         Coded::Progressive(starts) => decode_progressive(stream, &starts).map(Ok),
@@ -63,11 +66,14 @@ fn for_gpu(bytes: &[u8], mut header: JpegHeader) -> Attempt<Undecoded<'_>> {
 }
 
 fn read_for_gpu<'a>(bytes: &'a [u8], header: &JpegHeader) -> Attempt<Coded<'a>> {
-    header.end.ok_or(Declined("it has no end marker"))?;
+    if header.end.is_none() {
+        return Err(Declined("it has no end marker"));
+    }
     if header.has_other_picture {
         return Err(Declined("it holds several pictures"));
-    } else if header.components[0].sampling.iter().any(|&factor| factor > 2) {
-        return Err(Declined("its chroma sampling is unusual"));
+    }
+    if header.components[0].sampling.iter().any(|&factor| factor > 2) {
+        return Err(UNUSUAL_SAMPLING);
     }
     let (layout, scans) = Layout::read(bytes, header)?;
     match &scans[..] {
@@ -79,9 +85,8 @@ fn read_for_gpu<'a>(bytes: &'a [u8], header: &JpegHeader) -> Attempt<Coded<'a>> 
 
 /// Says whether the GPU would decode this JPEG from its bytes, by way of its twin on the CPU.
 pub fn is_whole_scan(bytes: &[u8]) -> bool {
-    let prepared = JpegHeader::read(bytes, &FileOptions::new().max_pixels(1 << 24))
-        .map(|header| read_for_gpu(bytes, &header));
-    let Ok(Ok(Coded::Sequential(scan))) = prepared else { return false };
+    let Ok(header) = JpegHeader::read(bytes, &FileOptions::new().max_pixels(1 << 24)) else { return false };
+    let Ok(Coded::Sequential(scan)) = read_for_gpu(bytes, &header) else { return false };
     scan.decode(Isa::best(), false).is_ok_and(|image| image.is_some())
 }
 
@@ -92,7 +97,8 @@ fn decode_ordinary(bytes: &[u8], header: &JpegHeader) -> Result<Option<Image>> {
     if let [scan] = &scans[..]
         && header.is_simple
     {
-        return Scan::new(layout, scan).map_or(Ok(None), |scan| scan.decode(isa, false));
+        let Ok(scan) = Scan::new(layout, scan) else { return Ok(None) };
+        return scan.decode(isa, false);
     }
     let Ok(Coefficients(blocks)) = Coefficients::decode(&layout, &scans, header.is_progressive) else {
         return Ok(None);
@@ -103,18 +109,20 @@ fn decode_ordinary(bytes: &[u8], header: &JpegHeader) -> Result<Option<Image>> {
 }
 
 fn decode(bytes: &[u8], mut header: JpegHeader) -> Result<Stored> {
-    let mut losses: Vec<Loss> = header.has_other_picture.then_some(Loss::MorePictures).into_iter().collect();
-    let mut notes = Vec::new();
-    let mut image = decode_pixels(bytes, &mut header, &mut notes)?;
+    let mut losses = Vec::new();
+    if header.has_other_picture {
+        losses.push(Loss::MorePictures);
+    }
+    let mut image = decode_pixels(bytes, &mut header)?;
     let JpegHeader { shape, mut metadata, orientation, .. } = header;
-    metadata.left_out.append(&mut notes);
     if shape.channels == Channels::Rgba {
         image = icc::cmyk_to_rgb(&image, metadata.colour.icc.take(), &mut losses)?;
     }
     Ok(Stored { image, metadata, orientation, losses })
 }
 
-fn decode_pixels(bytes: &[u8], header: &mut JpegHeader, notes: &mut Vec<Loss>) -> Result<Image> {
+/// Returns the pixels as they are stored, and notes in the header's metadata what decoding them has shown.
+fn decode_pixels(bytes: &[u8], header: &mut JpegHeader) -> Result<Image> {
     // Zeros decode as pixels, and are what a file that was never finished has for the rest of its length.
     let zeros = bytes.iter().rev().take_while(|&&byte| byte == 0).count();
     let bytes = if header.end.is_none() && zeros >= 16 { &bytes[..bytes.len() - zeros] } else { bytes };
@@ -125,7 +133,7 @@ fn decode_pixels(bytes: &[u8], header: &mut JpegHeader, notes: &mut Vec<Loss>) -
     match decode_unusual(bytes, header) {
         Err(error) if error.kind() == ErrorKind::Corrupt => {
             let image = decode_with_excess(bytes, header)?.ok_or(error)?;
-            notes.push(Loss::RowsPastEnd);
+            header.metadata.left_out.push(Loss::RowsPastEnd);
             Ok(image)
         }
         result => result,
@@ -134,14 +142,16 @@ fn decode_pixels(bytes: &[u8], header: &mut JpegHeader, notes: &mut Vec<Loss>) -
 
 /// Decodes a scan that runs on after its last row, as cameras' do that were stopped early or append data.
 fn decode_with_excess(bytes: &[u8], header: &JpegHeader) -> Result<Option<Image>> {
+    if header.is_progressive {
+        return Ok(None);
+    }
     let data_start =
         markers::segments(bytes).find(|segment| segment.marker == SOS).map_or(0, |scan| scan.end);
     let is_marker = |pair: &[u8]| matches!(pair, [0xff, 0x01..0xd0 | 0xd8..=0xfe]);
     let end = bytes[data_start..].windows(2).position(is_marker).map_or(bytes.len(), |len| data_start + len);
-    let scan = Layout::read(&bytes[..end], header).ok().filter(|_| !header.is_progressive);
-    let Some(Ok(scan)) = scan.and_then(|(layout, scans)| Some(Scan::new(layout, scans.first()?))) else {
-        return Ok(None);
-    };
+    let Ok((layout, scans)) = Layout::read(&bytes[..end], header) else { return Ok(None) };
+    let Some(first) = scans.first() else { return Ok(None) };
+    let Ok(scan) = Scan::new(layout, first) else { return Ok(None) };
     scan.decode(Isa::best(), true)
 }
 
@@ -154,8 +164,11 @@ fn decode_unusual(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
             .map_err(|error| if is_damage(&error) { truncated(Format::Jpeg) } else { error })
     };
     // Strict mode is what refuses data that ends early, but it also wants the end marker.
-    let image = end.map_or_else(|| ended_with(&[]), |end| decode_whole(&bytes[..end], shape))?;
-    // It lets a progressive scan run on into zeros. One that is whole never reads what follows it.
+    let image = match end {
+        Some(end) => decode_whole(&bytes[..end], shape)?,
+        None => ended_with(&[])?,
+    };
+    // Strict mode lets a progressive scan run on into zeros. A whole scan never reads what follows it.
     if may_stop_short && ended_with(&[0xa5; 64])?.samples() != image.samples() {
         return Err(truncated(Format::Jpeg));
     }
@@ -167,7 +180,7 @@ fn decode_unusual(bytes: &[u8], header: &JpegHeader) -> Result<Image> {
 pub fn decode_part(bytes: &[u8], is_ycbcr: bool, most_bytes: usize) -> Result<(Vec<u8>, usize)> {
     if is_ycbcr {
         let mut header = JpegHeader::read(bytes, &FileOptions::new().max_pixels(most_bytes as u64))?;
-        let image = decode_pixels(bytes, &mut header, &mut Vec::new())?;
+        let image = decode_pixels(bytes, &mut header)?;
         return Ok((image.data().to_vec(), image.shape().row_bytes()));
     }
     let settings =

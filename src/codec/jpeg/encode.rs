@@ -13,7 +13,7 @@ use crate::codec::file_options::FileOptions;
 use crate::image::Image;
 use crate::simd::Isa;
 
-/// With the widest rows, still fewer blocks than a restart interval can count.
+/// Even with the widest rows, a strip of this size has fewer MCUs than a restart interval can count.
 const STRIP_PIXELS: usize = 1 << 18;
 /// Strips encoded before any is written, which bounds the memory.
 const STRIPS_AT_ONCE: usize = 256;

@@ -11,7 +11,7 @@ use super::abi::{JPEG_AC_CODES, JPEG_ALL_CODES, JPEG_CODES, JpegEncodeTables, Mc
 use super::head::{Joined, write_header};
 use super::header::quantisation_table;
 use super::huffman::codes;
-use super::layout::{ROW_ORDER, huffman_tables, mcu_layout};
+use super::layout::{ROW_ORDER, UNUSUAL_SAMPLING, huffman_tables, mcu_layout};
 use super::markers::{self, DHT, DQT, SOS};
 use crate::codec::failure::{Attempt, Declined};
 use crate::codec::file_options::{Chroma, FileOptions};
@@ -55,6 +55,7 @@ impl Settings {
 pub struct JpegEncoding {
     pub subsampling: [usize; 2],
     pub tables: JpegEncodeTables,
+    /// A JPEG of one pixel, whose tables the header copies.
     pub model: Vec<u8>,
 }
 
@@ -63,7 +64,7 @@ impl JpegEncoding {
         type Known = HashMap<(Settings, usize), Arc<JpegEncoding>>;
         static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
         if settings.subsampling.iter().any(|&factor| factor > 2) {
-            return Err(Declined("its chroma sampling is unusual"));
+            return Err(UNUSUAL_SAMPLING);
         }
         let mut known = KNOWN.lock().unwrap();
         let key = (settings, shape.channels.count());
@@ -80,14 +81,14 @@ impl JpegEncoding {
         let mut quantisation = [1; 128];
         let mut all_codes = [0; JPEG_ALL_CODES];
         for segment in markers::segments(&model) {
-            for number in (0..2).filter(|_| segment.marker == DQT) {
-                for (&index, step) in
-                    ROW_ORDER.iter().zip(quantisation_table(segment.data, number).into_iter().flatten())
-                {
-                    quantisation[64 * usize::from(number) + usize::from(index)] = step as u8;
+            if segment.marker == DQT {
+                for number in 0..2 {
+                    let Some(steps) = quantisation_table(segment.data, number) else { continue };
+                    for (&index, step) in ROW_ORDER.iter().zip(steps) {
+                        quantisation[64 * usize::from(number) + usize::from(index)] = step as u8;
+                    }
                 }
-            }
-            if segment.marker == DHT {
+            } else if segment.marker == DHT {
                 huffman_tables(segment.data, |name, table| {
                     let first =
                         usize::from(name & 1) * JPEG_CODES + if name >> 4 == 0 { JPEG_AC_CODES } else { 0 };

@@ -27,8 +27,8 @@ pub fn write_annotations(metadata: &Metadata, out: &mut dyn Write) -> io::Result
     let version_and_unit = [1, 1, metadata.resolution.is_some().into()];
     out.write_all(&[0xff, SOI])?;
     out.write_all(&segment(APP0, &[JFIF_PREFIX, &version_and_unit, density.as_flattened(), &[0, 0]]))?;
-    if let Some(exif) =
-        metadata.exif.as_ref().filter(|exif| EXIF_PREFIX.len() + exif.len() <= MAX_SEGMENT_DATA)
+    if let Some(exif) = &metadata.exif
+        && EXIF_PREFIX.len() + exif.len() <= MAX_SEGMENT_DATA
     {
         out.write_all(&segment(APP1, &[EXIF_PREFIX, exif]))?;
     }
@@ -59,7 +59,9 @@ pub fn write_annotations(metadata: &Metadata, out: &mut dyn Write) -> io::Result
 pub fn write_header(jpeg: &[u8], metadata: &Metadata, joined: Joined, out: &mut dyn Write) -> io::Result<()> {
     write_annotations(metadata, out)?;
     for own in markers::segments(jpeg).filter(|own| !markers::is_annotation(own.marker)) {
-        if let Some(interval) = joined.restart_interval.filter(|_| own.marker == SOS) {
+        if let Some(interval) = joined.restart_interval
+            && own.marker == SOS
+        {
             out.write_all(&segment(DRI, &[&(interval as u16).to_be_bytes()]))?;
         }
         if markers::is_frame_header(own.marker) {

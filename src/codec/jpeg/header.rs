@@ -96,10 +96,8 @@ impl JpegHeader {
                 APP13 => photoshop::absorb(after(PHOTOSHOP_PREFIX).unwrap_or_default(), &mut metadata),
                 COM => captions::absorb_comment(captions::PLAIN_COMMENT, segment.data, &mut metadata),
                 APP2 => profile_parts.extend(after(ICC_PREFIX).and_then(<[u8]>::split_first_chunk::<2>)),
-                DQT => {
-                    quality = quality.or_else(|| {
-                        quantisation_table(segment.data, components[0].table).map(estimate_quality)
-                    })
+                DQT if quality.is_none() => {
+                    quality = quantisation_table(segment.data, components[0].table).map(estimate_quality);
                 }
                 SOS => {
                     scans += 1;
@@ -119,17 +117,17 @@ impl JpegHeader {
         }
         let may_stop_short = progressive && !arithmetic && !(finished && end.is_some());
 
-        profile_parts.sort_by_key(|&(&[number, _], _)| number);
-        profile_parts.dedup_by_key(|&mut (&[number, _], _)| number);
-        if profile_parts.first().is_some_and(|&(&[_, count], _)| usize::from(count) == profile_parts.len()) {
-            metadata.colour.icc = Some(profile_parts.iter().flat_map(|(_, part)| *part).copied().collect());
-        }
+        metadata.colour.icc = joined_profile(&mut profile_parts);
         if metadata.colour.icc.is_none() && !profile_parts.is_empty() {
             metadata.left_out.push(Loss::DamagedProfile);
         }
         let trailer = end.map(|end| Trailer::read(bytes, end)).unwrap_or_default();
-        metadata.left_out.extend(trailer.has_gain_map.then_some(Loss::GainMap));
-        metadata.left_out.extend(trailer.has_video.then_some(Loss::MotionVideo));
+        if trailer.has_gain_map {
+            metadata.left_out.push(Loss::GainMap);
+        }
+        if trailer.has_video {
+            metadata.left_out.push(Loss::MotionVideo);
+        }
         if trailer.has_preview {
             metadata.leave_out(Loss::Thumbnail);
         }
@@ -159,16 +157,35 @@ impl JpegHeader {
     }
 }
 
+/// Joins a colour profile's parts, each of which has its number and their count. Returns `None` if any is missing.
+fn joined_profile(parts: &mut Vec<(&[u8; 2], &[u8])>) -> Option<Vec<u8>> {
+    parts.sort_by_key(|&(&[number, _], _)| number);
+    parts.dedup_by_key(|&mut (&[number, _], _)| number);
+    let &(&[_, count], _) = parts.first()?;
+    if usize::from(count) != parts.len() {
+        return None;
+    }
+    Some(parts.iter().flat_map(|(_, part)| *part).copied().collect())
+}
+
 fn read_frame(marker: u8, data: &[u8]) -> Result<(Shape, Vec<Component>)> {
     let broken = || corrupt(Format::Jpeg, "its frame header is damaged");
     let (&[precision, h0, h1, w0, w1, count], rest) = data.split_first_chunk().ok_or_else(broken)?;
     let [width, height] = [[w0, w1], [h0, h1]].map(|side| usize::from(u16::from_be_bytes(side)));
     let refuse = |what: &str| Err(unsupported(Format::Jpeg, what));
+    if marker & 3 == 3 {
+        return refuse("lossless coding");
+    }
+    if marker & 4 != 0 {
+        return refuse("hierarchical coding");
+    }
+    if precision != 8 {
+        return refuse(&format!("{precision}-bit samples"));
+    }
+    if height == 0 {
+        return refuse("its height in a DNL marker");
+    }
     let channels = match count {
-        _ if marker & 3 == 3 => return refuse("lossless coding"),
-        _ if marker & 4 != 0 => return refuse("hierarchical coding"),
-        _ if precision != 8 => return refuse(&format!("{precision}-bit samples")),
-        _ if height == 0 => return refuse("its height in a DNL marker"),
         1 => Channels::Grey,
         3 => Channels::Rgb,
         4 => Channels::Rgba,
@@ -188,17 +205,20 @@ fn read_frame(marker: u8, data: &[u8]) -> Result<(Shape, Vec<Component>)> {
     Ok((Shape::new(width, height, channels, Depth::U8)?, components))
 }
 
+/// Marks the coefficients whose last bit the scan with this header brings.
 fn note_scan(data: &[u8], progressive: bool, components: &mut [Component]) {
     let [_, selectors @ .., first, last, bits] = data else { return };
-    let brought = match progressive {
-        true if bits & 15 != 0 => 0,
-        true => (*first..=*last.min(&63)).fold(0, |mask, coefficient| mask | 1 << coefficient),
-        false => u64::MAX,
+    let brought = if !progressive {
+        u64::MAX
+    } else if bits & 15 != 0 {
+        0
+    } else {
+        (*first..=*last.min(&63)).fold(0, |mask, coefficient| mask | 1 << coefficient)
     };
-    for component in
-        components.iter_mut().filter(|component| selectors.iter().step_by(2).any(|&id| id == component.id))
-    {
-        component.finished |= brought;
+    for component in components {
+        if selectors.iter().step_by(2).any(|&id| id == component.id) {
+            component.finished |= brought;
+        }
     }
 }
 

@@ -35,7 +35,9 @@ pub fn codes(source: &[u8]) -> impl Iterator<Item = (usize, usize, u8)> {
     let (counts, symbols) = source.split_at(16);
     let lengths = (1..=16).zip(counts).flat_map(|(length, &count)| std::iter::repeat_n(length, count.into()));
     lengths.zip(symbols).scan(0, |next, (length, &symbol)| {
-        Some((length, std::mem::replace(next, *next + (1 << (16 - length))), symbol))
+        let start = *next;
+        *next += 1 << (16 - length);
+        Some((length, start, symbol))
     })
 }
 
@@ -52,15 +54,14 @@ impl HuffmanTable {
             if end >= 1 << 16 || (length > HUFFMAN_SHORT_BITS && start < HUFFMAN_LONG_CODES) {
                 return None;
             }
-            table.0[table_index(start)..table_index(end)].fill(
-                match (class, usize::from(symbol >> 4), usize::from(symbol & 15)) {
-                    (Class::Dc, 0, size @ 0..=11) => entry(length, size, 1),
-                    (Class::Dc, ..) => no_such_code,
-                    (_, zeros @ 15, size @ 0) | (_, zeros, size @ 1..=10) => entry(length, size, zeros + 1),
-                    (_, size @ 0, 0) | (Class::ProgressiveAc, size, 0) => entry(length, size, END_OF_BLOCK),
-                    _ => no_such_code,
-                },
-            );
+            let own = match (class, usize::from(symbol >> 4), usize::from(symbol & 15)) {
+                (Class::Dc, 0, size @ 0..=11) => entry(length, size, 1),
+                (Class::Dc, ..) => no_such_code,
+                (_, zeros @ 15, size @ 0) | (_, zeros, size @ 1..=10) => entry(length, size, zeros + 1),
+                (_, size @ 0, 0) | (Class::ProgressiveAc, size, 0) => entry(length, size, END_OF_BLOCK),
+                _ => no_such_code,
+            };
+            table.0[table_index(start)..table_index(end)].fill(own);
         }
         Some(table)
     }

@@ -10,6 +10,7 @@ use crate::image::{Channels, Shape};
 
 pub const DAMAGED: Declined = Declined("it looks damaged");
 pub const TOO_LARGE: Declined = Declined("it is too large");
+pub const UNUSUAL_SAMPLING: Declined = Declined("its chroma sampling is unusual");
 
 /// For each place in the zigzag, the index of its coefficient in a block's rows.
 pub const ROW_ORDER: [u8; 64] = {
@@ -19,7 +20,7 @@ pub const ROW_ORDER: [u8; 64] = {
         let row = index / 8;
         let column = index % 8;
         let diagonal = row + column;
-        let along = if (row + column) % 2 == 1 { row } else { column };
+        let along = if diagonal % 2 == 1 { row } else { column };
         let place = if diagonal < 8 {
             diagonal * (diagonal + 1) / 2 + along
         } else {
@@ -101,7 +102,7 @@ impl Layout {
             [luma, blue, red] if [blue.sampling, red.sampling] == [[1, 1]; 2] => {
                 luma.sampling.map(usize::from)
             }
-            _ => return Err(Declined("its chroma sampling is unusual")),
+            _ => return Err(UNUSUAL_SAMPLING),
         };
 
         let mut quantisation = vec![None; components.len()];
@@ -128,15 +129,16 @@ impl Layout {
                         *own = quantisation_table(data, component.table).or(*own);
                     }
                 }
-                (DHT, data) => huffman_tables(data, |name, table| {
-                    if let Some(slot) = tables
-                        .get_mut(usize::from(name >> 4))
-                        .and_then(|class| class.get_mut(usize::from(name & 15)))
-                    {
-                        *slot = Some(table);
-                    }
-                })
-                .ok_or(DAMAGED)?,
+                (DHT, data) => {
+                    let define = |name: u8, table| {
+                        let class = usize::from(name >> 4);
+                        let number = usize::from(name & 15);
+                        if class < 2 && number < 4 {
+                            tables[class][number] = Some(table);
+                        }
+                    };
+                    huffman_tables(data, define).ok_or(DAMAGED)?;
+                }
                 (SOS, data) => {
                     let scan = read_scan_header(data, components, &tables).ok_or(DAMAGED)?;
                     scans.push(ScanSegment { restart_interval, data: &bytes[segment.end..], ..scan });
@@ -147,7 +149,9 @@ impl Layout {
         }
         let in_rows = |zigzag: [u16; 64]| {
             let mut rows = [0; 64];
-            ROW_ORDER.iter().zip(zigzag).for_each(|(&index, step)| rows[usize::from(index)] = step);
+            for (&index, step) in ROW_ORDER.iter().zip(zigzag) {
+                rows[usize::from(index)] = step;
+            }
             rows
         };
         let quantisation =
@@ -213,10 +217,8 @@ fn read_scan_header<'a>(
     let mut rest = components.iter().enumerate();
     let own = |&[id, names]: &[u8; 2]| {
         let table = |class: usize, name: u8| *tables[class].get(usize::from(name))?;
-        Some((
-            rest.find(|(_, component)| component.id == id)?.0,
-            [table(0, names >> 4), table(1, names & 15)],
-        ))
+        let (index, _) = rest.find(|(_, component)| component.id == id)?;
+        Some((index, [table(0, names >> 4), table(1, names & 15)]))
     };
     let components: Vec<_> = selectors.iter().map(own).collect::<Option<_>>()?;
     let is_sound = usize::from(*count) == components.len() && *count > 0 && first <= last && *last < 64;

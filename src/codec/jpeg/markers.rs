@@ -31,7 +31,7 @@ pub fn is_frame_header(marker: u8) -> bool {
     matches!(marker, 0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf)
 }
 
-/// Application data and comments.
+/// Whether a segment holds application data or a comment.
 pub fn is_annotation(marker: u8) -> bool {
     matches!(marker, 0xe0..=0xef | 0xfe)
 }
@@ -79,11 +79,15 @@ pub fn segments_past<'a>(bytes: &'a [u8], scan_ends: &[usize]) -> impl Iterator<
 
 /// Returns where the segment after each scan starts.
 pub fn scan_ends(bytes: &[u8]) -> Vec<usize> {
-    let mut before = SOI;
-    segments(bytes)
-        .filter(|own| std::mem::replace(&mut before, own.marker) == SOS)
-        .map(|own| own.start)
-        .collect()
+    let mut ends = Vec::new();
+    let mut follows_scan = false;
+    for segment in segments(bytes) {
+        if follows_scan {
+            ends.push(segment.start);
+        }
+        follows_scan = segment.marker == SOS;
+    }
+    ends
 }
 
 pub fn segment(marker: u8, parts: &[&[u8]]) -> Vec<u8> {

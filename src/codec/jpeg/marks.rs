@@ -1,5 +1,5 @@
 //! Finds places in a sequential scan from which threads can decode it. Huffman codes can only be read in
-//! order, but a reader that starts anywhere soon falls into step.
+//! order, but a reader that starts anywhere soon synchronises.
 
 use rayon::prelude::*;
 
@@ -65,7 +65,7 @@ impl Walker<'_> {
         Mark { mcu, position: reader.position(), dcs }
     }
 
-    /// Bad codes are let pass, as they must be for a reader to fall into step. Decoding refuses them.
+    /// Bad codes are let pass, as they must be for a reader to synchronise. Decoding refuses them.
     #[inline(always)]
     pub fn skip_mcu(&self, reader: &mut BitReader, dcs: &mut [i16; 3]) {
         for &(component, [dc_table, ac_table]) in &self.blocks {

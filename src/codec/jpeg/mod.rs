@@ -1,9 +1,9 @@
 //! JPEG.
 
-pub mod abi;
+mod abi;
 mod baseline;
 mod block_starts;
-pub mod cuda;
+mod cuda;
 mod decode;
 mod encode;
 mod encoding;

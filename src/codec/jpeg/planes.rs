@@ -116,7 +116,9 @@ impl<'a> Planes<'a> {
         let mut bands: Vec<Band> = (0..count).step_by(each).map(band).collect();
         for (component, samples) in self.samples.iter_mut().enumerate() {
             let parts = samples.chunks_mut(rows * 8 * layout.sampling(component)[1] * pitches[component]);
-            bands.iter_mut().zip(parts).for_each(|(band, part)| band.samples.push(part));
+            for (band, part) in bands.iter_mut().zip(parts) {
+                band.samples.push(part);
+            }
         }
         bands
     }
@@ -152,7 +154,8 @@ impl<'a> Planes<'a> {
     fn convert(&self, isa: Isa, top: usize, rows: &mut [u8]) {
         let shape = self.layout.shape;
         let mut sums = vec![0; shape.width + 2];
-        let [mut blue, mut red] = [(); 2].map(|()| vec![0; shape.width + 1]);
+        let mut blue = vec![0; shape.width + 1];
+        let mut red = vec![0; shape.width + 1];
         for (y, row) in (top..).zip(rows.chunks_mut(shape.row_bytes())) {
             let luma = &self.row(0, y)[..shape.width];
             if shape.channels == Channels::Grey {

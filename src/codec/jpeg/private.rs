@@ -3,6 +3,7 @@
 use memchr::memmem;
 
 use super::markers::{APP0, APP1, EXIF_PREFIX, ICC_PREFIX, JFIF_PREFIX, PHOTOSHOP_PREFIX, XMP_PREFIX};
+use crate::codec::common::parts::without_padding;
 use crate::codec::metadata::exif;
 use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
@@ -43,7 +44,7 @@ impl PrivateSegments {
         } else if (APP0..=APP15).contains(&marker)
             && !KNOWN_PREFIXES.iter().any(|known| data.starts_with(known))
         {
-            self.unknown_bytes += crate::codec::common::parts::without_padding(data).len();
+            self.unknown_bytes += without_padding(data).len();
             self.has_thermal_image |= data.starts_with(b"FLIR\0");
         }
     }

@@ -10,7 +10,7 @@ use crate::codec::failure::Attempt;
 use crate::memory;
 use crate::simd::{Isa, vectorized};
 
-/// Every coefficient of every component in a scan of its own, twice over.
+/// This many scans let every coefficient of every component have two of its own.
 pub const MAX_SCANS: usize = 512;
 
 /// Where a reading of the scans puts what it finds. Blocks are numbered in the order of their MCUs.
@@ -45,7 +45,8 @@ impl Findings for Coefficients {
 impl Coefficients {
     pub fn decode(layout: &Layout, scans: &[ScanSegment], is_progressive: bool) -> Attempt<Self> {
         let mut all = Self(memory::zeroed(layout.block_count()).map_err(|_| TOO_LARGE)?);
-        read_scans(layout, scans, is_progressive, &mut all).map(|()| all)
+        read_scans(layout, scans, is_progressive, &mut all)?;
+        Ok(all)
     }
 }
 

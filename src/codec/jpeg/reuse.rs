@@ -33,9 +33,8 @@ fn coded_part(file: &[u8]) -> Vec<u8> {
     let mut coded = Vec::with_capacity(file.len());
     let mut scan_start = None;
     for own in markers::segments(file) {
-        let header_bytes = if own.marker == EOI { 2 } else { 4 };
-        if let Some(start) = scan_start.take() {
-            coded.extend(&file[start..(own.end - own.data.len() - header_bytes).max(start)]);
+        if let Some(start) = scan_start {
+            coded.extend(&file[start..own.start]);
         }
         if matches!(own.marker, DQT | DHT | DRI | SOS) || markers::is_frame_header(own.marker) {
             coded.extend(segment(own.marker, &[own.data]));

@@ -25,9 +25,8 @@ pub struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     pub fn new(layout: Layout, scan: &ScanSegment<'a>) -> Attempt<Self> {
-        if scan.components.len() != layout.shape.channels.count()
-            || (scan.band, scan.bits) != ([0, 63], [0, 0])
-        {
+        let has_all_components = scan.components.len() == layout.shape.channels.count();
+        if !has_all_components || scan.band != [0, 63] || scan.bits != [0, 0] {
             return Err(DAMAGED);
         }
         let mut sources = Vec::new();
@@ -85,7 +84,10 @@ impl<'a> Scan<'a> {
             self.decode_band(isa, intervals, &walker, mark, &places, &mut band).map(drop)
         };
         let bands = planes.bands(self.layout.mcu_rows().div_ceil(bands));
-        bands.into_par_iter().try_for_each(decode).map(|()| planes.into_image(isa)).transpose()
+        if bands.into_par_iter().try_for_each(decode).is_none() {
+            return Ok(None);
+        }
+        planes.into_image(isa).map(Some)
     }
 
     fn walker<'w>(&'w self, intervals: &'w Intervals) -> Walker<'w> {

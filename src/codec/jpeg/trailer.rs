@@ -34,10 +34,11 @@ fn picture(bytes: &[u8]) -> Option<Picture> {
     let mut end = 2;
     for segment in markers::segments(bytes) {
         // Three bytes of other data can look like a start, but not go on as segments do.
-        if segment.end != end + 4 + segment.data.len() {
+        if segment.start != end {
             return None;
-        } else if let (true, &[_, h0, h1, w0, w1, ..]) =
-            (markers::is_frame_header(segment.marker), segment.data)
+        }
+        if markers::is_frame_header(segment.marker)
+            && let &[_, h0, h1, w0, w1, ..] = segment.data
         {
             let pixels =
                 usize::from(u16::from_be_bytes([h0, h1])) * usize::from(u16::from_be_bytes([w0, w1]));
