@@ -60,12 +60,14 @@ fn blend<T: Sample>(over: &[T], channels: Channels, under: &mut [T]) {
     let top = convert::normalised(over);
     let mut result = convert::normalised(under);
     let last = channels.count() - 1;
-    for (top, pixel) in
-        top.chunks(last + 1).zip(result.chunks_mut(last + 1)).filter(|(top, _)| top[last] > 0.0)
-    {
-        let through = pixel[last] * (1.0 - top[last]);
-        pixel[last] = top[last] + through;
-        (0..last).for_each(|c| pixel[c] = (top[c] * top[last] + pixel[c] * through) / pixel[last]);
+    for (top, pixel) in top.chunks(last + 1).zip(result.chunks_mut(last + 1)) {
+        if top[last] > 0.0 {
+            let through = pixel[last] * (1.0 - top[last]);
+            pixel[last] = top[last] + through;
+            for c in 0..last {
+                pixel[c] = (top[c] * top[last] + pixel[c] * through) / pixel[last];
+            }
+        }
     }
     convert::store_normalised(result, under);
 }
@@ -96,19 +98,26 @@ pub fn encode_frames(
         count += 1;
         let number = next();
         let millis = clock.ticks(frame, 1e3);
-        let delay =
-            u16::try_from(millis).map_or([(millis / 100).min(0xffff) as u16, 10], |millis| [millis, 1000]);
+        // The delay is a fraction of two 16-bit numbers, so a long one is counted in tenths of a second.
+        let delay = match u16::try_from(millis) {
+            Ok(millis) => [millis, 1000],
+            Err(_) => [(millis / 100).min(0xffff) as u16, 10],
+        };
         let place = [number, frame.width() as u32, frame.height() as u32, 0, 0].map(u32::to_be_bytes);
-        // It replaces the frame before, and is left in place.
+        // The two zeros say that the frame is left in place, and that it replaces the one before.
         write_chunk(
             out,
             b"fcTL",
             &[place.as_flattened(), delay.map(u16::to_be_bytes).as_flattened(), &[0, 0]].concat(),
         )?;
-        pieces.iter().try_for_each(|piece| match number {
-            0 => write_chunk(out, b"IDAT", piece),
-            _ => write_chunk(out, b"fdAT", &[&next().to_be_bytes(), &piece[..]].concat()),
-        })
+        for piece in &pieces {
+            if number == 0 {
+                write_chunk(out, b"IDAT", piece)?;
+            } else {
+                write_chunk(out, b"fdAT", &[&next().to_be_bytes(), &piece[..]].concat())?;
+            }
+        }
+        Ok(())
     })?;
     write_chunk(out, b"IEND", &[])?;
     // A sequence need not know its length, so the count is filled in last.

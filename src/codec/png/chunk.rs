@@ -40,9 +40,10 @@ pub fn chunks(file: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
 }
 
 pub fn write_chunk(out: &mut dyn Write, name: &[u8; 4], data: &[u8]) -> io::Result<()> {
-    [&(data.len() as u32).to_be_bytes(), name, data, &checksum(name, data)]
-        .iter()
-        .try_for_each(|part| out.write_all(part))
+    out.write_all(&(data.len() as u32).to_be_bytes())?;
+    out.write_all(name)?;
+    out.write_all(data)?;
+    out.write_all(&checksum(name, data))
 }
 
 /// Returns what follows the end marker, or the last whole chunk if there is none.

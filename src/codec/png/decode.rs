@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::io::Cursor;
 
-use png::{BitDepth, ColorType, DecodeOptions, Decoder, DecodingError, Info, Limits, Transformations};
+use png::{
+    BitDepth, ColorType, DecodeOptions, Decoder, DecodingError, FrameControl, Info, Limits, Transformations,
+};
 
 use super::chunk::{Chunk, MASK_MARK, SIGNATURE, after_chunks, chunks, write_chunk};
 use super::deflated::{Deflated, is_direct, uncommon_feature};
@@ -60,6 +62,7 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     settings.set_ignore_text_chunk(true);
     let mut decoder = Decoder::new_with_options(Cursor::new(mended(bytes)), settings);
     let is_only_moved = options.handling == Handling::Moves && find(bytes, b"acTL").is_none();
+    // The header ends with the bits of a sample, the colour type (3 for a palette, 0 for grey) and three more bytes.
     let keeps_indices = match find(bytes, b"IHDR") {
         Some([.., 1..=8, 3, _, _, _]) => options.keeps_indices || is_only_moved,
         Some([.., 1..=8, 0, _, _, _]) => options.keeps_indices,
@@ -99,8 +102,9 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
         Shape { channels: Channels::new(channels.has_colour(), channels.has_alpha() || has_gaps), ..shape };
     let mut canvas = None;
     let mut left = total;
+    let orientation = exif::orientation(exif);
     let header = Header {
-        shape: exif::orientation(exif).displayed(canvas_shape),
+        shape: orientation.displayed(canvas_shape),
         frames: Some(total),
         scratch_bytes: 8 * shape.row_bytes()
             + if animation.is_some() { 3 * canvas_shape.bytes() } else { bytes.len() },
@@ -113,11 +117,16 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
     let for_gpu = move || {
         if let Some(feature) = uncommon {
             return Err(Declined(feature));
-        } else if !is_direct && palette.is_none() {
+        }
+        if !is_direct && palette.is_none() {
             return Err(Declined("it has a colour key, or an odd palette"));
-        } else if has_other_picture {
+        }
+        if has_other_picture {
             return Err(Declined("it holds several pictures"));
-        } else if exif.is_some_and(|exif| exif::absorb(exif, &mut gpu_metadata) != Orientation::UPRIGHT) {
+        }
+        if let Some(exif) = exif
+            && exif::absorb(exif, &mut gpu_metadata) != Orientation::UPRIGHT
+        {
             return Err(Declined("its EXIF orientation turns it"));
         }
         let stored = palette.as_ref().map_or(shape, |palette| palette.packed(shape));
@@ -132,48 +141,59 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
             metadata: gpu_metadata,
         })
     };
-    Ok(Reader::in_turn(format, header, move || {
+    let next_frame = move || {
         if !std::mem::take(&mut is_next_ready) {
             reader.next_frame_info().map_err(broken)?;
         }
         left -= 1;
         let control = reader.info().frame_control.filter(|_| animation.is_some());
-        let mut image =
-            match (uncommon.is_none() && is_direct).then(|| Deflated::find(bytes, shape)?.decode()).flatten()
-            {
-                Some(image) => image,
-                None => Image::filled(shape, |pixels| {
-                    reader.next_frame(pixels).map_err(broken)?;
-                    if shape.depth == Depth::U16 {
-                        convert::swap_big_endian(pixels);
-                    }
-                    if keeps_indices {
-                        unpack(pixels, shape.width, bits as usize);
-                    }
-                    if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
-                })?,
-            };
+        let is_common = uncommon.is_none() && is_direct;
+        let deflated = if is_common { Deflated::find(bytes, shape) } else { None };
+        let mut image = match deflated.and_then(|deflated| deflated.decode()) {
+            Some(image) => image,
+            None => Image::filled(shape, |pixels| {
+                reader.next_frame(pixels).map_err(broken)?;
+                if shape.depth == Depth::U16 {
+                    convert::swap_big_endian(pixels);
+                }
+                if keeps_indices {
+                    unpack(pixels, shape.width, bits as usize);
+                }
+                if left == 0 { reader.finish().map_err(broken) } else { Ok(()) }
+            })?,
+        };
         if let Some(control) = &control {
-            // A smaller frame is packed at the start of the buffer, unless it is interlaced.
-            let own = Shape { width: control.width as usize, height: control.height as usize, ..shape };
-            let pitch = if reader.info().interlaced { shape.row_bytes() } else { own.row_bytes() };
-            let patch = Image::filled(own, |pixels: &mut [u8]| {
-                let rows = pixels.chunks_mut(own.row_bytes()).zip(image.data().chunks(pitch));
-                rows.for_each(|(row, source)| row.copy_from_slice(&source[..row.len()]));
-                Ok(())
-            })?;
-            let blank = canvas.take().map_or_else(|| Image::zeroed(canvas_shape), Ok)?;
-            image = apng::compose(canvas.insert(blank), patch, control)?;
+            let patch = patch_of(&image, control, reader.info().interlaced)?;
+            let before = match canvas.take() {
+                Some(before) => before,
+                None => Image::zeroed(canvas_shape)?,
+            };
+            image = apng::compose(canvas.insert(before), patch, control)?;
         }
         let timing = control
             .zip(animation)
             .map(|(control, whole)| Timing { delay: apng::delay(&control), plays: whole.num_plays });
         let metadata = Metadata { timing, ..metadata.clone() };
-        let losses = has_other_picture.then_some(Loss::MorePictures);
-        Ok(Stored { metadata, losses: losses.into_iter().collect(), ..Stored::new(image) }.with_exif(exif))
+        let mut stored = Stored { metadata, ..Stored::new(image) };
+        if has_other_picture {
+            stored.losses.push(Loss::MorePictures);
+        }
+        Ok(stored.with_exif(exif))
+    };
+    Ok(Reader::in_turn(format, header, next_frame).turned(orientation).with_gpu_decoder(for_gpu))
+}
+
+/// Copies an animation's frame out of the decoder's buffer, which has the size of the canvas.
+fn patch_of(buffer: &Image, control: &FrameControl, is_interlaced: bool) -> Result<Image> {
+    let shape = Shape { width: control.width as usize, height: control.height as usize, ..buffer.shape() };
+    // A smaller frame is packed at the start of the buffer, unless it is interlaced.
+    let pitch = if is_interlaced { buffer.shape().row_bytes() } else { shape.row_bytes() };
+    Image::filled(shape, |pixels: &mut [u8]| {
+        for (row, source) in pixels.chunks_mut(shape.row_bytes()).zip(buffer.data().chunks(pitch)) {
+            row.copy_from_slice(&source[..row.len()]);
+        }
+        Ok(())
     })
-    .turned(exif::orientation(exif))
-    .with_gpu_decoder(for_gpu))
 }
 
 /// Gives a byte to each of the samples of so many bits, whose rows are packed at the start.
@@ -206,7 +226,8 @@ fn mended(bytes: &[u8]) -> Cow<'_, [u8]> {
     let has_end = chunks(bytes)
         .last()
         .is_some_and(|last| last.name == b"IEND" && last.data.is_empty() && last.is_intact());
-    if !bytes.starts_with(SIGNATURE) || has_end && (grey_bits.is_none() || find(bytes, b"tRNS").is_none()) {
+    let has_narrow_key = grey_bits.is_some() && find(bytes, b"tRNS").is_some();
+    if !bytes.starts_with(SIGNATURE) || (has_end && !has_narrow_key) {
         return bytes.into();
     }
     let mut file = SIGNATURE.to_vec();
@@ -250,10 +271,13 @@ fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {
     if let Some(density) = info.pixel_dims.filter(|density| density.unit == png::Unit::Meter) {
         metadata.set_resolution([density.xppu, density.yppu].map(f64::from), METRES_AN_INCH);
     }
-    let kept = COLOUR_CHUNKS.iter().filter_map(|&(name, len)| {
-        Some((*name, find(bytes, name).filter(|data| data.len() == len)?.to_vec()))
-    });
-    metadata.colour.png_chunks = kept.collect();
+    for (name, len) in COLOUR_CHUNKS {
+        if let Some(data) = find(bytes, name)
+            && data.len() == len
+        {
+            metadata.colour.png_chunks.push((*name, data.to_vec()));
+        }
+    }
 
     if info.color_type == ColorType::Indexed {
         metadata.leave_out(Loss::Palette);
@@ -267,9 +291,9 @@ fn read_metadata(bytes: &[u8], info: &Info) -> Metadata {
     if !chunks(bytes).all(|chunk| is_known(chunk.name)) {
         metadata.leave_out(Loss::PrivateData("private chunks"));
     }
-    if !b"\0\0\0\0IEND\xae\x42\x60".starts_with(after_chunks(bytes))
-        && !without_padding(after_chunks(bytes)).is_empty()
-    {
+    let rest = after_chunks(bytes);
+    let is_cut_end_marker = b"\0\0\0\0IEND\xae\x42\x60".starts_with(rest);
+    if !is_cut_end_marker && !without_padding(rest).is_empty() {
         metadata.leave_out(Loss::PrivateData("trailing data"));
     }
     metadata

@@ -24,15 +24,16 @@ pub struct Deflated<'a> {
 
 /// Copies the stream out of its chunks a piece at a time, and checks each while it is in the cache.
 pub struct Joining<'a> {
+    /// The chunks that are not yet wholly copied.
     later: &'a [Chunk<'a>],
-    /// What has been copied of the first of those.
+    /// The bytes that have been copied of the first of those.
     done: usize,
     checksum: crc32fast::Hasher,
     pub is_intact: bool,
 }
 
 impl Joining<'_> {
-    /// Once the stream has ended, it gives zeros.
+    /// Fills the piece with the stream's next bytes, or with zeros once it has ended.
     pub fn fill(&mut self, mut piece: &mut [u8]) {
         const IN_CACHE: usize = 64 << 10;
         while let [chunk, later @ ..] = self.later
@@ -103,9 +104,11 @@ impl<'a> Deflated<'a> {
     /// Returns the Adler-32 at its end, if it starts with a sound zlib header.
     pub fn checksum(&self) -> Option<u32> {
         let mut bytes = self.parts.iter().flat_map(|part| part.data).copied();
-        let is_sound = is_sound_header([bytes.next()?, bytes.next()?]);
+        if !is_sound_header([bytes.next()?, bytes.next()?]) {
+            return None;
+        }
         let mut last = || bytes.next_back();
-        Some(u32::from_le_bytes([last()?, last()?, last()?, last()?])).filter(|_| is_sound)
+        Some(u32::from_le_bytes([last()?, last()?, last()?, last()?]))
     }
 
     /// Decodes it on the CPU.
@@ -132,7 +135,9 @@ impl<'a> Deflated<'a> {
             return None;
         }
         let inflated = libdeflater::Decompressor::new().zlib_decompress(&stream[..self.len()], bytes);
-        inflated.ok().filter(|&len| len == self.filtered_bytes())?;
+        if inflated != Ok(self.filtered_bytes()) {
+            return None;
+        }
         unfilter(bytes, shape.row_bytes(), shape.pixel_bytes(), has_idle_cores)?;
         if shape.depth == Depth::U16 {
             convert::swap_big_endian(&mut bytes[..shape.bytes()]);

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::image::metadata::{METRES_AN_INCH, Metadata};
 use crate::image::{Depth, Image, Shape, convert};
 
-/// Small enough for the second-level cache, large enough to repay a Huffman table.
+/// A strip is small enough for the second-level cache, and large enough to repay a Huffman table.
 const STRIP_BYTES: usize = 256 << 10;
 /// Strips compressed before any is written, which bounds the memory.
 const STRIPS_AT_ONCE: usize = 256;
@@ -33,7 +33,8 @@ pub fn on_gpu(
 ) -> Result<Attempt<Encoded>> {
     if options.compression == Compression::Small {
         return Ok(Err(Declined("a small file needs a search for more matches")));
-    } else if metadata.packed_bits.is_some() {
+    }
+    if metadata.packed_bits.is_some() {
         return Ok(Err(Declined("it has fewer than 8 bits")));
     }
     let shape = source.shape;
@@ -137,12 +138,8 @@ impl Strip {
             let mut filtered = vec![0; rows.len() * (row_bytes + 1)];
             let row = |y: usize| &bytes[(y - first) * row_bytes..][..row_bytes];
             for (y, line) in rows.clone().zip(filtered.chunks_mut(row_bytes + 1)) {
-                filter.apply(
-                    row(y),
-                    if y == 0 { &zeros } else { row(y - 1) },
-                    image.shape().pixel_bytes(),
-                    line,
-                );
+                let above = if y == 0 { &zeros } else { row(y - 1) };
+                filter.apply(row(y), above, image.shape().pixel_bytes(), line);
             }
             Self {
                 piece: compress(&filtered, compression),

@@ -1,9 +1,9 @@
 //! PNG.
 
-pub mod abi;
+mod abi;
 mod apng;
 mod chunk;
-pub mod cuda;
+mod cuda;
 mod decode;
 mod deflated;
 mod encode;

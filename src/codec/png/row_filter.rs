@@ -52,7 +52,7 @@ impl Rows<'_> {
     }
 }
 
-/// Whichever is nearest to `left + up - corner`, worked out within bytes for twice the lanes.
+/// Returns the neighbour that is nearest to `left + up - corner`. It works in bytes, so a vector has twice the lanes.
 #[inline(always)]
 pub fn paeth(left: u8, up: u8, corner: u8) -> u8 {
     // `abs_diff` widens to 32 bits.

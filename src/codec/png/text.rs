@@ -31,9 +31,9 @@ fn keyword_and_text(chunk: Chunk, room: u64) -> Option<(String, Vec<u8>)> {
     };
     let mut plain = Vec::new();
     if is_compressed {
-        _ = flate2::bufread::ZlibDecoder::new(text).take(room).read_to_end(&mut plain).ok()?
+        flate2::bufread::ZlibDecoder::new(text).take(room).read_to_end(&mut plain).ok()?;
     } else {
-        plain.extend(text)
+        plain.extend(text);
     }
     Some((encoding_rs::mem::decode_latin1(keyword).into_owned(), plain))
 }
