@@ -180,10 +180,11 @@ impl<'a> Chunks<'a> {
         }
         work.into_par_iter().try_for_each(|(index, mut rows)| {
             let corner = part_of(index).relative_to(grid.window(index).start).start;
-            (0..self.planes()).try_for_each(|plane| {
-                self.copy_out(&self.unpacked(plane * grid.len() + index, blank)?, plane, corner, &mut rows);
-                Ok(())
-            })
+            for plane in 0..self.planes() {
+                let chunk = self.unpacked(plane * grid.len() + index, blank)?;
+                self.copy_out(&chunk, plane, corner, &mut rows);
+            }
+            Ok(())
         })
     }
 

@@ -124,7 +124,9 @@ impl hayro_ccitt::Decoder for FaxRows<'_> {
         if is_white {
             self.column += 8 * bytes as usize;
         } else {
-            (0..8 * bytes).for_each(|_| self.push_pixel(false));
+            for _ in 0..8 * bytes {
+                self.push_pixel(false);
+            }
         }
     }
 

@@ -70,13 +70,7 @@ pub fn read(description: String, shape: Shape, pages: usize) -> Option<Stack> {
             Some(vec![keys.map(|(letter, key)| (letter, imagej_count(&description, key))).into()])
         }
         Dialect::Ome => ome_axes(&description),
-        Dialect::Tifffile(fields) => tifffile_sizes(&fields).and_then(|sizes| {
-            let letters = fields.get("axes").and_then(Value::as_str).unwrap_or_default();
-            let letters = letters.chars().chain(std::iter::repeat('Q'));
-            let of_pages = sizes.len().min(row_axis(&sizes, shape)?);
-            // Samples in separate planes come before the rows, and are part of the page.
-            Some(vec![letters.zip(sizes).take(of_pages).filter(|&(letter, _)| letter != 'S').collect()])
-        }),
+        Dialect::Tifffile(fields) => tifffile_axes(&fields, shape).map(|axes| vec![axes]),
     };
     let series = axes.ok_or(UNTRUE).and_then(|axes| series(axes, pages));
     Some(Stack { description, shape, pages, series })
@@ -85,11 +79,14 @@ pub fn read(description: String, shape: Shape, pages: usize) -> Option<Stack> {
 fn series(mut all: Vec<Axes>, pages: usize) -> Result<Vec<Series>, &'static str> {
     let count =
         |axes: &[(char, usize)]| axes.iter().fold(1_usize, |count, axis| count.saturating_mul(axis.1));
-    all.iter_mut().for_each(|axes| axes.retain(|&(_, len)| len > 1));
+    for axes in &mut all {
+        axes.retain(|&(_, len)| len > 1);
+    }
     // Pages that were added one at a time each describe only themselves.
     if matches!(&all[..], [axes] if axes.is_empty()) {
         return Ok(vec![Series { depth: pages, stride: 1, repeats: 1 }]);
-    } else if all.iter().map(|axes| count(axes)).fold(0, usize::saturating_add) != pages {
+    }
+    if all.iter().map(|axes| count(axes)).fold(0, usize::saturating_add) != pages {
         return Err(UNTRUE);
     }
     let one = |axes: &Axes| match (axes.iter().position(|&(letter, _)| letter == 'Z'), &axes[..]) {
@@ -105,6 +102,16 @@ fn series(mut all: Vec<Axes>, pages: usize) -> Result<Vec<Series>, &'static str>
 
 fn tifffile_sizes(fields: &Map<String, Value>) -> Option<Vec<usize>> {
     fields.get("shape")?.as_array()?.iter().map(|len| Some(len.as_u64()? as usize)).collect()
+}
+
+/// Returns the axes that come before those of a page of this shape.
+fn tifffile_axes(fields: &Map<String, Value>, page: Shape) -> Option<Axes> {
+    let sizes = tifffile_sizes(fields)?;
+    let rows = row_axis(&sizes, page)?;
+    let letters = fields.get("axes").and_then(Value::as_str).unwrap_or_default();
+    let letters = letters.chars().chain(std::iter::repeat('Q'));
+    // Samples in separate planes come before the rows, and are part of the page.
+    Some(letters.zip(sizes).take(rows).filter(|&(letter, _)| letter != 'S').collect())
 }
 
 /// Returns the index of the axis that is the page's height.
@@ -125,8 +132,9 @@ fn ome_axes(description: &str) -> Option<Vec<Axes>> {
     for pixels in children(document.root_element(), "Image").flat_map(|image| children(image, "Pixels")) {
         let samples = children(pixels, "Channel").find_map(|channel| number(channel, "SamplesPerPixel"));
         let len = |letter: char| {
-            number(pixels, &format!("Size{letter}"))?
-                .checked_div(samples.filter(|_| letter == 'C').unwrap_or(1))
+            // The size along C counts samples, of which one page may hold several.
+            let on_one_page = if letter == 'C' { samples.unwrap_or(1) } else { 1 };
+            number(pixels, &format!("Size{letter}"))?.checked_div(on_one_page)
         };
         let order = pixels.attribute("DimensionOrder")?.strip_prefix("XY")?.chars().rev();
         let axes: Axes = order.map(|letter| Some((letter, len(letter)?))).collect::<Option<_>>()?;
@@ -135,10 +143,12 @@ fn ome_axes(description: &str) -> Option<Vec<Axes>> {
             let index = axes.iter().try_fold(0_usize, |index, &(letter, len)| {
                 index.checked_mul(len)?.checked_add(first(letter))
             })?;
-            (number(planes, "IFD").unwrap_or(first_page) == first_page.checked_add(index)?).then_some(())?;
+            if number(planes, "IFD").unwrap_or(first_page) != first_page.checked_add(index)? {
+                return None;
+            }
         }
-        first_page = first_page
-            .checked_add(axes.iter().try_fold(1_usize, |count, axis| count.checked_mul(axis.1))?)?;
+        let pages = axes.iter().try_fold(1_usize, |count, axis| count.checked_mul(axis.1))?;
+        first_page = first_page.checked_add(pages)?;
         all.push(axes);
     }
     Some(all)
@@ -225,7 +235,7 @@ fn rewritten_ome(stack: &Stack, shape: Shape, transform: Transform, is_bare: boo
         }
         for attribute in node.attributes() {
             let scaled = |axis: usize| Some(attribute.value().parse::<f64>().ok()? / transform.scale[axis]);
-            // Positions of another size were cropped otherwise.
+            // A position of another size than the first has an unknown new size, so the description is dropped.
             let resized =
                 |old: usize, new: usize| (attribute.value() == old.to_string()).then_some(new as f64);
             let value = match (name, attribute.name()) {

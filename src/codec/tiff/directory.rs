@@ -97,10 +97,8 @@ impl<'a> TiffFile<'a> {
 impl Entry {
     /// Returns the bytes of one value, or 0 for a type that is not known.
     fn value_bytes(self) -> usize {
-        [0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8]
-            .get(usize::from(self.kind))
-            .copied()
-            .unwrap_or(0)
+        const BY_TYPE: [usize; 19] = [0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8];
+        BY_TYPE.get(usize::from(self.kind)).copied().unwrap_or(0)
     }
 
     pub fn len(self) -> u64 {
@@ -119,7 +117,8 @@ impl Directory<'_> {
 
     /// Returns a tag's bytes, which are none if the directory lacks it.
     pub fn bytes(&self, tag: u16) -> Result<Vec<u8>> {
-        let (Some(entry), word) = (self.entry(tag), self.file.word) else { return Ok(Vec::new()) };
+        let Some(entry) = self.entry(tag) else { return Ok(Vec::new()) };
+        let word = self.file.word;
         if entry.len() <= word as u64 {
             return Ok(entry.field[..entry.len() as usize].to_vec());
         }

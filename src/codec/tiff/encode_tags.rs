@@ -14,6 +14,9 @@ use crate::image::metadata::Metadata;
 use crate::image::metadata::raster::Raster;
 
 const DEFLATE: u16 = 8;
+/// These are values of `RESOLUTION_UNIT`.
+const NO_UNIT: u16 = 1;
+const INCH: u16 = 2;
 
 /// Returns the directory of a page, and that of its mask if it has one. Their chunks have no places yet.
 pub fn directories(storage: Storage, metadata: &Metadata) -> Vec<Fields> {
@@ -72,9 +75,13 @@ fn set_samples(page: &mut Fields, storage: Storage, metadata: &Metadata) {
     page.set(tags::SAMPLE_FORMAT, SHORT, &vec![sample_format; storage.samples()]);
     page.set_short(tags::PHOTOMETRIC, photometric);
     page.set_short(tags::PREDICTOR, storage.predictor() as u16);
-    let bands = (0..storage.bands).map(|band| if raster.alpha_band == Some(band) { ALPHA } else { 0 });
-    let extra_samples: Vec<u16> =
-        storage.channels.has_alpha().then_some(ALPHA).into_iter().chain(bands).collect();
+    let mut extra_samples = Vec::new();
+    if storage.channels.has_alpha() {
+        extra_samples.push(ALPHA);
+    }
+    for band in 0..storage.bands {
+        extra_samples.push(if raster.alpha_band == Some(band) { ALPHA } else { 0 });
+    }
     page.set(tags::EXTRA_SAMPLES, SHORT, &extra_samples);
 }
 
@@ -83,13 +90,17 @@ fn set_metadata(page: &mut Fields, metadata: &Metadata) {
     if let Some(exif) = metadata.exif.as_deref().and_then(parse) {
         *page = of_exif(&exif, Context::Tiff);
         for (context, tag) in [(Context::Exif, tags::EXIF), (Context::Gps, tags::GPS)] {
-            page.set_children(
-                tag,
-                Some(of_exif(&exif, context)).into_iter().filter(|own| !own.is_empty()).collect(),
-            );
+            let child = of_exif(&exif, context);
+            if !child.is_empty() {
+                page.set_children(tag, vec![child]);
+            }
         }
     }
-    let (density, unit) = raster.scale.or(metadata.resolution.map(|dots| (dots, 2))).unwrap_or(([1.0; 2], 1));
+    let (density, unit) = match (raster.scale, metadata.resolution) {
+        (Some(scale), _) => scale,
+        (None, Some(dots)) => (dots, INCH),
+        (None, None) => ([1.0; 2], NO_UNIT),
+    };
     for (tag, dots) in [tags::X_RESOLUTION, tags::Y_RESOLUTION].into_iter().zip(density) {
         page.set(tag, RATIONAL, &[<[u32; 2]>::from(fraction(dots))]);
     }

@@ -119,7 +119,8 @@ impl Fields {
         self.by_tag.insert(lengths, Field::Words(extents.iter().map(|own| own.end - own.start).collect()));
     }
 
-    /// Returns it and its long values as they lie at this offset. `next` gives the following directory's from its end.
+    /// Returns the directory and its long values as they lie at this offset. `next` is given the offset of their end,
+    /// and returns that of the following directory.
     fn bytes(&self, form: Form, at: u64, next: &dyn Fn(u64) -> u64) -> io::Result<Vec<u8>> {
         let word = form as usize;
         let count = self.by_tag.len();
@@ -163,7 +164,7 @@ impl Fields {
     }
 }
 
-/// Returns directories that follow each other from this offset on, and then lead to the one at `next`, or with 0 end.
+/// Returns directories that follow each other from this offset on. The last points to `next`, which is 0 for none.
 pub fn chained(directories: &[Fields], form: Form, at: u64, next: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     for (index, fields) in directories.iter().enumerate() {

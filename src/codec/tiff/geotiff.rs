@@ -21,17 +21,9 @@ pub fn read(page: &Directory, raster: &mut Raster) -> Result<()> {
     };
     raster.georeference = (place != Georeference::default()).then(|| Arc::new(place));
     raster.nodata = page.text(tags::NODATA)?.trim().parse().ok();
-    raster.gdal_items = without_statistics(&page.text(tags::GDAL_ITEMS)?);
+    // GDAL caches the samples' statistics among its items, and would trust them afterwards.
+    raster.gdal_items = parsed_without(&page.text(tags::GDAL_ITEMS)?, "STATISTICS_");
     Ok(())
-}
-
-/// GDAL caches the samples' statistics among its items, and would trust them afterwards.
-fn without_statistics(items: &str) -> Option<String> {
-    let document = xml::parse(items).ok()?;
-    let is_stale =
-        |item: &roxmltree::Node| item.attribute("name").is_some_and(|name| name.starts_with("STATISTICS_"));
-    let stale = document.root_element().children().filter(is_stale);
-    Some(xml::edited(items, stale.map(|item| (item.range(), String::new())).collect()))
 }
 
 /// Returns the georeferencing of the same ground, once the pixels have moved this way.
@@ -76,10 +68,15 @@ pub fn without_items(items: &str, prefix: &str) -> Option<String> {
     if !items.contains(prefix) {
         return Some(items.into());
     }
-    let document = crate::xml::parse(items).ok()?;
+    parsed_without(items, prefix)
+}
+
+/// Does the same, but always parses the text, and so returns `None` for any that is not XML.
+fn parsed_without(items: &str, prefix: &str) -> Option<String> {
+    let document = xml::parse(items).ok()?;
     let is_dropped =
         |item: &roxmltree::Node| item.attribute("name").is_some_and(|name| name.starts_with(prefix));
     let edits =
         document.root_element().children().filter(is_dropped).map(|item| (item.range(), String::new()));
-    Some(crate::xml::edited(items, edits.collect()))
+    Some(xml::edited(items, edits.collect()))
 }

@@ -139,10 +139,11 @@ impl Layout {
             return damaged("count of samples");
         }
         let extra_samples = page.numbers(tags::EXTRA_SAMPLES)?;
-        let has_alpha = match extra_samples.first() {
+        let has_alpha_sample = match extra_samples.first() {
             Some(&first) => samples > colours && matches!(first, ASSOCIATED_ALPHA | UNASSOCIATED_ALPHA),
             None => samples == colours + 1,
-        } && photometric != Photometric::Cmyk;
+        };
+        let has_alpha = has_alpha_sample && photometric != Photometric::Cmyk;
 
         let bits = all_alike(tags::BITS, 1)?;
         let is_plain = matches!(photometric, Photometric::BlackIsZero | Photometric::Rgb);
@@ -159,15 +160,17 @@ impl Layout {
         };
 
         let is_tiled = page.has(tags::TILE_WIDTH);
-        let chunk = match is_tiled {
-            true => [number(tags::TILE_WIDTH, 0)?, number(tags::TILE_HEIGHT, 0)?],
+        let chunk = if is_tiled {
+            [number(tags::TILE_WIDTH, 0)?, number(tags::TILE_HEIGHT, 0)?]
+        } else {
             // Some writers put 0 for all of the rows.
-            false if number(tags::ROWS_A_STRIP, 0)? == 0 => [width, height],
-            false => [width, number(tags::ROWS_A_STRIP, height)?.min(height)],
+            let rows = number(tags::ROWS_A_STRIP, 0)?;
+            [width, if rows == 0 { height } else { rows.min(height) }]
         };
         if chunk.contains(&0) {
             return damaged("strip or tile size");
         }
+        // This refuses a chunk that is too large to be a picture.
         Shape::new(chunk[0], chunk[1], Channels::Grey, depth)?;
         let is_planar = samples > 1 && number(tags::PLANAR, 1)? == 2;
         if compression == Compression::Jpeg && samples == 2 && !is_planar {
@@ -198,7 +201,7 @@ impl Layout {
             is_planar,
             grid: Grid { size: [width, height], chunk, is_tiled },
             is_stretched: !depth.is_float() && bits != 8 * depth.bytes(),
-            // GDAL does not sign its files, as the others that write such samples do.
+            // The other programs that write such samples name themselves or the document, and GDAL does not.
             has_gdals_order: !page.has(tags::SOFTWARE) && !page.has(tags::DOCUMENT_NAME),
             subsampling,
         })

@@ -1,6 +1,6 @@
 //! TIFF and BigTIFF. The tiff crate misreads or refuses too many ordinary files, and cannot put directories first.
 
-pub mod abi;
+mod abi;
 mod chunks;
 pub mod cuda;
 mod decompress;

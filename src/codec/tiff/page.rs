@@ -116,11 +116,8 @@ impl<'a> Page<'a> {
         let grid = layout.grid;
         let overviews = companions.overviews.filter(|_| grid.is_tiled || raster.georeference.is_some());
         let is_usual = grid.is_tiled && grid.chunk.iter().all(|side| side % 16 == 0 && *side <= 2048);
-        raster.tile = (grid.is_tiled || overviews.is_some()).then_some(if is_usual {
-            grid.chunk
-        } else {
-            [USUAL_TILE; 2]
-        });
+        let tile = if is_usual { grid.chunk } else { [USUAL_TILE; 2] };
+        raster.tile = (grid.is_tiled || overviews.is_some()).then_some(tile);
         let keeps_integers = options.handling != Handling::Computes && !shape.channels.has_alpha();
         let chunks = Chunks::new(directory, layout)?;
         Ok(Self {
@@ -159,7 +156,7 @@ impl<'a> Page<'a> {
         self.chunks.layout.samples - self.chunks.layout.picture_samples
     }
 
-    /// Returns the pixels of up to four samples that one of its own counts as.
+    /// Returns how many pixels each of its own counts as against the pixel limit: one for every four samples.
     pub fn weight(&self) -> u64 {
         self.chunks.layout.samples.div_ceil(4) as u64
     }
@@ -242,7 +239,9 @@ fn settle_meaning(
     let is_inverted = layout.photometric == Photometric::WhiteIsZero;
     if layout.bits == 1 && (options.is_mask || raster.is_slice) {
         // tifffile tags booleans as a fax would.
-        layout.photometric = if is_inverted { Photometric::BlackIsZero } else { layout.photometric };
+        if is_inverted {
+            layout.photometric = Photometric::BlackIsZero;
+        }
     } else if is_map && !matches!(layout.photometric, Photometric::Cmyk | Photometric::YCbCr) {
         raster.bits = layout.is_stretched.then_some(layout.bits as u32);
         raster.is_inverted = is_inverted;
@@ -252,14 +251,19 @@ fn settle_meaning(
 }
 
 fn note_what_is_left_out(directory: &Directory, layout: &Layout, metadata: &mut Metadata) {
-    let has_private_tags = directory.entries.iter().any(|entry| tags::is_private(entry.tag));
-    let dropped = [
-        (directory.has(tags::PHOTOSHOP_LAYERS), Loss::PhotoshopLayers),
-        (directory.has(tags::IMAGEJ_EXTRAS), Loss::ImageJExtras),
-        (has_private_tags, Loss::PrivateData("private tags")),
-        (layout.is_stretched && layout.bits != 1, Loss::SampleScale(layout.bits as u32)),
-    ];
-    metadata.left_out.extend(dropped.into_iter().filter(|(is_there, _)| *is_there).map(|(_, loss)| loss));
+    let left_out = &mut metadata.left_out;
+    if directory.has(tags::PHOTOSHOP_LAYERS) {
+        left_out.push(Loss::PhotoshopLayers);
+    }
+    if directory.has(tags::IMAGEJ_EXTRAS) {
+        left_out.push(Loss::ImageJExtras);
+    }
+    if directory.entries.iter().any(|entry| tags::is_private(entry.tag)) {
+        left_out.push(Loss::PrivateData("private tags"));
+    }
+    if layout.is_stretched && layout.bits != 1 {
+        left_out.push(Loss::SampleScale(layout.bits as u32));
+    }
 }
 
 fn palette_of(directory: &Directory, bits: usize) -> Result<Arc<[[u16; 4]]>> {
@@ -280,13 +284,14 @@ fn mask_of<'a>(directory: Directory<'a>, picture: &Layout) -> Option<Chunks<'a>>
     let is_plain = layout.samples == 1 && layout.bits <= 8 && layout.number == Number::Unsigned;
     let has_small_chunks = layout.grid.chunk.iter().product::<usize>() <= picture.shape.pixels().max(1 << 22);
     let fits = is_plain && has_small_chunks && layout.grid.size == picture.grid.size;
-    fits.then(|| Chunks::new(directory, layout).ok())?
+    if fits { Chunks::new(directory, layout).ok() } else { None }
 }
 
 /// Returns a byte for each pixel, which is 0 for no-data.
 fn read_mask(mask: &Chunks, window: Window) -> Result<Vec<u8>> {
     let mut is_data = memory::zeroed(window.pixels())?;
-    mask.read(window, &[0], &mut is_data).map(|()| is_data)
+    mask.read(window, &[0], &mut is_data)?;
+    Ok(is_data)
 }
 
 fn exclude_index(indices: &Image, no_data: f64, is_data: &mut [u8]) {

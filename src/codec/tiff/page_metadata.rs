@@ -17,9 +17,15 @@ const MAX_FIELD_BYTES: u64 = 8192;
 pub fn read(page: &Directory, layout: &Layout, metadata: &mut Metadata) -> Result<()> {
     let bytes = |tag| page.bytes(tag).ok().filter(|bytes| !bytes.is_empty());
     metadata.colour.icc = bytes(tags::PROFILE);
-    bytes(tags::XMP).inspect(|xmp| captions::absorb_xmp(xmp, metadata));
-    bytes(tags::IPTC).inspect(|iptc| captions::absorb_iptc(iptc, metadata));
-    bytes(tags::PHOTOSHOP_RESOURCES).inspect(|resources| photoshop::absorb(resources, metadata));
+    if let Some(xmp) = bytes(tags::XMP) {
+        captions::absorb_xmp(&xmp, metadata);
+    }
+    if let Some(iptc) = bytes(tags::IPTC) {
+        captions::absorb_iptc(&iptc, metadata);
+    }
+    if let Some(resources) = bytes(tags::PHOTOSHOP_RESOURCES) {
+        photoshop::absorb(&resources, metadata);
+    }
     let density = |tag| page.reals(tag).ok()?.first().copied().filter(|dots| dots.is_normal());
     if let (Some(x), Some(y)) = (density(tags::X_RESOLUTION), density(tags::Y_RESOLUTION)) {
         let unit = page.number(tags::RESOLUTION_UNIT)?;
@@ -38,9 +44,9 @@ pub fn read(page: &Directory, layout: &Layout, metadata: &mut Metadata) -> Resul
             metadata.leave_out(Loss::Description("long description"));
         }
         let mut fields = exif_fields(page, Context::Tiff);
-        // The page's own tags have been weighed already.
+        // The page's private tags are reported by `Page::new`, and must not count as maker notes too.
         fields.retain(|field| field.tag.number() < 0x8000 || tags::is_descriptive(field.tag.number()));
-        // A stack's description is kept true by itself.
+        // A stack's description is rewritten by `description.rs`, and so is not carried as EXIF.
         fields.retain(|field| metadata.raster.stack.is_none() || field.tag != exif::Tag::ImageDescription);
         for (tag, context) in [(tags::EXIF, Context::Exif), (tags::GPS, Context::Gps)] {
             let directory = page.number(tag)?.and_then(|offset| page.file.directory(offset).ok());

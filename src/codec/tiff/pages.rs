@@ -15,15 +15,15 @@ use crate::image::window::Window;
 
 pub struct Pages<'a> {
     file: TiffFile<'a>,
-    /// Each with the offset of its directory.
+    /// Each page has the offset of its directory, and its mask and overviews.
     all: Vec<(u64, Companions)>,
     has_reduced_copies: bool,
 }
 
 fn subfile_type(directory: &Directory) -> Result<u64> {
     let is_reduced_the_old_way = directory.number(tags::SUBFILE_TYPE)? == Some(2);
-    Ok(directory.number(tags::NEW_SUBFILE_TYPE)?.unwrap_or(0) & (REDUCED | MASK)
-        | u64::from(is_reduced_the_old_way))
+    let kind = directory.number(tags::NEW_SUBFILE_TYPE)?.unwrap_or(0) & (REDUCED | MASK);
+    Ok(if is_reduced_the_old_way { kind | REDUCED } else { kind })
 }
 
 /// A raw file's first directory is a preview, which must not be taken for the photo.
@@ -45,8 +45,11 @@ impl<'a> Pages<'a> {
         let mut pages = Self { file, all: Vec::new(), has_reduced_copies: false };
         let mut first = None;
         file.each_directory(|offset, directory| {
-            if *first.get_or_insert(offset) == offset && is_camera_raw(directory)? {
-                return Err(refusal(CAMERA_RAW));
+            if first.is_none() {
+                first = Some(offset);
+                if is_camera_raw(directory)? {
+                    return Err(refusal(CAMERA_RAW));
+                }
             }
             let kind = subfile_type(directory)?;
             pages.has_reduced_copies |= directory.has(tags::SUBDIRECTORIES) || kind & REDUCED != 0;

@@ -64,7 +64,7 @@ impl Source<'_> {
         Ok(image)
     }
 
-    /// Parts interleaved samples into a picture of this shape and its bands.
+    /// Splits interleaved samples into a picture of this shape and its bands.
     fn planes(
         &self,
         samples: &[u8],
@@ -128,7 +128,8 @@ impl Source<'_> {
                 raster.nodata = no_data.map(|value| place(&value).into());
                 raster.distinct = Some(distinct.into());
                 return image;
-            } else if rows().any(|row| row.iter().any(|own| !is_exact(own) && *own as f32 as i128 != *own)) {
+            }
+            if rows().any(|row| row.iter().any(|own| !is_exact(own) && *own as f32 as i128 != *own)) {
                 losses.push(Loss::LargeIntegers);
             }
         }
@@ -163,8 +164,8 @@ fn split(samples: &[u8], layout: &Layout, shape: Shape, widen: Widen) -> Result<
         };
         let scales: Vec<f32> = (0..count).map(scale).collect();
         Image::painted(Shape { channels, ..shape }, &|y| {
-            let row =
-                &samples[y * shape.width * layout.samples * size..][..shape.width * layout.samples * size];
+            let row_bytes = shape.width * layout.samples * size;
+            let row = &samples[y * row_bytes..][..row_bytes];
             let mut values = if count == layout.samples {
                 widen(row)
             } else {

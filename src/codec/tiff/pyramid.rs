@@ -1,12 +1,10 @@
 //! Joins a page and its overviews. One page is laid out as a cloud-optimised GeoTIFF: all its directories, and then
 //! the tiles of each level row by row, from the smallest level up.
 
-use std::io;
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::Range;
 
 use super::chunks::Chunks;
-use super::directory::Directory;
 use super::fields::{Fields, Form};
 use super::page::{Overviews, Page};
 use super::tags::{self, MASK, REDUCED};
@@ -14,7 +12,7 @@ use super::writer::TiffWriter;
 use crate::codec::failure::write_error;
 use crate::error::Result;
 
-/// GDAL knows the layout by this, and then finds a tile's length before it and its last four bytes again after it.
+/// GDAL knows the layout by this text, and then finds a tile's length before it and its last four bytes again after it.
 const PROMISES: &str = "LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n\
                         BLOCK_TRAILER=LAST_4_BYTES_REPEATED\nKNOWN_INCOMPATIBLE_EDITION=NO\n ";
 const FRAME_BYTES: u64 = 4;
@@ -66,10 +64,13 @@ impl<Out: Write> Pyramids<Out> {
         self.writer.write_directories(&self.directories(&layers), end, is_last).map_err(write_error)?;
         for level in layers.iter().rev() {
             for index in 0..level[0].chunks.layout.grid.len() {
-                level.iter().try_for_each(|layer| self.copy(layer.chunks, index))?;
+                for layer in level {
+                    self.copy(layer.chunks, index)?;
+                }
             }
         }
-        self.writer.end_page().and_then(|()| self.writer.flush()).map_err(write_error)
+        self.writer.end_page().map_err(write_error)?;
+        self.writer.flush().map_err(write_error)
     }
 
     fn directories(&self, levels: &[Vec<Layer>]) -> Vec<Fields> {
@@ -86,10 +87,10 @@ impl<Out: Write> Pyramids<Out> {
         let bytes = chunks.file.bytes(own.start, own.end - own.start)?;
         let leader = (bytes.len() as u32).to_le_bytes();
         let trailer = &bytes[bytes.len() - FRAME_BYTES as usize..];
-        [&leader, &bytes[..], trailer]
-            .into_iter()
-            .try_for_each(|part| self.writer.write(part).map(drop))
-            .map_err(write_error)
+        for part in [&leader, &bytes[..], trailer] {
+            self.writer.write(part).map_err(write_error)?;
+        }
+        Ok(())
     }
 }
 
@@ -98,14 +99,17 @@ fn extent(chunks: &Chunks, index: usize) -> Range<u64> {
 }
 
 fn layers_of<'a>(page: &'a Page, is_reduced: bool) -> Result<Vec<Layer<'a>>> {
-    let layer = |directory: &Directory, chunks: &'a Chunks, kind: u64| {
-        let mut fields = Fields::of(directory, &|tag| !is_reduced || tags::is_of_samples(tag))?;
+    let layer = |chunks: &'a Chunks, kind: u64| -> Result<Layer<'a>> {
+        let mut fields = Fields::of(&chunks.directory, &|tag| !is_reduced || tags::is_of_samples(tag))?;
         if is_reduced {
             fields.set_long(tags::NEW_SUBFILE_TYPE, (kind | REDUCED) as usize);
         }
         fields.set_chunks(&vec![0..0; chunks.layout.grid.len()]);
         Ok(Layer { fields, chunks, extents: Vec::new() })
     };
-    let mask = page.mask.iter().map(|mask| layer(&mask.directory, mask, MASK));
-    [layer(&page.chunks.directory, &page.chunks, 0)].into_iter().chain(mask).collect()
+    let mut layers = vec![layer(&page.chunks, 0)?];
+    if let Some(mask) = &page.mask {
+        layers.push(layer(mask, MASK)?);
+    }
+    Ok(layers)
 }

@@ -125,7 +125,7 @@ pub struct OpenPage {
     grid: Grid,
     start: u64,
     directories: Vec<Fields>,
-    /// Those of its pixels, and those of its mask.
+    /// Where the chunks of its pixels lie, and those of its mask.
     extents: [Vec<Range<u64>>; 2],
 }
 
@@ -135,7 +135,8 @@ impl<Out: SeekWrite> TiffWriter<Out> {
         let extents = vec![0..0; grid.len()];
         let directories = directories(storage, metadata);
         let page = OpenPage { grid, start: self.position, directories, extents: [extents.clone(), extents] };
-        self.write_directories(&page.directories, 0, true).map(|()| page)
+        self.write_directories(&page.directories, 0, true)?;
+        Ok(page)
     }
 
     /// The window must be made of whole chunks.

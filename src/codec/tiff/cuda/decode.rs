@@ -27,7 +27,7 @@ const ODD: Declined = Declined("it looks damaged, or has integers that f32 would
 /// Some chunks' bytes on the GPU.
 struct Uploaded {
     bytes: DeviceSlice<u8>,
-    /// Each chunk's among them, which are none if it is left out.
+    /// Where each chunk lies in the bytes. The span of one that a sparse file leaves out is empty.
     spans: Vec<Range<usize>>,
 }
 
@@ -168,9 +168,8 @@ fn upload(stream: &Stream, chunks: &Chunks, indices: &[usize]) -> Result<Option<
             _ => 2,
         };
         let most = 2 * chunks.row_bytes * chunks.layout.grid.chunk[1] + 4096;
-        if extent
-            .as_ref()
-            .is_some_and(|own| own.end > chunks.file.parts.len() || !(least..=most).contains(&len))
+        if let Some(own) = &extent
+            && (own.end > chunks.file.parts.len() || !(least..=most).contains(&len))
         {
             return Ok(None);
         }
@@ -206,7 +205,7 @@ fn upload(stream: &Stream, chunks: &Chunks, indices: &[usize]) -> Result<Option<
 fn starts_as(compression: Compression, head: [u8; 2]) -> bool {
     match compression {
         Compression::Deflate => is_sound_header(head),
-        // It is a clear code, packed from the top bit.
+        // An LZW stream starts with a clear code, packed from the top bit.
         Compression::Lzw => head[0] == 0x80 && head[1] < 0x80,
         _ => true,
     }
