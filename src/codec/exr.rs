@@ -78,7 +78,9 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     let header = interface::Header { shape, frames: Some(parts.len()), scratch_bytes };
     Ok(Reader::new(format, header, move |index| {
         let mut stored = decode(bytes, format, parts[index], options)?;
-        stored.losses.extend((others > 0).then_some(Loss::ColourlessParts(others)));
+        if others > 0 {
+            stored.losses.push(Loss::ColourlessParts(others));
+        }
         Ok(Some(stored))
     }))
 }
@@ -214,8 +216,8 @@ fn encode(image: &Image, out: &mut dyn Write) -> io::Result<()> {
     });
     header.shared_attributes.pixel_aspect = metadata.pixel_aspect.unwrap_or(1.0);
     // After a crop the old windows no longer say where the pixels belong.
-    if let Some(Windows { data, display }) =
-        metadata.windows.filter(|windows| windows.data.1 == [shape.width, shape.height])
+    if let Some(Windows { data, display }) = metadata.windows
+        && data.1 == [shape.width, shape.height]
     {
         header.own_attributes.layer_position = Vec2(data.0[0], data.0[1]);
         header.shared_attributes.display_window =

@@ -357,7 +357,11 @@ impl FileOptions {
 
     /// Returns these options with the settings that the environment holds.
     pub(crate) fn with_environment(&self) -> Result<Self> {
-        Ok(Self { codecs: Some(self.codecs.map_or_else(Codecs::from_environment, Ok)?), ..self.clone() })
+        let codecs = match self.codecs {
+            Some(codecs) => codecs,
+            None => Codecs::from_environment()?,
+        };
+        Ok(Self { codecs: Some(codecs), ..self.clone() })
     }
 
     /// Returns the frame to read as a single image, from a file that has this many.

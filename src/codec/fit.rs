@@ -84,15 +84,20 @@ pub fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result
             return Ok(integers.with_metadata(image.metadata().clone()));
         }
         return Ok(image.clone());
-    } else if let Some(hdr) = hdr {
-        remarks.losses.extend((!options.to_srgb).then_some(Loss::Hdr { format: format.name() }));
+    }
+    if let Some(hdr) = hdr {
+        if !options.to_srgb {
+            remarks.losses.push(Loss::Hdr { format: format.name() });
+        }
         let is_shallow = format.is_video()
             || image.depth() == Depth::U8
             || (format.writer()?.depth)(Depth::U16) == Depth::U8;
         return hdr.tone_mapped(image, if is_shallow { Depth::U8 } else { Depth::U16 });
     }
-    let converted = icc::profile_of(&image.metadata().colour)
-        .map_or(Ok(None), |profile| icc::to_srgb(image, &profile))?;
+    let converted = match icc::profile_of(&image.metadata().colour) {
+        Some(profile) => icc::to_srgb(image, &profile)?,
+        None => None,
+    };
     if converted.is_none() && options.to_srgb {
         remarks.notes.push(Warning::NoProfileForSrgb);
     }
@@ -103,14 +108,16 @@ pub fn in_srgb(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result
 pub fn in_plain_colours(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Image> {
     let Fitting { format, options, .. } = fitting;
     let is_converted = needs_srgb(image.shape(), image.metadata(), format, options);
+    let holds_rasters = format.writer()?.holds_rasters;
     // The frames of an animation share one palette, and a stack's pages need not.
-    let is_animation = fitting.frames != Some(1) && !format.writer()?.holds_rasters;
+    let is_animation = fitting.frames != Some(1) && !holds_rasters;
     let keeps_palette =
         holds_palette(image.shape(), image.metadata(), format) && !is_converted && !is_animation;
-    let has_place = format.writer()?.holds_rasters
-        && !is_converted
-        && (keeps_palette || image.metadata().palette.is_none());
-    remarks.losses.extend((image.metadata().palette.is_some() && !keeps_palette).then_some(Loss::Palette));
+    let loses_palette = image.metadata().palette.is_some() && !keeps_palette;
+    if loses_palette {
+        remarks.losses.push(Loss::Palette);
+    }
+    let has_place = holds_rasters && !is_converted && !loses_palette;
     let plain = if has_place { image.clone() } else { plain::as_it_looks(image, keeps_palette)? };
     in_srgb(&plain, fitting, remarks)
 }
@@ -135,7 +142,8 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
             "{} cannot number more than 65,535 objects; write a TIFF",
             format.name()
         )));
-    } else if count_scale != 1.0 {
+    }
+    if count_scale != 1.0 {
         losses.push(Loss::Clipped { format: format.name(), largest: count_scale });
     } else if depth != from.depth && !depth.is_float() {
         let is_clipped = from.depth.is_float()
@@ -179,7 +187,9 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
     if let Some(adapt) = writer.adapt {
         fitted = adapt(image, fitted, options, remarks)?;
     }
-    fitted.bands.truncate(if writer.holds_rasters { usize::MAX } else { 0 });
+    if !writer.holds_rasters {
+        fitted.bands.clear();
+    }
     let metadata = fit_metadata(image.metadata(), fitted.shape(), curved, fitting, remarks)?;
     Ok(fitted.with_metadata(metadata))
 }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::common::boxes::has_brand;
+use super::common::boxes::has_sequence_brand;
 use super::common::parts::Parts;
 use super::file_options::FileOptions;
 use super::format::Format;
@@ -96,7 +96,7 @@ impl<'a> Opening<'a> {
     /// Reads such a file from its start, as if it were still the pipe.
     pub fn of_spool(path: &'a Path, spool: &File) -> Result<Self> {
         let mut file = spool.try_clone().map_err(cannot_read)?;
-        io::Seek::rewind(&mut file).map_err(cannot_read)?;
+        file.rewind().map_err(cannot_read)?;
         Ok(Self { path, head: read_head(&mut file)?, file: Some(file), is_pipe: true })
     }
 
@@ -107,7 +107,7 @@ impl<'a> Opening<'a> {
 
     /// Whether it is an AVIF or a HEIC that holds an animation, which is coded as a video is.
     pub fn is_image_sequence(&self) -> bool {
-        !self.is_pipe && has_brand(&self.head, &[b"avis", b"msf1"])
+        !self.is_pipe && has_sequence_brand(&self.head)
     }
 
     /// Returns a reader of all its bytes.
@@ -122,10 +122,12 @@ impl<'a> Opening<'a> {
     /// Takes it as one file, which for a pipe means reading it all.
     pub fn whole(mut self, format: Option<Format>) -> Result<InputFile> {
         let name = name(self.path).to_owned();
-        let mut bytes = Vec::new();
-        if let Some(file) = self.file.take_if(|_| !self.is_pipe) {
+        if !self.is_pipe
+            && let Some(file) = self.file.take()
+        {
             return InputFile::of_file(name, file, format);
         }
+        let mut bytes = Vec::new();
         self.into_reader().read_to_end(&mut bytes).map_err(cannot_read)?;
         Ok(InputFile::of_bytes(bytes, format).named(name))
     }
@@ -139,10 +141,9 @@ impl InputFile {
     /// Opens an image, once its first bytes have shown that it is one.
     pub fn image(path: &Path, asked: Option<Format>) -> Result<Self> {
         let open = || {
-            Opening::of(path).and_then(|opening| {
-                let format = opening.format(asked)?;
-                opening.whole(Some(format))
-            })
+            let opening = Opening::of(path)?;
+            let format = opening.format(asked)?;
+            opening.whole(Some(format))
         };
         open().map_err(|error| error.about(name(path)))
     }
@@ -188,9 +189,12 @@ impl InputFile {
     }
 
     pub fn bytes(&self) -> Result<&[u8]> {
-        if let (None, Some(mut file)) = (self.contents.get(), self.file.as_ref()) {
+        if self.contents.get().is_none()
+            && let Some(mut file) = self.file.as_ref()
+        {
             let mut bytes = memory::reserved(self.len as usize)?;
-            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(cannot_read)?;
+            file.rewind().map_err(cannot_read)?;
+            file.read_to_end(&mut bytes).map_err(cannot_read)?;
             _ = self.contents.set(bytes);
         }
         Ok(self.contents.get().expect("a pipe is read when it is opened"))
@@ -213,7 +217,8 @@ impl InputFile {
 
     /// Reads the image's header.
     pub fn reader<'a>(&'a self, options: &'a FileOptions) -> Result<Reader<'a>> {
-        self.image_parts().and_then(|(format, parts)| format.open_with(parts, &self.landmarks, options))
+        let (format, parts) = self.image_parts()?;
+        format.open_with(parts, &self.landmarks, options)
     }
 
     /// Decodes the one frame that the file has, or that the options pick.

@@ -179,7 +179,7 @@ pub struct Reader<'a> {
     /// How its first frame is turned from the pixels that it stores.
     pub orientation: Orientation,
     format: Format,
-    /// What is known of the file from outside it. With none, the decoder has seen to that.
+    /// The options that add to each frame's metadata, or `None` if the format's decoder applies them itself.
     pub options: Option<&'a FileOptions>,
     for_gpu: Option<Box<dyn FnOnce() -> Attempt<Undecoded<'a>> + 'a>>,
     read: Box<dyn FnMut(usize) -> Result<Option<Stored>> + 'a>,
@@ -208,7 +208,9 @@ impl<'a> Reader<'a> {
     pub fn in_turn(format: Format, header: Header, mut next: impl FnMut() -> Result<Stored> + 'a) -> Self {
         let mut done = 0;
         Self::new(format, header, move |index| {
-            for _ in std::mem::replace(&mut done, index + 1)..index {
+            let skipped = done..index;
+            done = index + 1;
+            for _ in skipped {
                 next()?;
             }
             next().map(Some)
@@ -244,7 +246,9 @@ impl<'a> Reader<'a> {
         }
         crate::memory::check_available(self.header.scratch_bytes)?;
         let Some(mut stored) = guarded(self.format, || (self.read)(index))? else { return Ok(None) };
-        self.options.inspect(|options| options.annotate(&mut stored.metadata));
+        if let Some(options) = self.options {
+            options.annotate(&mut stored.metadata);
+        }
         stored.displayed().map(Some)
     }
 }
@@ -254,7 +258,7 @@ thread_local! {
     pub static DECODING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// The decoders are other people's code on anyone's data, and one file must not end a whole run.
+/// Turns a decoder's panic into an error, since one damaged file must not end a whole run.
 pub fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_decoding = DECODING.replace(true);
     let result = catch_unwind(AssertUnwindSafe(decode));

@@ -66,7 +66,8 @@ impl<'a> Decoding<'a> {
             settings.sample_limit = Some((options.max_pixels.max(1 << 16) as usize).saturating_mul(8));
         }
         let mut decoding = Self { decoder: JxlDecoder::new(settings), rest: bytes };
-        decoding.run_until(|event| event == Event::BasicInfo, None).map(|()| decoding)
+        decoding.run_until(|event| event == Event::BasicInfo, None)?;
+        Ok(decoding)
     }
 
     fn run_until(
@@ -80,8 +81,9 @@ impl<'a> Decoding<'a> {
             match event.map_err(|error| corrupt(Format::JpegXl, error))? {
                 event if is_wanted(event) => return Ok(()),
                 Event::NeedMoreInput { .. } if !self.rest.is_empty() => {}
-                Event::NeedMoreInput { .. } if !std::mem::replace(&mut is_closed, true) => {
-                    self.decoder.close_input()
+                Event::NeedMoreInput { .. } if !is_closed => {
+                    is_closed = true;
+                    self.decoder.close_input();
                 }
                 Event::NeedMoreInput { .. } | Event::Complete => return Err(truncated(Format::JpegXl)),
                 _ => {}
@@ -90,10 +92,12 @@ impl<'a> Decoding<'a> {
     }
 
     fn metadata_box(&self, kind: JxlAuxBoxType) -> Option<Vec<u8>> {
-        let trailing =
-            self.decoder.trailing_box().filter(|own| own.box_type() == kind).map(|own| (own, self.rest));
-        let (found, rest) = self.decoder.aux_boxes(kind).first().map(|own| (own, &[][..])).or(trailing)?;
-        Some(found.data(rest).ok()?.into_owned())
+        let data = match self.decoder.aux_boxes(kind).first() {
+            Some(found) => found.data(&[]),
+            // The decoder leaves the data of a box at the file's end among the unread bytes.
+            None => self.decoder.trailing_box().filter(|own| own.box_type() == kind)?.data(self.rest),
+        };
+        Some(data.ok()?.into_owned())
     }
 }
 
@@ -140,12 +144,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     let profile = decoding.decoder.output_color_profile().and_then(|profile| profile.try_as_icc());
     metadata.colour.icc =
         profile.map(|profile| profile.into_owned()).filter(|own| depth.is_float() || !icc::is_srgb(own));
-    // The box starts with the offset of its TIFF header. The decoder turns the picture by the file's own orientation.
-    if let Some((&offset, rest)) =
-        survey.metadata_box(JxlAuxBoxType::EXIF).unwrap_or_default().split_first_chunk()
-    {
-        exif::absorb(rest.get(u32::from_be_bytes(offset) as usize..).unwrap_or_default(), &mut metadata);
-    }
+    exif::absorb_box(&survey.metadata_box(JxlAuxBoxType::EXIF).unwrap_or_default(), &mut metadata);
     captions::absorb_xmp(&survey.metadata_box(JxlAuxBoxType::XMP).unwrap_or_default(), &mut metadata);
     if survey.metadata_box(JxlAuxBoxType::HDR_GAIN_MAP).is_some() {
         metadata.left_out.push(Loss::GainMap);
@@ -162,12 +161,11 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
             let mut buffers = [JxlOutputBuffer::new(pixels, shape.height, shape.row_bytes())];
             decoding.run_until(|event| matches!(event, Event::FrameComplete { .. }), Some(&mut buffers))
         })?;
-        let losses = (further > 0).then_some(Loss::ExtraChannels { count: further, layer_read: None });
-        Ok(Stored {
-            metadata: Metadata { timing, ..metadata.clone() },
-            losses: losses.into_iter().collect(),
-            ..Stored::new(image)
-        })
+        let mut stored = Stored { metadata: Metadata { timing, ..metadata.clone() }, ..Stored::new(image) };
+        if further > 0 {
+            stored.losses.push(Loss::ExtraChannels { count: further, layer_read: None });
+        }
+        Ok(stored)
     });
     reader.is_lossy = is_lossy;
     Ok(reader)

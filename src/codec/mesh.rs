@@ -103,19 +103,15 @@ fn obj(text: &str, exact_faces: bool) -> Result<Vec<Triangle>> {
         for face in arities.map_while(|corners| rest.split_off(..corners as usize)) {
             let corners: Vec<[f32; 3]> =
                 face.iter().map(|&index| positions.as_chunks().0[index as usize]).collect();
-            triangles.extend(
-                triangulated(&corners, exact_faces)
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|own: &[usize; 3]| own.map(|index| corners[index])),
-            );
+            for triangle in triangulated(&corners, exact_faces).as_chunks::<3>().0 {
+                triangles.push(triangle.map(|index| corners[index]));
+            }
         }
     }
     Ok(triangles)
 }
 
-/// Three indices for each triangle of a face.
+/// Returns three indices for each triangle of a face.
 fn triangulated(corners: &[[f32; 3]], exact: bool) -> Vec<usize> {
     let mut flat = Vec::new();
     let mut indices = Vec::new();

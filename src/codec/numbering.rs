@@ -8,8 +8,10 @@ use super::input::folder_of;
 /// Returns the text on either side of a file name's `%d` or `%04d`, and the least number of digits.
 /// A name with more percent signs is from a URL.
 fn pattern(path: &Path) -> Option<([&str; 2], usize)> {
-    let (before, after) =
-        path.file_name()?.to_str()?.split_once('%').filter(|(_, after)| !after.contains('%'))?;
+    let (before, after) = path.file_name()?.to_str()?.split_once('%')?;
+    if after.contains('%') {
+        return None;
+    }
     match after.as_bytes() {
         [b'd', ..] => Some(([before, &after[1..]], 0)),
         [b'0', digits @ b'1'..=b'9', b'd', ..] => Some(([before, &after[3..]], usize::from(digits - b'0'))),
@@ -29,7 +31,8 @@ pub fn existing_numbers(path: &Path) -> Vec<usize> {
         let name = entry.file_name().into_string().ok()?;
         let [before, after] = pattern(path)?.0;
         let number = name.strip_prefix(before)?.strip_suffix(after)?.parse().ok()?;
-        numbered(path, number).filter(|own| own.ends_with(&name) && own.is_file()).map(|_| number)
+        let expected = numbered(path, number)?;
+        (expected.ends_with(&name) && expected.is_file()).then_some(number)
     };
     let entries = fs::read_dir(folder_of(path)).into_iter().flatten().flatten();
     let mut numbers: Vec<usize> = entries.filter_map(number_of).collect();

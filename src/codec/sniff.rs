@@ -14,20 +14,23 @@ pub const PACKETS_BYTES: usize = 600;
 pub fn sniff(head: &[u8], named: Option<Format>) -> Result<Format> {
     if head.is_empty() {
         return Err(Error::new(ErrorKind::Corrupt, "the file is empty"));
-    } else if is_camera_raw(head) {
+    }
+    if is_camera_raw(head) {
         return Err(refusal(CAMERA_RAW));
     }
     let signed =
         Format::ALL.iter().find(|format| format.codec().signature.is_some_and(|matches| matches(head)));
-    signed.copied().or(named.filter(|format| format.codec().signature.is_none())).ok_or_else(|| {
-        let name = |format: &Format| match format.codec().signature {
-            Some(_) => format.to_string(),
-            None => format!("{format} named .{}", format.extension()),
-        };
-        let known: Vec<_> =
-            Format::ALL.iter().filter(|format| format.family() == **format).map(name).collect();
-        Error::new(ErrorKind::Corrupt, format!("not an image; gpublur reads {}", known.join(", ")))
-    })
+    let unsigned = named.filter(|format| format.codec().signature.is_none());
+    signed.copied().or(unsigned).ok_or_else(not_an_image)
+}
+
+fn not_an_image() -> Error {
+    let name = |format: &Format| match format.codec().signature {
+        Some(_) => format.to_string(),
+        None => format!("{format} named .{}", format.extension()),
+    };
+    let known: Vec<_> = Format::ALL.iter().filter(|format| format.family() == **format).map(name).collect();
+    Error::new(ErrorKind::Corrupt, format!("not an image; gpublur reads {}", known.join(", ")))
 }
 
 fn is_camera_raw(head: &[u8]) -> bool {

@@ -89,6 +89,7 @@ impl Format {
         if reader.header.frames == Some(0) {
             return Err(corrupt(self, "it has no frames"));
         }
+        // A TIFF's page applies the options itself, since they bear on how its samples are read.
         reader.options = (self != Self::Tiff).then_some(options);
         Ok(reader)
     }

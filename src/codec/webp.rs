@@ -119,8 +119,13 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     };
     let chunks = chunks(bytes)?;
     let after = bytes.get(chunks.end..).unwrap_or_default();
-    let mut losses = Vec::from_iter(after.starts_with(b"RIFF").then_some(Loss::MorePictures));
-    losses.extend(chunks.lacks_metadata.then_some(Loss::CutMetadata));
+    let mut losses = Vec::new();
+    if after.starts_with(b"RIFF") {
+        losses.push(Loss::MorePictures);
+    }
+    if chunks.lacks_metadata {
+        losses.push(Loss::CutMetadata);
+    }
     let mut decoder = WebPDecoder::new(Cursor::new(mended(bytes, &chunks))).map_err(broken)?;
     decoder.set_memory_limit(bytes.len().max(options.max_pixels.saturating_mul(4) as usize));
     let (width, height) = decoder.dimensions();
@@ -152,7 +157,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
             if !decoder.is_animated() {
                 return decoder.read_image(pixels).map_err(broken);
             }
-            // As browsers do, whatever colour the file suggests.
+            // The background is clear, as in browsers, whatever colour the file suggests.
             decoder.set_background_color([0; 4]).map_err(broken)?;
             let delay = Duration::from_millis(decoder.read_frame(pixels).map_err(broken)?.into());
             metadata.timing = Some(Timing { delay, plays });
@@ -172,7 +177,7 @@ fn three_bytes_each(numbers: &[usize]) -> Vec<u8> {
     numbers.iter().flat_map(|number| number.min(&0xff_ffff).to_le_bytes().into_iter().take(3)).collect()
 }
 
-/// A whole file, with no metadata.
+/// Returns a whole file, with no metadata.
 fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
     let width = image.width() as u32;
     let height = image.height() as u32;
@@ -183,11 +188,9 @@ fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
         let layout = if alpha { webp::PixelLayout::Rgba } else { webp::PixelLayout::Rgb };
         let encoded =
             webp::Encoder::new(image.data(), layout, width, height).encode_simple(false, quality.into());
-        return Ok(encoded
-            .map_err(|_| {
-                Error::unsupported(message!["libwebp cannot encode it; try a lower ", Setting::Quality])
-            })?
-            .to_vec());
+        let failed =
+            |_| Error::unsupported(message!["libwebp cannot encode it; try a lower ", Setting::Quality]);
+        return Ok(encoded.map_err(failed)?.to_vec());
     }
     let mut file = Vec::new();
     let colour = if alpha { ColorType::Rgba8 } else { ColorType::Rgb8 };
@@ -195,13 +198,13 @@ fn compress(image: &Image, options: &FileOptions) -> io::Result<Vec<u8>> {
     Ok(file)
 }
 
-/// The chunks of such a file that hold its pixels.
+/// Returns the chunks of such a file that hold its pixels.
 fn picture(file: &[u8]) -> &[u8] {
     let chunks = &file[FILE_HEADER..];
     if chunks.starts_with(b"VP8X") { &chunks[EXTENDED_CHUNK..] } else { chunks }
 }
 
-/// What comes before the pixels, but for the file's length, and what comes after them.
+/// Returns what comes before the pixels, but for the file's length, and what comes after them.
 fn wrapping(image: &Image, is_animated: bool) -> [Vec<u8>; 2] {
     let profile = image.metadata().colour.icc.as_deref();
     let exif = image.metadata().exif.as_deref();
@@ -215,15 +218,18 @@ fn wrapping(image: &Image, is_animated: bool) -> [Vec<u8>; 2] {
     ];
     let flags = features.iter().map(|&(has, flag)| u8::from(has) * flag).sum();
     let canvas = [vec![flags, 0, 0, 0], three_bytes_each(&[image.width() - 1, image.height() - 1])].concat();
-    let profile = profile.map(|profile| chunk(b"ICCP", profile)).unwrap_or_default();
-    [
-        [b"WEBP", &chunk(b"VP8X", &canvas)[..], &profile].concat(),
-        [exif.map(|exif| chunk(b"EXIF", exif)), xmp.map(|xmp| chunk(b"XMP ", xmp))]
-            .into_iter()
-            .flatten()
-            .flatten()
-            .collect(),
-    ]
+    let mut before = [b"WEBP", &chunk(b"VP8X", &canvas)[..]].concat();
+    if let Some(profile) = profile {
+        before.extend(chunk(b"ICCP", profile));
+    }
+    let mut after = Vec::new();
+    if let Some(exif) = exif {
+        after.extend(chunk(b"EXIF", exif));
+    }
+    if let Some(xmp) = xmp {
+        after.extend(chunk(b"XMP ", xmp));
+    }
+    [before, after]
 }
 
 fn encode(image: &Image, options: &FileOptions, out: &mut dyn Write) -> io::Result<()> {
@@ -244,30 +250,16 @@ fn encode_frames(
     const REPLACES_THE_FRAME_BEFORE: u8 = 0b10;
     let [before, after] = wrapping(&first, true);
     let plays = frame_writing::timing(&first).plays.min(0xffff) as u16;
-    out.write_all(
-        &[b"RIFF\0\0\0\0", &before[..], &chunk(b"ANIM", &[&[0; 4], &plays.to_le_bytes()[..]].concat())]
-            .concat(),
-    )?;
+    let animation = chunk(b"ANIM", &[&[0; 4], &plays.to_le_bytes()[..]].concat());
+    out.write_all(&[b"RIFF\0\0\0\0", &before[..], &animation].concat())?;
     let mut clock = frame_writing::Clock::default();
-    frame_writing::write_each(
-        Format::WebP,
-        first,
-        rest,
-        |frame| compress(frame, options),
-        |frame, bare| {
-            let place = three_bytes_each(&[
-                0,
-                0,
-                frame.width() - 1,
-                frame.height() - 1,
-                clock.ticks(frame, 1e3) as usize,
-            ]);
-            out.write_all(&chunk(
-                b"ANMF",
-                &[&place[..], &[REPLACES_THE_FRAME_BEFORE], picture(&bare)].concat(),
-            ))
-        },
-    )?;
+    let write = |frame: &Image, bare: Vec<u8>| {
+        let millis = clock.ticks(frame, 1e3) as usize;
+        let place = three_bytes_each(&[0, 0, frame.width() - 1, frame.height() - 1, millis]);
+        let contents = [&place[..], &[REPLACES_THE_FRAME_BEFORE], picture(&bare)].concat();
+        out.write_all(&chunk(b"ANMF", &contents))
+    };
+    frame_writing::write_each(Format::WebP, first, rest, |frame| compress(frame, options), write)?;
     out.write_all(&after)?;
     let length = u32::try_from(out.stream_position()? - 8)
         .map_err(|_| io::Error::other("a WebP holds 4 GB at most"))?;

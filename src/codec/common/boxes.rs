@@ -44,6 +44,11 @@ impl Fields<'_> {
 /// Whether a file in the ISO base media format lists one of these brands.
 pub fn has_brand(head: &[u8], wanted: &[&[u8; 4]]) -> bool {
     let [_, _, _, len, b'f', b't', b'y', b'p', brands @ ..] = head else { return false };
-    let brands = brands.as_chunks::<4>().0.iter().take(usize::from(*len).saturating_sub(8) / 4);
-    brands.into_iter().any(|brand| wanted.contains(&brand))
+    let count = usize::from(*len).saturating_sub(8) / 4;
+    brands.as_chunks::<4>().0.iter().take(count).any(|brand| wanted.contains(&brand))
+}
+
+/// Whether an AVIF or a HEIC says that it holds an animation.
+pub fn has_sequence_brand(head: &[u8]) -> bool {
+    has_brand(head, &[b"avis", b"msf1"])
 }

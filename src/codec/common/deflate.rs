@@ -11,14 +11,15 @@ pub const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 /// An empty last block, which ends a stream of pieces.
 pub const END: [u8; 2] = [0x03, 0x00];
 
-/// A whole zlib stream, quickly made.
+/// Returns a whole zlib stream, made with a quick search for matches.
 pub fn zlib(data: &[u8]) -> Vec<u8> {
     wrapped(&with_matches(data, 2), data)
 }
 
-/// The same for what a predictor has left of a picture.
+/// Returns a whole zlib stream of what a predictor has left of a picture.
 pub fn zlib_of_residuals(data: &[u8], needs_matches: bool) -> Vec<u8> {
-    wrapped(&of_residuals(data, (needs_matches || is_mostly_flat(data)).then_some(2)), data)
+    let level = (needs_matches || is_mostly_flat(data)).then_some(2);
+    wrapped(&of_residuals(data, level), data)
 }
 
 fn wrapped(piece: &[u8], data: &[u8]) -> Vec<u8> {
@@ -36,12 +37,17 @@ pub fn is_mostly_flat(residuals: &[u8]) -> bool {
 /// Returns the shorter of a piece with no matches, and one with those that a search at this level finds.
 pub fn of_residuals(residuals: &[u8], level: Option<i32>) -> Vec<u8> {
     let literals = Literals::new(residuals);
-    let matched = level.map(|level| with_matches(residuals, level));
-    matched.filter(|piece| piece.len() < literals.size()).unwrap_or_else(|| literals.encode())
+    if let Some(level) = level {
+        let matched = with_matches(residuals, level);
+        if matched.len() < literals.size() {
+            return matched;
+        }
+    }
+    literals.encode()
 }
 
-/// With matches, by zlib's search at this level.
-pub fn with_matches(data: &[u8], level: i32) -> Vec<u8> {
+/// Returns a piece with the matches that zlib's search finds at this level.
+fn with_matches(data: &[u8], level: i32) -> Vec<u8> {
     let mut piece = vec![0; zlib_rs::compress_bound(data.len()) + 16];
     let mut deflate = Deflate::new(level, false, 15);
     deflate
@@ -58,7 +64,7 @@ const SYMBOLS: usize = 257;
 
 /// One Huffman block with no matches. On a filtered photo there are few to find, and its size is
 /// known before it is made.
-pub struct Literals<'a> {
+struct Literals<'a> {
     data: &'a [u8],
     lengths: [u8; SYMBOLS],
     bits: usize,
@@ -69,8 +75,8 @@ impl<'a> Literals<'a> {
     const HEADER_BITS: usize = 17 + 19 * 3 + (SYMBOLS + 1) * 4;
 
     /// `data` must not be empty.
-    pub fn new(data: &'a [u8]) -> Self {
-        // Several tables, so that a run of one value does not wait on its own last increment.
+    fn new(data: &'a [u8]) -> Self {
+        // There are several tables, so that a run of one value does not wait on its own last increment.
         let mut tables = [[0_u32; 256]; 8];
         let (words, rest) = data.as_chunks::<8>();
         for word in words {
@@ -87,18 +93,22 @@ impl<'a> Literals<'a> {
     }
 
     /// The size of the piece in bytes, known before it is made.
-    pub fn size(&self) -> usize {
+    fn size(&self) -> usize {
         (Self::HEADER_BITS + self.bits + 3).div_ceil(8) + 4
     }
 
-    pub fn encode(&self) -> Vec<u8> {
+    fn encode(&self) -> Vec<u8> {
         let mut piece = vec![0; self.size() + 8];
         let mut writer = BitWriter { bytes: &mut piece, end: 0, pending: 0, count: 0 };
         // Not last; dynamic codes; 257 literal codes; one distance code; 19 code-length codes.
         writer.put(0b100 | 15 << 13, 17);
         // The three repeat codes, which come first, are unused.
-        (0..19).for_each(|code| writer.put(if code < 3 { 0 } else { 4 }, 3));
-        self.lengths.iter().chain(&[0]).for_each(|length| writer.put((length.reverse_bits() >> 4).into(), 4));
+        for code in 0..19 {
+            writer.put(if code < 3 { 0 } else { 4 }, 3);
+        }
+        for length in self.lengths.iter().chain(&[0]) {
+            writer.put((length.reverse_bits() >> 4).into(), 4);
+        }
 
         let codes = codes(&self.lengths);
         let code = |symbol: usize| (u64::from(codes[symbol]), u32::from(self.lengths[symbol]));
@@ -106,7 +116,7 @@ impl<'a> Literals<'a> {
             (first | second << first_bits, first_bits + second_bits)
         };
         let (eights, rest) = self.data.as_chunks::<8>();
-        // For BMI2's shifts. The writer is moved in so that it stays in registers.
+        // This is vectorised only to get BMI2's shifts. The writer is moved in so that it stays in registers.
         let mut writer = vectorized!(Isa::best(), {
             let mut writer = writer;
             for eight in eights {

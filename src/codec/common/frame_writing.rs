@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::image::metadata::Timing;
 
-/// Frames held at once so that each core has one to compress.
+/// Up to this many bytes of frames are held at once, so that each core has one to compress.
 const BATCH_BYTES: usize = 64 << 20;
 
 /// Returns a frame's timing, or a default for the page of a stack, which has none.
@@ -42,17 +42,18 @@ pub fn write_each<T: Send>(
     mut write: impl FnMut(&Image, T) -> io::Result<()>,
 ) -> io::Result<()> {
     let shape = first.shape();
-    let check = |(index, frame): (usize, Image)| match frame.shape() {
-        own if own == shape => Ok(frame),
-        own => {
-            let advice = "use TIFF, or a name such as frame_%04d.png";
-            Err(Error::unsupported(format!(
-                "the frames of a {format} must be alike, but frame {index} is {own} and the first {shape}; {advice}"
-            )))
+    let check = |(index, frame): (usize, Result<Image>)| {
+        let frame = frame?;
+        let own = frame.shape();
+        if own == shape {
+            return Ok(frame);
         }
+        let advice = "use TIFF, or a name such as frame_%04d.png";
+        Err(Error::unsupported(format!(
+            "the frames of a {format} must be alike, but frame {index} is {own} and the first {shape}; {advice}"
+        )))
     };
-    let mut frames =
-        [Ok(first)].into_iter().chain(rest).enumerate().map(|(index, frame)| check((index, frame?)));
+    let mut frames = [Ok(first)].into_iter().chain(rest).enumerate().map(check);
     let at_once = (BATCH_BYTES / shape.bytes()).clamp(1, rayon::current_num_threads());
     loop {
         let batch = frames.by_ref().take(at_once).collect::<Result<Vec<_>>>()?;
@@ -60,6 +61,8 @@ pub fn write_each<T: Send>(
             return Ok(());
         }
         let compressed = batch.par_iter().map(&compress).collect::<io::Result<Vec<_>>>()?;
-        batch.iter().zip(compressed).try_for_each(|(frame, compressed)| write(frame, compressed))?;
+        for (frame, compressed) in batch.iter().zip(compressed) {
+            write(frame, compressed)?;
+        }
     }
 }

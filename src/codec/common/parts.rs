@@ -41,10 +41,9 @@ impl<'a> Parts<'a> {
     /// Fills `bytes` from this offset. Returns false if the file ends before that.
     pub fn read(self, offset: u64, bytes: &mut [u8]) -> Result<bool> {
         let Self::File(file, _) = self else {
-            return Ok(self
-                .get(offset, bytes.len() as u64)?
-                .map(|own| bytes.copy_from_slice(&own))
-                .is_some());
+            let Some(own) = self.get(offset, bytes.len() as u64)? else { return Ok(false) };
+            bytes.copy_from_slice(&own);
+            return Ok(true);
         };
         match read_at(file, bytes, offset) {
             Ok(()) => Ok(true),

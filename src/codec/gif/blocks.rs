@@ -40,13 +40,16 @@ fn kept_parts<'a>(mut rest: &'a [u8], losses: &mut Vec<Loss>) -> Option<Vec<&'a 
                 let is_known = *label == GRAPHIC_CONTROL
                     || KNOWN_APPLICATIONS.iter().any(|known| name.starts_with(known));
                 let block = rest.split_off(..2 + sub_blocks_len(data) + 1)?;
-                kept.extend(is_known.then_some(block));
-                has_description |= !is_known;
+                if is_known {
+                    kept.push(block);
+                } else {
+                    has_description = true;
+                }
             }
             [TRAILER, after @ ..] => {
-                losses.extend(
-                    (!without_padding(after).is_empty()).then_some(Loss::PrivateData("trailing data")),
-                );
+                if !without_padding(after).is_empty() {
+                    losses.push(Loss::PrivateData("trailing data"));
+                }
                 break;
             }
             [] => {
@@ -58,7 +61,9 @@ fn kept_parts<'a>(mut rest: &'a [u8], losses: &mut Vec<Loss>) -> Option<Vec<&'a 
             _ => return None,
         }
     }
-    losses.extend(has_description.then_some(Loss::Description("comments or XMP")));
+    if has_description {
+        losses.push(Loss::Description("comments or XMP"));
+    }
     kept.push(&[TRAILER]);
     Some(kept)
 }

@@ -78,6 +78,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     let canvas = sized(survey.width(), survey.height())?;
     let mut total = 0;
     let mut largest = canvas.bytes();
+    // This is the number of frames that are shown before a part of the canvas is first cleared.
     let mut clears = None;
     while let Some(frame) = survey.next_frame_info().map_err(gif_error)? {
         largest = largest.max(sized(frame.width.max(1), frame.height.max(1))?.bytes());
@@ -96,9 +97,10 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     let profile = survey.icc_profile().map(<[u8]>::to_vec);
     drop(survey);
     let decoder = GifDecoder::new(Cursor::new(file)).map_err(|error| image_error(format, error))?;
-    // Every frame gets alpha if any may need it: the first, or one after a part is cleared.
     let mut frames = decoder.into_frames();
-    let mut has_alpha = clears.filter(|&after| after < total).map(|_| true);
+    // Every frame gets alpha if one follows a clearing. Otherwise the first frame decides for all.
+    let follows_clearing = clears.is_some_and(|after| after < total);
+    let mut has_alpha = if follows_clearing { Some(true) } else { None };
     Ok(Reader::in_turn(format, header, move || {
         let frame = frames.next().ok_or_else(|| corrupt(format, "a frame is missing"))?;
         let frame = frame.map_err(|error| image_error(format, error))?;
@@ -119,7 +121,7 @@ fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Result
     }))
 }
 
-/// A GIF's pixel is shown or it is not.
+/// Makes each pixel opaque or clear, since a GIF has no partial alpha, and notes what else the format changes.
 fn adapt(source: &Image, mut image: Image, options: &FileOptions, remarks: &mut Remarks) -> Result<Image> {
     if image.channels().has_alpha() {
         if convert::any_pixel(&image, |pixel| pixel[3] > 0.0 && pixel[3] < 1.0) {
@@ -135,15 +137,21 @@ fn adapt(source: &Image, mut image: Image, options: &FileOptions, remarks: &mut 
     if image.metadata().timing.is_some_and(|timing| (1..20).contains(&timing.delay.as_millis())) {
         remarks.notes.push(Warning::FastGif);
     }
-    let mut colours = HashSet::new();
-    if image
-        .data::<u8>()
-        .chunks(image.channels().count())
-        .any(|pixel| colours.insert(pixel) && colours.len() > PALETTE_SIZE)
-    {
+    if has_too_many_colours(&image) {
         remarks.notes.push(Warning::GifColours);
     }
     Ok(image)
+}
+
+fn has_too_many_colours(image: &Image) -> bool {
+    let mut colours = HashSet::new();
+    for pixel in image.data::<u8>().chunks(image.channels().count()) {
+        colours.insert(pixel);
+        if colours.len() > PALETTE_SIZE {
+            return true;
+        }
+    }
+    false
 }
 
 /// Writes a still, or with `rest` an animation.
@@ -158,12 +166,11 @@ fn encode(first: Image, rest: Option<&mut Sequence<Image>>, out: &mut dyn Write)
     memory::check_available(10 * first.shape().pixels())?;
     let mut encoder = gif::Encoder::new(out, width, height, &[]).map_err(failed)?;
     if is_animated {
-        let repeats = frame_writing::timing(&first).plays.checked_sub(1);
-        encoder
-            .set_repeat(
-                repeats.map_or(Repeat::Infinite, |repeats| Repeat::Finite(repeats.min(0xffff) as u16)),
-            )
-            .map_err(failed)?;
+        let repeat = match frame_writing::timing(&first).plays {
+            0 => Repeat::Infinite,
+            plays => Repeat::Finite((plays - 1).min(0xffff) as u16),
+        };
+        encoder.set_repeat(repeat).map_err(failed)?;
     }
     if let Some(profile) = &first.metadata().colour.icc {
         encoder
@@ -171,13 +178,14 @@ fn encode(first: Image, rest: Option<&mut Sequence<Image>>, out: &mut dyn Write)
             .map_err(failed)?;
     }
     let compress = |image: &Image| {
-        let mut frame = match image.channels().has_alpha() {
-            // Or what has become clear would show the frame before.
-            true => gif::Frame {
+        let mut frame = if image.channels().has_alpha() {
+            // The frame is cleared afterwards, or it would show through the next one's clear pixels.
+            gif::Frame {
                 dispose: DisposalMethod::Background,
                 ..gif::Frame::from_rgba_speed(width, height, &mut image.data().to_vec(), QUANTISER_SPEED)
-            },
-            false => gif::Frame::from_rgb_speed(width, height, image.data(), QUANTISER_SPEED),
+            }
+        } else {
+            gif::Frame::from_rgb_speed(width, height, image.data(), QUANTISER_SPEED)
         };
         frame.make_lzw_pre_encoded();
         Ok(frame)

@@ -9,7 +9,7 @@ use super::library::{
     check_deep_samples, chroma, library,
 };
 use super::transform;
-use crate::codec::common::boxes::{after_boxes, has_brand};
+use crate::codec::common::boxes::{after_boxes, has_sequence_brand};
 use crate::codec::failure::{corrupt, truncated};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
@@ -57,26 +57,23 @@ pub fn open<'a>(bytes: &'a [u8], format: Format, options: &'a FileOptions) -> Re
         (context, ids)
     };
     let count = ids.len();
-    let picture = move |index: usize| {
+    let picture = move |index: usize| -> Result<Picture<'a>> {
         let context = &context;
         // SAFETY: the context is live, and the id is one of its own.
         let find = |handle| unsafe { (heif.context_get_image_handle)(context.0, ids[index], handle) };
-        Owned::made(format, heif.image_handle_release, find).map(|handle| Picture {
-            items: Items::of(bytes),
-            id: ids[index],
-            heif,
-            format,
-            handle,
-        })
+        let handle = Owned::made(format, heif.image_handle_release, find)?;
+        Ok(Picture { items: Items::of(bytes), id: ids[index], heif, format, handle })
     };
     let first = picture(options.frame.filter(|&frame| frame < count).unwrap_or(0))?;
     let shape = first.shape(options)?;
     let is_lossy = first.is_lossy();
     let header = Header { shape, frames: Some(count), scratch_bytes: 3 * shape.bytes() };
-    let is_animated = has_brand(bytes, &[b"avis", b"msf1"]);
+    let is_animated = has_sequence_brand(bytes);
     let mut reader = Reader::new(format, header, move |index| {
         let mut stored = picture(index)?.decode(options)?;
-        stored.losses.extend(is_animated.then_some(Loss::Animation));
+        if is_animated {
+            stored.losses.push(Loss::Animation);
+        }
         Ok(Some(stored))
     });
     reader.is_lossy = is_lossy;
@@ -97,13 +94,9 @@ impl Picture<'_> {
         let channels = Channels::new(true, has_alpha);
         let depth =
             if self.ask(heif.image_handle_get_luma_bits_per_pixel) > 8 { Depth::U16 } else { Depth::U8 };
-        Shape::new(
-            self.ask(heif.image_handle_get_width),
-            self.ask(heif.image_handle_get_height),
-            channels,
-            depth,
-        )?
-        .within(options.max_pixels)
+        let width = self.ask(heif.image_handle_get_width);
+        let height = self.ask(heif.image_handle_get_height);
+        Shape::new(width, height, channels, depth)?.within(options.max_pixels)
     }
 
     fn code_points(&self) -> Option<CodePoints> {
@@ -193,17 +186,20 @@ impl Picture<'_> {
     /// libheif widens a limited range only where it converts chroma, and so not for grey or alpha.
     fn has_full_range(&self, handle: &Owned, decoded: &Owned) -> bool {
         // HEVC's own flag is mostly left unset, so there only the container's counts.
-        let coded = self
-            .code_points_of(decoded, self.heif.image_get_nclx_color_profile)
-            .filter(|_| self.format == Format::Avif);
-        let stated = coded.or_else(|| self.code_points().filter(|_| handle.0 == self.handle.0));
-        stated.is_none_or(|points| points.is_full_range != 0)
+        if self.format == Format::Avif
+            && let Some(coded) = self.code_points_of(decoded, self.heif.image_get_nclx_color_profile)
+        {
+            return coded.is_full_range != 0;
+        }
+        // The container's flag is that of the picture, and not of its alpha.
+        let is_alpha = handle.0 != self.handle.0;
+        is_alpha || self.code_points().is_none_or(|stated| stated.is_full_range != 0)
     }
 
     fn decode(&self, options: &FileOptions) -> Result<Stored> {
         let shape = self.shape(options)?;
         if shape.depth == Depth::U16 {
-            // SAFETY: it takes nothing.
+            // SAFETY: the function takes no arguments, and the library stays loaded.
             check_deep_samples(unsafe { (self.heif.get_version_number)() })?;
         }
         let alpha_id = self.items.alpha_of(self.id);
@@ -264,10 +260,7 @@ impl Picture<'_> {
             }
         }
         metadata.colour.add_mastering(self.items.mastering(self.id));
-        // The block starts with the offset of its TIFF header. Its orientation only repeats the file's own.
-        if let Some((&offset, rest)) = self.block(c"Exif")?.split_first_chunk() {
-            exif::absorb(rest.get(u32::from_be_bytes(offset) as usize..).unwrap_or_default(), &mut metadata);
-        }
+        exif::absorb_box(&self.block(c"Exif")?, &mut metadata);
         captions::absorb_xmp(&self.block(c"mime")?, &mut metadata);
         Ok(metadata)
     }
@@ -283,14 +276,13 @@ impl Picture<'_> {
                 return Ok(Vec::new());
             }
             let mut block = memory::zeroed((heif.image_handle_get_metadata_size)(handle, id))?;
-            (heif.image_handle_get_metadata)(handle, id, block.as_mut_ptr())
-                .check(self.format)
-                .map(|()| block)
+            (heif.image_handle_get_metadata)(handle, id, block.as_mut_ptr()).check(self.format)?;
+            Ok(block)
         }
     }
 }
 
-/// The alpha may have another depth, and fewer pixels.
+/// Joins a picture and its alpha, which may have another depth and fewer pixels.
 fn with_alpha(colour: &Image, alpha: &Image) -> Result<Image> {
     let shape = Shape { channels: Channels::Rgba, ..colour.shape() };
     let alpha = convert::map_pixels(alpha, Channels::Grey, shape.depth, &|_| ())?;

@@ -44,13 +44,13 @@ pub fn encode(image: &Image, options: &FileOptions) -> Result<Vec<u8>> {
         }
         let encode = |handle| (heif.context_encode_image)(context.0, pixels.0, encoder.0, null(), handle);
         let handle = Owned::made(AVIF, heif.image_handle_release, encode)?;
-        let xmp = metadata.captions.xmp.as_deref().map(str::as_bytes);
-        for (add, block) in
-            [(heif.context_add_exif_metadata, metadata.exif.as_deref()), (heif.context_add_XMP_metadata, xmp)]
-        {
-            block.map_or(Ok(()), |block| {
-                add(context.0, handle.0, block.as_ptr(), block.len() as i32).check(AVIF)
-            })?;
+        if let Some(exif) = &metadata.exif {
+            (heif.context_add_exif_metadata)(context.0, handle.0, exif.as_ptr(), exif.len() as i32)
+                .check(AVIF)?;
+        }
+        if let Some(xmp) = &metadata.captions.xmp {
+            (heif.context_add_XMP_metadata)(context.0, handle.0, xmp.as_ptr(), xmp.len() as i32)
+                .check(AVIF)?;
         }
         (heif.context_write)(context.0, &ByteWriter { version: 1, write: append }, (&raw mut file).cast())
             .check(AVIF)?;

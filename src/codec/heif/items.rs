@@ -37,7 +37,7 @@ impl<'a> Items<'a> {
         read().unwrap_or_default()
     }
 
-    pub fn property(self, item: u32, wanted: &Kind) -> Option<&'a [u8]> {
+    fn property(self, item: u32, wanted: &Kind) -> Option<&'a [u8]> {
         self.properties(item).into_iter().find(|(kind, _)| kind == wanted).map(|(_, contents)| contents)
     }
 
@@ -47,7 +47,9 @@ impl<'a> Items<'a> {
         let id_bytes = if *version == 0 { 2 } else { 4 };
         let ends = |contents| {
             let mut fields = Fields(contents);
-            let [from, _count, to] = [fields.number(id_bytes)?, fields.number(2)?, fields.number(id_bytes)?];
+            let from = fields.number(id_bytes)?;
+            let _count = fields.number(2)?;
+            let to = fields.number(id_bytes)?;
             Some([from as u32, to as u32])
         };
         boxes(list).filter(|(kind, _)| kind == wanted).filter_map(|(_, contents)| ends(contents)).collect()
@@ -71,10 +73,10 @@ impl<'a> Items<'a> {
     pub fn is_grey(self, item: u32) -> bool {
         let tile =
             self.references(b"dimg").into_iter().find(|&[from, _]| from == item).map_or(item, |[_, to]| to);
-        let is_grey_av1 =
-            self.property(tile, b"av1C").and_then(|own| own.get(2)).is_some_and(|flags| flags & 0x10 != 0);
-        is_grey_av1
-            || self.property(tile, b"hvcC").and_then(|own| own.get(16)).is_some_and(|chroma| chroma & 3 == 0)
+        let byte_of = |kind: &Kind, index: usize| self.property(tile, kind)?.get(index).copied();
+        let is_grey_av1 = byte_of(b"av1C", 2).is_some_and(|flags| flags & 0x10 != 0);
+        let is_grey_hevc = byte_of(b"hvcC", 16).is_some_and(|chroma| chroma & 3 == 0);
+        is_grey_av1 || is_grey_hevc
     }
 
     /// Whether it has the item of ISO 21496 that joins a picture and its gain map.

@@ -193,9 +193,8 @@ impl Status {
             return Ok(());
         }
         // SAFETY: a failure's message is a C string, which lives until the library's next call on its object.
-        let cause =
-            (!self.message.is_null()).then(|| unsafe { CStr::from_ptr(self.message) }.to_string_lossy());
-        let cause = cause.unwrap_or_default();
+        let message = if self.message.is_null() { c"" } else { unsafe { CStr::from_ptr(self.message) } };
+        let cause = message.to_string_lossy();
         Err(if UNSUPPORTED.contains(&self.code) {
             unsupported(format, format_args!("what this libheif or its plugins lack ({cause})"))
         } else if OF_WRITING.contains(&self.code) {
@@ -217,7 +216,8 @@ impl Owned {
         make: impl FnOnce(*mut Object) -> Status,
     ) -> Result<Self> {
         let mut object = std::ptr::null_mut();
-        make(&mut object).check(format).map(|()| Self(object, release))
+        make(&mut object).check(format)?;
+        Ok(Self(object, release))
     }
 }
 

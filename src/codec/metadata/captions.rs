@@ -43,7 +43,7 @@ const CREDIT_DATA_SETS: [[u8; 2]; 6] = [[1, 90], [2, 0], [2, 80], [2, 110], [2, 
 
 pub const PLAIN_COMMENT: &str = "Comment";
 
-/// Which of the three a format has a place for.
+/// The most bytes of XMP, of IPTC and of one comment that a format can hold.
 #[derive(Clone, Copy)]
 pub struct Room {
     pub xmp_bytes: usize,
@@ -116,7 +116,9 @@ pub fn filtered_iptc(mut rest: &[u8], keeps: impl Fn([u8; 2]) -> bool) -> Option
         && let Some((data_set, after)) =
             rest.split_at_checked(5 + usize::from(u16::from_be_bytes([high, low])))
     {
-        kept.extend(data_set.iter().filter(|_| keeps([record, number])));
+        if keeps([record, number]) {
+            kept.extend(data_set);
+        }
         rest = after;
     }
     Some(kept).filter(|kept| !kept.is_empty())
@@ -179,13 +181,18 @@ impl Captions {
 
     /// Drops what a format has no room for, and returns the names of those.
     pub fn fit(&mut self, room: Room) -> Vec<&'static str> {
+        let mut dropped = Vec::new();
+        if self.xmp.take_if(|xmp| xmp.len() > room.xmp_bytes).is_some() {
+            dropped.push("XMP");
+        }
+        if self.iptc.take_if(|iptc| iptc.len() > room.iptc_bytes).is_some() {
+            dropped.push("IPTC");
+        }
         let count = self.comments.len();
         self.comments.retain(|(keyword, text)| keyword.len() + text.len() < room.comment_bytes);
-        let dropped = [
-            self.xmp.take_if(|xmp| xmp.len() > room.xmp_bytes).map(|_| "XMP"),
-            self.iptc.take_if(|iptc| iptc.len() > room.iptc_bytes).map(|_| "IPTC"),
-            (self.comments.len() < count).then_some("comments"),
-        ];
-        dropped.into_iter().flatten().collect()
+        if self.comments.len() < count {
+            dropped.push("comments");
+        }
+        dropped
     }
 }

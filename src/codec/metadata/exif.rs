@@ -9,9 +9,9 @@ use crate::image::metadata::Metadata;
 use crate::image::metadata::loss::Loss;
 use crate::image::orientation::Orientation;
 
-/// Room for a long comment.
+/// A text of this length has room for a long comment.
 const MAX_TEXT_BYTES: usize = 4096;
-/// Too little for a picture.
+/// This many values are too few to hold a picture.
 const MAX_OTHER_VALUES: usize = 64;
 
 /// The rest of the first directory describes how the old pixels were stored.
@@ -91,6 +91,14 @@ pub fn absorb(bytes: &[u8], metadata: &mut Metadata) -> Orientation {
     absorb_fields(&exif.fields().collect::<Vec<_>>(), exif.little_endian(), metadata)
 }
 
+/// Absorbs the EXIF box of a HEIF or a JPEG XL, which starts with the offset of its TIFF header. Its orientation is
+/// ignored, since their decoders turn the picture as the file itself says.
+pub fn absorb_box(contents: &[u8], metadata: &mut Metadata) {
+    if let Some((&offset, rest)) = contents.split_first_chunk() {
+        absorb(rest.get(u32::from_be_bytes(offset) as usize..).unwrap_or_default(), metadata);
+    }
+}
+
 pub fn absorb_fields(all: &[&Field], is_little_endian: bool, metadata: &mut Metadata) -> Orientation {
     let value =
         |tag| all.iter().find(|own| (own.tag, own.ifd_num) == (tag, In::PRIMARY)).map(|own| &own.value);
@@ -106,28 +114,33 @@ pub fn absorb_fields(all: &[&Field], is_little_endian: bool, metadata: &mut Meta
         _ => None,
     };
     let unit = value(Tag::ResolutionUnit).and_then(|value| value.get_uint(0));
-    if let (None, Some(x), Some(y)) =
-        (metadata.resolution, density(Tag::XResolution), density(Tag::YResolution))
+    if metadata.resolution.is_none()
+        && let Some(x) = density(Tag::XResolution)
+        && let Some(y) = density(Tag::YResolution)
     {
         metadata.set_resolution([x, y], units_an_inch(unit));
     }
 
-    let mut fields: Vec<Field> = all.iter().copied().filter(|field| is_harmless(field)).cloned().collect();
-    for loss in all.iter().filter(|field| !is_harmless(field)).filter_map(|field| loss_of(field)) {
-        metadata.leave_out(loss);
+    let mut fields = Vec::new();
+    for &field in all {
+        if is_harmless(field) {
+            fields.push(field.clone());
+        } else if let Some(loss) = loss_of(field) {
+            metadata.leave_out(loss);
+        }
     }
-    for field in fields.iter_mut().filter(|_| orientation.transpose) {
-        field.tag = match field.tag {
-            Tag::XResolution => Tag::YResolution,
-            Tag::YResolution => Tag::XResolution,
-            tag => tag,
-        };
+    if orientation.transpose {
+        for field in &mut fields {
+            field.tag = match field.tag {
+                Tag::XResolution => Tag::YResolution,
+                Tag::YResolution => Tag::XResolution,
+                tag => tag,
+            };
+        }
     }
-    fields.extend(tag.map(|_| Field {
-        tag: Tag::Orientation,
-        ifd_num: In::PRIMARY,
-        value: Value::Short(vec![1]),
-    }));
+    if tag.is_some() {
+        fields.push(Field { tag: Tag::Orientation, ifd_num: In::PRIMARY, value: Value::Short(vec![1]) });
+    }
     fields.sort_by_key(|field| (field.tag.context() as u8, field.tag.number()));
     fields.dedup_by_key(|field| field.tag);
 
@@ -138,7 +151,9 @@ pub fn absorb_fields(all: &[&Field], is_little_endian: bool, metadata: &mut Meta
 pub fn rebuilt(fields: &[Field], is_little_endian: bool) -> Option<Vec<u8>> {
     let mut writer = exif::experimental::Writer::new();
     let mut bytes = Cursor::new(Vec::new());
-    fields.iter().for_each(|field| writer.push_field(field));
+    for field in fields {
+        writer.push_field(field);
+    }
     let is_written = !fields.is_empty() && writer.write(&mut bytes, is_little_endian).is_ok();
     is_written.then(|| bytes.into_inner())
 }
@@ -161,7 +176,9 @@ pub fn rescaled(bytes: &[u8], scale: [f64; 2]) -> Option<Vec<u8>> {
             _ => continue,
         };
         if let Value::Rational(values) = &mut field.value {
-            values.iter_mut().for_each(|value| *value = fraction(value.to_f64() * factor).into());
+            for value in values {
+                *value = fraction(value.to_f64() * factor).into();
+            }
         }
     }
     rebuilt(&fields, exif.little_endian())
@@ -180,7 +197,7 @@ pub fn names_a_camera(bytes: &[u8]) -> bool {
     parse(bytes).is_some_and(|exif| exif.get_field(Tag::Make, In::PRIMARY).is_some())
 }
 
-/// For TIFF's `ResolutionUnit`; 0 where it names no unit.
+/// Returns how many of TIFF's `ResolutionUnit` make an inch, or 0 where it names no unit.
 pub fn units_an_inch(unit: Option<u32>) -> f64 {
     match unit {
         None | Some(2) => 1.0,

@@ -57,7 +57,11 @@ pub fn fit_metadata(
             kept.resolution = None;
             kept.captions = kept.captions.credits();
         }
-        _ => (kept.exif, kept.resolution, kept.captions) = (None, None, Captions::default()),
+        KeepMetadata::Color | KeepMetadata::None => {
+            kept.exif = None;
+            kept.resolution = None;
+            kept.captions = Captions::default();
+        }
     }
     if transform.is_reframed && kept.captions.drop_framing() {
         losses.push(Loss::UntrueOfCrop);
@@ -94,12 +98,9 @@ fn fit_colour(colour: &Colour, channels: Channels, writer: &Writer) -> Colour {
     // Viewers know HDR by the chunk, and not by the same code points inside a profile.
     if writer.holds_gamma && !png_chunks.iter().any(|(name, _)| name == b"cICP") {
         let needs_chunk = Hdr::of(colour).is_some() || !writer.holds_profile;
-        png_chunks.extend(
-            colour
-                .code_points()
-                .filter(|_| needs_chunk)
-                .map(|[primaries, transfer, _, range]| (*b"cICP", vec![primaries, transfer, 0, range])),
-        );
+        if needs_chunk && let Some([primaries, transfer, _, range]) = colour.code_points() {
+            png_chunks.push((*b"cICP", vec![primaries, transfer, 0, range]));
+        }
     }
     Colour {
         icc: profile
@@ -135,8 +136,10 @@ fn fit_raster(
             (has_nodata, "no-data value"),
             (has_axes, "axes"),
         ];
-        for (_, what) in held.iter().filter(|(has, _)| *has) {
-            notes.push(Warning::NeedsTiff { format: format.name(), what });
+        for (is_held, what) in held {
+            if is_held {
+                notes.push(Warning::NeedsTiff { format: format.name(), what });
+            }
         }
         return Ok(Raster::default());
     }

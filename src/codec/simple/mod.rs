@@ -179,7 +179,10 @@ fn decode<'a>(bytes: &'a [u8], format: Format, options: &FileOptions) -> Result<
     let mut stored = Stored::new(image);
     stored.metadata.colour.icc = icc;
     stored.metadata.shared_exponent = format == Format::Hdr;
-    if let Some(density) = bytes.get(BMP_DENSITY).filter(|_| format == Format::Bmp && bytes[14] >= 40) {
+    if format == Format::Bmp
+        && let Some(density) = bytes.get(BMP_DENSITY)
+        && bytes[14] >= 40
+    {
         let density = [0, 1].map(|axis| i32::from_le_bytes(density.as_chunks().0[axis]).into());
         stored.metadata.set_resolution(density, METRES_AN_INCH);
     }
@@ -212,7 +215,7 @@ fn encode(image: &Image, format: Format, _: &FileOptions, out: &mut dyn Write) -
     let pixels = image.data();
     let width = image.width() as u32;
     let height = image.height() as u32;
-    // With room for the padding of a BMP's rows, or the codes of a QOI that does not compress.
+    // The file has room for the padding of a BMP's rows, or the codes of a QOI that does not compress.
     let mut file =
         memory::reserved(image.shape().bytes() + image.shape().pixels() + 3 * image.height() + 2048)?;
     memory::check_available(if format == Format::Qoi { file.capacity() } else { 0 })?;
@@ -224,7 +227,9 @@ fn encode(image: &Image, format: Format, _: &FileOptions, out: &mut dyn Write) -
         _ => HdrEncoder::new(&mut file).write_image(pixels, width, height, colour),
     }
     .map_err(io::Error::other)?;
-    if let Some(resolution) = image.metadata().resolution.filter(|_| format == Format::Bmp) {
+    if format == Format::Bmp
+        && let Some(resolution) = image.metadata().resolution
+    {
         let density = resolution.map(|dots| ((dots / METRES_AN_INCH).round() as i32).to_le_bytes());
         file[BMP_DENSITY].copy_from_slice(density.as_flattened());
     }
@@ -248,9 +253,10 @@ fn encode_netpbm(image: &Image, format: Format, _: &FileOptions, out: &mut dyn W
     if depth == Depth::U8 {
         return out.write_all(image.data());
     }
-    image.data::<u8>().chunks(1 << 18).try_for_each(|piece| {
+    for piece in image.data::<u8>().chunks(1 << 18) {
         let mut piece = piece.to_vec();
         convert::swap_big_endian(&mut piece);
-        out.write_all(&piece)
-    })
+        out.write_all(&piece)?;
+    }
+    Ok(())
 }
