@@ -4,7 +4,7 @@ use std::sync::{Condvar, Mutex};
 
 pub struct Budget {
     limit: u64,
-    /// Held by the first in line, so that small files cannot keep a large one waiting for ever.
+    /// The first thread in line holds this, so that small files cannot keep a large one waiting for ever.
     turn: Mutex<()>,
     in_flight: Mutex<u64>,
     freed: Condvar,
@@ -29,7 +29,8 @@ impl Budget {
         let may_wait = rayon::current_thread_index().is_none();
         let _turn = may_wait.then(|| self.turn.lock().unwrap());
         let is_full = |used: &mut u64| may_wait && *used + bytes > self.limit;
-        *self.freed.wait_while(self.in_flight.lock().unwrap(), is_full).unwrap() += bytes;
+        let mut in_flight = self.freed.wait_while(self.in_flight.lock().unwrap(), is_full).unwrap();
+        *in_flight += bytes;
         Lease { budget: self, bytes }
     }
 }

@@ -9,7 +9,8 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     let mut vec = bytemuck::try_zeroed_vec(len)
         .map_err(|()| Error::out_of_memory(len.saturating_mul(size_of::<T>())))?;
     prefer_huge_pages(&mut vec);
-    check_headroom(size_of_val(&vec[..])).map(|()| vec)
+    check_headroom(size_of_val(&vec[..]))?;
+    Ok(vec)
 }
 
 pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
@@ -17,7 +18,8 @@ pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
     vec.try_reserve_exact(capacity)
         .map_err(|_| Error::out_of_memory(capacity.saturating_mul(size_of::<T>())))?;
     prefer_huge_pages(vec.spare_capacity_mut());
-    check_headroom(capacity * size_of::<T>()).map(|()| vec)
+    check_headroom(capacity * size_of::<T>())?;
+    Ok(vec)
 }
 
 /// Has the system hand over the pages of fresh zeros now, so that the one thread which fills them need not wait for each.
@@ -60,12 +62,14 @@ pub fn is_limited() -> bool {
     false
 }
 
-/// For libraries that abort when an allocation fails: asks for the memory first, and lets it go.
+/// Allocates so many bytes and frees them, before a call to a library that aborts when an allocation fails.
 pub fn check_available(bytes: usize) -> Result<()> {
-    reserved::<u8>(bytes).map(|probe| drop(std::hint::black_box(probe)))
+    let probe = reserved::<u8>(bytes)?;
+    std::hint::black_box(probe);
+    Ok(())
 }
 
-/// A fresh image would otherwise cost a page fault for every 4 KB.
+/// Asks for huge pages, since a fresh image would otherwise cost a page fault for every 4 KB.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages<T>(memory: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;

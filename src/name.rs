@@ -1,11 +1,11 @@
-//! Short names that live for good, so that the types which hold them stay cheap to copy.
+//! Interned names, which are never freed, so that the types which hold them stay cheap to copy.
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use serde::{Deserialize, Deserializer};
 
-/// Under this alias serde does not try to borrow it from its input.
+/// The alias keeps serde from trying to borrow the string from its input.
 pub type Name = &'static str;
 
 /// Each name is made once. They come from a small set, such as the formats and the numbers of a TIFF's bands.

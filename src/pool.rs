@@ -1,4 +1,4 @@
-//! A few things that threads take turns with.
+//! A bounded pool of reusable resources, such as CUDA streams, that threads take turns with.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{Condvar, Mutex};
@@ -7,7 +7,7 @@ use crate::error::Result;
 
 /// Each thing is made when it is first needed.
 pub struct Pool<T> {
-    /// `None` is the room for one that has not been made yet; those lie at the bottom.
+    /// A stack, in which `None` is the slot of a thing that has not been made yet. Those slots lie at the bottom.
     idle: Mutex<Vec<Option<T>>>,
     returned: Condvar,
 }

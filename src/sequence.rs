@@ -1,6 +1,6 @@
 //! Frames that are made one at a time, so that memory does not grow with their number.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -26,7 +26,7 @@ impl<'a, T: 'a> Sequence<'a, T> {
         Self { total: Some(0), taken: 0, make: None }
     }
 
-    /// Calls `make` with the index of the first of as many frames as it likes to make. None ends it.
+    /// Calls `make` with the index of the first of as many frames as it likes to make. An empty batch is the end.
     pub fn in_batches(total: Option<usize>, mut make: impl FnMut(usize) -> Result<Vec<T>> + 'a) -> Self {
         let mut ready = Vec::new().into_iter();
         Self::new(total, move |index| {
@@ -39,17 +39,19 @@ impl<'a, T: 'a> Sequence<'a, T> {
 
     /// Returns so many sequences, each of this length if that is known, that take the source's next frames in turn.
     pub fn interleaved(source: Rc<RefCell<Self>>, count: usize, total: Option<usize>) -> Vec<Self> {
-        // Each has the frames that were passed on the way to another's.
-        let waiting = Rc::new(RefCell::new(((0..count).map(|_| VecDeque::new()).collect::<Vec<_>>(), 0)));
+        // A sequence's queue holds the frames that were pulled for it while another sequence sought its own.
+        let queues = Rc::new(RefCell::new((0..count).map(|_| VecDeque::new()).collect::<Vec<_>>()));
+        let pulled = Rc::new(Cell::new(0));
         let lane = |lane: usize| {
             let source = source.clone();
-            let waiting = waiting.clone();
+            let queues = queues.clone();
+            let pulled = pulled.clone();
             Self::new(total, move |_| {
-                let (queues, taken) = &mut *waiting.borrow_mut();
+                let mut queues = queues.borrow_mut();
                 while queues[lane].is_empty() {
                     let Some(frame) = source.borrow_mut().pull()? else { break };
-                    queues[*taken % count].push_back(frame);
-                    *taken += 1;
+                    queues[pulled.get() % count].push_back(frame);
+                    pulled.set(pulled.get() + 1);
                 }
                 Ok(queues[lane].pop_front())
             })
@@ -78,10 +80,17 @@ impl<T> Iterator for Sequence<'_, T> {
     type Item = Result<T>;
 
     fn next(&mut self) -> Option<Result<T>> {
-        let frame = self.make.as_mut().filter(|_| self.total != Some(self.taken))?(self.taken).transpose();
-        self.taken += usize::from(matches!(frame, Some(Ok(_))));
-        // Letting go of the maker frees what the steps before this one still hold.
-        if !matches!(frame, Some(Ok(_))) || self.total == Some(self.taken) {
+        if self.total == Some(self.taken) {
+            return None;
+        }
+        let make = self.make.as_mut()?;
+        let frame = make(self.taken).transpose();
+        let is_made = matches!(frame, Some(Ok(_)));
+        if is_made {
+            self.taken += 1;
+        }
+        // Dropping the maker frees what the steps before this one still hold.
+        if !is_made || self.total == Some(self.taken) {
             self.make = None;
         }
         frame

@@ -20,7 +20,7 @@ impl Isa {
         all
     }
 
-    /// For `vectorized!`. Without this bound a closure may be inferred as `Fn`, and be called through a
+    /// Runs the body of `vectorized!`. Without `FnOnce` a closure may be inferred as `Fn`, and be called through a
     /// shim that is not inlined, so that it is compiled for the baseline alone.
     #[inline(always)]
     pub fn run<R>(self, work: impl FnOnce() -> R) -> R {

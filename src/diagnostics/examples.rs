@@ -21,7 +21,7 @@ pub struct Example {
     /// Whether a [`Variant`]'s radius means anything to it.
     pub takes_radius: bool,
     checked: &'static [Variant],
-    /// `None` for a source.
+    /// It is `None` for a source, such as `voxelize`, which is not a step.
     step: Option<MakeStep>,
     time: Time,
 }
@@ -60,11 +60,8 @@ pub fn examples() -> Vec<Example> {
     crate::ops::visit_examples(&mut all);
     for own in Voxelize::EXAMPLES {
         let timer = own.timer.expect("a source is timed in its own way");
-        all.push(Example::new(
-            own,
-            None,
-            Box::new(move |variant, bench| timer(&(own.make)(variant)?, bench)),
-        ));
+        let time = move |variant, bench: &Bench| timer(&(own.make)(variant)?, bench);
+        all.push(Example::new(own, None, Box::new(time)));
     }
     all
 }

@@ -47,12 +47,9 @@ impl Fingerprint {
             let column: Vec<f32> =
                 luma.chunks(SIDE).map(|row| dot(wave, row) - mean * wave.iter().sum::<f32>()).collect();
             // A picture's strengths fall with frequency. Evening that out lets detail count as much as layout.
-            strengths.extend(
-                waves
-                    .iter()
-                    .enumerate()
-                    .map(|(down, wave)| dot(wave, &column) * (across as f32).hypot(down as f32)),
-            );
+            for (down, wave) in waves.iter().enumerate() {
+                strengths.push(dot(wave, &column) * (across as f32).hypot(down as f32));
+            }
         }
         let largest = strengths.iter().fold(f32::MIN_POSITIVE, |largest, own| largest.max(own.abs()));
         let spectrum: Box<[i8]> = strengths.iter().map(|own| (127.0 * own / largest).round() as i8).collect();
@@ -85,7 +82,7 @@ impl Fingerprint {
 }
 
 /// The first picture of each group, filed under each quarter of its key. A search waits mostly for memory,
-/// so the lists lie in one array, and are all asked for before any is read.
+/// so the lists lie in one array, and are all prefetched before any is read.
 struct Leaders {
     lists: Vec<Range<u32>>,
     keys: Vec<u64>,
@@ -121,6 +118,7 @@ impl Leaders {
     }
 
     fn find(&self, key: u64, is_like: impl Fn(usize) -> bool) -> Option<usize> {
+        // Each quarter has 17 lists to search: its own, and one for each of its 16 bits flipped.
         let near: [Range<usize>; QUARTERS * 17] = std::array::from_fn(|number| {
             let flip = 1 << (number / QUARTERS) >> 1;
             let list = &self.lists[lists_of(key)[number % QUARTERS] ^ flip];

@@ -73,7 +73,7 @@ impl Outcome {
         self.reframing = reframing;
     }
 
-    /// Where two devices measured one frame, the first stands.
+    /// Sorts the statistics. If a fallback made both devices measure one frame, the first measurement stays.
     pub(crate) fn put_statistics_in_order(&mut self) {
         let place = |entry: &Statistics| (entry.frame, entry.step, entry.class.map(|class| class.value));
         self.statistics.sort_by_key(place);

@@ -119,24 +119,31 @@ impl Class {
     }
 }
 
+/// Combines two values if both exist, and otherwise returns the one that does.
+fn combined<T>(own: Option<T>, other: Option<T>, combine: impl FnOnce(T, T) -> T) -> Option<T> {
+    match (own, other) {
+        (Some(own), Some(other)) => Some(combine(own, other)),
+        (own, other) => own.or(other),
+    }
+}
+
 /// Joins the deviations by Chan's formula, which takes no difference of large sums.
 fn merge(own: &mut ChannelStatistics, other: ChannelStatistics, counts: [u64; 2]) {
-    let [own_count, other_count] =
-        [counts[0] - own.non_finite, counts[1] - other.non_finite].map(|count| count as f64);
+    let own_count = (counts[0] - own.non_finite) as f64;
+    let other_count = (counts[1] - other.non_finite) as f64;
     let count = own_count + other_count;
     let squares = |channel: &ChannelStatistics, count: f64| channel.stddev.unwrap_or(0.0).powi(2) * count;
     let apart = own.mean.zip(other.mean).map_or(0.0, |(own, other)| own - other);
     let spread = squares(own, own_count)
         + squares(&other, other_count)
         + apart * apart * own_count * other_count / count;
-    own.min = own.min.into_iter().chain(other.min).reduce(f64::min);
-    own.max = own.max.into_iter().chain(other.max).reduce(f64::max);
-    own.exact_sum = own.exact_sum.into_iter().chain(other.exact_sum).reduce(|own, other| own + other);
-    own.sum = own.exact_sum.map(|sum| sum as f64).or(own
-        .sum
-        .into_iter()
-        .chain(other.sum)
-        .reduce(|own, other| own + other));
+    own.min = combined(own.min, other.min, f64::min);
+    own.max = combined(own.max, other.max, f64::max);
+    own.exact_sum = combined(own.exact_sum, other.exact_sum, |own, other| own + other);
+    own.sum = match own.exact_sum {
+        Some(exact) => Some(exact as f64),
+        None => combined(own.sum, other.sum, |own, other| own + other),
+    };
     own.mean = own.sum.map(|sum| sum / count);
     own.stddev = own.sum.map(|_| (spread / count).sqrt());
     own.non_finite += other.non_finite;

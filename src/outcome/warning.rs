@@ -281,7 +281,8 @@ fn unlabelled_frames(stretches: &[Range<usize>], looks_skipped: bool) -> Message
     let noun = if matches!(stretches, [only] if only.len() == 1) { "frame" } else { "frames" };
     let names: Vec<String> = stretches.iter().take(MOST_NAMED).map(name).collect();
     let mut words = Message::from(format!("counting from 0, {noun} {} had no label", names.join(", ")));
-    if let more @ 1.. = stretches.len().saturating_sub(MOST_NAMED) {
+    if stretches.len() > MOST_NAMED {
+        let more = stretches.len() - MOST_NAMED;
         words =
             message![words, format!(", nor had {more} more stretches, which "), Setting::Report, " lists"];
     }
