@@ -1,9 +1,12 @@
 //! Keeps a colour profile and its pixels in step.
 
-use moxcms::ToneReprCurve;
-use moxcms::{CicpProfile, ColorProfile, DataColorSpace, Layout, MatrixCoefficients, TransformOptions};
+use std::sync::{Arc, LazyLock};
+
+use moxcms::{
+    CicpProfile, ColorProfile, DataColorSpace, Layout, MatrixCoefficients, ToneReprCurve,
+    Transform16BitExecutor, TransformOptions,
+};
 use rayon::prelude::*;
-use std::sync::LazyLock;
 
 use crate::error::Result;
 use crate::image::metadata::loss::Loss;
@@ -19,7 +22,9 @@ pub fn for_channels(profile: &[u8], channels: Channels) -> Option<Vec<u8>> {
         (b"GRAY", true) => {
             let curve = ColorProfile::new_from_slice(profile).ok()?.gray_trc?;
             let mut rgb = ColorProfile::new_srgb();
-            [rgb.red_trc, rgb.green_trc, rgb.blue_trc] = [(); 3].map(|()| Some(curve.clone()));
+            rgb.red_trc = Some(curve.clone());
+            rgb.green_trc = Some(curve.clone());
+            rgb.blue_trc = Some(curve);
             rgb.cicp = None;
             rgb.description = None;
             encoded(&rgb)
@@ -31,6 +36,16 @@ pub fn for_channels(profile: &[u8], channels: Channels) -> Option<Vec<u8>> {
         }
         _ => None,
     }
+}
+
+/// Parses a profile as one for RGB, translating it if it is for grey.
+pub fn parsed_for_rgb(profile: &[u8]) -> Option<ColorProfile> {
+    ColorProfile::new_from_slice(&for_channels(profile, Channels::Rgb)?).ok()
+}
+
+/// Returns the transform of 16-bit RGB from one profile to another, if there is one.
+pub fn rgb_transform(from: &ColorProfile, to: &ColorProfile) -> Option<Arc<Transform16BitExecutor>> {
+    from.create_transform_16bit(Layout::Rgb, to, Layout::Rgb, TransformOptions::default()).ok()
 }
 
 /// Returns the profile's bytes with a fixed date, so that each run's output is the same.
@@ -77,10 +92,11 @@ pub fn matrix_between(from: &ColorProfile, to: &ColorProfile) -> [[f32; 3]; 3] {
 
 /// Returns the profile that says what the samples' colours are. A PNG may have only code points.
 pub fn profile_of(colour: &Colour) -> Option<Vec<u8>> {
-    let stated = colour.code_points().filter(|_| colour.icc.is_none());
-    stated
-        .and_then(|[primaries, transfer, ..]| colour_of_code_points(primaries, transfer).icc)
-        .or(colour.icc.clone())
+    if colour.icc.is_some() {
+        return colour.icc.clone();
+    }
+    let [primaries, transfer, ..] = colour.code_points()?;
+    colour_of_code_points(primaries, transfer).icc
 }
 
 /// Whether a picture looks the same without this profile. One that cannot be parsed changes nothing either.
@@ -105,22 +121,23 @@ pub fn is_srgb(profile: &[u8]) -> bool {
     shown.iter().zip(expected).all(|(own, expected)| own.abs_diff(expected) <= 4)
 }
 
+fn cmyk_transform(profile: &[u8]) -> Option<Arc<Transform16BitExecutor>> {
+    if profile.get(16..20)? != b"CMYK" {
+        return None;
+    }
+    let cmyk = ColorProfile::new_from_slice(profile).ok()?;
+    let srgb = ColorProfile::new_srgb();
+    cmyk.create_transform_16bit(Layout::Rgba, &srgb, Layout::Rgb, TransformOptions::default()).ok()
+}
+
 /// Converts four channels of ink to sRGB: through the profile if there is one that can be used,
-/// which is then spent, else by plain multiplication.
+/// and otherwise by plain multiplication.
 pub fn cmyk_to_rgb(inks: &Image, profile: Option<Vec<u8>>, losses: &mut Vec<Loss>) -> Result<Image> {
     losses.push(Loss::Inks);
-    let transform = profile.and_then(|profile| {
-        let parsed =
-            ColorProfile::new_from_slice(&profile).ok().filter(|_| profile.get(16..20) == Some(b"CMYK"));
-        let target = ColorProfile::new_srgb();
-        let options = TransformOptions::default();
-        let made = parsed
-            .and_then(|cmyk| cmyk.create_transform_16bit(Layout::Rgba, &target, Layout::Rgb, options).ok());
-        if made.is_none() {
-            losses.push(Loss::InksProfile);
-        }
-        made
-    });
+    let transform = profile.as_deref().and_then(cmyk_transform);
+    if profile.is_some() && transform.is_none() {
+        losses.push(Loss::InksProfile);
+    }
     let shape = Shape { channels: Channels::Rgb, ..inks.shape() };
     with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
         let runs = target.par_chunks_mut(3 * convert::RUN).zip(inks.data::<T>().par_chunks(4 * convert::RUN));
@@ -145,19 +162,12 @@ pub fn to_srgb(image: &Image, profile: &[u8]) -> Result<Option<Image>> {
     if is_srgb(profile) && ColorProfile::new_from_slice(profile).is_ok() {
         return Ok(Some(image.clone().with_metadata(metadata)));
     }
-    let transform =
-        for_channels(profile, Channels::Rgb).filter(|_| !shape.depth.is_float()).and_then(|profile| {
-            let source = ColorProfile::new_from_slice(&profile).ok()?;
-            source
-                .create_transform_16bit(
-                    Layout::Rgb,
-                    &ColorProfile::new_srgb(),
-                    Layout::Rgb,
-                    TransformOptions::default(),
-                )
-                .ok()
-        });
-    let (Some(transform), count) = (transform, shape.channels.count()) else { return Ok(None) };
+    if shape.depth.is_float() {
+        return Ok(None);
+    }
+    let Some(source) = parsed_for_rgb(profile) else { return Ok(None) };
+    let Some(transform) = rgb_transform(&source, &ColorProfile::new_srgb()) else { return Ok(None) };
+    let count = shape.channels.count();
     let colours = if shape.channels.has_colour() { 3 } else { 1 };
     let mut converted = with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
         let runs = target.par_chunks_mut(count * convert::RUN).zip(image.data::<T>().par_chunks(count * convert::RUN));

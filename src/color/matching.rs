@@ -1,6 +1,6 @@
 //! Brings one picture into another's colour space.
 
-use moxcms::{ColorProfile, Layout, TransformOptions};
+use moxcms::ColorProfile;
 
 use super::hdr::Hdr;
 use super::{icc, srgb};
@@ -15,17 +15,18 @@ pub fn in_space(image: &Image, space: &Colour, channels: Channels, depth: Depth)
     let wants_light = icc::is_light(space, depth);
     if image.metadata().is_bare || (is_light == wants_light && (is_light || own == space)) {
         return convert::map_pixels(image, channels, depth, &|_| ());
-    } else if let Some(hdr) = Hdr::of(own) {
+    }
+    if let Some(hdr) = Hdr::of(own) {
         return in_space(&hdr.tone_mapped(image, Depth::U16)?, space, channels, depth);
     }
     let hdr = Hdr::of(space);
     let from = profile(own, is_light);
     let to = profile(space, wants_light || hdr.is_some());
-    let transform = (from.is_some() || to.is_some()).then(|| {
+    let mut transform = None;
+    if from.is_some() || to.is_some() {
         let [from, to] = [from, to].map(|profile| profile.unwrap_or_else(ColorProfile::new_srgb));
-        from.create_transform_16bit(Layout::Rgb, &to, Layout::Rgb, TransformOptions::default()).ok()
-    });
-    let transform = transform.flatten();
+        transform = icc::rgb_transform(&from, &to);
+    }
     convert::map_pixels(image, channels, depth, &|[colour @ .., _]| {
         if is_light {
             *colour = colour.map(|value| srgb::from_linear(value.into()) as f32);
@@ -42,8 +43,8 @@ pub fn in_space(image: &Image, space: &Colour, channels: Channels, depth: Depth)
     })
 }
 
-/// Returns a space's profile for RGB, unless it is sRGB or is reached by way of light.
+/// Returns a space's profile for RGB, unless it is sRGB or is converted through linear light.
 fn profile(space: &Colour, goes_by_light: bool) -> Option<ColorProfile> {
     let profile = icc::profile_of(space).filter(|profile| !goes_by_light && !icc::is_srgb(profile))?;
-    ColorProfile::new_from_slice(&icc::for_channels(&profile, Channels::Rgb)?).ok()
+    icc::parsed_for_rgb(&profile)
 }

@@ -38,7 +38,7 @@ impl Color {
         self.0 == [self.0[0]; 3]
     }
 
-    /// In the scale of `depth`; float samples are linear light.
+    /// Returns its red, green and blue in the scale of `depth`. Float samples are linear light.
     pub(crate) fn samples(self, depth: Depth) -> [f32; 3] {
         self.0.map(|level| {
             if depth.is_float() {

@@ -10,8 +10,8 @@ pub fn from_linear(value: f64) -> f64 {
     if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 }
 }
 
-/// A curve as straight pieces, which spares a `powf` for every sample.
-pub struct Curve(Vec<f32>);
+/// A piecewise linear table of a curve, which spares a `powf` for every sample.
+struct Curve(Vec<f32>);
 
 impl Curve {
     const PIECES: usize = 4096;

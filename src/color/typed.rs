@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 
-use moxcms::{Chromaticity, ColorPrimaries, ColorProfile, Layout, TransformOptions};
+use moxcms::{Chromaticity, ColorPrimaries, ColorProfile};
 
 use super::hdr::Hdr;
 use super::icc;
 use super::rgb::Color;
+use crate::image::Depth;
 use crate::image::metadata::Colour;
-use crate::image::{Channels, Depth};
 
 /// Returns the colour's samples in a picture with this colour space and depth.
 pub fn samples(typed: Color, space: &Colour, depth: Depth) -> [f32; 3] {
@@ -32,22 +32,24 @@ fn converted(typed: Color, space: &Colour, is_float: bool) -> Option<[f32; 3]> {
     let srgb = ColorProfile::new_srgb();
     if let Some(hdr) = Hdr::of(space) {
         return Some(hdr.signal_of(light));
-    } else if let Some(points) = space.chromaticities.filter(|_| is_float) {
+    }
+    if is_float && let Some(points) = space.chromaticities {
         let [red, green, blue, white] = points.map(|[x, y]| Chromaticity::new(x, y));
         let mut own = srgb.clone();
         own.update_rgb_colorimetry(white.to_xyyb(), ColorPrimaries { red, green, blue });
         let weigh = |row: [f32; 3]| row.iter().zip(light).map(|(weight, own)| weight * own).sum::<f32>();
-        return Some(icc::matrix_between(&srgb, &own).map(weigh))
-            .filter(|all| all.iter().all(|own| own.is_finite()));
+        let samples = icc::matrix_between(&srgb, &own).map(weigh);
+        return samples.iter().all(|own| own.is_finite()).then_some(samples);
     }
-    let profile = icc::profile_of(space).filter(|_| typed != Color::rgb(255, 255, 255))?;
+    if typed == Color::rgb(255, 255, 255) {
+        return None;
+    }
+    let profile = icc::profile_of(space)?;
     if icc::is_srgb(&profile) {
         // Floats that have this profile are on its curve.
         return is_float.then(|| typed.0.map(|level| f32::from(level) / 255.0));
     }
-    let own = ColorProfile::new_from_slice(&icc::for_channels(&profile, Channels::Rgb)?).ok()?;
-    let transform =
-        srgb.create_transform_16bit(Layout::Rgb, &own, Layout::Rgb, TransformOptions::default()).ok()?;
+    let transform = icc::rgb_transform(&srgb, &icc::parsed_for_rgb(&profile)?)?;
     let mut levels = [0_u16; 3];
     transform.transform(&typed.0.map(|level| u16::from(level) * 257), &mut levels).ok()?;
     Some(levels.map(|level| f32::from(level) / 65535.0))

@@ -39,8 +39,7 @@ pub fn to_rgb(frame: &Image) -> Result<Image> {
     let layout = video.clip.layout;
     let [of_red, of_blue] = layout.matrix;
     let full = frame.depth().full_scale();
-    let planes: Vec<(&Image, [usize; 2])> =
-        [frame].into_iter().chain(&frame.bands).zip(layout.planes()).collect();
+    let planes: Vec<(&Image, [usize; 2])> = frame.planes().zip(layout.planes()).collect();
     let shape =
         Shape { channels: Channels::new(layout.subsampling.is_some(), layout.has_alpha), ..frame.shape() };
     let image = Image::painted(shape, &|y| {
@@ -91,7 +90,7 @@ fn averaged(
 /// Returns a planar frame's planes in another layout with the same matrix.
 fn relaid(frame: &Image, from: Layout, to: Layout) -> Result<Vec<Image>> {
     let mut planes = Vec::new();
-    let sources = [frame].into_iter().chain(&frame.bands).zip(from.planes());
+    let sources = frame.planes().zip(from.planes());
     for (index, ((source, own_factors), factors)) in sources.zip(to.planes()).enumerate() {
         let [own_zero, own_range] = from.levels(index);
         let [zero, range] = to.levels(index);
@@ -115,31 +114,28 @@ fn relaid(frame: &Image, from: Layout, to: Layout) -> Result<Vec<Image>> {
 pub fn to_planes(frame: &Image, layout: Layout) -> Result<Vec<Image>> {
     if let Some(own) = frame.metadata().planar_clip().map(|clip| clip.layout) {
         if own == layout {
-            return Ok([frame].into_iter().chain(&frame.bands).cloned().collect());
-        } else if own.matrix == layout.matrix && own.planes().len() == layout.planes().len() {
+            return Ok(frame.planes().cloned().collect());
+        }
+        if own.matrix == layout.matrix && own.planes().len() == layout.planes().len() {
             return relaid(frame, own, layout);
         }
         return to_planes(&to_rgb(frame)?, layout);
-    } else if layout.is_rgb {
+    }
+    if layout.is_rgb {
         return Ok(vec![frame.clone()]);
     }
     let channels = frame.channels();
     let full = frame.depth().full_scale();
     let level = |plane: usize, pixel: &[f32]| {
-        let colour = if channels.has_colour() { [pixel[0], pixel[1], pixel[2]] } else { [pixel[0]; 3] };
-        layout.level_of(
-            plane,
-            [colour[0], colour[1], colour[2], pixel[pixel.len() - 1]].map(|sample| sample / full),
-        )
+        let [red, green, blue] =
+            if channels.has_colour() { [pixel[0], pixel[1], pixel[2]] } else { [pixel[0]; 3] };
+        let alpha = pixel[pixel.len() - 1];
+        layout.level_of(plane, [red, green, blue, alpha].map(|sample| sample / full))
     };
     let plane = |(index, factors)| {
         averaged(frame.shape(), factors, layout, |y| {
-            frame
-                .view()
-                .widened_row(y)
-                .chunks_exact(channels.count())
-                .map(|pixel| level(index, pixel))
-                .collect()
+            let row = frame.view().widened_row(y);
+            row.chunks_exact(channels.count()).map(|pixel| level(index, pixel)).collect()
         })
     };
     layout.planes().into_iter().enumerate().map(plane).collect()

@@ -26,25 +26,26 @@ pub enum Handling {
 pub fn expanded(image: &Image) -> Result<Image> {
     let mut metadata = Metadata::clone(image.metadata());
     let raster = &image.metadata().raster;
-    let mut result = if let Some(palette) = metadata.palette.take() {
+    if let Some(palette) = metadata.palette.take() {
         if image.channels().has_colour() {
             return Ok(image.clone().with_metadata(metadata));
         }
         metadata.raster.nodata = None;
-        coloured(image, &palette, raster.nodata)?
-    } else if metadata.raster.distinct.take().is_some() {
-        metadata.raster.nodata = raster.nodata.map(|sample| raster.value_of(sample));
-        let values = |plane: &Image| {
-            let value = |&sample: &f32| raster.value_of(sample.into()) as f32;
-            Image::painted(plane.shape(), &|y| plane.row(y).iter().map(value).collect())
-        };
-        let mut result = values(image)?;
-        result.bands = image.bands.iter().map(values).collect::<Result<_>>()?;
+        let mut result = coloured(image, &palette, raster.nodata)?;
+        result.bands = image.bands.clone();
         return Ok(result.with_metadata(metadata));
-    } else {
+    }
+    if raster.distinct.is_none() {
         return Ok(image.clone());
+    }
+    metadata.raster.distinct = None;
+    metadata.raster.nodata = raster.nodata.map(|sample| raster.value_of(sample));
+    let values = |plane: &Image| {
+        let value = |&sample: &f32| raster.value_of(sample.into()) as f32;
+        Image::painted(plane.shape(), &|y| plane.row(y).iter().map(value).collect())
     };
-    result.bands = image.bands.clone();
+    let mut result = values(image)?;
+    result.bands = image.bands.iter().map(values).collect::<Result<_>>()?;
     Ok(result.with_metadata(metadata))
 }
 
@@ -66,17 +67,13 @@ pub fn with_one_table(mut image: Image, tables: &[(Window, Option<Arc<[i128]>>)]
             let samples = plane.data_mut::<f32>()?;
             for (Window { start, end }, table) in tables {
                 let rows = samples.chunks_mut(shape.row_samples()).take(end[1]).skip(start[1]);
-                for sample in rows
-                    .flat_map(|row| &mut row[start[0] * count..end[0] * count])
-                    .filter(|own| !own.is_nan())
-                {
-                    let own = *sample;
-                    visit(
-                        sample,
-                        table
-                            .as_ref()
-                            .map_or((own as i128).clamp(least, largest), |table| table[own as usize]),
-                    );
+                let inside = rows.flat_map(|row| &mut row[start[0] * count..end[0] * count]);
+                for sample in inside.filter(|own| !own.is_nan()) {
+                    let value = match table {
+                        Some(table) => table[*sample as usize],
+                        None => (*sample as i128).clamp(least, largest),
+                    };
+                    visit(sample, value);
                 }
             }
         }
@@ -84,7 +81,11 @@ pub fn with_one_table(mut image: Image, tables: &[(Window, Option<Arc<[i128]>>)]
     };
     let no_data = no_data.map(|value| (value as i128).clamp(least, largest));
     let mut distinct = vec![0, 1, no_data.unwrap_or(0)];
-    each(&mut |_, value| distinct.extend((distinct.last() != Some(&value)).then_some(value)))?;
+    each(&mut |_, value| {
+        if distinct.last() != Some(&value) {
+            distinct.push(value);
+        }
+    })?;
     distinct.sort_unstable();
     distinct.dedup();
     let place = |value: i128| distinct.partition_point(|&other| other < value) as f32;

@@ -8,7 +8,7 @@ use super::sample::{Sample, with_sample};
 use super::shape::{Channels, Depth, Shape};
 use crate::error::Result;
 
-/// Pixels converted at once.
+/// The number of pixels that are converted at once.
 pub const RUN: usize = 4096;
 
 /// Returns the samples as floats, with white as 1.

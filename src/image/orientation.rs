@@ -38,10 +38,13 @@ impl Orientation {
     }
 
     pub fn turn_resolution(self, metadata: &mut Metadata) {
-        if let Some(resolution) = metadata.resolution.as_mut().filter(|_| self.transpose) {
+        if !self.transpose {
+            return;
+        }
+        if let Some(resolution) = &mut metadata.resolution {
             resolution.reverse();
         }
-        if let Some((density, _)) = metadata.raster.scale.as_mut().filter(|_| self.transpose) {
+        if let Some((density, _)) = &mut metadata.raster.scale {
             density.reverse();
         }
     }
@@ -65,7 +68,7 @@ impl Orientation {
     }
 
     fn gather<const BYTES: usize>(self, stored: &Image) -> Result<Image> {
-        // In squares, so that a transposition uses all of each cache line that it reads.
+        // The pixels are copied in squares, so that a transposition uses all of each cache line that it reads.
         const SIDE: usize = 32;
         let source = stored.data::<[u8; BYTES]>();
         let shape = self.displayed(stored.shape());

@@ -174,6 +174,11 @@ impl Image {
         &self.data()[y * self.shape.row_samples()..][..self.shape.row_samples()]
     }
 
+    /// Returns the image itself, and then each of its bands.
+    pub(crate) fn planes(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.bands)
+    }
+
     pub(crate) fn view(&self) -> ImageView<'_> {
         ImageView::new(self.data(), self.shape.row_bytes(), self.shape)
     }

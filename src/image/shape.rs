@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::{Setting, message};
 
-/// Keeps a row's bytes, and so every offset along an axis, within 32 bits.
+/// This limit keeps a row's bytes, and so every offset along an axis, within 32 bits.
 const MAX_SIDE: usize = 1 << 26;
 
 /// The channels of a pixel, in order. Colour is never premultiplied by alpha.

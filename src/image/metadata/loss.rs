@@ -15,7 +15,7 @@ pub enum Gravity {
     Revealing,
     /// It describes the picture, so it may go when the user asks for less metadata.
     Metadata,
-    /// Nothing but the user's word lets it go.
+    /// It is dropped only if the user allows the loss.
     Data,
 }
 
@@ -81,7 +81,6 @@ pub enum Loss {
     Format {
         #[serde(deserialize_with = "name::deserialize")]
         from: Name,
-
         #[serde(deserialize_with = "name::deserialize")]
         to: Name,
     },
@@ -218,9 +217,7 @@ impl Loss {
                 | Coding(_)
         )
     }
-}
 
-impl Loss {
     /// Returns its words.
     pub fn message(&self) -> Message {
         use Loss::*;

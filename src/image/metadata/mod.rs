@@ -77,7 +77,7 @@ impl Metadata {
         self.video.as_ref().filter(|video| video.is_planar).map(|video| &*video.clip)
     }
 
-    /// From dots a unit, with so many units to an inch. Zero and nonsense mean that there is none.
+    /// Sets the resolution from dots a unit, with so many units to an inch. A zero or absurd density clears it.
     pub fn set_resolution(&mut self, density: [f64; 2], units_an_inch: f64) {
         let resolution = density.map(|dots| dots * units_an_inch);
         self.resolution = resolution.iter().all(|dots| (0.01..1e6).contains(dots)).then_some(resolution);
@@ -118,6 +118,7 @@ impl Colour {
 
     /// Returns the ITU-T H.273 code points for its primaries, its curve, its matrix and its range, if it states them.
     pub fn code_points(&self) -> Option<[u8; 4]> {
+        // An ICC profile has its count of tags at byte 128, and then 12 bytes for each: a name, an offset and a size.
         let of_profile = || {
             let profile = self.icc.as_deref()?;
             let number = |bytes: &[u8]| Some(u32::from_be_bytes(*bytes.first_chunk()?) as usize);
@@ -148,25 +149,27 @@ impl Colour {
             self.png_chunks.push((*b"mDCV", bytes));
         }
         if let Some(levels) = mastering.light_levels {
-            self.png_chunks
-                .push((*b"cLLI", levels.map(|level| level.saturating_mul(10_000).to_be_bytes()).concat()));
+            let bytes = levels.map(|level| level.saturating_mul(10_000).to_be_bytes()).concat();
+            self.png_chunks.push((*b"cLLI", bytes));
         }
     }
 
     /// Whether PNG's chunks say that the samples are not the sRGB that other formats assume.
     pub fn chunks_deny_srgb(&self) -> bool {
-        let chunk = |name| self.chunk(name);
-        let gamma = chunk(b"gAMA").and_then(<[u8]>::first_chunk).map(|gamma| u32::from_be_bytes(*gamma));
-        // These are sRGB's white, red, green and blue, and its gamma of 1 / 2.2, all times 100,000.
-        let usual = [31_270, 32_900, 64_000, 33_000, 30_000, 60_000, 15_000, 6000];
-        let points =
-            chunk(b"cHRM").unwrap_or_default().as_chunks().0.iter().map(|point| u32::from_be_bytes(*point));
-        let differs =
-            points.zip(usual).chain(gamma.zip(Some(45_455))).any(|(own, usual)| own.abs_diff(usual) > 1000);
-        match chunk(b"cICP") {
-            Some(code_points) => !code_points.starts_with(&[1, 13]),
-            None => chunk(b"sRGB").is_none() && differs,
+        if let Some(code_points) = self.chunk(b"cICP") {
+            return !code_points.starts_with(&[1, 13]);
         }
+        if self.chunk(b"sRGB").is_some() {
+            return false;
+        }
+        // These are sRGB's white, red, green and blue, and its gamma of 1 / 2.2, all times 100,000.
+        const POINTS: [u32; 8] = [31_270, 32_900, 64_000, 33_000, 30_000, 60_000, 15_000, 6000];
+        const GAMMA: u32 = 45_455;
+        let differs = |name, usual: &[u32]| {
+            let numbers = self.chunk(name).unwrap_or_default().as_chunks().0;
+            numbers.iter().zip(usual).any(|(&own, &usual)| u32::from_be_bytes(own).abs_diff(usual) > 1000)
+        };
+        differs(b"cHRM", &POINTS) || differs(b"gAMA", &[GAMMA])
     }
 }
 

@@ -51,7 +51,9 @@ impl Raster {
 
     /// Notes that the samples have become fractions of white, which only such unsigned integers still hold.
     pub fn become_fractions(&mut self) {
-        self.integers = self.integers.filter(|_| self.masked_depth().is_some());
+        if self.masked_depth().is_none() {
+            self.integers = None;
+        }
     }
 
     /// Returns the sample that stands for a value, or else for the nearest one below it.

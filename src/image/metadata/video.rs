@@ -143,8 +143,14 @@ impl Layout {
 
     /// Returns the pixels to a sample along x and y for each plane of a frame that is not RGB.
     pub fn planes(&self) -> Vec<[usize; 2]> {
-        let chroma = self.subsampling.into_iter().flat_map(|own| [own; 2]);
-        [[1, 1]].into_iter().chain(chroma).chain(self.has_alpha.then_some([1, 1])).collect()
+        let mut planes = vec![[1, 1]];
+        if let Some(chroma) = self.subsampling {
+            planes.extend([chroma; 2]);
+        }
+        if self.has_alpha {
+            planes.push([1, 1]);
+        }
+        planes
     }
 
     pub fn depth(&self) -> Depth {
@@ -153,12 +159,18 @@ impl Layout {
 
     /// Returns ffmpeg's name for it. RGB is packed, and fills its bytes.
     pub fn pixel_format(&self) -> String {
+        if self.is_rgb {
+            let name = match (self.bits > 8, self.has_alpha) {
+                (false, false) => "rgb24",
+                (false, true) => "rgba",
+                (true, false) => "rgb48le",
+                (true, true) => "rgba64le",
+            };
+            return name.into();
+        }
         let depth = if self.bits > 8 { format!("{}le", self.bits) } else { String::new() };
         let alpha = if self.has_alpha { "a" } else { "" };
         match self.subsampling {
-            _ if self.is_rgb => ["rgb24", "rgba", "rgb48le", "rgba64le"]
-                [2 * usize::from(self.bits > 8) + usize::from(self.has_alpha)]
-            .into(),
             None => format!("gray{depth}"),
             Some([2, 2]) => format!("yuv{alpha}420p{depth}"),
             Some([2, 1]) => format!("yuv{alpha}422p{depth}"),
