@@ -99,9 +99,16 @@ impl Error {
             ErrorKind::Io
         };
         // The standard library would add the error's number, which means nothing to a user.
-        let words =
-            cause.raw_os_error().map_or_else(|| cause.to_string(), |code| errno::Errno(code).to_string());
+        let words = match cause.raw_os_error() {
+            Some(code) => errno::Errno(code).to_string(),
+            None => cause.to_string(),
+        };
         Self::new(kind, format!("cannot {action}: {words}")).caused_by(cause.kind())
+    }
+
+    /// Whether the GPU failed or ran out of memory, so that the same work may still succeed on the CPU.
+    pub(crate) fn is_gpu_failure(&self) -> bool {
+        matches!(self.kind, ErrorKind::Gpu | ErrorKind::GpuMemory)
     }
 
     /// Returns its text without the name of the file.

@@ -11,7 +11,6 @@ use crate::batch::one_image::CallersWriter;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::InputFile;
-use crate::codec::sniff::sniff;
 use crate::device::cuda::context::CallersContext;
 use crate::device::strided::ArrayView;
 use crate::device::{Backend, Buffer};
@@ -79,9 +78,9 @@ struct List<'a> {
     inputs: &'a [(ListInput<'a>, &'a Pipeline)],
     output: ListOutput,
     options: &'a FileOptions,
-    /// The first result gives it its shape.
+    /// The array for [`ListOutput::Stack`], which takes the shape of the first result.
     stack: Mutex<Option<Arc<Array>>>,
-    /// The shape of a result that does not fit it.
+    /// The shape of a result that does not fit the stack.
     misfit: OnceLock<Shape>,
 }
 
@@ -99,9 +98,9 @@ impl Engine {
     ) -> Result<ListResult> {
         let _callers = self.may_use_gpu().then(CallersContext::save);
         let gpu = self.gpu()?;
-        let borrows =
+        let has_gpu_arrays =
             inputs.iter().any(|(input, _)| matches!(input, ListInput::Array(view) if view.is_on_gpu));
-        if let Some(gpu) = gpu.filter(|_| borrows) {
+        if has_gpu_arrays && let Some(gpu) = gpu {
             gpu.shared.lender.queue()?.wait()?;
         }
         let options = &options.with_environment()?;
@@ -110,7 +109,7 @@ impl Engine {
         let share = match gpu {
             None => 1,
             // Arrays on the GPU leave the cores little to do, so they go in the fewest launches.
-            Some(_) if borrows => MOST_LANES,
+            Some(_) if has_gpu_arrays => MOST_LANES,
             Some(_) => inputs.len().div_ceil(rayon::current_num_threads()).clamp(1, MOST_LANES),
         };
         let parts: Vec<_> = (0..inputs.len().div_ceil(share))
@@ -155,7 +154,9 @@ impl<'a> List<'a> {
             let opened = contain_panic(|| self.open(index));
             let bytes = opened.as_ref().ok().and_then(|(_, bytes)| *bytes);
             if bytes.is_none() || batch_bytes >= ENOUGH_LANE_BYTES {
-                results.extend(self.run_batch(&std::mem::take(&mut batch), std::mem::take(&mut batch_bytes)));
+                results.extend(self.run_batch(&batch, batch_bytes));
+                batch.clear();
+                batch_bytes = 0;
             }
             match opened {
                 Ok((task, Some(bytes))) => {
@@ -175,9 +176,7 @@ impl<'a> List<'a> {
         let (input, pipeline) = self.inputs[index];
         let source = match input {
             ListInput::File(path) => Source::File(InputFile::image(path, None)?),
-            ListInput::Bytes(bytes) => {
-                Source::File(InputFile::of_bytes(bytes.into(), Some(sniff(bytes, self.options.format)?)))
-            }
+            ListInput::Bytes(bytes) => Source::of_bytes(bytes, self.options)?,
             ListInput::Array(view) => Source::Array(view),
         };
         let mut task = Task::new(source, pipeline.clone(), self.options);
@@ -216,6 +215,7 @@ impl<'a> List<'a> {
         items
     }
 
+    /// Keeps a finished frame of the input at `index`, in the stack or as one more of that input's `arrays`.
     fn take(
         &self,
         index: usize,
@@ -232,17 +232,23 @@ impl<'a> List<'a> {
             }
             _ => unreachable!("no other output takes buffers"),
         };
-        let stack = match &mut *self.stack.lock().unwrap() {
-            Some(stack) => stack.clone(),
-            none => {
-                none.insert(Array::stack(backend, buffer.shape(), layout, self.inputs.len())?.into()).clone()
-            }
-        };
+        let stack = self.stack_for(backend, buffer.shape(), layout)?;
         if buffer.shape() != stack.shape {
             _ = self.misfit.set(buffer.shape());
             return Ok(());
         }
         // SAFETY: only this input's task writes the image of this index.
         unsafe { stack.write(index, backend, &buffer) }
+    }
+
+    /// Returns the stack. The first call allocates it, for images of this shape.
+    fn stack_for(&self, backend: &Backend, shape: Shape, layout: Layout) -> Result<Arc<Array>> {
+        let mut slot = self.stack.lock().unwrap();
+        if let Some(stack) = &*slot {
+            return Ok(stack.clone());
+        }
+        let stack = Arc::new(Array::stack(backend, shape, layout, self.inputs.len())?);
+        *slot = Some(stack.clone());
+        Ok(stack)
     }
 }

@@ -20,7 +20,7 @@ pub enum Layout {
 
 enum Memory {
     Host(#[allow(dead_code, reason = "it is reached by its address")] Samples),
-    /// It is `None` only while it is being dropped.
+    /// The slice is `None` only while the array is being dropped.
     Gpu(Option<DeviceSlice<u8>>, Arc<Gpu>),
 }
 
@@ -96,8 +96,9 @@ impl Array {
             Backend::Cpu(_) => Self::on_host(shape, layout, None)?,
             Backend::Cuda(stream) => Self::on_gpu(&stream.gpu, &stream.queue, shape, layout, None)?,
         };
-        // SAFETY: the array is new.
-        unsafe { array.write(0, backend, &buffer) }.map(|()| array)
+        // SAFETY: the array is new, so nothing else can be using it.
+        unsafe { array.write(0, backend, &buffer) }?;
+        Ok(array)
     }
 
     fn on_host(shape: Shape, layout: Layout, count: Option<usize>) -> Result<Self> {

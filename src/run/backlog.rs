@@ -14,7 +14,9 @@ pub struct Backlog {
 impl Backlog {
     pub fn get(&self, index: usize) -> Option<Image> {
         let frames = self.frames.borrow();
-        Some(frames.get(index.checked_sub(frames.front()?.0)?)?.1.clone())
+        let (first, _) = frames.front()?;
+        let (_, frame) = frames.get(index.checked_sub(*first)?)?;
+        Some(frame.clone())
     }
 
     pub fn keep(&self, index: usize, frame: Image) {

@@ -70,16 +70,15 @@ impl<'a> Chain<'a> {
             Some(steps) => self.joined(opened, steps),
             None => self.planned(opened, first)?,
         };
-        for (index, operation) in
-            self.task.pipeline.operations().into_iter().enumerate().skip(windowed.unwrap_or(0))
-        {
+        let operations = self.task.pipeline.operations();
+        for (index, operation) in operations.into_iter().enumerate().skip(windowed.unwrap_or(0)) {
             let stage = Stage { session: self.session, index, name: operation.name(), replan: &self.replan };
             frames = operation.run(stage, frames)?;
         }
         Ok(frames.then(|_, frame| Ok(with_moves_noted(frame))))
     }
 
-    /// Returns what so many of the first steps make of each page in windows.
+    /// Runs so many of the first steps on each page in windows, and returns the joined results.
     fn joined<'task: 'a>(&'a self, opened: Opened<'task>, steps: usize) -> Frames<'a> {
         Sequence::new(opened.header.frames, move |index| {
             let mut windows = Windows::open(self.engine, self.session, self.task, &opened, index, steps)?;
@@ -107,7 +106,8 @@ impl<'a> Chain<'a> {
                 _ => source(index)?,
             };
             let Some(frame) = frame else {
-                return task.check_length(index).map(|()| None);
+                task.check_length(index)?;
+                return Ok(None);
             };
             if let Some(number) = first_number {
                 session.outcome.borrow_mut().frames = number..number + index + 1;

@@ -15,13 +15,14 @@ use crate::ops::Step;
 use crate::outcome::detection::Detection;
 
 impl Task {
-    /// A still is decoded only once for both. A video is read twice, so a track can be followed backwards.
+    /// Runs the detectors, and gives their regions what they find. A still is decoded only once, for the search and
+    /// the steps. A video is read twice, so that a track can be followed backwards.
     pub fn detect(&mut self, engine: &Engine) -> Result<()> {
         if !self.pipeline.detects() {
             return Ok(());
         }
         let start = Instant::now();
-        // Most of what can be wrong shows without the search.
+        // Opening the task finds most errors before the slow search starts.
         let is_still = self.open()?.0.header.frames == Some(1);
         let mut pipeline = self.replace_pipeline(Pipeline::new());
         self.shared.get_or_insert_default();
@@ -32,7 +33,9 @@ impl Task {
             let each =
                 finders.iter().map(|finder| finder.search(backend, &frame)).collect::<Result<Vec<_>>>()?;
             for (frames, mut own) in found.borrow_mut().iter_mut().zip(each) {
-                own.iter_mut().for_each(|detection| detection.frame = (!is_still).then_some(frames.len()));
+                for detection in &mut own {
+                    detection.frame = (!is_still).then_some(frames.len());
+                }
                 frames.push(own);
             }
             Ok(())
@@ -40,8 +43,7 @@ impl Task {
         let picture = engine.execute(self, Sink::Buffers(&search))?.size.map(|side| side as f64);
 
         // A TIFF's pages do not follow each other in time.
-        let has_tracks =
-            !is_still && self.source.input().is_none_or(|input| input.format != Some(Format::Tiff));
+        let has_tracks = !is_still && self.source.file_format() != Some(Format::Tiff);
         let joined = |frames: Vec<Vec<Detection>>| {
             if has_tracks { tracking::linked(frames, picture) } else { frames.concat() }
         };
@@ -50,9 +52,11 @@ impl Task {
         for step in &mut pipeline.steps {
             let is_crop = matches!(step, Step::Crop(_));
             for region in step.operation_mut().regions_mut() {
-                for own in found.by_ref().take(std::mem::take(&mut region.finders).len()) {
+                let count = region.finders.len();
+                region.finders.clear();
+                for own in found.by_ref().take(count) {
                     region.add_found(&own);
-                    // There is nothing to crop to, so the picture stays whole.
+                    // A crop that has found nothing to crop to leaves the picture whole.
                     region.is_let_through = is_crop && region.is_empty();
                     all.extend(own);
                 }

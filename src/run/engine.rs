@@ -1,10 +1,9 @@
 //! Chooses the device, starts it, and falls back from it.
 
 use std::fmt;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 
 use super::delegate::Delegate;
@@ -107,8 +106,10 @@ impl Engine {
         let mut engine = Self::unstarted(device, gpu_index);
         let cell = Arc::clone(&engine.started);
         let start = move || _ = cell.get_or_init(|| StartedGpu::start(gpu_index));
-        // With no thread to spare, the first operation starts CUDA itself.
-        engine.starter = (device != Device::Cpu).then(|| thread::Builder::new().spawn(start).ok()).flatten();
+        if device != Device::Cpu {
+            // If no thread can be spawned, the first operation starts CUDA itself.
+            engine.starter = thread::Builder::new().spawn(start).ok();
+        }
         engine
     }
 
@@ -140,14 +141,15 @@ impl Engine {
     /// [`ErrorKind::NoGpu`], with the cause, if [`Device::Gpu`] was asked for and none is usable.
     pub fn describe(&self) -> Result<String> {
         let cpu = format!("CPU ({})", self.isa.describe());
-        Ok(match (self.device, self.gpu_name()?.map(|name| format!("GPU {} ({name})", self.gpu_index))) {
+        let gpu = self.gpu_name()?.map(|name| format!("GPU {} ({name})", self.gpu_index));
+        Ok(match (self.device, gpu) {
             (Device::Auto, Some(gpu)) => format!("{gpu}, because it is usable"),
             (_, Some(gpu)) => format!("{gpu}, as asked"),
             (Device::Cpu, None) => format!("{cpu}, as asked"),
-            (_, None) => format!(
-                "{cpu}, because {}",
-                self.unavailable().map(|why| why.reason.to_string()).unwrap_or_default()
-            ),
+            (_, None) => {
+                let reason = self.unavailable().map(|why| why.reason.to_string()).unwrap_or_default();
+                format!("{cpu}, because {reason}")
+            }
         })
     }
 
@@ -168,7 +170,7 @@ impl Engine {
     }
 
     pub(crate) fn note_progress(&self, done: usize, expected: usize, unit: &'static str) {
-        // Of many tasks at once, any one's will do.
+        // When many tasks run at once, any one's progress will do, so none waits for the lock.
         if let Ok(mut progress) = self.progress.try_lock() {
             *progress = Progress { done, expected, unit };
         }
@@ -221,7 +223,7 @@ impl Engine {
     pub(crate) fn fall_back_from(&self, error: Error) -> Result<Message> {
         let cause = error.cause().to_owned();
         match error.kind() {
-            // A fault spoils the context for good.
+            // A CUDA context cannot be used again after a fault.
             ErrorKind::Gpu => _ = self.fault.set(Unavailable::with_driver(cause.clone())),
             ErrorKind::GpuMemory => {}
             _ => return Err(error),
@@ -231,9 +233,12 @@ impl Engine {
 
     /// Returns the warning that the CPU is doing a GPU's work, the first time that there is a cause.
     pub(crate) fn fallback_warning(&self, failure: Option<Message>) -> Option<Warning> {
-        let cause = failure
-            .or_else(|| self.unavailable().filter(|why| why.has_driver).map(|why| why.reason.clone()))?;
-        (!self.warned.swap(true, Relaxed)).then_some(Warning::UsingCpu(cause))
+        let cause = match failure {
+            Some(cause) => cause,
+            None => self.unavailable().filter(|why| why.has_driver)?.reason.clone(),
+        };
+        let has_warned = self.warned.swap(true, Relaxed);
+        if has_warned { None } else { Some(Warning::UsingCpu(cause)) }
     }
 
     fn unavailable(&self) -> Option<&Unavailable> {

@@ -3,6 +3,10 @@
 //! If the GPU fails, the source and the steps start again on the CPU, and the sink goes on from the frame that it
 //! had reached. So an output is written once, and may be a pipe.
 
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::Instant;
+
 use super::chain::Chain;
 use super::engine::Engine;
 use super::finishing::Finished;
@@ -26,9 +30,6 @@ use crate::outcome::warning::Warning;
 use crate::sequence::Sequence;
 use crate::step::frame::{Frame, Frames};
 use crate::step::session::Session;
-use std::cell::Cell;
-use std::sync::Arc;
-use std::time::Instant;
 
 impl Engine {
     /// Runs a task in a helper, on the GPU or on the CPU: the first of those that can do it.
@@ -96,8 +97,9 @@ impl Engine {
             None => Turn::take(self, &session, peak_bytes(opened.header, plan, true))?,
         };
         let mut output = Output::new(sink, &session, task.origin(&opened), plan.frames);
-        let jpeg = task.source.input().filter(|input| input.format == Some(Format::Jpeg));
-        output.jpeg = jpeg.map(InputFile::bytes).transpose()?;
+        if task.source.file_format() == Some(Format::Jpeg) {
+            output.jpeg = task.source.input().map(InputFile::bytes).transpose()?;
+        }
         let chain = Chain::new(self, task, &session, plan.clone(), sink.is_video());
 
         let expected = chain.plan.frames.or(task.source.stream().and_then(|stream| stream.expected));

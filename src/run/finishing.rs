@@ -76,7 +76,7 @@ pub fn bare_pixels(session: &Session, frame: Frame) -> Result<Buffer> {
     if !frame.bands.is_empty() {
         session.note_losses([Loss::Bands { format: NAME, count: frame.bands.len() }]);
     }
-    // A TIFF has the same depths, and cannot say that either.
+    // TIFF stands in for the array, since it has the same depths and cannot mark HDR either.
     let fitting =
         Fitting { format: Format::Tiff, options: session.options, frames: None, replaces_input: false };
     if !fit::needs_srgb(frame.buffer.shape(), &frame.metadata, fitting.format, session.options) {
@@ -84,7 +84,9 @@ pub fn bare_pixels(session: &Session, frame: Frame) -> Result<Buffer> {
     }
     let mut remarks = Remarks::default();
     let image = fit::in_srgb(&download(session, frame)?, fitting, &mut remarks)?;
-    session.note_losses(remarks.losses.first().map(|_| Loss::Hdr { format: NAME }));
+    if !remarks.losses.is_empty() {
+        session.note_losses([Loss::Hdr { format: NAME }]);
+    }
     for note in remarks.notes {
         session.warn(note);
     }
@@ -115,11 +117,7 @@ pub fn for_still(session: &Session, frame: Frame, format: Format, jpeg: Option<&
         match attempt {
             Ok(write) => {
                 session.add_time_since(start, "encode on the GPU".into());
-                return Ok(Finished::Encoded {
-                    shape: frame.buffer.shape(),
-                    metadata: frame.metadata,
-                    write,
-                });
+                return Ok(Finished::Encoded { shape, metadata: frame.metadata, write });
             }
             Err(reason) => declined = Some(reason),
         }

@@ -45,7 +45,7 @@ impl<'a> Output<'a> {
             Sink::Buffers(take) => Arrangement::Buffers(take),
             Sink::Numbered(format, files) => Arrangement::Numbered(format, files),
             Sink::File(format, destination) => {
-                if format.is_video() || format == Format::Avif && !is_still {
+                if format.is_video() || (format == Format::Avif && !is_still) {
                     Arrangement::Video(format, destination)
                 } else if origin.is_stream && joins(origin, format, destination) {
                     Arrangement::Joined(format, destination)
@@ -65,7 +65,8 @@ impl<'a> Output<'a> {
             Arrangement::Nowhere => return Ok(Finished::Nothing),
             Arrangement::Buffers(take) => {
                 let buffer = finishing::bare_pixels(self.session, frame)?;
-                return take(&self.session.backend(), buffer).map(|()| Finished::Nothing);
+                take(&self.session.backend(), buffer)?;
+                return Ok(Finished::Nothing);
             }
             Arrangement::Numbered(format, _) | Arrangement::Still(format, _) => {
                 return finishing::for_still(self.session, frame, format, self.jpeg);

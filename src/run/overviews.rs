@@ -76,10 +76,11 @@ fn input_of(file: File) -> Result<InputFile> {
     InputFile::of_file(PathBuf::from("its overviews"), file, Some(Format::Tiff))
 }
 
-/// An average of two classes would be a third. GDAL notes how it made the overviews that these replace.
+/// Whether the samples are classes, which must not be averaged. A palette suggests so, and so does the resampling
+/// that GDAL recorded for the input's own overviews.
 fn holds_classes(metadata: &Metadata) -> bool {
     let items = metadata.raster.gdal_items.as_deref().unwrap_or_default();
-    metadata.palette.is_some() && !metadata.raster.is_slice
+    (metadata.palette.is_some() && !metadata.raster.is_slice)
         || items.contains(">NEAREST<")
         || items.contains(">MODE<")
 }

@@ -1,6 +1,7 @@
 //! A chain of steps.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use crate::ops::Step;
 use crate::ops::convert::Convert;
 use crate::ops::mask::Mask;
 use crate::outcome::warning::Warning;
-use crate::region::lookup::{LookupNotes, SourceFile, Subject};
+use crate::region::lookup::{Lookup, LookupNotes, SourceFile, Subject};
 use crate::region::parameters::Region;
 use crate::step::operation::Operation;
 
@@ -55,10 +56,9 @@ impl Pipeline {
     /// Returns the warnings about its labels as a whole. `are_cleaned` says that the run writes them without the
     /// images that they embed.
     pub fn label_warnings(&self, are_cleaned: bool) -> Vec<Warning> {
-        let lookups = || self.regions().flat_map(|region| &region.lookups);
-        let mut warnings: Vec<Warning> = lookups().filter_map(|lookup| lookup.doubt()).collect();
+        let mut warnings: Vec<Warning> = self.lookups().filter_map(|lookup| lookup.doubt()).collect();
         if self.redacts() && !are_cleaned {
-            let embedding = lookups().find_map(|lookup| lookup.embedding_file());
+            let embedding = self.lookups().find_map(|lookup| lookup.embedding_file());
             warnings.extend(embedding.map(|path| Warning::EmbeddedImage(path.into())));
         }
         warnings
@@ -92,10 +92,10 @@ impl Pipeline {
         cropping.flat_map(|step| step.operation().regions()).any(|region| !region.finders.is_empty())
     }
 
-    /// Returns what stands for it in a plan until its detectors have run.
+    /// Returns a stand-in for planning before its detectors have run, in which their regions are placeholders.
     pub(crate) fn before_detection(&self) -> Self {
         let mut guess = self.clone();
-        for region in guess.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut()) {
+        for region in guess.regions_mut() {
             if !region.finders.is_empty() {
                 *region = Region { is_let_through: true, ..Region::new() };
             }
@@ -157,6 +157,15 @@ impl Pipeline {
         self.steps.iter().flat_map(|step| step.operation().regions())
     }
 
+    fn regions_mut(&mut self) -> impl Iterator<Item = &mut Region> {
+        self.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut())
+    }
+
+    /// Returns its regions' sets of labels and masks, which are looked up by an input's name.
+    pub(crate) fn lookups(&self) -> impl Iterator<Item = &Arc<dyn Lookup>> {
+        self.regions().flat_map(|region| &region.lookups)
+    }
+
     /// Replaces the label and mask files with this input's own shapes and masks.
     pub(crate) fn look_up(
         &mut self,
@@ -164,15 +173,13 @@ impl Pipeline {
         max_pixels: u64,
         notes: &mut LookupNotes,
     ) -> Result<()> {
-        let mut regions = self.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut());
-        regions.try_for_each(|region| region.look_up(subject, max_pixels, notes))
+        self.regions_mut().try_for_each(|region| region.look_up(subject, max_pixels, notes))
     }
 
     /// Tells the lookups all of a batch's inputs. Returns the names of the entries that are for none of them.
     pub(crate) fn prepare_for_batch(&mut self, subjects: &[Subject]) -> Result<Vec<String>> {
-        let regions = self.steps.iter_mut().flat_map(|step| step.operation_mut().regions_mut());
         let mut unmatched = Vec::new();
-        for lookup in regions.flat_map(|region| &mut region.lookups) {
+        for lookup in self.regions_mut().flat_map(|region| &mut region.lookups) {
             let (prepared, own) = lookup.for_batch(subjects)?;
             *lookup = prepared;
             unmatched.extend(own);
@@ -182,8 +189,7 @@ impl Pipeline {
 
     /// Returns the real paths of the folders in which its labels say that their images lie.
     pub(crate) fn image_folders(&self) -> Vec<PathBuf> {
-        let lookups = self.regions().flat_map(|region| &region.lookups);
-        lookups.flat_map(|lookup| lookup.image_folders()).cloned().collect()
+        self.lookups().flat_map(|lookup| lookup.image_folders()).cloned().collect()
     }
 
     pub(crate) fn redacts(&self) -> bool {

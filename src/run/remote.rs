@@ -2,8 +2,7 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,14 +10,14 @@ use super::delegate::Delegate;
 use super::engine::{Device, Engine};
 use super::pipeline::Pipeline;
 use super::sink::{OpenFile, Sink};
-use super::source::{Opened, Source};
+use super::source::Source;
 use super::task::Task;
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::codec::input::InputFile;
 use crate::error::{Error, Result};
 use crate::image::Shape;
-use crate::image::metadata::Metadata;
+use crate::image::metadata::Colour;
 use crate::ops::mask::Mask;
 use crate::ops::voxelize::Voxelize;
 use crate::outcome::Outcome;
@@ -53,31 +52,41 @@ struct Reply {
     outcome: Outcome,
 }
 
+/// Whether a task is one that a request cannot carry, or that is better run in the caller's process.
+fn must_run_here(task: &Task, sink: Sink) -> bool {
+    // Labels that have not been looked up are an error, which this process is to find.
+    let has_lookups = task.pipeline.lookups().next().is_some();
+    has_lookups
+        || is_long_tiff(task)
+        || has_picture_with_metadata(&task.pipeline)
+        || task.shared.is_some()
+        || task.source.stream().is_some()
+        || sink.is_video()
+}
+
+/// Windows take long enough to show progress and to be stopped, and overviews need room beside the output.
+fn is_long_tiff(task: &Task) -> bool {
+    if task.source.file_format() != Some(Format::Tiff) {
+        return false;
+    }
+    let Ok((opened, _)) = task.open() else { return false };
+    task.route().windowed.is_some() || opened.pages().is_some_and(|(_, page)| page.overviews.is_some())
+}
+
+/// A request holds the pixels of a region's picture, and not their colour space or their table of integers.
+fn has_picture_with_metadata(pipeline: &Pipeline) -> bool {
+    let annotations = pipeline.regions().flat_map(|region| &region.annotations);
+    annotations.flat_map(|own| &own.mask).any(|picture| {
+        let metadata = picture.metadata();
+        metadata.colour != Colour::default() || metadata.raster.distinct.is_some()
+    })
+}
+
 impl Engine {
     /// Has the delegate run a task. Returns `None` if there is none, or it leaves the task to this process.
     pub(super) fn hand_over(&self, task: &Task, sink: Sink) -> Option<Result<Outcome>> {
         let delegate = self.delegate.as_deref()?;
-        // Labels that have not been looked up are an error, which this process is to find.
-        let has_lookups = task.pipeline.regions().any(|region| !region.lookups.is_empty());
-        // A request holds a picture's pixels, and not their colour space.
-        let pictures =
-            task.pipeline.regions().flat_map(|region| &region.annotations).flat_map(|own| &own.mask);
-        let needs_metadata =
-            |own: &Metadata| own.colour != Default::default() || own.raster.distinct.is_some();
-        let has_colours = pictures.into_iter().any(|picture| needs_metadata(picture.metadata()));
-        // Windows take long enough to show progress and to be stopped, and overviews need room beside the output.
-        let is_long = |(opened, _): (Opened, _)| {
-            task.route().windowed.is_some()
-                || opened.pages().is_some_and(|(_, page)| page.overviews.is_some())
-        };
-        let is_tiff = task.source.input().is_some_and(|input| input.format == Some(Format::Tiff));
-        if has_lookups
-            || is_tiff && task.open().is_ok_and(is_long)
-            || has_colours
-            || task.shared.is_some()
-            || task.source.stream().is_some()
-            || sink.is_video()
-        {
+        if must_run_here(task, sink) {
             return None;
         }
         let start = Instant::now();
@@ -132,7 +141,8 @@ impl Engine {
         }
         let mut files: Vec<&File> = input.iter().flat_map(|input| &input.file).collect();
         files.extend(output.map(|(_, file)| file));
-        let Reply { gpu_name, outcome } = postcard::from_bytes(&delegate.run(&message, &files)?).ok()?;
+        let reply = delegate.run(&message, &files)?;
+        let Reply { gpu_name, outcome } = postcard::from_bytes(&reply).ok()?;
         if let Some(name) = gpu_name {
             _ = self.delegates_gpu.set(name);
         }
@@ -141,8 +151,8 @@ impl Engine {
 
     /// Runs a request that a [`Delegate`] has passed on. Returns the reply, or `None` if the task fails.
     pub fn serve(&self, request: &[u8], files: Vec<File>) -> Option<Vec<u8>> {
-        let (Request { pipeline, source, is_piped, options, output }, piped) =
-            postcard::take_from_bytes(request).ok()?;
+        let (request, piped) = postcard::take_from_bytes(request).ok()?;
+        let Request { pipeline, source, is_piped, options, output } = request;
         let mut files = files.into_iter();
         let mut input = |format| {
             if is_piped {
@@ -163,6 +173,7 @@ impl Engine {
         };
         let sink = output.as_ref().map_or(Sink::Nowhere, |(format, file)| Sink::File(*format, file));
         let outcome = self.execute(&Task::new(source, pipeline, &options), sink).ok()?;
-        postcard::to_stdvec(&Reply { gpu_name: self.gpu_name().ok()?.map(String::from), outcome }).ok()
+        let gpu_name = self.gpu_name().ok()?.map(String::from);
+        postcard::to_stdvec(&Reply { gpu_name, outcome }).ok()
     }
 }

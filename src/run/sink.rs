@@ -159,14 +159,14 @@ impl Sink<'_> {
         let Self::File(format, destination) = self else { return Ok(()) };
         fit::check_size(plan.output, format).map_err(|error| destination.blame(error))?;
         fit::check_depth(format, options).map_err(|error| destination.blame(error))?;
+        if !destination.replaces_input() {
+            return Ok(());
+        }
         let drops_frames = plan.frames != Some(1)
             && !format.holds_frames()
             && !format.is_video()
             && format != Format::Avif
             && !origin.is_stream;
-        if !destination.replaces_input() {
-            return Ok(());
-        }
         let losses = [origin.losses(format, drops_frames), losses].concat();
         check_replacing(&losses, metadata, options).map_err(|error| destination.blame(error))
     }

@@ -12,6 +12,7 @@ use crate::codec::format::Format;
 use crate::codec::input::{self, InputFile, Opening};
 use crate::codec::interface::{Decoded, Header, Reader, Undecoded};
 use crate::codec::mesh;
+use crate::codec::sniff::sniff;
 use crate::codec::tiff::page::Page;
 use crate::codec::tiff::pages::Pages;
 use crate::color::yuv;
@@ -98,13 +99,22 @@ impl Source {
         Self::of_path_or_spool(path, None, options).map_err(|error| error.about(input::name(path)))
     }
 
+    /// Copies the bytes of an image file.
+    pub fn of_bytes(bytes: &[u8], options: &FileOptions) -> Result<Self> {
+        let format = sniff(bytes, options.format)?;
+        Ok(Self::File(InputFile::of_bytes(bytes.into(), Some(format))))
+    }
+
+    /// The `spool` is a temporary file with all that a pipe held, so that it can be read twice.
     fn of_path_or_spool(path: &Path, mut spool: Option<File>, options: &FileOptions) -> Result<Self> {
         if let Some(mut stream) = video::open_numbered(path, options)? {
             stream.origin = Some((path.into(), None));
             return Ok(Self::Stream(stream));
         }
-        let mut opening =
-            spool.as_ref().map_or_else(|| Opening::of(path), |spool| Opening::of_spool(path, spool))?;
+        let mut opening = match &spool {
+            Some(spool) => Opening::of_spool(path, spool)?,
+            None => Opening::of(path)?,
+        };
         if opening.is_pipe && options.is_read_twice && spool.is_none() {
             opening = Opening::of_spool(path, spool.insert(opening.spooled()?))?;
         }
@@ -146,8 +156,9 @@ impl Source {
         let Self::Stream(stream) = self else { return Ok(()) };
         let (path, spool) =
             stream.origin.take().ok_or_else(|| Error::unsupported("this pipe cannot be read twice"))?;
-        // Its reader may not have come to the end, and shares the spool's position.
-        while spool.is_some() && options.frame.is_some() && stream.next().is_ok_and(|frame| frame.is_some()) {
+        // If one frame was picked, the stream's reader has not come to the end, and it shares the spool's position.
+        if spool.is_some() && options.frame.is_some() {
+            while let Ok(Some(_)) = stream.next() {}
         }
         *self = Self::of_path_or_spool(&path, spool, options)?;
         Ok(())
@@ -158,6 +169,11 @@ impl Source {
             Self::File(input) | Self::Mesh(input, _) => Some(input),
             Self::Image(_) | Self::Array(_) | Self::Stream(_) | Self::Drawing(..) => None,
         }
+    }
+
+    /// Returns the format of an image file. A stream has none here.
+    pub fn file_format(&self) -> Option<Format> {
+        self.input()?.format
     }
 
     pub fn stream(&self) -> Option<&FrameStream> {
@@ -310,7 +326,8 @@ impl<'a> Opened<'a> {
         }
     }
 
-    /// Returns what puts a frame on the session's device. A video's become RGB unless it `keeps_planes`.
+    /// Returns a function that puts each frame on the session's device. A video's frames become RGB
+    /// unless it `keeps_planes`.
     pub fn frames<'s>(
         self,
         session: &'s Session,
@@ -347,7 +364,8 @@ impl<'a> Opened<'a> {
             Feed::Pages { pages, mut page, mut ahead } => Box::new(move |index| {
                 if let Some(decoded) = ahead.take() {
                     return SourceFrame::of_decoded(session, decoded).map(Some);
-                } else if index > 0 {
+                }
+                if index > 0 {
                     page = pages.page(first + index, session.options)?;
                     page.check_limit(session.options.max_pixels)?;
                 }
@@ -356,10 +374,8 @@ impl<'a> Opened<'a> {
             Feed::Drawing(plan, patch) => Box::new(move |_| {
                 let buffer =
                     session.timed("mask", |backend| mask::apply(backend, None, &plan, patch.as_ref()))?;
-                Ok(Some(SourceFrame::new(
-                    buffer,
-                    Metadata { is_bare: true, drawn_mask: true, ..Metadata::default() },
-                )))
+                let metadata = Metadata { is_bare: true, drawn_mask: true, ..Metadata::default() };
+                Ok(Some(SourceFrame::new(buffer, metadata)))
             }),
             Feed::Mesh { grid, warnings } => {
                 for warning in warnings {
@@ -400,7 +416,10 @@ fn read_stream(
     }
     let Some(Decoded { image, losses }) = frame else { return Ok(None) };
     session.note_losses(losses);
-    let Some(clip) = image.metadata().planar_clip().filter(|_| !keeps_planes) else { return Ok(Some(image)) };
+    if keeps_planes {
+        return Ok(Some(image));
+    }
+    let Some(clip) = image.metadata().planar_clip() else { return Ok(Some(image)) };
     if let Some(warning) = assumed_matrix(clip) {
         session.warn(warning);
     }

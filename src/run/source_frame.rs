@@ -1,7 +1,6 @@
 //! A frame as its source puts it on a device.
 
-use std::sync::Arc;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use crate::codec::interface::Decoded;
@@ -40,8 +39,8 @@ impl SharedFrame {
     ) -> Result<Option<SourceFrame>> {
         let backend = session.backend();
         let known = self.0.lock().unwrap().clone();
-        if let Some(KeptFrame { frame, losses }) =
-            known.filter(|known| matches!(known.frame.buffer, Buffer::Cuda(_)) == backend.is_gpu())
+        if let Some(KeptFrame { frame, losses }) = known
+            && matches!(frame.buffer, Buffer::Cuda(_)) == backend.is_gpu()
         {
             session.note_losses(losses);
             return Ok(Some(frame));
@@ -89,11 +88,11 @@ impl SourceFrame {
         let mut declined = None;
         if let Backend::Cuda(stream) = session.backend() {
             let start = Instant::now();
-            let attempt =
-                match session.options.offer_to_gpu(window.shape(page.shape.channels, page.shape.depth)) {
-                    Ok(()) => page.read_on_gpu(&stream, window)?,
-                    Err(reason) => Err(reason),
-                };
+            let shape = window.shape(page.shape.channels, page.shape.depth);
+            let attempt = match session.options.offer_to_gpu(shape) {
+                Ok(()) => page.read_on_gpu(&stream, window)?,
+                Err(reason) => Err(reason),
+            };
             match attempt {
                 Ok(planes) => {
                     session.add_time_since(start, "decode on the GPU".into());

@@ -22,14 +22,14 @@ use crate::step::plan::Plan;
 
 pub struct Task {
     pub source: Source,
-    /// It has this source's own labels and masks.
+    /// The steps, with this source's own labels and masks.
     pub pipeline: Pipeline,
     pub options: FileOptions,
-    /// Set if other tasks have the same source.
+    /// The decoded frame, if other tasks have the same source.
     pub shared: Option<SharedFrame>,
     /// What its detectors have found, and the time that they took.
     pub detected: Option<(Vec<Detection>, Duration)>,
-    /// It is for the shape in the source's header.
+    /// The route for the shape in the source's header, which the first `open` chooses.
     route: OnceLock<Route>,
 }
 
@@ -48,7 +48,7 @@ impl Task {
         }
     }
 
-    /// Returns the pipeline that it had.
+    /// Sets another pipeline, which needs a new route, and returns the old one.
     pub fn replace_pipeline(&mut self, pipeline: Pipeline) -> Pipeline {
         self.route.take();
         std::mem::replace(&mut self.pipeline, pipeline)
@@ -58,24 +58,30 @@ impl Task {
     pub fn open(&self) -> Result<(Opened<'_>, Arc<Plan>)> {
         let opened = self.source.open(&self.options).map_err(|error| self.blame(error))?;
         if self.route.get().is_none() {
-            opened.source_frames.map_or(Ok(()), |frames| self.check_length(frames))?;
-            self.pipeline.check()?;
-            let source = opened.placing()(opened.header.shape, 0);
-            let max_pixels = self.options.max_pixels;
-            let undetected = self.pipeline.detects().then(|| self.pipeline.before_detection());
-            let pipeline = undetected.as_ref().unwrap_or(&self.pipeline);
-            let plan_within =
-                |limit| Plan::new(&pipeline.operations(), source, opened.header.frames, limit).map(Arc::new);
-            let route = match opened.pages() {
-                Some((_, page)) => route::choose(page, &pipeline.steps, max_pixels, &plan_within),
-                None => plan_within(max_pixels).map(|plan| Route { plan, windowed: None }),
-            };
-            _ = self.route.set(route.map_err(|error| self.blame(error))?);
+            _ = self.route.set(self.choose_route(&opened)?);
         }
         Ok((opened, self.route().plan.clone()))
     }
 
-    /// It must have been opened.
+    fn choose_route(&self, opened: &Opened) -> Result<Route> {
+        if let Some(frames) = opened.source_frames {
+            self.check_length(frames)?;
+        }
+        self.pipeline.check()?;
+        let source = opened.placing()(opened.header.shape, 0);
+        let max_pixels = self.options.max_pixels;
+        let undetected = self.pipeline.detects().then(|| self.pipeline.before_detection());
+        let pipeline = undetected.as_ref().unwrap_or(&self.pipeline);
+        let plan_within =
+            |limit| Plan::new(&pipeline.operations(), source, opened.header.frames, limit).map(Arc::new);
+        let route = match opened.pages() {
+            Some((_, page)) => route::choose(page, &pipeline.steps, max_pixels, &plan_within),
+            None => plan_within(max_pixels).map(|plan| Route { plan, windowed: None }),
+        };
+        route.map_err(|error| self.blame(error))
+    }
+
+    /// Returns the route of a task that has been opened.
     pub fn route(&self) -> &Route {
         self.route.get().expect("it has been opened")
     }
@@ -109,7 +115,8 @@ impl Task {
         let format = match &self.source {
             // A class mask is read before its task, and keeps its format.
             Source::Image(_) => self.options.format,
-            source => stream.map(|stream| stream.format).or(source.input().and_then(|input| input.format)),
+            Source::Stream(stream) => Some(stream.format),
+            source => source.file_format(),
         };
         Origin {
             format,
@@ -136,21 +143,21 @@ impl Task {
 
     /// Names the input in an error that names no file yet.
     pub fn blame(&self, error: Error) -> Error {
-        let name =
-            self.source.input().map(|input| &input.name).or(self.source.stream().map(|stream| &stream.name));
-        match name {
-            Some(name) => error.about(name),
-            None => error,
+        match &self.source {
+            Source::File(input) | Source::Mesh(input, _) => error.about(&input.name),
+            Source::Stream(stream) => error.about(&stream.name),
+            Source::Image(_) | Source::Array(_) | Source::Drawing(..) => error,
         }
     }
 }
 
 /// Returns the most memory that a task holds at once on the host, or on the GPU, besides its input's bytes.
 pub fn peak_bytes(header: Header, plan: &Plan, on_gpu: bool) -> u64 {
-    // On the GPU a PNG takes a link of four bytes for each of its own, and a JPEG less.
+    // The GPU's PNG decoder keeps a four-byte back-reference beside each decoded byte. Its JPEG decoder needs less.
     let scratch_bytes = if on_gpu { 5 * header.shape.bytes() } else { header.scratch_bytes };
     let decoding = header.shape.bytes().saturating_add(scratch_bytes);
-    // The result, its copy in the format's pixel type or in the filters' order, and the encoder's own.
+    // Encoding holds the result, its copy in the format's pixel type or in the filters' order, and the
+    // encoder's buffers.
     let encoding = 4 * plan.output.bytes();
     let peak = match (header.frames, plan.frames) {
         (Some(1), Some(1)) => decoding.max(plan.peak_bytes).max(encoding),
@@ -167,8 +174,9 @@ fn check_not_a_copy(task: &Task, index: usize, own: Shape, first: Shape) -> Resu
         && own.height != first.height
         && skew <= own.width.max(first.width) + own.height.max(first.height);
     let mut changing = task.pipeline.steps.iter().filter(|step| !matches!(step, Step::Reduce(_)));
-    if is_scaled && changing.any(|step| step.operation().regions().iter().any(|region| region.is_in_pixels()))
-    {
+    let has_pixel_shapes =
+        |step: &Step| step.operation().regions().iter().any(|region| region.is_in_pixels());
+    if is_scaled && changing.any(has_pixel_shapes) {
         let Shape { width, height, .. } = own;
         return Err(Error::unsupported(message![
             format!(

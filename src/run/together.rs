@@ -7,7 +7,7 @@ use super::engine::Engine;
 use super::sink::Sink;
 use super::task::{Task, peak_bytes};
 use crate::codec::interface::Header;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::outcome::Outcome;
 use crate::step::plan::Plan;
 
@@ -47,13 +47,15 @@ impl Engine {
             }
         }
         // A still is written only once the GPU has finished with it, so one that the GPU failed can start again.
-        let is_gpus_fault = |error: &Error| matches!(error.kind(), ErrorKind::Gpu | ErrorKind::GpuMemory);
-        let settle = |(result, &(task, sink)): (OnceCell<Result<Outcome>>, &(&Task, Sink))| {
-            let result = result.into_inner().filter(|result| !result.as_ref().is_err_and(is_gpus_fault));
-            result
-                .unwrap_or_else(|| contain_panic(|| self.execute(task, sink)))
-                .map_err(|error| task.blame(error))
-        };
-        results.into_iter().zip(tasks).map(settle).collect()
+        let mut outcomes = Vec::new();
+        for (result, &(task, sink)) in results.into_iter().zip(tasks) {
+            let result = match result.into_inner() {
+                Some(Ok(outcome)) => Ok(outcome),
+                Some(Err(error)) if !error.is_gpu_failure() => Err(error),
+                _ => contain_panic(|| self.execute(task, sink)),
+            };
+            outcomes.push(result.map_err(|error| task.blame(error)));
+        }
+        outcomes
     }
 }

@@ -16,6 +16,7 @@ pub struct Turn<'a> {
     engine: &'a Engine,
     /// The stream, and the share of the GPU's memory. Every task waits for the memory first.
     held: Option<(Taken<'a, Arc<Stream>>, Lease<'a>)>,
+    /// Whether the task has been retried with the whole budget to itself.
     is_alone: bool,
 }
 
@@ -53,7 +54,7 @@ impl<'a> Turn<'a> {
 
     /// Moves the session to where the work may yet succeed after this error, or returns the error.
     pub fn recover(&mut self, session: &Session, error: Error) -> Result<()> {
-        if self.held.is_none() || !matches!(error.kind(), ErrorKind::Gpu | ErrorKind::GpuMemory) {
+        if self.held.is_none() || !error.is_gpu_failure() {
             return Err(error);
         }
         session.move_to(Backend::Cpu(self.engine.isa));

@@ -78,7 +78,8 @@ impl FileWriter<'_> {
     ) -> Result<Metadata> {
         let mut remarks = Remarks::default();
         let kept = fit::fit_metadata(metadata, shape, false, self.fitting(destination), &mut remarks)?;
-        self.accept(remarks, metadata, destination).map(|()| kept)
+        self.accept(remarks, metadata, destination)?;
+        Ok(kept)
     }
 
     fn tiff_page(&self, frame: Finished, destination: &dyn Destination) -> Result<CodedPage> {
@@ -122,13 +123,14 @@ impl FileWriter<'_> {
         let encode = self.format.writer()?.still;
         let options = self.session.options;
         destination.write(&mut |out| {
-            frames.try_for_each(|frame| {
+            for frame in frames.by_ref() {
                 let image = self.fitted(frame?, destination)?;
-                let write = || {
-                    encode(&image, self.format, options, out).and_then(|()| out.flush()).map_err(write_error)
-                };
-                self.session.timed_on_host("encode and write", write)
-            })
+                self.session.timed_on_host("encode and write", || {
+                    encode(&image, self.format, options, out).map_err(write_error)?;
+                    out.flush().map_err(write_error)
+                })?;
+            }
+            Ok(())
         })
     }
 
@@ -155,11 +157,8 @@ impl FileWriter<'_> {
         let mut first = Some(first);
         let mut write = |file: &File| {
             let unwritten = writing.write(first.take().expect("it is written once"), &mut rest, file)?;
-            self.accept(
-                Remarks { losses: unwritten.into_iter().collect(), ..Remarks::default() },
-                &metadata,
-                destination,
-            )
+            let remarks = Remarks { losses: unwritten.into_iter().collect(), ..Remarks::default() };
+            self.accept(remarks, &metadata, destination)
         };
         if format == Format::Y4m {
             destination.write_stream(&mut write)
@@ -204,9 +203,8 @@ impl FileWriter<'_> {
         let mut remarks = Remarks::default();
         let image = frame.into_image();
         let file = image.metadata().video.as_ref().and_then(|video| video.clip.file.as_ref());
-        if file.is_some_and(|file| file.others.iter().any(|track| track.kind == "audio"))
-            && !self.session.options.drops_audio
-        {
+        let has_sound = file.is_some_and(|file| file.others.iter().any(|track| track.kind == "audio"));
+        if has_sound && !self.session.options.drops_audio {
             remarks.notes.push(Warning::NoSound { format: self.format.name() });
         }
         self.fit(&image, self.fitting(destination), remarks, destination)
@@ -220,7 +218,8 @@ impl FileWriter<'_> {
         destination: &dyn Destination,
     ) -> Result<Image> {
         let fitted = fit::fit(image, fitting, &mut remarks).map_err(|error| destination.blame(error))?;
-        self.accept(remarks, image.metadata(), destination).map(|()| fitted)
+        self.accept(remarks, image.metadata(), destination)?;
+        Ok(fitted)
     }
 
     /// Warns of what fitting cost, or refuses to replace the input with a file that holds less than it does.
@@ -231,7 +230,9 @@ impl FileWriter<'_> {
         if !losses.is_empty() && destination.replaces_input() {
             check_replacing(&losses, metadata, self.session.options)
                 .map_err(|error| destination.blame(error))?;
-            losses.iter().for_each(|loss| self.session.warn(Warning::Loss(loss.clone())));
+            for loss in losses {
+                self.session.warn(Warning::Loss(loss));
+            }
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::image::window::Window;
 use crate::message::{Setting, message};
 use crate::ops::Step;
 use crate::step::part::Part;
-use crate::step::plan::Plan;
+use crate::step::plan::{Effect, Plan};
 
 /// The memory that one window should take, and how many are made at once.
 pub const WINDOW_BYTES: usize = 112 << 20;
@@ -47,7 +47,8 @@ impl Lead<'_> {
         Some((part, self.first(before.len())))
     }
 
-    /// Returns the pieces of its output that a window is, if that runs on past the end, each with its place in the window.
+    /// Splits a window that may wrap round the output's edges into pieces of that output, each with its place in
+    /// the window.
     pub fn unwrapped(self, window: Window) -> Vec<(Window, [usize; 2])> {
         let whole = Window::whole(self.output());
         let copies = [[0, 0], [whole.end[0], 0], [0, whole.end[1]], whole.end];
@@ -78,15 +79,16 @@ impl Lead<'_> {
     fn share(self) -> usize {
         // Floats, no-data and regions are filtered as planes of values and of weights, each before and after.
         const WEIGHTED_SAMPLE_BYTES: usize = 32;
-        // The GPU's decoder takes a link of four bytes for each of the file's.
+        // Four of the copies are the GPU decoder's back-references, which take four bytes for each decoded byte.
         const COPIES: usize = 7;
         let effects = &self.plan.effects[..self.steps.len()];
         let shapes = || effects.iter().map(|effect| effect.output.shape).chain([self.plan.source]);
+        let filters_with_weights = |effect: &Effect| {
+            !effect.patches.is_empty() || effect.scratch_bytes > 4 * effect.input.shape.bytes()
+        };
         let is_weighted = self.page.metadata.raster.nodata.is_some()
             || shapes().any(|shape| shape.depth.is_float())
-            || effects.iter().any(|effect| {
-                !effect.patches.is_empty() || effect.scratch_bytes > 4 * effect.input.shape.bytes()
-            });
+            || effects.iter().any(filters_with_weights);
         let sample_bytes =
             |shape: Shape| if is_weighted { WEIGHTED_SAMPLE_BYTES } else { COPIES * shape.depth.bytes() };
         let pixel_bytes =
@@ -109,7 +111,9 @@ impl Lead<'_> {
             for axis in if size[0] > size[1] { [0, 1] } else { [1, 0] } {
                 let mut half = size;
                 half[axis] = size[axis].div_ceil(2).next_multiple_of(unit[axis]);
-                halves.extend((half[axis] < size[axis]).then(|| (half, held(half))));
+                if half[axis] < size[axis] {
+                    halves.push((half, held(half)));
+                }
             }
             let Some((half, fewer)) = halves.into_iter().min_by_key(|&(_, pixels)| pixels) else { break };
             // Once a window is mostly halo, a smaller one saves little memory and repeats much work.

@@ -34,7 +34,7 @@ use crate::step::stage::Stage;
 
 pub struct Windows<'a> {
     engine: &'a Engine,
-    /// The task's own session, which learns what each window's has found.
+    /// The task's own session, which collects the warnings and timings of each window's session.
     session: &'a Session<'a>,
     pub page: Page<'a>,
     steps: &'a [Step],
@@ -43,7 +43,7 @@ pub struct Windows<'a> {
     pub number: Option<usize>,
 }
 
-/// Makes something of the host's from a window, with a session of its own.
+/// Makes a result in host memory from a window, with a session of its own.
 type Work<'a, T> = &'a (dyn Fn(&Session, Window) -> Result<T> + Sync);
 
 impl<'a> Windows<'a> {
@@ -98,6 +98,7 @@ impl<'a> Windows<'a> {
         let options = self.session.options;
         let mut made = Vec::new();
         let mut done = 0;
+        // Each round takes the previous round's results, so an empty group is added to take the last ones.
         for group in cut.windows.chunks(cut.at_once).chain([&[][..]]) {
             let ready = std::mem::take(&mut made);
             rayon::in_place_scope(|scope| {
@@ -122,8 +123,8 @@ impl<'a> Windows<'a> {
         for (index, step) in self.steps.iter().enumerate() {
             let Step::Reduce(reduce) = step else { continue };
             let effect = &self.plan.effects[index];
-            let entries = reduce
-                .measure(&Measured { windows: self, steps: index, patch: reduce.patch(effect) }, effect)?;
+            let pieces = Measured { windows: self, steps: index, patch: reduce.patch(effect) };
+            let entries = reduce.measure(&pieces, effect)?;
             let numbered = entries.into_iter().map(|entry| Statistics { frame: self.number, ..entry });
             self.session.outcome.borrow_mut().statistics.extend(numbered);
         }
@@ -137,6 +138,7 @@ impl<'a> Windows<'a> {
         self.measure()?;
         let whole = Window::whole(self.lead().output());
         let cut = self.lead().cut(whole, [1; 2], 0, max_pixels)?;
+        // An f32 can index only 2²⁴ distinct integers.
         self.page.keeps_integers &= whole.pixels() * (1 + self.page.bands()) < 1 << 24;
         let mut tables = Vec::new();
         let lead = self.lead();
@@ -146,7 +148,7 @@ impl<'a> Windows<'a> {
         let download =
             |session: &Session, window| finishing::download(session, frame(session, lead, number, window)?);
         self.each(&cut, &download, &mut |window, image: Image| {
-            for (index, own) in [&image].into_iter().chain(&image.bands).enumerate() {
+            for (index, own) in image.planes().enumerate() {
                 if index == planes.len() {
                     planes.push(Image::zeroed(whole.shape(own.channels(), own.depth()))?.into());
                 }
@@ -184,8 +186,8 @@ fn make<T>(engine: &Engine, options: &FileOptions, window: Window, work: Work<T>
 /// Returns a window of what the steps make, on the session's device.
 pub(super) fn frame(session: &Session, lead: Lead, number: Option<usize>, wanted: Window) -> Result<Frame> {
     let Some((part, before)) = lead.last_part(wanted) else {
-        return Ok(SourceFrame::of_page(session, lead.page, wanted)?
-            .planned(lead.plan.of_one_step(None).into(), number));
+        let source = SourceFrame::of_page(session, lead.page, wanted)?;
+        return Ok(source.planned(lead.plan.of_one_step(None).into(), number));
     };
     let mut input = repeated(session, before, number, part.seen)?;
     let step = &lead.steps[before.steps.len()];
@@ -210,7 +212,7 @@ pub(super) fn frame(session: &Session, lead: Lead, number: Option<usize>, wanted
     Ok(made)
 }
 
-/// Does the same for a window that may run on into the picture's next copies.
+/// Does what [`frame`] does, for a window that may wrap round the picture's edges.
 fn repeated(session: &Session, lead: Lead, number: Option<usize>, window: Window) -> Result<Frame> {
     let pieces = lead.unwrapped(window);
     if let [(only, _)] = pieces[..] {

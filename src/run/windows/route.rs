@@ -25,7 +25,7 @@ pub struct Route {
     pub windowed: Option<usize>,
 }
 
-/// `plan_within` plans the pipeline for the page, within a limit on pixels.
+/// Chooses the route for a page. `plan_within` plans the pipeline for it, within a limit on pixels.
 pub fn choose(
     page: &Page,
     steps: &[Step],
@@ -68,7 +68,8 @@ pub fn choose(
 pub fn windowed_steps(page: &Page, steps: &[Step], plan: &Plan) -> (usize, Option<NeedsWhole>) {
     if page.orientation != Orientation::UPRIGHT {
         return (0, Some(NeedsWhole("turning it upright")));
-    } else if plan.keeps_source {
+    }
+    if plan.keeps_source {
         return (0, Some(NeedsWhole("an overlay of the input")));
     }
     for (index, (step, effect)) in steps.iter().zip(&plan.effects).enumerate() {
@@ -98,7 +99,7 @@ fn gains(lead: Lead) -> bool {
     is_large || is_cropped || may_round
 }
 
-/// Whether it compares samples from all over the picture.
+/// Whether a step finds percentiles, and so compares samples from all over the picture.
 pub fn ranks(step: &Step) -> bool {
     matches!(step, Step::Reduce(reduce) if !reduce.percents.is_empty())
 }

@@ -32,7 +32,12 @@ pub fn run(engine: &Engine, session: &Session, task: &Task, opened: &Opened, sin
             .map_err(|error| task.blame(error))
     };
     let destination = match sink {
-        Sink::Nowhere => return (0..pages).try_for_each(|index| open(index)?.measure()).map(|()| true),
+        Sink::Nowhere => {
+            for index in 0..pages {
+                open(index)?.measure()?;
+            }
+            return Ok(true);
+        }
         Sink::File(Format::Tiff, destination) => destination,
         _ => return Ok(false),
     };
@@ -68,26 +73,22 @@ pub fn run(engine: &Engine, session: &Session, task: &Task, opened: &Opened, sin
             };
             let mut page = None;
             windows.each(&cut, &code, &mut |window, own: CodedPage| {
-                let (writer, page) = match (&mut writer, &mut page) {
-                    (Some(writer), Some((page, _))) => (writer, page),
-                    (writer, none) => {
-                        let grid = Grid { size: Window::whole(lead.output()).end, ..own.coded.storage.grid };
-                        let storage = Storage { grid, ..own.coded.storage };
-                        let moved =
-                            Metadata { transform: lead.plan.transform, ..Metadata::clone(&own.metadata) };
-                        let kept = fitter.fitted_metadata(&moved, storage.shape(), destination)?;
-                        if writer.is_none() {
-                            let form = form_for(storage, &kept, Some(pages)).map_err(write_error)?;
-                            *writer = Some(
-                                TiffWriter::new(BufWriter::with_capacity(BUFFER_BYTES, file), form, "")
-                                    .map_err(write_error)?,
-                            );
-                        }
-                        let writer = writer.as_mut().expect("it was just made");
-                        let page = writer.open_page(storage, &kept).map_err(write_error)?;
-                        (writer, &mut none.insert((page, moved)).0)
+                // Only the first coded window tells how the page is stored, and so whether the file must be a BigTIFF.
+                if page.is_none() {
+                    let grid = Grid { size: Window::whole(lead.output()).end, ..own.coded.storage.grid };
+                    let storage = Storage { grid, ..own.coded.storage };
+                    let moved = Metadata { transform: lead.plan.transform, ..Metadata::clone(&own.metadata) };
+                    let kept = fitter.fitted_metadata(&moved, storage.shape(), destination)?;
+                    if writer.is_none() {
+                        let form = form_for(storage, &kept, Some(pages)).map_err(write_error)?;
+                        let out = BufWriter::with_capacity(BUFFER_BYTES, file);
+                        writer = Some(TiffWriter::new(out, form, "").map_err(write_error)?);
                     }
-                };
+                    let writer = writer.as_mut().expect("it was just made");
+                    page = Some((writer.open_page(storage, &kept).map_err(write_error)?, moved));
+                }
+                let writer = writer.as_mut().expect("the first window made it");
+                let (page, _) = page.as_mut().expect("the first window opened it");
                 session.timed_on_host("write", || {
                     writer.write_window(page, window, &own.coded).map_err(write_error)
                 })
