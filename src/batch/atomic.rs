@@ -3,7 +3,7 @@
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, BufWriter, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use tempfile::NamedTempFile;
 
@@ -19,8 +19,8 @@ const MAX_LINKS: usize = 40;
 
 /// The temporary files that exist now; `None` once they have been abandoned.
 static UNFINISHED: Mutex<Option<Vec<PathBuf>>> = Mutex::new(Some(Vec::new()));
-/// Shared by threads that are making a temporary file, so that none appears after the sweep.
-static CREATING: std::sync::RwLock<()> = std::sync::RwLock::new(());
+/// A thread holds this for reading while it makes a temporary file, so that none appears after `abandon_outputs`.
+static CREATING: RwLock<()> = RwLock::new(());
 
 fn unfinished() -> MutexGuard<'static, Option<Vec<PathBuf>>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
@@ -40,7 +40,9 @@ struct Listed(PathBuf);
 
 impl Drop for Listed {
     fn drop(&mut self) {
-        unfinished().iter_mut().for_each(|paths| paths.retain(|path| *path != self.0));
+        if let Some(paths) = unfinished().as_mut() {
+            paths.retain(|path| *path != self.0);
+        }
     }
 }
 
@@ -96,7 +98,11 @@ pub fn write(
     placing: Placing,
     contents: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    write_to(path, placing, |(Opening::File(file) | Opening::Stream(file))| fill(file, |out| contents(out)))
+    write_stream(path, placing, |file| {
+        let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, file);
+        contents(&mut buffered)?;
+        buffered.flush().map_err(cannot_write)
+    })
 }
 
 /// Writes contents that need a real file. A pipe gets them by way of a temporary one.
@@ -107,11 +113,9 @@ pub fn write_file(path: &Path, placing: Placing, contents: impl FnOnce(&File) ->
             let mut spool =
                 tempfile::tempfile().map_err(|error| Error::io("make a temporary file", &error))?;
             contents(&spool)?;
-            spool
-                .rewind()
-                .and_then(|()| io::copy(&mut spool, &mut stream))
-                .and_then(|_| stream.flush())
-                .map_err(cannot_write)
+            spool.rewind().map_err(cannot_write)?;
+            io::copy(&mut spool, &mut stream).map_err(cannot_write)?;
+            stream.flush().map_err(cannot_write)
         }
     })
 }
@@ -121,7 +125,7 @@ pub fn write_stream(path: &Path, placing: Placing, contents: impl FnOnce(&File) 
     write_to(path, placing, |(Opening::File(file) | Opening::Stream(file))| contents(file))
 }
 
-/// Standard output would otherwise be searched for the end of each line.
+/// Returns standard output as a plain file, since `Stdout` would search all that is written for the ends of lines.
 fn standard_output() -> io::Result<File> {
     #[cfg(unix)]
     let own = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
@@ -141,29 +145,32 @@ fn write_to(path: &Path, placing: Placing, contents: impl FnOnce(Opening) -> Res
     }
     let existing = fs::metadata(path).ok();
     let place = follow_links(path).filter(|_| existing.as_ref().is_none_or(Metadata::is_file));
-    // A device or a pipe cannot be replaced. Nor is a file that its owner made read-only.
-    let open = || OpenOptions::new().append(place.is_none()).write(true).open(path).map_err(cannot_write);
     let Some(place) = &place else {
-        let stream = open()?;
-        return if stream.is_terminal() {
-            Err(Error::usage("it is a terminal"))
-        } else {
-            contents(Opening::Stream(&stream))
-        };
+        // A device or a pipe cannot be replaced, so it is written directly.
+        let stream = OpenOptions::new().append(true).open(path).map_err(cannot_write)?;
+        if stream.is_terminal() {
+            return Err(Error::usage("it is a terminal"));
+        }
+        return contents(Opening::Stream(&stream));
     };
     if existing.is_some() {
-        open()?;
+        // A rename would replace even a file that its owner made read-only, so the right to write it is tested.
+        OpenOptions::new().write(true).open(path).map_err(cannot_write)?;
     }
 
     let Placing { no_clobber, before_replacing, when_written } = placing;
     let finish = |file: &File| {
-        existing.iter().for_each(|replaced| take_over(file, replaced));
+        if let Some(replaced) = &existing {
+            take_over(file, replaced);
+        }
         contents(Opening::File(file))?;
-        when_written.inspect(|note| note(file));
+        if let Some(note) = when_written {
+            note(file);
+        }
         if existing.is_none() {
             return Ok(());
         }
-        // Or a power cut could leave the new name on data that never reached the disk.
+        // Without the sync, a power cut could leave the new name on data that never reached the disk.
         file.sync_data().map_err(cannot_write)?;
         before_replacing.map_or(Ok(()), |prepare| prepare(file))
     };
@@ -185,14 +192,8 @@ fn cannot_place(error: io::Error) -> Error {
     if error.kind() == io::ErrorKind::AlreadyExists { exists_already() } else { cannot_write(error) }
 }
 
-fn fill<W: Write>(sink: W, contents: impl FnOnce(&mut BufWriter<W>) -> Result<()>) -> Result<()> {
-    let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, sink);
-    contents(&mut buffered)?;
-    buffered.flush().map_err(cannot_write)
-}
-
-/// Where a link leads, even to nothing yet, so that the link stays and its target is replaced.
-/// `None` for a loop, and for the likes of `/dev/stdout`, which stand for an open descriptor.
+/// Returns where a link leads, even if nothing is there yet, so that the link stays and its target is replaced.
+/// Returns `None` for a loop, and for the likes of `/dev/stdout`, which stand for an open descriptor.
 fn follow_links(path: &Path) -> Option<PathBuf> {
     let mut place = path.to_owned();
     for _ in 0..MAX_LINKS {
@@ -210,14 +211,16 @@ fn create_beside(place: &Path) -> Result<(Listed, NamedTempFile)> {
     if unfinished().is_none() {
         return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
     }
-    // Made as any new file is, so that the umask and the folder's default ACL apply.
+    // The file is made as any new one is, so that the umask and the folder's default ACL apply.
     let temporary =
         tempfile::Builder::new().prefix(".gpublur-").make_in(folder_of(place), |path| File::create_new(path));
     let temporary = temporary.map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Error::new(ErrorKind::Io, "cannot write: its folder does not exist"),
         _ => cannot_write(error),
     })?;
-    unfinished().iter_mut().for_each(|paths| paths.push(temporary.path().to_owned()));
+    if let Some(paths) = unfinished().as_mut() {
+        paths.push(temporary.path().to_owned());
+    }
     Ok((Listed(temporary.path().to_owned()), temporary))
 }
 

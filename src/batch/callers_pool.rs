@@ -9,13 +9,13 @@ use std::time::Duration;
 pub struct CallersPool<'a, 'scope>(Option<&'a rayon::Scope<'scope>>);
 
 impl<'scope> CallersPool<'_, 'scope> {
-    /// While `body` waits for other threads, it must do so in [`receive`].
+    /// Calls `body` with the pool. While `body` waits for other threads, it must do so in [`receive`].
     pub fn with(workers: usize, body: impl FnOnce(CallersPool<'_, 'scope>)) {
         // A pool with fewer threads than cores is a limit, which work on other threads would break.
         let is_limit = || {
             std::thread::available_parallelism().is_ok_and(|cores| rayon::current_num_threads() < cores.get())
         };
-        if rayon::current_thread_index().is_some() || workers > 1 && is_limit() {
+        if rayon::current_thread_index().is_some() || (workers > 1 && is_limit()) {
             rayon::in_place_scope(|scope| body(CallersPool(Some(scope))));
         } else {
             body(CallersPool(None));

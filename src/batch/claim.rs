@@ -58,6 +58,7 @@ impl Territory {
         Ok(())
     }
 
+    /// Whether a claim is locked by a run at work, and names any of these files.
     fn overlaps(&self, claim: &Path) -> io::Result<bool> {
         let mut file = File::open(claim)?;
         if !matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) {
@@ -88,13 +89,13 @@ impl Territory {
     fn announce(&self, run: &Path) -> io::Result<NamedTempFile> {
         fs::create_dir_all(run)?;
         let suffix = format!(".{EXTENSION}");
-        // Made as any new file is, so that other users' runs can read it.
+        // The claim is made as any new file is, so that other users' runs can read it.
         let mut claim =
             tempfile::Builder::new().suffix(&suffix).make_in(run, |path| File::create_new(path))?;
         // Some file systems have no locks. There only `hold_unchanged` stands between two runs.
         _ = claim.as_file().lock();
-        claim
-            .write_all(&self.files.iter().flat_map(|checksum| checksum.to_le_bytes()).collect::<Vec<u8>>())?;
+        let checksums: Vec<u8> = self.files.iter().flat_map(|checksum| checksum.to_le_bytes()).collect();
+        claim.write_all(&checksums)?;
         Ok(claim)
     }
 }

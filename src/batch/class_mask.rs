@@ -70,8 +70,8 @@ pub fn moved(path: &Path, photo: Reframing, set: &SetOptions, options: &FileOpti
         if ignore_index > 255 && image.depth() == Depth::U8 {
             return Err(Error::unsupported(message!["its 8 bits cannot hold this ", Setting::IgnoreIndex]));
         }
-        if let Some(palette) =
-            metadata.palette.as_mut().filter(|palette| palette.len() <= ignore_index.into())
+        if let Some(palette) = &mut metadata.palette
+            && palette.len() <= usize::from(ignore_index)
         {
             let mut entries = palette.to_vec();
             entries.resize(usize::from(ignore_index) + 1, [u16::MAX; 4]);
@@ -100,9 +100,8 @@ fn sources_along(photo: &Reframing, axis: usize) -> Vec<Option<usize>> {
     let source = |at: usize| {
         let centre = at as f64 + 0.5;
         let under = (photo.transform.undo([centre; 2])[axis] + 1e-9) as usize;
-        (photo.shown[axis]..photo.shown[axis + 2])
-            .contains(&centre)
-            .then(|| under.min(photo.source[axis] - 1))
+        let shown = photo.shown[axis]..photo.shown[axis + 2];
+        shown.contains(&centre).then(|| under.min(photo.source[axis] - 1))
     };
     (0..photo.size[axis]).map(source).collect()
 }

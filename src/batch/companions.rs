@@ -1,4 +1,5 @@
-//! The part of a run that is about labels, sidecars and class masks: a rehearsal before, and the writing after.
+//! The part of a run that is about labels, sidecars and class masks. A rehearsal, which writes nothing, finds their
+//! errors before any picture is replaced, and they are written after the pictures.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::OpenOptions;
@@ -33,15 +34,8 @@ impl Following<'_> {
     ) -> Faults {
         self.is_rehearsing.store(true, Relaxed);
         let try_other = |(index, file): (usize, &OtherFile)| {
-            let applied = history.map(|history| history.applied(&file.from)).unwrap_or_default();
-            let result = self.rewritten(&file.from, &applied).and_then(|rewritten| {
-                if rewritten.is_some() && file.from == file.to {
-                    let opened = OpenOptions::new().write(true).open(&file.from);
-                    opened.map_err(|error| Error::io("write", &error).about(&file.from))?;
-                }
-                Ok(())
-            });
-            Some((index, result.err()?))
+            let error = self.rehearse_other(file, history).err()?;
+            Some((index, error))
         };
         let try_mask = |(index, file): (usize, &FileReport)| {
             let Part::Mask(photo) = file.part else { return None };
@@ -56,6 +50,16 @@ impl Following<'_> {
             others: others.par_iter().enumerate().filter_map(try_other).collect(),
             masks: files.par_iter().enumerate().filter_map(try_mask).collect(),
         }
+    }
+
+    fn rehearse_other(&self, file: &OtherFile, history: Option<&LabelHistory>) -> Result<()> {
+        let applied = history.map(|history| history.applied(&file.from)).unwrap_or_default();
+        let rewritten = self.rewritten(&file.from, &applied)?;
+        if rewritten.is_some() && file.from == file.to {
+            let opened = OpenOptions::new().write(true).open(&file.from);
+            opened.map_err(|error| Error::io("write", &error).about(&file.from))?;
+        }
+        Ok(())
     }
 
     /// Fails each picture whose own labels or mask could not follow it in place.
@@ -94,9 +98,10 @@ impl Following<'_> {
         let copy = |file: &OtherFile| {
             let rewritten =
                 self.rewritten(&file.from, &HashSet::new()).map_err(|error| file.remove_stale(error))?;
-            let status = rewritten
-                .as_ref()
-                .map_or(OtherStatus::Same, |own| OtherStatus::Rewritten { dropped: own.dropped });
+            let status = match &rewritten {
+                Some(own) => OtherStatus::Rewritten { dropped: own.dropped },
+                None => OtherStatus::Same,
+            };
             let is_copied = file.copy(rewritten.map(|own| own.text), past_redaction, no_clobber)?;
             Ok(if is_copied { status } else { OtherStatus::Withheld })
         };
@@ -125,10 +130,7 @@ impl Following<'_> {
             file.replace(&rewritten, &original, journal)?;
             Ok(OtherStatus::Rewritten { dropped: rewritten.dropped })
         };
-        Ok(others
-            .par_iter()
-            .enumerate()
-            .map(|own| replace(own).unwrap_or_else(OtherStatus::Failed))
-            .collect())
+        let results = others.par_iter().enumerate().map(replace);
+        Ok(results.map(|result| result.unwrap_or_else(OtherStatus::Failed)).collect())
     }
 }

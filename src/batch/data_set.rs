@@ -24,7 +24,7 @@ impl Default for SetOptions {
     }
 }
 
-/// It has the pictures of every shard, since one label file may be for them all.
+/// A data set has the pictures of every shard, since one label file may be for them all.
 #[derive(Debug)]
 pub struct DataSet {
     /// The photos come first. A class mask that has none is a picture of its own.
@@ -88,14 +88,18 @@ impl DataSet {
         };
         let mut parts: Vec<Part> = (0..photos).map(Part::Picture).collect();
         for mask in &files[photos..] {
-            let photo = set.photo_of(&mask.path);
-            parts.push(Part::Mask(photo.unwrap_or(set.members.len())));
-            set.members.extend(photo.is_none().then(|| member(mask)));
+            if let Some(photo) = set.photo_of(&mask.path) {
+                parts.push(Part::Mask(photo));
+            } else {
+                parts.push(Part::Mask(set.members.len()));
+                set.members.push(member(mask));
+            }
         }
         Ok((set, parts))
     }
 
-    /// Sets put a word after the photo's stem, as in `a_mask.png`. Cityscapes has its own after both.
+    /// Finds a mask's photo. Data sets put a word after the photo's stem, as in `a_mask.png`, and Cityscapes pairs
+    /// `a_gtFine_labelIds.png` with `a_leftImg8bit.png`.
     fn photo_of(&self, mask: &Path) -> Option<usize> {
         let stem = mask.file_stem()?.to_string_lossy();
         let shorter = stem.rmatch_indices(['_', '-', '.']).map(|(end, _)| &stem[..end]);

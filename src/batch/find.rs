@@ -20,7 +20,7 @@ pub struct Found {
     pub relative: PathBuf,
     /// A checksum of the real path of the folder that `relative` starts from.
     pub root: Recipe,
-    /// Set for a folder that could not be listed.
+    /// The error, if it is a folder that could not be listed.
     pub error: Option<Error>,
 }
 
@@ -97,27 +97,33 @@ impl Finds {
                 }
             };
             let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            if [journal::FOLDER, receipt::FOLDER].iter().any(|own| entry.file_name() == *own)
-                && entry.file_type().is_dir()
-            {
-                walk.skip_current_dir();
-            } else if entry.file_type().is_dir() {
-                if hidden || self.avoided.is_some() && entry.path().canonicalize().ok() == self.avoided {
+            if entry.file_type().is_dir() {
+                if entry.file_name() == journal::FOLDER || entry.file_name() == receipt::FOLDER {
+                    walk.skip_current_dir();
+                } else if hidden || self.is_avoided(entry.path()) {
                     self.skipped += usize::from(hidden);
                     walk.skip_current_dir();
                 }
-            } else if !hidden && entry.path_is_symlink() && self.leads_to_images(entry.path(), root, folder) {
+            } else if hidden {
+                self.skipped += 1;
+            } else if entry.path_is_symlink() && self.leads_to_images(entry.path(), root, folder) {
                 self.add_folder(root, entry.path());
-            } else if !hidden && is_image(&entry, self.takes_videos) {
+            } else if is_image(&entry, self.takes_videos) {
                 self.files.push(found(entry.path(), None));
             } else {
                 self.skipped += 1;
-                self.skipped_videos +=
-                    usize::from(!hidden && Format::of_path(entry.path()).is_some_and(Format::is_video));
-                let is_file = !hidden && (entry.file_type().is_file() || entry.path().is_file());
-                self.others.extend(is_file.then(|| found(entry.path(), None)));
+                if Format::of_path(entry.path()).is_some_and(Format::is_video) {
+                    self.skipped_videos += 1;
+                }
+                if entry.file_type().is_file() || entry.path().is_file() {
+                    self.others.push(found(entry.path(), None));
+                }
             }
         }
+    }
+
+    fn is_avoided(&self, folder: &Path) -> bool {
+        self.avoided.is_some() && folder.canonicalize().ok() == self.avoided
     }
 
     /// Whether a link in `folder` leads to a data set's images that would not be found without it.
@@ -132,7 +138,8 @@ impl Finds {
     }
 }
 
-/// By its name, so that a broken one is reported; failing that, by its first bytes. A set has too many labels to look into.
+/// Tells an image by its name, so that a broken one is reported, and failing that by its first bytes. Label files are
+/// not looked into, since a data set has too many.
 fn is_image(entry: &walkdir::DirEntry, takes_videos: bool) -> bool {
     let path = entry.path();
     let is_taken = |format: Format| takes_videos || !format.is_video();
@@ -141,10 +148,11 @@ fn is_image(entry: &walkdir::DirEntry, takes_videos: bool) -> bool {
         Format::of_path(path).filter(|format| !matches!(format, Format::MpegTs | Format::M2ts)).map(is_taken);
     let by_content =
         || input::sniff_file(path).map_or_else(|error| error.kind() == ErrorKind::Unsupported, is_taken);
-    // A pipe or a device would block the reader.
-    match if entry.file_type().is_file() { Ok(true) } else { path.metadata().map(|target| target.is_file()) }
-    {
+    let is_regular =
+        if entry.file_type().is_file() { Ok(true) } else { path.metadata().map(|target| target.is_file()) };
+    match is_regular {
         Ok(true) => named.unwrap_or_else(|| !may_be_labels(path) && by_content()),
+        // A pipe or a device would block the reader.
         Ok(false) => false,
         Err(_) => named == Some(true),
     }

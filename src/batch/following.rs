@@ -30,13 +30,13 @@ pub struct Following<'a> {
     pub set: &'a DataSet,
     pipelines: &'a [Pipeline],
     options: &'a FileOptions,
-    /// It is set if the inputs are replaced.
+    /// The journal's state, if the inputs are replaced.
     resumption: Option<&'a Resumption>,
     /// One for each member and pipeline.
     states: Vec<State>,
     /// While it rehearses, a picture that is still to be replaced counts as if it were, and plans stand for results.
     pub is_rehearsing: AtomicBool,
-    /// Whether any picture is moved or renamed, and whether any is turned.
+    /// The cached answers of [`Changes::any`], first without and then with turns counted as changes.
     has_changes: [Mutex<Option<bool>>; 2],
     schemes: Mutex<HashMap<PathBuf, Arc<Scheme>>>,
 }
@@ -60,8 +60,8 @@ impl<'a> Following<'a> {
         let states: Vec<State> = (0..set.members.len() * pipelines.len()).map(|_| State::default()).collect();
         if let Some(resumption) = resumption.filter(|own| !own.done.is_empty()) {
             for (member, state) in set.members.iter().zip(&states) {
-                if let Some(reframing) =
-                    member.path.canonicalize().ok().and_then(|real| resumption.done.get(&real))
+                if let Ok(real) = member.path.canonicalize()
+                    && let Some(reframing) = resumption.done.get(&real)
                 {
                     _ = state.reframing.set(*reframing);
                     state.is_replaced.store(true, Relaxed);
@@ -122,31 +122,36 @@ impl<'a> Following<'a> {
     ) -> Option<Reframing> {
         let member = &self.set.members[member];
         let still = Pipeline::new();
-        let pipeline = Some(&self.pipelines[variant]).filter(|own| own.moves_pixels()).unwrap_or(&still);
+        let pipeline = if self.pipelines[variant].moves_pixels() { &self.pipelines[variant] } else { &still };
         let subject = Subject::new(&member.path, &member.relative);
-        let job =
-            || Job::new(Source::of_path(&member.path, self.options)?, Some(subject), pipeline, self.options);
-        contain_panic(|| work(job()?)).ok()
+        let result = contain_panic(|| {
+            let source = Source::of_path(&member.path, self.options)?;
+            work(Job::new(source, Some(subject), pipeline, self.options)?)
+        });
+        result.ok()
     }
 
     /// Ends a rehearsal, by running the steps on each picture that it asked for and whose plan is not enough.
     pub fn settle(&self, engine: &Engine) {
-        for (index, state) in
-            self.states.iter().enumerate().filter(|(_, state)| state.is_wanted.load(Relaxed))
-        {
-            let count = self.pipelines.len();
+        let count = self.pipelines.len();
+        for (index, state) in self.states.iter().enumerate() {
+            if !state.is_wanted.load(Relaxed) {
+                continue;
+            }
             state.reframing.get_or_init(|| {
                 self.with_job(index / count, index % count, |job| Ok(job.run(engine, None)?.reframing))
             });
         }
         self.is_rehearsing.store(false, Relaxed);
-        self.has_changes.iter().for_each(|known| *known.lock().unwrap() = None);
+        for known in &self.has_changes {
+            *known.lock().unwrap() = None;
+        }
     }
 
     /// Whether what follows a picture is to be changed now. In place, that is once this shard has replaced it.
     fn is_due(&self, member: usize) -> bool {
         let is_replaced = self.is_rehearsing.load(Relaxed) || self.state(member, 0).is_replaced.load(Relaxed);
-        self.resumption.is_none() || self.set.members[member].is_own && is_replaced
+        self.resumption.is_none() || (self.set.members[member].is_own && is_replaced)
     }
 
     fn change(&self, member: usize) -> Parsed<Option<Change<'a>>> {
@@ -160,19 +165,23 @@ impl<'a> Following<'a> {
             }
             return Ok(None);
         };
-        // A plan that is only a guess may look like no change.
         let is_same =
             reframing.is_still() && reframing.orientation == Orientation::UPRIGHT && own.new_name.is_none();
-        Ok((!is_same || self.state(member, 0).reframing.get().is_none())
-            .then_some(Change { reframing, new_name: own.new_name.as_deref() }))
+        // A plan that is only a guess may look like no change.
+        let is_certain = self.state(member, 0).reframing.get().is_some();
+        if is_same && is_certain {
+            return Ok(None);
+        }
+        Ok(Some(Change { reframing, new_name: own.new_name.as_deref() }))
     }
 
     /// Returns the job that writes a class mask on its photo's new frame.
     pub fn mask_job<'s>(&self, mask: Subject<'s>, photo: usize, variant: usize) -> Result<Job<'s>> {
         let own = &self.set.members[photo];
         let is_due = own.path == mask.path || self.is_due(photo);
-        let Some(reframing) = is_due.then(|| self.reframing(photo, variant)).flatten() else {
-            // Its own error says more, if it has one.
+        let reframing = if is_due { self.reframing(photo, variant) } else { None };
+        let Some(reframing) = reframing else {
+            // The mask's own error says more, if it has one.
             Source::of_path(mask.path, self.options)?.open(self.options)?;
             return Err(Error::unsupported(format!("its photo {} failed", own.path.display())));
         };

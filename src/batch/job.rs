@@ -48,14 +48,14 @@ impl<'a> Job<'a> {
                 .look_up(subject, options.max_pixels, &mut notes)
                 .map_err(|error| task.blame(error))?;
         }
-        let lookups = pipeline.regions().flat_map(|region| &region.lookups);
-        let embedding = lookups.filter(|lookup| pipeline.redacts() && lookup.embedding_file().is_some());
+        let embedding =
+            pipeline.lookups().filter(|lookup| pipeline.redacts() && lookup.embedding_file().is_some());
         let own_files = embedding.filter_map(|lookup| lookup.sources(subject?)).flatten();
         let embedding_labels = own_files.filter(|file| file.stamp.is_some()).map(|file| file.path).collect();
         Ok(Self { task, notes, embedding_labels, input: subject.map(|subject| subject.path) })
     }
 
-    /// With no target, it only measures.
+    /// Runs the task and writes the target. With no target, it only measures.
     pub fn run(mut self, engine: &Engine, mut target: Option<Target<'a>>) -> Result<Outcome> {
         self.prepare(engine, target.as_mut())?;
         let outcome = engine.execute(&self.task, self.sink(target.as_ref()))?;
@@ -67,38 +67,26 @@ impl<'a> Job<'a> {
         self.task.detect(engine)?;
         let Some(target) = target else { return Ok(()) };
         target.input = self.input.map(Into::into);
-        // The copies go first, so that a kill cannot leave one beside an image that counts as done.
+        // The embedded copies are removed first, so that a kill cannot leave one beside an image that counts as done.
         if !self.embedding_labels.is_empty() && target.replaces_input() {
-            self.embedding_labels.iter().try_for_each(|labels| drop_embedded_image(labels))?;
+            for labels in &self.embedding_labels {
+                drop_embedded_image(labels)?;
+            }
         }
         Ok(())
     }
 
     /// Does what comes after its task has succeeded.
     pub fn conclude(self, mut outcome: Outcome, target: Option<&Target>) -> Result<Outcome> {
-        if let (Some(world), Some(target)) = (self.task.options.world, target)
-            && let Sink::File(format, _) = self.sink(Some(target))
-            && !target.is_pipe()
-        {
-            let kept = self.task.options.kept_metadata(
-                &Metadata { redacted: self.task.pipeline.redacts(), ..Metadata::default() },
-                target.replaces_input(),
-            );
-            let needs_none = format == Format::Tiff || !kept.keeps_descriptions();
-            // A class mask has been moved before its task.
-            let before = if let Source::Image(image) = &self.task.source {
-                image.metadata().transform
-            } else {
-                Transform::SAME
-            };
-            world_file::write(&target.path, needs_none, world, before.then(outcome.reframing.transform))?;
+        if let Some(target) = target {
+            self.write_world_file(target, outcome.reframing.transform)?;
+            if let Some(copy) = target.kept_as.get() {
+                outcome
+                    .warnings
+                    .push(Warning::KeptCopy { path: target.path.to_path_buf(), copy: copy.clone() });
+            }
+            outcome.warnings.extend(remove_overviews(&target.path));
         }
-        if let Some(Target { path, kept_as, .. }) = target
-            && let Some(copy) = kept_as.get()
-        {
-            outcome.warnings.push(Warning::KeptCopy { path: path.to_path_buf(), copy: copy.clone() });
-        }
-        outcome.warnings.extend(target.and_then(|target| remove_overviews(&target.path)));
         outcome.warnings.extend(self.notes.warnings);
         for region in self.task.pipeline.regions() {
             outcome.unlabelled_frames.extend(region.unlabelled_frames(outcome.frames.clone()));
@@ -113,6 +101,24 @@ impl<'a> Job<'a> {
         Ok(Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome })
     }
 
+    /// Gives the output a world file if the input has one. The steps have moved the pixels by `transform`.
+    fn write_world_file(&self, target: &Target, transform: Transform) -> Result<()> {
+        let Some(world) = self.task.options.world else { return Ok(()) };
+        let Sink::File(format, _) = self.sink(Some(target)) else { return Ok(()) };
+        if target.is_pipe() {
+            return Ok(());
+        }
+        let metadata = Metadata { redacted: self.task.pipeline.redacts(), ..Metadata::default() };
+        let kept = self.task.options.kept_metadata(&metadata, target.replaces_input());
+        let needs_none = format == Format::Tiff || !kept.keeps_descriptions();
+        let before = match &self.task.source {
+            // A class mask has been moved before its task.
+            Source::Image(image) => image.metadata().transform,
+            _ => Transform::SAME,
+        };
+        world_file::write(&target.path, needs_none, world, before.then(transform))
+    }
+
     /// Finds what would stop the run, short of doing its work.
     pub fn check(self, target: Option<Target>) -> Result<()> {
         let target = target.map(|target| Target { input: self.input.map(Into::into), ..target });
@@ -120,8 +126,10 @@ impl<'a> Job<'a> {
     }
 
     pub fn sink<'s>(&self, target: Option<&'s Target>) -> Sink<'s> {
-        target
-            .map_or(Sink::Nowhere, |target| target.sink(|| self.task.source.usual_format(&self.task.options)))
+        match target {
+            Some(target) => target.sink(|| self.task.source.usual_format(&self.task.options)),
+            None => Sink::Nowhere,
+        }
     }
 }
 

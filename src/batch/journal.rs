@@ -105,7 +105,7 @@ impl Command {
         Self { version: VERSION, command, settings: crc32fast::hash(settings.as_bytes()) }
     }
 
-    /// Another release may sum the same settings otherwise, so the same words count too.
+    /// Another release may give the same settings another checksum, so the same command line counts too.
     fn is_same(&self, other: &Self) -> bool {
         self.settings == other.settings || (!self.command.is_empty() && self.command == other.command)
     }
@@ -116,7 +116,11 @@ fn length_and_checksum(mut file: &File) -> io::Result<(u64, u32)> {
     let mut buffer = vec![0; 64 << 10];
     let mut len = 0;
     file.rewind()?;
-    while let count @ 1.. = file.read(&mut buffer)? {
+    loop {
+        let count = file.read(&mut buffer)?;
+        if count == 0 {
+            break;
+        }
         sum.update(&buffer[..count]);
         len += count as u64;
     }
@@ -169,15 +173,14 @@ impl Earlier {
                     }
                     Line::Replaced { file, bytes, crc32, reframing } => {
                         let real = as_recorded(base_of(run)).join(file);
-                        earlier.reframings.extend(reframing.map(|own| (real.clone(), own)));
+                        if let Some(reframing) = reframing {
+                            earlier.reframings.insert(real.clone(), reframing);
+                        }
                         earlier.replaced.entry(real).or_default().push((bytes, crc32));
                     }
                     Line::Followed(own) => {
-                        earlier
-                            .followed
-                            .entry(as_recorded(base_of(run)).join(&own.labels))
-                            .or_default()
-                            .push(own);
+                        let real = as_recorded(base_of(run)).join(&own.labels);
+                        earlier.followed.entry(real).or_default().push(own);
                     }
                     Line::Ended { failed } => *end = Some(failed),
                 }
@@ -222,9 +225,9 @@ impl Resumption {
             |folder: &&Path| last.starts_with(folder) && labels.iter().all(|own| own.starts_with(folder));
         let base = first.ancestors().skip(1).find(holds_all).unwrap_or(first);
         let mut sum = crc32fast::Hasher::new_with_initial(command.settings);
-        files.iter().for_each(|file| {
-            sum.update(file.strip_prefix(base).unwrap_or(file).as_os_str().as_encoded_bytes())
-        });
+        for file in &files {
+            sum.update(file.strip_prefix(base).unwrap_or(file).as_os_str().as_encoded_bytes());
+        }
         let name = format!("{:08x}", sum.finalize());
         // The folder that holds them all may not be ours to write in.
         let places =
@@ -243,21 +246,25 @@ impl Resumption {
         let folders: BTreeSet<&Path> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
         for run in folders.iter().flat_map(|folder| fs::read_dir(folder.join(FOLDER))).flatten().flatten() {
             let run = run.path();
-            // One with an extension was being removed.
-            let earlier = if run.extension().is_some() { Earlier::default() } else { Earlier::read(&run)? };
-            let done: Vec<&Path> = files.iter().copied().filter(|file| earlier.has_done(file)).collect();
-            let Some(theirs) = earlier.command.as_ref().filter(|_| !done.is_empty()) else {
-                own.stale.extend(run.extension().is_some().then_some(run));
+            // A journal with an extension was being removed when its run was killed.
+            if run.extension().is_some() {
+                own.stale.push(run);
                 continue;
-            };
+            }
+            let earlier = Earlier::read(&run)?;
+            let done: Vec<&Path> = files.iter().copied().filter(|file| earlier.has_done(file)).collect();
+            let Some(theirs) = &earlier.command else { continue };
+            if done.is_empty() {
+                continue;
+            }
             if own.command.is_same(theirs) {
                 let known: HashSet<PathBuf> = files.iter().map(|file| as_recorded(file)).collect();
                 let is_whole = earlier.replaced.keys().all(|file| known.contains(file) || !file.exists());
                 own.part = (!is_whole).then(|| format!("{name}-{}", shard_name(shard).replace("-of-", ".")));
-                own.done.extend(
-                    done.into_iter()
-                        .map(|file| (file.into(), earlier.reframings.get(&as_recorded(file)).copied())),
-                );
+                for file in done {
+                    let reframing = earlier.reframings.get(&as_recorded(file)).copied();
+                    own.done.insert(file.into(), reframing);
+                }
                 own.places = vec![run];
                 continue;
             }
@@ -267,8 +274,9 @@ impl Resumption {
                 None => return Err(half_done(theirs, done.len(), &run)),
             }
         }
-        Ok((files.len() > 1 || !labels.is_empty() || !own.done.is_empty() || !own.unfinished.is_empty())
-            .then_some(own))
+        let is_known = !own.done.is_empty() || !own.unfinished.is_empty();
+        let needs_journal = files.len() > 1 || !labels.is_empty() || is_known;
+        Ok(needs_journal.then_some(own))
     }
 
     pub fn start(&self) -> Result<Journal<'_>> {
@@ -279,17 +287,18 @@ impl Resumption {
             _ = fs::remove_dir(folder);
             _ = fs::remove_dir(folder.with_file_name(""));
         })?;
-        self.stale.iter().for_each(|run| remove(run));
+        for run in &self.stale {
+            remove(run);
+        }
         let name = self.part.clone().unwrap_or_else(|| shard_name(self.shard));
         let file = File::options().append(true).create(true).open(folder.join(name));
         let file = file.map_err(|error| Error::io("keep a journal", &error).about(folder))?;
         let journal = Journal { run: self, folder, file, _claim: claim };
         journal.append("\n", &Line::Started(self.command.clone()))?;
         // The journal's name must reach the disk before any file's new contents do.
-        folder
-            .ancestors()
-            .take(3)
-            .for_each(|folder| _ = File::open(folder).and_then(|folder| folder.sync_all()));
+        for folder in folder.ancestors().take(3) {
+            _ = File::open(folder).and_then(|folder| folder.sync_all());
+        }
         Ok(journal)
     }
 }
@@ -327,11 +336,13 @@ impl Journal<'_> {
 
     /// Records that the file at this path is about to get these contents.
     pub fn record(&self, path: &Path, contents: &File, reframing: Option<Reframing>) -> Result<()> {
-        let read = path.canonicalize().and_then(|real| Ok((real, length_and_checksum(contents)?)));
-        let (real, (bytes, crc32)) = read.map_err(|error| Error::io("read", &error))?;
+        let cannot_read = |error: io::Error| Error::io("read", &error);
+        let real = path.canonicalize().map_err(cannot_read)?;
+        let (bytes, crc32) = length_and_checksum(contents).map_err(cannot_read)?;
         let line_for =
             |run: &Path, reframing| Line::Replaced { file: name_in(run, &real), bytes, crc32, reframing };
-        // Or the other command, when it is run again for its failures, would take this file for one that it has not done.
+        // Another command's unfinished journal gets the record too. Otherwise that command, when it is run again for
+        // its failures, would take this file for one that it has not done.
         for (run, _) in self.run.unfinished.iter().filter(|(_, done)| done.contains(&real)) {
             let later = File::options().append(true).create(true).open(run.join(LATER_CHANGES));
             let written = later.and_then(|file| append(&file, "\n", &line_for(run, None)));
@@ -385,10 +396,11 @@ pub struct LabelHistory {
 impl LabelHistory {
     /// Returns the real paths of the pictures whose changes a label file has taken in.
     pub fn applied(&self, labels: &Path) -> HashSet<PathBuf> {
-        let real = labels.canonicalize().ok().filter(|_| !self.followed.is_empty());
-        let Some(records) = real.and_then(|real| self.followed.get(&as_recorded(&real))) else {
+        if self.followed.is_empty() {
             return HashSet::new();
-        };
+        }
+        let Ok(real) = labels.canonicalize() else { return HashSet::new() };
+        let Some(records) = self.followed.get(&as_recorded(&real)) else { return HashSet::new() };
         let now = File::open(labels).and_then(|file| length_and_checksum(&file)).ok();
         // The states that the file is known to have been in.
         let states: Vec<_> = records.iter().map(|record| record.before).chain(now).collect();

@@ -1,6 +1,6 @@
 //! The name that a file of a batch is written under.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::find::Found;
 use super::job::Job;
@@ -16,21 +16,28 @@ use crate::run::together::contain_panic;
 /// Returns its place under the input folder, with the extension of the format that it is written in.
 pub fn renamed(found: &Found, options: &FileOptions) -> PathBuf {
     let mut name = found.relative.clone();
-    let is_read_only = |format: &Format| format.writer().is_err();
-    let usual = || {
-        let input = InputFile::image(&found.path, None)
-            .ok()
-            .filter(|input| input.format.as_ref().is_some_and(is_read_only))?;
-        Some(input.usual_format(options))
-    };
-    // Only a name that gpublur cannot write is worth opening the file for.
     let named = Format::of_path(&name);
-    match (options.format.or_else(|| named.as_ref().is_none_or(is_read_only).then(usual)?), named) {
+    let mut format = options.format;
+    // Only a name that gpublur cannot write is worth opening the file for.
+    if format.is_none() && named.is_none_or(is_read_only) {
+        format = substitute_format(&found.path, options);
+    }
+    match (format, named) {
         (Some(format), Some(named)) if format != named => _ = name.set_extension(format.extension()),
         (Some(format), None) => name.as_mut_os_string().push(format!(".{}", format.extension())),
         _ => {}
     }
     name
+}
+
+fn is_read_only(format: Format) -> bool {
+    format.writer().is_err()
+}
+
+/// Returns the format that a file is written in, if its contents have a format that gpublur only reads.
+fn substitute_format(path: &Path, options: &FileOptions) -> Option<Format> {
+    let input = InputFile::image(path, None).ok()?;
+    is_read_only(input.format?).then(|| input.usual_format(options))
 }
 
 pub fn by_pattern(

@@ -31,7 +31,8 @@ impl Engine {
     ///
     /// # let scratch = tempfile::tempdir().unwrap();
     /// # let out = scratch.path().join("out.png");
-    /// let (engine, soften) = (Engine::new(Device::Auto), Pipeline::new().then(Blur::gaussian(3.0)?));
+    /// let engine = Engine::new(Device::Auto);
+    /// let soften = Pipeline::new().then(Blur::gaussian(3.0)?);
     /// let outcome = engine.run_file("samples/dandelions.jpg", Some(&out), &soften, &FileOptions::new())?;
     /// for warning in outcome.warnings {
     ///     eprintln!("{warning}");
@@ -140,19 +141,28 @@ fn run_one(
     let input = source.path();
     // A lone picture's statistics have no frame number, so for those the end of a pipe is always waited for.
     let is_live = output.is_some_and(atomic::is_pipe) && !pipeline.measures();
-    let source =
-        || source.open(&FileOptions { is_live, is_read_twice: pipeline.detects(), ..options.clone() });
+    let reading = FileOptions { is_live, is_read_twice: pipeline.detects(), ..options.clone() };
     let options = &options.with_environment()?;
     let protected = &Protected::of(pipeline);
-    let target =
-        output.map(|path| protected.check(path).and_then(|()| Target::named(path, options))).transpose()?;
-    let target = target.map(|target| {
-        let target = Target { protected: Some(protected), input: input.map(Into::into), ..target };
-        let original = target.replaces_input().then(|| SourceFile::now(&target.path));
-        Target { keeps_replaced: target.is_second_input(), original, ..target }
-    });
-    let job = source().and_then(|source| Job::new(source, input.map(Subject::named), pipeline, options));
-    let Some(engine) = engine else { return job?.check(target).map(|()| Outcome::default()) };
+    let mut target = None;
+    if let Some(path) = output {
+        protected.check(path)?;
+        let mut own = Target {
+            protected: Some(protected),
+            input: input.map(Into::into),
+            ..Target::named(path, options)?
+        };
+        own.original = own.replaces_input().then(|| SourceFile::now(path));
+        own.keeps_replaced = own.is_second_input();
+        target = Some(own);
+    }
+    let job = source
+        .open(&reading)
+        .and_then(|source| Job::new(source, input.map(Subject::named), pipeline, options));
+    let Some(engine) = engine else {
+        job?.check(target)?;
+        return Ok(Outcome::default());
+    };
     job.and_then(|job| job.run(engine, target)).map_err(|error| match input.zip(output) {
         Some((input, output)) if pipeline.redacts() && !options.no_clobber => {
             remove_stale_output(input, output, error)

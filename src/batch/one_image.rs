@@ -74,7 +74,7 @@ impl Engine {
     /// # Errors
     /// As for [`FileOptions::decode`].
     pub fn decode(&self, bytes: &[u8], options: &FileOptions) -> Result<Outcome> {
-        let source = Source::File(InputFile::of_bytes(bytes.into(), Some(sniff(bytes, options.format)?)));
+        let source = Source::of_bytes(bytes, options)?;
         self.execute(&Task::new(source, Pipeline::new(), options), Sink::Memory)
     }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::atomic::{self, Placing};
 use super::claim;
 use super::journal::Journal;
-use super::protection::identity;
+use super::protection::{identity, is_one_file};
 use crate::codec::failure::write_error;
 use crate::codec::input::folder_of;
 use crate::error::{Error, Result};
@@ -72,7 +72,10 @@ impl OtherFile {
         let mut contents: Box<dyn Read> = if past_redaction {
             match self.scrubbed(rewritten).map_err(about_input)? {
                 Some(bytes) => Box::new(io::Cursor::new(bytes)),
-                None => return self.remove_earlier_copy().map(|()| false),
+                None => {
+                    self.remove_earlier_copy()?;
+                    return Ok(false);
+                }
             }
         } else if let Some(text) = rewritten {
             Box::new(io::Cursor::new(text))
@@ -89,12 +92,13 @@ impl OtherFile {
                 io::copy(&mut contents, out).map(drop).map_err(write_error)
             })
         };
-        write().map(|()| true).map_err(|error| error.about(&self.to))
+        write().map_err(|error| error.about(&self.to))?;
+        Ok(true)
     }
 
     /// Returns what may go along with redacted images.
     fn scrubbed(&self, rewritten: Option<String>) -> Result<Option<Vec<u8>>> {
-        // A video is told from its start, without reading the rest.
+        // A binary file, such as a video, is told from its start, without reading the rest.
         let mut head = Vec::new();
         File::open(&self.from)
             .and_then(|file| file.take(4096).read_to_end(&mut head))
@@ -103,7 +107,10 @@ impl OtherFile {
             return Ok(None);
         }
         let is_rewritten = rewritten.is_some();
-        let text = rewritten.map_or_else(|| text::read(&self.from), Ok)?;
+        let text = match rewritten {
+            Some(text) => text,
+            None => text::read(&self.from)?,
+        };
         let root =
             |path: &'_ Path| path.ancestors().nth(self.relative.iter().count()).map(|root| root.join("."));
         let from = root(&self.from).unwrap_or_default();
@@ -137,10 +144,14 @@ impl OtherFile {
         atomic::write(&self.from, placing, write).map_err(|error| error.about(&self.from))
     }
 
+    /// Whether a file other than the input lies where this is to be written.
+    fn has_earlier_output(&self) -> bool {
+        identity(&self.to).is_some() && !is_one_file(&self.to, &self.from)
+    }
+
     /// Removes what an earlier run left in the place of labels that could not be rewritten.
     pub(super) fn remove_stale(&self, error: Error) -> Error {
-        let is_separate = identity(&self.to).is_some() && identity(&self.to) != identity(&self.from);
-        if is_separate && fs::remove_file(&self.to).is_ok() {
+        if self.has_earlier_output() && fs::remove_file(&self.to).is_ok() {
             return error.followed_by(format_args!("the earlier {} was removed", self.to.display()));
         }
         error
@@ -148,8 +159,7 @@ impl OtherFile {
 
     /// Removes the copy that a run with no redaction made. Nothing is lost, since it has the input's bytes.
     fn remove_earlier_copy(&self) -> Result<()> {
-        let is_copy = identity(&self.to).is_some() && identity(&self.to) != identity(&self.from);
-        if is_copy && have_same_bytes(&self.from, &self.to).unwrap_or(false) {
+        if self.has_earlier_output() && have_same_bytes(&self.from, &self.to).unwrap_or(false) {
             fs::remove_file(&self.to)
                 .map_err(|error| Error::io("remove this earlier copy", &error).about(&self.to))?;
         }

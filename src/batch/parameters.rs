@@ -26,7 +26,8 @@ pub(super) enum Destination {
 /// # let blurred = scratch.path().join("blurred");
 /// let pipeline = Pipeline::new().then(Blur::gaussian(3.0)?);
 /// let work = Batch::new(["samples"]).out_dir(&blurred).plan(&pipeline)?;
-/// let (mut seen, total) = (0, work.files().len());
+/// let total = work.files().len();
+/// let mut seen = 0;
 /// work.run(&Engine::new(Device::Auto), |file| {
 ///     seen += 1;
 ///     match file.status {

@@ -20,9 +20,12 @@ impl Pattern {
     pub fn new(name: &Path) -> Result<Self> {
         let wrong = |cause: String| Error::usage(cause).about(name);
         let text = name.to_str().ok_or_else(|| wrong("a pattern must be UTF-8".into()))?;
-        if PLACES.iter().fold(text.to_owned(), |rest, place| rest.replace(place, "")).contains(['{', '}']) {
+        let without_places = PLACES.iter().fold(text.to_owned(), |rest, place| rest.replace(place, ""));
+        if without_places.contains(['{', '}']) {
             return Err(wrong(format!("a pattern's places are {}", PLACES.join(", "))));
-        } else if text.ends_with('/') || !text.ends_with("{ext}") && Format::of_path(name).is_none() {
+        }
+        let has_extension = text.ends_with("{ext}") || Format::of_path(name).is_some();
+        if text.ends_with('/') || !has_extension {
             return Err(wrong("a pattern must end in .{ext}, or in an extension such as .png".into()));
         }
         Ok(Self(text.into()))
@@ -50,7 +53,7 @@ impl Pattern {
         for (index, piece) in self.0.split(['{', '}']).enumerate() {
             match piece {
                 _ if index % 2 == 0 => name.push(piece),
-                // Otherwise a slash after it would stand for the root.
+                // An empty folder at the start would make the slash after it stand for the root.
                 "dir" if folder.is_empty() && name.is_empty() && self.0.starts_with("{dir}/") => {
                     name.push(".")
                 }

@@ -16,7 +16,7 @@ type Identity = (u64, u64);
 #[cfg(not(unix))]
 type Identity = PathBuf;
 
-/// Returns what is the same for every name of a regular file.
+/// Returns an identifier that is the same for every name of a regular file.
 pub fn identity(path: &Path) -> Option<Identity> {
     let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
     #[cfg(unix)]
@@ -28,6 +28,11 @@ pub fn identity(path: &Path) -> Option<Identity> {
 /// Whether two paths name one regular file that exists, by any links.
 pub fn is_one_file(a: &Path, b: &Path) -> bool {
     identity(a).is_some_and(|own| identity(b) == Some(own))
+}
+
+/// Whether two paths lie in one folder, by any links.
+pub fn share_a_folder(a: &Path, b: &Path) -> bool {
+    folder_of(a).canonicalize().ok() == folder_of(b).canonicalize().ok()
 }
 
 /// The label and mask files of a pipeline.
@@ -44,11 +49,12 @@ impl<'a> Protected<'a> {
 
     /// Refuses an output that is one of those files.
     pub fn check(&self, output: &Path) -> Result<()> {
-        let lookups = || self.pipeline.regions().flat_map(|region| &region.lookups);
-        let all = || lookups().flat_map(|lookup| lookup.files()).filter_map(identity).collect();
-        if lookups().next().is_some()
-            && identity(output).is_some_and(|own| self.files.get_or_init(all).contains(&own))
-        {
+        if self.pipeline.lookups().next().is_none() {
+            return Ok(());
+        }
+        let Some(own) = identity(output) else { return Ok(()) };
+        let all = || self.pipeline.lookups().flat_map(|lookup| lookup.files()).filter_map(identity).collect();
+        if self.files.get_or_init(all).contains(&own) {
             return Err(Error::usage("this run reads it as labels or a mask, so it cannot also write it")
                 .about(output));
         }
@@ -70,8 +76,7 @@ impl Pipeline {
 /// Returns the error, which then says so. A file beside the input is the user's own, and stays.
 pub fn remove_stale_output(input: &Path, output: &Path, error: Error) -> Error {
     let is_about_file = !matches!(error.kind(), ErrorKind::Usage | ErrorKind::NoGpu | ErrorKind::Interrupted);
-    let real_folder = |path: &Path| folder_of(path).canonicalize().ok();
-    let is_separate = real_folder(input) != real_folder(output) && identity(input) != identity(output);
+    let is_separate = !share_a_folder(input, output) && identity(input) != identity(output);
     let is_stale = !is_pipe(output) && identity(output).is_some() && input.is_file();
     if !(is_about_file && is_separate && is_stale) {
         return error;
@@ -111,5 +116,6 @@ pub fn keep_copy(path: &Path) -> Result<PathBuf> {
         .canonicalize()
         .and_then(|real| fs::hard_link(real, &free))
         .or_else(|_| fs::copy(path, &free).map(drop));
-    kept.map_err(|error| Error::io("keep a copy of it", &error).about(path)).map(|()| free)
+    kept.map_err(|error| Error::io("keep a copy of it", &error).about(path))?;
+    Ok(free)
 }

@@ -47,10 +47,13 @@ impl Ingredients {
         Self { files, is_complete }
     }
 
-    /// `settings` stands for the steps, the options and the input's path.
+    /// Returns their checksum with `settings`, which stands for the steps, the options and the input's path.
     pub fn recipe(&self, settings: Recipe) -> Recipe {
         let stamps: Option<Vec<_>> = self.files.iter().map(|file| file.stamp).collect();
-        stamps.filter(|_| self.is_complete).map_or(Recipe::UNKNOWN, |stamps| Recipe::of((settings, stamps)))
+        match stamps {
+            Some(stamps) if self.is_complete => Recipe::of((settings, stamps)),
+            _ => Recipe::UNKNOWN,
+        }
     }
 
     /// Returns one of them that has changed since.
@@ -59,7 +62,8 @@ impl Ingredients {
     }
 }
 
-/// The length and the time tie it to the contents, since `cp` writes into a file and leaves its attributes.
+/// Returns a receipt's text. The length and the time tie it to the contents, since
+/// `cp` writes into a file and leaves its attributes.
 fn text(recipe: Recipe, file: &Metadata) -> io::Result<String> {
     let modified = file.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
     Ok(format!("{VERSION} {:016x} {} {}", recipe.0, file.len(), modified.as_nanos()))

@@ -73,7 +73,9 @@ impl Batch {
             image_folders: pipelines[0].image_folders(),
             ..Finds::default()
         };
-        self.inputs.iter().for_each(|input| finds.add(input));
+        for input in &self.inputs {
+            finds.add(input);
+        }
         let photos = self.put_masks_last(&mut finds, &pipelines[0])?;
         let (mut set, parts) =
             DataSet::new(&finds.files, photos, self.set.clone(), |relative| self.is_own(relative))?;
@@ -83,7 +85,7 @@ impl Batch {
             if is_in_place { set.members[part.member()].is_own } else { self.is_own(&found.relative) }
         };
         let are_own: Vec<bool> = finds.files.iter().zip(&parts).map(is_own).collect();
-        // These come before the journals are read, so that no change falls between the two.
+        // The inputs' stamps are taken before the journals are read, so that no change falls between the two.
         let originals: Vec<Option<SourceFile>> = finds
             .files
             .iter()
@@ -102,7 +104,7 @@ impl Batch {
         }
 
         let mut entries = self.entries(&finds.files, photos, &pipelines, &options)?;
-        // Over every shard, or two machines could each write their half of a collision.
+        // The check is over every shard's files, or two machines could each write their half of a collision.
         self.check_collisions(&entries)?;
         for entry in entries.iter().filter(|entry| entry.index < photos) {
             let name = entry
@@ -123,8 +125,8 @@ impl Batch {
         let recipes: Vec<Recipe> = settings.iter().map(Recipe::of).collect();
 
         let is_done = |input: &Path| {
-            let done = resumption.as_ref().map(|own| &own.done).filter(|done| !done.is_empty());
-            done.is_some_and(|done| input.canonicalize().is_ok_and(|real| done.contains_key(&real)))
+            let Some(Resumption { done, .. }) = &resumption else { return false };
+            !done.is_empty() && input.canonicalize().is_ok_and(|real| done.contains_key(&real))
         };
         entries.retain(|entry| are_own[entry.index]);
         let report = |Entry { found, index, variant, output }: Entry| {
@@ -184,7 +186,7 @@ impl Batch {
             };
             masks.extend(finds.take_in(&folder));
         }
-        // Whoever names VOC's masks by themselves for other work than this means that work.
+        // A VOC folder of masks that is named as an input holds plain images, unless the steps only resize or crop.
         let is_voc = |found: &Found| {
             is_in_voc_masks(if pipeline.only_reframes() { &found.path } else { &found.relative })
         };
@@ -232,11 +234,12 @@ impl Batch {
             return Ok(files.iter().enumerate().flat_map(of_file).collect());
         };
         let mut entries: Vec<Entry> = files.par_iter().enumerate().flat_map_iter(of_file).collect();
-        if let Some(error) = entries
-            .iter()
-            .find_map(|entry| entry.output.as_ref().err().filter(|error| error.kind() == ErrorKind::Usage))
-        {
-            return Err(error.clone());
+        for entry in &entries {
+            if let Err(error) = &entry.output
+                && error.kind() == ErrorKind::Usage
+            {
+                return Err(error.clone());
+            }
         }
         // Outputs that an earlier run put beside their inputs are no inputs themselves.
         let made: HashSet<_> = entries
@@ -247,9 +250,9 @@ impl Batch {
             .filter(|output| receipt::read(output).is_some())
             .filter_map(identity)
             .collect();
-        entries.retain(|entry| {
-            made.is_empty() || !identity(&entry.found.path).is_some_and(|own| made.contains(&own))
-        });
+        if !made.is_empty() {
+            entries.retain(|entry| identity(&entry.found.path).is_none_or(|own| !made.contains(&own)));
+        }
         Ok(entries)
     }
 
@@ -271,10 +274,11 @@ impl Batch {
             };
             return others.into_iter().map(in_place).collect();
         }
-        let (Destination::Folder(folder), true) = (&self.destination, self.copies_other_files) else {
+        let Destination::Folder(folder) = &self.destination else { return Vec::new() };
+        if !self.copies_other_files {
             return Vec::new();
-        };
-        // A picture that moves gets its place written anew.
+        }
+        // A picture that moves gets a new world file, so the old one is not copied.
         if moves_pixels && others.iter().any(|found| !may_be_labels(&found.path)) {
             let world_files: HashSet<_> =
                 entries.iter().flat_map(|entry| world_file::names(&entry.found.path)).collect();
@@ -282,16 +286,15 @@ impl Batch {
         }
         let mut taken: HashSet<PathBuf> =
             entries.iter().filter_map(Entry::output).map(PathBuf::from).collect();
-        let placed = others.into_iter().filter(|found| self.is_own(&found.relative)).map(|found| OtherFile {
-            from: found.path,
-            to: folder.join(&found.relative),
-            relative: found.relative,
-        });
-        placed
-            .filter(|OtherFile { to, .. }| {
-                taken.insert(to.clone()) && !(self.options.no_clobber && atomic::would_clobber(to))
-            })
-            .collect()
+        let mut copies = Vec::new();
+        for found in others.into_iter().filter(|found| self.is_own(&found.relative)) {
+            let to = folder.join(&found.relative);
+            if !taken.insert(to.clone()) || (self.options.no_clobber && atomic::would_clobber(&to)) {
+                continue;
+            }
+            copies.push(OtherFile { from: found.path, to, relative: found.relative });
+        }
+        copies
     }
 
     fn resumption(
@@ -310,13 +313,10 @@ impl Batch {
             .filter_map(|(found, &is_own)| Some((is_own, found.path.canonicalize().ok()?)))
             .unzip();
         let own = real.iter().zip(is_own).filter(|&(_, is_own)| is_own).map(|(path, _)| path.as_path());
-        Resumption::survey(
-            &real,
-            Territory::new(own, journal::FOLDER),
-            Command::new(self.command.clone(), settings),
-            self.shard,
-            &followers.iter().filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>(),
-        )
+        let territory = Territory::new(own, journal::FOLDER);
+        let command = Command::new(self.command.clone(), settings);
+        let labels: Vec<PathBuf> = followers.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        Resumption::survey(&real, territory, command, self.shard, &labels)
     }
 
     /// Returns the output folder's real path, if it exists.
@@ -366,12 +366,12 @@ impl Batch {
     }
 
     fn check_collisions(&self, entries: &[Entry]) -> Result<()> {
-        // By real paths where the files exist, since links give one file many names.
+        // Outputs that exist are compared by their real paths, since links give one file many names.
         let mut writers: HashMap<PathBuf, &Path> = HashMap::new();
         let mut any_exists = false;
         for entry @ Entry { found, .. } in entries {
             let Some(output) = entry.output() else { continue };
-            let real = output.exists().then(|| output.canonicalize().ok()).flatten();
+            let real = if output.exists() { output.canonicalize().ok() } else { None };
             any_exists |= real.is_some();
             if let Some(other) = writers.insert(real.unwrap_or_else(|| output.into()), &found.path) {
                 let both = if other == found.path && entry.variant > 0 {
@@ -383,21 +383,20 @@ impl Batch {
                 return Err(Error::usage(message).about(output));
             }
         }
-        let is_written =
-            |found: &&Found| found.path.canonicalize().is_ok_and(|real| writers.contains_key(&real));
-        match self.destination {
-            Destination::Folder(_) | Destination::Pattern(_) if any_exists => {
-                entries.iter().map(|entry| entry.found).find(is_written).map_or(Ok(()), |found| {
-                    Err(Error::usage(message![
-                        "an output would replace this input; use ",
-                        Setting::InPlace,
-                        ", or another folder"
-                    ])
-                    .about(&found.path))
-                })
-            }
-            _ => Ok(()),
+        if !any_exists || !matches!(self.destination, Destination::Folder(_) | Destination::Pattern(_)) {
+            return Ok(());
         }
+        for Entry { found, .. } in entries {
+            if found.path.canonicalize().is_ok_and(|real| writers.contains_key(&real)) {
+                let message = message![
+                    "an output would replace this input; use ",
+                    Setting::InPlace,
+                    ", or another folder"
+                ];
+                return Err(Error::usage(message).about(&found.path));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -408,7 +407,7 @@ fn is_up_to_date(input: Subject, output: &Path, pipeline: &Pipeline, settings: R
     made_from == Ingredients::now(input, pipeline).recipe(settings)
 }
 
-/// Running shards rely on this never changing.
+/// Returns the shard that a file belongs to. Shards that other releases run rely on this never changing.
 fn share_of(relative: &Path, count: u32) -> u32 {
     let names: Vec<&[u8]> = relative.iter().map(|name| name.as_encoded_bytes()).collect();
     // The multiplication breaks up the patterns that a CRC keeps between numbered names.

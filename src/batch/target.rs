@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::atomic::{self, Placing};
 use super::claim;
 use super::journal::Journal;
-use super::protection::{Protected, identity, keep_copy};
+use super::protection::{Protected, identity, keep_copy, share_a_folder};
 use super::receipt::{self, Recipe};
 use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
@@ -83,11 +83,16 @@ impl<'a> Target<'a> {
         if self.is_pattern { Sink::Numbered(format, self) } else { Sink::File(format, self) }
     }
 
-    /// Makes the folders if that is wanted, and then runs `write`.
+    /// Makes the folders if that is wanted, and then runs `write` with the hooks for the journal, the kept copy and
+    /// the receipt.
     fn with_folders(&self, write: impl FnOnce(Placing) -> Result<()>) -> Result<()> {
-        if let Some(folder) = self.path.parent().filter(|folder| self.makes_folders && !folder.is_dir()) {
+        if self.makes_folders
+            && let Some(folder) = self.path.parent()
+            && !folder.is_dir()
+        {
             fs::create_dir_all(folder).map_err(|error| self.blame(Error::io("make its folder", &error)))?;
         }
+        // The original stays locked from the check that it is unchanged until it has been replaced.
         let held_original = Cell::new(None);
         let prepare = |contents: &File| {
             held_original.set(self.original.as_ref().map(claim::hold_unchanged).transpose()?);
@@ -111,15 +116,13 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
-    pub fn is_beside_input(&self) -> bool {
-        let real_folder = |path: &Path| folder_of(path).canonicalize().ok();
-        self.input
-            .as_ref()
-            .is_some_and(|input| !is_standard_stream(input) && real_folder(input) == real_folder(&self.path))
+    fn is_beside_input(&self) -> bool {
+        let Some(input) = &self.input else { return false };
+        !is_standard_stream(input) && share_a_folder(input, &self.path)
     }
 
-    /// Whether its place holds another of the user's pictures beside the input, as the second name does that
-    /// `*.jpg` gives.
+    /// Whether its place holds another of the user's pictures beside the input, as when `*.jpg` expands to two
+    /// names and the second is taken for the output.
     pub fn is_second_input(&self) -> bool {
         let has_contents = fs::metadata(&self.path).is_ok_and(|file| file.is_file() && file.len() > 0);
         has_contents
@@ -155,11 +158,12 @@ impl Destination for Target<'_> {
     }
 
     fn replaces_input(&self) -> bool {
-        let real = |path: &Path| if is_standard_stream(path) { None } else { path.canonicalize().ok() };
-        let Some(input) = self.input.as_deref().filter(|_| atomic::would_clobber(&self.path)) else {
+        let Some(input) = &self.input else { return false };
+        if is_standard_stream(input) || !atomic::would_clobber(&self.path) {
             return false;
-        };
-        real(&self.path).is_some_and(|own| Some(own) == real(input))
+        }
+        let Ok(output) = self.path.canonicalize() else { return false };
+        input.canonicalize().is_ok_and(|input| input == output)
     }
 
     fn blame(&self, error: Error) -> Error {
@@ -174,7 +178,9 @@ impl NumberedFiles for Target<'_> {
         let name = |number: usize| numbered(&self.path, number).unwrap_or_default();
         for path in existing.iter().filter(|number| (first..end).contains(number)).map(|&own| name(own)) {
             atomic::check(&path, self.no_clobber).map_err(|error| error.about(&path))?;
-            self.protected.map_or(Ok(()), |protected| protected.check(&path))?;
+            if let Some(protected) = self.protected {
+                protected.check(&path)?;
+            }
             if count != Some(1) && self.input.as_ref().is_some_and(|input| identity(input) == identity(&path))
             {
                 return Err(Error::usage("one frame would replace the input; use another name").about(&path));

@@ -13,7 +13,10 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
 pub fn create_in(folder: &Path) -> Option<File> {
     static CAN_LINK: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/fd").is_dir());
     let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-    CAN_LINK.then(|| open(folder, flags, Mode::from_raw_mode(0o666)).ok().map(File::from))?
+    if !*CAN_LINK {
+        return None;
+    }
+    open(folder, flags, Mode::from_raw_mode(0o666)).ok().map(File::from)
 }
 
 /// Gives the file its name.

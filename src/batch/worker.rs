@@ -44,10 +44,10 @@ pub struct Shared<'a> {
     /// The files take these in turn.
     pipelines: &'a [Pipeline],
     pub workers: usize,
-    /// Those that are still at work beyond one for each core.
+    /// The number of workers that are still at work beyond one for each core.
     spare_workers: AtomicUsize,
     next: AtomicUsize,
-    /// A worker takes these in this order, and so none holds the second while it waits for the first.
+    /// A worker takes the two budgets in this order, and so none holds the second while it waits for the first.
     file_budget: Budget,
     pixel_budget: Budget,
 }
@@ -74,7 +74,8 @@ impl<'a> Shared<'a> {
         files: &'a [FileReport],
         pipelines: &'a [Pipeline],
     ) -> Self {
-        // For one file, asking would start the threads and load the driver, which a call to a helper has no need of.
+        // A lone file skips the count of cores and the test for a GPU. Those would start the threads and load the
+        // driver, which a call to a helper has no need of.
         let mut workers = files.len();
         let mut spare_workers = 0;
         if workers > 1 {
@@ -147,12 +148,15 @@ impl<'a> Shared<'a> {
                 run(std::mem::take(&mut small));
             }
             // Full batches keep the cores busy anyway, and measured a quarter slower with the spare workers.
-            if is_full
-                && self.spare_workers.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
-            {
+            if is_full && self.retire_a_spare_worker() {
                 return;
             }
         }
+    }
+
+    /// Counts one spare worker less. Returns false if there are none left.
+    fn retire_a_spare_worker(&self) -> bool {
+        self.spare_workers.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
     }
 
     fn open(&'a self, pool: CallersPool<'_, 'a>, index: usize) -> Result<(Ready<'a>, Lease<'a>)> {
@@ -180,7 +184,9 @@ impl<'a> Shared<'a> {
                     lane_bytes(opened.header, &plan).filter(|&bytes| file_bytes <= bytes.max(1 << 20));
                 ready.lane_bytes = bytes.filter(|_| self.stays_on_gpu(&ready.job.task.source, file));
             }
-            if let (Some(_), Source::File(input)) = (ready.lane_bytes, &mut ready.job.task.source) {
+            if ready.lane_bytes.is_some()
+                && let Source::File(input) = &mut ready.job.task.source
+            {
                 // All the batches together could pass the limit on open files.
                 input.close()?;
             }
@@ -199,7 +205,7 @@ impl<'a> Shared<'a> {
             && self.pipelines.len() == 1
             && !self.pipelines[0].detects()
             && self.options.codecs != Some(Codecs::Cpu)
-            && source.input().and_then(|input| input.format).is_some_and(has_gpu_codec)
+            && source.file_format().is_some_and(has_gpu_codec)
             && written.is_none_or(has_gpu_codec)
             && self.options.depth.is_none_or(|depth| depth == Depth::U8)
     }
@@ -230,12 +236,12 @@ impl<'a> Shared<'a> {
         let results = self.engine.execute_together(&tasks, bytes);
         for ((ready, target), result) in prepared.into_iter().zip(results) {
             let index = ready.index;
-            statuses.push(
+            let status =
                 match result.and_then(|outcome| contain_panic(|| self.conclude(ready, outcome, target))) {
-                    Ok(outcome) => (index, Status::Done(outcome)),
-                    Err(error) => (index, self.failure(&self.files[index], error)),
-                },
-            );
+                    Ok(outcome) => Status::Done(outcome),
+                    Err(error) => self.failure(&self.files[index], error),
+                };
+            statuses.push((index, status));
         }
         statuses
     }

@@ -101,10 +101,12 @@ impl Worklist {
         let photos = 0..files.partition_point(|file| !file.part.is_mask());
         let masks = photos.end..files.len();
         let mut faults = Faults::default();
-        if let Some(journal) = journal.as_ref().filter(|_| !self.copies.is_empty() || !masks.is_empty()) {
+        let has_followers = !self.copies.is_empty() || !masks.is_empty();
+        if has_followers && let Some(journal) = &journal {
             faults = following.rehearse(&files, &self.copies, Some(&journal.label_history()?));
             if let Err(error) = following.hold_back(&faults, files.to_mut(), &self.copies) {
-                return journal.end(1).and(Err(error));
+                journal.end(1)?;
+                return Err(error);
             }
             following.settle(engine);
         }
@@ -161,8 +163,7 @@ impl Worklist {
 
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-    use std::path::PathBuf;
+    use std::path::{Path, PathBuf};
     use std::sync::Mutex;
     use std::thread;
 

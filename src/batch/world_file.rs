@@ -2,8 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::atomic::{self, Placing};
 use crate::codec::failure::write_error;
@@ -38,13 +37,15 @@ pub fn read(picture: &Path) -> Result<Option<[f64; 6]>> {
     numbers.map(Some).ok_or_else(damaged)
 }
 
-/// Writes the place of an output whose pixels have moved this way. One that `needs_none`, as a TIFF does not, gets a
-/// world file only in place of one that would be untrue.
+/// Writes the world file of an output whose pixels have moved this way. An output that `needs_none`, such as a TIFF,
+/// gets one only in place of an existing file, which would be untrue.
 pub fn write(output: &Path, needs_none: bool, world: [f64; 6], transform: Transform) -> Result<()> {
     let names = names(output);
-    let Some(path) = names.iter().find(|path| path.exists()).or(names.first().filter(|_| !needs_none)) else {
+    let existing = names.iter().find(|path| path.exists());
+    if needs_none && existing.is_none() {
         return Ok(());
-    };
+    }
+    let Some(path) = existing.or(names.first()) else { return Ok(()) };
     let [east_across, north_across, east_down, north_down, east, north] = world;
     let [x, y] = transform.undo([0.5; 2]).map(|at| at - 0.5);
     let [across, down] = transform.scale;
