@@ -116,7 +116,8 @@ impl<'a> Job<'a> {
             Source::Image(image) => image.metadata().transform,
             _ => Transform::SAME,
         };
-        world_file::write(&target.path, needs_none, world, before.then(transform))
+        let kept_input = if target.replaces_input() { None } else { self.input };
+        world_file::write(&target.path, kept_input, needs_none, world, before.then(transform))
     }
 
     /// Finds what would stop the run, short of doing its work.

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::atomic::{self, Placing};
+use super::protection::is_one_file;
 use crate::codec::failure::write_error;
 use crate::error::{Error, ErrorKind, Result};
 use crate::image::transform::Transform;
@@ -39,8 +40,20 @@ pub fn read(picture: &Path) -> Result<Option<[f64; 6]>> {
 
 /// Writes the world file of an output whose pixels have moved this way. An output that `needs_none`, such as a TIFF,
 /// gets one only in place of an existing file, which would be untrue.
-pub fn write(output: &Path, needs_none: bool, world: [f64; 6], transform: Transform) -> Result<()> {
-    let names = names(output);
+/// `kept_input` is the input, unless the output has replaced it.
+pub fn write(
+    output: &Path,
+    kept_input: Option<&Path>,
+    needs_none: bool,
+    world: [f64; 6],
+    transform: Transform,
+) -> Result<()> {
+    let inputs_own = kept_input.and_then(|input| names(input).into_iter().find(|path| path.is_file()));
+    let mut names = names(output);
+    // `scan.wld` is a name for both `scan.png` and `scan.jpg`, and must stay true of the input.
+    if let Some(inputs_own) = inputs_own {
+        names.retain(|path| !is_one_file(path, &inputs_own));
+    }
     let existing = names.iter().find(|path| path.exists());
     if needs_none && existing.is_none() {
         return Ok(());

@@ -89,3 +89,14 @@ fn a_world_file_follows_its_picture() {
     sandbox.write("in.pgw", "10 0 0");
     sandbox.run("in.png out.png -r 1").expect(1, &["in.pgw", "six numbers"]);
 }
+
+#[test]
+fn an_output_of_the_same_stem_leaves_the_inputs_world_file_alone() {
+    let sandbox = Sandbox::new();
+    let world = b"10\n0\n0\n-10\n1005\n1995\n";
+    sandbox.write("in.wld", world);
+    sandbox.ok("crop in.png in.jpg --box 4,6,20,20 --then resize --size 50%");
+    sandbox.ok("crop in.png in.tif --box 4,6,20,20");
+    assert_eq!(sandbox.read("in.wld"), world);
+    assert_eq!(sandbox.read("in.jgw"), b"20\n0\n0\n-20\n1050\n1930\n");
+}
