@@ -8,6 +8,7 @@ use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::window::Window;
 use crate::image::{Channels, Depth, Image, Shape};
+use crate::missing;
 use crate::region::abi::HALF_COVERED;
 use crate::region::covered::Covered;
 
@@ -28,7 +29,7 @@ impl<'a> Channel<'a> {
         let channels = image.shape().channels;
         let selection = Selection {
             channel: index as i32,
-            no_data: no_data.map_or(f32::NAN, |value| value as f32),
+            no_data: missing::sample_or_nan(no_data),
             skips_hidden: (channels.has_alpha() && index + 1 != channels.count()).into(),
         };
         Self { image, selection }
@@ -142,7 +143,7 @@ pub fn each_channel(
 }
 
 fn joined(source: &Buffer, channels: &[Buffer], no_data: Option<f64>) -> Result<Buffer> {
-    let no_data = no_data.map_or(f32::NAN, |value| value as f32);
+    let no_data = missing::sample_or_nan(no_data);
     let row = |y| {
         let mut samples = source.cpu_view().widened_row(y);
         for (index, values) in channels.iter().enumerate() {

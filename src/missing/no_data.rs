@@ -58,6 +58,11 @@ impl NoData {
     }
 }
 
+/// Returns a no-data value as samples are compared with it. With none it returns NaN, which equals no sample.
+pub fn sample_or_nan(no_data: Option<f64>) -> f32 {
+    no_data.map_or(f32::NAN, |value| value as f32)
+}
+
 /// Returns a computed sample, or one just beside it if it would be taken for no-data.
 #[inline(always)]
 pub fn other_than(no_data: f32, value: f32, white: f32, is_float: bool) -> f32 {

@@ -18,7 +18,7 @@ pub struct Variant {
 
 impl Variant {
     /// The one variant of an example that has no settings.
-    pub(crate) const ONLY: &[Self] = &[Self::of_radius(0.0)];
+    const ONLY: &[Self] = &[Self::of_radius(0.0)];
 
     pub(crate) const fn of_radius(radius: f64) -> Self {
         Self { radius, kernel: Kernel::Gaussian, edge: Edge::Clamp }

@@ -1,6 +1,7 @@
 //! What an operation is, and what it is given to plan and to run with.
 
 pub mod bench;
+pub mod checks;
 pub mod example;
 pub mod frame;
 pub mod operation;

@@ -28,9 +28,9 @@ impl Part {
         Self { seen, made: wanted, wanted }
     }
 
-    /// Returns the part of a filter that reaches so far along x and y. Its result is wrong only near the window's inner
-    /// sides, which are then cut off.
-    pub fn near(mut wanted: Window, reach: [usize; 2], edge: Edge, frame: Shape) -> Self {
+    /// Grows the wanted window by a filter's reach. The filter's result is then wrong only near the window's inner
+    /// sides, which are cut off.
+    fn near(mut wanted: Window, reach: [usize; 2], edge: Edge, frame: Shape) -> Self {
         let whole = Window::whole(frame);
         let mut seen = wanted.grown(reach, whole);
         for (axis, reach) in reach.into_iter().enumerate() {
@@ -53,7 +53,8 @@ impl Part {
         Self { seen, made: seen, wanted }
     }
 
-    /// Does the same for a filter that may be tied to places in the picture, which one that wraps cannot follow.
+    /// Returns the part of a filter that reaches so far along x and y. With `is_placed` its work depends on a pixel's
+    /// position, so it refuses to wrap: a wrapped window runs past the picture's end, where positions mean nothing.
     pub fn of_filter(
         wanted: Window,
         reach: [usize; 2],

@@ -157,7 +157,7 @@ impl Effect {
         before.to(self.output.transform.then(Transform::crop(self.made().start)))
     }
 
-    /// Limits it to a region, if there is one, by way of [`PlaneContext::replace`](super::stage::PlaneContext::replace).
+    /// Limits it to a region, if there is one. [`Stage::each_replaced`](super::stage::Stage::each_replaced) applies that.
     pub fn within(self, region: Option<&Region>) -> Result<Self> {
         let Some(region) = region else { return Ok(self) };
         let patches = region.patches(self.input, false, Grouping::All)?;

@@ -32,15 +32,6 @@ pub struct PlaneContext<'a> {
 }
 
 impl PlaneContext<'_> {
-    /// Puts what the step has made of a plane in its place, within the step's region if it has one.
-    pub fn replace(self, plane: &mut Buffer, changed: Buffer) -> Result<()> {
-        if self.effect.is_limited {
-            return region::limit(self.backend, plane, &changed, &self.effect.patches);
-        }
-        *plane = changed;
-        Ok(())
-    }
-
     /// Returns the sample that is white in a plane of this depth. Measurements that became floats kept their numbers.
     pub fn white(self, depth: Depth) -> f32 {
         let kept_numbers = depth.is_float() && self.role.metadata.raster.holds_measurements();
@@ -116,7 +107,11 @@ impl<'a> Stage<'a> {
     ) -> Frames<'a> {
         self.each_plane(frames, move |plane, context| {
             let changed = change(plane, context)?;
-            context.replace(plane, changed)
+            if context.effect.is_limited {
+                return region::limit(context.backend, plane, &changed, &context.effect.patches);
+            }
+            *plane = changed;
+            Ok(())
         })
     }
 

@@ -13,6 +13,7 @@ use crate::device::{Backend, Buffer};
 use crate::error::{Error, Result};
 use crate::image::window::Window;
 use crate::image::{Channels, Depth, Shape};
+use crate::missing;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
@@ -180,7 +181,7 @@ impl Adjust {
             to_grey: self.to_grey.into(),
             white: context.white(depth),
             clamps: (!context.effect.input.stated_depth.is_float()).into(),
-            no_data: context.role.metadata.raster.nodata.map_or(f32::NAN, |value| value as f32),
+            no_data: missing::sample_or_nan(context.role.metadata.raster.nodata),
         };
         let channels = self.channels(channels);
         match context.backend {

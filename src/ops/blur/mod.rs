@@ -1,18 +1,18 @@
 //! Blurs. The separable ones run on `convolution`, and the others have kernels of their own.
 
 pub mod abi;
-pub mod across_frames;
+mod across_frames;
 pub mod blurring;
-pub mod cpu;
-pub mod cuda;
+mod cpu;
+mod cuda;
 mod examples;
-pub mod field;
+mod field;
 mod guided;
-pub mod parameters;
-pub mod pattern;
+mod parameters;
+mod pattern;
 pub mod pyramid;
-pub mod sampling;
-pub mod volume;
+mod sampling;
+mod volume;
 
 use super::combine;
 use crate::convolution::kernel::Kernel;
@@ -36,7 +36,7 @@ pub use parameters::Blur;
 
 impl Blur {
     /// Whether it blurs across the frames of a sequence that has this many.
-    pub(crate) fn spans_frames(&self, frames: Option<usize>) -> bool {
+    fn spans_frames(&self, frames: Option<usize>) -> bool {
         self.radius_z > 0.0 && frames != Some(1)
     }
 

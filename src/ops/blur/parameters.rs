@@ -14,7 +14,7 @@ use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, levels_of};
 
 /// The time of a disc or a line grows with its radius.
-pub const MAX_GATHERED_RADIUS: f64 = 500.0;
+const MAX_GATHERED_RADIUS: f64 = 500.0;
 
 /// A blur. Colour is weighted by alpha, and NaN and infinite samples are left out.
 ///

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::device::cuda::GpuBuffer;
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
+use crate::image::codes::Handling;
 use crate::image::{Depth, Image};
 use crate::step::frame::{Frame, Frames};
 use crate::step::plan::Effect;
@@ -36,6 +37,17 @@ pub fn planned(combine: Option<Combine>, mut effect: Effect) -> Effect {
         effect.scratch_bytes += (effect.held_frames + 1) * effect.input.shape.bytes();
     }
     effect
+}
+
+/// Returns `Operation::deepest` for a filter that selects one of its input's samples, as a median or a morphology does.
+/// Such a filter rounds nothing unless it is combined.
+pub fn deepest_of_selection(combine: Option<Combine>) -> Option<Depth> {
+    combine.map(|_| Depth::F32)
+}
+
+/// Returns `Operation::handling` for such a filter. Combining, or blending at a region's edge, makes new values.
+pub fn handling_of_selection(combine: Option<Combine>, has_region: bool) -> Handling {
+    if combine.is_some() || has_region { Handling::Computes } else { Handling::Compares }
 }
 
 /// Runs a filter, and combines each of its frames with the input's, only within its region if it has one.
@@ -85,7 +97,7 @@ impl Combine {
         let combining = Combining {
             divides: (self == Self::Divide).into(),
             white: context.white(shape.depth),
-            no_data: context.role.metadata.raster.nodata.map_or(f32::NAN, |value| value as f32),
+            no_data: missing::sample_or_nan(context.role.metadata.raster.nodata),
         };
         let Backend::Cuda(stream) = context.backend else {
             let count = shape.channels.count();

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::image::metadata::raster::Integers;
 use crate::image::window::Window;
 use crate::image::{Depth, Image};
+use crate::missing;
 use crate::ops::convert::abi::Recoding;
 use crate::region::abi::HALF_COVERED;
 use crate::region::length::Length;
@@ -64,7 +65,7 @@ impl Mask {
         PlaneContext { backend, effect, role }: PlaneContext,
     ) -> Result<Buffer> {
         let shape = source.shape();
-        let no_data = role.metadata.raster.nodata.unwrap_or(f64::NAN) as f32;
+        let no_data = missing::sample_or_nan(role.metadata.raster.nodata);
         let is_hard = self.makes_no_data(effect.input);
         let values = match (self.sample, self.background) {
             (Some(sample), _) => [sample as f32; 3],

@@ -21,6 +21,7 @@ use crate::image::{Depth, Shape};
 use crate::missing;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
+use crate::step::checks;
 use crate::step::example::{OwnExample, Variant};
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
@@ -71,10 +72,7 @@ impl Median {
     /// # Errors
     /// If it is out of that range.
     pub fn percentile(mut self, percent: f64) -> Result<Self> {
-        if !(0.0..=100.0).contains(&percent) {
-            return Err(Error::usage(format!("a percentile must be from 0 to 100, not {percent}")));
-        }
-        self.window.percent = percent;
+        self.window.percent = checks::percentile(percent)?;
         Ok(self)
     }
 
@@ -165,20 +163,15 @@ impl Operation for Median {
     }
 
     fn deepest(&self) -> Option<Depth> {
-        self.combine.map(|_| Depth::F32)
+        combine::deepest_of_selection(self.combine)
     }
 
     fn handling(&self) -> Handling {
-        if self.combine.is_none() && self.region.is_none() { Handling::Compares } else { Handling::Computes }
+        combine::handling_of_selection(self.combine, self.region.is_some())
     }
 
     fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
-        Part::of_filter(
-            wanted,
-            [self.window.radius; 2],
-            self.window.edge,
-            self.region.is_some(),
-            effect.input.shape,
-        )
+        let RankWindow { radius, edge, .. } = self.window;
+        Part::of_filter(wanted, [radius; 2], edge, self.region.is_some(), effect.input.shape)
     }
 }

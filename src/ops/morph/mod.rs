@@ -170,21 +170,16 @@ impl Operation for Morph {
     }
 
     fn deepest(&self) -> Option<Depth> {
-        self.combine.map(|_| Depth::F32)
+        combine::deepest_of_selection(self.combine)
     }
 
     fn handling(&self) -> Handling {
-        if self.combine.is_none() && self.region.is_none() { Handling::Compares } else { Handling::Computes }
+        combine::handling_of_selection(self.combine, self.region.is_some())
     }
 
     fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
         let passes = if matches!(self.op, MorphOp::Open | MorphOp::Close) { 2 } else { 1 };
-        Part::of_filter(
-            wanted,
-            [passes * self.radius; 2],
-            self.edge,
-            self.region.is_some(),
-            effect.input.shape,
-        )
+        let reach = [passes * self.radius; 2];
+        Part::of_filter(wanted, reach, self.edge, self.region.is_some(), effect.input.shape)
     }
 }

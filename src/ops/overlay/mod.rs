@@ -1,7 +1,7 @@
 //! Lays one picture over another.
 
 pub mod abi;
-pub mod blending;
+mod blending;
 mod layer;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ use crate::region::anchor::Anchor;
 use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::placement::Placement;
+use crate::step::checks;
 use crate::step::example::OwnExample;
 use crate::step::frame::{Frame, Frames};
 use crate::step::operation::Operation;
@@ -97,10 +98,7 @@ impl Overlay {
     /// # Errors
     /// If it is not from 0 to 1.
     pub fn opacity(self, opacity: f64) -> Result<Self> {
-        if !(0.0..=1.0).contains(&opacity) {
-            return Err(Error::usage(format!("the opacity must be from 0 to 1, not {opacity}")));
-        }
-        Ok(Self { opacity, ..self })
+        Ok(Self { opacity: checks::opacity(opacity)?, ..self })
     }
 
     /// Sets how its colours meet the image's.

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::abi::{DUST_LEVELS, DUST_WEIGHT, Particle, ParticleParameters};
-use super::swarm::Swarm;
+use super::swarm::{Swarm, drawn_shape};
 use crate::error::Result;
+use crate::image::Image;
 use crate::image::view::ImageView;
-use crate::image::{Channels, Image, Shape};
 use crate::memory;
 use crate::region::outline::WHOLE;
 use crate::simd::{Isa, vectorized};
@@ -146,7 +146,7 @@ pub fn draw(buffers: &Swarm<Vec<Particle>>, source: ImageView) -> Result<Image> 
     let sums = splat(buffers, source)?;
     let from = source.shape();
     let full = source.depth().full_scale();
-    let shape = Shape { channels: Channels::new(from.channels.has_colour(), true), ..from };
+    let shape = drawn_shape(from);
     let ParticleParameters { left, top, width, height, .. } = buffers.parameters;
     let is_gone = |x: i32, y: i32| {
         (0..width).contains(&x)

@@ -4,13 +4,13 @@ use super::abi::{
     PARTICLES_RESOLVE, PARTICLES_SEED, PARTICLES_SPLAT, PARTICLES_STEP, Particle, ParticleArgs,
     ParticleParameters,
 };
-use super::swarm::Swarm;
+use super::swarm::{Swarm, drawn_shape};
 use crate::device::abi::{BLOCK_THREADS, Plane};
 use crate::device::cuda::queue::DeviceSlice;
 use crate::device::cuda::{GpuBuffer, Stream};
 use crate::device::declare::KernelHandle;
 use crate::error::Result;
-use crate::image::{Channels, Depth, Shape};
+use crate::image::Depth;
 
 type OnGpu = Swarm<DeviceSlice<Particle>>;
 
@@ -68,10 +68,7 @@ pub fn draw(stream: &Stream, buffers: &OnGpu, source: &GpuBuffer) -> Result<GpuB
         parameters.left + parameters.width <= plane.width
             && parameters.top + parameters.height <= plane.height
     );
-    let target = GpuBuffer::new(
-        stream,
-        Shape { channels: Channels::new(shape.channels.has_colour(), true), ..shape },
-    )?;
+    let target = GpuBuffer::new(stream, drawn_shape(shape))?;
     let sums = stream.zeroed::<u64>(2 * shape.pixels())?;
     let args = ParticleArgs {
         sums: sums.address(),

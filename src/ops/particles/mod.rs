@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::device::Backend;
 use crate::error::{Error, Result};
+use crate::image::Shape;
 use crate::image::metadata::Timing;
 use crate::image::metadata::loss::Loss;
 use crate::image::window::Window;
-use crate::image::{Channels, Shape};
 use crate::message::{Setting, message};
 use crate::region;
 use crate::region::length::Length;
@@ -134,11 +134,11 @@ impl Particles {
         Dust::new(backend, self.parameters(effect.output.shape, part.window), &part.coverage)
     }
 
-    pub(crate) fn timing(&self) -> Timing {
+    fn timing(&self) -> Timing {
         Timing { delay: Duration::from_secs_f64(1.0 / self.fps), plays: 0 }
     }
 
-    pub(crate) fn parameters(&self, image: Shape, window: Window) -> ParticleParameters {
+    fn parameters(&self, image: Shape, window: Window) -> ParticleParameters {
         let side = image.width.min(image.height) as f64;
         let a_frame = |length: Length| (length.resolve(side) / (self.fps * self.fps)) as f32;
         let [width, height] = window.size();
@@ -175,7 +175,7 @@ impl Operation for Particles {
         if patches.is_empty() {
             return Err(Error::unsupported("the region is empty, so there is nothing to dissolve"));
         }
-        let shape = Shape { channels: Channels::new(input.shape.channels.has_colour(), true), ..input.shape };
+        let shape = swarm::drawn_shape(input.shape);
         let mut effect = Effect::new_image(shape, input, Some(self.frames));
         // The dust is summed in four 32-bit numbers a pixel.
         effect.scratch_bytes += 16 * shape.pixels();

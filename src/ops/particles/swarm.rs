@@ -1,6 +1,12 @@
 //! The particles of one animation.
 
 use super::abi::ParticleParameters;
+use crate::image::{Channels, Shape};
+
+/// Returns the shape of the frames that are drawn from a source, which all have alpha.
+pub fn drawn_shape(source: Shape) -> Shape {
+    Shape { channels: Channels::new(source.channels.has_colour(), true), ..source }
+}
 
 /// Particles in two arrays: a step reads `current` and writes `next`, and then they change places.
 pub struct Swarm<Particles> {

@@ -156,7 +156,7 @@ impl Redact {
     }
 
     /// Returns the side of a square, or σ, for a shape whose longer side is this long.
-    pub(crate) fn grain(&self, longer_side: usize) -> usize {
+    fn grain(&self, longer_side: usize) -> usize {
         longer_side.div_ceil(self.cells.max(1)).max(2)
     }
 }

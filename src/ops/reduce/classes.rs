@@ -22,7 +22,7 @@ use crate::simd::Isa;
 
 /// The pixels of one class, as runs along rows.
 #[derive(Default)]
-pub struct Members {
+struct Members {
     runs: Vec<Window>,
 }
 
@@ -161,7 +161,7 @@ impl Members {
     }
 
     /// Returns its pixels of this image, as one row.
-    pub fn gathered(&self, image: &Image) -> Result<Buffer> {
+    fn gathered(&self, image: &Image) -> Result<Buffer> {
         let shape = Shape { width: self.area(), height: 1, ..image.shape() };
         let row = Image::filled(shape, |mut bytes: &mut [u8]| {
             for &run in &self.runs {

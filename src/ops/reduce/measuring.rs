@@ -128,7 +128,7 @@ pub fn plane(
 }
 
 /// Sums the samples of the part, or with no part of the whole image.
-pub fn sums(backend: &Backend, source: &Buffer, part: Option<&Covered>, reduce: &Reduce) -> Result<Sums> {
+fn sums(backend: &Backend, source: &Buffer, part: Option<&Covered>, reduce: &Reduce) -> Result<Sums> {
     match backend {
         Backend::Cpu(isa) => Ok(cpu::sums::sums(*isa, &source.cpu().packed()?, part, reduce)),
         Backend::Cuda(stream) => cuda::sums::sums(stream, source.gpu(), part, reduce),
@@ -136,12 +136,7 @@ pub fn sums(backend: &Backend, source: &Buffer, part: Option<&Covered>, reduce: 
 }
 
 /// Sums the contrasts that sharpness is made of.
-pub fn contrast(
-    backend: &Backend,
-    source: &Buffer,
-    part: Option<&Covered>,
-    reduce: &Reduce,
-) -> Result<Contrast> {
+fn contrast(backend: &Backend, source: &Buffer, part: Option<&Covered>, reduce: &Reduce) -> Result<Contrast> {
     match backend {
         Backend::Cpu(isa) => Ok(
             with_sample!(source.shape().depth, T => cpu::sharpness::contrast::<T>(*isa, source.cpu_view(), part, reduce)),

@@ -2,15 +2,15 @@
 
 pub mod abi;
 mod classes;
-pub mod cpu;
-pub mod cuda;
+mod cpu;
+mod cuda;
 mod distributions;
 mod focus;
 pub mod measuring;
-pub mod parameters;
+mod parameters;
 pub mod pieces;
 mod shrinking;
-pub mod sums;
+mod sums;
 
 use crate::color::yuv;
 use crate::device::Backend;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::region::parameters::Region;
+use crate::step::checks;
 
 /// A measurement of the image, which it leaves as it is. It always finds each channel's minimum,
 /// maximum, sum, mean and deviation; the rest costs time and has to be asked for.
@@ -68,10 +69,7 @@ impl Reduce {
     /// # Errors
     /// If it is not from 0 to 100.
     pub fn percentile(mut self, percent: f64) -> Result<Self> {
-        if !(0.0..=100.0).contains(&percent) {
-            return Err(Error::usage(format!("a percentile must be from 0 to 100, not {percent}")));
-        }
-        self.percents.push(percent);
+        self.percents.push(checks::percentile(percent)?);
         Ok(self)
     }
 

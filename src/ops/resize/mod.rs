@@ -1,7 +1,7 @@
 //! Resizing, and what fills any padding.
 
 mod detail;
-pub mod parameters;
+mod parameters;
 
 use super::blur::blurring;
 use super::mask::Mask;

@@ -9,11 +9,12 @@ use super::blur::{Blur, pyramid};
 use crate::color::rgb::Color;
 use crate::convolution;
 use crate::device::Buffer;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::image::transform::Transform;
 use crate::image::{Channels, Depth, Shape};
 use crate::region::length::Length;
 use crate::region::placement::Placement;
+use crate::step::checks;
 use crate::step::example::{OwnExample, Variant};
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
@@ -71,10 +72,7 @@ impl Shadow {
     /// # Errors
     /// If the opacity is not from 0 to 1.
     pub fn color(self, color: Color, opacity: f64) -> Result<Self> {
-        if !(0.0..=1.0).contains(&opacity) {
-            return Err(Error::usage(format!("the opacity must be from 0 to 1, not {opacity}")));
-        }
-        Ok(Self { color, opacity, ..self })
+        Ok(Self { color, opacity: checks::opacity(opacity)?, ..self })
     }
 
     pub(crate) const EXAMPLES: &[OwnExample<Self>] =

@@ -5,7 +5,7 @@ mod cpu;
 mod cuda;
 mod examples;
 pub mod grid;
-pub mod parameters;
+mod parameters;
 pub mod slicer;
 
 pub use parameters::Voxelize;

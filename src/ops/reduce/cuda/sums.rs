@@ -63,7 +63,7 @@ pub fn sums(stream: &Stream, source: &GpuBuffer, part: Option<&Covered>, reduce:
 
 /// Returns one wave of blocks, which depends only on the GPU, so that float sums repeat. It returns
 /// more if the sums could overflow.
-pub fn blocks(kernel: &Launcher<ReduceArgs>, source: &GpuBuffer) -> usize {
+fn blocks(kernel: &Launcher<ReduceArgs>, source: &GpuBuffer) -> usize {
     // A thread's share is whole runs of up to 16 pixels, and a row's last run may be short.
     let padded_pixels = source.shape.width.next_multiple_of(16) * source.shape.height;
     let needed = padded_pixels.div_ceil(BLOCK_THREADS * REDUCE_MAX_PIXELS_A_THREAD);
