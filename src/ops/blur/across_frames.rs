@@ -36,16 +36,15 @@ pub fn blur<'a>(stage: Stage<'a>, op: &Blur, mut frames: Frames<'a>) -> Result<F
             " could mix channels or times; split it into plain stacks"
         ])
     };
-    let series =
-        metadata.raster.stack.as_ref().map(|stack| stack.series.clone().map_err(unclear)).transpose()?;
     // Each run of pages has so many slices along z, and so many channels or times in turn.
-    let runs: Vec<(Option<usize>, usize)> = match series {
-        Some(all) => all
-            .iter()
-            .flat_map(|own| std::iter::repeat_n((Some(own.depth), own.stride), own.repeats))
-            .collect(),
-        None => vec![(total, 1)],
-    };
+    let mut runs = Vec::new();
+    if let Some(stack) = &metadata.raster.stack {
+        for series in stack.series.clone().map_err(unclear)?.iter() {
+            runs.extend(std::iter::repeat_n((Some(series.depth), series.stride), series.repeats));
+        }
+    } else {
+        runs.push((total, 1));
+    }
     let own = op.in_pixels(first.plan.effects[stage.index].input.shape)?;
     let blur_of = move |index| own.subsampled(Role { metadata: &metadata, index, frame: None }.subsampling());
 
@@ -78,12 +77,20 @@ pub fn blur<'a>(stage: Stage<'a>, op: &Blur, mut frames: Frames<'a>) -> Result<F
     }))
 }
 
+/// Returns the frame that was pulled ahead, and once that is taken, the next of the rest.
+fn first_or_next(first: &mut Option<Frame>, rest: &mut Frames) -> Result<Option<Frame>> {
+    match first.take() {
+        Some(frame) => Ok(Some(frame)),
+        None => rest.pull(),
+    }
+}
+
 /// Returns each frame's picture and then each of its bands, as frames of their own.
 fn planes_in_turn<'a>(first: Frame, mut rest: Frames<'a>) -> Frames<'a> {
     let count = first.bands.len();
     let mut first = Some(first);
     Sequence::in_batches(None, move |_| {
-        let Some(frame) = first.take().map_or_else(|| rest.pull(), |first| Ok(Some(first)))? else {
+        let Some(frame) = first_or_next(&mut first, &mut rest)? else {
             return Ok(Vec::new());
         };
         if frame.bands.len() != count {
@@ -92,11 +99,8 @@ fn planes_in_turn<'a>(first: Frame, mut rest: Frames<'a>) -> Frames<'a> {
                 " needs frames that all have the same bands"
             ]));
         }
-        Ok([&frame.buffer]
-            .into_iter()
-            .chain(&frame.bands)
-            .map(|plane| frame.with_only(plane.clone()))
-            .collect())
+        let planes = [&frame.buffer].into_iter().chain(&frame.bands);
+        Ok(planes.map(|plane| frame.with_only(plane.clone())).collect())
     })
 }
 
@@ -115,7 +119,7 @@ pub fn blur_lane<'a>(session: &'a Session, blur: Blur, mut frames: Frames<'a>) -
         start = volume.first_needed(output);
         while start + held.len() < volume.end_needed(output) {
             let index = start + held.len();
-            let Some(frame) = first.take().map_or_else(|| frames.pull(), |first| Ok(Some(first)))? else {
+            let Some(frame) = first_or_next(&mut first, &mut frames)? else {
                 // The length is known at last, and with it where the edge rule begins.
                 volume = Volume::new(&blur, shape, Some(index));
                 break;
@@ -146,7 +150,7 @@ fn blur_slab(
     let stages = pyramid::weighted(blur, Shape { depth: slab.frame.depth, ..slab.mosaic() });
     let blurred =
         |counts_samples| convolution::run(backend, &blend(backend, inputs, slab, counts_samples)?, &stages);
-    let weights = (!is_finite).then(|| blurred(true)).transpose()?;
+    let weights = if is_finite { None } else { Some(blurred(true)?) };
     cut(backend, &blurred(false)?, weights.as_ref(), slab)
 }
 

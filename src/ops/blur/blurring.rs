@@ -56,11 +56,8 @@ pub fn blur(image: &mut Buffer, op: &Blur, context: PlaneContext, finite: Finite
                 blurrer.within(image, patch, is_finite)?;
             }
         } else if blurrer.is_separable() && !blurrer.shape.depth.is_float() {
-            convolution::run_in_place(
-                context.backend,
-                image,
-                &pyramid::of_samples(&blurrer.blur, blurrer.shape),
-            )?;
+            let stages = pyramid::of_samples(&blurrer.blur, blurrer.shape);
+            convolution::run_in_place(context.backend, image, &stages)?;
         } else {
             *image = blurrer.whole(image, finite)?;
         }
@@ -94,25 +91,24 @@ impl<'a> Blurrer<'a> {
     ) -> Result<Option<Self>> {
         let blur = op.in_pixels(effect.input.shape)?;
         let subsampling = role.subsampling();
+        let gradient = if op.varies() { Some(Gradient::new(op, effect.input)?) } else { None };
+        if blur.radii == [0.0; 2] {
+            return Ok(None);
+        }
         let to_seen = Transform::crop(effect.seen().start);
         let radius = blur.radii[0] / subsampling[0] as f64;
-        let field = match op.varies().then(|| Gradient::new(op, effect.input)).transpose()? {
-            _ if blur.radii == [0.0; 2] => return Ok(None),
+        let field = match gradient {
             Some(Gradient::None) => return Ok(None),
-            Some(Gradient::Ramp(points)) => Some(
-                Field::new(None, radius, op.focus)
-                    .with_ramp(points.map(|point| to_seen.apply(point)), subsampling),
-            ),
+            Some(Gradient::Ramp(points)) => {
+                let points = points.map(|point| to_seen.apply(point));
+                Some(Field::new(None, radius, op.focus).with_ramp(points, subsampling))
+            }
             Some(Gradient::Map(map, transform)) => {
-                let to_plane =
-                    Transform { scale: subsampling.map(|factor| 1.0 / factor as f64), ..Transform::SAME };
-                let filters =
-                    map_filters(map, transform.then(to_seen).then(to_plane), [shape.width, shape.height]);
-                let map = convolution::run(
-                    backend,
-                    &backend.upload(map)?,
-                    &Stages::resize(filters, Coding::default()),
-                )?;
+                let scale = subsampling.map(|factor| 1.0 / factor as f64);
+                let to_plane = transform.then(to_seen).then(Transform { scale, ..Transform::SAME });
+                let filters = map_filters(map, to_plane, [shape.width, shape.height]);
+                let stages = Stages::resize(filters, Coding::default());
+                let map = convolution::run(backend, &backend.upload(map)?, &stages)?;
                 Some(Field::new(Some(map), radius, op.focus))
             }
             None => None,
@@ -134,7 +130,8 @@ impl<'a> Blurrer<'a> {
                 && let Some(blurred) = missing::convolve_if_finite(backend, source, &stages)?
             {
                 return Ok(blurred);
-            } else if finite.check(source)? {
+            }
+            if finite.check(source)? {
                 return convolution::run(backend, source, &stages);
             }
         } else if finite.check(source)? {
@@ -155,7 +152,7 @@ impl<'a> Blurrer<'a> {
 
     fn run_on_both(&self, [values, weights]: [Buffer; 2], corner: [usize; 2]) -> Result<[Buffer; 2]> {
         let blurred = self.run(&values, Content::Values, corner)?;
-        // The plan's memory counts on this.
+        // The plan's estimate of memory assumes that the values are freed before the weights are blurred.
         drop(values);
         Ok([blurred, self.run(&weights, Content::Weights, corner)?])
     }
@@ -178,9 +175,10 @@ impl<'a> Blurrer<'a> {
         };
         let white = self.shape.depth.full_scale();
         let is_linear = self.blur.linear || self.shape.depth.is_float();
+        let near_white = if is_linear { srgb::to_linear(NEAR_WHITE) } else { NEAR_WHITE };
         let highlights = Highlights {
             gain: if content == Content::Weights { 1.0 } else { self.blur.highlights as f32 },
-            least: white * if is_linear { srgb::to_linear(NEAR_WHITE) } else { NEAR_WHITE } as f32,
+            least: white * near_white as f32,
             white,
             has_alpha: self.shape.channels.has_alpha().into(),
         };
@@ -213,11 +211,11 @@ impl<'a> Blurrer<'a> {
             std::iter::successors(Some(field.largest_radius()), lower).chain([0.0]).collect();
         sigmas.reverse();
         let band = |index: usize| {
-            let (sigmas @ [least, most], is_last) =
-                (*sigmas[index..].first_chunk()?, index + 2 == sigmas.len());
-            let window =
-                field.window(how.corner, whole.end, [least, if is_last { 2.0 * most } else { most }])?;
-            Some(Band { window, sigmas, is_last })
+            let [least, most] = *sigmas[index..].first_chunk()?;
+            let is_last = index + 2 == sigmas.len();
+            let limit = if is_last { 2.0 * most } else { most };
+            let window = field.window(how.corner, whole.end, [least, limit])?;
+            Some(Band { window, sigmas: [least, most], is_last })
         };
         let mut result = backend.copy(source)?;
         if let Some(finest) = band(0) {
@@ -225,7 +223,8 @@ impl<'a> Blurrer<'a> {
         }
         let mut below = None;
         for (index, &sigma) in sigmas.iter().enumerate().skip(1) {
-            let under = band(index - 1).filter(|_| index > 1);
+            // The finest band has been made already, without any level.
+            let under = if index > 1 { band(index - 1) } else { None };
             let over = band(index);
             let Some(used) = under.iter().chain(&over).map(|band| band.window).reduce(Window::joined) else {
                 continue;
@@ -233,10 +232,11 @@ impl<'a> Blurrer<'a> {
             // Only a ladder for 4:2:2 chroma has a σ for each axis.
             let radii = [0, 1]
                 .map(|axis| f64::from(sigma) * self.subsampling[0] as f64 / self.subsampling[axis] as f64);
-            let mut window =
-                used.grown(radii.map(|sigma| (f64::from(LEVEL_MARGIN) * sigma) as usize + 1), whole);
-            for axis in (0..2).filter(|_| self.blur.edge == Edge::Wrap) {
-                if window.start[axis] == 0 || window.end[axis] == whole.end[axis] {
+            let margin = radii.map(|sigma| (f64::from(LEVEL_MARGIN) * sigma) as usize + 1);
+            let mut window = used.grown(margin, whole);
+            for axis in 0..2 {
+                let meets_side = window.start[axis] == 0 || window.end[axis] == whole.end[axis];
+                if meets_side && self.blur.edge == Edge::Wrap {
                     window.start[axis] = 0;
                     window.end[axis] = whole.end[axis];
                 }

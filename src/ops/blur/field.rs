@@ -54,25 +54,22 @@ impl<'a> Gradient<'a> {
         // A map from a file follows the input's pixels, unless it was made for the frame as it is now.
         let own = Placement::of_source(frame.shape);
         let scale_to = |placement: Placement| {
-            let [across, down] = [
-                placement.source.width as f64 / map.width() as f64,
-                placement.source.height as f64 / map.height() as f64,
-            ];
+            let source = placement.source;
+            let across = source.width as f64 / map.width() as f64;
+            let down = source.height as f64 / map.height() as f64;
             // Either picture's sides may have been rounded to whole pixels.
-            let slack = 1.0
-                / map.width().min(map.height()).min(placement.source.width.min(placement.source.height))
-                    as f64;
+            let shortest = map.width().min(map.height()).min(source.width).min(source.height);
+            let slack = 1.0 / shortest as f64;
             let is_alike = (across / down - 1.0).abs() <= slack.clamp(0.01, 0.1);
             is_alike.then(|| Transform { scale: [across, down], ..Transform::SAME }.then(placement.transform))
         };
         let transform =
             scale_to(if annotations.belong_to_input { frame } else { own }).or_else(|| scale_to(own));
         transform.map(|transform| Self::Map(map, transform)).ok_or_else(|| {
-            let name = annotations
-                .size
-                .as_ref()
-                .filter(|_| annotations.belong_to_input)
-                .map_or("the map", |(_, name)| name);
+            let name = match &annotations.size {
+                Some((_, name)) if annotations.belong_to_input => name,
+                _ => "the map",
+            };
             let width = frame.source.width;
             let height = frame.source.height;
             Error::unsupported(format!(
@@ -132,30 +129,33 @@ impl Field {
             return Some(Window { start: [0; 2], end: size });
         }
         // The slack takes in the devices' rounding.
-        let [near, far] =
-            [(least, -1e-5), (most, 1e-5)].map(|(radius, slack)| f64::from(radius / self.scale) + slack);
+        let near = f64::from(least / self.scale) - 1e-5;
+        let far = f64::from(most / self.scale) + 1e-5;
         let focus = f64::from(self.focus);
-        let bands = [[focus - far, focus - near], [focus + near, focus + far]].into_iter();
-        // Beyond its ends the ramp stays at 0 and at 1, which has a radius unless it is the focus.
-        let bands = bands
-            .zip([focus > 0.0, focus < 1.0])
-            .filter(|&([low, high], exists)| exists && low <= 1.0 && high >= 0.0);
-        let open = |([low, high], _): ([f64; 2], bool)| {
-            [
-                if low <= 0.0 && focus > 0.0 { f64::MIN } else { low },
-                if high >= 1.0 && focus < 1.0 { f64::MAX } else { high },
-            ]
+        let window_between = |low: f64, high: f64| {
+            let meets_ramp = low <= 1.0 && high >= 0.0;
+            if !meets_ramp {
+                return None;
+            }
+            // Beyond its ends the ramp stays at 0 and at 1, which has a radius unless it is the focus.
+            let low = if low <= 0.0 && focus > 0.0 { f64::MIN } else { low };
+            let high = if high >= 1.0 && focus < 1.0 { f64::MAX } else { high };
+            self.window_of_band(corner, size, [low, high])
         };
-        bands.map(open).filter_map(|band| self.window_of_band(corner, size, band)).reduce(Window::joined)
+        let below_focus = if focus > 0.0 { window_between(focus - far, focus - near) } else { None };
+        let above_focus = if focus < 1.0 { window_between(focus + near, focus + far) } else { None };
+        below_focus.into_iter().chain(above_focus).reduce(Window::joined)
     }
 
+    /// Returns a window that holds every pixel at which the unclamped ramp lies within these bounds.
     fn window_of_band(&self, corner: [usize; 2], size: [usize; 2], [low, high]: [f64; 2]) -> Option<Window> {
         let slope = self.slope.map(f64::from);
         let rise =
             |axis: usize, at: f64| (at + corner[axis] as f64 - f64::from(self.start[axis])) * slope[axis];
         let span = |axis: usize| {
             let ends = [0.0, size[1 - axis] as f64].map(|at| rise(1 - axis, at) + rise(axis, 0.0));
-            let [low, high] = [low - ends[0].max(ends[1]), high - ends[0].min(ends[1])];
+            let low = low - ends[0].max(ends[1]);
+            let high = high - ends[0].min(ends[1]);
             if slope[axis] == 0.0 {
                 return if low <= 0.0 && high >= 0.0 { [0, size[axis]] } else { [0; 2] };
             }
@@ -166,7 +166,7 @@ impl Field {
         (left < right && top < bottom).then_some(Window { start: [left, top], end: [right, bottom] })
     }
 
-    /// Only the CPU calls this.
+    /// Returns the radius at a pixel of the image. Any map must be on the CPU.
     #[inline(always)]
     pub fn radius_at(&self, [x, y]: [usize; 2]) -> f32 {
         let g = match &self.map {

@@ -15,7 +15,7 @@ use crate::missing::Finite;
 use crate::ops::reduce::{Reduce, measuring};
 use crate::step::stage::PlaneContext;
 
-/// The most planes of values that it holds at once, with those of a box filter that leaves some out.
+/// The most planes of values that the filter holds at once, including those of a box filter that leaves out NaN.
 pub const PLANES: usize = 10;
 
 pub fn filtered(source: &Buffer, blur: &Blur, context: PlaneContext) -> Result<Buffer> {
@@ -31,12 +31,12 @@ pub fn filtered(source: &Buffer, blur: &Blur, context: PlaneContext) -> Result<B
         let found = measuring::plane(backend, &values, None, None, &Reduce::new())?.channels.remove(0);
         // A variance is a difference of squares, which keep more digits once the mean is taken away.
         let centre = found.mean.unwrap_or(0.0) as f32;
-        let term = |term: usize, sources: [&Buffer; 3]| {
-            Guiding { term: term as i32, centre, epsilon }
-                .run(backend, [&values, sources[0], sources[1], sources[2]])
+        let term = |term: usize, [first, second, third]: [&Buffer; 3]| {
+            Guiding { term: term as i32, centre, epsilon }.run(backend, [&values, first, second, third])
         };
-        let boxed = |mut plane: Buffer| {
-            blurring::blur(&mut plane, &boxes, context, Finite::Known(found.non_finite == 0)).map(|()| plane)
+        let boxed = |mut plane: Buffer| -> Result<Buffer> {
+            blurring::blur(&mut plane, &boxes, context, Finite::Known(found.non_finite == 0))?;
+            Ok(plane)
         };
         let means = boxed(term(GUIDED_CENTRED, [&values; 3])?)?;
         let squares = boxed(term(GUIDED_SQUARE, [&values; 3])?)?;

@@ -53,6 +53,7 @@ impl Blur {
         }
         let mut effect = Effect::new_image(shape, input, frames);
         if self.varies() {
+            // A ramp or a map that does not suit this image is refused before any work.
             Gradient::new(self, input)?;
         }
         if self.spans_frames(frames) {
@@ -79,9 +80,14 @@ impl Blur {
         } else {
             effect.scratch_bytes += pyramid::cell_bytes(&own, shape);
         }
-        // Two levels of a ladder with the crop that one is made from, and a map or a tint's coverage.
-        effect.scratch_bytes += usize::from(self.varies()) * 3 * shape.bytes();
-        effect.scratch_bytes += usize::from(self.map.is_some() || self.tint.is_some()) * 2 * shape.pixels();
+        if self.varies() {
+            // A ladder holds two levels, and the crop that one is made from.
+            effect.scratch_bytes += 3 * shape.bytes();
+        }
+        if self.map.is_some() || self.tint.is_some() {
+            // A map, or a tint's coverage, has 16 bits a pixel.
+            effect.scratch_bytes += 2 * shape.pixels();
+        }
         if self.radius_z > 0.0 && frames == Some(1) {
             effect.warnings.push(Warning::RadiusZOnStill);
         }
@@ -91,10 +97,12 @@ impl Blur {
     fn blurred<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
         if self.kernel == Kernel::Guided {
             return Ok(stage.each_replaced(frames, |plane, context| guided::filtered(plane, self, context)));
-        } else if self.spans_frames(frames.total) {
+        }
+        if self.spans_frames(frames.total) {
             let blurred = across_frames::blur(stage, self, frames)?;
             return Ok(stage.each_plane(blurred, |plane, context| blurring::tint(plane, self, context)));
-        } else if self.radii == [0.0; 2] && self.tint.is_none() {
+        }
+        if self.radii == [0.0; 2] && self.tint.is_none() {
             return Ok(frames);
         }
         Ok(stage.each_average(frames, self.linear, |plane, context, finite| {

@@ -36,7 +36,7 @@ pub struct Blur {
     pub(crate) highlights: f64,
     pub(crate) tint: Option<(Color, f32)>,
     pub(crate) ramp: Option<[[Length; 2]; 2]>,
-    /// Its one mask is the map.
+    /// The map is held as a region's one mask, so that each file may have its own.
     pub(crate) map: Option<Region>,
     pub(crate) focus: f64,
     pub(crate) edge: Edge,
@@ -102,7 +102,9 @@ impl Blur {
     /// # Errors
     /// As for [`Blur::new`].
     pub fn radius_z(self, radius_z: f64) -> Result<Self> {
-        Self::new(self.kernel, radius_z, radius_z).and_then(|_| Self { radius_z, ..self }.checked())
+        // A radius along z has the bounds of any other.
+        Self::new(self.kernel, radius_z, radius_z)?;
+        Self { radius_z, ..self }.checked()
     }
 
     /// Like [`Blur::new`], with radii that are percentages of each image's shorter side, so that images of any size get one look.
@@ -184,11 +186,10 @@ impl Blur {
     /// # Errors
     /// If the points are the same or not finite, there is a map or a radius along z, or the kernel is not a Gaussian or a disc.
     pub fn ramp<L: Into<Length>>(self, sharp: [L; 2], blurred: [L; 2]) -> Result<Self> {
-        let points = [sharp, blurred].map(|point| point.map(Into::into));
-        points
-            .as_flattened()
-            .iter()
-            .try_for_each(|number: &Length| number.coordinate("each number of a ramp").map(drop))?;
+        let points: [[Length; 2]; 2] = [sharp, blurred].map(|point| point.map(Into::into));
+        for number in points.as_flattened() {
+            number.coordinate("each number of a ramp")?;
+        }
         if points[0] == points[1] {
             return Err(Error::usage("a ramp needs two different points"));
         }
@@ -228,18 +229,17 @@ impl Blur {
 
     /// Refuses settings that mean nothing together.
     fn checked(self) -> Result<Self> {
-        let conflict = match self.kernel {
-            _ if self.ramp.is_some() && self.map.is_some() => "a ramp and a map cannot both set the radius",
-            Kernel::Box | Kernel::Binomial | Kernel::Motion | Kernel::Guided if self.varies() => {
-                "only a Gaussian or a disc can follow a ramp or a map"
-            }
-            _ if self.varies() && self.radii[0] != self.radii[1] => {
-                "a ramp or a map takes one radius, and not one for each axis"
-            }
-            _ if self.radius_z > 0.0 && (self.varies() || self.kernel.gathers()) => {
-                "a disc, a motion blur, a ramp or a map cannot blur across frames"
-            }
-            _ => return Ok(self),
+        let can_vary = matches!(self.kernel, Kernel::Gaussian | Kernel::Disc);
+        let conflict = if self.ramp.is_some() && self.map.is_some() {
+            "a ramp and a map cannot both set the radius"
+        } else if self.varies() && !can_vary {
+            "only a Gaussian or a disc can follow a ramp or a map"
+        } else if self.varies() && self.radii[0] != self.radii[1] {
+            "a ramp or a map takes one radius, and not one for each axis"
+        } else if self.radius_z > 0.0 && (self.varies() || self.kernel.gathers()) {
+            "a disc, a motion blur, a ramp or a map cannot blur across frames"
+        } else {
+            return Ok(self);
         };
         Err(Error::usage(conflict))
     }

@@ -18,30 +18,48 @@ pub struct Pattern {
     pub sums_columns: bool,
 }
 
+/// Returns the weights of a disc whose rim fades over one sample. Samples lie so many pixels apart along each axis.
+fn disc_weights(radius: f64, [across, down]: [f64; 2]) -> BTreeMap<[isize; 2], f64> {
+    let reach = radius.ceil() as isize + 1;
+    let mut weights = BTreeMap::new();
+    for x in -reach..=reach {
+        for y in -reach..=reach {
+            let to_rim = (radius - (x as f64 * across).hypot(y as f64 * down)) / across;
+            weights.insert([x, y], (to_rim + 0.5).clamp(0.0, 1.0));
+        }
+    }
+    weights
+}
+
+/// Returns the weights of evenly spaced points on a line, each of which is shared among its four nearest samples.
+fn line_weights(radius: f64, degrees: f64, [across, down]: [f64; 2]) -> BTreeMap<[isize; 2], f64> {
+    let (sin, cos) = degrees.to_radians().sin_cos();
+    let steps = radius.ceil() as isize;
+    let mut weights = BTreeMap::new();
+    for step in -steps..=steps {
+        let along = radius * step as f64 / steps.max(1) as f64;
+        let x = along * cos / across;
+        let y = -along * sin / down;
+        for [right, below] in [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]] {
+            let column = x.floor() + right;
+            let row = y.floor() + below;
+            let share = (1.0 - (x - column).abs()) * (1.0 - (y - row).abs());
+            *weights.entry([column as isize, row as isize]).or_default() += share;
+        }
+    }
+    weights
+}
+
 impl Pattern {
     /// Makes the pattern for a plane that has one sample for so many pixels along each axis.
     pub fn new(blur: &Blur, subsampling: [usize; 2]) -> Self {
         let radius = blur.radii[0];
-        let [across, down] = subsampling.map(|factor| factor as f64);
-        let reach = radius.ceil() as isize + 1;
-        let mut weights = BTreeMap::<[isize; 2], f64>::new();
-        if blur.kernel == Kernel::Disc {
-            for offset @ [x, y] in (-reach..=reach).flat_map(|x| (-reach..=reach).map(move |y| [x, y])) {
-                let to_rim = (radius - (x as f64 * across).hypot(y as f64 * down)) / across;
-                weights.insert(offset, (to_rim + 0.5).clamp(0.0, 1.0));
-            }
+        let spacing = subsampling.map(|factor| factor as f64);
+        let mut weights = if blur.kernel == Kernel::Disc {
+            disc_weights(radius, spacing)
         } else {
-            let (sin, cos) = blur.angle.to_radians().sin_cos();
-            let steps = radius.ceil() as isize;
-            for along in (-steps..=steps).map(|step| radius * step as f64 / steps.max(1) as f64) {
-                let [x, y] = [along * cos / across, -along * sin / down];
-                for [right, below] in [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]] {
-                    let [column, row] = [x.floor() + right, y.floor() + below];
-                    *weights.entry([column as isize, row as isize]).or_default() +=
-                        (1.0 - (x - column).abs()) * (1.0 - (y - row).abs());
-                }
-            }
-        }
+            line_weights(radius, blur.angle, spacing)
+        };
         weights.retain(|_, weight| *weight > 1e-12);
         let total: f64 = weights.values().sum();
         Self {
@@ -79,7 +97,9 @@ impl Pattern {
             let [x, top] = column[0].0;
             let mut before = 0.0;
             for (y, weight) in (top..).zip(column.iter().map(|tap| tap.1).chain([0.0])) {
-                taps.extend((weight != before).then_some(([x, y], (before - weight) as f32)));
+                if weight != before {
+                    taps.push(([x, y], (before - weight) as f32));
+                }
                 before = weight;
             }
         }

@@ -73,19 +73,20 @@ pub fn weighted(blur: &Blur, shape: Shape) -> Stages {
 
 fn filters(blur: &Blur, shape: Shape, accuracy: Accuracy) -> Vec<FilterPair> {
     let border = Border::from(blur.edge);
-    let [x, y] = [(shape.width, blur.radii[0]), (shape.height, blur.radii[1])];
+    let sides = [shape.width, shape.height];
+    let radii = blur.radii;
     if blur.kernel == Kernel::Gaussian {
-        return pyramid([x, y].map(|(len, sigma)| Axis::new(len, border, sigma)), accuracy);
+        return pyramid([0, 1].map(|axis| Axis::new(sides[axis], border, radii[axis])), accuracy);
     }
     // A wide binomial is the Gaussian of its variance, with a correction that the pyramid makes anyway.
-    if blur.kernel == Kernel::Binomial && x.1.min(y.1) >= LEAST_SMOOTH_BINOMIAL {
-        let axis = |(len, radius): (usize, f64)| Axis {
-            kurtosis: -radius / 4.0,
-            ..Axis::new(len, border, (radius / 2.0).sqrt())
-        };
-        return pyramid([x, y].map(axis), accuracy);
+    if blur.kernel == Kernel::Binomial && radii[0].min(radii[1]) >= LEAST_SMOOTH_BINOMIAL {
+        let axes = [0, 1].map(|axis| Axis {
+            kurtosis: -radii[axis] / 4.0,
+            ..Axis::new(sides[axis], border, (radii[axis] / 2.0).sqrt())
+        });
+        return pyramid(axes, accuracy);
     }
-    let [x, y] = [x, y].map(|(len, radius)| direct(blur, radius, len, accuracy));
+    let [x, y] = [0, 1].map(|axis| direct(blur, radii[axis], sides[axis], accuracy));
     vec![FilterPair { x, y }]
 }
 
@@ -120,10 +121,14 @@ fn direct(blur: &Blur, radius: f64, len: usize, accuracy: Accuracy) -> Filter {
 fn binomial(radius: f64, accuracy: Accuracy) -> Vec<f64> {
     // Its tails are lighter than those of the Gaussian with the same variance.
     let reach = (accuracy.radius((radius / 2.0).sqrt()) + 1).min(radius as usize);
-    let next = |&(offset, weight): &(f64, f64)| {
-        Some((offset + 1.0, weight * (radius - offset) / (radius + offset + 1.0)))
-    };
-    std::iter::successors(Some((0.0, 1.0)), next).take(reach + 1).map(|(_, weight)| weight).collect()
+    let mut weight = 1.0;
+    let mut weights = vec![weight];
+    for offset in 0..reach {
+        let offset = offset as f64;
+        weight = weight * (radius - offset) / (radius + offset + 1.0);
+        weights.push(weight);
+    }
+    weights
 }
 
 fn pyramid(mut axes: [Axis; 2], accuracy: Accuracy) -> Vec<FilterPair> {
@@ -132,7 +137,8 @@ fn pyramid(mut axes: [Axis; 2], accuracy: Accuracy) -> Vec<FilterPair> {
     let reach = |axis: &Axis| (accuracy.cut + 1.0) * axis.sigma();
     let extends = axes.iter().all(|axis| reach(axis) * MAX_MARGIN_SHARE <= axis.pixels as f64);
     for axis in axes.iter_mut().filter(|axis| axis.border != Border::Clamp) {
-        (axis.margin, axis.alone) = if extends { (reach(axis), false) } else { (0.0, true) };
+        axis.margin = if extends { reach(axis) } else { 0.0 };
+        axis.alone = !extends;
     }
 
     let mut stages = Vec::new();
@@ -236,16 +242,19 @@ impl Axis {
         if radius == 0 {
             return Filter::identity(self.cells);
         }
-        if let Some(period) = self.border.period(self.pixels).filter(|_| self.alone && self.spacing > 1.0) {
+        if self.alone
+            && self.spacing > 1.0
+            && let Some(period) = self.border.period(self.pixels)
+        {
             return self.repeating(period as f64 / self.spacing, accuracy);
         }
         let half: Vec<f64> = (0..=radius).map(|offset| self.weight(offset as f64)).collect();
         Filter::convolution(self.cells, self.border, &half)
     }
 
-    /// Weights of its own for each cell: the sum over every copy of every cell within reach.
+    /// Returns a filter with its own weights for each cell, which sum over every copy of every cell within reach.
     fn repeating(&self, period: f64, accuracy: Accuracy) -> Filter {
-        // Further than a plain cut, because these weights cannot be renormalised.
+        // These weights cannot be renormalised, so they reach further than a plain filter's.
         let reach = (accuracy.cut + 1.0) * self.sigma();
         let overhang =
             (self.cells as f64 - self.pixels as f64 / self.spacing).max(-2.0 * self.origin / self.spacing);

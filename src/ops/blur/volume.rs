@@ -64,19 +64,18 @@ impl Volume {
     /// Returns the slab that starts at this output, or `None` past the last frame.
     pub fn slab(&self, first: usize) -> Option<Slab> {
         let filter = &self.along_z;
-        let mut inputs = BTreeMap::new();
         let outputs = first..filter.outputs.min(first + self.slab_frames);
+        if outputs.is_empty() {
+            return None;
+        }
+        let mut inputs = BTreeMap::new();
         for output in outputs.clone() {
             for (input, weight) in (filter.first_input(output)..).zip(filter.weights_for(output)) {
                 let input = filter.border.resolve(input, filter.inputs).expect("an edge rule gives a frame");
                 inputs.entry(input).or_insert_with(|| vec![0.0; outputs.len()])[output - first] += weight;
             }
         }
-        (!outputs.is_empty()).then(|| Slab {
-            outputs,
-            inputs: inputs.into_iter().collect(),
-            ..self.blank.clone()
-        })
+        Some(Slab { outputs, inputs: inputs.into_iter().collect(), ..self.blank.clone() })
     }
 
     /// Returns the first frame that any output from this one on takes in.

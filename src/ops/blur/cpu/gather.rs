@@ -48,17 +48,18 @@ pub fn gather(
     let count = source.channels().count();
     let reach = pattern.reach;
     let side = TILE_SIDE.max(2 * reach);
-    // An odd number of lines puts a column's rows in different sets of the cache.
-    let pitch = ((side.min(shape.width) * count).next_multiple_of(LINE) + 2 * reach * count)
-        .next_multiple_of(LINE)
-        | LINE;
+    let own_floats = (side.min(shape.width) * count).next_multiple_of(LINE);
+    // An odd number of cache lines puts a column's rows in different sets of the cache.
+    let pitch = (own_floats + 2 * reach * count).next_multiple_of(LINE) | LINE;
     let taps = ColumnTaps::new(pattern, pitch, count, HEADROOM);
     let gather = Gather { isa, source, pattern, highlights, how, pitch, taps };
     with_sample!(shape.depth, T => Image::filled(shape, |target: &mut [T]| {
         target.par_chunks_mut(side * shape.row_samples()).enumerate().try_for_each(|(band, samples)| {
             let mut tiles: Vec<Vec<&mut [T]>> = (0..shape.width.div_ceil(side)).map(|_| Vec::new()).collect();
             for row in samples.chunks_mut(shape.row_samples()) {
-                tiles.iter_mut().zip(row.chunks_mut(side * count)).for_each(|(tile, part)| tile.push(part));
+                for (tile, part) in tiles.iter_mut().zip(row.chunks_mut(side * count)) {
+                    tile.push(part);
+                }
             }
             tiles.into_par_iter().enumerate().try_for_each(|(index, rows)| gather.tile([index * side, band * side], rows))
         })
@@ -112,12 +113,10 @@ impl Gather<'_> {
         let mut extended = memory::zeroed::<f32>((rows.len() + GATHER_RUN + GATHER_TAP_ROWS) * pitch)?;
         for (index, y) in rows.map(|y| resolve(y, shape.height)).enumerate() {
             let mut values = decoded(self.isa, self.source, y, columns.clone(), self.how);
-            for (pixel, x) in values
-                .chunks_mut(shape.channels.count())
-                .zip(columns.clone())
-                .filter(|_| self.highlights.gain > 1.0)
-            {
-                self.brighten(pixel, self.radius_at(resolve(x, shape.width), y));
+            if self.highlights.gain > 1.0 {
+                for (pixel, x) in values.chunks_mut(shape.channels.count()).zip(columns.clone()) {
+                    self.brighten(pixel, self.radius_at(resolve(x, shape.width), y));
+                }
             }
             let (own, next) = extended[index * pitch..].split_at_mut(pitch);
             if self.pattern.sums_columns {

@@ -61,13 +61,8 @@ pub fn mix_levels(
     let [least, most] = band.sigmas;
     each_run(isa, target, band, how, |y, columns, sigmas, sums| {
         let [lower, upper] = levels.map(|Level { blurred, corner: [left, top] }| {
-            decoded(
-                isa,
-                blurred.cpu_view(),
-                y - top,
-                (columns.start - left) as isize..(columns.end - left) as isize,
-                how,
-            )
+            let own_columns = (columns.start - left) as isize..(columns.end - left) as isize;
+            decoded(isa, blurred.cpu_view(), y - top, own_columns, how)
         });
         let pixels = sums.chunks_mut(count).zip(lower.chunks(count).zip(upper.chunks(count)));
         for ((sums, (lower, upper)), sigma) in pixels.zip(sigmas) {

@@ -22,14 +22,16 @@ pub fn blend<T: Sample>(isa: Isa, frames: &[ImageView], slab: &Slab, counts_samp
             |values, (y, row)| {
                 for (input, (_, weights)) in frames.iter().zip(&slab.inputs) {
                     pixel::decode::<T>(isa, input.row(y), channels, slab.coding, values);
-                    for value in values.iter_mut().filter(|_| T::DEPTH.is_float()) {
-                        *value = if !value.is_finite() {
-                            0.0
-                        } else if counts_samples {
-                            1.0
-                        } else {
-                            *value
-                        };
+                    if T::DEPTH.is_float() {
+                        for value in values.iter_mut() {
+                            *value = if !value.is_finite() {
+                                0.0
+                            } else if counts_samples {
+                                1.0
+                            } else {
+                                *value
+                            };
+                        }
                     }
                     for (sums, &weight) in row
                         .chunks_mut(slab.pitch * channels)
@@ -46,21 +48,24 @@ pub fn blend<T: Sample>(isa: Isa, frames: &[ImageView], slab: &Slab, counts_samp
                     }
                 }
                 for sums in row.chunks_mut(slab.pitch * channels) {
-                    for x in (0..slab.margin).chain(slab.margin + frame.width..slab.pitch) {
-                        let source = slab
-                            .border
-                            .resolve(x as isize - slab.margin as isize, frame.width)
-                            .expect("an edge rule gives a pixel");
-                        sums.copy_within(
-                            own.start + source * channels..own.start + (source + 1) * channels,
-                            x * channels,
-                        );
-                    }
+                    fill_margins(sums, slab);
                 }
             },
         );
         Ok(())
     })
+}
+
+/// Extends one frame's row of the mosaic into its margins, by the edge rule.
+fn fill_margins(row: &mut [f32], slab: &Slab) {
+    let Slab { frame, margin, pitch, border, .. } = *slab;
+    let channels = frame.channels.count();
+    for x in (0..margin).chain(margin + frame.width..pitch) {
+        let source =
+            border.resolve(x as isize - margin as isize, frame.width).expect("an edge rule gives a pixel");
+        let start = (margin + source) * channels;
+        row.copy_within(start..start + channels, x * channels);
+    }
 }
 
 pub fn cut<T: Sample>(
@@ -79,10 +84,10 @@ pub fn cut<T: Sample>(
                 let weights = weights.map_or(&[][..], |weights| &weights.row::<f32>(y)[first..]);
                 means.iter_mut().zip(weights).for_each(|(mean, weight)| *mean /= weight);
                 pixel::encode(isa, &mut means, channels, slab.coding, row);
-                for (sample, _) in
-                    row.chunks_mut(1).zip(weights).filter(|&(_, &weight)| weight < LEAST_WEIGHT)
-                {
-                    T::narrow(&[f32::NAN], sample);
+                for (sample, &weight) in row.chunks_mut(1).zip(weights) {
+                    if weight < LEAST_WEIGHT {
+                        T::narrow(&[f32::NAN], sample);
+                    }
                 }
             });
             Ok(())

@@ -16,12 +16,9 @@ pub fn field_arguments(how: &Sampling, plane: Shape) -> RadiusField {
     let unused = Field::new(None, 0.0, 0.0);
     let field = how.field.unwrap_or(&unused);
     let [left, top] = how.corner;
-    assert!(
-        field
-            .map
-            .iter()
-            .all(|map| left + plane.width <= map.shape().width && top + plane.height <= map.shape().height)
-    );
+    if let Some(map) = &field.map {
+        assert!(left + plane.width <= map.shape().width && top + plane.height <= map.shape().height);
+    }
     field.arguments(plane_or_none(field.map.as_ref().map(Buffer::gpu)), how.corner)
 }
 
@@ -55,22 +52,21 @@ fn launch(
 ) -> Result<()> {
     for (buffer, corner) in inputs.into_iter().chain([(target, [0; 2])]) {
         let size = [buffer.shape.width, buffer.shape.height];
-        assert!(
-            (0..2)
-                .all(|axis| corner[axis] <= window.start[axis]
-                    && window.end[axis] <= corner[axis] + size[axis])
-        );
+        for axis in 0..2 {
+            assert!(corner[axis] <= window.start[axis] && window.end[axis] <= corner[axis] + size[axis]);
+        }
     }
+    let [(lower, lower_corner), (upper, upper_corner)] = inputs;
     let shape = target.shape;
     let signed = |pair: [usize; 2]| pair.map(|at| at as i32);
     let args = LadderArgs {
         target: target.plane(),
-        lower: inputs[0].0.plane(),
-        upper: inputs[1].0.plane(),
+        lower: lower.plane(),
+        upper: upper.plane(),
         field: field_arguments(how, shape),
         coding: how.coding.into(),
-        lower_corner: signed(inputs[0].1),
-        upper_corner: signed(inputs[1].1),
+        lower_corner: signed(lower_corner),
+        upper_corner: signed(upper_corner),
         window_corner: signed(window.start),
         window_size: signed(window.size()),
         sigmas,

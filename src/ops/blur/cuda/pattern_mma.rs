@@ -44,7 +44,7 @@ impl Table {
         let mut weights = vec![0; (side + 1) * pitch];
         let mut rows = vec![side..0; slab_count];
         let mut total = 0.0;
-        // The inside of a disc is then exactly 1.
+        // Dividing by the largest weight makes the inside of a disc exactly 1, which f16 holds without rounding.
         let largest = pattern.weights.iter().map(|&(_, weight)| weight).fold(0.0, f64::max);
         for &(offset, weight) in &pattern.weights {
             let [x, y] = offset.map(|own| pattern.reach.wrapping_add_signed(own));

@@ -52,7 +52,9 @@ pub fn blend(stream: &Stream, frames: &[&GpuBuffer], slab: &Slab, counts_samples
     };
     let mut runs: Vec<Vec<VolumeTap>> = (0..slab.outputs.len()).step_by(VOLUME_RUN).map(taps_of).collect();
     let taps = runs.iter().map(Vec::len).fold(0, usize::max).next_multiple_of(VOLUME_IN_FLIGHT);
-    runs.iter_mut().for_each(|run| run.resize(taps, VolumeTap { weights: [0.0; VOLUME_RUN], ..run[0] }));
+    for run in &mut runs {
+        run.resize(taps, VolumeTap { weights: [0.0; VOLUME_RUN], ..run[0] });
+    }
 
     let table = stream.upload_table(&runs.concat())?;
     let mosaic = GpuBuffer::new(stream, slab.mosaic())?;
@@ -87,7 +89,9 @@ pub fn cut(
     let addresses: Vec<u64> = frames.iter().map(|frame| frame.plane().address).collect();
     let table = stream.upload_table(&addresses)?;
     let mut args = arguments(slab, values, table.address());
-    args.weights = weights.map_or(args.weights, |weights| weights.plane());
+    if let Some(weights) = weights {
+        args.weights = weights.plane();
+    }
     let kernel = stream.kernel(&VOLUME_CUT, slab.frame.depth, [slab.frame.channels.count()])?;
     let threads = slab.frame.row_samples().div_ceil(4) * frames.len() * slab.frame.height;
     // SAFETY: the table has a live frame for each of the mosaic's, and each thread writes one quad.
