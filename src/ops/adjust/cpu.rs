@@ -26,13 +26,15 @@ pub fn adjust(isa: Isa, source: ImageView, channels: Channels, tones: Tones) -> 
                 *value = tones.minding_no_data(*value, before, source.depth().is_float());
             }
         }
-        for alpha in (count - 1..row.len()).step_by(count).filter(|_| channels.has_alpha()) {
-            row[alpha] = before[alpha];
+        if channels.has_alpha() {
+            for alpha in (count - 1..row.len()).step_by(count) {
+                row[alpha] = before[alpha];
+            }
         }
         if channels == source.channels() {
             return row;
         }
-        // Red and any alpha are all that is left.
+        // The three colours now hold one grey, so only red and any alpha are kept.
         row.chunks(count).flat_map(|pixel| pixel.iter().step_by(3)).copied().collect()
     })
 }

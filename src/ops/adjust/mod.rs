@@ -147,21 +147,7 @@ impl Adjust {
         let range = match self.levels {
             Levels::Same => same,
             Levels::Given(ends) => ends.map(|end| context.sample(end, depth)),
-            Levels::Auto => {
-                let reduce = Reduce::new().skip_transparent(true);
-                let no_data = context.role.metadata.raster.nodata;
-                let found = measuring::plane(
-                    context.backend,
-                    plane,
-                    no_data,
-                    context.effect.patches.first(),
-                    &reduce,
-                )?;
-                let colours = || found.channels.iter().filter(|channel| channel.name != "a");
-                let least = colours().filter_map(|channel| channel.min).fold(f64::INFINITY, f64::min);
-                let most = colours().filter_map(|channel| channel.max).fold(f64::NEG_INFINITY, f64::max);
-                if least < most { [least, most] } else { same }
-            }
+            Levels::Auto => colour_range(plane, context)?.unwrap_or(same),
         };
         if range[0] == range[1] {
             return Err(Error::unsupported("the two levels are the same for this image"));
@@ -189,6 +175,18 @@ impl Adjust {
             Backend::Cuda(stream) => cuda::adjust(stream, plane.gpu(), channels, tones).map(Buffer::from),
         }
     }
+}
+
+/// Returns the darkest and the brightest colour sample that shows, if they differ.
+fn colour_range(plane: &Buffer, context: PlaneContext) -> Result<Option<[f64; 2]>> {
+    let reduce = Reduce::new().skip_transparent(true);
+    let no_data = context.role.metadata.raster.nodata;
+    let patch = context.effect.patches.first();
+    let found = measuring::plane(context.backend, plane, no_data, patch, &reduce)?;
+    let colours = || found.channels.iter().filter(|channel| channel.name != "a");
+    let least = colours().filter_map(|channel| channel.min).fold(f64::INFINITY, f64::min);
+    let most = colours().filter_map(|channel| channel.max).fold(f64::NEG_INFINITY, f64::max);
+    Ok((least < most).then_some([least, most]))
 }
 
 impl Operation for Adjust {

@@ -104,9 +104,8 @@ impl Combine {
             let colours = count - usize::from(shape.channels.has_alpha());
             let row = |y| {
                 let mut samples = original.cpu_view().widened_row(y);
-                for (pixel, filtered) in
-                    samples.chunks_mut(count).zip(filtered.cpu_view().widened_row(y).chunks(count))
-                {
+                let filtered = filtered.cpu_view().widened_row(y);
+                for (pixel, filtered) in samples.chunks_mut(count).zip(filtered.chunks(count)) {
                     for (own, &filtered) in pixel[..colours].iter_mut().zip(filtered) {
                         *own = combining.sample(*own, filtered, !shape.depth.is_float());
                     }
@@ -133,10 +132,13 @@ impl Combining {
         if own == self.no_data {
             return own;
         }
-        let mut value = own - filtered;
-        if self.divides != 0 {
-            value = if own == filtered { self.white } else { own * self.white / filtered };
-        }
+        let mut value = if self.divides == 0 {
+            own - filtered
+        } else if own == filtered {
+            self.white
+        } else {
+            own * self.white / filtered
+        };
         if is_whole {
             value = value.round_ties_even().clamp(0.0, self.white);
         }

@@ -121,16 +121,17 @@ impl Convert {
         } else if from.depth != to.depth {
             let scale = f64::from(to.depth.full_scale()) / f64::from(from.depth.full_scale());
             raster.bits = None;
-            raster.nodata = raster
-                .nodata
-                .filter(|_| from.depth.is_float() == to.depth.is_float())
-                .map(|value| (value * scale).round());
+            let is_same_kind = from.depth.is_float() == to.depth.is_float();
+            raster.nodata =
+                if is_same_kind { raster.nodata.map(|value| (value * scale).round()) } else { None };
             recoding.leaves_light = leaves_light(metadata, from.depth, to.depth).into();
         }
         frame.buffer = recoding.run(backend, &frame.buffer, to.channels, to.depth)?;
-        for band in frame.bands.iter_mut().filter(|_| from.depth != to.depth) {
+        if from.depth != to.depth {
             let recoding = Recoding { keeps_numbers: recoding.keeps_numbers, ..Recoding::PLAIN };
-            *band = recoding.run(backend, band, Channels::Grey, to.depth)?;
+            for band in &mut frame.bands {
+                *band = recoding.run(backend, band, Channels::Grey, to.depth)?;
+            }
         }
         Ok(())
     }

@@ -39,8 +39,11 @@ impl Recoding {
         }
         Image::painted(shape, &|y| {
             let mut row = source.view().widened_row(y);
-            for pixel in row.chunks_mut(shape.channels.count()).filter(|_| shape.channels.has_alpha()) {
-                pixel[pixel.len() - 1] *= shape.depth.full_scale() / source.depth().full_scale();
+            if shape.channels.has_alpha() {
+                let scale = shape.depth.full_scale() / source.depth().full_scale();
+                for pixel in row.chunks_mut(shape.channels.count()) {
+                    pixel[pixel.len() - 1] *= scale;
+                }
             }
             row
         })

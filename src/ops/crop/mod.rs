@@ -31,7 +31,7 @@ use crate::step::stage::Stage;
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Crop {
-    /// With none, it trims.
+    /// With no region, the crop trims the image's border.
     region: Option<Region>,
 }
 
@@ -58,7 +58,8 @@ impl Crop {
         };
         if region.is_let_through {
             return Ok(whole);
-        } else if region.invert {
+        }
+        if region.invert {
             return Err(Error::usage("the rest of an image has no bounds to crop to; use a mask"));
         }
         let patch = region.patches(input, false, Grouping::All)?.pop();
@@ -81,7 +82,8 @@ impl Operation for Crop {
                 "a later frame could reach past a trimmed border; give a box, or pick one with ",
                 Setting::Frame
             ]));
-        } else if window == Window::whole(input.shape) {
+        }
+        if window == Window::whole(input.shape) {
             return Ok(Effect { is_provisional, ..Effect::none(input, frames) });
         }
         let mut effect =

@@ -11,7 +11,7 @@ use crate::step::frame::Frame;
 /// JPEG's ringing round the content stays under this share of the range at ordinary qualities.
 const LOSSY_TOLERANCE: f32 = 10.5 / 255.0;
 
-/// A picture that is all border stays whole.
+/// Returns the window inside a frame's border. A picture that is all border stays whole.
 pub fn content(backend: &Backend, frame: &Frame) -> Result<Window> {
     let whole = Window::whole(frame.buffer.shape());
     let tolerance = if frame.metadata.lossy.is_some() { LOSSY_TOLERANCE } else { 0.0 };

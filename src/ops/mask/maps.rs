@@ -22,7 +22,7 @@ use crate::step::stage::PlaneContext;
 
 impl Mask {
     pub(super) fn fills_samples(&self, input: Placement) -> bool {
-        input.meaning != Meaning::Light || self.sample.is_some() && self.background.is_none()
+        input.meaning != Meaning::Light || (self.sample.is_some() && self.background.is_none())
     }
 
     pub(super) fn makes_no_data(&self, input: Placement) -> bool {
@@ -84,9 +84,8 @@ impl Mask {
         let Backend::Cuda(stream) = backend else {
             let row = |y| {
                 let mut samples = source.cpu_view().window(window).widened_row(y);
-                for (pixel, &covered) in
-                    samples.chunks_mut(shape.channels.count()).zip(coverage.cpu_view().row(y))
-                {
+                let pixels = samples.chunks_mut(shape.channels.count());
+                for (pixel, &covered) in pixels.zip(coverage.cpu_view().row(y)) {
                     filling.fill(pixel, covered, shape.depth.full_scale());
                 }
                 samples

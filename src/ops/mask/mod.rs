@@ -58,10 +58,10 @@ pub struct Mask {
     pub(crate) invert: bool,
     pub(crate) crop: bool,
     pub(crate) background: Option<Color>,
-    /// It fills a map in place of the colour.
+    /// The sample value that fills what is cut from a map, in place of the background's colour.
     pub(crate) sample: Option<f64>,
     pub(crate) world: Option<World>,
-    /// It stands in for the circle.
+    /// A region to keep, in place of the circle.
     pub(crate) region: Option<Region>,
 }
 
@@ -202,20 +202,20 @@ impl Mask {
         Ok((MaskPlan { target: Shape { channels: Channels::Grey, ..plan.target }, ..plan }, patch))
     }
 
-    /// A mask of a region needs that region's patch.
+    /// Returns the plan for a source of this shape. A mask of a region needs that region's patch.
     pub(crate) fn resolve(&self, source: Shape, patch: Option<&Patch>) -> Result<MaskPlan> {
         let size = [source.width as f64, source.height as f64];
         let World { scale, origin } =
             self.world.unwrap_or(World { scale: size, origin: size.map(|side| side / 2.0) });
         let pixel = [0, 1].map(|axis| scale[axis] / size[axis]);
-        // From the mask's centre to the centre of pixel 0.
+        // These are the offsets from the mask's centre to the centre of pixel 0.
         let start = [0, 1].map(|axis| {
             let edge = origin[axis] - scale[axis] / 2.0;
-            pixel[axis] / 2.0
-                - match self.center[axis] {
-                    Length::Pixels(position) => position - edge,
-                    share => share.resolve(scale[axis]),
-                }
+            let from_edge = match self.center[axis] {
+                Length::Pixels(position) => position - edge,
+                share => share.resolve(scale[axis]),
+            };
+            pixel[axis] / 2.0 - from_edge
         });
         let shorter_side = scale[0].abs().min(scale[1].abs());
         let radius = self.radius.resolve(shorter_side);
@@ -228,7 +228,8 @@ impl Mask {
         let span = |axis: usize| {
             if let Some(Patch { window, .. }) = patch {
                 return window.start[axis]..window.end[axis];
-            } else if !self.crop {
+            }
+            if !self.crop {
                 return 0..size[axis] as usize;
             }
             let centre = 0.5 - start[axis] / pixel[axis];
@@ -247,7 +248,7 @@ impl Mask {
             ]));
         }
 
-        // In units that keep every square well inside the range of f32.
+        // The falloff is measured in a unit that keeps every square well inside the range of f32.
         let unit = [reach, start[0], start[1], pixel_side].into_iter().fold(0.0, |most, v| v.abs().max(most));
         let unit = unit.log2().round().exp2();
         let falloff = Falloff {
@@ -282,10 +283,10 @@ impl Operation for Mask {
         if self.fills_samples(input) {
             target = Shape { channels: input.shape.channels, depth: self.depth_of_map(input), ..target };
         }
-        let is_blank = patch.as_ref().map_or_else(
-            || plan.keeps_nothing(),
-            |own| !own.invert && own.outlines.is_empty() && own.mask.is_none(),
-        );
+        let is_blank = match &patch {
+            Some(patch) => !patch.invert && patch.outlines.is_empty() && patch.mask.is_none(),
+            None => plan.keeps_nothing(),
+        };
         let mut effect =
             Effect::new_image(target, input, frames).with_patches(patch.into_iter().collect(), 0);
         if (target.width, target.height) != (input.shape.width, input.shape.height) {

@@ -32,12 +32,12 @@ impl MaskPlan {
             let [nearest, first, last] = [nearest, first, last].map(|index| (start + index * step).abs());
             [nearest, first.max(last)]
         };
-        let x = offsets(start_x, step_x, self.left, self.target.width);
-        let y = offsets(start_y, step_y, self.top, self.target.height);
+        let [nearest_x, furthest_x] = offsets(start_x, step_x, self.left, self.target.width);
+        let [nearest_y, furthest_y] = offsets(start_y, step_y, self.top, self.target.height);
         if invert == 0 {
-            x[0].hypot(y[0]) >= reach
+            nearest_x.hypot(nearest_y) >= reach
         } else {
-            (reach - x[1].hypot(y[1])) * f64::from(slope) >= 1.0
+            (reach - furthest_x.hypot(furthest_y)) * f64::from(slope) >= 1.0
         }
     }
 }

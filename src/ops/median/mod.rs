@@ -103,12 +103,14 @@ impl Median {
 
     fn filtered(&self, source: &Buffer, context: PlaneContext) -> Result<Buffer> {
         let window = self.window;
+        if window.radius == 0 {
+            return Ok(source.clone());
+        }
         let backend = context.backend;
         let Shape { channels, depth, .. } = source.shape();
         let no_data = context.role.metadata.raster.nodata;
         let is_plain = no_data.is_none() && !channels.has_alpha() && depth != Depth::F16;
         match backend {
-            _ if window.radius == 0 => Ok(source.clone()),
             Backend::Cpu(isa)
                 if is_plain
                     && window.radius <= network::MAX_RADIUS

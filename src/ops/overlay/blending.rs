@@ -65,11 +65,8 @@ impl Blending {
             opacity: self.opacity,
         };
         let blocks = ((place.end[0].div_ceil(4) - left / 4) * place.size()[1]).div_ceil(BLOCK_THREADS);
-        let kernel = stream.kernel(
-            &OVERLAY,
-            shape.depth,
-            [shape.channels.count(), own.channels.has_alpha().into()],
-        )?;
+        let variant = [shape.channels.count(), own.channels.has_alpha().into()];
+        let kernel = stream.kernel(&OVERLAY, shape.depth, variant)?;
         // SAFETY: the layer's part lies within the image's rows, and both have the kernel's pixel types.
         unsafe { kernel.launch(blocks, &args) }
     }

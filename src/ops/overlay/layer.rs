@@ -22,7 +22,7 @@ struct Converted {
 #[derive(Clone, Default)]
 pub struct Layers(Arc<Mutex<Vec<Converted>>>);
 
-/// A run is known by the text of its steps, which must not depend on what it has done so far.
+/// A run is identified by the `Debug` text of its steps, so that text must not show what is cached.
 impl fmt::Debug for Layers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Layers")

@@ -132,51 +132,42 @@ impl Overlay {
 
     fn lay(&self, backend: &Backend, frame: &mut Frame, shape: Shape) -> Result<()> {
         let with_colours = |own: Channels| Channels::new(shape.channels.has_colour(), own.has_alpha());
-        let of_image_s_type = |buffer: &Buffer| {
+        let keeps_numbers = frame.metadata.raster.holds_measurements() && shape.depth.is_float();
+        // The layer and the image both take the result's colours and depth, and each keeps its own alpha.
+        let converted = |buffer: &Buffer| {
             let own = buffer.shape();
-            let keeps_numbers = frame.metadata.raster.holds_measurements() && shape.depth.is_float();
-            match (with_colours(own.channels), shape.depth) {
-                same if same == (own.channels, own.depth) => Ok(buffer.clone()),
-                (channels, depth) => {
-                    let keeps_numbers = (keeps_numbers && channels == own.channels).into();
-                    Recoding { keeps_numbers, ..Recoding::PLAIN }.run(backend, buffer, channels, depth)
-                }
+            let channels = with_colours(own.channels);
+            if channels == own.channels && shape.depth == own.depth {
+                return Ok(buffer.clone());
             }
+            let keeps_numbers = (keeps_numbers && channels == own.channels).into();
+            Recoding { keeps_numbers, ..Recoding::PLAIN }.run(backend, buffer, channels, shape.depth)
         };
         let mut layer = match self.image()? {
             Some(image) => {
                 let depth = frame.metadata.raster.masked_depth().unwrap_or(shape.depth);
                 let channels = with_colours(image.channels());
-                of_image_s_type(&self.layers.get(backend, image, &frame.metadata.colour, channels, depth)?)?
+                converted(&self.layers.get(backend, image, &frame.metadata.colour, channels, depth)?)?
             }
-            None => of_image_s_type(frame.source.as_ref().expect("the plan keeps the source"))?,
+            None => converted(frame.source.as_ref().expect("the plan keeps the source"))?,
         };
         if let Some(resize) = self.resize(shape) {
             let own = layer.shape();
             let framing = resize.framing(Placement::of_source(own));
             if framing.size != [own.width, own.height] {
                 let is_finite = missing::count_non_finite(backend, &layer)? == 0;
-                layer = missing::resample(
-                    backend,
-                    &layer,
-                    resize.filters(&framing, own, [1, 1]),
-                    resize.linear,
-                    is_finite,
-                )?;
+                let filters = resize.filters(&framing, own, [1, 1]);
+                layer = missing::resample(backend, &layer, filters, resize.linear, is_finite)?;
             }
         }
-        frame.buffer = of_image_s_type(&frame.buffer)?;
+        frame.buffer = converted(&frame.buffer)?;
         let margin = self.margin.resolve(shape.width.min(shape.height) as f64).round();
         let own = layer.shape();
         let spare = [shape.width as f64 - own.width as f64, shape.height as f64 - own.height as f64];
         let corner =
             [0, 1].map(|axis| (margin + (spare[axis] - 2.0 * margin) * self.anchor.0[axis]).floor() as i64);
-        Blending { mode: self.mode, opacity: self.opacity as f32 }.lay(
-            backend,
-            &mut frame.buffer,
-            &layer,
-            corner,
-        )
+        let blending = Blending { mode: self.mode, opacity: self.opacity as f32 };
+        blending.lay(backend, &mut frame.buffer, &layer, corner)
     }
 }
 

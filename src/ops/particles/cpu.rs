@@ -78,8 +78,9 @@ fn seeded(parameters: &ParticleParameters, [x, y]: [i32; 2], coverage: u16) -> P
 }
 
 pub fn seed(parameters: ParticleParameters, coverage: &Image) -> Result<Swarm<Vec<Particle>>> {
-    let [mut current, mut next] =
-        [memory::reserved(coverage.shape().pixels())?, memory::reserved(coverage.shape().pixels())?];
+    let count = coverage.shape().pixels();
+    let mut current = memory::reserved(count)?;
+    let mut next = memory::reserved(count)?;
     let place = |index: usize| [index % coverage.width(), index / coverage.width()].map(|at| at as i32);
     current.par_extend(
         coverage.data().par_iter().enumerate().map(|(index, &m)| seeded(&parameters, place(index), m)),
@@ -112,7 +113,7 @@ pub fn step(isa: Isa, Swarm { parameters, current, next }: &mut Swarm<Vec<Partic
     });
 }
 
-/// Two words a pixel, each holding two sums.
+/// Sums the loose particles that lie on each pixel. Its two words hold red and green, and blue and the weight.
 fn splat(buffers: &Swarm<Vec<Particle>>, source: ImageView) -> Result<Vec<AtomicU64>> {
     let ParticleParameters { left, top, width, .. } = buffers.parameters;
     let shape = source.shape();

@@ -136,13 +136,8 @@ impl Redact {
         let window = part.window.shape(shape.channels, shape.depth);
         let stages = match self.style {
             RedactStyle::Fill => {
-                return region::mix(
-                    backend,
-                    plane,
-                    &part,
-                    coding,
-                    Paint::Colour(role.paint(self.color, shape), 1.0),
-                );
+                let paint = Paint::Colour(role.paint(self.color, shape), 1.0);
+                return region::mix(backend, plane, &part, coding, paint);
             }
             RedactStyle::Pixelate => {
                 Stages::mosaic(window, role.subsampling().map(|factor| grain.div_ceil(factor)))
@@ -172,8 +167,8 @@ impl Operation for Redact {
             RedactStyle::Pixelate => (Grouping::None { margin: 0 }, weighted_blur_bytes(input.shape)),
             RedactStyle::Blur => (Grouping::None { margin: 1 }, weighted_blur_bytes(input.shape)),
         };
-        if input.has_backdrop && self.region.annotations.iter().any(|annotations| annotations.belong_to_input)
-        {
+        let follows_labels = self.region.annotations.iter().any(|annotations| annotations.belong_to_input);
+        if input.has_backdrop && follows_labels {
             return Err(Error::usage(
                 "a second copy of the input would still show what the labels hide; redact in an earlier step or run",
             ));
@@ -185,7 +180,7 @@ impl Operation for Redact {
             ]));
         }
         let mut patches = self.region.patches(input, true, grouping)?;
-        // Where shapes overlap, the coarser grain has the last word.
+        // The largest shape is hidden last, so that where shapes overlap the coarser grain is what shows.
         patches.sort_by_key(|patch| patch.longer_side);
         Ok(Effect { changes_pixels: !patches.is_empty(), ..Effect::none(input, frames) }
             .with_patches(patches, bytes_a_pixel))
@@ -223,15 +218,18 @@ impl Operation for Redact {
     }
 
     fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
+        if !self.mixes_pixels() {
+            return Ok(Part::same(wanted));
+        }
         let whole = Window::whole(effect.input.shape);
         let mut seen = wanted;
-        for patch in effect.patches.iter().rev().filter(|_| self.mixes_pixels()) {
+        for patch in effect.patches.iter().rev() {
             let Some(shared) = patch.window.within(seen) else { continue };
             let grain = self.grain(patch.longer_side);
             let reach =
                 if self.style == RedactStyle::Blur { 6 * grain.min(MAX_RADIUS as usize) } else { grain };
-            seen = seen
-                .joined(shared.grown([reach; 2], whole).within(patch.window).expect("it grew from there"));
+            let needed = shared.grown([reach; 2], whole).within(patch.window).expect("it grew from there");
+            seen = seen.joined(needed);
         }
         Ok(Part { seen, made: seen, wanted })
     }

@@ -61,7 +61,7 @@ fn given_labels(reduce: &Reduce, frame: Placement) -> Result<Option<&Image>> {
     Ok(Some(labels))
 }
 
-/// The cores measure the classes, since there may be very many small ones.
+/// Returns the statistics of each class in a piece's core. The CPU measures them, as there may be very many small ones.
 fn of_piece(
     piece: &Piece,
     core: Window,
@@ -80,8 +80,10 @@ fn of_piece(
         }),
         None => None,
     };
-    let own =
-        labels.map_or(Ok(planes[0].clone().into()), |labels| host.crop(&labels.clone().into(), core))?;
+    let own = match labels {
+        Some(labels) => host.crop(&labels.clone().into(), core)?,
+        None => planes[0].clone().into(),
+    };
     if own.shape().channels.has_colour() {
         return Err(Error::unsupported(
             "classes are grey values or a palette's indices, and these labels have colours",
@@ -124,7 +126,8 @@ fn members(values: &Image, meaning: &Raster) -> Result<BTreeMap<i64, Members>> {
             let value = alike[0];
             if value.is_nan() {
                 continue;
-            } else if value.fract() != 0.0 {
+            }
+            if value.fract() != 0.0 {
                 return Err(Error::unsupported(format!(
                     "a class is a whole number, and one pixel's is {value}"
                 )));
@@ -142,7 +145,7 @@ impl Members {
         self.runs.iter().map(|run| run.size()[0]).sum()
     }
 
-    /// Its runs are counted from this pixel of the frame.
+    /// Returns its area, centre and bounds in the frame. Its runs are counted from `corner`.
     fn class(&self, value: i64, corner: [usize; 2]) -> Class {
         let bounds = self.runs.iter().copied().fold(self.runs[0], Window::joined).shifted(corner);
         let [width, height] = bounds.size();

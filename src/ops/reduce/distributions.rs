@@ -12,7 +12,7 @@ use crate::image::metadata::raster::Raster;
 use crate::image::window::Window;
 use crate::outcome::statistics::{ChannelStatistics, Percentile, Statistics};
 
-/// Adds them to the statistics of an area whose samples are held at this depth.
+/// Adds histograms over a span, and percentiles, to the statistics of an area whose samples are held at this depth.
 pub fn add(
     statistics: &mut Statistics,
     pieces: &impl Pieces,
@@ -24,10 +24,16 @@ pub fn add(
     let count = |wanted: &[(usize, Binning)]| count_all(pieces, area, wanted, reduce.skip_transparent);
     let mut wanted = Vec::new();
     for (index, channel) in statistics.channels.iter_mut().enumerate() {
-        channel.histogram_range =
-            reduce.span.or_else(|| span_of_map(channel, depth, raster).filter(|_| reduce.histogram));
-        wanted.extend(channel.histogram_range.map(|span| (index, Binning::across(span, HISTOGRAM_BINS))));
-        wanted.extend((!reduce.percents.is_empty()).then(|| (index, Ranks::binning(depth))));
+        channel.histogram_range = match reduce.span {
+            None if reduce.histogram => span_of_map(channel, depth, raster),
+            given => given,
+        };
+        if let Some(span) = channel.histogram_range {
+            wanted.push((index, Binning::across(span, HISTOGRAM_BINS)));
+        }
+        if !reduce.percents.is_empty() {
+            wanted.push((index, Ranks::binning(depth)));
+        }
     }
     let mut all_ranks = Vec::new();
     for (&(index, binning), counts) in wanted.iter().zip(count(&wanted)?) {

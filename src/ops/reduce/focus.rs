@@ -18,10 +18,14 @@ const NOISE: f32 = 0.4;
 pub fn rate(image: &Image, coverage: Option<&Image>) -> Option<f64> {
     let width = image.width();
     let lumas = lumas(image, coverage);
-    let (count, sum, squares) =
-        lumas.iter().filter(|luma| luma.is_finite()).fold((0.0, 0.0, 0.0), |(count, sum, squares), &luma| {
-            (count + 1.0, sum + f64::from(luma), squares + f64::from(luma).powi(2))
-        });
+    let mut count = 0.0_f64;
+    let mut sum = 0.0;
+    let mut squares = 0.0;
+    for &luma in lumas.iter().filter(|luma| luma.is_finite()) {
+        count += 1.0;
+        sum += f64::from(luma);
+        squares += f64::from(luma).powi(2);
+    }
     let noise = NOISE * NOISE * (squares / count - (sum / count).powi(2)).max(0.0) as f32;
     let starts = |len: usize| {
         let inner = len.saturating_sub(2 * SPAN);
@@ -52,9 +56,12 @@ pub fn rate(image: &Image, coverage: Option<&Image>) -> Option<f64> {
         .collect();
     ratings.sort_by(|a, b| b.total_cmp(a));
     ratings.truncate(BEST_TILES);
-    // The devices may round a shrunk pixel differently; this many digits they share.
-    (!ratings.is_empty())
-        .then(|| (f64::from(ratings.iter().sum::<f32>()) / ratings.len() as f64 * 1e3).round() / 1e3)
+    if ratings.is_empty() {
+        return None;
+    }
+    let mean = f64::from(ratings.iter().sum::<f32>()) / ratings.len() as f64;
+    // The devices may round a shrunk pixel differently, but they agree to three decimals.
+    Some((mean * 1e3).round() / 1e3)
 }
 
 /// Returns each pixel's luma, or NaN where it is mostly transparent or not covered.
@@ -71,10 +78,12 @@ fn lumas(image: &Image, coverage: Option<&Image>) -> Vec<f32> {
             _ => pixel[0] / full,
         }));
     }
-    let uncovered = lumas
-        .iter_mut()
-        .zip(coverage.map_or(&[][..], Image::data::<u16>))
-        .filter(|(_, covered)| **covered <= u16::MAX / 2);
-    uncovered.for_each(|(luma, _)| *luma = f32::NAN);
+    if let Some(coverage) = coverage {
+        for (luma, &covered) in lumas.iter_mut().zip(coverage.data::<u16>()) {
+            if covered <= u16::MAX / 2 {
+                *luma = f32::NAN;
+            }
+        }
+    }
     lumas
 }

@@ -27,6 +27,17 @@ struct Found {
     raster: Raster,
 }
 
+impl Found {
+    /// Takes in what was found in another piece.
+    fn pool(&mut self, other: Self) {
+        self.statistics.pool(other.statistics);
+        self.contrast = self.contrast.into_iter().chain(other.contrast).reduce(Contrast::add);
+        for (own, more) in self.shrunk.iter_mut().zip(other.shrunk) {
+            own.extend(more);
+        }
+    }
+}
+
 /// Returns the statistics of all the bands in an area of a frame.
 pub fn area(pieces: &impl Pieces, area: Window, frame: Shape, reduce: &Reduce) -> Result<Statistics> {
     let for_focus = reduce.focus.then(|| Shrinking::for_focus(area, frame));
@@ -35,22 +46,19 @@ pub fn area(pieces: &impl Pieces, area: Window, frame: Shape, reduce: &Reduce) -
     let least_margin = if reduce.sharpness { SHARPNESS_SPAN } else { 0 };
     let margin = shrinkings.into_iter().flatten().map(Shrinking::margin).fold(least_margin, usize::max);
     let mut all = None::<Found>;
-    pieces.each(
-        area,
-        margin,
-        &|piece, core| survey(piece, core, area, shrinkings, reduce),
-        &mut |found| {
-            let Some(all) = &mut all else { return all = Some(found) };
-            all.statistics.pool(found.statistics);
-            all.contrast = all.contrast.into_iter().chain(found.contrast).reduce(Contrast::add);
-            all.shrunk.iter_mut().zip(found.shrunk).for_each(|(all, own)| all.extend(own));
-        },
-    )?;
+    let work = |piece: &Piece, core| survey(piece, core, area, shrinkings, reduce);
+    pieces.each(area, margin, &work, &mut |found| match &mut all {
+        Some(all) => all.pool(found),
+        None => all = Some(found),
+    })?;
     let Found { mut statistics, contrast, shrunk, depth, raster } = all.expect("an area has pixels");
     statistics.sharpness = contrast.filter(|contrast| contrast.count > 0.0).map(sharpness);
-    statistics.focus = for_focus.map_or(Ok(None), |shrinking| shrinking.focus(&shrunk[0]))?;
-    statistics.fingerprint =
-        for_fingerprint.map_or(Ok(None), |shrinking| shrinking.fingerprint(&shrunk[1]))?;
+    if let Some(shrinking) = for_focus {
+        statistics.focus = shrinking.focus(&shrunk[0])?;
+    }
+    if let Some(shrinking) = for_fingerprint {
+        statistics.fingerprint = shrinking.fingerprint(&shrunk[1])?;
+    }
     distributions::add(&mut statistics, pieces, area, depth, &raster, reduce)?;
     match raster.masked_depth() {
         Some(own) => statistics = statistics.of_samples(own, 1.0),
@@ -87,11 +95,13 @@ fn survey(
         shrunk.extend(shrinking.of_piece(piece, &picture, core, is_finite)?);
     }
     for band in &piece.planes[1..] {
-        found.statistics.add_band(of_plane(piece, band, core, reduce)?.1);
+        let (_, of_band) = of_plane(piece, band, core, reduce)?;
+        found.statistics.add_band(of_band);
     }
     if let Some(distinct) = &piece.raster.distinct {
         for (index, channel) in found.statistics.channels.iter_mut().enumerate() {
-            channel.take_values(piece.backend.download(&piece.values(index, core, false)?)?.data(), distinct);
+            let values = piece.backend.download(&piece.values(index, core, false)?)?;
+            channel.take_values(values.data(), distinct);
         }
     }
     Ok(found)
@@ -100,13 +110,13 @@ fn survey(
 /// Returns a plane with NaN for any no-data, and the statistics of its core.
 fn of_plane(piece: &Piece, plane: &Buffer, core: Window, reduce: &Reduce) -> Result<(Buffer, Statistics)> {
     let no_data = piece.raster.nodata.map(|value| NoData::new(plane.clone(), value, false, false));
-    let opened = no_data.as_ref().map_or(Ok(plane.clone()), |no_data| no_data.opened(piece.backend))?;
+    let opened = match &no_data {
+        Some(no_data) => no_data.opened(piece.backend)?,
+        None => plane.clone(),
+    };
     let counted = piece.counted(&opened, core)?;
-    let mut statistics = Statistics::new(
-        reduce,
-        opened.shape(),
-        &sums(piece.backend, &counted.plane, counted.part.as_ref(), reduce)?,
-    );
+    let sums = sums(piece.backend, &counted.plane, counted.part.as_ref(), reduce)?;
+    let mut statistics = Statistics::new(reduce, opened.shape(), &sums);
     if let Some(no_data) = no_data {
         statistics = statistics.of_samples(plane.shape().depth, no_data.scale().into());
     }

@@ -54,7 +54,8 @@ impl Reduce {
         let area = self.patch(effect).map_or(Window::whole(effect.input.shape), |patch| patch.window);
         if !self.per_class {
             return Ok(vec![measuring::area(pieces, area, effect.input.shape, self)?]);
-        } else if self.labels.as_ref().is_some_and(|labels| labels.is_let_through) {
+        }
+        if self.labels.as_ref().is_some_and(|labels| labels.is_let_through) {
             return Ok(Vec::new());
         }
         classes::each_class(pieces, area, effect.input, self)
@@ -80,9 +81,9 @@ impl Operation for Reduce {
     }
 
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
-        let patches =
-            self.region.as_ref().map(|region| region.patches(input, false, Grouping::All)).transpose()?;
-        Ok(Effect::none(input, frames).with_patches(patches.unwrap_or_default(), 0))
+        let effect = Effect::none(input, frames);
+        let Some(region) = &self.region else { return Ok(effect) };
+        Ok(effect.with_patches(region.patches(input, false, Grouping::All)?, 0))
     }
 
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
@@ -92,13 +93,8 @@ impl Operation for Reduce {
                 planes = vec![backend.upload(&yuv::to_rgb(&frame.download(backend)?)?)?];
             }
             let patch = self.patch(effect);
-            let piece = Piece::new(
-                backend,
-                planes,
-                &frame.metadata.raster,
-                Window::whole(effect.input.shape),
-                patch.as_ref(),
-            );
+            let whole = Window::whole(effect.input.shape);
+            let piece = Piece::new(backend, planes, &frame.metadata.raster, whole, patch.as_ref());
             let entries = self.measure(&piece, effect)?;
             let numbered = entries.into_iter().map(|entry| Statistics { frame: frame.number, ..entry });
             stage.session.outcome.borrow_mut().statistics.extend(numbered);
@@ -124,7 +120,8 @@ impl Operation for Reduce {
     }
 
     fn part(&self, _: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
-        if self.per_class && (!self.percents.is_empty() || self.histogram && self.span.is_none()) {
+        let finds_span = self.histogram && self.span.is_none();
+        if self.per_class && (finds_span || !self.percents.is_empty()) {
             return Err(NeedsWhole("a percentile or a histogram of each class"));
         }
         Ok(Part::same(wanted))

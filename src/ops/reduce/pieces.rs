@@ -23,7 +23,7 @@ pub trait Pieces {
     ) -> Result<()>;
 }
 
-/// All its windows are counted from the frame's top left.
+/// Some or all of a frame, on its device. All its windows are counted from the frame's top left.
 pub struct Piece<'a> {
     pub backend: &'a Backend,
     /// Its picture, and then its bands.

@@ -66,13 +66,8 @@ impl Shrinking {
         let seen = scaling.input_for(made);
         let backend = piece.backend;
         let shrunk = |buffer: &Buffer, is_finite: bool| {
-            backend.download(&missing::resample(
-                backend,
-                buffer,
-                scaling.filters(seen, made),
-                false,
-                is_finite,
-            )?)
+            let filters = scaling.filters(seen, made);
+            backend.download(&missing::resample(backend, buffer, filters, false, is_finite)?)
         };
         let counted = piece.counted(plane, seen.shifted(self.area.start))?;
         let planes = match counted.part {
@@ -86,13 +81,17 @@ impl Shrinking {
 
     /// Returns the whole of the picture, and of its coverage if it has one.
     fn joined(self, parts: &[Shrunk]) -> Result<Vec<Image>> {
-        let [first, _, ..] = parts else {
-            return Ok(parts.iter().flat_map(|only| only.planes.clone()).collect());
+        let first = match parts {
+            [] => return Ok(Vec::new()),
+            [only] => return Ok(only.planes.clone()),
+            [first, ..] => first,
         };
         let [width, height] = self.size;
         let plane = |(index, own): (usize, &Image)| {
             let mut whole = CpuBuffer::from(Image::zeroed(Shape { width, height, ..own.shape() })?);
-            parts.iter().try_for_each(|part| whole.paste(part.planes[index].view(), part.corner))?;
+            for part in parts {
+                whole.paste(part.planes[index].view(), part.corner)?;
+            }
             whole.packed()
         };
         first.planes.iter().enumerate().map(plane).collect()
@@ -112,11 +111,10 @@ impl Shrinking {
             for pixel in picture.view().widened_row(y).chunks(channels.count()) {
                 let grey =
                     if channels.has_colour() { luma([pixel[0], pixel[1], pixel[2]]) } else { pixel[0] };
-                // A copy with no alpha shows white there.
+                // Transparency counts as white, which is what a flattened copy of the picture shows.
                 let opacity = if channels.has_alpha() { pixel[pixel.len() - 1] / white } else { 1.0 };
-                greys.push(
-                    Some(white + opacity * (grey - white)).filter(|grey| grey.is_finite()).unwrap_or(0.0),
-                );
+                let flattened = white + opacity * (grey - white);
+                greys.push(if flattened.is_finite() { flattened } else { 0.0 });
             }
         }
         Ok(Fingerprint::of(&greys, if picture.depth().is_float() { 0.0 } else { 0.5 }))

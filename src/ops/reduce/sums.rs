@@ -55,9 +55,7 @@ impl Statistics {
             channels: channels.collect(),
         }
     }
-}
 
-impl Statistics {
     /// Appends the one channel of a further band's statistics.
     pub(crate) fn add_band(&mut self, mut band: Self) {
         let name = name::intern(&format!("band{}", self.channels.len() + 1));
@@ -68,8 +66,11 @@ impl Statistics {
     pub(crate) fn of_samples(mut self, depth: Depth, factor: f64) -> Self {
         for channel in &mut self.channels {
             let ChannelStatistics { min, max, sum, mean, stddev, .. } = channel;
-            [min, max, sum, mean, stddev].into_iter().flatten().for_each(|value| *value *= factor);
-            channel.exact_sum = channel.sum.filter(|_| !depth.is_float()).map(|sum| sum.round() as u128);
+            for value in [min, max, sum, mean, stddev].into_iter().flatten() {
+                *value *= factor;
+            }
+            channel.exact_sum =
+                if depth.is_float() { None } else { channel.sum.map(|sum| sum.round() as u128) };
         }
         Self { depth, ..self }
     }
@@ -86,7 +87,7 @@ impl Statistics {
 }
 
 impl ChannelStatistics {
-    /// Makes these the statistics of the integers that the samples are the places of.
+    /// Replaces these statistics by those of the integers in `distinct`, which the samples are indices into.
     pub(crate) fn take_values(&mut self, samples: &[f32], distinct: &[i128]) {
         let values =
             || samples.iter().filter(|sample| !sample.is_nan()).map(|&sample| distinct[sample as usize]);
@@ -108,7 +109,7 @@ impl ChannelStatistics {
         let (sum, variance) = if depth.is_float() {
             (moments.real_sum, moments.real_squares / n - (moments.real_sum / n).powi(2))
         } else {
-            // In integers, so that nothing cancels; 128 bits hold this for up to 2⁴⁸ pixels.
+            // The spread is found in integers, so that nothing cancels. 128 bits hold it for up to 2⁴⁸ pixels.
             let squares = u128::from(moments.squares_low) + (u128::from(moments.squares_high) << 32);
             let spread = u128::from(count) * squares - u128::from(moments.sum).pow(2);
             (moments.sum as f64, spread as f64 / (n * n))
@@ -131,13 +132,13 @@ impl ChannelStatistics {
     }
 }
 
-/// A ratio of contrasts, so exposure cancels. The covariance keeps it falling under heavy blur,
+/// Returns a ratio of contrasts, in which exposure cancels. The covariance keeps it falling under heavy blur,
 /// where rounding to whole levels is all the fine and much of the coarse contrast that is left.
 pub fn sharpness(sums: Contrast) -> f64 {
     let covariance = sums.product - sums.luma * sums.neighbour / sums.count;
     let whole = sums.coarse.max(0.0) + covariance.max(0.0);
     let ratio = if sums.fine > 0.0 { (sums.fine / whole).sqrt().min(1.0) } else { 0.0 };
-    // The devices sum in different orders; this many digits they share.
+    // The devices sum in different orders, but they agree to four decimals.
     (ratio * 1e4).round() / 1e4
 }
 

@@ -21,7 +21,9 @@ pub fn richest(backend: &Backend, source: &Buffer, framing: &Framing) -> Result<
     let shrunk =
         backend.download(&missing::resample(backend, source, filters, false, !shape.depth.is_float())?)?;
     let weighted = convert::map_pixels(&shrunk, Channels::Rgba, Depth::F32, &|[colour @ .., alpha]| {
-        colour.iter_mut().for_each(|value| *value *= *alpha);
+        for value in colour {
+            *value *= *alpha;
+        }
     })?;
     let pixels = weighted.data::<[f32; 4]>();
 

@@ -62,8 +62,13 @@ impl Operation for Resize {
             let mut found = None;
             frames = stage.each_finding(frames, move |backend, frame| {
                 let framing = self.framing(frame.plan.effects[stage.index].input);
-                let window = found.map_or_else(|| detail::richest(backend, &frame.buffer, &framing), Ok)?;
-                Ok(Finding::Part(*found.insert(window)))
+                // A sequence goes by its first frame.
+                let window = match found {
+                    Some(window) => window,
+                    None => detail::richest(backend, &frame.buffer, &framing)?,
+                };
+                found = Some(window);
+                Ok(Finding::Part(window))
             });
         }
         Ok(stage.each_average(frames, self.linear, move |plane, context, finite| {
@@ -100,14 +105,13 @@ impl Operation for Resize {
     fn part(&self, effect: &Effect, wanted: Window) -> Result<Part, NeedsWhole> {
         if self.backdrop.is_some() {
             return Err(NeedsWhole("a backdrop"));
-        } else if self.finds_its_frame() {
+        }
+        if self.finds_its_frame() {
             return Err(NeedsWhole("finding the detail"));
         }
         let framing = self.framing(effect.input);
-        Ok(Part::moved(
-            self.scaling(&framing, effect.input.shape).input_for(framing.picture_in(wanted)),
-            wanted,
-        ))
+        let seen = self.scaling(&framing, effect.input.shape).input_for(framing.picture_in(wanted));
+        Ok(Part::moved(seen, wanted))
     }
 }
 
@@ -137,12 +141,8 @@ impl Resize {
         if let Some(blur) = &self.backdrop {
             let mut backdrop = scaled(&Self { fit: Fit::Cover, may_enlarge: true, ..self.clone() })?;
             let effect = &Effect::none(Placement::of_source(canvas), Some(1));
-            blurring::blur(
-                &mut backdrop,
-                blur,
-                PlaneContext { effect, ..context },
-                Finite::Known(is_finite),
-            )?;
+            let context = PlaneContext { effect, ..context };
+            blurring::blur(&mut backdrop, blur, context, Finite::Known(is_finite))?;
             backend.paste(&picture, &mut backdrop, framing.corner())?;
             return Ok(backdrop);
         }

@@ -155,10 +155,10 @@ impl Resize {
     /// # Errors
     /// If the radius is out of a Gaussian's range, or the size lacks a width or a height.
     pub fn backdrop(self, radius: impl Into<Length>) -> Result<Self> {
+        if self.size.contains(&None) {
+            return Err(Error::usage("a backdrop needs a size with a width and a height"));
+        }
         let blur = match radius.into() {
-            _ if self.size.contains(&None) => {
-                Err(Error::usage("a backdrop needs a size with a width and a height"))
-            }
             Length::Percent(share) => Blur::percent(Kernel::Gaussian, share, share),
             pixels => Blur::gaussian(pixels.resolve(0.0)),
         };
@@ -218,13 +218,11 @@ impl Resize {
             }
         };
         let start = [0, 1].map(|axis| if step[axis] == 1.0 { margin(axis).floor() } else { margin(axis) });
-        Framing {
-            start,
-            step,
-            size,
-            anchor: self.anchor,
-            canvas: [0, 1].map(|axis| self.size[axis].filter(|_| self.pads()).unwrap_or(size[axis])),
-        }
+        let canvas = match self.size {
+            [Some(width), Some(height)] if self.pads() => [width, height],
+            _ => size,
+        };
+        Framing { start, step, size, canvas, anchor: self.anchor }
     }
 
     /// Returns the filters for a plane of this shape, which has one sample for so many pixels along each axis.
@@ -248,8 +246,10 @@ impl Resize {
 
     /// Returns the channels that an image has after it.
     pub(crate) fn channels(&self, source: Channels) -> Channels {
+        if !self.pads() || self.backdrop.is_some() {
+            return source;
+        }
         match self.background {
-            _ if !self.pads() || self.backdrop.is_some() => source,
             Some(colour) => Channels::new(source.has_colour() || !colour.is_grey(), false),
             None => Channels::new(source.has_colour(), true),
         }

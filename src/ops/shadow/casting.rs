@@ -35,9 +35,9 @@ impl Placed<'_> {
         let strength = colour[3] / shadow.shape().depth.full_scale();
         let row = |y| {
             let mut samples = Vec::with_capacity(canvas.row_samples());
-            for ([mut own @ .., alpha], shade) in
-                self.row(y, canvas.width).into_iter().zip(shadow.cpu_view().widened_row(y))
-            {
+            let pixels = self.row(y, canvas.width);
+            let shades = shadow.cpu_view().widened_row(y);
+            for ([mut own @ .., alpha], shade) in pixels.into_iter().zip(shades) {
                 let added = (shade * strength * (1.0 - alpha)).max(0.0);
                 if added > 0.0 {
                     own = [0, 1, 2].map(|channel| {
@@ -59,9 +59,8 @@ impl Placed<'_> {
         let mut row = vec![[0.0; 4]; width];
         if (top..top + picture.height()).contains(&y) {
             let full = picture.depth().full_scale();
-            for (own, pixel) in
-                row[left..].iter_mut().zip(picture.widened_row(y - top).chunks(picture.channels().count()))
-            {
+            let samples = picture.widened_row(y - top);
+            for (own, pixel) in row[left..].iter_mut().zip(samples.chunks(picture.channels().count())) {
                 let alpha = if picture.channels().has_alpha() { pixel[pixel.len() - 1] } else { full };
                 let colour = |channel: usize| pixel[if pixel.len() > 2 { channel } else { 0 }];
                 *own = [colour(0), colour(1), colour(2), alpha].map(|value| value / full);

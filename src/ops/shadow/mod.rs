@@ -104,7 +104,8 @@ impl Shadow {
         let layout = self.layout(effect.input.shape)?;
         if role.index > 0 {
             let mut band = backend.zeroed(Shape { channels: Channels::Grey, ..canvas })?;
-            return backend.paste(picture, &mut band, layout.picture).map(|()| band);
+            backend.paste(picture, &mut band, layout.picture)?;
+            return Ok(band);
         }
         // Deeper samples leave all the rounding to the last step.
         let depth = if canvas.depth == Depth::U8 { Depth::U16 } else { Depth::F32 };
@@ -115,12 +116,8 @@ impl Shadow {
         }
         let [red, green, blue] =
             role.samples(self.color, canvas.depth).map(|level| level / canvas.depth.full_scale());
-        Placed { picture, corner: layout.picture }.over(
-            backend,
-            &shadow,
-            canvas,
-            [red, green, blue, self.opacity as f32],
-        )
+        let colour = [red, green, blue, self.opacity as f32];
+        Placed { picture, corner: layout.picture }.over(backend, &shadow, canvas, colour)
     }
 }
 

@@ -16,14 +16,11 @@ pub fn unsharp(
     assert_eq!(source.shape, blurred.shape);
     let shape = source.shape;
     let target = GpuBuffer::new(stream, source.shape)?;
-    let [source, blurred, target_plane] = [source, blurred, &target].map(|buffer| buffer.plane());
-    let args = UnsharpArgs { source, blurred, target: target_plane, unsharp };
+    let args =
+        UnsharpArgs { source: source.plane(), blurred: blurred.plane(), target: target.plane(), unsharp };
+    let kernel = stream.kernel(&UNSHARP, shape.depth, [shape.channels.count()])?;
     // SAFETY: the three planes have the same quads, and each thread touches one of each.
-    unsafe {
-        stream
-            .kernel(&UNSHARP, shape.depth, [shape.channels.count()])?
-            .launch(target.view().quad_blocks(), &args)
-    }?;
+    unsafe { kernel.launch(target.view().quad_blocks(), &args) }?;
     Ok(target)
 }
 

@@ -38,7 +38,7 @@ use objects::Objects;
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Threshold {
-    /// With none, it is Otsu's.
+    /// With no level, Otsu's method finds one.
     level: Option<Length>,
     inverts: bool,
     objects: Objects,
@@ -115,8 +115,8 @@ impl Threshold {
         };
         Ok(match backend {
             Backend::Cpu(_) => {
-                cpu::objects(cpu::mask(values.cpu_view(), shape, window, level, self.inverts)?, self.objects)?
-                    .into()
+                let mask = cpu::mask(values.cpu_view(), shape, window, level, self.inverts)?;
+                cpu::objects(mask, self.objects)?.into()
             }
             Backend::Cuda(stream) => {
                 let mask = cuda::mask(stream, values.gpu(), shape, window, level, self.inverts)?;

@@ -22,9 +22,11 @@ pub fn slab(grid: &Grid, first: usize, counts: &mut Image) -> Result<Image> {
         for (index, triangle) in (run * RUN..).zip(triangles) {
             let [x, y, z] = bounds(grid, triangle, first..first + depth);
             if !(x.is_empty() || y.is_empty() || z.is_empty()) {
-                bands[(z.start - first) / BAND_SLICES..=(z.end - 1 - first) / BAND_SLICES]
-                    .iter_mut()
-                    .for_each(|band| band.push(index));
+                let lowest = (z.start - first) / BAND_SLICES;
+                let highest = (z.end - 1 - first) / BAND_SLICES;
+                for band in &mut bands[lowest..=highest] {
+                    band.push(index);
+                }
             }
         }
         bands
@@ -44,11 +46,13 @@ pub fn slab(grid: &Grid, first: usize, counts: &mut Image) -> Result<Image> {
     })
 }
 
-/// The running count of crossings says what is inside.
+/// Turns each voxel's crossings into 0 or 255, by the running count of those in its column.
 fn fill(voxels: &mut [u8], counts: &mut [u8], counted_bits: u8) {
     let mut columns: Vec<Vec<&mut [u8]>> = counts.chunks(RUN).map(|_| Vec::new()).collect();
     for slice in voxels.chunks_mut(counts.len()) {
-        columns.iter_mut().zip(slice.chunks_mut(RUN)).for_each(|(column, part)| column.push(part));
+        for (column, part) in columns.iter_mut().zip(slice.chunks_mut(RUN)) {
+            column.push(part);
+        }
     }
     columns.into_par_iter().zip(counts.par_chunks_mut(RUN)).for_each(|(parts, counts)| {
         for part in parts {
@@ -80,7 +84,9 @@ fn clipped(polygon: &[[f64; 3]], axis: usize, voxels: Range<usize>) -> Vec<[f64;
         let mut kept = Vec::with_capacity(8);
         let inside = |corner: &[f64; 3]| sign * (corner[axis] - limit);
         for (from, to) in polygon.iter().zip(polygon.iter().cycle().skip(1)) {
-            kept.extend((inside(from) >= 0.0).then_some(*from));
+            if inside(from) >= 0.0 {
+                kept.push(*from);
+            }
             if (inside(from) >= 0.0) != (inside(to) >= 0.0) {
                 let along = inside(from) / (inside(from) - inside(to));
                 kept.push([0, 1, 2].map(|own| from[own] + along * (to[own] - from[own])));

@@ -4,7 +4,7 @@
 use super::abi::VOXEL_BIN;
 use crate::image::{Channels, Depth, Shape};
 
-/// Slices made at once.
+/// The slices that are made at once take up to this much memory.
 const SLAB_BYTES: usize = 256 << 20;
 
 pub type Corners = [[i32; 3]; 3];
@@ -16,11 +16,12 @@ pub enum Rule {
     Winding,
     /// There is an odd number of them, for a mesh whose triangles face any way.
     Parity,
+    /// A triangle touches it.
     Touched,
 }
 
 impl Rule {
-    /// Those of a column's count of crossings that say it is inside.
+    /// Returns the bits of a column's count of crossings that mean inside if any is set.
     pub fn counted_bits(self) -> u8 {
         if self == Self::Parity { 1 } else { u8::MAX }
     }

@@ -68,7 +68,9 @@ fn in_parts<T: Sample + PartialEq>(
             part = &counted;
         }
         let mut sums = nothing();
-        sums.channels.iter_mut().for_each(|channel| channel.pixels = (part.len() / channels) as u64);
+        for channel in &mut sums.channels {
+            channel.pixels = (part.len() / channels) as u64;
+        }
         for (lane, moments) in measure(part, sums.histogram.as_chunks_mut().0).iter().enumerate() {
             merge(&mut sums.channels[lane % channels], moments);
         }
@@ -87,11 +89,16 @@ fn in_parts<T: Sample + PartialEq>(
             (0..coverage.height()).into_par_iter().flat_map_iter(measure_row).collect()
         }
     };
-    parts.iter().fold(nothing(), |mut sums, part| {
-        sums.channels.iter_mut().zip(&part.channels).for_each(|(a, b)| merge(a, b));
-        sums.histogram.iter_mut().zip(&part.histogram).for_each(|(a, b)| *a += b);
-        sums
-    })
+    let mut sums = nothing();
+    for part in &parts {
+        for (total, own) in sums.channels.iter_mut().zip(&part.channels) {
+            merge(total, own);
+        }
+        for (total, own) in sums.histogram.iter_mut().zip(&part.histogram) {
+            *total += own;
+        }
+    }
+    sums
 }
 
 /// Calls `add(lane, sample)` for every sample, in loops of a fixed length that become vector code.
