@@ -11,7 +11,7 @@ use crate::memory;
 
 /// A copy of some rows and of the margin round them. Its sizes are in bytes, so that one walk serves every pixel type.
 pub struct Band {
-    /// Words keep every sample aligned.
+    /// The bytes are held as 32-bit words, which keeps every sample aligned.
     words: Vec<u32>,
     pub pitch: usize,
     pub pixel_bytes: usize,
@@ -63,7 +63,9 @@ pub fn each_band(source: &Buffer, margin: usize, edge: Edge, work: BandWork) -> 
     let rows = shape.height.div_ceil(2 * rayon::current_num_threads()).clamp(16, 16 + 2 * margin);
     let result = Image::filled(shape, |bytes: &mut [u8]| {
         bytes.par_chunks_mut(rows * shape.row_bytes()).enumerate().try_for_each(|(index, result)| {
-            work(Band::new(image, index * rows, result.len() / shape.row_bytes(), margin, edge)?, result)
+            let own_rows = result.len() / shape.row_bytes();
+            let band = Band::new(image, index * rows, own_rows, margin, edge)?;
+            work(band, result)
         })
     });
     result.map(Buffer::from)

@@ -23,12 +23,12 @@ impl Binning {
     const OF_HIGH_BITS: Self =
         Self { rule: BIN_HIGH_BITS as i32, bins: 1 << 16, high_bits: 0, span: [0.0; 2] };
 
-    /// Has a bin for each integer of this depth.
+    /// Returns a binning with a bin for each integer of this depth.
     pub fn whole(depth: Depth) -> Self {
         Self { rule: BIN_WHOLE as i32, bins: depth.full_scale() as u32 + 1, ..Self::OF_HIGH_BITS }
     }
 
-    /// Has equal bins across a span. Those at the ends take the rest.
+    /// Returns a binning with equal bins across a span. The first and the last also take the values beyond it.
     pub fn across(span: [f64; 2], bins: usize) -> Self {
         Self { rule: BIN_SPAN as i32, bins: bins as u32, high_bits: 0, span }
     }
@@ -39,8 +39,10 @@ impl Binning {
     }
 
     fn bin_of(self, value: f32) -> Option<u32> {
+        if !value.is_finite() {
+            return None;
+        }
         match self.rule as usize {
-            _ if !value.is_finite() => None,
             BIN_WHOLE => Some((value as u32).min(self.bins - 1)),
             BIN_SPAN => Some(self.bin_in_span(value.into())),
             BIN_HIGH_BITS => Some(key_of(value) >> 16),
@@ -104,10 +106,13 @@ impl<'a> Ranks<'a> {
 
     /// Returns the binnings of the second count.
     pub fn finer(&self) -> Vec<Binning> {
-        let places =
-            self.percents.iter().filter(|_| self.is_float).filter_map(|&percent| self.place(percent));
-        let bins: BTreeSet<u32> =
-            places.flat_map(|(ranks, _)| ranks).map(|rank| place_of(&self.counts, rank).0).collect();
+        if !self.is_float {
+            return Vec::new();
+        }
+        let mut bins = BTreeSet::new();
+        for (ranks, _) in self.percents.iter().filter_map(|&percent| self.place(percent)) {
+            bins.extend(ranks.map(|rank| place_of(&self.counts, rank).0));
+        }
         let binning = |high_bits| Binning { rule: BIN_LOW_BITS as i32, high_bits, ..Binning::OF_HIGH_BITS };
         bins.into_iter().map(binning).collect()
     }
@@ -117,10 +122,11 @@ impl<'a> Ranks<'a> {
         let finer = self.finer();
         let of_rank = |rank: u64| {
             let (bin, rest) = place_of(&self.counts, rank);
-            meaning(match finer.iter().position(|binning| binning.high_bits == bin) {
-                Some(index) => value_of(bin << 16 | place_of(&finer_counts[index], rest).0).into(),
-                None => bin.into(),
-            })
+            let Some(index) = finer.iter().position(|binning| binning.high_bits == bin) else {
+                return meaning(bin.into());
+            };
+            let (low_bits, _) = place_of(&finer_counts[index], rest);
+            meaning(value_of(bin << 16 | low_bits).into())
         };
         let percentile = |&percent: &f64| {
             let (ranks, share) = self.place(percent)?;

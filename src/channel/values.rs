@@ -24,7 +24,7 @@ pub fn values_shape([width, height]: [usize; 2]) -> Shape {
 }
 
 impl<'a> Channel<'a> {
-    /// Colour that alpha hides is left out.
+    /// Selects the channel of this index. No-data, and colour that alpha hides, are left out.
     pub fn new(image: &'a Buffer, index: usize, no_data: Option<f64>) -> Self {
         let channels = image.shape().channels;
         let selection = Selection {
@@ -102,7 +102,8 @@ impl<'a> Channel<'a> {
             let sample = |index: usize| if pixel[index] == no_data { f32::NAN } else { pixel[index] };
             if skips_hidden != 0 && pixel[pixel.len() - 1] == 0.0 {
                 return f32::NAN;
-            } else if channel as usize != LUMA {
+            }
+            if channel as usize != LUMA {
                 return sample(channel as usize);
             }
             // In this form, a grey pixel's luma is exactly its grey.
@@ -147,9 +148,8 @@ fn joined(source: &Buffer, channels: &[Buffer], no_data: Option<f64>) -> Result<
     let row = |y| {
         let mut samples = source.cpu_view().widened_row(y);
         for (index, values) in channels.iter().enumerate() {
-            for (own, &value) in
-                samples[index..].iter_mut().step_by(channels.len()).zip(values.cpu_view().row::<f32>(y))
-            {
+            let channel = samples[index..].iter_mut().step_by(channels.len());
+            for (own, &value) in channel.zip(values.cpu_view().row::<f32>(y)) {
                 if !own.is_nan() && *own != no_data {
                     *own = if value.is_nan() { 0.0 } else { value };
                 }

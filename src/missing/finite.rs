@@ -27,9 +27,10 @@ impl Finite<'_> {
 }
 
 pub fn count_non_finite(backend: &Backend, source: &Buffer) -> Result<u64> {
-    let depth = source.shape().depth;
+    if !source.shape().depth.is_float() {
+        return Ok(0);
+    }
     match backend {
-        _ if !depth.is_float() => Ok(0),
         Backend::Cpu(isa) => Ok(cpu::finite::count(*isa, &source.cpu().packed()?)),
         Backend::Cuda(stream) => cuda::finite::count(stream, source.gpu()),
     }

@@ -38,9 +38,12 @@ impl<'a> Bench<'a> {
         const BEYOND_ANY_CACHE: usize = 400 << 20;
         let backend = session.backend();
         let mut inputs = vec![backend.upload(image)?];
-        while backend.is_gpu()
-            && inputs.len() < BEYOND_ANY_CACHE.div_ceil(image.shape().bytes()).clamp(2, RUNS)
-        {
+        let copies = if backend.is_gpu() {
+            BEYOND_ANY_CACHE.div_ceil(image.shape().bytes()).clamp(2, RUNS)
+        } else {
+            1
+        };
+        while inputs.len() < copies {
             inputs.push(backend.copy(&inputs[0])?);
         }
         Ok(Self { session, inputs })

@@ -52,7 +52,7 @@ impl Plan {
             source,
             orientation: self.orientation,
             transform: self.transform,
-            // Rounding must not put a side a hair outside the picture.
+            // Rounding errors must not put a side just outside the picture. Adding 0 turns −0 into 0.
             shown: [left, top, right, bottom].map(|side| (side * 1e6).round() / 1e6 + 0.0),
             size: Window::whole(self.output).size(),
         }
@@ -82,7 +82,7 @@ pub struct Effect {
     /// The memory that it takes besides the frames that it holds, a separate result included.
     pub scratch_bytes: usize,
     pub warnings: Vec<Warning>,
-    /// Set if nothing of the picture is left, which is a slip and must not replace the input.
+    /// It is set if nothing of the picture is left. That is likely a mistake, so the result must not replace the input.
     pub loss: Option<Loss>,
     /// Whether the result's size is a guess until the step has seen the pixels.
     pub is_provisional: bool,

@@ -54,10 +54,8 @@ impl Plan {
             }
             check_held_frames(effect.held_frames, placement.shape, max_pixels)?;
             effect.output.shape.within(max_pixels)?;
-            let own_bytes = effect
-                .held_frames
-                .saturating_mul(placement.shape.bytes())
-                .saturating_add(effect.scratch_bytes);
+            let frame_bytes = effect.held_frames.saturating_mul(placement.shape.bytes());
+            let own_bytes = frame_bytes.saturating_add(effect.scratch_bytes);
             peak_bytes = peak_bytes.max(held_bytes.saturating_add(own_bytes));
             if effect.held_frames > 1 || effect.frames != frames {
                 held_bytes = held_bytes.saturating_add(own_bytes);

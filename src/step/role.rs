@@ -17,8 +17,11 @@ pub struct Role<'a> {
 impl Role<'_> {
     /// Returns the frame's pixels for each of this plane's, along x and y.
     pub fn subsampling(self) -> [usize; 2] {
-        let clip = self.metadata.planar_clip().filter(|_| matches!(self.index, 1 | 2));
-        clip.and_then(|clip| clip.layout.subsampling).unwrap_or([1, 1])
+        let is_chroma = matches!(self.index, 1 | 2);
+        match self.metadata.planar_clip() {
+            Some(clip) if is_chroma => clip.layout.subsampling.unwrap_or([1, 1]),
+            _ => [1, 1],
+        }
     }
 
     /// Returns the length of the range of its samples, which have this shape.

@@ -97,7 +97,9 @@ impl<'a> Session<'a> {
     /// Notes what a plan knows already.
     pub fn note_plan(&self, plan: &Plan) {
         for effect in &plan.effects {
-            effect.warnings.iter().for_each(|warning| self.warn(warning.clone()));
+            for warning in &effect.warnings {
+                self.warn(warning.clone());
+            }
             self.note_losses(effect.loss.clone());
         }
     }

@@ -35,7 +35,8 @@ impl PlaneContext<'_> {
     /// Returns the sample that is white in a plane of this depth. Measurements that became floats kept their numbers.
     pub fn white(self, depth: Depth) -> f32 {
         let kept_numbers = depth.is_float() && self.role.metadata.raster.holds_measurements();
-        if kept_numbers { self.effect.input.stated_depth } else { depth }.full_scale()
+        let depth = if kept_numbers { self.effect.input.stated_depth } else { depth };
+        depth.full_scale()
     }
 
     /// Returns the sample of such a plane that a user means by a value or a percentage.
@@ -89,10 +90,8 @@ impl<'a> Stage<'a> {
         let on_frame = move |backend: &Backend, frame: &mut Frame, effect: &Effect| {
             let Frame { buffer, bands, metadata, number, .. } = frame;
             for (index, plane) in [buffer].into_iter().chain(bands).enumerate() {
-                work(
-                    plane,
-                    PlaneContext { backend, effect, role: Role { metadata, index, frame: *number } },
-                )?;
+                let role = Role { metadata, index, frame: *number };
+                work(plane, PlaneContext { backend, effect, role })?;
             }
             Ok(())
         };
@@ -126,16 +125,13 @@ impl<'a> Stage<'a> {
             let PlaneContext { backend, effect, role } = context;
             let raster = &role.metadata.raster;
             let Some(value) = raster.nodata else {
-                return work(
-                    plane,
-                    context,
-                    Finite::Scan(&|plane| {
-                        self.session.check_finite(plane, role.frame, effect.part.is_none())
-                    }),
-                );
+                let is_whole = effect.part.is_none();
+                let scan = |plane: &Buffer| self.session.check_finite(plane, role.frame, is_whole);
+                return work(plane, context, Finite::Scan(&scan));
             };
             let no_data = NoData::new(plane.clone(), value, raster.integers.is_some(), linear);
             let mut floats = no_data.opened(backend)?;
+            // No-data has become NaN, so this scan gives no warning of it.
             let scan = |plane: &Buffer| Ok(missing::count_non_finite(backend, plane)? == 0);
             work(&mut floats, context, Finite::Scan(&scan))?;
             *plane = no_data.closed(backend, &floats, effect.motion())?;

@@ -9,7 +9,7 @@ use crate::simd::{Isa, vectorized};
 
 /// With less than this share of the weight left, the result is NaN.
 pub const LEAST_WEIGHT: f32 = 0.01;
-/// Whole pixels, whatever the channels.
+/// The samples that are worked at once. A multiple of 12 is whole pixels, whatever the channels.
 const RUN: usize = 12 * 256;
 
 fn widened(depth: Depth, bytes: &[u8]) -> [f32; RUN] {
@@ -22,9 +22,11 @@ fn runs(image: &Image) -> rayon::slice::Chunks<'_, u8> {
     image.data().par_chunks(RUN * image.depth().bytes())
 }
 
-/// The place of the alpha that weights sample `index`, if one does.
+/// Returns the index of the alpha that weights sample `index`, if one does.
 fn alpha_of(index: usize, shape: Shape) -> Option<usize> {
-    Some(index | (shape.channels.count() - 1)).filter(|&alpha| shape.channels.has_alpha() && alpha != index)
+    // A pixel with alpha has 2 or 4 samples, so setting the low bits gives its last.
+    let alpha = index | (shape.channels.count() - 1);
+    (shape.channels.has_alpha() && alpha != index).then_some(alpha)
 }
 
 pub fn count(isa: Isa, source: &Image) -> u64 {
@@ -58,25 +60,29 @@ pub fn merge([values, weights]: &[Image; 2], shape: Shape) -> Result<Image> {
     let vanishing = with_sample!(shape.depth, T => T::VANISHING);
     Image::filled(shape, |target: &mut [u8]| {
         let planes = values.data::<f32>().par_chunks(RUN).zip(weights.data::<f32>().par_chunks(RUN));
-        target.par_chunks_mut(RUN * shape.depth.bytes()).zip(planes).for_each(
-            |(bytes, (values, weights))| {
-                let quotient = |index: usize, whole: f32| {
-                    if weights[index].abs() < LEAST_WEIGHT * whole {
-                        f32::NAN
-                    } else {
-                        values[index] / weights[index]
-                    }
-                };
-                let result =
-                    |index| match alpha_of(index, shape).map(|place| (quotient(place, 1.0), values[place])) {
-                        None => quotient(index, 1.0),
-                        Some((alpha, _)) if alpha.is_nan() => alpha,
-                        Some((alpha, _)) if alpha.abs() <= vanishing => 0.0,
-                        Some((_, whole)) => quotient(index, whole.abs()),
-                    };
-                narrow_into(shape.depth, &(0..values.len()).map(result).collect::<Vec<_>>(), bytes);
-            },
-        );
+        let targets = target.par_chunks_mut(RUN * shape.depth.bytes());
+        targets.zip(planes).for_each(|(bytes, (values, weights))| {
+            let quotient = |index: usize, whole: f32| {
+                if weights[index].abs() < LEAST_WEIGHT * whole {
+                    f32::NAN
+                } else {
+                    values[index] / weights[index]
+                }
+            };
+            let result = |index| {
+                let Some(place) = alpha_of(index, shape) else { return quotient(index, 1.0) };
+                let alpha = quotient(place, 1.0);
+                if alpha.is_nan() {
+                    alpha
+                } else if alpha.abs() <= vanishing {
+                    0.0
+                } else {
+                    quotient(index, values[place].abs())
+                }
+            };
+            let results: Vec<f32> = (0..values.len()).map(result).collect();
+            narrow_into(shape.depth, &results, bytes);
+        });
         Ok(())
     })
 }

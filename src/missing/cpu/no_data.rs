@@ -42,7 +42,8 @@ pub fn close(before: ImageView, coding: NoDataCoding, floats: ImageView, moved: 
     let from_linear = srgb::fast_from_linear();
     let source = |axis: usize, index: usize| {
         let at = moved.undo([index as f64 + 0.5; 2])[axis];
-        (at >= 0.0 && at < [before.width(), before.height()][axis] as f64).then_some(at as usize)
+        let len = [before.width(), before.height()][axis] as f64;
+        (0.0..len).contains(&at).then_some(at as usize)
     };
     let columns: Vec<Option<usize>> = (0..shape.width).map(|x| source(0, x)).collect();
     let colour = |value: f32| {

@@ -47,7 +47,8 @@ fn launch(
     unsafe { kernel.launch(image.view().quad_blocks(), &args) }
 }
 
-/// A scan takes half as long as a copy, and the usual first kernels of a blur can raise an alarm at no cost.
+/// Blurs, and returns `None` if a sample was not finite. The usual first kernels of a blur flag such a sample at no
+/// cost. The others need a separate scan, which takes half as long as a copy.
 pub fn convolve_if_finite(stream: &Stream, source: &GpuBuffer, stages: &Stages) -> Result<Option<GpuBuffer>> {
     let alarm = stream.zeroed(1)?;
     let (result, is_watched) = run_with_alarm(stream, source, stages, Some(&alarm))?;
