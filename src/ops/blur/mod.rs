@@ -51,6 +51,8 @@ impl Blur {
             }
             return Effect::by_channel(input, frames, 0, guided::PLANES).within(self.region.as_ref());
         }
+        // Combining changes a region even at radius 0, and needs its patches to do so.
+        let combines_in_region = self.combine.is_some() && self.region.is_some();
         let mut effect = Effect::new_image(shape, input, frames);
         if self.varies() {
             // A ramp or a map that does not suit this image is refused before any work.
@@ -67,7 +69,7 @@ impl Blur {
             // A tiled sequence is held whole, so if its length is not known it is counted as it comes.
             effect.held_frames = volume.window().unwrap_or(1);
             effect.scratch_bytes = volume.scratch_bytes();
-        } else if own.radii == [0.0; 2] && self.tint.is_none() {
+        } else if own.radii == [0.0; 2] && self.tint.is_none() && !combines_in_region {
             effect = Effect::none(input, frames);
         } else if let Some(region) = &self.region {
             let patches = region.patches(input, false, own.grouping())?;
@@ -163,5 +165,19 @@ impl Operation for Blur {
             _ => reach,
         };
         Part::of_filter(wanted, reach, self.edge, self.region.is_some() || self.varies(), shape)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Blur, Channels, Combine, Device, Engine, Image, Region, Samples};
+
+    #[test]
+    fn a_blur_of_radius_zero_is_still_combined_within_its_region() {
+        let image = Image::new(4, 1, Channels::Grey, Samples::U8(vec![10, 20, 30, 40])).unwrap();
+        let left = Region::new().rectangle(0.0, 0.0, 2.0, 1.0).unwrap();
+        let blur = Blur::gaussian(0.0).unwrap().combine(Combine::Subtract).region(left);
+        let result = Engine::new(Device::Cpu).blur(&image, &blur).unwrap();
+        assert_eq!(result.samples(), &Samples::U8(vec![0, 0, 30, 40]));
     }
 }
