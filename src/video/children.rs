@@ -24,6 +24,28 @@ struct Log {
     last_untagged: Option<String>,
     /// An error in reading the video's packets. After one, as at a cut, ffmpeg still ends with success.
     damage: Option<String>,
+    /// Errors in an input's header do not count as damage.
+    has_read_header: bool,
+}
+
+impl Log {
+    /// Notes a line if it is an error, and passes information and warnings to `heed`.
+    fn add(&mut self, line: &str, heed: &mut impl FnMut(&str)) {
+        // A demuxer's line starts with its name, or in later versions with the input's number.
+        const DEMUXERS: [&str; 4] = ["[mov,", "[matroska,", "[avi ", "[in#"];
+        if let Some((author, cause)) = line.split_once("[error] ").or(line.split_once("[fatal] ")) {
+            self.first_error.get_or_insert_with(|| cause.trim().into());
+            let is_from_demuxer = DEMUXERS.iter().any(|start| author.starts_with(start));
+            if self.has_read_header && is_from_demuxer {
+                self.damage.get_or_insert_with(|| cause.trim().into());
+            }
+        } else if line.contains("[info]") || line.contains("[warning]") {
+            self.has_read_header |= line.contains("Input #");
+            heed(line);
+        } else {
+            self.last_untagged = Some(line.trim().into());
+        }
+    }
 }
 
 /// Returns the arguments that make a child read this path as a local file of this kind, whatever its
@@ -74,23 +96,8 @@ pub fn start(
     let lines = BufReader::new(child.stderr.take().expect("it was piped")).split(b'\n');
     let listen = move || {
         let mut log = Log::default();
-        let mut has_read_header = false;
         for line in lines.map_while(io::Result::ok) {
-            let line = String::from_utf8_lossy(&line);
-            if let Some((author, cause)) = line.split_once("[error] ").or(line.split_once("[fatal] ")) {
-                log.first_error.get_or_insert_with(|| cause.trim().into());
-                // A line starts with the demuxer's name, or in later versions with the input's number.
-                if has_read_header
-                    && ["[mov,", "[matroska,", "[avi ", "[in#"].iter().any(|start| author.starts_with(start))
-                {
-                    log.damage.get_or_insert_with(|| cause.trim().into());
-                }
-            } else if line.contains("[info]") || line.contains("[warning]") {
-                has_read_header |= line.contains("InputFile #");
-                heed(&line);
-            } else {
-                log.last_untagged = Some(line.trim().into());
-            }
+            log.add(&String::from_utf8_lossy(&line), &mut heed);
         }
         log
     };
@@ -146,4 +153,20 @@ pub fn last_frame_lasting(seconds: f64) -> Vec<String> {
         return Vec::new();
     }
     vec!["-bsf:v".into(), format!("setts=pts=PTS:dts=DTS:duration={seconds}/TB")]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_of_the_demuxer_is_damage_once_the_header_has_been_read() {
+        let error = "[matroska,webm @ 0x55594f339700] [error] invalid as first byte of an EBML number";
+        let mut log = Log::default();
+        log.add(error, &mut |_| ());
+        assert_eq!(log.damage, None);
+        log.add("[info] Input #0, matroska,webm, from 'file:a.mkv':", &mut |_| ());
+        log.add(error, &mut |_| ());
+        assert_eq!(log.damage.as_deref(), Some("invalid as first byte of an EBML number"));
+    }
 }
