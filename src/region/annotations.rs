@@ -11,7 +11,7 @@ use crate::image::Image;
 pub(crate) enum Figure {
     /// Left, top, width and height.
     Box([Length; 4]),
-    /// The one that fills such a box.
+    /// The ellipse that fills such a box.
     Ellipse([Length; 4]),
     Circle([Length; 3]),
     Polygon(Vec<[Length; 2]>),
@@ -28,9 +28,7 @@ impl Figure {
 
     /// Returns the box with this left, top, right and bottom.
     pub fn of_sides([left, top, right, bottom]: [f64; 4], is_normalised: bool) -> Self {
-        let length = |number: f64| {
-            if is_normalised { Length::Percent(100.0 * number) } else { Length::Pixels(number) }
-        };
+        let length = |number| Length::of_label(number, is_normalised);
         Self::Box([left, top, right - left, bottom - top].map(length))
     }
 
@@ -96,7 +94,7 @@ pub(crate) struct Annotations {
     /// Labels and mask files describe the input, and follow its pixels through every step. Other
     /// annotations are in the coordinates of their own step.
     pub belong_to_input: bool,
-    /// Set for labels.
+    /// This is set for labels, and for no other annotations.
     pub coordinates: Option<Coordinates>,
     /// The one frame that they are on.
     pub frame: Option<usize>,

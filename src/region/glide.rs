@@ -52,7 +52,7 @@ impl Glide {
         sides
     }
 
-    /// Glides of one level are within a factor of two in length.
+    /// Returns the binary logarithm of its length, so glides of one level are within a factor of two in length.
     fn level(&self) -> u32 {
         self.frames.len().ilog2()
     }
@@ -77,7 +77,8 @@ impl Glides {
     pub fn during(&self, frames: RangeInclusive<usize>) -> Vec<(&Glide, usize)> {
         let (first, last) = frames.into_inner();
         let mut found = Vec::new();
-        for level in self.0.last().map_or(0..0, |longest| 0..longest.level() + 1) {
+        let Some(longest) = self.0.last() else { return found };
+        for level in 0..=longest.level() {
             let earliest = first.saturating_sub(2_usize.saturating_pow(level + 1));
             let start =
                 self.0.partition_point(|glide| (glide.level(), glide.frames.start) < (level, earliest));

@@ -23,6 +23,11 @@ pub enum Length {
 }
 
 impl Length {
+    /// Reads a label's number, which is in pixels or else a fraction of the image.
+    pub(crate) fn of_label(number: f64, is_normalised: bool) -> Self {
+        if is_normalised { Self::Percent(100.0 * number) } else { Self::Pixels(number) }
+    }
+
     pub(crate) fn resolve(self, whole: f64) -> f64 {
         match self {
             Self::Pixels(pixels) => pixels,

@@ -8,7 +8,7 @@ use super::length::Length;
 use crate::image::Shape;
 use crate::image::window::Window;
 
-/// Coverage is 0 only for a pixel that a shape does not touch, and this only for one wholly inside it.
+/// The coverage of a pixel that lies wholly inside a shape, and of no other. Only an untouched pixel has 0.
 pub const WHOLE: u16 = u16::MAX;
 
 pub type Point = [f64; 2];
@@ -46,10 +46,8 @@ impl Outline {
             Figure::Ellipse(numbers) => (Kind::Ellipse, from_corner(numbers)),
             Figure::Circle(numbers) => {
                 let radius = numbers[2].resolve(whole[0].min(whole[1]));
-                (
-                    Kind::Ellipse,
-                    [-radius, radius].map(|offset| point(numbers).map(|centre| centre + offset)).into(),
-                )
+                let [x, y] = point(numbers);
+                (Kind::Ellipse, vec![[x - radius, y - radius], [x + radius, y + radius]])
             }
             Figure::Polygon(corners) => (Kind::Polygon, corners.iter().map(|corner| point(corner)).collect()),
         };
@@ -60,8 +58,11 @@ impl Outline {
         let extreme = |pick: fn(f64, f64) -> f64| {
             [0, 1].map(|axis| corners.iter().map(|corner| corner[axis]).fold(f64::NAN, pick))
         };
-        let sides = corners.iter().zip(corners.iter().cycle().skip(1)).map(|(&from, &to)| [from, to]);
-        let sides = sides.filter(|_| kind == Kind::Polygon).collect();
+        let sides = if kind == Kind::Polygon {
+            corners.iter().zip(corners.iter().cycle().skip(1)).map(|(&from, &to)| [from, to]).collect()
+        } else {
+            Vec::new()
+        };
         Self { kind, min: extreme(f64::min), max: extreme(f64::max), sides, pad: 0.0 }
     }
 
@@ -70,8 +71,8 @@ impl Outline {
         if self.kind == Kind::Polygon {
             pads = [pads[0].min(pads[1]); 2];
         }
-        let [min, max] = [(self.min, -1.0), (self.max, 1.0)]
-            .map(|(corner, sign)| [0, 1].map(|axis| snapped(corner[axis] + sign * pads[axis])));
+        let min = [0, 1].map(|axis| snapped(self.min[axis] - pads[axis]));
+        let max = [0, 1].map(|axis| snapped(self.max[axis] + pads[axis]));
         Self { min, max, pad: pads[0], ..self }
     }
 
@@ -110,7 +111,7 @@ impl Outline {
         (touches && has_area).then_some(Window { start, end })
     }
 
-    /// A point's offsets from the ellipse's centre, each made `further`, and the radii.
+    /// Returns, for each axis, a point's distance from the ellipse's centre plus `further`, and the radius.
     pub fn ellipse_axes(&self, point: Point, further: Point) -> [(f64, f64); 2] {
         [0, 1].map(|axis| {
             let offset = (point[axis] - (self.min[axis] + self.max[axis]) / 2.0).abs();
@@ -118,7 +119,7 @@ impl Outline {
         })
     }
 
-    /// Below 1 inside the ellipse.
+    /// Returns the point's squared distance from the centre in radii, which is below 1 inside the ellipse.
     pub fn ellipse_norm(&self, point: Point, further: Point) -> f64 {
         self.ellipse_axes(point, further).map(|(offset, radius)| (offset / radius).powi(2)).iter().sum()
     }
@@ -132,13 +133,13 @@ impl fmt::Display for Outline {
     }
 }
 
-/// Keeps a share that rounding carried past a pixel's edge from touching the next pixel.
+/// Rounds to a fine grid, so that a rounding error in a percentage does not make a shape touch the next pixel.
 fn snapped(coordinate: f64) -> f64 {
     const GRID: f64 = (1 << 20) as f64;
     (coordinate * GRID).round() / GRID
 }
 
-/// The side as a vector, and the point as seen from its start.
+/// Returns the side as a vector, and then the point's offset from the side's start.
 pub fn seen_from([from, to]: &Side, point: Point) -> [f64; 4] {
     [to[0] - from[0], to[1] - from[1], point[0] - from[0], point[1] - from[1]]
 }

@@ -35,7 +35,7 @@ pub struct Region {
     /// They are looked up before a task is sent to another process.
     #[serde(skip)]
     pub(crate) lookups: Vec<Arc<dyn Lookup>>,
-    /// They too have done their work by then.
+    /// The detectors too have run before a task is sent.
     #[serde(skip)]
     pub(crate) finders: Vec<Arc<dyn Finder>>,
     pub(crate) copies_unlabelled: bool,
@@ -60,7 +60,8 @@ impl Region {
         width: impl Into<Length>,
         height: impl Into<Length>,
     ) -> Result<Self> {
-        Ok(self.with(Figure::Box(checked([x.into(), y.into(), width.into(), height.into()], "a box")?)))
+        let numbers = checked([x.into(), y.into(), width.into(), height.into()], "a box")?;
+        Ok(self.with(Figure::Box(numbers)))
     }
 
     /// Adds the ellipse that fills such a box.
@@ -74,8 +75,8 @@ impl Region {
         width: impl Into<Length>,
         height: impl Into<Length>,
     ) -> Result<Self> {
-        Ok(self
-            .with(Figure::Ellipse(checked([x.into(), y.into(), width.into(), height.into()], "an ellipse")?)))
+        let numbers = checked([x.into(), y.into(), width.into(), height.into()], "an ellipse")?;
+        Ok(self.with(Figure::Ellipse(numbers)))
     }
 
     /// Adds a circle by its centre and radius.
@@ -88,7 +89,8 @@ impl Region {
         y: impl Into<Length>,
         radius: impl Into<Length>,
     ) -> Result<Self> {
-        Ok(self.with(Figure::Circle(checked([x.into(), y.into(), radius.into()], "a circle")?)))
+        let numbers = checked([x.into(), y.into(), radius.into()], "a circle")?;
+        Ok(self.with(Figure::Circle(numbers)))
     }
 
     /// Adds all that these corners wind round.
@@ -184,19 +186,20 @@ impl Region {
         self
     }
 
+    fn figures(&self) -> impl Iterator<Item = &Figure> {
+        self.annotations.iter().flat_map(|annotations| &annotations.figures).map(|(figure, _)| figure)
+    }
+
     /// Whether it has only shapes whose pixels were surely meant as fractions of the image.
     pub(crate) fn is_all_normalised(&self) -> bool {
-        let mut figures = self.annotations.iter().flat_map(|annotations| &annotations.figures).peekable();
-        figures.peek().is_some()
-            && figures.all(|(figure, _)| figure.looks_normalised())
-            && self.annotations.iter().all(|annotations| annotations.mask.is_none())
+        let has_mask = self.annotations.iter().any(|annotations| annotations.mask.is_some());
+        !self.is_empty() && !has_mask && self.figures().all(Figure::looks_normalised)
     }
 
     /// Whether it has a shape that is placed in pixels, and so fits one size of image only.
     pub(crate) fn is_in_pixels(&self) -> bool {
-        let figures = self.annotations.iter().flat_map(|annotations| &annotations.figures);
         let is_pixels = |number: &Length| matches!(number, Length::Pixels(pixels) if *pixels != 0.0);
-        figures.flat_map(|(figure, _)| figure.numbers()).any(is_pixels)
+        self.figures().flat_map(Figure::numbers).any(is_pixels)
     }
 
     /// Returns the label and mask files that this input's annotations come from, or `None` if it lacks an entry.
@@ -206,7 +209,11 @@ impl Region {
         let mut sources = Vec::new();
         for (lookup, own) in each {
             let may_lack_entry = self.copies_unlabelled || has_labels && lookup.is_labels();
-            sources.extend(own.or(may_lack_entry.then(Vec::new))?);
+            match own {
+                Some(own) => sources.extend(own),
+                None if may_lack_entry => {}
+                None => return None,
+            }
         }
         Some(sources)
     }
@@ -223,12 +230,11 @@ impl Region {
         for lookup in std::mem::take(&mut self.lookups) {
             match lookup.find(subject, self.invert, max_pixels, &mut notes.warnings) {
                 Err(error) if error.kind() == ErrorKind::Unlabelled => absences.push((lookup, error)),
-                found => {
-                    self.annotations.extend(
-                        found?
-                            .into_iter()
-                            .map(|annotations| Annotations { belong_to_input: true, ..annotations }),
-                    );
+                Err(error) => return Err(error),
+                Ok(found) => {
+                    for annotations in found {
+                        self.annotations.push(Annotations { belong_to_input: true, ..annotations });
+                    }
                     has_labels |= lookup.is_labels();
                 }
             }
@@ -242,16 +248,12 @@ impl Region {
             return Err(absences.swap_remove(0).1);
         }
         self.annotations.sort_by_key(|annotations| annotations.frame);
-        let has_normalised = self
-            .annotations
-            .iter()
-            .flat_map(|annotations| &annotations.figures)
-            .any(|(figure, _)| figure.looks_normalised());
+        let has_normalised = self.figures().any(Figure::looks_normalised);
         if has_normalised && !notes.warnings.contains(&Warning::ShapeUnderAPixel) {
             notes.warnings.push(Warning::ShapeUnderAPixel);
         }
         notes.unlabelled |= is_unlabelled;
-        // The file is to pass through as it is, and the rest of nothing would be everything.
+        // The file is to pass through as it is, and an inverted empty region would cover all of it.
         if is_unlabelled && self.finders.is_empty() && self.is_empty() {
             self.invert = false;
             self.is_let_through = true;
@@ -264,7 +266,9 @@ impl Region {
 fn checked<const N: usize>(numbers: [impl Into<Length>; N], name: &str) -> Result<[Length; N]> {
     let numbers = numbers.map(Into::into);
     for (index, number) in numbers.into_iter().enumerate() {
-        if number.coordinate(&format!("each number of {name}"))?.resolve(1.0) <= 0.0 && index >= 2 {
+        number.coordinate(&format!("each number of {name}"))?;
+        let is_size = index >= 2;
+        if is_size && number.resolve(1.0) <= 0.0 {
             return Err(Error::usage(format!("the size of {name} must be above 0")));
         }
     }

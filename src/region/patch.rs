@@ -100,8 +100,8 @@ impl Region {
             Grouping::Near { reach, margin, wraps } => {
                 let extent = |window: Window, margin| {
                     let mut grown = window.grown(margin, image);
-                    for axis in (0..2).filter(|_| wraps) {
-                        if grown.start[axis] == 0 || grown.end[axis] == image.end[axis] {
+                    for axis in 0..2 {
+                        if wraps && (grown.start[axis] == 0 || grown.end[axis] == image.end[axis]) {
                             grown.start[axis] = 0;
                             grown.end[axis] = image.end[axis];
                         }
@@ -140,16 +140,18 @@ impl Region {
         let mut is_mask_cropped = false;
         for annotations in self.annotations_on(frame.frame) {
             let Placement { source, transform, .. } = annotations.placement(frame)?;
-            if let Some(mask) = &annotations.mask {
-                let mask = &annotations.turn(frame).apply(mask.clone())?;
-                is_mask_cropped |= transform != Transform::SAME;
-                let coverage =
-                    mapped(coverage_of(mask)?, transform, blank.window, blank.is_hard && !blank.invert)?;
-                masks = Some(masks.map_or(Ok(coverage.clone()), |masks| union(masks, &coverage))?);
-            }
             let turn = annotations.turn(frame);
+            if let Some(mask) = &annotations.mask {
+                let mask = turn.apply(mask.clone())?;
+                is_mask_cropped |= transform != Transform::SAME;
+                let coverage = mapped(coverage_of(&mask)?, transform, blank.window, blank.hides())?;
+                masks = Some(match masks {
+                    Some(earlier) => union(earlier, &coverage)?,
+                    None => coverage,
+                });
+            }
             let whole = Window::whole(turn.displayed(source)).size().map(|side| side as f64);
-            for placed in self.figures_on(annotations, frame.frame, blank.is_hard && !blank.invert) {
+            for placed in self.figures_on(annotations, frame.frame, blank.hides()) {
                 let figure = &placed.figure;
                 let outline =
                     Outline::new(figure, whole, |point| turn.display(point, whole)).padded(self.pad);
@@ -169,12 +171,12 @@ impl Region {
                 }
             }
         }
-        match masks.map(|coverage| mask_patch(coverage, self.pad, blank)) {
-            Some(Some(patch)) => patches.insert(0, patch),
-            Some(None) if !is_mask_cropped => {
-                return Err(Error::unsupported("the mask is empty: it touches no pixel"));
+        if let Some(coverage) = masks {
+            match mask_patch(coverage, self.pad, blank) {
+                Some(patch) => patches.insert(0, patch),
+                None if is_mask_cropped => {}
+                None => return Err(Error::unsupported("the mask is empty: it touches no pixel")),
             }
-            _ => {}
         }
         Ok(patches)
     }
@@ -236,6 +238,11 @@ impl Patch {
         let margin = spreads.map(|spread| (spread.solid + spread.fade).ceil() as usize + 1).sum();
         let window = self.window.within(seen)?.grown([margin; 2], self.window).within(self.window)?;
         Some(Self { window, seen: Some(Seen { window: seen, corner: self.window.start }), ..self.clone() })
+    }
+
+    /// Whether what its shapes touch is to be hidden, so that any doubt must make them larger.
+    fn hides(&self) -> bool {
+        self.is_hard && !self.invert
     }
 
     fn joined(mut self, other: Self) -> Self {
@@ -329,7 +336,7 @@ fn mask_patch(coverage: Image, pad: Length, blank: &Patch) -> Option<Patch> {
     let rows = coverage.data().par_chunks(coverage.width()).enumerate();
     let window = rows.filter_map(row_window).reduce_with(Window::joined)?;
     let pad = pad.resolve(window.size().into_iter().fold(usize::MAX, usize::min) as f64);
-    let least = if blank.is_hard && !blank.invert { 1 } else { HALF_COVERED as u16 };
+    let least = if blank.hides() { 1 } else { HALF_COVERED as u16 };
     Some(Patch {
         window: window.grown([pad.ceil() as usize; 2], blank.window),
         mask: Some(coverage),

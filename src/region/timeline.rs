@@ -24,16 +24,15 @@ impl Region {
 
     /// Returns the annotations on this frame of a sequence, or on a still.
     pub(crate) fn annotations_on(&self, frame: Option<usize>) -> impl Iterator<Item = &Annotations> {
-        let (always, timed) = self
-            .annotations
-            .split_at(self.annotations.partition_point(|annotations| annotations.frame.is_none()));
+        let first_timed = self.annotations.partition_point(|annotations| annotations.frame.is_none());
+        let (always, timed) = self.annotations.split_at(first_timed);
         let (first, last) = frame.map_or(0..=usize::MAX, |frame| self.held_frames(frame)).into_inner();
         let start = timed.partition_point(|annotations| annotations.frame < Some(first));
         let held = timed[start..].iter().take_while(move |annotations| annotations.frame <= Some(last));
         // A stack of masks misses no frame, so none of them is held.
-        always.iter().chain(
-            held.filter(move |annotations| annotations.stack_length.is_none() || annotations.frame == frame),
-        )
+        let held =
+            held.filter(move |annotations| annotations.stack_length.is_none() || annotations.frame == frame);
+        always.iter().chain(held)
     }
 
     /// Returns the shapes that these annotations have on a frame. If the region `hides` them, they are grown to
@@ -53,9 +52,8 @@ impl Region {
                 is_moving: annotations.frame.is_some() && frame.is_some(),
             });
         }
-        for (glide, frame) in
-            frame.map(|frame| annotations.glides.during(self.held_frames(frame))).unwrap_or_default()
-        {
+        let Some(frame) = frame else { return figures };
+        for (glide, frame) in annotations.glides.during(self.held_frames(frame)) {
             let figure = Figure::of_sides(glide.sides_on(frame, hides), glide.is_normalised);
             figures.push(PlacedFigure {
                 figure: figure.under_every_reading(counting),
@@ -100,16 +98,17 @@ impl Region {
 
     /// Refuses labels for a frame that a source of so many does not have, since they are another video's.
     pub(crate) fn check_length(&self, frames: usize) -> Result<()> {
-        if let Some(file) = self
-            .annotations
-            .iter()
-            .find_map(|annotations| annotations.empty_file.as_ref())
-            .filter(|_| frames > 1)
+        if frames > 1
+            && let Some(file) =
+                self.annotations.iter().find_map(|annotations| annotations.empty_file.as_ref())
         {
             return Err(Error::new(ErrorKind::Corrupt, format!("{file} is empty; did the tracker fail?")));
         }
         for Annotations { stack_length, size, .. } in &self.annotations {
-            if let (Some(masks), Some((_, name))) = (stack_length.filter(|&masks| masks != frames), size) {
+            if let Some(masks) = *stack_length
+                && masks != frames
+                && let Some((_, name)) = size
+            {
                 return Err(Error::unsupported(format!("{name} has {masks} frames, and this has {frames}")));
             }
         }

@@ -200,7 +200,7 @@ fn rim_coverage(sides: &[Side], near: &[Side], is_inside: bool, pad: f64, centre
     partly((0..RIM_SAMPLES).filter(is_covered).count() as f64 / RIM_SAMPLES as f64)
 }
 
-/// By a Euclidean distance transform: along the columns, then along the rows.
+/// Pads or feathers the coverage by a Euclidean distance transform: along the columns, then along the rows.
 pub fn spread(coverage: &mut Image, Spread { least, solid, fade }: Spread) -> Result<()> {
     let width = coverage.width();
     let coverage: &mut [u16] = coverage.data_mut()?;
