@@ -133,7 +133,7 @@ impl Carrying<'_> {
         self.kept_tags().any(|tag| !is_among(tag, &BOXED_TAGS))
     }
 
-    /// The file is ffmpeg's input number 1.
+    /// Adds the arguments that carry the tracks and the tags over. The source file is ffmpeg's input number 1.
     pub fn add_arguments(&self, command: &mut Command) {
         let carried =
             self.file.others.iter().filter(|track| matches!(self.fate(track), Fate::Copied | Fate::Encoded));
@@ -151,9 +151,9 @@ impl Carrying<'_> {
         }
         if !self.keep.keeps_descriptions() {
             command.args(["-map_metadata", "-1", "-map_chapters", "-1"]);
-            command.args(
-                self.kept_tags().flat_map(|tag| ["-metadata".into(), format!("{}={}", tag.name, tag.value)]),
-            );
+            for tag in self.kept_tags() {
+                command.args(["-metadata", &format!("{}={}", tag.name, tag.value)]);
+            }
             return;
         }
         command.args(["-map_metadata", "1", "-map_chapters", "1"]);
@@ -163,10 +163,8 @@ impl Carrying<'_> {
         }
         // A file can state its time twice, and ffmpeg may join the two with a semicolon.
         if let Some(tag) = self.kept_tags().find(|tag| tag.name == "creation_time") {
-            command.args([
-                "-metadata",
-                &format!("creation_time={}", tag.value.split(';').next().unwrap_or_default()),
-            ]);
+            let first_time = tag.value.split(';').next().unwrap_or_default();
+            command.args(["-metadata", &format!("creation_time={first_time}")]);
         }
         for tag in self.file.picture.tags.iter().filter(|tag| is_among(tag, &PICTURE_TAGS)) {
             command.args(["-metadata:s:0", &format!("{}={}", tag.name, tag.value)]);
@@ -186,7 +184,9 @@ impl Carrying<'_> {
             Format::M2ts => (Some("ac3"), "anull"),
             _ => (Some("aac"), "anull"),
         };
-        command.args(encoder.into_iter().flat_map(|name| [format!("-c:{place}"), name.into()]));
+        if let Some(encoder) = encoder {
+            command.args([&format!("-c:{place}"), encoder]);
+        }
         command.args([&format!("-filter:{place}"), filter]);
     }
 }
@@ -201,16 +201,13 @@ pub fn unwritten(coding: &Coding, carrying: Option<&Carrying>, output: &File) ->
     if is_plain && coding.clip.first_field.is_none() && tags.is_empty() {
         return Ok(None);
     }
-    // The output has no name yet.
+    // The output has no name yet, so ffprobe reads it as its standard input.
     let stdin = || output.try_clone().map_or(Stdio::null(), Stdio::from);
     let report = Report::new(Path::new("/dev/stdin"), coding.format, stdin)?;
+    let has_light_levels = mastering.light_levels.is_some_and(|levels| levels != [0; 2]);
     let features = [
         ("mastering data", mastering.display.is_some() && report.mastering().display.is_none()),
-        (
-            "light levels",
-            mastering.light_levels.is_some_and(|levels| levels != [0; 2])
-                && report.mastering().light_levels.is_none(),
-        ),
+        ("light levels", has_light_levels && report.mastering().light_levels.is_none()),
         ("360° mapping", sphere.is_some() && report.sphere().is_none()),
         ("stereo layout", stereo_mode.is_some() && report.stereo_mode().is_none()),
         ("field order", coding.clip.first_field.is_some() && report.first_field().is_none()),
@@ -223,6 +220,8 @@ pub fn unwritten(coding: &Coding, carrying: Option<&Carrying>, output: &File) ->
         written.iter().any(|own| own.value == tag.value || own.name.eq_ignore_ascii_case(&tag.name))
     };
     missing.extend(tags.into_iter().filter(|tag| !is_written(tag)).map(|tag| format!("tag {}", tag.name)));
-    Ok((!missing.is_empty())
-        .then(|| Loss::NoRoom { format: coding.format.name(), what: missing.join(" and ") }))
+    if missing.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(Loss::NoRoom { format: coding.format.name(), what: missing.join(" and ") }))
 }

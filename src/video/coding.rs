@@ -99,6 +99,7 @@ impl Codec {
         let is_open_to_doubt = clip.states_matrix && usual_matrix(size) != BT_601;
         let needs_tags = !is_rgb
             && (clip.layout.is_full_range || is_open_to_doubt || clip.layout.matrix != usual_matrix(size));
+        let most_bits_of_h264 = if is_rgb { 8 } else { 10 };
         match format {
             Format::Y4m => Self::Raw,
             Format::Avif => Self::Av1,
@@ -111,7 +112,7 @@ impl Codec {
             Format::Avi if is_lossless && (!needs_tags || has_alpha || bits > 10) => Self::Ffv1,
             Format::Avi if is_lossless || is_open_to_doubt => Self::H264,
             Format::Avi => Self::Mpeg4,
-            _ if is_hdr || is_deep_hevc || is_lossless && bits > if is_rgb { 8 } else { 10 } => Self::Hevc,
+            _ if is_hdr || is_deep_hevc || is_lossless && bits > most_bits_of_h264 => Self::Hevc,
             _ => Self::H264,
         }
     }
@@ -203,17 +204,21 @@ impl Coding {
         if layout.is_rgb {
             return;
         }
-        if self.is_recoloured || own.is_rgb || self.is_animation {
+        let needs_new_matrix = self.is_recoloured || own.is_rgb || self.is_animation;
+        if needs_new_matrix {
             let is_bt_2020 = self.colour.code_points().is_some_and(|[primaries, ..]| primaries == 9);
             layout.matrix = if is_bt_2020 { BT_2020 } else { usual_matrix(self.size) };
             layout.is_full_range &= !own.is_rgb;
             self.clip.states_matrix = true;
-            self.clip.file.iter_mut().for_each(|file| file.matrix = None);
         }
         let is_untagged = self.format == Format::Avi && self.codec != Codec::H264;
         if is_untagged {
             layout.matrix = usual_matrix(self.size);
-            self.clip.file.iter_mut().for_each(|file| file.matrix = None);
+        }
+        if (needs_new_matrix || is_untagged)
+            && let Some(file) = &mut self.clip.file
+        {
+            file.matrix = None;
         }
         // QuickTime's colour tags have no place for the range. Grey is taken to have the full one.
         if is_untagged || self.format == Format::Mov && matches!(self.codec, Codec::ProRes | Codec::Ffv1) {
@@ -222,15 +227,18 @@ impl Coding {
     }
 
     fn fit_size(&mut self, remarks: &mut Remarks) {
-        let Some([across, down]) = self.clip.layout.subsampling.filter(|_| self.codec.needs_even_sides())
-        else {
+        if !self.codec.needs_even_sides() {
             return;
-        };
+        }
+        let Some([across, down]) = self.clip.layout.subsampling else { return };
         let [width, height] = self.coded_size;
         let even = [(width / across).max(1) * across, (height / down).max(1) * down];
-        if even != self.coded_size && self.is_lossless {
+        if even == self.coded_size {
+            return;
+        }
+        if self.is_lossless {
             self.clip.layout.subsampling = Some([1, 1]);
-        } else if even != self.coded_size {
+        } else {
             self.coded_size = even;
             remarks.notes.push(Warning::EvenSides(even));
         }
@@ -243,8 +251,12 @@ impl Coding {
         if !(fits_codec && keeps_rows) && self.clip.first_field.take().is_some() {
             remarks.notes.push(Warning::FieldsMixed);
         }
-        if let Some(file) = self.clip.file.as_mut().filter(|_| transform.is_reframed) {
-            remarks.losses.extend(file.sphere.take().map(|_| Loss::UntrueOfCrop));
+        if transform.is_reframed
+            && let Some(file) = &mut self.clip.file
+        {
+            if file.sphere.take().is_some() {
+                remarks.losses.push(Loss::UntrueOfCrop);
+            }
             file.stereo_mode = None;
         }
     }
@@ -273,6 +285,9 @@ impl Coding {
     /// Returns ffmpeg's name for the matrix, if the output is to state it.
     pub fn matrix_name(&self) -> Option<&str> {
         let layout = self.clip.layout;
+        if layout.is_rgb {
+            return None;
+        }
         // A resize can change the matrix that players would assume.
         let is_needed = self.clip.states_matrix || layout.matrix != usual_matrix(self.size);
         let own = match layout.matrix {
@@ -281,6 +296,6 @@ impl Coding {
             _ => "smpte170m",
         };
         let stated = self.file().and_then(|file| file.matrix.as_deref());
-        stated.or(is_needed.then_some(own)).filter(|_| !layout.is_rgb)
+        stated.or(is_needed.then_some(own))
     }
 }

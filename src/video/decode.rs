@@ -30,8 +30,10 @@ struct FrameInfo {
 
 impl FrameInfo {
     fn parse(line: &str) -> Option<Self> {
+        if !line.contains("showinfo") {
+            return None;
+        }
         let value = |key: &str| line.split_once(key)?.1.split_whitespace().next();
-        line.contains("showinfo").then_some(())?;
         Some(Self {
             time: value(" pts:")?.parse().ok(),
             size: fraction(value(" s:")?, 'x')?,
@@ -100,7 +102,7 @@ impl Decoder {
             Arc::make_mut(&mut self.clip).layout.matrix = usual_matrix(size);
         }
         let Some(image) = raw::read(&mut self.pipe, size, self.clip.layout)? else {
-            // Its own cause is the better one.
+            // If ffmpeg failed, its own message says more than ours.
             self.ffmpeg.finish(ErrorKind::Corrupt)?;
             return Err(corrupt(self.format, "ffmpeg stopped inside a frame"));
         };
@@ -143,8 +145,11 @@ pub fn open(name: &Path, format: Format, max_pixels: u64) -> Result<FrameStream>
 
     let mut stream = FrameStream::spawn(name, format, move || {
         let (sender, infos) = mpsc::channel();
-        let heed =
-            move |line: &str| FrameInfo::parse(line).into_iter().for_each(|info| _ = sender.send(info));
+        let heed = move |line: &str| {
+            if let Some(info) = FrameInfo::parse(line) {
+                _ = sender.send(info);
+            }
+        };
         let arrange = |command: &mut Command| _ = command.args(arguments.get_args()).stdout(Stdio::piped());
         let mut ffmpeg = children::start("ffmpeg", arrange, heed)?;
         let pipe = BufReader::new(ffmpeg.child.stdout.take().expect("it was piped"));

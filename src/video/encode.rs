@@ -31,7 +31,8 @@ fn pixel_format(codec: Codec, layout: Layout) -> String {
     match codec {
         _ if !layout.is_rgb => layout.pixel_format(),
         Codec::Png | Codec::H264 => layout.pixel_format().replace("le", "be"),
-        Codec::Ffv1 if layout.bits == 8 => if layout.has_alpha { "bgra" } else { "bgr0" }.into(),
+        Codec::Ffv1 if layout.bits == 8 && layout.has_alpha => "bgra".into(),
+        Codec::Ffv1 if layout.bits == 8 => "bgr0".into(),
         _ if layout.bits == 8 => "gbrp".into(),
         _ => format!("gbr{alpha}p{}le", layout.bits),
     }
@@ -39,9 +40,8 @@ fn pixel_format(codec: Codec, layout: Layout) -> String {
 
 fn x265_mastering(mastering: Mastering) -> String {
     let mut parameters = String::new();
-    if let Some(([red_x, red_y, green_x, green_y, blue_x, blue_y, white_x, white_y], [most, least])) =
-        mastering.display
-    {
+    if let Some((points, [most, least])) = mastering.display {
+        let [red_x, red_y, green_x, green_y, blue_x, blue_y, white_x, white_y] = points;
         parameters +=
             &format!(":master-display=G({green_x},{green_y})B({blue_x},{blue_y})R({red_x},{red_y})");
         parameters += &format!("WP({white_x},{white_y})L({most},{least})");
@@ -125,9 +125,7 @@ fn add_colours(command: &mut Command, coding: &Coding) -> String {
         command.args([&format!("-{option}:v:0"), spelled]);
     }
     let is_subsampled = coding.clip.layout.subsampling.is_some_and(|factors| factors != [1, 1]);
-    if let Some(location) =
-        coding.file().and_then(|file| file.chroma_location.as_deref()).filter(|_| is_subsampled)
-    {
+    if is_subsampled && let Some(location) = coding.file().and_then(|file| file.chroma_location.as_deref()) {
         command.args(["-chroma_sample_location:v:0", location]);
     }
     let mut filters = format!("setparams={}", parameters.join(":"));
@@ -176,22 +174,17 @@ pub fn start(
 ) -> Result<Running> {
     let output = output.try_clone().map_err(|error| Error::io("write", &error))?;
     let arrange = |command: &mut Command| {
+        command.args(["-nostats", "-y"]);
         // ffmpeg moves each input to start at 0, and the picture may start later than the sound.
-        command.args([
-            "-nostats",
-            "-y",
-            "-itsoffset",
-            &format!("{:.6}", clock.start()),
-            "-f",
-            "matroska",
-            "-i",
-            "pipe:0",
-        ]);
+        command.args(["-itsoffset", &format!("{:.6}", clock.start())]);
+        command.args(["-f", "matroska", "-i", "pipe:0"]);
         if let Some(file) = coding.file() {
             command.args(children::input(file.demuxer, &file.path));
         }
         add_picture(command, coding, quality);
-        carrying.inspect(|carrying| carrying.add_arguments(command));
+        if let Some(carrying) = carrying {
+            carrying.add_arguments(command);
+        }
         if matches!(coding.format, Format::Mp4 | Format::Mov) {
             let keys = if carrying.is_some_and(Carrying::needs_keys) { "+use_metadata_tags" } else { "" };
             let colours =
@@ -207,7 +200,9 @@ pub fn start(
         command.args(children::last_frame_lasting(clock.last_delay));
         // The output has no name yet, and a video's index needs a file to go back over.
         command.args(muxer(coding.format)).arg("file:/dev/stdout").stdin(Stdio::piped()).stdout(output);
-        command.args(coding.file().map(|file| children::keeping_start(file, 1)).unwrap_or_default());
+        if let Some(file) = coding.file() {
+            command.args(children::keeping_start(file, 1));
+        }
     };
     children::start("ffmpeg", arrange, |_| ())
 }

@@ -94,24 +94,34 @@ impl<R: Read> Cutter<R> {
         }
     }
 
+    /// Returns the header's next word as a number.
+    fn decimal(&mut self) -> io::Result<usize> {
+        self.word()?.parse().map_err(|_| io::ErrorKind::UnexpectedEof.into())
+    }
+
     fn netpbm(&mut self, kind: u8) -> io::Result<()> {
-        // The width, the height, the samples of a pixel and the largest level.
-        let mut numbers = [0, 0, if kind == b'6' { 3 } else { 1 }, 1_usize];
-        let mut order = [0, 1, 3].into_iter().take(if kind == b'4' { 2 } else { 3 });
-        loop {
-            let place = match kind {
-                b'7' => match &*self.word()? {
+        let mut width = 0;
+        let mut height = 0;
+        let mut samples = if kind == b'6' { 3 } else { 1 };
+        let mut largest = 1;
+        if kind == b'7' {
+            loop {
+                match &*self.word()? {
+                    "WIDTH" => width = self.decimal()?,
+                    "HEIGHT" => height = self.decimal()?,
+                    "DEPTH" => samples = self.decimal()?,
+                    "MAXVAL" => largest = self.decimal()?,
                     "ENDHDR" => break,
-                    name => ["WIDTH", "HEIGHT", "DEPTH", "MAXVAL"].iter().position(|own| *own == name),
-                },
-                _ if order.len() == 0 => break,
-                _ => order.next(),
-            };
-            if let Some(place) = place {
-                numbers[place] = self.word()?.parse().map_err(|_| io::ErrorKind::UnexpectedEof)?;
+                    _ => {}
+                }
+            }
+        } else {
+            width = self.decimal()?;
+            height = self.decimal()?;
+            if kind != b'4' {
+                largest = self.decimal()?;
             }
         }
-        let [width, height, samples, largest] = numbers;
         let row_bytes = if kind == b'4' {
             width.div_ceil(8)
         } else {
@@ -122,12 +132,16 @@ impl<R: Read> Cutter<R> {
 
     /// Returns the next picture, or all that is left if no picture can be cut from that.
     fn next(&mut self, format: Format) -> Result<Vec<u8>> {
-        let result = match self.picture(format) {
-            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error),
-            Ok(()) if !(format == Format::Jpeg && may_have_trailer(&self.bytes)) => Ok(0),
-            _ => self.reader.read_to_end(&mut self.bytes),
+        let cannot_read = |error| Error::io("read", &error);
+        let takes_the_rest = match self.picture(format) {
+            Ok(()) => format == Format::Jpeg && may_have_trailer(&self.bytes),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => true,
+            Err(error) => return Err(cannot_read(error)),
         };
-        result.map(|_| std::mem::take(&mut self.bytes)).map_err(|error| Error::io("read", &error))
+        if takes_the_rest {
+            self.reader.read_to_end(&mut self.bytes).map_err(cannot_read)?;
+        }
+        Ok(std::mem::take(&mut self.bytes))
     }
 }
 
@@ -140,10 +154,13 @@ pub fn open(
     let (sender, pieces) = mpsc::sync_channel(1);
     let mut cutter = Cutter { reader: BufReader::with_capacity(1 << 16, reader), bytes: Vec::new() };
     let cut = move || {
-        let all = std::iter::repeat_with(|| cutter.next(format.family()));
-        _ = all
-            .take_while(|piece| !piece.as_ref().is_ok_and(Vec::is_empty))
-            .try_for_each(|piece| sender.send(piece));
+        loop {
+            let piece = cutter.next(format.family());
+            let is_end = piece.as_ref().is_ok_and(Vec::is_empty);
+            if is_end || sender.send(piece).is_err() {
+                break;
+            }
+        }
     };
     std::thread::Builder::new().spawn(cut).map_err(|error| Error::io("start a thread", &error))?;
     let mut first = pieces.recv().unwrap_or(Ok(Vec::new()))?;
@@ -164,7 +181,9 @@ pub fn open(
             Some(second)
         }
         other => {
-            other.into_iter().chain(pieces).try_for_each(|piece| piece.map(|piece| first.extend(piece)))?;
+            for piece in other.into_iter().chain(pieces) {
+                first.extend(piece?);
+            }
             return Ok(Joined::Still(InputFile::of_bytes(first, Some(format)).named(name.into())));
         }
     };

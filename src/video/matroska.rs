@@ -35,8 +35,12 @@ fn real(id: u32, number: f64) -> Vec<u8> {
 fn raw_code(layout: Layout) -> [u8; 4] {
     let bits = layout.bits as u8;
     match layout.subsampling {
-        _ if layout.is_rgb => [*b"RGB\x18", *b"RGBA", *b"RGB\x30", *b"RBA\x40"]
-            [2 * usize::from(bits > 8) + usize::from(layout.has_alpha)],
+        _ if layout.is_rgb => match (bits > 8, layout.has_alpha) {
+            (false, false) => *b"RGB\x18",
+            (false, true) => *b"RGBA",
+            (true, false) => *b"RGB\x30",
+            (true, true) => *b"RBA\x40",
+        },
         None if bits == 8 => *b"Y800",
         None => [b'Y', b'1', 0, bits],
         Some([across, down]) => {
@@ -60,10 +64,9 @@ fn colour(mastering: Mastering) -> Vec<u8> {
         children.push(whole(id, level.into()));
     }
     if let Some((points, light)) = mastering.display {
-        let numbers = points
-            .map(|point| f64::from(point) / 5e4)
-            .into_iter()
-            .chain(light.map(|own| f64::from(own) / 1e4));
+        let chromaticities = points.map(|point| f64::from(point) / 5e4);
+        let luminances = light.map(|own| f64::from(own) / 1e4);
+        let numbers = chromaticities.into_iter().chain(luminances);
         let fields: Vec<_> = (DISPLAY + 1..).zip(numbers).map(|(id, number)| real(id, number)).collect();
         children.push(master(DISPLAY, &fields));
     }

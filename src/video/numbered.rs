@@ -15,11 +15,10 @@ const MOST_AT_ONCE: usize = 8;
 
 /// Returns `None` unless the path has a place for a number, and files fit it.
 pub fn open(pattern: &Path, options: &FileOptions) -> Result<Option<FrameStream>> {
-    let numbers = if numbered(pattern, 0).is_some() && !pattern.exists() {
-        existing_numbers(pattern)
-    } else {
-        Vec::new()
-    };
+    if numbered(pattern, 0).is_none() || pattern.exists() {
+        return Ok(None);
+    }
+    let numbers = existing_numbers(pattern);
     let name = |number: usize| numbered(pattern, number).expect("it is a pattern");
     if let Some(pair) = numbers.windows(2).find(|pair| pair[1] != pair[0] + 1) {
         return Err(Error::unsupported(format!(
@@ -36,7 +35,8 @@ pub fn open(pattern: &Path, options: &FileOptions) -> Result<Option<FrameStream>
     let mut done = 0;
     let next = move || {
         if ready.len() == 0 {
-            let batch = &files[done..files.len().min(done + MOST_AT_ONCE.min(rayon::current_num_threads()))];
+            let at_once = MOST_AT_ONCE.min(rayon::current_num_threads());
+            let batch = &files[done..files.len().min(done + at_once)];
             ready = batch
                 .par_iter()
                 .map(|file| InputFile::image(file, None)?.decoded(&options))
@@ -47,6 +47,8 @@ pub fn open(pattern: &Path, options: &FileOptions) -> Result<Option<FrameStream>
         ready.next().transpose()
     };
     let mut stream = FrameStream::spawn(pattern, format, || Ok(next))?;
-    (stream.total, stream.expected, stream.first_number) = (total, total, first_number);
+    stream.total = total;
+    stream.expected = total;
+    stream.first_number = first_number;
     Ok(Some(stream))
 }

@@ -166,12 +166,9 @@ impl<'a> Report<'a> {
             let scaled = |key: &str, unit: f64| Some((number(data, key)? * unit).round());
             let mut points = [0; 8];
             for (index, point) in points.iter_mut().enumerate() {
-                let key = format!(
-                    "{}_{}",
-                    ["red", "green", "blue", "white_point"][index / 2],
-                    ["x", "y"][index % 2]
-                );
-                *point = scaled(&key, 50_000.0)? as u16;
+                let colour = ["red", "green", "blue", "white_point"][index / 2];
+                let axis = ["x", "y"][index % 2];
+                *point = scaled(&format!("{colour}_{axis}"), 50_000.0)? as u16;
             }
             Some((points, [scaled("max_luminance", 1e4)? as u32, scaled("min_luminance", 1e4)? as u32]))
         };
@@ -213,12 +210,14 @@ impl<'a> Report<'a> {
 
     /// Returns the stream in which an animated AVIF keeps its alpha.
     pub fn alpha_stream(&self) -> Option<usize> {
+        if self.format.is_video() {
+            return None;
+        }
         let is_alpha = |stream: &Value| {
             stream["nb_frames"] == self.picture()["nb_frames"]
                 && text(stream, "pix_fmt").is_some_and(|own| own.starts_with("gray"))
         };
-        (self.index + 1..self.streams().len())
-            .find(|&index| !self.format.is_video() && is_alpha(&self.streams()[index]))
+        (self.index + 1..self.streams().len()).find(|&index| is_alpha(&self.streams()[index]))
     }
 
     /// Whether ffmpeg says that it has the full range by the name of its pixel format.
@@ -235,9 +234,8 @@ impl<'a> Report<'a> {
             known.ok_or_else(|| corrupt(self.format, format_args!("ffmpeg cannot decode {codec} in it")))?;
         let flag = |name: &str| own["flags"][name] == 1;
         let components = items(own, "components");
-        let bits =
-            components.iter().filter_map(|own| own["bit_depth"].as_u64()).max().unwrap_or(8).clamp(8, 16)
-                as u32;
+        let deepest = components.iter().filter_map(|own| own["bit_depth"].as_u64()).max();
+        let bits = deepest.unwrap_or(8).clamp(8, 16) as u32;
         // Every palette has room for alpha, and only a picture format's uses it.
         let has_own_alpha = flag("alpha") && (!flag("palette") || codec.contains("png"));
         let has_alpha = has_own_alpha || self.has_alpha_beside() || self.alpha_stream().is_some();
@@ -271,7 +269,9 @@ impl<'a> Report<'a> {
         let mut layout = self.layout()?;
         let matrix_name = text(picture, "color_space").filter(|name| name != "gbr" && !layout.is_rgb);
         let matrix = MATRICES.iter().find(|(name, _)| Some(*name) == matrix_name.as_deref());
-        layout.matrix = matrix.map_or(layout.matrix, |&(_, weights)| weights);
+        if let Some(&(_, weights)) = matrix {
+            layout.matrix = weights;
+        }
 
         let mut others = Vec::new();
         for (index, stream) in self.streams().iter().enumerate() {
@@ -390,6 +390,7 @@ impl<'a> Report<'a> {
         let output = ["-frames:v", "3", "-bsf:v", "trace_headers", "-f", "null", "-"];
         // Headers that cannot be traced may still decode.
         _ = self.copy_stream(self.index, &output, heed)?.finish(ErrorKind::Corrupt);
-        Ok(answers.try_iter().reduce(|all, next| all && next).unwrap_or(false))
+        let answers: Vec<bool> = answers.try_iter().collect();
+        Ok(!answers.is_empty() && !answers.contains(&false))
     }
 }

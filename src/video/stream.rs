@@ -14,7 +14,7 @@ use crate::image::metadata::video::SQUARE;
 /// So many frames wait between two threads, which is enough to keep both at work.
 pub const FRAMES_AHEAD: usize = 2;
 
-/// `None` is the end.
+/// A frame, or `None` at the end.
 type NextFrame = Result<Option<Decoded>>;
 
 /// A source that can be read only once.
@@ -77,11 +77,14 @@ impl FrameStream {
     /// Returns the next frame. It must not be called again after the last, or after an error.
     pub fn next(&self) -> Result<Option<Decoded>> {
         let (first, receiver) = &mut *self.frames.lock().unwrap();
-        first.take().map_or_else(|| received(receiver, self.format), |first| Ok(Some(first)))
+        match first.take() {
+            Some(first) => Ok(Some(first)),
+            None => received(receiver, self.format),
+        }
     }
 }
 
-/// The end is sent like a frame, so that a thread which has died is not taken for one.
-fn received(receiver: &Receiver<Result<Option<Decoded>>>, format: Format) -> Result<Option<Decoded>> {
+/// The end is sent like a frame, so that the death of the thread is not taken for the end.
+fn received(receiver: &Receiver<NextFrame>, format: Format) -> NextFrame {
     receiver.recv().unwrap_or_else(|_| Err(corrupt(format, "its decoder gave up")))
 }

@@ -35,7 +35,9 @@ impl Writing<'_> {
 
     /// Adds what the output will lack of the source's other tracks.
     pub fn add_remarks(&self, remarks: &mut Remarks) {
-        self.carrying().inspect(|carrying| carrying.add_remarks(remarks));
+        if let Some(carrying) = self.carrying() {
+            carrying.add_remarks(remarks);
+        }
     }
 
     /// The frames must be planar, or hold integers. Returns what ffmpeg turned out not to write.
@@ -100,16 +102,23 @@ fn write_matroska(
     for frame in frames {
         let times = clock.times_of(&frame);
         planes = stored_planes(frame, coding.clip.layout)?;
-        times.into_iter().try_for_each(|time| write(&planes, time))?;
+        for time in times {
+            write(&planes, time)?;
+        }
     }
-    clock.time_of_repeat().map_or(Ok(()), |time| write(&planes, time))
+    if let Some(time) = clock.time_of_repeat() {
+        write(&planes, time)?;
+    }
+    Ok(())
 }
 
 fn write_y4m(frames: Receiver<Image>, coding: &Coding, mut out: &File) -> io::Result<()> {
     out.write_all(y4m::header(coding.size, &coding.clip, coding.pixel_aspect).as_bytes())?;
     for frame in frames {
         out.write_all(b"FRAME\n")?;
-        stored_planes(frame, coding.clip.layout)?.iter().try_for_each(|plane| out.write_all(plane.data()))?;
+        for plane in stored_planes(frame, coding.clip.layout)? {
+            out.write_all(plane.data())?;
+        }
     }
     Ok(())
 }

@@ -127,7 +127,8 @@ fn parameters(clip: &Clip) -> Vec<String> {
     let is_sited_left =
         clip.file.as_ref().is_some_and(|file| file.chroma_location.as_deref() == Some("left"));
     let detail = match (layout.bits, name) {
-        (8, "420") => if is_sited_left { "mpeg2" } else { "jpeg" }.into(),
+        (8, "420") if is_sited_left => "mpeg2".into(),
+        (8, "420") => "jpeg".into(),
         (8, _) => String::new(),
         (bits, "mono") => bits.to_string(),
         (bits, _) => format!("p{bits}"),
