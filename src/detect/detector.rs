@@ -16,7 +16,7 @@ use crate::outcome::detection::Detection;
 use crate::region::lookup::Finder;
 use crate::region::parameters::Region;
 
-/// The models find faces from this size on, and up to the second.
+/// The least and the greatest size, in pixels, at which the models find a face reliably.
 const SURE_SIZES: [f64; 2] = [12.0, 250.0];
 /// A picture is searched at up to so many pixels, whatever the usual least face needs. That costs little.
 const CHEAP_PIXELS: f64 = 2.1e6;
@@ -60,8 +60,7 @@ impl fmt::Debug for Detector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A resumed run goes by this, so it must change with the model's contents.
         let Self { model, classes, min_score, min_face, is_tight } = self;
-        let mut fields = f.debug_tuple("Detector");
-        fields
+        f.debug_tuple("Detector")
             .field(&crc32fast::hash(&model.bytes))
             .field(classes)
             .field(min_score)
@@ -185,11 +184,12 @@ impl Detector {
             let own = f64::from(found.sides[index]);
             let margin = margins[index] * f64::from(found.size()[index % 2]);
             let grown = if index < 2 { (own - margin).floor() } else { (own + margin).ceil() };
-            (if self.is_tight { own } else { grown }).clamp(0.0, picture[index % 2])
+            let chosen = if self.is_tight { own } else { grown };
+            chosen.clamp(0.0, picture[index % 2])
         };
         let [left, top, right, bottom] = [0, 1, 2, 3].map(side);
         (right - left >= 1.5 && bottom - top >= 1.5).then(|| Detection {
-            // A table then holds the very numbers that were used.
+            // Rounding here lets a saved table hold the very numbers that were used. Adding 0 turns -0 into 0.
             bounds: [left, top, right - left, bottom - top]
                 .map(|number| (100.0 * number).round() / 100.0 + 0.0),
             class: self.model.classes[found.class].clone(),
@@ -210,17 +210,16 @@ impl Finder for Detector {
         let is_yunet = self.model.kind == Kind::YuNet;
         if is_yunet {
             // YuNet misses a face that lies on its side, so the whole picture is also fitted to one tile each way round.
-            let whole =
-                scaled((self.model.size[0].min(self.model.size[1]) as f64 / size[0].max(size[1])).min(1.0));
+            let tile_side = self.model.size[0].min(self.model.size[1]) as f64;
+            let whole = scaled((tile_side / size[0].max(size[1])).min(1.0));
             sizes.extend([whole; 2]);
             turns.extend(SIDEWAYS);
         }
         let levels = picture::at_sizes(backend, frame, &sizes)?.into_iter().zip(&turns);
         let levels = levels.map(|(level, turn)| turn.apply(level)).collect::<Result<Vec<_>>>()?;
         let mut all = Vec::new();
-        for (index, mut found) in
-            tiles::search(&self.model, &levels, self.least_score(0.0))?.into_iter().enumerate()
-        {
+        let by_level = tiles::search(&self.model, &levels, self.least_score(0.0))?;
+        for (index, mut found) in by_level.into_iter().enumerate() {
             let level = sizes[index].map(|side| side as f64);
             for own in &mut found {
                 if turns[index] != Orientation::UPRIGHT {

@@ -19,7 +19,8 @@ impl Found {
         [0, 1].map(|axis| self.sides[axis + 2] - self.sides[axis])
     }
 
-    /// Takes it back from a picture of this size that was mirrored in a diagonal. Its top first gets so much more room.
+    /// Maps a box that was found in a picture mirrored in a diagonal back to the picture of this size. Its top is
+    /// first raised by `headroom` times its height.
     pub fn turn_back(&mut self, turn: Orientation, [width, height]: [f64; 2], headroom: f64) {
         let [left, top, right, bottom] = self.sides.map(f64::from);
         let corners = [[left, top - headroom * (bottom - top)], [right, bottom]];

@@ -14,8 +14,8 @@ pub fn yunet() -> Result<PathBuf> {
     let folder = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let home = env::home_dir().unwrap_or_default();
     let data = folder("XDG_DATA_HOME").unwrap_or(home.join(".local/share")).join("gpublur");
-    let hub_home = folder("HF_HOME")
-        .unwrap_or(folder("XDG_CACHE_HOME").unwrap_or(home.join(".cache")).join("huggingface"));
+    let cache = folder("XDG_CACHE_HOME").unwrap_or(home.join(".cache"));
+    let hub_home = folder("HF_HOME").unwrap_or(cache.join("huggingface"));
     let hub = folder("HF_HUB_CACHE").unwrap_or(hub_home.join("hub"));
     let mut folders: Vec<PathBuf> = folder("GPUBLUR_MODELS").into_iter().collect();
     folders.extend([data.clone(), data.join("models")]);

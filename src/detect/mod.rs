@@ -5,6 +5,6 @@ mod found;
 mod locating;
 mod model;
 mod picture;
-pub mod runtime;
+mod runtime;
 mod tiles;
 pub mod tracking;

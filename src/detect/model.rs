@@ -90,10 +90,8 @@ impl Model {
         let &[..=1, 3, height, width] = sides_of(input) else { return Err(refusal(&session)) };
         let trained = |axis: usize| setting("imgsz")?["imgsz"][1 - axis].as_i64();
         let side = |axis: usize| {
-            Some([width, height][axis])
-                .filter(|&side| side > 0)
-                .or(trained(axis))
-                .unwrap_or(USUAL_SIDE as i64)
+            let fixed = [width, height][axis];
+            if fixed > 0 { fixed } else { trained(axis).unwrap_or(USUAL_SIDE as i64) }
         };
         let size = [0, 1].map(|axis| side(axis) as usize);
         if size.iter().any(|side| !(64..=8192).contains(side)) {
@@ -140,64 +138,71 @@ impl Model {
     }
 
     fn read(&self, outputs: &SessionOutputs, size: [usize; 2], min_score: f32) -> ort::Result<Vec<Found>> {
-        let misfit = || ort::Error::new("its outputs do not have the sizes that its kind has");
-        let mut found = Vec::new();
-        match self.kind {
-            Kind::YuNet => {
-                for stride in YUNET_STRIDES {
-                    let part = |name| {
-                        outputs[format!("{name}_{stride}")].try_extract_tensor::<f32>().map(|(_, data)| data)
-                    };
-                    let [across, down] = size.map(|side| side / stride);
-                    let boxes = part("bbox")?.as_chunks::<4>().0;
-                    let scores = part("cls")?
-                        .iter()
-                        .zip(part("obj")?)
-                        .map(|(a, b)| (a.clamp(0.0, 1.0) * b.clamp(0.0, 1.0)).sqrt());
-                    if boxes.len() != across * down || scores.len() != boxes.len() {
-                        return Err(misfit());
-                    }
-                    for (cell, (score, [x, y, width, height])) in
-                        scores.zip(boxes).enumerate().filter(|(_, (score, _))| *score >= min_score)
-                    {
-                        let cells = [
-                            (cell % across) as f32 + x,
-                            (cell / across) as f32 + y,
-                            width.exp(),
-                            height.exp(),
-                        ];
-                        found.push(Found::of_centre(cells.map(|own| own * stride as f32), score, 0));
-                    }
-                }
-            }
-            Kind::Ultralytics => {
-                let (shape, data) = outputs[0].try_extract_tensor::<f32>()?;
-                let anchors = data.len() / (4 + self.classes.len());
-                if shape.last() != Some(&(anchors as i64)) {
-                    return Err(misfit());
-                }
-                for anchor in 0..anchors {
-                    let number = |row: usize| data[row * anchors + anchor];
-                    let best =
-                        (0..self.classes.len()).rev().max_by(|a, b| number(4 + a).total_cmp(&number(4 + b)));
-                    found.extend(
-                        best.map(|class| {
-                            Found::of_centre([0, 1, 2, 3].map(number), number(4 + class), class)
-                        }),
-                    );
-                }
-            }
-            Kind::UltralyticsList => {
-                for &[left, top, right, bottom, score, class] in
-                    outputs[0].try_extract_tensor::<f32>()?.1.as_chunks().0
-                {
-                    found.push(Found { sides: [left, top, right, bottom], score, class: class as usize });
-                }
-            }
-        }
+        let mut found = match self.kind {
+            Kind::YuNet => read_yunet(outputs, size, min_score)?,
+            Kind::Ultralytics => read_anchors(outputs, self.classes.len())?,
+            Kind::UltralyticsList => read_list(outputs)?,
+        };
         let is_sound =
             |own: &Found| own.class < self.classes.len() && own.sides.iter().all(|side| side.abs() < 1e6);
         found.retain(|own| own.score >= min_score && is_sound(own));
         Ok(found)
     }
+}
+
+fn misfit() -> ort::Error {
+    ort::Error::new("its outputs do not have the sizes that its kind has")
+}
+
+/// YuNet gives two scores and a box for each cell of a grid, at each stride.
+fn read_yunet(outputs: &SessionOutputs, size: [usize; 2], min_score: f32) -> ort::Result<Vec<Found>> {
+    let mut found = Vec::new();
+    for stride in YUNET_STRIDES {
+        let part =
+            |name| outputs[format!("{name}_{stride}")].try_extract_tensor::<f32>().map(|(_, data)| data);
+        let [across, down] = size.map(|side| side / stride);
+        let boxes = part("bbox")?.as_chunks::<4>().0;
+        let score_pairs = part("cls")?.iter().zip(part("obj")?);
+        let scores = score_pairs.map(|(a, b)| (a.clamp(0.0, 1.0) * b.clamp(0.0, 1.0)).sqrt());
+        if boxes.len() != across * down || scores.len() != boxes.len() {
+            return Err(misfit());
+        }
+        for (cell, (score, [x, y, width, height])) in scores.zip(boxes).enumerate() {
+            if score >= min_score {
+                let column = (cell % across) as f32;
+                let row = (cell / across) as f32;
+                let in_cells = [column + x, row + y, width.exp(), height.exp()];
+                found.push(Found::of_centre(in_cells.map(|own| own * stride as f32), score, 0));
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The output has a column for each anchor, with a box's centre and size and then each class's score.
+fn read_anchors(outputs: &SessionOutputs, classes: usize) -> ort::Result<Vec<Found>> {
+    let (shape, data) = outputs[0].try_extract_tensor::<f32>()?;
+    let anchors = data.len() / (4 + classes);
+    if shape.last() != Some(&(anchors as i64)) {
+        return Err(misfit());
+    }
+    let mut found = Vec::new();
+    for anchor in 0..anchors {
+        let number = |row: usize| data[row * anchors + anchor];
+        // The order is reversed so that the first of several equal scores wins.
+        let best = (0..classes).rev().max_by(|a, b| number(4 + a).total_cmp(&number(4 + b)));
+        if let Some(class) = best {
+            found.push(Found::of_centre([0, 1, 2, 3].map(number), number(4 + class), class));
+        }
+    }
+    Ok(found)
+}
+
+fn read_list(outputs: &SessionOutputs) -> ort::Result<Vec<Found>> {
+    let (_, data) = outputs[0].try_extract_tensor::<f32>()?;
+    let mut found = Vec::new();
+    for &[left, top, right, bottom, score, class] in data.as_chunks().0 {
+        found.push(Found { sides: [left, top, right, bottom], score, class: class as usize });
+    }
+    Ok(found)
 }

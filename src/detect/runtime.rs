@@ -58,9 +58,13 @@ fn candidates(package: Option<&Path>) -> impl Iterator<Item = PathBuf> {
     let of_system = [format!("{LIBRARY}.1"), LIBRARY.into()].map(PathBuf::from);
     let versioned =
         || entries(&Path::new("/usr/lib").join(format!("{}-linux-gnu", env::consts::ARCH)), LIBRARY);
-    (package.map(PathBuf::from).into_iter().flat_map(in_package))
-        .chain(own.into_iter().chain(active).filter(|prefix| prefix.is_absolute()).flat_map(in_environment))
-        .chain(std::iter::once_with(package_of_python).flatten().flat_map(in_package))
+    let given = package.map(PathBuf::from).into_iter().flat_map(in_package);
+    let environments = own.into_iter().chain(active).filter(|prefix| prefix.is_absolute());
+    // Python is started only if nothing before it has loaded.
+    let of_python = std::iter::once_with(package_of_python).flatten().flat_map(in_package);
+    given
+        .chain(environments.flat_map(in_environment))
+        .chain(of_python)
         .chain(of_system)
         .chain(std::iter::once_with(versioned).flatten())
 }
@@ -68,7 +72,7 @@ fn candidates(package: Option<&Path>) -> impl Iterator<Item = PathBuf> {
 fn package_of_python() -> Option<PathBuf> {
     const SCRIPT: &str =
         "import importlib.util as u; print(u.find_spec('onnxruntime').submodule_search_locations[0])";
-    // Python looks in its own folder first, and no code must come from a folder of pictures.
+    // Python imports from its working folder first, and no code must come from a folder of pictures.
     let output =
         Command::new("python3").args(["-c", SCRIPT]).current_dir("/").stdin(Stdio::null()).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().into())

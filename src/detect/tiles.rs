@@ -35,11 +35,9 @@ fn windows(picture: [usize; 2], tile: [usize; 2]) -> Vec<Window> {
 pub fn search(model: &Model, levels: &[Image], min_score: f32) -> Result<Vec<Vec<Found>>> {
     let mut tiles = Vec::new();
     for (level, image) in levels.iter().enumerate() {
-        tiles.extend(
-            windows([image.width(), image.height()], model.size)
-                .into_iter()
-                .map(|window| Tile { level, window }),
-        );
+        for window in windows([image.width(), image.height()], model.size) {
+            tiles.push(Tile { level, window });
+        }
     }
     let each = tiles.par_iter().map_init(Vec::new, |planes, tile| {
         in_tile(model, &levels[tile.level], tile.window, planes, min_score)
@@ -63,7 +61,7 @@ fn in_tile(
     } else {
         model.size
     };
-    // Each kind has the picture where its makers' own code puts it.
+    // YuNet's own code puts the picture in the top left corner, and Ultralytics' centres it.
     let corner =
         [0, 1].map(|axis| if model.kind == Kind::YuNet { 0 } else { (size[axis] - window.size()[axis]) / 2 });
     let (order, factor) = model.coding();

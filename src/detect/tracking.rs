@@ -6,6 +6,8 @@ use crate::outcome::detection::Detection;
 const MOST_MISSED_FRAMES: usize = 12;
 /// It also covers so many before its first sighting and after its last, while a face turns or comes into view.
 const LEAD_FRAMES: usize = 5;
+/// A track's speed at one end is measured to the sighting that lies so many further in.
+const SPEED_STEPS: usize = 3;
 
 struct Track {
     number: usize,
@@ -29,24 +31,30 @@ fn centre([x, y, width, height]: [f64; 4]) -> [f64; 2] {
 }
 
 impl Track {
-    /// Returns a sighting from a little before its last, or after its first, by which its speed is told.
-    fn near_end(&self, is_last: bool) -> [&Detection; 2] {
-        let steps = (self.seen.len() - 1).min(3);
-        let last = self.seen.len() - 1;
-        if is_last {
-            [&self.seen[last - steps], &self.seen[last]]
-        } else {
-            [&self.seen[steps], &self.seen[0]]
-        }
+    fn last(&self) -> &Detection {
+        self.seen.last().expect("a track starts with a sighting")
+    }
+
+    /// Returns the box on a later frame, if the track keeps the speed of its last few sightings.
+    fn extended_forwards(&self, frame: usize) -> [f64; 4] {
+        let earlier = &self.seen[(self.seen.len() - 1).saturating_sub(SPEED_STEPS)];
+        along(earlier, self.last(), frame)
+    }
+
+    /// Returns the box on an earlier frame, if the track had the speed of its first few sightings.
+    fn extended_backwards(&self, frame: usize) -> [f64; 4] {
+        let later = &self.seen[(self.seen.len() - 1).min(SPEED_STEPS)];
+        along(later, &self.seen[0], frame)
     }
 
     /// Returns how far a detection lies from where the track should be, in its own sizes, if it could be the track's.
     fn distance_to(&self, detection: &Detection) -> Option<f64> {
-        let [earlier, last] = self.near_end(true);
+        let last = self.last();
         let size = |own: &Detection| own.bounds[2].max(own.bounds[3]);
         let [x, y] = centre(detection.bounds);
         let from = |[own_x, own_y]: [f64; 2]| (x - own_x).hypot(y - own_y) / size(last);
-        let distance = from(centre(last.bounds)).min(from(centre(along(earlier, last, frame_of(detection)))));
+        let predicted = self.extended_forwards(frame_of(detection));
+        let distance = from(centre(last.bounds)).min(from(centre(predicted)));
         let reach = 1.0 + 0.1 * (frame_of(detection) - frame_of(last)) as f64;
         let is_alike = detection.class == last.class && (0.5..=2.0).contains(&(size(detection) / size(last)));
         (is_alike && distance <= reach).then_some(distance)
@@ -80,15 +88,17 @@ impl Track {
             }
         }
         // Beyond its ends a face may have stayed, or moved on.
-        let [later, first] = self.near_end(false);
+        let first = &self.seen[0];
         for frame in frame_of(first).saturating_sub(LEAD_FRAMES)..frame_of(first) {
-            suppose(frame, &[first.bounds, along(later, first, frame)]);
+            suppose(frame, &[first.bounds, self.extended_backwards(frame)]);
         }
-        let [earlier, last] = self.near_end(true);
+        let last = self.last();
         for frame in (frame_of(last) + 1..frames).take(LEAD_FRAMES) {
-            suppose(frame, &[last.bounds, along(earlier, last, frame)]);
+            suppose(frame, &[last.bounds, self.extended_forwards(frame)]);
         }
-        all.iter_mut().for_each(|own| own.track = Some(self.number));
+        for own in &mut all {
+            own.track = Some(self.number);
+        }
         all
     }
 }
@@ -100,30 +110,27 @@ pub fn linked(frames: Vec<Vec<Detection>>, picture: [f64; 2]) -> Vec<Detection> 
     let mut numbers = 1..;
     let mut all = Vec::new();
     for (frame, detections) in frames.into_iter().enumerate() {
-        let has_ended =
-            |track: &mut Track| frame - frame_of(track.near_end(true)[1]) > MOST_MISSED_FRAMES + 1;
+        let has_ended = |track: &mut Track| frame - frame_of(track.last()) > MOST_MISSED_FRAMES + 1;
         all.extend(open.extract_if(.., has_ended).flat_map(|track| track.filled(total, picture)));
         let mut pairs = Vec::new();
         for (index, detection) in detections.iter().enumerate() {
-            pairs.extend(
-                open.iter()
-                    .enumerate()
-                    .filter_map(|(track, own)| Some((own.distance_to(detection)?, track, index))),
-            );
-        }
-        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut left: Vec<Option<Detection>> = detections.into_iter().map(Some).collect();
-        for (_, track, index) in pairs {
-            if frame_of(open[track].near_end(true)[1]) < frame {
-                open[track].seen.extend(left[index].take());
+            for (track, own) in open.iter().enumerate() {
+                if let Some(distance) = own.distance_to(detection) {
+                    pairs.push((distance, track, index));
+                }
             }
         }
-        open.extend(
-            left.into_iter()
-                .flatten()
-                .zip(&mut numbers)
-                .map(|(own, number)| Track { number, seen: vec![own] }),
-        );
+        // The nearest pairs are joined first, and each track and each detection only once.
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut unjoined: Vec<Option<Detection>> = detections.into_iter().map(Some).collect();
+        for (_, track, index) in pairs {
+            if frame_of(open[track].last()) < frame {
+                open[track].seen.extend(unjoined[index].take());
+            }
+        }
+        for (detection, number) in unjoined.into_iter().flatten().zip(&mut numbers) {
+            open.push(Track { number, seen: vec![detection] });
+        }
     }
     all.extend(open.iter().flat_map(|track| track.filled(total, picture)));
     all.sort_by_key(|own| (own.frame, own.track));
