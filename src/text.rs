@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -10,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 const MAX_BYTES: u64 = 2 << 30;
 
-/// `-` is standard input.
+/// Reads and decodes a file. `-` is standard input.
 pub fn read(path: &Path) -> Result<String> {
     let cannot_read = |error| Error::io("read", &error);
     let too_large = || Error::new(ErrorKind::TooLarge, "a label file can be 2 GiB at most; split it");
@@ -30,7 +31,7 @@ pub fn read(path: &Path) -> Result<String> {
     if len as u64 > MAX_BYTES {
         return Err(too_large());
     }
-    // Decoding makes a copy, and ending the lines alike another.
+    // Decoding makes one copy, and normalising the line endings makes another.
     crate::memory::check_available(if bytes.is_ascii() { 2 * len } else { 4 * len })?;
     let text = decode(&bytes);
     if text.chars().take(2).any(|letter| letter == '\0') {
@@ -54,6 +55,12 @@ pub fn decode(bytes: &[u8]) -> String {
         }
     }
     text
+}
+
+/// Returns where `part`, which must be a slice of `whole`, lies in it.
+pub fn range_in(whole: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
 }
 
 /// Tells the line of each of a rising series of offsets.

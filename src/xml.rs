@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-/// The parser recurses into each element.
+/// The parser recurses into each element, so deeper nesting could overflow the stack.
 const MAX_DEPTH: usize = 64;
 
 pub fn parse(text: &str) -> Result<Document<'_>, String> {
@@ -19,25 +19,17 @@ pub fn parse(text: &str) -> Result<Document<'_>, String> {
     })
 }
 
+/// Returns how deep the elements nest, without recursing.
 fn depth(mut rest: &str) -> usize {
+    const NOT_ELEMENTS: [(&str, &str); 3] = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
     let mut depth = 0_usize;
     let mut deepest = 0;
     while let Some((_, tag)) = rest.split_once('<') {
-        let others = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
-        if let Some((_, end)) = others.iter().find(|(start, _)| tag.starts_with(start)) {
+        if let Some((_, end)) = NOT_ELEMENTS.iter().find(|(start, _)| tag.starts_with(start)) {
             rest = tag.split_once(end).map_or("", |(_, after)| after);
             continue;
         }
-        let mut quote = None;
-        let end = tag.find(|letter| {
-            if quote == Some(letter) {
-                quote = None;
-            } else if quote.is_none() && matches!(letter, '"' | '\'') {
-                quote = Some(letter);
-            }
-            quote.is_none() && letter == '>'
-        });
-        let Some(end) = end else { return deepest + 1 };
+        let Some(end) = end_of_tag(tag) else { return deepest + 1 };
         if tag.starts_with('/') {
             depth = depth.saturating_sub(1);
         } else if !tag[..end].ends_with('/') {
@@ -47,6 +39,20 @@ fn depth(mut rest: &str) -> usize {
         rest = &tag[end..];
     }
     deepest
+}
+
+/// Returns the offset of the first `>` that is not within quotes.
+fn end_of_tag(tag: &str) -> Option<usize> {
+    let mut quote = None;
+    for (offset, letter) in tag.char_indices() {
+        match (quote, letter) {
+            (None, '>') => return Some(offset),
+            (None, '"' | '\'') => quote = Some(letter),
+            (Some(opening), _) if letter == opening => quote = None,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// Returns the text with each of these ranges replaced. They must not overlap.
@@ -100,8 +106,12 @@ impl Edits {
 
     /// Returns the new text, if there is any change. It is UTF-8, whatever the old declaration said.
     pub fn applied_to(mut self, text: &str) -> Option<String> {
-        self.0.first()?;
-        if let Some(end) = text.find("?>").filter(|_| text.starts_with("<?xml ")) {
+        if self.0.is_empty() {
+            return None;
+        }
+        if text.starts_with("<?xml ")
+            && let Some(end) = text.find("?>")
+        {
             self.0.push((0..end, r#"<?xml version="1.0" encoding="utf-8""#.into()));
         }
         Some(edited(text, self.0))

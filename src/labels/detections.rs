@@ -27,7 +27,7 @@ pub struct Labels {
     pub(super) min_score: f64,
     pub(super) coordinates: Coordinates,
     pub(super) frame_step: usize,
-    /// What the images of a batch make of the entries.
+    /// Which entries the images of a batch could take.
     pub(super) survey: Option<Arc<Survey>>,
     /// The stem of a lone file, if it is also that of one image of a batch, whose labels it then is.
     pub(super) owner: Option<String>,
@@ -36,9 +36,9 @@ pub struct Labels {
 
 impl fmt::Debug for Labels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut fields = f.debug_struct("Labels");
-        fields.field("path", &self.set.entries.origin).field("classes", &self.classes);
-        fields
+        f.debug_struct("Labels")
+            .field("path", &self.set.entries.origin)
+            .field("classes", &self.classes)
             .field("outlines", &self.set.takes_outlines)
             .field("min_score", &self.min_score)
             .field("coordinates", &self.coordinates)
@@ -94,22 +94,27 @@ impl Labels {
     pub fn class(mut self, class: &str) -> Result<Self> {
         let spellings = self.spellings_of(class);
         if spellings.is_empty() {
-            // The class may be in a file that could not be read, which is then the thing to mend.
-            let entries = &self.set.entries;
-            if let Some(error) = (0..entries.len()).find_map(|place| entries.value(place).error.as_deref()) {
-                return Err(error.clone());
-            }
-            let known: BTreeSet<_> = self.set.classes.iter().filter_map(|names| names.last()).collect();
-            let known: Vec<&str> = known.into_iter().take(20).map(String::as_str).collect();
-            let known = if known.is_empty() {
-                "none has a class".into()
-            } else {
-                format!("there are {}", known.join(", "))
-            };
-            return Err(Error::usage(format!("no label is of the class '{class}'; {known}")));
+            return Err(self.missing_class(class));
         }
         self.classes.extend(spellings);
         Ok(self)
+    }
+
+    /// Returns the error for a class that no label has.
+    fn missing_class(&self, class: &str) -> Error {
+        // The class may be in a file that could not be read, which is then the thing to mend.
+        let entries = &self.set.entries;
+        if let Some(error) = (0..entries.len()).find_map(|place| entries.value(place).error.as_deref()) {
+            return error.clone();
+        }
+        let known: BTreeSet<_> = self.set.classes.iter().filter_map(|names| names.last()).collect();
+        let known: Vec<&str> = known.into_iter().take(20).map(String::as_str).collect();
+        let known = if known.is_empty() {
+            "none has a class".into()
+        } else {
+            format!("there are {}", known.join(", "))
+        };
+        Error::usage(format!("no label is of the class '{class}'; {known}"))
     }
 
     /// Keeps only this class in each of several files, of which one at least must have it.
@@ -124,7 +129,9 @@ impl Labels {
         }
         for labels in all {
             let spellings = labels.spellings_of(class);
-            labels.classes.extend(spellings.into_iter().chain([class_name(class)]));
+            labels.classes.extend(spellings);
+            // An empty list would keep every class of a file that lacks this one.
+            labels.classes.push(class_name(class));
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! A video's labels as Ultralytics writes them: a file for each frame, such as `clip_12.txt`.
 
-use super::index::{Index, parts};
+use super::index::{Index, lower_case_name};
 use crate::codec::format::Format;
 use crate::codec::input::is_standard_stream;
 use crate::error::{Error, Result};
@@ -30,10 +30,11 @@ pub fn of_video<T>(index: &Index<T>, subject: Subject, step: usize) -> Result<Ve
     // A pipe has no name, so all the files must be of one video.
     let is_pipe = is_standard_stream(subject.path);
     let stem = subject.stem();
-    let mut video = (!is_pipe).then(|| stem.clone());
+    let prefix = if is_pipe { String::new() } else { format!("{stem}_") };
+    let mut video = if is_pipe { None } else { Some(stem) };
     let mut numbered = Vec::new();
-    for place in index.starting_with(&if is_pipe { String::new() } else { format!("{stem}_") }) {
-        let name = parts(index.name(place)).next_back().unwrap_or_default().to_lowercase();
+    for place in index.starting_with(&prefix) {
+        let name = lower_case_name(index.name(place));
         let Some((own_video, number)) = video_and_number(&name) else { continue };
         if *video.get_or_insert_with(|| own_video.into()) == own_video {
             numbered.push((place, number as usize));
@@ -45,7 +46,7 @@ pub fn of_video<T>(index: &Index<T>, subject: Subject, step: usize) -> Result<Ve
         check_twin(index, subject)?;
     }
 
-    // Ultralytics counts from 1, and takes the last frame of each stride. A file for 0 shows another habit.
+    // Ultralytics counts from 1, and takes the last frame of each stride. A file numbered 0 is another tool's.
     let counts_from_zero = numbered.iter().any(|&(_, number)| number == 0);
     let file = |(place, number): (usize, usize)| FrameFile {
         place,
@@ -57,8 +58,8 @@ pub fn of_video<T>(index: &Index<T>, subject: Subject, step: usize) -> Result<Ve
 /// For two videos with one stem, Ultralytics writes `clip_1` and `clip-2_1`, and nothing says which is whose.
 fn check_twin<T>(index: &Index<T>, subject: Subject) -> Result<()> {
     let second = format!("{}-2", subject.path.file_stem().unwrap_or_default().to_string_lossy());
-    if index.starting_with(&format!("{}_", second.to_lowercase())).is_empty() || subject.has_sibling(&second)
-    {
+    let second_files = index.starting_with(&format!("{}_", second.to_lowercase()));
+    if second_files.is_empty() || subject.has_sibling(&second) {
         return Ok(());
     }
     Err(Error::unsupported(format!(

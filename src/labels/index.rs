@@ -42,6 +42,11 @@ pub fn parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.split(['/', '\\']).filter(|part| !["", ".", ".."].contains(part))
 }
 
+/// Returns a path's last part, in lower case.
+pub fn lower_case_name(path: &str) -> String {
+    parts(path).next_back().unwrap_or_default().to_lowercase()
+}
+
 /// Returns the files under a folder in order, but for hidden ones. Links are followed.
 pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_shown = |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
@@ -79,7 +84,7 @@ impl<T> Index<T> {
         }
     }
 
-    /// With no name, the entry is every image's.
+    /// Adds an entry. With no name, it is every image's.
     pub fn add(&mut self, name: Option<&str>, value: T) -> Result<()> {
         self.is_last_common = name.is_none();
         let Some(name) = name else { return memory::push(&mut self.common, value) };
@@ -117,7 +122,7 @@ impl<T> Index<T> {
         last.expect("an image has been started")
     }
 
-    /// Must come after the last `add`, and before any search.
+    /// Sorts the entries, which must be done after the last `add` and before any search.
     pub fn sort(&mut self) {
         let key = |named: &Named<T>| (&self.text[named.start..][..named.key_len as usize], named.start);
         self.named.sort_unstable_by(|a, b| key(a).cmp(&key(b)));
@@ -146,7 +151,8 @@ impl<T> Index<T> {
     pub fn starting_with(&self, prefix: &str) -> Range<usize> {
         let start_of =
             |named: &Named<T>| &self.text[named.start..][..prefix.len().min(named.key_len as usize)];
-        self.named.partition_point(|named| start_of(named) < prefix.as_bytes())
-            ..self.named.partition_point(|named| start_of(named) <= prefix.as_bytes())
+        let first = self.named.partition_point(|named| start_of(named) < prefix.as_bytes());
+        let end = self.named.partition_point(|named| start_of(named) <= prefix.as_bytes());
+        first..end
     }
 }

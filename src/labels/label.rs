@@ -12,7 +12,7 @@ use crate::region::annotations::{Counting, Figure};
 use crate::region::length::Length;
 use crate::region::lookup::SourceFile;
 
-/// Detectors let a shape run a little over the border; much more means pixels, not shares.
+/// Detectors let a shape run a little over the border; much more means pixels, not fractions of the image.
 pub const NORMALISED: std::ops::RangeInclusive<f64> = -0.5..=1.5;
 
 /// The cause of a label's not being read, to which the caller adds the line.
@@ -125,7 +125,7 @@ impl LabelSet {
         }
     }
 
-    /// Must come before the file is read, so that a later change to it is seen.
+    /// Notes a source. This must come before the file is read, so that a later change to it is seen.
     pub fn start_file(&mut self, path: &Path) {
         self.sources.push(SourceFile::now(path));
     }
@@ -168,7 +168,7 @@ impl LabelSet {
         Ok(())
     }
 
-    /// Returns the index of the class with this number and name, which is added if it is new.
+    /// Returns the index of the class with this number and name, and adds the class if it is new.
     pub fn class(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> u32 {
         let names = names.into_iter().map(|name| class_name(name.as_ref())).filter(|name| !name.is_empty());
         *self.class_indices.entry(names.collect()).or_insert_with_key(|names| {
@@ -217,6 +217,10 @@ impl Geometry {
         Self::of_box([left, top, right - left, bottom - top])
     }
 
+    pub fn of_centre([x, y, width, height]: [f64; 4]) -> Parsed<Self> {
+        Self::of_box([x - width / 2.0, y - height / 2.0, width, height])
+    }
+
     pub fn of_polygon(corners: &[[f64; 2]]) -> Parsed<Self> {
         check_finite(corners.as_flattened())?;
         if corners.len() < 3 {
@@ -246,14 +250,17 @@ impl Geometry {
     pub fn rotated(self, degrees: f64) -> Parsed<Self> {
         const ELLIPSE_CORNERS: usize = 64;
         check_finite(&[degrees])?;
+        if degrees % 180.0 == 0.0 {
+            return Ok(self);
+        }
         let ([left, top, width, height], offsets): (_, Vec<[f64; 2]>) = match self {
-            _ if degrees % 180.0 == 0.0 => return Ok(self),
             Self::Box(numbers) => (numbers, vec![[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]]),
             Self::Ellipse(numbers) => {
                 // The polygon's sides touch the ellipse from outside.
                 let step = std::f64::consts::TAU / ELLIPSE_CORNERS as f64;
                 let corner = |index| {
-                    <[f64; 2]>::from((index as f64 * step).sin_cos()).map(|at| at / (step / 2.0).cos())
+                    let (sin, cos) = (index as f64 * step).sin_cos();
+                    [sin, cos].map(|at| at / (step / 2.0).cos())
                 };
                 (numbers, (0..ELLIPSE_CORNERS).map(corner).collect())
             }
@@ -286,9 +293,7 @@ pub fn check_finite(numbers: &[f64]) -> Parsed<()> {
 impl Label {
     /// Returns its shape, or the name of its kind if it has no area.
     pub fn figure(&self) -> std::result::Result<Figure, &'static str> {
-        let length = |number: f64| {
-            if self.is_normalised { Length::Percent(100.0 * number) } else { Length::Pixels(number) }
-        };
+        let length = |number| Length::of_label(number, self.is_normalised);
         match &self.geometry {
             Geometry::Box(numbers) => Ok(Figure::Box(numbers.map(length))),
             Geometry::Ellipse(numbers) => Ok(Figure::Ellipse(numbers.map(length))),
@@ -301,7 +306,7 @@ impl Label {
     }
 
     /// Whether it is in pixels, and could as well be as fractions of the image.
-    pub fn may_be_shares(&self) -> bool {
+    pub fn may_be_normalised(&self) -> bool {
         let numbers = match &self.geometry {
             Geometry::Box(numbers) | Geometry::Ellipse(numbers) => numbers,
             Geometry::Polygon(corners) => corners.as_flattened(),
@@ -322,11 +327,13 @@ pub fn not_read(format: &str) -> Error {
     ))
 }
 
-/// Tables made with floats write class 3 as 3.0.
+/// Returns a class's name or number in one spelling. Tables made with floats write class 3 as 3.0.
 pub fn class_name(text: &str) -> String {
+    if let Ok(number) = text.trim().parse::<f64>() {
+        return number.to_string();
+    }
     // Spreadsheets bring in no-break spaces, which look like the plain ones that people type.
-    let plain = || text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-    text.trim().parse::<f64>().map_or_else(|_| plain(), |number| number.to_string())
+    text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Returns what counts of a class's name. People write `number plate`, `number-plate` and `NumberPlate` alike.

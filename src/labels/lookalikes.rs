@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::frame_files::video_and_number;
-use super::index::{Index, Indexed, parts};
+use super::index::{Index, Indexed, lower_case_name, parts};
 use crate::codec::format::Format;
 use crate::codec::input::folder_of;
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ pub struct Lookalikes {
 
 /// Returns a name in lower case, without its folders or an image's extension.
 fn stem(name: &str) -> String {
-    let name = parts(name).next_back().unwrap_or_default().to_lowercase();
+    let name = lower_case_name(name);
     match name.rsplit_once('.') {
         Some((stem, extension)) if Format::of_extension(extension).is_some() => stem.into(),
         _ => name,
@@ -35,8 +35,8 @@ fn stem(name: &str) -> String {
 
 /// Returns what lies before and after each punctuation mark.
 fn starts_and_ends(stem: &str) -> impl Iterator<Item = &str> {
-    let annotations = stem.match_indices(|letter: char| !letter.is_alphanumeric());
-    annotations.flat_map(|(at, mark)| [&stem[..at], &stem[at + mark.len()..]])
+    let marks = stem.match_indices(|letter: char| !letter.is_alphanumeric());
+    marks.flat_map(|(at, mark)| [&stem[..at], &stem[at + mark.len()..]])
 }
 
 impl Lookalikes {
@@ -44,9 +44,8 @@ impl Lookalikes {
         let mut all = Self::default();
         for place in unused.filter(|&place| index.value(place).has_labels()) {
             let own = stem(index.name(place));
-            for part in
-                starts_and_ends(&own).map(String::from).chain(index.value(place).stated_name().map(stem))
-            {
+            let stated = index.value(place).stated_name().map(stem);
+            for part in starts_and_ends(&own).map(String::from).chain(stated) {
                 all.by_part.entry(part).or_insert(place);
             }
             if video_and_number(&own).is_some_and(|(video, _)| video == ANY_VIDEO) {
@@ -62,7 +61,9 @@ impl Lookalikes {
         let own = subject.stem();
         let mut candidates: Vec<usize> = self.by_part.get(&own).copied().into_iter().collect();
         candidates.extend(starts_and_ends(&own).filter_map(|part| self.by_stem.get(part)));
-        candidates.extend(self.of_any_video.filter(|_| subject.is_stream));
+        if subject.is_stream {
+            candidates.extend(self.of_any_video);
+        }
         candidates.into_iter().try_for_each(|place| check_entry(index, place, subject))
     }
 }

@@ -21,15 +21,16 @@ use crate::region::parameters::Region;
 /// One of an input's entries.
 struct OwnEntry<'a> {
     entry: &'a Entry,
-    /// Set if its file is for one frame.
+    /// The frame that its file is for, if that is only one.
     frame: Option<usize>,
 }
 
 impl Labels {
     fn entries(&self, subject: Subject, warnings: &mut Vec<Warning>) -> Result<Vec<OwnEntry<'_>>> {
         let index = &self.set.entries;
-        if let Some(owner) =
-            self.owner.as_ref().filter(|&owner| !index.common.is_empty() && *owner != subject.stem())
+        if let Some(owner) = &self.owner
+            && !index.common.is_empty()
+            && *owner != subject.stem()
         {
             let origin = index.origin.display();
             return Err(Error::unsupported(format!(
@@ -91,7 +92,10 @@ impl Labels {
     /// Returns the frame of the input that a label is on, unless it is on all.
     fn frame_of(&self, label: &Label, own: &OwnEntry) -> Option<usize> {
         let step = if own.entry.frame_step > 1 { 1 } else { self.frame_step };
-        own.frame.or((label.frame != EVERY_FRAME).then(|| (label.frame as usize).saturating_mul(step)))
+        if own.frame.is_some() || label.frame == EVERY_FRAME {
+            return own.frame;
+        }
+        Some((label.frame as usize).saturating_mul(step))
     }
 
     fn blank_annotations(&self, entry: &Entry, frame: Option<usize>) -> Annotations {
@@ -119,8 +123,10 @@ impl Labels {
             return Err(Error::new(ErrorKind::Corrupt, format!("{source} is empty; did the tracker fail?")));
         }
         let mut frames = BTreeMap::from([(own.frame, self.blank_annotations(own.entry, own.frame))]);
-        for label in self.labels_of(own).filter(|label| self.keeps(label) && label.presence != Presence::Exit)
-        {
+        for label in self.labels_of(own) {
+            if !self.keeps(label) || label.presence == Presence::Exit {
+                continue;
+            }
             let place = format!("{source}, line {}", label.line);
             let frame = self.frame_of(label, own);
             let annotations = frames.entry(frame).or_insert_with(|| self.blank_annotations(own.entry, frame));
@@ -147,19 +153,23 @@ impl Labels {
             for label in self.labels_of(own) {
                 let Some(frame) = self.frame_of(label, own) else { continue };
                 seen_frames.insert(frame);
-                if let Some(sides) = label.geometry.bounds().filter(|_| self.keeps(label)) {
-                    let is_exit = label.presence == Presence::Exit;
+                if self.keeps(label)
+                    && let Some(sides) = label.geometry.bounds()
+                {
                     sightings.push(Sighting {
                         frame,
                         track: label.track,
                         sides,
                         is_normalised: label.is_normalised,
-                        is_exit,
+                        is_exit: label.presence == Presence::Exit,
                     });
                 }
             }
         }
-        let first = entries.first().filter(|_| !sightings.is_empty())?.entry;
+        if sightings.is_empty() {
+            return None;
+        }
+        let first = entries.first()?.entry;
         let step = match (first.frame_step as usize, self.frame_step) {
             (1, 1) => tracks::regular_step(&seen_frames),
             (1, given) => given,
@@ -197,18 +207,22 @@ fn paint(
     place: String,
     max_pixels: u64,
 ) -> Result<()> {
-    if annotations.size.get_or_insert((size, place.clone())).0 != size {
+    let (known_size, _) = annotations.size.get_or_insert((size, place.clone()));
+    if *known_size != size {
         return Err(Error::new(
             ErrorKind::Corrupt,
             format!("{place}: these run lengths are for another size of picture"),
         ));
     }
-    let blank =
-        || Image::zeroed(Shape::new(size[0], size[1], Channels::Grey, Depth::U8)?.within(max_pixels)?);
-    let mask = annotations.mask.take().map_or_else(blank, Ok)?;
+    let mask = match annotations.mask.take() {
+        Some(mask) => mask,
+        None => Image::zeroed(Shape::new(size[0], size[1], Channels::Grey, Depth::U8)?.within(max_pixels)?)?,
+    };
     let pixels = annotations.mask.insert(mask).data_mut::<u8>()?;
     for [left, top, right, bottom] in runs.boxes().map(|sides| sides.map(|side| side as usize)) {
-        (top..bottom).for_each(|y| pixels[y * size[0]..][left..right].fill(u8::MAX));
+        for y in top..bottom {
+            pixels[y * size[0]..][left..right].fill(u8::MAX);
+        }
     }
     Ok(())
 }
@@ -219,7 +233,9 @@ fn stem(path: &Path) -> String {
 
 /// Returns the name that stands for a numbered still and those that follow it, such as `img1/%06d.jpg`.
 fn sequence_pattern(first: &Path) -> Option<PathBuf> {
-    Format::of_path(first).filter(|format| !format.is_video())?;
+    if Format::of_path(first)?.is_video() {
+        return None;
+    }
     let stem = first.file_stem()?.to_str()?;
     let prefix = stem.trim_end_matches(|letter: char| letter.is_ascii_digit());
     let number = match stem.len() - prefix.len() {
@@ -315,9 +331,7 @@ impl Lookup for Labels {
         }
         let unmatched = survey.unmatched.clone();
         let owner = is_owned.then_some(own_stem);
-        Ok((
-            Arc::new(Self { survey: Some(Arc::new(survey)), owner, is_for_many_inputs, ..self.clone() }),
-            unmatched,
-        ))
+        let labels = Self { survey: Some(Arc::new(survey)), owner, is_for_many_inputs, ..self.clone() };
+        Ok((Arc::new(labels), unmatched))
     }
 }

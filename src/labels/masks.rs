@@ -29,7 +29,7 @@ const NEARLY_FULL: u16 = u16::MAX / 10 * 9;
 
 /// What is taken from each image.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reading {
+enum Reading {
     /// Its alpha, or if it has none its grey.
     Coverage,
     /// The pixels with these palette indices or grey values.
@@ -44,6 +44,7 @@ pub enum Reading {
 
 struct Loaded {
     coverage: Image,
+    /// The highest coverage of any pixel.
     strongest: u16,
     is_opaque: bool,
 }
@@ -124,8 +125,11 @@ impl Loaded {
     }
 
     fn annotations(&self, name: &str) -> Annotations {
-        let all = Annotations::of_mask(self.coverage.clone(), name.into());
-        Annotations { mask: all.mask.filter(|_| self.strongest > 0), ..all }
+        let mut annotations = Annotations::of_mask(self.coverage.clone(), name.into());
+        if self.strongest == 0 {
+            annotations.mask = None;
+        }
+        annotations
     }
 }
 
@@ -204,11 +208,8 @@ impl Blur {
     /// # Errors
     /// As for [`Blur::map_files`].
     pub fn map_files_within(self, path: &Path, copies_unlabelled: bool, max_pixels: u64) -> Result<Self> {
-        self.with_map(Region::new().copy_unlabelled(copies_unlabelled).with_files(
-            path,
-            Reading::Map,
-            max_pixels,
-        )?)
+        let region = Region::new().copy_unlabelled(copies_unlabelled);
+        self.with_map(region.with_files(path, Reading::Map, max_pixels)?)
     }
 }
 
@@ -219,10 +220,8 @@ impl Overlay {
     /// # Errors
     /// If the file cannot be read or is over the pixel limit, or the folder cannot be listed.
     pub fn of_files(path: &Path, copies_unlabelled: bool, max_pixels: u64) -> Result<Self> {
-        Region::new()
-            .copy_unlabelled(copies_unlabelled)
-            .with_files(path, Reading::Picture, max_pixels)
-            .map(Self::of_region)
+        let region = Region::new().copy_unlabelled(copies_unlabelled);
+        Ok(Self::of_region(region.with_files(path, Reading::Picture, max_pixels)?))
     }
 }
 
@@ -233,8 +232,8 @@ impl Reduce {
     /// # Errors
     /// If the file cannot be read or is over the pixel limit, or the folder cannot be listed.
     pub fn per_label_of_files(self, path: &Path, copies_unlabelled: bool, max_pixels: u64) -> Result<Self> {
-        let labels =
-            Region::new().copy_unlabelled(copies_unlabelled).with_files(path, Reading::Labels, max_pixels)?;
+        let region = Region::new().copy_unlabelled(copies_unlabelled);
+        let labels = region.with_files(path, Reading::Labels, max_pixels)?;
         Ok(Self { per_class: true, labels: Some(labels), ..self })
     }
 }
@@ -255,20 +254,20 @@ impl Lookup for Masks {
         };
         for path in self.files.find(subject, self.survey.as_deref(), warnings)? {
             let name = format!("the {kind} {}", path.display());
-            let loaded = self
-                .common
-                .as_ref()
-                .map_or_else(|| load(path, &self.reading, max_pixels), |own| Ok(own.1.clone()));
+            let loaded = match &self.common {
+                Some((_, pages)) => Ok(pages.clone()),
+                None => load(path, &self.reading, max_pixels),
+            };
             let loaded = loaded.map_err(|error| {
                 Error::new(error.kind(), message![format!("its {kind} "), error.message()])
             })?;
+            if self.reading == Reading::Map {
+                annotations.push(Annotations::of_mask(loaded[0].coverage.clone(), name));
+                continue;
+            }
             let opaque = || Warning::OpaqueMask { name: name.clone() };
             let is_opaque = loaded.iter().all(|page| page.is_opaque);
             match loaded.iter().map(|page| page.strongest).fold(0, u16::max) {
-                _ if self.reading == Reading::Map => {
-                    annotations.push(Annotations::of_mask(loaded[0].coverage.clone(), name));
-                    continue;
-                }
                 // The image has nothing of these classes.
                 0 if self.reading != Reading::Coverage => {}
                 0 => {
@@ -286,11 +285,11 @@ impl Lookup for Masks {
                 1..NEARLY_FULL => warnings.push(Warning::FaintMask { name: name.clone() }),
                 _ => {}
             }
-            let stack_length = (loaded.len() > 1).then_some(loaded.len());
+            let is_stack = loaded.len() > 1;
             for (index, page) in loaded.iter().enumerate() {
                 annotations.push(Annotations {
-                    frame: stack_length.and(Some(index)),
-                    stack_length,
+                    frame: is_stack.then_some(index),
+                    stack_length: is_stack.then_some(loaded.len()),
                     ..page.annotations(&name)
                 });
             }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::frame_files;
-use super::index::{Index, Indexed, parts};
+use super::index::{Index, Indexed, lower_case_name, parts};
 use super::lookalikes::Lookalikes;
 use crate::codec::format::Format;
 use crate::error::{Error, ErrorKind, Result};
@@ -21,12 +21,27 @@ const MAX_DOUBTFUL: usize = 16;
 
 /// Which entries the images of a whole run could take.
 pub struct Survey {
-    /// For each entry, whether some image has it by its whole path, and how many end as it does.
-    claims: Vec<(bool, u8)>,
+    /// There is one for each entry.
+    claims: Vec<Claim>,
     /// The images that have entries and are not in the run.
     pub unmatched: Vec<String>,
     /// These are worked out when some image first turns out to have no entry.
     lookalikes: OnceLock<Lookalikes>,
+}
+
+/// Which images could take an entry.
+#[derive(Clone, Copy, Default)]
+struct Claim {
+    /// Whether some image has it by its whole path, or some video for a frame.
+    is_taken: bool,
+    /// How many images have no better entry, and have a path that ends as this one does.
+    partial_matches: u8,
+}
+
+impl Claim {
+    fn is_unused(self) -> bool {
+        !self.is_taken && self.partial_matches == 0
+    }
 }
 
 /// The places of the entries that an image could take.
@@ -42,28 +57,34 @@ struct Candidates {
 
 impl<T: Indexed> Index<T> {
     pub fn survey(&self, subjects: &[Subject]) -> Survey {
-        let mut claims = vec![(false, 0_u8); self.len()];
+        let mut claims = vec![Claim::default(); self.len()];
         let all: Vec<Candidates> =
             subjects.par_iter().map(|&subject| self.candidates(&File::new(subject))).collect();
         for Candidates { whole, loose, short } in all {
-            whole.iter().chain(&loose).for_each(|&place| claims[place].0 = true);
-            for place in short.into_iter().filter(|_| whole.is_empty() && loose.is_empty()) {
-                claims[place].1 = claims[place].1.saturating_add(1);
+            for &place in whole.iter().chain(&loose) {
+                claims[place].is_taken = true;
+            }
+            if whole.is_empty() && loose.is_empty() {
+                for place in short {
+                    claims[place].partial_matches = claims[place].partial_matches.saturating_add(1);
+                }
             }
         }
-        for file in subjects.iter().flat_map(|&subject| frame_files::of_video(self, subject, 1)).flatten() {
-            claims[file.place].0 = true;
+        for &subject in subjects {
+            for file in frame_files::of_video(self, subject, 1).unwrap_or_default() {
+                claims[file.place].is_taken = true;
+            }
         }
-        let idle =
-            (0..self.len()).filter(|&place| claims[place] == (false, 0) && self.value(place).has_labels());
-        let unmatched = self.distinct(idle).into_iter().map(|place| self.shown(place)).collect();
+        let unused =
+            (0..self.len()).filter(|&place| claims[place].is_unused() && self.value(place).has_labels());
+        let unmatched = self.distinct(unused).into_iter().map(|place| self.shown(place)).collect();
         Survey { claims, unmatched, lookalikes: OnceLock::new() }
     }
 
     /// Refuses to take an image that has no entry for one with nothing to hide, if an unused entry may be its own.
     pub fn check_lookalikes(&self, subject: Subject, survey: Option<&Survey>) -> Result<()> {
         let Some(survey) = survey else { return Lookalikes::new(self, 0..self.len()).check(self, subject) };
-        let unused = (0..self.len()).filter(|&place| survey.claims[place] == (false, 0));
+        let unused = (0..self.len()).filter(|&place| survey.claims[place].is_unused());
         survey.lookalikes.get_or_init(|| Lookalikes::new(self, unused)).check(self, subject)
     }
 
@@ -82,19 +103,21 @@ impl<T: Indexed> Index<T> {
         self.settle_lengths(&file, &mut found, warnings)?;
         match self.distinct(loose.iter().copied())[..] {
             [first, second, ..] if found.is_empty() => return Err(self.ambiguity(&[first, second])),
-            [place] if self.is_absolute(place) => found.extend(loose),
+            [place] if is_absolute(self.name(place)) => found.extend(loose),
             [place] if found.is_empty() => {
                 warnings.push(Warning::MatchedAcrossFolders {
                     labels: self.origin.clone(),
-                    name: self.shown(place).to_string(),
+                    name: self.shown(place),
                 });
                 found = loose;
             }
             _ => {}
         }
-        if let Some(survey) = survey.filter(|_| found.is_empty()) {
-            short.retain(|&place| !survey.claims[place].0);
-            if let Some(&place) = short.iter().find(|&&place| survey.claims[place].1 > 1) {
+        if found.is_empty()
+            && let Some(survey) = survey
+        {
+            short.retain(|&place| !survey.claims[place].is_taken);
+            if let Some(&place) = short.iter().find(|&&place| survey.claims[place].partial_matches > 1) {
                 let name = self.shown(place);
                 let origin = self.origin.display();
                 return Err(Error::unsupported(format!(
@@ -112,7 +135,7 @@ impl<T: Indexed> Index<T> {
 
     fn candidates(&self, file: &File) -> Candidates {
         let mut found = Candidates::default();
-        let mut levels = Vec::new();
+        let mut diverging = Vec::new();
         let is_own = |place: &usize| !file.is_another(self.name(*place));
         for name in file.keys() {
             // Each level has the entries that share one more of the image's folders.
@@ -130,14 +153,19 @@ impl<T: Indexed> Index<T> {
                 }
                 prefix = folders.next().map_or(String::new(), |folder| format!("{prefix}{folder}\0"));
                 let next = if prefix.is_empty() { level.end..level.end } else { self.starting_with(&prefix) };
-                levels.push((shared, [level.start + exact..next.start, next.end..level.end]));
+                // The rest of this level goes on with some other folder than the image's next.
+                diverging.push((shared, level.start + exact..next.start));
+                diverging.push((shared, next.end..level.end));
                 level = next;
                 shared += 1;
             }
         }
-        for shared in (file.depth..=file.parts.len()).rev().filter(|_| self.is_list) {
-            let ranges = levels.iter().filter(|level| level.0 == shared).flat_map(|level| level.1.clone());
-            let ranges: Vec<Range<usize>> = ranges.collect();
+        if !self.is_list {
+            return found;
+        }
+        for shared in (file.depth..=file.parts.len()).rev() {
+            let of_level = diverging.iter().filter(|(count, _)| *count == shared);
+            let ranges: Vec<Range<usize>> = of_level.map(|(_, places)| places.clone()).collect();
             if !found.whole.is_empty() && ranges.iter().map(Range::len).sum::<usize>() > MAX_DOUBTFUL {
                 break;
             }
@@ -155,17 +183,17 @@ impl<T: Indexed> Index<T> {
         found
     }
 
-    /// Words the lack of an entry. The image may pass as unlabelled only if no idle entry has its stem.
+    /// Returns the error for an image with no entry. It may pass as unlabelled only if no unused entry has its stem.
     fn absence(&self, file: &File, subject: Subject, survey: Option<&Survey>) -> Error {
         let stem = file.keys().pop().unwrap_or_default();
         let has_stem = |&place: &usize| {
-            let name = parts(self.name(place)).next_back().unwrap_or_default().to_lowercase();
+            let name = lower_case_name(self.name(place));
             name == stem || Path::new(&name).file_stem().is_some_and(|own| *own == *stem)
         };
         let namesakes = || ["\0", "."].into_iter().flat_map(|end| self.starting_with(&(stem.clone() + end)));
-        let is_idle = |&place: &usize| survey.is_none_or(|survey| survey.claims[place] == (false, 0));
+        let is_unused = |&place: &usize| survey.is_none_or(|survey| survey.claims[place].is_unused());
         let lack = format!("{} has no entry for {}", self.origin.display(), subject.relative.display());
-        let mut doubtful = namesakes().filter(is_idle).filter(has_stem);
+        let mut doubtful = namesakes().filter(is_unused).filter(has_stem);
         if let Some(place) = doubtful.find(|&place| !file.is_another(self.name(place))) {
             let name = self.shown(place);
             return Error::unsupported(format!(
@@ -215,12 +243,10 @@ impl<T: Indexed> Index<T> {
             // A list may also spell one image in two ways, and to hide too much is the lesser harm.
             let is_doubtful =
                 |&place: &usize| [shortest, longest].iter().any(|&up| is_another_from(up, place));
-            warnings.extend(self.distinct(found.iter().copied().filter(is_doubtful)).into_iter().map(
-                |place| Warning::DoubtfulEntry {
-                    labels: self.origin.clone(),
-                    name: self.shown(place).to_string(),
-                },
-            ));
+            for place in self.distinct(found.iter().copied().filter(is_doubtful)) {
+                warnings
+                    .push(Warning::DoubtfulEntry { labels: self.origin.clone(), name: self.shown(place) });
+            }
             return Ok(());
         }
         found.retain(|&place| !is_another_from(shortest, place));
@@ -234,10 +260,6 @@ impl<T: Indexed> Index<T> {
         let mut places: Vec<usize> = places.collect();
         places.dedup_by_key(|place| self.key(*place));
         places
-    }
-
-    fn is_absolute(&self, place: usize) -> bool {
-        is_absolute(self.name(place))
     }
 
     fn shown(&self, place: usize) -> String {
@@ -256,18 +278,18 @@ fn is_absolute(name: &str) -> bool {
     name.starts_with(['/', '\\']) || name.contains(':')
 }
 
-/// An input, to hold entries against.
+/// An input's absolute path, which entries are compared with.
 struct File {
     path: PathBuf,
     parts: Vec<String>,
-    /// How many of those lie under the input folder.
+    /// How many of its parts lie under the input folder.
     depth: usize,
 }
 
 impl File {
     fn new(subject: Subject) -> Self {
         let mut path = std::path::absolute(subject.path).unwrap_or_else(|_| subject.path.to_owned());
-        // Only as far as the last `..`, so that links after it keep the names that labels know them by.
+        // Links are resolved only as far as the last `..`, so that later ones keep the names that labels know.
         if let Some(start) = path.ancestors().find(|start| start.ends_with(".."))
             && let (Ok(real), Ok(rest)) = (start.canonicalize(), path.strip_prefix(start))
         {
@@ -305,19 +327,18 @@ impl File {
         root.is_some_and(|root| self.differs_from(&root.join(folders.join("/")).join(name)))
     }
 
-    /// The name gets this file's extension if it is only a stem.
+    /// Splits an entry's path. The name gets this file's extension if it is only a stem.
     fn name_and_folders<'a>(&self, entry: &'a str) -> (OsString, Vec<&'a str>) {
         let mut folders: Vec<&str> = parts(entry).collect();
         let mut name = OsString::from(folders.pop().unwrap_or_default());
-        if let Some(extension) =
-            self.path.extension().filter(|_| self.path.file_stem().is_some_and(|own| own.len() == name.len()))
-        {
+        let is_stem = self.path.file_stem().is_some_and(|own| own.len() == name.len());
+        if is_stem && let Some(extension) = self.path.extension() {
             name.extend([".".as_ref(), extension]);
         }
         (name, folders)
     }
 
-    /// Returns false for a path where there is no file.
+    /// Whether a path leads to a file, and that is not this one.
     fn differs_from(&self, other: &Path) -> bool {
         other != self.path
             && other.canonicalize().is_ok_and(|other| self.path.canonicalize().ok() != Some(other))

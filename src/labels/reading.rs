@@ -17,7 +17,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
-/// `images` is the COCO data set that a list of results was made for.
+/// Reads a file or a folder. `images` is the COCO data set that a list of results was made for.
 pub fn open(path: &Path, images: Option<&Path>, takes_outlines: bool) -> Result<LabelSet> {
     let origin = crate::codec::input::name(path);
     let mut set = LabelSet::new(Index::new(origin, !path.is_dir()));
@@ -51,15 +51,15 @@ fn read_data_set(set: &mut LabelSet, path: &Path) -> Result<()> {
         set.class([&number.to_string(), name]);
     }
     set.image_folders = folders.iter().filter_map(|[images, _]| images.canonicalize().ok()).collect();
-    // A split may have nothing but backgrounds.
     let results: Vec<_> =
         folders.iter().map(|[images, labels]| read_folder(set, labels, images, &scheme)).collect();
-    results
-        .into_iter()
-        .filter(|result| {
-            set.sources.is_empty() || !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Usage)
-        })
-        .collect()
+    for error in results.into_iter().filter_map(Result::err) {
+        // A split may have nothing but backgrounds, as long as another has label files.
+        if set.sources.is_empty() || error.kind() != ErrorKind::Usage {
+            return Err(error);
+        }
+    }
+    Ok(())
 }
 
 /// Reads a file for each image. The images have the files' own names, under `images`.
@@ -67,29 +67,21 @@ fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme
     let files = files_under(folder)?;
     let known = set.sources.len();
     let mut subfolders = HashMap::from([(folder, None)]);
-    for path in files
-        .iter()
-        .filter(|path| has_extension(path, &["txt", "xml", "json"]) && !path.ends_with(CLASS_LIST))
-    {
+    for path in &files {
+        if !has_extension(path, &["txt", "xml", "json"]) || path.ends_with(CLASS_LIST) {
+            continue;
+        }
         let name = images.join(name_under(folder, path));
         let source = SourceFile::now(path);
         let name = name.to_string_lossy();
         let text = text::read(path);
-        // A set's folder also holds notes and settings in these languages.
-        let is_label = |text: &String| {
-            has_extension(path, &["txt"])
-                || text.contains("<annotation") && !text.contains("<annotations")
-                || text.contains("\"shapes\"")
-                || text.trim().is_empty()
-                || unread_json_format(text).is_some()
-        };
-        if text.as_ref().is_ok_and(|text| !is_label(text)) {
+        if text.as_ref().is_ok_and(|text| !looks_like_labels(path, text)) {
             continue;
         }
         set.sources.push(source);
-        let own = subfolders.entry(path.parent().unwrap_or(folder));
-        let scheme =
-            own.or_insert_with_key(|own| scheme.within(own, &mut set.companions)).as_ref().unwrap_or(scheme);
+        let subfolder = subfolders.entry(path.parent().unwrap_or(folder));
+        let own_scheme = subfolder.or_insert_with_key(|own| scheme.within(own, &mut set.companions));
+        let scheme = own_scheme.as_ref().unwrap_or(scheme);
         let result = text.and_then(|text| parse_own_file(set, path, &text, &name, scheme));
         if let Err(error) = result {
             set.start_image(Some(&name), [None; 2])?;
@@ -102,6 +94,15 @@ fn read_folder(set: &mut LabelSet, folder: &Path, images: &Path, scheme: &Scheme
         ));
     }
     Ok(())
+}
+
+/// Tells labels from the notes and settings that a set's folder also holds as XML and JSON.
+fn looks_like_labels(path: &Path, text: &str) -> bool {
+    has_extension(path, &["txt"])
+        || text.contains("<annotation") && !text.contains("<annotations")
+        || text.contains("\"shapes\"")
+        || text.trim().is_empty()
+        || unread_json_format(text).is_some()
 }
 
 /// Reads a file of a folder, which is for the image of this name.
@@ -131,15 +132,22 @@ fn parse_lines(set: &mut LabelSet, text: &str, name: Option<&str>, scheme: &Sche
     }
 }
 
-fn parse_xml(set: &mut LabelSet, text: &str, name: Option<&str>) -> Result<()> {
+/// Parses a label file's XML, and refuses LabelMe's, which has the same root as Pascal VOC's.
+pub fn xml_document(text: &str) -> Result<roxmltree::Document<'_>> {
     // The parser holds the whole tree.
     memory::check_available(8 * text.len())?;
     let document = xml::parse(text).map_err(|cause| Error::new(ErrorKind::Corrupt, cause))?;
     let root = document.root_element();
+    if root.tag_name().name() == "annotation" && root.descendants().any(|node| node.has_tag_name("pt")) {
+        return Err(not_read("LabelMe XML"));
+    }
+    Ok(document)
+}
+
+fn parse_xml(set: &mut LabelSet, text: &str, name: Option<&str>) -> Result<()> {
+    let document = xml_document(text)?;
+    let root = document.root_element();
     match root.tag_name().name() {
-        "annotation" if root.descendants().any(|node| node.has_tag_name("pt")) => {
-            Err(not_read("LabelMe XML"))
-        }
         "annotation" => voc::parse(set, root, name),
         "annotations" => cvat::parse(set, root),
         "dataset" => Err(not_read("dlib")),
@@ -171,7 +179,7 @@ fn parse_json(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> R
     coco::parse(set, text, catalogue).map_err(|error| unread_json_format(text).map_or(error, not_read))
 }
 
-/// Whether a file has a name that YOLO's can have. MOT's benchmarks fix the other two.
+/// Whether a file has a name that YOLO's can have. `gt.txt` and `det.txt` are those of MOT's benchmarks.
 fn may_be_yolo(path: &Path) -> bool {
     has_extension(path, &["txt"]) && !path.ends_with("gt.txt") && !path.ends_with("det.txt")
 }
@@ -191,19 +199,15 @@ fn parse(set: &mut LabelSet, path: &Path, text: &str, catalogue: Option<Catalogu
         let scheme = Scheme::near(crate::codec::input::folder_of(path), &mut set.companions);
         parse_lines(set, text, None, &scheme)?;
     }
-    match set
-        .labels
-        .iter()
-        .map(|label| label.line)
-        .min()
-        .filter(|_| set.labels.iter().all(Label::may_be_shares))
+    if set.labels.iter().all(Label::may_be_normalised)
+        && let Some(first_line) = set.labels.iter().map(|label| label.line).min()
     {
-        Some(line) => Err(at_line(
-            line as usize,
+        return Err(at_line(
+            first_line as usize,
             "every box lies within 0 to 1, so they look like fractions of the image; give them in pixels",
-        )),
-        None => Ok(()),
+        ));
     }
+    Ok(())
 }
 
 /// Refuses a file that would not be read as labels, with the cause.
@@ -225,7 +229,7 @@ pub enum Kind {
 /// Returns the kind of labels that a file of this name holds, if it holds any.
 pub fn kind_of(name: &Path, text: &str) -> Option<Kind> {
     let mut set = LabelSet::new(Index::new(name, true));
-    set.sources.push(SourceFile::now(Path::new("")));
+    set.start_file(Path::new(""));
     if has_extension(name, &["json"]) {
         // A list of COCO's results does not parse without its data set.
         let is_results = text.trim_start().starts_with('[') && has_keys(text, &["image_id", "bbox"]);
@@ -238,6 +242,7 @@ pub fn kind_of(name: &Path, text: &str) -> Option<Kind> {
         csv::parse(&mut set, text).is_ok().then_some(Kind::Table)
     } else if has_extension(name, &["txt"]) {
         let polygons = Scheme { keypoint_numbers: Some(0), ..Scheme::default() };
+        // A name like that of a video's frame lets a line end in a track's number.
         let is_labels = [polygons, Scheme::default()]
             .iter()
             .any(|scheme| parse_lines(&mut set, text, Some("_1"), scheme).is_ok());

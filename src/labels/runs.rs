@@ -61,9 +61,9 @@ impl Runs {
     pub fn of_boxes(boxes: impl Iterator<Item = [u32; 4]>, order: Order) -> Self {
         let mut spans = Vec::new();
         for [first_line, start, end_line, end] in boxes.map(|sides| order.by_lines(sides)) {
-            spans.extend(
-                (first_line..end_line).filter(|_| start < end).map(|line| Span { line, pixels: start..end }),
-            );
+            if start < end {
+                spans.extend((first_line..end_line).map(|line| Span { line, pixels: start..end }));
+            }
         }
         spans.sort_unstable_by_key(|span| (span.line, span.pixels.start));
         spans.dedup_by(|next, span| {
@@ -106,7 +106,10 @@ impl Runs {
             }
             at = start + len;
         }
-        counts.extend(Some((end_line - first_line) * (end - first) - at).filter(|&rest| rest > 0));
+        let rest = (end_line - first_line) * (end - first) - at;
+        if rest > 0 {
+            counts.push(rest);
+        }
         counts
     }
 }
@@ -131,14 +134,17 @@ pub fn unpacked(text: &str) -> Option<Vec<u64>> {
     (bits == 0).then_some(counts)
 }
 
+/// Writes counts as COCO's text, which `unpacked` reads.
 pub fn packed(counts: &[u64]) -> String {
     let mut text = String::new();
     for (index, &count) in counts.iter().enumerate() {
-        let mut number = count as i64 - if index > 2 { counts[index - 2] as i64 } else { 0 };
+        let base = if index > 2 { counts[index - 2] } else { 0 };
+        let mut number = count as i64 - base as i64;
         loop {
             let digit = (number & 31) as u8;
             number >>= 5;
-            let is_last = number == if digit & 16 == 0 { 0 } else { -1 };
+            let sign_extension = if digit & 16 == 0 { 0 } else { -1 };
+            let is_last = number == sign_extension;
             text.push(char::from(b'0' + digit + if is_last { 0 } else { 32 }));
             if is_last {
                 break;

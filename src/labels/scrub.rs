@@ -15,6 +15,7 @@ use super::reading::{self, Kind};
 use crate::codec::format::Format;
 use crate::codec::metadata::captions::may_hold_picture;
 use crate::codec::metadata::location::{has_coordinates, names_a_place};
+use crate::text::range_in;
 use crate::xml;
 
 const LICENCES: [&str; 4] = ["license", "licence", "copying", "notice"];
@@ -86,11 +87,9 @@ impl Move {
     fn relinked(&self, path: &str) -> Option<String> {
         let has_drive = path.get(1..3).is_some_and(|start| start == ":\\" || start == ":/");
         let steps_up = path.split(['/', '\\']).take_while(|part| *part == "..").count();
-        if !(path.starts_with(['/', '\\'])
-            || has_drive
-            || is_url(path)
-            || steps_up >= self.relative.iter().count())
-        {
+        let is_absolute = path.starts_with(['/', '\\']) || has_drive || is_url(path);
+        let leaves_the_set = steps_up >= self.relative.iter().count();
+        if !is_absolute && !leaves_the_set {
             return None;
         }
         Some(self.in_output(path).unwrap_or_else(|| {
@@ -107,8 +106,7 @@ impl Move {
     /// Adds the edits for a value that lies in `text`. All else stays as it was written.
     fn json(&self, text: &str, value: &RawValue, field: &str, edits: &mut Edits) -> Option<()> {
         let own = value.get();
-        let start = own.as_ptr().addr() - text.as_ptr().addr();
-        let range = start..start + own.len();
+        let range = range_in(text, own);
         if own.starts_with('"') {
             match self.value(field, &serde_json::from_str::<String>(own).ok()?) {
                 // LabelMe reads the image from beside the file if this is null.
@@ -143,13 +141,16 @@ impl Move {
             if node.is_comment() || names_a_place(given_name.unwrap_or(node.tag_name().name())) {
                 edits.remove(node);
                 continue;
-            } else if node.is_text() {
-                let changed = self.value(node.parent()?.tag_name().name(), node.text()?.trim());
-                changed.inspect(|value| edits.replace(node.range(), value));
+            }
+            if node.is_text()
+                && let Some(value) = self.value(node.parent()?.tag_name().name(), node.text()?.trim())
+            {
+                edits.replace(node.range(), &value);
             }
             for attribute in node.attributes() {
-                let changed = self.value(attribute.name(), attribute.value());
-                changed.inspect(|value| edits.replace(attribute.range_value(), value));
+                if let Some(value) = self.value(attribute.name(), attribute.value()) {
+                    edits.replace(attribute.range_value(), &value);
+                }
             }
             pending.extend(node.children());
         }
@@ -168,19 +169,19 @@ impl Move {
                 None => kept.remove(&Yaml::from_str("path")),
             };
         }
-        for (_, value) in
-            kept.iter_mut().filter(|(key, _)| key.as_str().is_some_and(|key| SPLITS.contains(&key)))
-        {
+        for (key, value) in kept.iter_mut() {
+            if !key.as_str().is_some_and(|key| SPLITS.contains(&key)) {
+                continue;
+            }
             let folders =
                 if let Yaml::Array(all) = value { &mut all[..] } else { std::slice::from_mut(value) };
             for folder in folders {
                 // Roboflow starts its folders with a needless `..`.
-                if let Some(path) = folder
-                    .as_str()
-                    .filter(|path| !path.starts_with(".."))
-                    .and_then(|path| self.relinked(path))
+                if let Some(path) = folder.as_str()
+                    && !path.starts_with("..")
+                    && let Some(relinked) = self.relinked(path)
                 {
-                    *folder = Yaml::String(path);
+                    *folder = Yaml::String(relinked);
                 }
             }
         }
@@ -204,10 +205,8 @@ impl Move {
             };
             let is_stem =
                 is_named_as_split && !entry.contains([' ', '\t', ',', ';', '.']) && entry.len() < 200;
-            if !(entry.is_empty()
-                || is_stem
-                || Format::of_path(Path::new(entry)).is_some() && !entry.contains([',', '\t', ';']))
-            {
+            let is_image = Format::of_path(Path::new(entry)).is_some() && !entry.contains([',', '\t', ';']);
+            if !(entry.is_empty() || is_stem || is_image) {
                 return None;
             }
             written += &self.relinked(entry).map_or(line.into(), |path| line.replacen(entry, &path, 1));
@@ -220,8 +219,7 @@ impl Move {
 pub fn without_embedded_image(text: &str) -> Option<String> {
     let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
     let image = fields.get("imageData")?.get();
-    let start = image.as_ptr().addr() - text.as_ptr().addr();
-    (image != "null").then(|| xml::edited(text, vec![(start..start + image.len(), "null".into())]))
+    (image != "null").then(|| xml::edited(text, vec![(range_in(text, image), "null".into())]))
 }
 
 fn is_url(text: &str) -> bool {

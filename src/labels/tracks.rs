@@ -106,7 +106,9 @@ impl<'a> Track<'a> {
         let answer = next.and_then(|next| self.neighbour(next, -direction));
         let is_mutual = answer.is_some_and(|answer| std::ptr::eq(answer.sighting, own.sighting));
         // Two labels that pick each other are joined once.
-        if let Some(next) = next.filter(|_| direction == FORWARDS || !is_mutual) {
+        if (direction == FORWARDS || !is_mutual)
+            && let Some(next) = next
+        {
             glides.push(self.between(own, next, direction));
         }
 

@@ -33,8 +33,10 @@ pub fn rewritten(follower: &Follower, text: &str) -> Result<Option<String>> {
             else {
                 return Err(result.blame("this result has no \"file_name\", so its picture is not known"));
             };
-            picture(follower, result, field, [None; 2])?
-                .map_or(Ok(true), |motion| annotation(follower, result, &motion))
+            match picture(follower, result, field, [None; 2])? {
+                Some(motion) => annotation(follower, result, &motion),
+                None => Ok(true),
+            }
         });
     }
     let mut set = Object::new(text, text)?;
@@ -50,7 +52,10 @@ pub fn rewritten(follower: &Follower, text: &str) -> Result<Option<String>> {
         }
         let id = id_of(image, "id")?;
         let earlier = motions.lock().unwrap().insert(id.clone(), motion);
-        earlier.map_or(Ok(true), |_| Err(image.blame(format_args!("two images have the id {id}"))))
+        if earlier.is_some() {
+            return Err(image.blame(format_args!("two images have the id {id}")));
+        }
+        Ok(true)
     })?;
     let motions = motions.into_inner().unwrap();
     set.edit_each("annotations", &|own| match motions.get(&id_of(own, "image_id")?) {
@@ -72,13 +77,15 @@ fn picture(
     let Some(change) = follower.changes.of(&name).map_err(|cause| object.blame(cause))? else {
         return Ok(None);
     };
-    if let Some(renamed) = change.renamed(&name).filter(|_| field != "coco_url") {
+    if field != "coco_url"
+        && let Some(renamed) = change.renamed(&name)
+    {
         object.set_text(field, &renamed);
     }
     follower.motion(change, size).map_err(|cause| object.blame(cause))
 }
 
-/// Returns whether anything of it is left.
+/// Moves an annotation's shapes, and returns whether anything of them is left.
 fn annotation(follower: &Follower, own: &mut Object, motion: &Motion) -> Result<bool> {
     // A panoptic annotation holds a picture's segments.
     own.edit_each("segments_info", &|segment| annotation(follower, segment, motion))?;
@@ -115,9 +122,8 @@ fn moved(own: &mut Object, motion: &Motion) -> Result<bool> {
     if let Some([left, top, right, bottom]) = remains.sides {
         own.set("bbox", list_of_pixels(&[left, top, right - left, bottom - top]));
     }
-    if let Some(area) =
-        remains.area.or(own.number("area").map(|area| area * motion.area_scale() * remains.share))
-    {
+    let estimated_area = own.number("area").map(|area| area * motion.area_scale() * remains.share);
+    if let Some(area) = remains.area.or(estimated_area) {
         own.set("area", pixels(area));
     }
     move_keypoints(own, motion)?;
@@ -176,9 +182,7 @@ fn move_keypoints(own: &mut Object, motion: &Motion) -> Result<()> {
         *point = motion.shown_point([point[0], point[1]]).map_or([0.0; 3], |[x, y]| [x, y, point[2]]);
     }
     own.set("num_keypoints", points.iter().filter(|point| point[2] > 0.0).count().to_string());
-    own.set(
-        "keypoints",
-        list_of(points.iter().map(|&[x, y, seen]| format!("{},{},{seen}", pixels(x), pixels(y)))),
-    );
+    let triples = points.iter().map(|&[x, y, seen]| format!("{},{},{seen}", pixels(x), pixels(y)));
+    own.set("keypoints", list_of(triples));
     Ok(())
 }

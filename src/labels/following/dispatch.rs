@@ -3,14 +3,14 @@
 use super::follower::Follower;
 use super::{coco, cvat, labelme, table, voc, yolo};
 use crate::codec::format::Format;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::labels::formats::{csv, mot};
 use crate::labels::label::{at_line, not_read};
-use crate::labels::reading::{has_extension, has_keys, unread_json_format};
+use crate::labels::reading::{has_extension, has_keys, unread_json_format, xml_document};
 use crate::region::annotations::Coordinates;
 use crate::{memory, text, xml};
 
-/// Those of the formats that are not read are here too, so that they fail by name.
+/// The extensions of formats that are not read are here too, so that the error can name the format.
 const EXTENSIONS: [&str; 7] = ["txt", "json", "xml", "csv", "tsv", "jsonl", "tfrecord"];
 
 pub fn may_be_labels(path: &std::path::Path) -> bool {
@@ -23,17 +23,25 @@ impl Follower<'_> {
         if !may_be_labels(self.path) || !self.changes.any(true) {
             return Ok(None);
         }
-        let result = self.read_and_rewrite();
-        // A file is at fault only if it may no longer fit.
+        match self.read_and_rewrite() {
+            // A file is at fault only if it may no longer fit.
+            Err(_) if !self.may_be_affected() => Ok(None),
+            result => result,
+        }
+    }
+
+    /// Whether the run moves or renames a picture that this file may describe.
+    fn may_be_affected(&self) -> bool {
         let is_stored = self.coordinates == Coordinates::Stored;
-        let matters = || match self.changes.of(&self.stem()) {
-            _ if !self.changes.has_picture(&self.stem()) => self.changes.any(is_stored),
-            Ok(change) => {
-                change.is_some_and(|own| is_stored || own.new_name.is_some() || !own.reframing.is_still())
-            }
+        let stem = self.stem();
+        if !self.changes.has_picture(&stem) {
+            return self.changes.any(is_stored);
+        }
+        match self.changes.of(&stem) {
+            Ok(Some(change)) => is_stored || change.new_name.is_some() || !change.reframing.is_still(),
+            Ok(None) => false,
             Err(_) => true,
-        };
-        if result.is_err() && !matters() { Ok(None) } else { result }
+        }
     }
 
     fn read_and_rewrite(&self) -> Result<Option<String>> {
@@ -82,14 +90,10 @@ impl Follower<'_> {
         } else if !text.contains("<annotation") {
             return Ok(None);
         }
-        memory::check_available(8 * text.len())?;
-        let document = xml::parse(text).map_err(|cause| Error::new(ErrorKind::Corrupt, cause))?;
+        let document = xml_document(text)?;
         let root = document.root_element();
         let mut edits = xml::Edits::default();
         let result = match root.tag_name().name() {
-            "annotation" if root.descendants().any(|node| node.has_tag_name("pt")) => {
-                return Err(not_read("LabelMe XML"));
-            }
             "annotation" => voc::edit(self, root, &mut edits),
             "annotations" => cvat::edit(self, root, &mut edits),
             _ => Ok(()),
@@ -107,9 +111,9 @@ impl Follower<'_> {
         let mut written = String::new();
         for line in text.split_inclusive('\n') {
             let first = line.split([' ', '\t', ',', ';']).next().unwrap_or_default();
-            let mut names = [line.trim(), first].into_iter();
-            written +=
-                &names.find_map(|name| Some(line.replacen(name, &renamed(name)?, 1))).unwrap_or(line.into());
+            let with_new_name = |name: &str| Some(line.replacen(name, &renamed(name)?, 1));
+            let changed = with_new_name(line.trim()).or_else(|| with_new_name(first));
+            written += changed.as_deref().unwrap_or(line);
         }
         (written != text).then_some(written)
     }

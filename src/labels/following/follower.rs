@@ -46,13 +46,16 @@ impl<'a> Follower<'a> {
     /// Returns the change of a file's only picture. The name that it states goes stale, so its own comes first.
     pub fn own_change(&self, stated: Option<&str>) -> Parsed<Option<Change<'a>>> {
         let stem = self.stem();
-        self.changes.of(stated.filter(|_| !self.changes.has_picture(&stem)).unwrap_or(&stem))
+        match stated {
+            Some(stated) if !self.changes.has_picture(&stem) => self.changes.of(stated),
+            _ => self.changes.of(&stem),
+        }
     }
 
     /// Returns how a picture's shapes move, unless they stay.
     pub fn motion(&self, change: Change, stated_size: [Option<f64>; 2]) -> Parsed<Option<Motion>> {
-        Motion::new(change.reframing, stated_size, self.coordinates)
-            .map(|own| (!own.is_still()).then_some(own))
+        let motion = Motion::new(change.reframing, stated_size, self.coordinates)?;
+        Ok(if motion.is_still() { None } else { Some(motion) })
     }
 
     pub fn count_dropped(&self) {

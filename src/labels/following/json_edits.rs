@@ -13,7 +13,7 @@ use super::motion::pixels;
 use crate::error::{Error, Result};
 use crate::labels::formats::json;
 use crate::labels::label::{at_line, check_finite};
-use crate::text::Lines;
+use crate::text::{Lines, range_in};
 use crate::xml;
 
 pub struct Object<'a> {
@@ -27,13 +27,8 @@ pub struct Object<'a> {
 /// Changes an item of a list, and returns whether it stays.
 type ItemEdit<'e> = &'e (dyn Fn(&mut Object) -> Result<bool> + Sync);
 
-fn range_in(whole: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
-    start..start + part.len()
-}
-
 fn parse<'a, T: Deserialize<'a>>(file: &str, text: &'a str) -> Result<T> {
-    // Counting the lines before each of a million items would take for ever.
+    // The line is found only after an error, since counting lines for each of a million items is slow.
     serde_json::from_str(text)
         .or_else(|_| json::read("label", text, Lines::of(file).at(range_in(file, text).start)))
 }
@@ -76,7 +71,7 @@ impl<'a> Object<'a> {
         self.raw(name).map(|text| Self::new(self.file, text)).transpose()
     }
 
-    /// Gives a field that it has this JSON for a value.
+    /// Replaces a field's value with this JSON. A field that the object lacks is not added.
     pub fn set(&mut self, name: &str, value: String) {
         if let Some(old) = self.fields.get(name).filter(|old| old.get() != value) {
             self.edits.push((range_in(self.text, old.get()), value));
@@ -89,8 +84,8 @@ impl<'a> Object<'a> {
 
     /// Edits each object of a list.
     pub fn edit_each(&mut self, name: &str, edit: ItemEdit) -> Result<()> {
-        if let Some(edited) =
-            self.raw(name).map(|list| edited_list(self.file, list, edit)).transpose()?.flatten()
+        if let Some(list) = self.raw(name)
+            && let Some(edited) = edited_list(self.file, list, edit)?
         {
             self.set(name, edited);
         }
@@ -113,7 +108,10 @@ pub fn edited_list(file: &str, list: &str, edit: ItemEdit) -> Result<Option<Stri
     let items: Vec<&RawValue> = parse(file, list)?;
     let fate = |item: &&RawValue| {
         let mut object = Object::new(file, item.get())?;
-        Ok(if edit(&mut object)? { object.finish().map_or(Fate::Same, Fate::Changed) } else { Fate::Dropped })
+        if !edit(&mut object)? {
+            return Ok(Fate::Dropped);
+        }
+        Ok(object.finish().map_or(Fate::Same, Fate::Changed))
     };
     let fates = items.par_iter().with_min_len(16).map(fate).collect::<Result<Vec<_>>>()?;
     if fates.iter().all(|fate| matches!(fate, Fate::Same)) {

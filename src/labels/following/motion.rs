@@ -28,7 +28,7 @@ pub struct TurnedBox {
 }
 
 impl TurnedBox {
-    /// The sides are those that it has before it is turned.
+    /// Takes the sides that the box has before it is turned.
     pub fn of_sides([left, top, right, bottom]: [f64; 4], radians: f64) -> Self {
         Self {
             centre: between([left, top], [right, bottom], 0.5),
@@ -170,7 +170,8 @@ impl Motion {
         path
     }
 
-    /// Returns the box round what is left of one, along its own first side. A stretch leaves no exact box.
+    /// Moves a turned box. A crop or a stretch leaves no exact box, so the result encloses what is left, and lies
+    /// along the moved first side.
     pub fn turned_box(&self, own: TurnedBox) -> Option<TurnedBox> {
         let offsets = [[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]];
         let corners = offsets.map(|[across, down]| {
@@ -180,9 +181,8 @@ impl Motion {
         let radians = self.direction(own.radians);
         let upright: Vec<Point> =
             self.polygon(&corners)?.into_iter().map(|corner| turned(corner, -radians)).collect();
-        let [left, top, right, bottom] = bounds_of(&upright)?;
-        let centre = turned(between([left, top], [right, bottom], 0.5), radians);
-        Some(TurnedBox { centre, size: [right - left, bottom - top], radians })
+        let moved = TurnedBox::of_sides(bounds_of(&upright)?, radians);
+        Some(TurnedBox { centre: turned(moved.centre, radians), ..moved })
     }
 
     /// Returns the angle that a line has afterwards, within half a turn of its own.
@@ -212,11 +212,12 @@ impl Motion {
         Some(TurnedBox { centre: self.point(own.centre), size, radians: near + extra })
     }
 
-    /// Each pixel takes the one under its centre, as a class mask's does.
+    /// Moves run lengths. Each pixel takes the value under its centre, as a class mask's does.
     pub fn runs(&self, runs: &Runs) -> Option<Runs> {
         let edge = |side: f64| (side - 0.5 - 1e-9).ceil() as u32;
         let boxes = runs.boxes().filter_map(|sides| self.sides(sides.map(f64::from)));
-        Some(Runs::of_boxes(boxes.map(|sides| sides.map(edge)), runs.order)).filter(|moved| moved.area() > 0)
+        let moved = Runs::of_boxes(boxes.map(|sides| sides.map(edge)), runs.order);
+        (moved.area() > 0).then_some(moved)
     }
 }
 

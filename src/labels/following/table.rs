@@ -55,10 +55,14 @@ impl Table<'_> {
     /// Changes the cells of a row, and returns whether it stays.
     fn edit(&self, row: &StringRecord, cells: &mut [String]) -> Parsed<bool> {
         let Self { follower, header, marks } = *self;
-        let name = header.file.map(|index| &row[index]);
-        let change = name.map_or_else(|| follower.own_change(None), |name| follower.changes.of(name))?;
+        let change = match header.file {
+            Some(index) => follower.changes.of(&row[index])?,
+            None => follower.own_change(None)?,
+        };
         let Some(change) = change else { return Ok(true) };
-        if let Some((index, renamed)) = header.file.zip(name.and_then(|name| change.renamed(name))) {
+        if let Some(index) = header.file
+            && let Some(renamed) = change.renamed(&row[index])
+        {
             cells[index] = renamed;
         }
         let numbers = header.numbers_in(row, marks)?;
@@ -73,7 +77,9 @@ impl Table<'_> {
             }
         };
         for (column, side) in size_columns.into_iter().zip(motion.size) {
-            column.inspect(|&index| set(index, pixels(side)));
+            if let Some(index) = column {
+                set(index, pixels(side));
+            }
         }
         let Some(numbers) = numbers else { return Ok(true) };
         let angle = header.angle_in(row, marks)?;
@@ -84,14 +90,15 @@ impl Table<'_> {
         for (&index, &number) in header.numbers.iter().zip(&moved) {
             set(index, pixels(number));
         }
-        if let Some(index) = header.rotation().filter(|_| angle != 0.0) {
+        if angle != 0.0
+            && let Some(index) = header.rotation()
+        {
             set(index, format!("{:.4}", if header.names_radians { radians } else { radians.to_degrees() }));
         }
         // Beside corners, a plain width and height may be the box's own.
         for (axis, column) in header.plain_size_columns().into_iter().enumerate() {
-            if let Some(index) =
-                column.filter(|_| header.form == Form::Corners && column != size_columns[axis])
-            {
+            let is_of_the_box = header.form == Form::Corners && column != size_columns[axis];
+            if is_of_the_box && let Some(index) = column {
                 set(index, pixels(moved[axis + 2] - moved[axis]));
             }
         }
@@ -101,9 +108,12 @@ impl Table<'_> {
     /// Returns a shape's new numbers and angle.
     fn moved(&self, numbers: &[f64], mut radians: f64, motion: &Motion) -> Option<(Vec<f64>, f64)> {
         let form = self.header.form;
-        let Some(old) = self.header.geometry(numbers).ok()?.bounds().filter(|_| form != Form::Polygon) else {
-            return Some((motion.polygon_of_same_length(numbers.as_chunks().0)?.concat(), radians));
-        };
+        let geometry = self.header.geometry(numbers).ok()?;
+        if form == Form::Polygon {
+            let corners = motion.polygon_of_same_length(numbers.as_chunks().0)?;
+            return Some((corners.concat(), radians));
+        }
+        let old = geometry.bounds()?;
         let [left, top, right, bottom] = if radians != 0.0 {
             let moved = motion.turned_box(TurnedBox::of_sides(old, radians))?;
             radians = moved.radians;

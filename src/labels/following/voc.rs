@@ -53,7 +53,7 @@ fn edit_objects<'a>(
     Ok(())
 }
 
-/// Returns `None`, having changed nothing, if nothing of it is left.
+/// Moves an object's box. Returns `None`, having changed nothing, if nothing of it is left.
 fn move_object(object: Node, geometry: &Geometry, motion: &Motion, edits: &mut Edits) -> Option<()> {
     let known = |node, name| number(node, name).expect("its geometry has been read");
     if let Some(turned) = child(object, "robndbox") {
@@ -67,21 +67,24 @@ fn move_object(object: Node, geometry: &Geometry, motion: &Motion, edits: &mut E
     }
     let corners = child(object, "bndbox").expect("its geometry has been read");
     let old = SIDES.map(|name| known(corners, name));
-    let mut sides = match rotation(object).filter(|_| matches!(geometry, Geometry::Polygon(_))) {
-        Some(angle) => {
-            let moved = motion.turned_box(TurnedBox::of_sides(old, known(angle, "value").to_radians()))?;
-            set(edits, angle, "value", &pixels(moved.radians.to_degrees()));
-            set_sides(edits, corners, moved.sides());
-            return Some(());
-        }
-        None => motion.sides(old)?,
-    };
+    if matches!(geometry, Geometry::Polygon(_))
+        && let Some(angle) = rotation(object)
+    {
+        let moved = motion.turned_box(TurnedBox::of_sides(old, known(angle, "value").to_radians()))?;
+        set(edits, angle, "value", &pixels(moved.radians.to_degrees()));
+        set_sides(edits, corners, moved.sides());
+        return Some(());
+    }
+    let mut sides = motion.sides(old)?;
     // Loaders read whole numbers with `int`, and those that count from 1 fail on a 0.
     if old.iter().all(|side| side.fract() == 0.0) {
         sides = whole_sides(sides, motion.size);
-        for axis in (0..2).filter(|_| old[0].min(old[1]) >= 1.0) {
-            sides[axis] = sides[axis].max(1.0);
-            sides[axis + 2] = sides[axis + 2].max(2.0_f64.min(motion.size[axis]));
+        let may_count_from_one = old[0].min(old[1]) >= 1.0;
+        if may_count_from_one {
+            for axis in 0..2 {
+                sides[axis] = sides[axis].max(1.0);
+                sides[axis + 2] = sides[axis + 2].max(2.0_f64.min(motion.size[axis]));
+            }
         }
     }
     set_sides(edits, corners, sides);

@@ -15,9 +15,10 @@ fn number(word: &str) -> Option<f64> {
 
 /// Whether a line of it is mostly numbers, as no caption's is.
 pub fn has_shapes(text: &str) -> bool {
-    text.lines()
-        .map(words)
-        .any(|words| words.iter().filter_map(|word| number(word)).count() >= 4.max(words.len() * 2 / 3))
+    text.lines().map(words).any(|words| {
+        let numbers = words.iter().filter_map(|word| number(word)).count();
+        numbers >= 4 && numbers >= words.len() * 2 / 3
+    })
 }
 
 pub fn rewritten(follower: &Follower, text: &str) -> Result<Option<String>> {
@@ -26,13 +27,8 @@ pub fn rewritten(follower: &Follower, text: &str) -> Result<Option<String>> {
         return Ok(None);
     };
     // After a plain resize it does not matter whether a line is a pose or a polygon.
-    let is_normalised = |line: &str| {
-        words(line)
-            .iter()
-            .skip(1)
-            .take(4)
-            .all(|word| number(word).is_some_and(|own| NORMALISED.contains(&own)))
-    };
+    let is_fraction = |word: &str| number(word).is_some_and(|own| NORMALISED.contains(&own));
+    let is_normalised = |line: &str| words(line).into_iter().skip(1).take(4).all(is_fraction);
     if motion.only_scales() && text.lines().all(is_normalised) {
         return Ok(None);
     }
@@ -54,7 +50,10 @@ pub fn rewritten(follower: &Follower, text: &str) -> Result<Option<String>> {
             continue;
         };
         written += &words.join(" ");
-        written += &old.find('#').map_or("\n".into(), |start| format!(" {}", &old[start..]));
+        match old.find('#') {
+            Some(comment) => written.extend([" ", &old[comment..]]),
+            None => written.push('\n'),
+        }
     }
     Ok(Some(written))
 }
@@ -64,7 +63,7 @@ fn moved(line: &Line, motion: &Motion, is_rotated_box: bool, keypoint_width: usi
     let reading = line.reading();
     let numbers: Vec<f64> = line.words[1..].iter().filter_map(|word| number(word)).collect();
     let in_pixels = |point: Point| [0, 1].map(|axis| point[axis] * motion.source[axis]);
-    let shares = |point: Point| {
+    let fractions = |point: Point| {
         [0, 1].map(|axis| {
             // Integers are written several times as fast as floats.
             let millionths = ((point[axis] / motion.size[axis]).clamp(0.0, 1.0) * 1e6).round() as u32;
@@ -83,13 +82,13 @@ fn moved(line: &Line, motion: &Motion, is_rotated_box: bool, keypoint_width: usi
         _ => motion.polygon(&corners)?,
     };
     let mut words = vec![line.words[0].to_owned()];
-    words.extend(shape.into_iter().flat_map(shares));
+    words.extend(shape.into_iter().flat_map(fractions));
     let extras = reading.shape_numbers + reading.keypoint_numbers;
     for start in (reading.shape_numbers..extras).step_by(keypoint_width) {
         // A key point that is not seen lies at the origin.
         let point = Some([numbers[start], numbers[start + 1]]).filter(|&point| point != [0.0; 2]);
         let moved = point.and_then(|point| motion.shown_point(in_pixels(point)));
-        words.extend(shares(moved.unwrap_or_default()));
+        words.extend(fractions(moved.unwrap_or_default()));
         let is_cut_off = point.is_some() && moved.is_none();
         let flags = &line.words[1..][start + 2..start + keypoint_width];
         words.extend(flags.iter().map(|flag| if is_cut_off { "0".into() } else { flag.replace(',', ".") }));

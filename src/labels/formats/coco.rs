@@ -55,12 +55,15 @@ struct Annotation<'a> {
     attributes: Option<&'a RawValue>,
 }
 
-/// Ids and numbers are written with and without quotes.
+/// Returns an id or a name in one spelling, since numbers are written with and without quotes.
 pub fn key(value: &Value) -> String {
-    value.as_str().map_or_else(
-        || value.as_u64().map_or_else(|| class_name(&value.to_string()), |id| id.to_string()),
-        |text| text.trim().to_owned(),
-    )
+    if let Some(text) = value.as_str() {
+        text.trim().to_owned()
+    } else if let Some(id) = value.as_u64() {
+        id.to_string()
+    } else {
+        class_name(&value.to_string())
+    }
 }
 
 pub const ROTATED: &str = "this box is rotated, which COCO cannot say; export it as CVAT's XML";
@@ -83,7 +86,7 @@ pub enum Segmentation {
 }
 
 impl Segmentation {
-    /// Run lengths must be for a picture of this size, if that is known.
+    /// Parses a `segmentation` field. Run lengths must be for a picture of this size, if that is known.
     pub fn read(text: &str, picture: Option<[f64; 2]>) -> Parsed<Self> {
         #[derive(Deserialize)]
         struct RunLengths {
@@ -96,16 +99,13 @@ impl Segmentation {
             let lists: Vec<Vec<f64>> = serde_json::from_str(text)
                 .or_else(|_| serde_json::from_str(text).map(|only| vec![only]))
                 .map_err(|_| unknown())?;
-            let polygon = |numbers: &Vec<f64>| match numbers.as_chunks() {
-                (corners, []) => check_finite(numbers).map(|()| corners.to_vec()),
-                _ => Err(unknown()),
-            };
-            return lists
-                .iter()
-                .filter(|numbers| !numbers.is_empty())
-                .map(polygon)
-                .collect::<Parsed<_>>()
-                .map(Self::Polygons);
+            let mut polygons = Vec::new();
+            for numbers in lists.iter().filter(|numbers| !numbers.is_empty()) {
+                let (corners, []) = numbers.as_chunks::<2>() else { return Err(unknown()) };
+                check_finite(numbers)?;
+                polygons.push(corners.to_vec());
+            }
+            return Ok(Self::Polygons(polygons));
         }
         let RunLengths { size: [height, width], counts } =
             serde_json::from_str(text).map_err(|_| unknown())?;
@@ -155,7 +155,7 @@ impl Catalogue {
     }
 }
 
-/// A list of results may come with the `catalogue` of its data set.
+/// Reads a data set, or a list of results, which may come with the `catalogue` of its data set.
 pub fn parse(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Result<()> {
     check_depth(text)?;
     // The lists point to each item, and double as they grow.
@@ -179,11 +179,16 @@ pub fn parse(set: &mut LabelSet, text: &str, catalogue: Option<Catalogue>) -> Re
         }
         // A result's own file name outranks its id, which results of several folders may share.
         let id = key(&image_id);
-        let own_name = file_name.filter(|_| is_results);
-        let is_renamed = |name: &String| catalogue.pictures.get(&id).is_none_or(|known| known.0 != *name);
-        let first_name = image_id.as_str().filter(|_| is_results && !catalogue.pictures.contains_key(&id));
-        if let Some(name) = own_name.or(first_name.map(String::from)).filter(is_renamed) {
-            catalogue.pictures.insert(id.clone(), (name, [None; 2]));
+        if is_results {
+            let known_name = catalogue.pictures.get(&id).map(|(name, _)| name);
+            let new_name = match (file_name, known_name) {
+                (Some(name), _) if Some(&name) != known_name => Some(name),
+                (None, None) => image_id.as_str().map(String::from),
+                _ => None,
+            };
+            if let Some(name) = new_name {
+                catalogue.pictures.insert(id.clone(), (name, [None; 2]));
+            }
         }
         let Some((name, size)) = catalogue.pictures.get(&id) else {
             let advice = if is_results {

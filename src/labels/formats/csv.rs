@@ -117,8 +117,8 @@ fn form(names: &[String]) -> Option<(Form, Vec<usize>)> {
     let corner = |number: usize| {
         Some([column(names, &[&format!("x{number}")])?, column(names, &[&format!("y{number}")])?])
     };
-    let corners: Vec<[usize; 2]> =
-        (usize::from(corner(0).is_none() || corner(2).is_none())..).map_while(corner).collect();
+    let first_number = if corner(0).is_some() && corner(2).is_some() { 0 } else { 1 };
+    let corners: Vec<[usize; 2]> = (first_number..).map_while(corner).collect();
     if corners.len() > 2 {
         return Some((Form::Polygon, corners.concat()));
     }
@@ -137,28 +137,11 @@ fn form(names: &[String]) -> Option<(Form, Vec<usize>)> {
 pub fn header(text: &str) -> Result<Header> {
     let mut offset = 0;
     for line in text.split_inclusive('\n').take(MAX_TITLE_LINES) {
-        // Making a reader takes longer than all the rest of a small file.
-        let spellings = b",;\t|".iter().filter(|own| line.len() < 1 << 16 && line.as_bytes().contains(own));
-        for (delimiter, record) in
-            spellings.filter_map(|&delimiter| Some((delimiter, records(line, delimiter).next()?)))
-        {
-            let names = plain_names(&record);
-            let file = column(&names, FILE);
-            if let Some((form, numbers)) = form(&names).filter(|_| file.or(column(&names, FRAME)).is_some()) {
-                let heading =
-                    column(&names, ROTATION).map(|index| record[index].to_lowercase()).unwrap_or_default();
-                let names_degrees = heading.contains("deg") || heading.contains('°');
-                let names_radians = heading.contains("rad");
-                return Ok(Header {
-                    offset,
-                    delimiter,
-                    names,
-                    file,
-                    numbers,
-                    form,
-                    names_degrees,
-                    names_radians,
-                });
+        for &delimiter in b",;\t|" {
+            // Making a CSV reader takes longer than all the rest of a small file, so unlikely lines are skipped.
+            let may_be_header = line.len() < 1 << 16 && line.as_bytes().contains(&delimiter);
+            if may_be_header && let Some(header) = Header::of_line(line, offset, delimiter) {
+                return Ok(header);
             }
         }
         offset += line.len();
@@ -167,16 +150,29 @@ pub fn header(text: &str) -> Result<Header> {
 }
 
 impl Header {
-    /// The rows below it with their lines, but for blank ones, comments and itself again.
+    /// Reads a line as the header, if it names the columns of a shape, and those of a file or a frame.
+    fn of_line(line: &str, offset: usize, delimiter: u8) -> Option<Self> {
+        let record = records(line, delimiter).next()?;
+        let names = plain_names(&record);
+        let file = column(&names, FILE);
+        if file.is_none() && column(&names, FRAME).is_none() {
+            return None;
+        }
+        let (form, numbers) = form(&names)?;
+        let heading = column(&names, ROTATION).map(|index| record[index].to_lowercase()).unwrap_or_default();
+        let names_degrees = heading.contains("deg") || heading.contains('°');
+        let names_radians = heading.contains("rad");
+        Some(Self { offset, delimiter, names, file, numbers, form, names_degrees, names_radians })
+    }
+
+    /// Returns the rows below it with their lines, but for blank ones, comments and repeats of the header.
     fn rows<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (usize, StringRecord)> + 'a {
         let mut lines = Lines::of(text);
         let numbered = records(&text[self.offset..], self.delimiter).map(move |record| {
             // A record is taken to start before the blank lines above it.
             let start = self.offset + record.position().map_or(0, |position| position.byte() as usize);
-            (
-                lines.at(start + text.as_bytes()[start..].iter().take_while(|&&byte| byte == b'\n').count()),
-                record,
-            )
+            let blank_lines = text.as_bytes()[start..].iter().take_while(|&&byte| byte == b'\n').count();
+            (lines.at(start + blank_lines), record)
         });
         numbered.filter(|(_, row)| self.is_row(row))
     }
@@ -263,12 +259,11 @@ impl Header {
                 ["", "0", "1", "px", "pixel", "pixels", "false"].contains(&&*cell.to_lowercase());
             !is_neutral && NOT_UNDERSTOOD.contains(&&*self.names[*index]) && !self.numbers.contains(index)
         };
+        let holds_rows =
+            |cell: &str| cell.contains('\n') && cell.matches(char::from(self.delimiter)).count() >= 4;
         if row.iter().skip(self.names.len()).any(|cell| !cell.is_empty()) {
             Err("it has more cells than the header; are there decimal commas, or a comma in a name?".into())
-        } else if row
-            .iter()
-            .any(|cell| cell.contains('\n') && cell.matches(char::from(self.delimiter)).count() >= 4)
-        {
+        } else if row.iter().any(holds_rows) {
             Err("a quote opens here and takes in the rows below".into())
         } else if self.file.is_some_and(|file| row.get(file).unwrap_or_default().is_empty()) {
             Err("it names no file".into())
@@ -285,16 +280,14 @@ impl Header {
     pub fn geometry(&self, numbers: &[f64]) -> Parsed<Geometry> {
         match (self.form, numbers) {
             (Form::CornerAndSize, &[x, y, width, height]) => Geometry::of_box([x, y, width, height]),
-            (Form::CentreAndSize, &[x, y, width, height]) => {
-                Geometry::of_box([x - width / 2.0, y - height / 2.0, width, height])
-            }
+            (Form::CentreAndSize, &[x, y, width, height]) => Geometry::of_centre([x, y, width, height]),
             (Form::Corners, &[left, top, right, bottom]) => Geometry::of_corners([left, top, right, bottom]),
             _ => Geometry::of_polygon(numbers.as_chunks().0),
         }
     }
 }
 
-/// The mark that a number shows to be the decimal one. 1,234 and 1.234 show nothing.
+/// Returns the mark that a number shows to be the decimal one. 1,234 and 1.234 show nothing.
 fn shown_mark(number: &str) -> Option<char> {
     let (whole, fraction) = number.rsplit_once(['.', ','])?;
     let mark = number[whole.len()..].chars().next()?;
@@ -323,16 +316,11 @@ fn number(cell: &str, Marks { decimal: file_mark, is_shown }: Marks) -> Parsed<f
             "in '{cell:.40}' the '{grouping}' could mark thousands or decimals; save numbers without grouping"
         ));
     }
-    let number = digits
-        .replace(grouping, "")
-        .replace(mark, ".")
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite());
-    number.ok_or_else(|| match cell {
-        "" => "one of the box's four numbers is missing".into(),
-        _ => format!("'{cell:.40}' is not a number of pixels"),
-    })
+    match digits.replace(grouping, "").replace(mark, ".").parse::<f64>() {
+        Ok(number) if number.is_finite() => Ok(number),
+        _ if cell.is_empty() => Err("one of the box's four numbers is missing".into()),
+        _ => Err(format!("'{cell:.40}' is not a number of pixels")),
+    }
 }
 
 pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
@@ -361,11 +349,8 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
         let degrees = if header.names_radians { angle.to_degrees() } else { angle };
         let geometry = header.geometry(&numbers).map_err(at)?;
         set.start_image(file, Header::sizes_in(&row, header.size_columns(&row, Some(&geometry))))?;
-        let mut label = set.label(
-            geometry.rotated(degrees).map_err(at)?,
-            class_columns.iter().map(|&index| cell(index)),
-            line,
-        );
+        let class = class_columns.iter().map(|&index| cell(index));
+        let mut label = set.label(geometry.rotated(degrees).map_err(at)?, class, line);
         label.score = score.and_then(|index| read_score(cell(index))).unwrap_or(f64::NAN);
         // Beside a file's name, a frame that is not a number only says where a still came from.
         let frame = filled(frame)
@@ -380,11 +365,8 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
         }
         set.add(label)?;
     }
-    if largest_angle > 0.0
-        && largest_angle <= std::f64::consts::TAU
-        && !header.names_degrees
-        && !header.names_radians
-    {
+    let may_be_radians = largest_angle > 0.0 && largest_angle <= std::f64::consts::TAU;
+    if may_be_radians && !header.names_degrees && !header.names_radians {
         let cause = "its angles could be degrees or radians; head the column `rotation (degrees)` or `rotation (radians)`";
         return Err(at_line(header_line, cause));
     }

@@ -12,6 +12,12 @@ pub fn number(node: Node, name: &str) -> Option<f64> {
     node.attribute(name)?.trim().parse().ok()
 }
 
+/// Returns each x and y of a shape's points, with NaN for one that is not a number.
+pub fn point_numbers(shape: Node) -> Vec<f64> {
+    let words = shape.attribute("points").unwrap_or_default().split([',', ';']);
+    words.map(|word| word.trim().parse().unwrap_or(f64::NAN)).collect()
+}
+
 pub fn child<'a, 'text>(node: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
     node.children().find(|child| child.has_tag_name(name))
 }
@@ -122,11 +128,7 @@ fn geometry(shape: Node) -> Parsed<Geometry> {
             let [x, y, across, down] = numbers(["cx", "cy", "rx", "ry"]);
             Geometry::of_corners([x - across, y - down, x + across, y + down])?.into_ellipse()
         }
-        "polygon" => {
-            let words = shape.attribute("points").unwrap_or_default().split([',', ';']);
-            let numbers: Vec<f64> = words.map(|word| word.trim().parse().unwrap_or(f64::NAN)).collect();
-            Geometry::of_polygon(numbers.as_chunks().0)?
-        }
+        "polygon" => Geometry::of_polygon(point_numbers(shape).as_chunks().0)?,
         "polyline" => Geometry::Other("a line"),
         "points" | "skeleton" => Geometry::Other("a set of points"),
         _ => Geometry::Other("a shape of an unknown type"),

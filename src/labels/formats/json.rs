@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use crate::error::Result;
 use crate::labels::label::at_line;
-use crate::text::Lines;
+use crate::text::{Lines, range_in};
 
 const MAX_DEPTH: usize = 64;
 
@@ -33,7 +33,7 @@ pub fn items<'a, T: Deserialize<'a>>(
 ) -> impl Iterator<Item = Result<(usize, T)>> {
     let mut lines = Lines::of(text);
     list.into_iter().map(move |item| {
-        let line = lines.at(item.get().as_ptr().addr() - text.as_ptr().addr());
+        let line = lines.at(range_in(text, item.get()).start);
         Ok((line, read(format, item.get(), line)?))
     })
 }

@@ -14,13 +14,15 @@ fn is_blank(line: &str) -> bool {
     numbers(line.trim()).is_some_and(|numbers| numbers.is_empty())
 }
 
-/// Whether the text starts as tracks do. YOLO's lines have shares where these have pixels.
+/// Whether the text starts as tracks do. YOLO's lines have fractions where these have pixels.
 pub fn is_tracks(text: &str) -> bool {
     // The second line tells, if the first is broken.
     let mut lines = text.lines().filter(|line| !is_blank(line)).take(2).filter_map(numbers);
     lines.any(|row| {
-        matches!(row[..], [frame, track, _, _, width, height, ..]
-            if row.len() <= 10 && [frame, track].map(f64::fract) == [0.0; 2] && !NORMALISED.contains(&width) && !NORMALISED.contains(&height))
+        let [frame, track, _, _, width, height, ..] = row[..] else { return false };
+        let starts_whole = frame.fract() == 0.0 && track.fract() == 0.0;
+        let is_in_pixels = !NORMALISED.contains(&width) && !NORMALISED.contains(&height);
+        row.len() <= 10 && starts_whole && is_in_pixels
     })
 }
 
@@ -51,7 +53,9 @@ pub fn parse(set: &mut LabelSet, text: &str) -> Result<()> {
     // In ground truth the score's column is a flag, which says whether a benchmark counts the box.
     let labels = &mut set.labels[first_label..];
     if labels.iter().all(|label| label.score.is_nan() || label.score == 0.0 || label.score == 1.0) {
-        labels.iter_mut().for_each(|label| label.score = f64::NAN);
+        for label in labels {
+            label.score = f64::NAN;
+        }
     }
     Ok(())
 }

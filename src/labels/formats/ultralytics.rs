@@ -53,6 +53,7 @@ pub fn load(text: &str) -> Result<Yaml> {
     YamlLoader::load_from_str(text).map_err(invalid)?.into_iter().next().ok_or_else(|| invalid("it is empty"))
 }
 
+/// Returns a scalar as text, and nothing for any other value.
 fn words(value: &Yaml) -> String {
     match value {
         Yaml::String(text) | Yaml::Real(text) => text.clone(),
@@ -60,6 +61,15 @@ fn words(value: &Yaml) -> String {
         Yaml::Boolean(truth) => truth.to_string(),
         _ => String::new(),
     }
+}
+
+/// Reads a file if it is there, and notes it as one that the labels depend on.
+fn read_companion(path: &Path, companions: &mut Vec<SourceFile>) -> Option<String> {
+    if !path.is_file() {
+        return None;
+    }
+    companions.push(SourceFile::now(path));
+    text::read(path).ok()
 }
 
 /// labelImg counts from the first line that is not blank.
@@ -71,7 +81,9 @@ impl Scheme {
     pub fn of(settings: &Yaml) -> Self {
         let mut names: Vec<String> = settings["names"].as_vec().into_iter().flatten().map(words).collect();
         for (number, name) in settings["names"].as_hash().into_iter().flatten() {
-            if let Some(number) = words(number).parse().ok().filter(|&number: &usize| number < MAX_CLASSES) {
+            if let Ok(number) = words(number).parse::<usize>()
+                && number < MAX_CLASSES
+            {
                 names.resize(names.len().max(number + 1), String::new());
                 names[number] = words(name);
             }
@@ -89,19 +101,15 @@ impl Scheme {
 
     /// Returns what the files in and above this folder of labels say, and notes those files.
     pub fn near(folder: &Path, companions: &mut Vec<SourceFile>) -> Self {
-        let mut read = |path: PathBuf| {
-            let source = path.is_file().then(|| SourceFile::now(&path))?;
-            companions.push(source);
-            text::read(&path).ok()
-        };
+        let mut read = |path: PathBuf| read_companion(&path, companions);
         // A set's settings lie beside its `labels` folder, or beside the split that has that.
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
         let labels = folder.ancestors().take(3).find(|own| own.ends_with("labels")).unwrap_or(&folder);
-        let places = labels
+        let mut places = labels
             .ancestors()
             .take(3)
             .flat_map(|own| ["data.yaml", "dataset.yaml"].map(|name| own.join(name)));
-        let settings = places.into_iter().find_map(&mut read).and_then(|text| load(&text).ok());
+        let settings = places.find_map(&mut read).and_then(|text| load(&text).ok());
         let mut scheme = settings.as_ref().map(Self::of).unwrap_or_default();
         let darknet_lists = folder.ancestors().take(2).map(|own| own.join(DARKNET_CLASS_LIST));
         if let Some(list) = [folder.join(CLASS_LIST)].into_iter().chain(darknet_lists).find_map(read) {
@@ -112,9 +120,8 @@ impl Scheme {
 
     /// Returns the scheme of a folder further down, if that has a list of classes of its own.
     pub fn within(&self, folder: &Path, companions: &mut Vec<SourceFile>) -> Option<Self> {
-        let path = Some(folder.join(CLASS_LIST)).filter(|path| path.is_file())?;
-        companions.push(SourceFile::now(&path));
-        Some(Self { names: listed_names(&text::read(&path).ok()?), ..*self })
+        let list = read_companion(&folder.join(CLASS_LIST), companions)?;
+        Some(Self { names: listed_names(&list), ..*self })
     }
 }
 
@@ -155,7 +162,10 @@ pub fn folders(settings: &Yaml, file: &Path) -> Result<Vec<[PathBuf; 2]>> {
         let stated = with_labels(root.join(&split));
         // A copy of a set still states the original's root, so an absolute one does not rule out the copy.
         let is_near_wanted = stated.is_none() || Path::new(&words(&settings["path"])).is_absolute();
-        found.extend(stated.into_iter().chain(near.filter(|_| is_near_wanted)));
+        found.extend(stated);
+        if is_near_wanted {
+            found.extend(near);
+        }
     }
     found.sort();
     found.dedup_by(|later, earlier| later[0].starts_with(&earlier[0]));

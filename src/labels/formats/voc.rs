@@ -32,8 +32,8 @@ pub fn parse(set: &mut LabelSet, root: Node, name: Option<&str>) -> Result<()> {
     // A person's head and hands are parts, with boxes of their own.
     for object in root.descendants().filter(|&node| is_named(node, "object") || is_named(node, "part")) {
         let line = lines.at(object.range().start);
-        let mut label =
-            set.label(geometry(object).map_err(|cause| at_line(line, cause))?, text(object, "name"), line);
+        let geometry = geometry(object).map_err(|cause| at_line(line, cause))?;
+        let mut label = set.label(geometry, text(object, "name"), line);
         label.score = number(object, "score").or(number(object, "confidence")).unwrap_or(f64::NAN);
         set.add(label)?;
     }
@@ -47,8 +47,7 @@ pub fn geometry(object: Node) -> Parsed<Geometry> {
     }
     if let Some(turned) = child(object, "robndbox") {
         let [x, y, width, height, radians] = ["cx", "cy", "w", "h", "angle"].map(|name| known(turned, name));
-        return Geometry::of_box([x - width / 2.0, y - height / 2.0, width, height])?
-            .rotated(radians.to_degrees());
+        return Geometry::of_centre([x, y, width, height])?.rotated(radians.to_degrees());
     }
     let Some(corners) = child(object, "bndbox") else { return Err("this object has no <bndbox>".into()) };
     Geometry::of_corners(["xmin", "ymin", "xmax", "ymax"].map(|name| known(corners, name)))?

@@ -105,7 +105,8 @@ fn readings(words: &[&str], context: Context) -> Parsed<Vec<Reading>> {
         number.ok_or_else(|| format!("'{word:.40}' is not a number; a YOLO line is `class x y width height`"))
     };
     let numbers = words.iter().map(number).collect::<Parsed<Vec<f64>>>()?;
-    if numbers.len() < 4 || class.replace(',', ".").parse().is_ok_and(|number: f64| number.fract() != 0.0) {
+    let lacks_class = class.replace(',', ".").parse().is_ok_and(|number: f64| number.fract() != 0.0);
+    if numbers.len() < 4 || lacks_class {
         return Err(
             "a YOLO line is a class, then x y width height or a polygon's corners, then perhaps a score"
                 .into(),
@@ -146,7 +147,7 @@ fn reading(shape: &[f64], extras: &[f64], ends_whole: bool, context: Context) ->
         ));
     }
     let geometry = match *shape {
-        [x, y, width, height] => Geometry::of_box([x - width / 2.0, y - height / 2.0, width, height])?,
+        [x, y, width, height] => Geometry::of_centre([x, y, width, height])?,
         _ => Geometry::of_polygon(shape.as_chunks().0)?,
     };
     let mut reading = Reading {
@@ -174,8 +175,11 @@ fn reading(shape: &[f64], extras: &[f64], ends_whole: bool, context: Context) ->
 /// Returns how many of the numbers after the box are a pose's keypoints, if the line is a pose.
 fn keypoint_numbers(numbers: &[f64], ends_whole: bool, scheme: &Scheme) -> Parsed<Option<usize>> {
     let (&[x, y, width, height], rest) = numbers.split_first_chunk().expect("a line has four numbers");
+    let has_only_score_and_track = rest.len() <= 1 || rest.len() == 2 && ends_whole;
+    if has_only_score_and_track {
+        return Ok(None);
+    }
     match scheme.keypoint_numbers {
-        _ if rest.len() <= 1 || rest.len() == 2 && ends_whole => return Ok(None),
         Some(0) => return Ok(None),
         Some(count) if (count..=count + 2).contains(&rest.len()) => return Ok(Some(count)),
         Some(count) => {
@@ -202,7 +206,7 @@ fn keypoint_numbers(numbers: &[f64], ends_whole: bool, scheme: &Scheme) -> Parse
         return Ok(Some(rest.len() / 3 * 3));
     }
     let may_end_in_track = ends_whole && rest.len() % 2 == 0 && rest.len() >= 8;
-    let untracked = &numbers[..numbers.len() - if may_end_in_track { 2 } else { 0 }];
+    let untracked = if may_end_in_track { &numbers[..numbers.len() - 2] } else { numbers };
     if untracked[4..].chunks_exact(2).all(is_near) && is_outlier(untracked, 2) {
         return Err(
             "this could be a pose or a polygon; give the set's data.yaml, with its kpt_shape if it has poses"
