@@ -62,6 +62,20 @@ fn a_file_that_is_cut_between_two_frames_is_refused() {
 
 #[test]
 #[ignore = "needs ffmpeg"]
+fn a_file_that_is_damaged_in_its_middle_is_refused() {
+    const CLUSTER: [u8; 4] = [0x1f, 0x43, 0xb6, 0x75];
+    let sandbox = Sandbox::new();
+    sandbox.script(&format!("{FFMPEG} -f lavfi -i testsrc=s=96x64:r=25:d=4 -g 5 -pix_fmt yuv420p a.mkv"));
+    let mut file = sandbox.read("a.mkv");
+    let clusters: Vec<usize> = (0..file.len()).filter(|&at| file[at..].starts_with(&CLUSTER)).collect();
+    file[clusters[clusters.len() / 2]..][..16].fill(0);
+    sandbox.write("a.mkv", file);
+    sandbox.run("a.mkv out.mkv -r 0").expect(1, &["a.mkv", "damaged"]);
+    assert!(!sandbox.path("out.mkv").exists());
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
 fn fields_spheres_and_a_phone_s_tags_are_kept() {
     let sandbox = Sandbox::new();
     sandbox.write("sphere.mp4", include_bytes!("../data/video/sphere.mp4"));
