@@ -319,3 +319,14 @@ fn a_run_that_release_0_1_1_left_unfinished_is_finished_by_the_same_command() {
         assert_eq!(sandbox.read(format!("set/{name}")), blurred, "{name}");
     }
 }
+
+#[test]
+fn a_grey_bmp_of_os_2_has_no_palette_to_lose() {
+    let sandbox = Sandbox::new();
+    let mut file = b"BM\x1e\x03\0\0\0\0\0\0\x1a\x03\0\0\x0c\0\0\0\x04\0\x01\0\x01\0\x08\0".to_vec();
+    file.extend((0..=u8::MAX).flat_map(|level| [level; 3]));
+    file.extend([90; 4]);
+    sandbox.write("grey.bmp", file);
+    sandbox.ok("grey.bmp --in-place --radius 1");
+    assert_eq!(sandbox.open("grey.bmp").pixel(0, 0)[0], 90.0);
+}

@@ -33,10 +33,12 @@ fn of_bmp(file: &[u8]) -> Option<Loss> {
     let header_len = word(file, 14);
     let bits = *file.get(if header_len == 12 { 24 } else { 28 })?;
     let palette = file.get(14 + header_len..word(file, 10))?;
+    // OS/2's entries have no padding byte.
+    let entries = || palette.chunks(if header_len == 12 { 3 } else { 4 });
     // A grey picture is stored with a palette in which each index is its own level.
-    let is_grey = palette.chunks(4).zip(0..=u8::MAX).all(|(entry, index)| entry.starts_with(&[index; 3]));
+    let is_grey = entries().zip(0..=u8::MAX).all(|(entry, index)| entry.starts_with(&[index; 3]));
     let is_black_and_white =
-        bits == 1 && palette.chunks(4).all(|entry| matches!(entry, [0, 0, 0, _] | [255, 255, 255, _]));
+        bits == 1 && entries().all(|entry| matches!(entry, [0, 0, 0, ..] | [255, 255, 255, ..]));
     (bits <= 8 && !is_grey && !is_black_and_white).then_some(Loss::Palette)
 }
 
