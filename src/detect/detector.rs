@@ -76,7 +76,12 @@ impl Detector {
     /// # Errors
     /// If the model or the runtime is missing. The message gives the command that gets it.
     pub fn faces() -> Result<Self> {
-        Self::open(locating::yunet()?)
+        // A newcomer has neither, and is told of both at once.
+        let model = locating::yunet().map_err(|error| match runtime::load(None) {
+            Ok(_) => error,
+            Err(also) => Error::unsupported(format!("{also}; also, {error}")),
+        })?;
+        Self::open(model)
     }
 
     /// Reads a YuNet model, or a detection model that Ultralytics has exported to ONNX.

@@ -1,9 +1,13 @@
 //! Finds and loads ONNX Runtime, which nothing but a detector needs.
 
 use std::env;
+use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
+
+use libloading::Library;
+use ort::sys::OrtApiBase;
 
 use crate::error::{Error, Result};
 
@@ -11,26 +15,53 @@ const LIBRARY: &str = "libonnxruntime.so";
 
 /// Returns the path of the library, which is loaded once. `package` is the folder of PyPI's, if the caller knows it.
 pub fn load(package: Option<&Path>) -> Result<PathBuf> {
-    static LOADED: Mutex<Option<PathBuf>> = Mutex::new(None);
+    // `ort` takes a failed load for a finished one, and would then use a library that is not there. So each
+    // candidate is tried here, and `ort` gets only one.
+    static LOADED: Mutex<Option<Result<PathBuf>>> = Mutex::new(None);
     let mut loaded = LOADED.lock().unwrap();
-    if let Some(path) = &*loaded {
-        return Ok(path.clone());
+    if let Some(result) = &*loaded {
+        return result.clone();
     }
-    let start = |path: &PathBuf| {
-        ort::init_from(path).map(|builder| builder.with_name("gpublur").with_telemetry(false).commit())
+    let (path, _library) = match env::var_os("GPUBLUR_ONNXRUNTIME").map(PathBuf::from) {
+        Some(named) => {
+            open(named).map_err(|cause| missing(&format!("GPUBLUR_ONNXRUNTIME is no use: {cause}")))?
+        }
+        None => {
+            candidates(package).find_map(|path| open(path).ok()).ok_or_else(|| missing("none was found"))?
+        }
     };
-    let path = match env::var_os("GPUBLUR_ONNXRUNTIME").map(PathBuf::from) {
-        Some(named) => start(&named)
-            .map(|_| named)
-            .map_err(|cause| missing(&format!("GPUBLUR_ONNXRUNTIME is no use: {cause}"))),
-        None => candidates(package).find(|path| start(path).is_ok()).ok_or_else(|| missing("none was found")),
+    let result = match ort::init_from(&path) {
+        Ok(builder) => {
+            builder.with_name("gpublur").with_telemetry(false).commit();
+            Ok(path)
+        }
+        Err(cause) => Err(missing(&cause.to_string())),
     };
-    Ok(loaded.insert(path?).clone())
+    loaded.insert(result).clone()
+}
+
+/// Opens a library, unless it is no runtime that is new enough.
+fn open(path: PathBuf) -> Result<(PathBuf, Library), String> {
+    // SAFETY: the library is one that the user has installed or named as ONNX Runtime, whose C interface has this
+    // function. It returns a static table, and that gives the version as a static string.
+    let (library, version) = unsafe {
+        let library = Library::new(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+        let base = library.get::<unsafe extern "C" fn() -> *const OrtApiBase>(b"OrtGetApiBase");
+        let base = base.map_err(|_| format!("{} is another library", path.display()))?();
+        let version = CStr::from_ptr(((*base).GetVersionString)()).to_string_lossy().into_owned();
+        (library, version)
+    };
+    let minor = version.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
+    if minor < Some(ort::MINOR_VERSION) {
+        return Err(format!("{} has version {version}", path.display()));
+    }
+    Ok((path, library))
 }
 
 fn missing(cause: &str) -> Error {
     Error::unsupported(format!(
-        "detection needs ONNX Runtime 1.17 or later, and {cause}; get it with: pip install onnxruntime"
+        "detection needs ONNX Runtime 1.17 or later, and {cause}; activate the environment that has it, or get it \
+         with: pip install onnxruntime"
     ))
 }
 
