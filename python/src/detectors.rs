@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::SystemTime;
 
-use gpublur::Detector;
+use gpublur::{Detector, Length};
 
 use crate::errors::{Result, usage};
 use crate::options::{Options, Several};
@@ -34,5 +34,5 @@ pub fn of(options: &Options) -> Result<Option<Detector>> {
     }
     detector = options.try_set(detector, "min_score", Detector::min_score)?;
     detector = options.try_set(detector, "min_face", Detector::min_face)?;
-    Ok(Some(detector.tight(options.has("pad"))))
+    Ok(Some(detector.tight(options.get("pad")?.is_some_and(Length::is_zero))))
 }

@@ -23,6 +23,11 @@ pub enum Length {
 }
 
 impl Length {
+    /// Whether it is 0, in either unit.
+    pub fn is_zero(self) -> bool {
+        self.resolve(1.0) == 0.0
+    }
+
     /// Reads a label's number, which is in pixels or else a fraction of the image.
     pub(crate) fn of_label(number: f64, is_normalised: bool) -> Self {
         if is_normalised { Self::Percent(100.0 * number) } else { Self::Pixels(number) }

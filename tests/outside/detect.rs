@@ -83,6 +83,21 @@ fn it_is_a_region_like_any_other() {
 
 #[test]
 #[ignore = "needs ONNX Runtime"]
+fn a_pad_adds_to_the_margins_and_a_corrected_table_is_kept() {
+    let sandbox = with_models();
+    sandbox.save("a.png", &squares([256, 192], Channels::Rgb, Depth::U8, &[[96, 56, 16]]));
+    let crop = format!("{FACES} crop a.png face.png --detect faces --min-score 0.9");
+    sandbox.script(&format!("{crop} --save-boxes t.csv; cp t.csv usual.csv"));
+    let usual = sandbox.open("face.png").width;
+    sandbox
+        .script(&format!("echo a row of mine >>t.csv; cp t.csv mine.csv; {crop} --pad 1 --save-boxes t.csv"));
+    assert_eq!(sandbox.open("face.png").width, usual + 2);
+    assert_eq!(sandbox.read("t.csv"), sandbox.read("usual.csv"));
+    assert_eq!(sandbox.read("t.csv~"), sandbox.read("mine.csv"));
+}
+
+#[test]
+#[ignore = "needs ONNX Runtime"]
 fn a_face_is_hidden_on_the_frames_that_the_detector_misses() {
     let sandbox = with_models();
     let mut video = b"YUV4MPEG2 W200 H64 F25:1 Cmono XCOLORRANGE=FULL\n".to_vec();
@@ -120,6 +135,12 @@ fn what_is_missing_is_named_with_its_command_and_nothing_is_written() {
     sandbox
         .shell(&format!("GPUBLUR_MODELS=. GPUBLUR_ONNXRUNTIME=/none.so {redact}"))
         .expect(1, &["pip install onnxruntime"]);
+    // With no Python, each of the system's names for the runtime is tried in turn.
+    let no_runtime = "env -u VIRTUAL_ENV -u CONDA_PREFIX -u GPUBLUR_ONNXRUNTIME PATH=/none";
+    sandbox.shell(&format!("GPUBLUR_MODELS=. {no_runtime} {redact}")).expect(1, &["pip install onnxruntime"]);
+    sandbox
+        .shell(&format!("{nowhere} {no_runtime} {redact}"))
+        .expect(1, &["pip install onnxruntime", "curl"]);
     assert!(!sandbox.path("out.png").exists() && !sandbox.path("out.csv").exists());
     let snapshot = "hub/models--opencv--face_detection_yunet/snapshots/0123";
     sandbox.script(&format!("mkdir -p {snapshot}; mv face_*.onnx {snapshot}; {nowhere} {redact}"));

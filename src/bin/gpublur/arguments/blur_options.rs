@@ -1,6 +1,6 @@
 //! The options of `blur`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -66,6 +66,10 @@ pub struct BlurOptions {
 }
 
 impl BlurOptions {
+    pub fn blurs_faces(&self) -> bool {
+        !self.region.invert && self.region.detect.iter().any(|model| model == Path::new("faces"))
+    }
+
     pub fn operation(&self, run: &RunOptions) -> Result<Blur> {
         let blur = match self.radius {
             [Length::Pixels(x), Length::Pixels(y)] => Blur::new(self.kernel.into(), x, y),

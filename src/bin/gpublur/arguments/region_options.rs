@@ -86,6 +86,8 @@ pub struct RegionOptions {
     )]
     unlabelled: Unlabelled,
     /// Grow each shape on every side; % is of its own size
+    ///
+    /// What --detect finds has a margin already, to which this adds. 0 takes that margin away.
     #[arg(long, value_name = "N", value_parser = values::distance, allow_hyphen_values = true, hide_short_help = true)]
     pad: Option<Length>,
     /// Round the corners of every box, or with `mask` alone the picture's own
@@ -234,7 +236,7 @@ impl RegionOptions {
         if let Some(pixels) = self.min_face {
             detector = detector.min_face(pixels).map_err(of_option("--min-face"))?;
         }
-        Ok(detector.tight(self.pad.is_some()))
+        Ok(detector.tight(self.pad.is_some_and(Length::is_zero)))
     }
 
     fn labels(&self, path: &Path, run: &RunOptions) -> Result<Labels> {

@@ -44,6 +44,10 @@ impl<'a> Request<'a> {
             steps.push(command.step(run)?);
             match command {
                 StepCommand::Reduce(reduce) => reporters.push(Reporter::new(reduce, run)),
+                StepCommand::Blur(blur) if blur.blurs_faces() => run.verbosity.say(
+                    "warning: a blur can leave faces recognisable, and keeps the captions; `gpublur redact \
+                     --style blur` hides both",
+                ),
                 StepCommand::Mask(mask) if mask.size.is_some() => {
                     return Err(usage("--size is for drawing a mask with no input; an image keeps its own"));
                 }
@@ -129,7 +133,7 @@ impl<'a> Request<'a> {
             self.run.verbosity.say(format_args!("device: {}", engine.describe()?));
         }
         if let Some(table) = self.saved_boxes.take() {
-            table.finish()?;
+            table.finish(self.run.verbosity)?;
         }
         self.reporters.iter_mut().try_for_each(Reporter::finish)
     }

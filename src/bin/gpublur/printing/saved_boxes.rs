@@ -1,11 +1,13 @@
 //! The table of `--save-boxes`, which `--boxes` reads back.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use gpublur::{Detection, Outcome};
 
 use super::styles::{inert_path, is_formula};
+use crate::arguments::run_options::Verbosity;
 use crate::arguments::usage::usage;
 
 const HEADER: &str = "file,frame,id,x,y,w,h,class,score,image_width,image_height";
@@ -44,11 +46,19 @@ impl<'a> SavedBoxes<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(self, verbosity: Verbosity) -> Result<()> {
         let table = self.table.into_inner()?;
-        let written = std::fs::create_dir_all(self.path.with_file_name(""))
-            .and_then(|()| std::fs::write(self.path, table));
-        written.with_context(|| format!("{}: cannot write", self.path.display()))
+        let path = self.path.display();
+        // A table that differs may hold someone's corrections.
+        if self.path.is_file() && fs::read(self.path).is_ok_and(|earlier| earlier != table) {
+            let kept = gpublur::files::keep_copy(self.path)?;
+            verbosity.say(format_args!("warning: {path}: the earlier table is kept as {}", kept.display()));
+            // The copy may be a link to the same file.
+            fs::remove_file(self.path).with_context(|| format!("{path}: cannot replace"))?;
+        }
+        fs::create_dir_all(self.path.with_file_name(""))
+            .and_then(|()| fs::write(self.path, table))
+            .with_context(|| format!("{path}: cannot write"))
     }
 }
 
