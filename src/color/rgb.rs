@@ -71,6 +71,10 @@ impl FromStr for Color {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        // CSS's parser would take three digits for hex without its `#`.
+        if let Ok(level) = text.trim().parse() {
+            return Ok(Self::rgb(level, level, level));
+        }
         let is_bare_triple = text.contains(',') && !text.contains('(');
         let css = if is_bare_triple { format!("rgb({text})") } else { text.to_owned() };
         // The parser would saturate 300 to 255 and hide the slip.

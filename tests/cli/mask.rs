@@ -69,3 +69,16 @@ fn wrong_usage_exits_2_and_names_the_option() {
     }
     assert_eq!(sandbox.list("."), ["in.png"]);
 }
+
+#[test]
+fn a_bare_number_is_a_grey_and_not_hex() {
+    let sandbox = Sandbox::new();
+    for step in [
+        "resize --size 900x9 --fit contain --background 114",
+        "mask --box 9,9,2,2 --background 114",
+        "redact --box 0,0,2,2 --color 114",
+    ] {
+        sandbox.ok(&format!("{step} in.png out.png"));
+        assert_eq!(sandbox.open("out.png").pixel(0, 0)[..3], [114.0; 3], "{step}");
+    }
+}

@@ -14,9 +14,9 @@ pub struct Common {
     /// IN and OUT: files, folders, or - for standard input or output
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// The colour behind transparent pixels, such as black or #ff8800, or none
+    /// The colour behind transparent pixels, such as black, #ff8800 or the grey 114, or none
     ///
-    /// In `mask` it fills what is cut away, and may be a sample value. In `resize` it fills the padding.
+    /// In `mask` it fills what is cut away, and a number is a sample value. In `resize` it fills the padding.
     /// In other commands it shows only if the output's format cannot hold transparency, as JPEG cannot.
     /// The colour is then white by default.
     #[arg(long, value_name = "COLOR", value_parser = values::background, allow_negative_numbers = true, hide_short_help = true)]

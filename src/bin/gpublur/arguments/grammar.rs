@@ -21,8 +21,7 @@ pub const EXAMPLES: &str = "  \
   gpublur redact photos/ safe/ --detect faces
   gpublur reduce photos/ --sort focus";
 
-const MORE_HELP: &str =
-    "`gpublur COMMAND -h` lists the main options, and --help all. -V is the version.";
+const MORE_HELP: &str = "`gpublur COMMAND -h` lists the main options, and --help all. -V is the version.";
 
 /// Blur, resize, mask, redact and measure images on an NVIDIA GPU, or on the CPU
 #[derive(Parser)]

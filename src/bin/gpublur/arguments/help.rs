@@ -68,7 +68,10 @@ pub fn tailor(step: Command) -> Command {
     let (useless, wanted): (&[&str], &[&str]) = match step.get_name() {
         "reduce" => (FOR_WRITING, &[]),
         "voxelize" => (FOR_IMAGE_INPUTS, &[]),
-        "redact" => (&[], &["boxes", "polygon", "class", "pad", "unlabelled", "cells", "videos", "no_audio", "save_boxes"]),
+        "redact" => (
+            &[],
+            &["boxes", "polygon", "class", "pad", "unlabelled", "cells", "videos", "no_audio", "save_boxes"],
+        ),
         "mask" => (&[], &["ellipse", "corners", "background"]),
         "resize" => (&[], &["background", "progressive", "srgb", "copy_other_files"]),
         "convert" => (&[], &["depth", "background", "progressive", "srgb", "metadata"]),

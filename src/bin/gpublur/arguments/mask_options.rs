@@ -59,8 +59,7 @@ impl MaskOptions {
         };
         if let Some(value) = self.common.background_value() {
             mask = mask.background_value(value)?;
-        }
-        if let Some(background) = self.common.background() {
+        } else if let Some(background) = self.common.background() {
             mask = mask.background(background);
         }
         Ok(mask.crop(self.crop))

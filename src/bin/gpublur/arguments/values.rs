@@ -282,7 +282,7 @@ pub fn quality(text: &str) -> Parsed<u8> {
 #[derive(Clone, Copy)]
 pub struct Background {
     pub colour: Option<Color>,
-    /// Some texts are both, such as `255`, which CSS takes for a colour.
+    /// A number from 0 to 255 is both a grey and a sample value.
     pub sample: Option<f64>,
 }
 
@@ -290,7 +290,9 @@ pub fn background(text: &str) -> Parsed<Background> {
     if ["none", "transparent"].iter().any(|name| text.trim().eq_ignore_ascii_case(name)) {
         return Ok(Background { colour: None, sample: None });
     }
-    match (text.parse::<Color>(), number(text).ok()) {
+    // Six digits are a colour's hex, without its `#`.
+    let is_hex = text.len() == 6 && text.bytes().all(|digit| digit.is_ascii_digit());
+    match (text.parse::<Color>(), number(text).ok().filter(|_| !is_hex)) {
         (Err(error), None) => Err(error.to_string()),
         (colour, sample) => Ok(Background { colour: colour.ok(), sample }),
     }
