@@ -137,7 +137,13 @@ pub fn fit(image: &Image, fitting: Fitting, remarks: &mut Remarks) -> Result<Ima
     // Signed and 32-bit integers are measurements, which keep their numbers as far as they can.
     let are_counts = image.metadata().raster.integers.is_some();
     let count_scale = if are_counts && !depth.is_float() { depth.full_scale() } else { 1.0 };
-    if count_scale != 1.0 && image.metadata().raster.numbers_objects {
+    let numbers_objects = image.metadata().raster.numbers_objects;
+    if numbers_objects && depth == Depth::U8 {
+        return Err(Error::unsupported(format!(
+            "{} cannot number objects; write a PNG or a TIFF",
+            format.name()
+        )));
+    } else if numbers_objects && count_scale != 1.0 {
         return Err(Error::unsupported(format!(
             "{} cannot number more than 65,535 objects; write a TIFF",
             format.name()

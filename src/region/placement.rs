@@ -32,6 +32,8 @@ pub struct Placement {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
     Light,
+    /// They are a slice of a microscope's stack, whose readers know neither alpha nor no-data.
+    Slice,
     /// They are a map's numbers, to which no alpha is added.
     Measurements,
     /// One of those numbers stands for no data.

@@ -263,6 +263,7 @@ impl<'a> Opened<'a> {
         let meaning = match page.filter(|page| page.holds_measurements()) {
             Some(page) if page.metadata.raster.nodata.is_some() => Meaning::WithNoData,
             Some(_) => Meaning::Measurements,
+            None if !is_still && page.is_some_and(|page| page.metadata.raster.is_slice) => Meaning::Slice,
             None => Meaning::Light,
         };
         move |shape, index| Placement {

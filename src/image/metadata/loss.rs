@@ -284,7 +284,7 @@ impl Loss {
             Bands { format, count } => format!("{format} cannot hold its {count} further bands; use TIFF").into(),
             BandsInParticles => "its further bands were dropped".into(),
             Clipped { format, largest } => {
-                format!("{format} cannot hold its integers, so they were clipped to 0 to {largest}").into()
+                format!("{format} holds only whole numbers from 0 to {largest}, so its samples were clipped to those").into()
             }
             Depth { format, from, to, is_clipped } => {
                 let more = if *is_clipped { ", and those outside 0 to 1 were clipped" } else { "" };

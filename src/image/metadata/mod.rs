@@ -4,6 +4,7 @@ pub mod loss;
 pub mod raster;
 pub mod video;
 
+use super::shape::Depth;
 use super::transform::Transform;
 use loss::Loss;
 use raster::Raster;
@@ -35,7 +36,7 @@ pub struct Metadata {
     pub transform: Transform,
     /// What the source holds and no output will, such as a gain map.
     pub left_out: Vec<Loss>,
-    /// Its samples are bare numbers, such as a mask's, and not light.
+    /// Its samples are bare fractions of white, such as a mask's or a stretched map's, and not light.
     pub is_bare: bool,
     /// It is the mask that gpublur drew, and may replace.
     pub drawn_mask: bool,
@@ -66,6 +67,20 @@ pub struct Timing {
 pub const METRES_AN_INCH: f64 = 0.0254;
 
 impl Metadata {
+    /// Notes that a step has made measurements into fractions of white. They run from 0 to 1 if the user knows
+    /// them as floats, by the `stated` depth, and the step `is_whole` and not within a region.
+    pub fn become_fractions(&mut self, stated: Depth, is_whole: bool) {
+        let raster = &mut self.raster;
+        if raster.holds_measurements() && stated.is_float() && is_whole {
+            self.is_bare = true;
+        }
+        raster.numbers_objects = false;
+        // Signed and wide integers are held as floats, and cannot hold fractions.
+        if raster.masked_depth().is_none() {
+            raster.integers = None;
+        }
+    }
+
     pub fn leave_out(&mut self, loss: Loss) {
         if !self.left_out.contains(&loss) {
             self.left_out.push(loss);

@@ -10,7 +10,7 @@ pub struct Raster {
     pub integers: Option<Integers>,
     /// Where f32 would round those integers, each sample is an index into these, which are in order.
     pub distinct: Option<Arc<[i128]>>,
-    /// Whether those integers number objects, which clipping would merge.
+    /// Whether the samples number objects, which scaling or clipping would merge.
     pub numbers_objects: bool,
     /// The sample value that stands for no data.
     pub nodata: Option<f64>,
@@ -37,7 +37,11 @@ pub struct Raster {
 impl Raster {
     /// Whether the samples are heights, counts or the like, whose numbers matter more than their look.
     pub fn holds_measurements(&self) -> bool {
-        self.integers.is_some() || self.nodata.is_some() || self.georeference.is_some() || self.is_slice
+        self.integers.is_some()
+            || self.nodata.is_some()
+            || self.georeference.is_some()
+            || self.is_slice
+            || self.numbers_objects
     }
 
     /// Returns the depth of unsigned integers that are held as f32 only to have room for a mask's NaN.
@@ -46,13 +50,6 @@ impl Raster {
             Integers::U8 => Some(Depth::U8),
             Integers::U16 => Some(Depth::U16),
             _ => None,
-        }
-    }
-
-    /// Notes that the samples have become fractions of white, which only such unsigned integers still hold.
-    pub fn become_fractions(&mut self) {
-        if self.masked_depth().is_none() {
-            self.integers = None;
         }
     }
 

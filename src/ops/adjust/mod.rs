@@ -201,10 +201,10 @@ impl Operation for Adjust {
 
     fn run<'a>(&'a self, stage: Stage<'a>, frames: Frames<'a>) -> Result<Frames<'a>> {
         let adjusted = stage.each_replaced(frames, |plane, context| self.adjusted(plane, context));
-        Ok(adjusted.then(|_, mut frame| {
-            // Signed and 32-bit integers are held as floats, which now run from 0 to 1.
-            if self.levels != Levels::Same && frame.metadata.raster.integers.is_some() {
-                Arc::make_mut(&mut frame.metadata).raster.become_fractions();
+        Ok(adjusted.then(move |_, mut frame| {
+            if self.levels != Levels::Same && frame.metadata.raster.holds_measurements() {
+                let stated = frame.plan.effects[stage.index].input.stated_depth;
+                Arc::make_mut(&mut frame.metadata).become_fractions(stated, self.region.is_none());
             }
             Ok(frame)
         }))

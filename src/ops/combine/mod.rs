@@ -82,9 +82,9 @@ pub fn around<'a>(
         Ok(())
     });
     Ok(combined.then(move |_, mut frame| {
-        // Signed and 32-bit integers are held as floats, and their ratios are not whole.
-        if combine == Combine::Divide && frame.metadata.raster.integers.is_some() {
-            Arc::make_mut(&mut frame.metadata).raster.become_fractions();
+        if combine == Combine::Divide && frame.metadata.raster.holds_measurements() {
+            let stated = frame.plan.effects[stage.index].input.stated_depth;
+            Arc::make_mut(&mut frame.metadata).become_fractions(stated, !has_region);
         }
         Ok(frame)
     }))

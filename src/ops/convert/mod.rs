@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use crate::color::rgb::Color;
 use crate::color::{icc, typed};
 use crate::device::Backend;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::codes::Handling;
 use crate::image::metadata::loss::Loss;
 use crate::image::metadata::{Colour, Metadata};
 use crate::image::window::Window;
 use crate::image::{Channels, Depth, Shape};
+use crate::missing;
 use crate::region::placement::{Meaning, Placement};
 use crate::step::example::OwnExample;
 use crate::step::frame::{Frame, Frames};
@@ -105,19 +106,11 @@ impl Convert {
             ..Recoding::PLAIN
         };
         let raster = &mut metadata.raster;
-        if raster.holds_measurements()
-            && to.channels == from.channels
-            && (from.depth.is_float() || to.depth.is_float())
-        {
-            recoding.keeps_numbers = 1;
-            if !to.depth.is_float() {
-                let no_data = raster.nodata.filter(|value| !value.is_nan());
-                raster.nodata = no_data.map(|value| value.clamp(0.0, to.depth.full_scale().into()));
-                if no_data.is_none() && std::mem::take(&mut raster.has_mask) {
-                    metadata.leave_out(Loss::TransparencyMask);
-                }
-                metadata.leave_out(Loss::Clipped { format: "that depth", largest: to.depth.full_scale() });
-            }
+        if raster.numbers_objects && (to.depth == Depth::F16 || to.depth.bytes() < from.depth.bytes()) {
+            return Err(Error::unsupported(format!("{} samples cannot number the objects", to.depth)));
+        }
+        if raster.holds_measurements() && to.channels == from.channels {
+            recoding = of_measurements(metadata, from.depth, to.depth);
         } else if from.depth != to.depth {
             let scale = f64::from(to.depth.full_scale()) / f64::from(from.depth.full_scale());
             raster.bits = None;
@@ -128,12 +121,45 @@ impl Convert {
         }
         frame.buffer = recoding.run(backend, &frame.buffer, to.channels, to.depth)?;
         if from.depth != to.depth {
-            let recoding = Recoding { keeps_numbers: recoding.keeps_numbers, ..Recoding::PLAIN };
+            let recoding = if recoding.is_by_sample != 0 { recoding } else { Recoding::PLAIN };
             for band in &mut frame.bands {
                 *band = recoding.run(backend, band, Channels::Grey, to.depth)?;
             }
         }
         Ok(())
+    }
+}
+
+/// Returns the recoding that gives measurements another depth, and has the metadata say what they then are.
+///
+/// Between integers, and from fractions, white stays white. To or from other floats, the numbers stay.
+fn of_measurements(metadata: &mut Metadata, from: Depth, to: Depth) -> Recoding {
+    if to.is_float() {
+        return Recoding::OF_NUMBERS;
+    }
+    let white = to.full_scale();
+    let is_scaled = !from.is_float() || metadata.is_bare;
+    let gain = if is_scaled { white / from.full_scale() } else { 1.0 };
+    if is_scaled {
+        metadata.is_bare = false;
+        metadata.raster.bits = None;
+    } else {
+        metadata.leave_out(Loss::Clipped { format: "that depth", largest: white });
+    }
+    let raster = &mut metadata.raster;
+    let no_data = missing::sample_or_nan(raster.nodata);
+    if no_data.is_nan() && std::mem::take(&mut raster.has_mask) {
+        raster.nodata = None;
+        metadata.leave_out(Loss::TransparencyMask);
+    } else if raster.nodata.is_some() {
+        let nearest = if no_data.is_nan() { 0.0 } else { (no_data * gain).round().clamp(0.0, white) };
+        raster.nodata = Some(nearest.into());
+    }
+    Recoding {
+        gain,
+        no_data,
+        new_no_data: missing::sample_or_nan(metadata.raster.nodata),
+        ..Recoding::OF_NUMBERS
     }
 }
 

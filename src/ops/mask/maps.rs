@@ -21,21 +21,22 @@ use crate::step::plan::Effect;
 use crate::step::stage::PlaneContext;
 
 impl Mask {
-    pub(super) fn fills_samples(&self, input: Placement) -> bool {
+    pub(crate) fn fills_samples(&self, input: Placement) -> bool {
         input.meaning != Meaning::Light || (self.sample.is_some() && self.background.is_none())
     }
 
-    pub(super) fn makes_no_data(&self, input: Placement) -> bool {
-        input.meaning != Meaning::Light && self.sample.is_none() && self.background.is_none()
+    pub(crate) fn makes_no_data(&self, input: Placement) -> bool {
+        let is_map = matches!(input.meaning, Meaning::Measurements | Meaning::WithNoData);
+        is_map && self.sample.is_none() && self.background.is_none()
     }
 
     /// Integers that have no value to spare for no-data become floats, which have NaN.
-    pub(super) fn depth_of_map(&self, input: Placement) -> Depth {
+    pub(crate) fn depth_of_map(&self, input: Placement) -> Depth {
         let needs_nan = self.makes_no_data(input) && input.meaning != Meaning::WithNoData;
         if needs_nan && !input.shape.depth.is_float() { Depth::F32 } else { input.shape.depth }
     }
 
-    pub(super) fn make_room_for_no_data(
+    pub(crate) fn make_room_for_no_data(
         &self,
         backend: &Backend,
         frame: &mut Frame,
@@ -59,19 +60,21 @@ impl Mask {
         Ok(())
     }
 
-    pub(super) fn filled(
+    pub(crate) fn filled(
         &self,
         source: &Buffer,
         PlaneContext { backend, effect, role }: PlaneContext,
     ) -> Result<Buffer> {
         let shape = source.shape();
         let no_data = missing::sample_or_nan(role.metadata.raster.nodata);
-        let is_hard = self.makes_no_data(effect.input);
+        let fills_with_no_data =
+            self.sample.is_some_and(|sample| sample.is_nan() || sample as f32 == no_data);
+        let is_hard = self.makes_no_data(effect.input) || fills_with_no_data;
         let values = match (self.sample, self.background) {
             (Some(sample), _) => [sample as f32; 3],
             (None, Some(colour)) if role.index == 0 => role.samples(colour, shape.depth),
-            (None, Some(_)) => [0.0; 3],
-            (None, None) => [no_data; 3],
+            (None, None) if is_hard => [no_data; 3],
+            (None, _) => [0.0; 3],
         };
         let filling = Filling { values, no_data, is_hard: is_hard.into() };
         // No-data cannot fade, so a circle keeps all that lies inside its rim.

@@ -140,8 +140,12 @@ impl Overlay {
             if channels == own.channels && shape.depth == own.depth {
                 return Ok(buffer.clone());
             }
-            let keeps_numbers = (keeps_numbers && channels == own.channels).into();
-            Recoding { keeps_numbers, ..Recoding::PLAIN }.run(backend, buffer, channels, shape.depth)
+            let recoding = if keeps_numbers && channels == own.channels {
+                Recoding::OF_NUMBERS
+            } else {
+                Recoding::PLAIN
+            };
+            recoding.run(backend, buffer, channels, shape.depth)
         };
         let mut layer = match self.image()? {
             Some(image) => {

@@ -86,7 +86,7 @@ fn of_piece(
     };
     if own.shape().channels.has_colour() {
         return Err(Error::unsupported(
-            "classes are grey values or a palette's indices, and these labels have colours",
+            "classes are grey values or a palette's indices, and this image has colours",
         ));
     }
     let (channel, meaning) = match labels {

@@ -6,7 +6,7 @@ mod parameters;
 use super::blur::blurring;
 use super::mask::Mask;
 use crate::convolution::resample::ResizeFilter;
-use crate::device::Buffer;
+use crate::device::{Backend, Buffer};
 use crate::error::Result;
 use crate::image::codes::Handling;
 use crate::image::metadata::loss::Loss;
@@ -18,9 +18,9 @@ use crate::missing::{self, Finite};
 use crate::outcome::warning::Warning;
 use crate::region::parameters::Region;
 use crate::region::patch::Patch;
-use crate::region::placement::{Finding, Placement};
+use crate::region::placement::{Finding, Meaning, Placement};
 use crate::step::example::OwnExample;
-use crate::step::frame::Frames;
+use crate::step::frame::{Frame, Frames};
 use crate::step::operation::Operation;
 use crate::step::part::{NeedsWhole, Part};
 use crate::step::plan::{Effect, weighted_blur_bytes};
@@ -36,8 +36,12 @@ impl Operation for Resize {
     fn plan(&self, input: Placement, frames: Option<usize>) -> Result<Effect> {
         let source = input.shape;
         let framing = self.framing(input);
-        let target =
-            Shape::new(framing.canvas[0], framing.canvas[1], self.channels(source.channels), source.depth)?;
+        let [width, height] = framing.canvas;
+        let target = if self.pads_with_samples(input) {
+            Shape::new(width, height, source.channels, self.padding().depth_of_map(input))?
+        } else {
+            Shape::new(width, height, self.channels(source.channels), source.depth)?
+        };
         let transform = Transform {
             scale: framing.step.map(f64::recip),
             shift: [0, 1]
@@ -50,8 +54,11 @@ impl Operation for Resize {
             pixel_aspect: if self.makes_square_pixels() { SQUARE } else { input.pixel_aspect },
             ..effect.output.moved(transform)
         };
+        if self.pads_with_samples(input) && self.padding().makes_no_data(input) {
+            effect.output.meaning = Meaning::WithNoData;
+        }
         effect.scratch_bytes *= if self.pads() { 3 } else { 1 };
-        if source.depth.is_float() {
+        if target.depth.is_float() {
             effect.scratch_bytes += source.pixels().max(target.pixels()) * weighted_blur_bytes(source);
         }
         Ok(effect)
@@ -70,6 +77,12 @@ impl Operation for Resize {
                 found = Some(window);
                 Ok(Finding::Part(window))
             });
+        }
+        if self.pads() && self.backdrop.is_none() {
+            let make_room = |backend: &Backend, frame: &mut Frame, effect: &Effect| {
+                self.padding().make_room_for_no_data(backend, frame, effect)
+            };
+            frames = stage.each_frame(frames, Box::new(make_room));
         }
         Ok(stage.each_average(frames, self.linear, move |plane, context, finite| {
             if self.filter != ResizeFilter::Nearest && context.role.metadata.left_out.contains(&Loss::Palette)
@@ -118,6 +131,16 @@ impl Operation for Resize {
 impl Resize {
     pub(crate) const EXAMPLES: &[OwnExample<Self>] = &[OwnExample::new("resize", |_| Self::percent(25.0))];
 
+    /// Returns the mask that cuts the picture out of its canvas, and so fills the padding.
+    fn padding(&self) -> Mask {
+        Mask { background: self.background, ..Mask::region(Region::new()) }
+    }
+
+    /// Whether the padding is a map's no-data or a stack's zeros, and neither alpha nor a colour.
+    fn pads_with_samples(&self, input: Placement) -> bool {
+        self.pads() && self.backdrop.is_none() && self.background.is_none() && input.meaning != Meaning::Light
+    }
+
     fn resized(&self, source: &Buffer, context: PlaneContext, is_finite: bool) -> Result<Buffer> {
         let PlaneContext { backend, effect, role } = context;
         let scaled = |resize: &Self| {
@@ -156,8 +179,13 @@ impl Resize {
             let shown = Mask::region(Region::new().rectangle(left, top, width, height)?);
             inside = shown.patch(Placement::of_source(canvas))?.expect("it has a region");
         }
-        let effect = Effect::none(Placement::of_source(canvas), Some(1)).with_patches(vec![inside], 0);
-        Mask { background: self.background, ..Mask::region(Region::new()) }
-            .cut(backend, &padded, &effect, role)
+        let cutting = &Effect::none(Placement::of_source(canvas), Some(1)).with_patches(vec![inside], 0);
+        if !self.pads_with_samples(effect.input) {
+            return self.padding().cut(backend, &padded, cutting, role);
+        }
+        // While a step averages, no-data is NaN.
+        let sample = if self.padding().makes_no_data(effect.input) { f64::NAN } else { 0.0 };
+        Mask { sample: Some(sample), ..self.padding() }
+            .filled(&padded, PlaneContext { effect: cutting, ..context })
     }
 }

@@ -135,7 +135,7 @@ impl Threshold {
         metadata.palette = None;
         let integers = frame.buffer.shape().depth.is_float().then_some(Integers::U32);
         let Raster { scale, georeference, stack, tile, .. } = std::mem::take(&mut metadata.raster);
-        let numbers_objects = integers.is_some();
+        let numbers_objects = self.objects.are_numbered;
         metadata.raster =
             Raster { integers, numbers_objects, scale, georeference, stack, tile, ..Raster::default() };
         Ok(())
