@@ -58,9 +58,17 @@ def test_a_bad_file_is_named_or_left_out(device, photo, tmp_path):
 
 def test_a_batch_of_only_bad_files_is_empty(device):
     errors = []
-    batch = gpublur.decode([b"bad"], device=device.name, size=(8, 6), layout="chw", depth="f32", errors=errors)
+    batch = gpublur.decode(
+        [b"bad"], device=device.name, size=(8, 6), layout="chw", depth="f32", errors=errors
+    )
     assert (host(batch).shape, host(batch).dtype, len(errors)) == ((0, 3, 6, 8), np.float32, 1)
     assert len(gpublur.blur(batch, 2, layout="chw")) == 0
+
+
+def test_decode_warns_that_an_array_has_no_no_data():
+    file = saved(np.zeros((2, 2), np.float32), "tiff", tiffinfo={42113: "-9999"})
+    with pytest.warns(gpublur.LossWarning, match="no-data value, -9999"):
+        gpublur.decode(file)
 
 
 def test_encode_takes_a_depth():

@@ -112,7 +112,7 @@ impl Labels {
         let known = if known.is_empty() {
             "none has a class".into()
         } else {
-            format!("there are {}", known.join(", "))
+            format!("the classes are {}", known.join(", "))
         };
         Error::usage(format!("no label is of the class '{class}'; {known}"))
     }

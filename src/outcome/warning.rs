@@ -73,6 +73,8 @@ pub enum Warning {
         #[serde(deserialize_with = "name::deserialize")]
         what: Name,
     },
+    /// An array cannot say that this value stands for no data.
+    NoDataInArray(f64),
     /// Numbered files of an earlier, longer run lie after the last that was written.
     StaleFrames { first: PathBuf, more: usize },
     /// The output took the place of one of the user's own files.
@@ -175,12 +177,12 @@ impl Warning {
                 " drops it; colours may shift"
             ],
             Self::PlaceDropped => message![
-                "the place where it was taken was left out, here and in any other file; ",
+                "its GPS position and place names were left out, as any other file's are; ",
                 Setting::KeepMetadata,
-                " carries it"
+                " carries them"
             ],
             Self::GeoreferenceDropped => message![
-                "its georeferencing is a place, and was dropped; ",
+                "its georeferencing tells where it was taken, and was dropped; ",
                 Setting::KeepMetadata,
                 " carries it"
             ],
@@ -190,6 +192,10 @@ impl Warning {
             Self::NeedsTiff { format, what } => {
                 format!("{format} has no room for its {what}; use TIFF to keep that").into()
             }
+            Self::NoDataInArray(value) => format!(
+                "its no-data value, {value}, is an ordinary sample in an array; make it NaN, which the steps leave out"
+            )
+            .into(),
             Self::StaleFrames { first, more } => {
                 format!("{} and {more} more after it are from an earlier run, and were left", first.display())
                     .into()
@@ -259,7 +265,7 @@ impl Warning {
             )
             .into(),
             Self::FaintMask { name } => message![
-                format!("{name} nowhere comes near full cover; if it holds classes, pick one with "),
+                format!("{name} is dark all over, and so selects almost nothing; if it holds classes, pick one with "),
                 Setting::Class
             ],
         }

@@ -19,6 +19,7 @@ use crate::image::metadata::loss::Loss;
 use crate::image::metadata::video::SQUARE;
 use crate::image::{Image, Shape};
 use crate::missing;
+use crate::outcome::warning::Warning;
 use crate::step::frame::Frame;
 use crate::step::session::Session;
 
@@ -75,6 +76,9 @@ pub fn bare_pixels(session: &Session, frame: Frame) -> Result<Buffer> {
     const NAME: &str = "an array";
     if !frame.bands.is_empty() {
         session.note_losses([Loss::Bands { format: NAME, count: frame.bands.len() }]);
+    }
+    if let Some(value) = frame.metadata.raster.nodata.filter(|value| !value.is_nan()) {
+        session.warn(Warning::NoDataInArray(frame.metadata.raster.value_of(value)));
     }
     // TIFF stands in for the array, since it has the same depths and cannot mark HDR either.
     let fitting =
