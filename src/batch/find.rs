@@ -37,6 +37,8 @@ pub struct Finds {
     pub skipped: usize,
     /// How many of them are videos.
     pub skipped_videos: usize,
+    /// Those of them that are links to folders.
+    pub skipped_links: Vec<PathBuf>,
     /// Those of them that are regular files and are not hidden.
     pub others: Vec<Found>,
     pub takes_videos: bool,
@@ -117,6 +119,8 @@ impl Finds {
                 }
                 if entry.file_type().is_file() || entry.path().is_file() {
                     self.others.push(found(entry.path(), None));
+                } else if entry.path().is_dir() {
+                    self.skipped_links.push(entry.into_path());
                 }
             }
         }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::gdal_sidecar::{Change, Sidecar};
 use super::other_files::drop_embedded_image;
 use super::protection::remove_overviews;
 use super::target::Target;
 use super::world_file;
-use crate::codec::file_options::FileOptions;
+use crate::codec::file_options::{FileOptions, KeepMetadata};
 use crate::codec::format::Format;
 use crate::error::Result;
 use crate::image::metadata::Metadata;
@@ -26,6 +27,7 @@ pub struct Job<'a> {
     input: Option<&'a Path>,
     /// The label files that may hold a copy of an image that is to be redacted.
     embedding_labels: Vec<PathBuf>,
+    sidecar: Option<Sidecar>,
 }
 
 impl<'a> Job<'a> {
@@ -39,10 +41,13 @@ impl<'a> Job<'a> {
         let mut task = Task::new(source, pipeline.clone(), options);
         task.options.handling = task.pipeline.handling();
         let mut notes = LookupNotes::default();
+        let mut sidecar = None;
         if let Some(subject) = subject {
             let subject = Subject { is_stream: task.source.stream().is_some(), ..subject };
             if task.source.input().is_some() {
                 task.options.world = world_file::read(subject.path).map_err(|error| task.blame(error))?;
+                sidecar = Sidecar::of(subject.path);
+                task.options.nodata = options.nodata.or(sidecar.as_ref().and_then(Sidecar::no_data));
             }
             task.pipeline
                 .look_up(subject, options.max_pixels, &mut notes)
@@ -52,7 +57,7 @@ impl<'a> Job<'a> {
             pipeline.lookups().filter(|lookup| pipeline.redacts() && lookup.embedding_file().is_some());
         let own_files = embedding.filter_map(|lookup| lookup.sources(subject?)).flatten();
         let embedding_labels = own_files.filter(|file| file.stamp.is_some()).map(|file| file.path).collect();
-        Ok(Self { task, notes, embedding_labels, input: subject.map(|subject| subject.path) })
+        Ok(Self { task, notes, embedding_labels, sidecar, input: subject.map(|subject| subject.path) })
     }
 
     /// Runs the task and writes the target. With no target, it only measures.
@@ -79,7 +84,7 @@ impl<'a> Job<'a> {
     /// Does what comes after its task has succeeded.
     pub fn conclude(self, mut outcome: Outcome, target: Option<&Target>) -> Result<Outcome> {
         if let Some(target) = target {
-            self.write_world_file(target, outcome.reframing.transform)?;
+            self.write_sidecars(target, outcome.reframing.transform)?;
             if let Some(copy) = target.kept_as.get() {
                 outcome
                     .warnings
@@ -101,23 +106,37 @@ impl<'a> Job<'a> {
         Ok(Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome })
     }
 
-    /// Gives the output a world file if the input has one. The steps have moved the pixels by `transform`.
-    fn write_world_file(&self, target: &Target, transform: Transform) -> Result<()> {
-        let Some(world) = self.task.options.world else { return Ok(()) };
+    /// Gives the output a world file and GDAL's sidecar, if the input has them. The steps have moved the pixels by `transform`.
+    fn write_sidecars(&self, target: &Target, transform: Transform) -> Result<()> {
+        let world = self.task.options.world;
+        let earlier = if self.sidecar.is_none() { Sidecar::of(&target.path) } else { None };
+        if world.is_none() && self.sidecar.is_none() && earlier.is_none() {
+            return Ok(());
+        }
         let Sink::File(format, _) = self.sink(Some(target)) else { return Ok(()) };
         if target.is_pipe() {
             return Ok(());
         }
+        let is_tiff = format == Format::Tiff;
         let metadata = Metadata { redacted: self.task.pipeline.redacts(), ..Metadata::default() };
         let kept = self.task.options.kept_metadata(&metadata, target.replaces_input());
-        let needs_none = format == Format::Tiff || !kept.keeps_descriptions();
-        let before = match &self.task.source {
+        let transform = match &self.task.source {
             // A class mask has been moved before its task.
-            Source::Image(image) => image.metadata().transform,
-            _ => Transform::SAME,
+            Source::Image(image) => image.metadata().transform.then(transform),
+            _ => transform,
         };
+        if let Some(sidecar) = &self.sidecar {
+            sidecar.write(&target.path, &Change { transform, kept, states_no_data: is_tiff })?;
+        } else if let Some(earlier) = earlier {
+            // It describes the file that the output has replaced, and loses only that file's statistics.
+            let change =
+                Change { transform: Transform::SAME, kept: KeepMetadata::All, states_no_data: false };
+            earlier.write(&target.path, &change)?;
+        }
+        let Some(world) = world else { return Ok(()) };
+        let needs_none = is_tiff || !kept.keeps_descriptions();
         let kept_input = if target.replaces_input() { None } else { self.input };
-        world_file::write(&target.path, kept_input, needs_none, world, before.then(transform))
+        world_file::write(&target.path, kept_input, needs_none, world, transform)
     }
 
     /// Finds what would stop the run, short of doing its work.

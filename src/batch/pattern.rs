@@ -22,7 +22,7 @@ impl Pattern {
         let text = name.to_str().ok_or_else(|| wrong("a pattern must be UTF-8".into()))?;
         let without_places = PLACES.iter().fold(text.to_owned(), |rest, place| rest.replace(place, ""));
         if without_places.contains(['{', '}']) {
-            return Err(wrong(format!("a pattern's places are {}", PLACES.join(", "))));
+            return Err(wrong(format!("a pattern's placeholders are {}", PLACES.join(", "))));
         }
         let has_extension = text.ends_with("{ext}") || Format::of_path(name).is_some();
         if text.ends_with('/') || !has_extension {

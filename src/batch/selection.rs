@@ -16,7 +16,7 @@ use super::protection::{Protected, identity};
 use super::receipt::{self, Ingredients, Recipe};
 use super::report::{FileReport, Status};
 use super::worklist::Worklist;
-use super::{atomic, class_mask, naming, world_file};
+use super::{atomic, class_mask, gdal_sidecar, naming, outside_labels, world_file};
 use crate::codec::file_options::FileOptions;
 use crate::codec::input::is_standard_stream;
 use crate::error::{Error, ErrorKind, Result};
@@ -80,6 +80,9 @@ impl Batch {
         let (mut set, parts) =
             DataSet::new(&finds.files, photos, self.set.clone(), |relative| self.is_own(relative))?;
         let is_in_place = matches!(self.destination, Destination::InPlace);
+        if is_in_place && pipelines[0].moves_pixels() && !options.allows_loss {
+            outside_labels::check(&self.inputs, &finds.files[..photos])?;
+        }
         // A mask can be replaced only after its photo, so the two share a shard.
         let is_own = |(found, part): (&Found, &Part)| {
             if is_in_place { set.members[part.member()].is_own } else { self.is_own(&found.relative) }
@@ -113,6 +116,9 @@ impl Batch {
                 .filter(|&name| Some(name) != entry.found.path.file_name());
             set.members[entry.index].new_name = name.map(|name| name.to_string_lossy().into());
         }
+        let leaves_labels = !is_in_place && !self.copies_other_files && pipelines[0].moves_pixels();
+        let skipped_labels =
+            finds.others.iter().filter(|found| leaves_labels && may_be_labels(&found.path)).count();
         let copies = self.copies(std::mem::take(&mut finds.others), &entries, pipelines[0].moves_pixels());
         let copied = if is_in_place { &[][..] } else { &copies };
         let protected = Protected::of(&pipelines[0]);
@@ -159,6 +165,8 @@ impl Batch {
             files: entries.into_iter().map(report).collect(),
             skipped: finds.skipped - copied.len(),
             skipped_videos: finds.skipped_videos,
+            skipped_labels,
+            skipped_links: finds.skipped_links,
             found_nothing: finds.files.is_empty(),
             unmatched,
             copies,
@@ -283,6 +291,12 @@ impl Batch {
             let world_files: HashSet<_> =
                 entries.iter().flat_map(|entry| world_file::names(&entry.found.path)).collect();
             others.retain(|found| !world_files.contains(&found.path));
+        }
+        // Each picture's own run writes what is still true of its GDAL sidecar.
+        if others.iter().any(|found| found.path.to_string_lossy().ends_with(".aux.xml")) {
+            let sidecars: HashSet<_> =
+                entries.iter().map(|entry| gdal_sidecar::name(&entry.found.path)).collect();
+            others.retain(|found| !sidecars.contains(&found.path));
         }
         let mut taken: HashSet<PathBuf> =
             entries.iter().filter_map(Entry::output).map(PathBuf::from).collect();

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::panic::resume_unwind;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::companions::Faults;
@@ -28,6 +29,8 @@ pub struct Worklist {
     pub(super) files: Vec<FileReport>,
     pub(super) skipped: usize,
     pub(super) skipped_videos: usize,
+    pub(super) skipped_labels: usize,
+    pub(super) skipped_links: Vec<PathBuf>,
     pub(super) found_nothing: bool,
     pub(super) unmatched: Vec<String>,
     pub(super) copies: Vec<OtherFile>,
@@ -52,6 +55,16 @@ impl Worklist {
     /// How many of those are videos.
     pub fn skipped_videos(&self) -> usize {
         self.skipped_videos
+    }
+
+    /// How many of those may be labels that stay behind, though their pictures' pixels move.
+    pub fn skipped_labels(&self) -> usize {
+        self.skipped_labels
+    }
+
+    /// Those of them that are links to folders.
+    pub fn skipped_links(&self) -> &[PathBuf] {
+        &self.skipped_links
     }
 
     /// Whether no shard has a file.
@@ -229,6 +242,8 @@ mod tests {
             set: DataSet::new(&finds.files, 6, SetOptions::default(), |_| true).unwrap().0.into(),
             skipped: 0,
             skipped_videos: 0,
+            skipped_labels: 0,
+            skipped_links: Vec::new(),
             found_nothing: false,
             unmatched: Vec::new(),
             copies: Vec::new(),

@@ -192,7 +192,8 @@ impl Pipeline {
         self.lookups().flat_map(|lookup| lookup.image_folders()).cloned().collect()
     }
 
-    pub(crate) fn redacts(&self) -> bool {
+    /// Whether any of its steps is a redaction.
+    pub fn redacts(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Redact(_)))
     }
 

@@ -138,3 +138,39 @@ fn labels_follow_a_trim_that_only_the_pixels_tell() {
         assert_eq!(text(&sandbox, name), "file,x,y,w,h\na.png,5,5,9,9\n");
     }
 }
+
+#[test]
+fn labels_beside_the_inputs_stop_a_resize_in_place() {
+    let coco = r#"{"images": [{"id": 1, "file_name": "a.png"}], "annotations": []}"#;
+    for (picture, labels, text) in [
+        ("set/train2017/a.png", "set/annotations/instances.json", coco),
+        ("set/images/train/a.png", "set/labels/train/a.txt", "0 0.5 0.5 0.2 0.2\n"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(picture, sandbox.read("in.png"));
+        let folder = picture.trim_end_matches("/a.png");
+        let resize = format!("resize {folder} --in-place --size 50%");
+        sandbox.write(labels, text);
+        for line in [resize.clone(), resize.replace(folder, picture)] {
+            sandbox.run(&line).expect(1, &["name the whole set", "--allow-loss"]);
+            assert_eq!(sandbox.read(picture), sandbox.read("in.png"));
+        }
+        sandbox.ok(&format!("{resize} --allow-loss"));
+        // Another set's labels are no obstacle.
+        std::fs::rename(sandbox.path(picture), sandbox.path(folder).join("other.png")).unwrap();
+        sandbox.ok(&resize);
+    }
+}
+
+#[test]
+fn what_a_run_leaves_behind_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("set/a.png", sandbox.read("in.png"));
+    sandbox.write("set/a.txt", "0 0.5 0.5 0.2 0.2\n");
+    sandbox.write("set/clip.mp4", "");
+    sandbox.script("mkdir elsewhere; ln -s ../elsewhere set/train");
+    sandbox.run("resize set small --size 50%").expect(0, &["set/train: a link", "1 of which may be labels"]);
+    sandbox
+        .run("redact set --in-place --box 1,1,5,5")
+        .expect(0, &["videos among the inputs are NOT redacted"]);
+}

@@ -13,6 +13,21 @@ fn numbers(sandbox: &Sandbox, line: &str) -> String {
     sandbox.ok(&format!("reduce {line}")).text().trim().into()
 }
 
+/// Three white slices of 8×8, which ImageJ's description makes a stack.
+fn described_stack() -> Vec<u8> {
+    use tiff::encoder::{TiffEncoder, colortype::Gray16};
+    let mut file = std::io::Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut file).unwrap();
+    for _ in 0..3 {
+        let mut page = encoder.new_image::<Gray16>(8, 8).unwrap();
+        page.encoder()
+            .write_tag(tiff::tags::Tag::ImageDescription, "ImageJ=1.54\nimages=3\nslices=3\n")
+            .unwrap();
+        page.write_data(&[u16::MAX; 64]).unwrap();
+    }
+    file.into_inner()
+}
+
 on_both_devices! {
     fn a_mask_gives_a_map_no_data_and_keeps_its_bands(sandbox) {
         let heights = Tiff { no_data: Some("-9999"), ..Tiff::grey(SIZE, SIGNED, 2) };
@@ -31,6 +46,52 @@ on_both_devices! {
         assert_eq!(numbers(sandbox, "round.tif --op area"), "1264");
         sandbox.run("convert round.tif round.png").expect(0, &["bands"]);
         assert_eq!((sandbox.open("round.png").pixel(0, 0)[1], sandbox.open("round.png").pixel(20, 20)[1]), (0.0, 65535.0));
+    }
+
+    fn padding_and_a_background_of_no_data_invent_no_heights(sandbox) {
+        for (kind, bytes, no_data) in [(FLOAT, 4, Some("-9999")), (SIGNED, 2, None), (UNSIGNED, 2, Some("0"))] {
+            sandbox.write("heights.tif", Tiff { no_data, ..Tiff::grey([80, 40], kind, bytes) }.of(|_, _, _| 515.0));
+            for limit in ["", "--max-pixels 3000"] {
+                sandbox.ok(&format!("resize heights.tif square.tif --size 80 --fit contain --filter box {limit}"));
+                assert_eq!(numbers(sandbox, "square.tif --op min,max,area,pixels"), "515 515 3200 6400");
+            }
+            if let Some(no_data) = no_data {
+                sandbox.ok(&format!("mask heights.tif round.tif --circle 40,20,15 --background {no_data}"));
+                assert_eq!(numbers(sandbox, "round.tif --op min,max"), "515 515");
+            }
+        }
+    }
+
+    fn another_depth_keeps_data_and_no_data_apart(sandbox) {
+        for (kind, bytes, no_data) in [(FLOAT, 4, "-9999"), (FLOAT, 4, "nan"), (SIGNED, 2, "-9999"), (UNSIGNED, 2, "0")] {
+            let heights = Tiff { no_data: Some(no_data), ..Tiff::grey(SIZE, kind, bytes) };
+            let height = |x: usize, y: usize, _| if y < 10 { no_data.parse().unwrap() } else { [500.0, 700.0, 1500.0][x / 30] };
+            sandbox.write("heights.tif", heights.of(height));
+            sandbox.ok("adjust heights.tif preview.tif --levels auto --depth 8");
+            assert_eq!(numbers(sandbox, "preview.tif --op min,median,max,area"), "1 51 255 4800", "{no_data}");
+        }
+        let coast = Tiff { no_data: Some("-9999"), ..Tiff::grey(SIZE, FLOAT, 4) };
+        sandbox.write("coast.tif", coast.of(|x, y, _| if y < 10 { -9999.0 } else { x as f64 - 9.0 }));
+        sandbox.run("convert coast.tif whole.tif --depth 16").expect(0, &["clipped"]);
+        assert_eq!(numbers(sandbox, "whole.tif --op min,max,area"), "1 70 4800");
+    }
+
+    fn objects_keep_their_numbers_or_are_refused(sandbox) {
+        sandbox.write("cells.tif", Tiff::grey(SIZE, UNSIGNED, 1).of(|x, _, _| (x % 2) as f64));
+        let objects = |output: &str| sandbox.run(&format!("threshold cells.tif {output} --level 0 --objects"));
+        objects("o.tif --depth f32").expect(0, &[]);
+        assert_eq!(numbers(sandbox, "o.tif --op max"), "40");
+        objects("o.png --depth 8").expect(1, &["cannot number"]);
+        objects("o.jpg").expect(1, &["cannot number"]);
+        objects("o.jpg --then adjust --levels auto").expect(0, &[]);
+    }
+
+    fn a_stack_is_cut_and_padded_with_zeros(sandbox) {
+        sandbox.write("stack.tif", described_stack());
+        sandbox.ok("mask stack.tif cut.tif --box 0,0,4,4");
+        assert_eq!(numbers(sandbox, "cut.tif --total --op min,sum"), format!("0 {}", 3 * 16 * 65535));
+        sandbox.ok("resize stack.tif wide.tif --size 16x8 --fit contain");
+        assert_eq!(numbers(sandbox, "wide.tif --total --op min,sum"), format!("0 {}", 3 * 64 * 65535));
     }
 
     fn a_histogram_spans_a_maps_data(sandbox) {
@@ -99,4 +160,25 @@ fn an_output_of_the_same_stem_leaves_the_inputs_world_file_alone() {
     sandbox.ok("crop in.png in.tif --box 4,6,20,20");
     assert_eq!(sandbox.read("in.wld"), world);
     assert_eq!(sandbox.read("in.jgw"), b"20\n0\n0\n-20\n1050\n1930\n");
+}
+
+#[test]
+fn gdal_s_sidecar_gives_the_no_data_and_is_kept_true() {
+    let sandbox = Sandbox::new();
+    sandbox.write("dem.tif", Tiff::grey(SIZE, FLOAT, 4).of(|_, y, _| if y < 10 { -9999.0 } else { 515.0 }));
+    sandbox.write(
+        "dem.tif.aux.xml",
+        r#"<PAMDataset><SRS>EPSG:32633</SRS><GeoTransform>1000, 10, 0, 5000, 0, -10</GeoTransform>
+<PAMRasterBand band="1"><NoDataValue>-9.999E+03</NoDataValue>
+<Metadata><MDI key="STATISTICS_MEAN">515</MDI><MDI key="SURVEY">2020</MDI></Metadata></PAMRasterBand></PAMDataset>"#,
+    );
+    let sidecar = |name: &str| String::from_utf8(sandbox.read(format!("{name}.aux.xml"))).unwrap();
+    sandbox.ok("crop dem.tif part.tif --box 4,2,40,40 --then resize --size 50% --filter box");
+    assert_eq!(numbers(&sandbox, "part.tif --op min,max,area"), "515 515 320");
+    assert!(sidecar("part.tif").contains("EPSG:32633</SRS><GeoTransform>1040, 20, 0, 4980, 0, -20<"));
+    sandbox.ok("redact dem.tif safe.tif --box 4,2,9,9");
+    assert!(!sandbox.path("safe.tif.aux.xml").exists());
+    sandbox.ok("dem.tif --in-place --radius 1");
+    assert!(sidecar("dem.tif").contains("SURVEY") && !sidecar("dem.tif").contains("STATISTICS"));
+    assert_eq!(numbers(&sandbox, "dem.tif --op area"), "4800");
 }

@@ -117,16 +117,19 @@ fn tell_of_other_file(file: &OtherFile, status: &OtherStatus, verbosity: Verbosi
     }
 }
 
-/// Returns a folder of labels that lies beside an input, and so outside what a run may change.
-fn labels_outside(inputs: &[PathBuf]) -> Option<PathBuf> {
-    let real: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-    let sets = real.iter().flat_map(|input| input.ancestors().take(2)).filter(|own| own.is_dir());
-    let sets = sets.filter(|own| ["images", "JPEGImages"].iter().any(|name| own.ends_with(name)));
-    let beside = sets
-        .flat_map(|images| ["labels", "annotations", "Annotations"].map(|name| images.with_file_name(name)));
-    beside
-        .filter(|labels| labels.is_dir())
-        .find(|labels| !real.iter().any(|input| labels.starts_with(input) || input.starts_with(labels)))
+/// Names what a run passes over, where that could be taken for done.
+fn warn_of_skipped(work: &Worklist, request: &Request) {
+    const MOST_NAMED: usize = 10;
+    let verbosity = request.run.verbosity;
+    for link in work.skipped_links().iter().take(MOST_NAMED) {
+        let link = link.display();
+        verbosity
+            .say(format_args!("warning: {link}: a link to a folder is not followed; name it as an input"));
+    }
+    let videos = work.skipped_videos();
+    if videos > 0 && request.run.folders.in_place && request.pipeline.redacts() {
+        verbosity.say("warning: the videos among the inputs are NOT redacted; add --videos");
+    }
 }
 
 pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) -> Result<bool> {
@@ -150,15 +153,7 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
     let work =
         batch.plan_several(&[std::slice::from_ref(&request.pipeline), &request.other_sizes].concat())?;
     let files = work.files();
-    if folders.in_place
-        && request.pipeline.moves_pixels()
-        && let Some(labels) = labels_outside(inputs)
-    {
-        let labels = labels.display();
-        verbosity.say(format_args!(
-            "warning: {labels} is not among the inputs, so its labels do not follow the pictures"
-        ));
-    }
+    warn_of_skipped(&work, request);
     // An empty list is what `find` gives when nothing is new, so only a folder must hold something.
     if let Some(folder) = inputs.first().filter(|_| work.found_nothing()) {
         match work.skipped_videos() {
@@ -176,8 +171,7 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         files.iter().filter(|file| matches!(file.status, Status::Pending)).count(),
         verbosity,
     );
-    let mut tally = Tally::new(work.skipped(), work.unmatched(), folders.in_place);
-    tally.skipped_videos = work.skipped_videos().min(work.skipped());
+    let mut tally = Tally::new(&work, folders.in_place);
     let trouble: RefCell<Option<anyhow::Error>> = RefCell::new(None);
     let keep_first_error = |result: Result<()>| {
         if let Err(error) = result {
@@ -197,7 +191,7 @@ pub fn run(request: &mut Request, inputs: &[PathBuf], out_dir: Option<&Path>) ->
         if matches!(&file.status, Status::Failed(error) if error.kind() == ErrorKind::Interrupted) {
             return ControlFlow::Break(());
         }
-        tally.add(&file.status);
+        tally.add(&file);
         match file.status {
             Status::Done(outcome)
                 if verbosity.verbose

@@ -1,6 +1,6 @@
 //! The line that closes a run over many files.
 
-use gpublur::{OtherStatus, Status};
+use gpublur::{FileReport, OtherStatus, Status, Worklist};
 
 #[derive(Default)]
 pub struct Tally {
@@ -9,12 +9,14 @@ pub struct Tally {
     shapes: usize,
     unlabelled: usize,
     undetected: usize,
+    first_undetected: String,
     up_to_date: usize,
     kept: usize,
     failed: usize,
     skipped: usize,
-    /// How many of those are videos.
-    pub skipped_videos: usize,
+    /// How many of those are videos, and how many may be labels that stay behind.
+    skipped_videos: usize,
+    skipped_labels: usize,
     /// The number of images that have labels and were not among the inputs.
     unmatched: usize,
     first_unmatched: String,
@@ -28,18 +30,30 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(skipped: usize, unmatched: &[String], is_in_place: bool) -> Self {
-        let first_unmatched = unmatched.first().cloned().unwrap_or_default();
-        Self { skipped, unmatched: unmatched.len(), first_unmatched, is_in_place, ..Self::default() }
+    pub fn new(work: &Worklist, is_in_place: bool) -> Self {
+        Self {
+            is_in_place,
+            skipped: work.skipped(),
+            skipped_videos: work.skipped_videos().min(work.skipped()),
+            skipped_labels: work.skipped_labels(),
+            unmatched: work.unmatched().len(),
+            first_unmatched: work.unmatched().first().cloned().unwrap_or_default(),
+            ..Self::default()
+        }
     }
 
-    pub fn add(&mut self, status: &Status) {
-        match status {
+    pub fn add(&mut self, file: &FileReport) {
+        match &file.status {
             Status::Done(outcome) => {
                 self.done += 1;
                 self.shapes += outcome.shapes;
-                self.undetected += usize::from(outcome.detections.as_ref().is_some_and(Vec::is_empty));
                 self.unlabelled += usize::from(outcome.unlabelled);
+                if outcome.detections.as_ref().is_some_and(Vec::is_empty) {
+                    self.undetected += 1;
+                    if self.undetected == 1 {
+                        self.first_undetected = file.input.display().to_string();
+                    }
+                }
             }
             Status::Failed(_) => self.failed += 1,
             Status::Kept => self.kept += 1,
@@ -85,9 +99,10 @@ impl Tally {
     pub fn summary(&self, seconds: f64) -> String {
         let unmatched =
             format!("named by the labels but not among the inputs (such as {})", self.first_unmatched);
+        let undetected = format!("of them with nothing detected (such as {})", self.first_undetected);
         let rest = [
             (self.unlabelled, "of them with no labels"),
-            (self.undetected, "of them with nothing detected"),
+            (self.undetected, &undetected),
             (self.shapes, if self.shapes == 1 { "shape applied" } else { "shapes applied" }),
             (self.failed, "failed"),
             (
@@ -96,9 +111,10 @@ impl Tally {
             ),
             (self.kept, "kept as they were"),
             (self.skipped - self.skipped_videos, "skipped as hidden or not images"),
+            (self.skipped_labels, "of which may be labels (--copy-other-files moves them to fit)"),
             (self.skipped_videos, "skipped for want of --videos"),
             (self.unmatched, &unmatched),
-            (self.copied, "other files copied"),
+            (self.copied, if self.copied == 1 { "other file copied" } else { "other files copied" }),
             (
                 self.rewritten,
                 if self.rewritten == 1 { "label file rewritten" } else { "label files rewritten" },
