@@ -23,7 +23,11 @@ pub fn run(command: &mut Command) -> String {
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?} failed (NVCC=none builds for the CPU only):\n{errors}");
     // One PTX serves several GPUs, and those that hold fewer blocks than it asks for rightly ignore that.
-    for line in errors.lines().filter(|line| !line.contains(".minnctapersm will be ignored")) {
+    let is_harmless = |line: &str| line.contains(".minnctapersm will be ignored");
+    // A spill is for those who tune the kernels, who name their GPUs, and would only alarm a user.
+    let is_muted =
+        |line: &str| line.contains("Registers are spilled") && setting("GPUBLUR_CUDA_ARCHS").is_none();
+    for line in errors.lines().filter(|line| !is_harmless(line) && !is_muted(line)) {
         println!("cargo::warning={line}");
     }
     String::from_utf8_lossy(&output.stdout).into_owned()
