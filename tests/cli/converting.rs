@@ -80,7 +80,7 @@ fn names_that_would_collide_are_refused_before_any_write() {
         ),
         ("resize set out/{dir}/{stem}.png --size 5x --size 6x", "{width}"),
         ("resize in.png out/a.png --size 5x --size 6x", "{width}"),
-        ("convert set out/{stem}{size}.png", "places are"),
+        ("convert set out/{stem}{size}.png", "placeholders are"),
         ("crop set out/{dir}/{width}.png --trim", "trimmed"),
         ("convert set set/{dir}/{stem}.{ext}", "would replace this input"),
         ("frobnicate in.png out/a.png", "neither a command nor a file"),

@@ -16,8 +16,8 @@ use super::values::{self, CombineName, EdgeName, KernelName};
 pub struct BlurOptions {
     /// How far to blur, in pixels or in % of the shorter side
     ///
-    /// For a Gaussian this is the standard deviation, as in CSS blur(). Two numbers with a comma, such as 2,5,
-    /// are the horizontal and the vertical radius.
+    /// For a Gaussian this is the standard deviation, as in CSS blur(). 2,5 is two radii, the horizontal and
+    /// the vertical, and not 2.5.
     #[arg(short, long, visible_alias = "sigma", value_name = "R", value_parser = values::radii, allow_hyphen_values = true)]
     radius: [Length; 2],
     /// The blur's shape

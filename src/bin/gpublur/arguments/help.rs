@@ -68,10 +68,7 @@ pub fn tailor(step: Command) -> Command {
     let (useless, wanted): (&[&str], &[&str]) = match step.get_name() {
         "reduce" => (FOR_WRITING, &[]),
         "voxelize" => (FOR_IMAGE_INPUTS, &[]),
-        "redact" => (
-            &[],
-            &["boxes", "polygon", "class", "pad", "unlabelled", "cells", "videos", "no_audio", "save_boxes"],
-        ),
+        "redact" => (&[], &["boxes", "class", "pad", "unlabelled", "cells", "videos", "no_audio"]),
         "mask" => (&[], &["ellipse", "corners", "background"]),
         "resize" => (&[], &["background", "progressive", "srgb", "copy_other_files"]),
         "convert" => (&[], &["depth", "background", "progressive", "srgb", "metadata"]),
@@ -84,6 +81,7 @@ pub fn tailor(step: Command) -> Command {
         "invert" if name == "threshold" => {
             option.help("Take what is at or below the level instead").help_heading(None)
         }
+        "feather" | "color" if name == "redact" => option.hide_short_help(true),
         id if useless.contains(&id) => option.hide(true),
         id if wanted.contains(&id) => option.hide_short_help(false),
         _ => option,

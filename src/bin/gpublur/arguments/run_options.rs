@@ -98,7 +98,7 @@ pub struct FileFlags {
     /// The metadata to carry over. Thumbnails show the original, so they are always dropped [default: no-place; keep when replacing the input; color after redact]
     #[arg(long, ignore_case = true, hide_short_help = true)]
     metadata: Option<MetadataName>,
-    /// Leave out a video's sound, since a voice identifies a person as a face does
+    /// Leave out a video's sound, since a voice too identifies a person
     #[arg(long, hide_short_help = true)]
     no_audio: bool,
     /// Take only this frame of an animation or page of a stack, from 0
@@ -171,7 +171,7 @@ pub struct FolderOptions {
     /// Also work on the videos in a folder; this needs ffmpeg
     #[arg(long, hide_short_help = true)]
     pub videos: bool,
-    /// Also copy a folder's other files, and rewrite its label files to fit the new images
+    /// Also copy a folder's other files, with its labels rewritten to fit
     ///
     /// After `redact`, only labels, class lists, splits and licences are copied.
     #[arg(long, conflicts_with = "in_place", hide_short_help = true)]

@@ -175,7 +175,9 @@ pub struct RedactOptions {
     /// What takes the region's place; only a fill is safe for text
     #[arg(long, default_value = "fill", ignore_case = true)]
     style: StyleName,
-    /// The squares along each shape's longer side, for pixelate and blur; fewer hide more [default: 4]
+    /// The strength of pixelate and blur; fewer cells hide more [default: 4]
+    ///
+    /// It is the number of squares along each shape's longer side.
     #[arg(long, value_name = "N", hide_short_help = true)]
     cells: Option<usize>,
     /// The colour of a fill [default: black]
