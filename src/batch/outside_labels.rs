@@ -17,7 +17,8 @@ const LABEL_FOLDERS: [&str; 3] = ["labels", "annotations", "Annotations"];
 const NAMES_TRIED: usize = 8;
 
 /// Refuses to move the pixels of pictures whose labels are not among the inputs, and so could not follow.
-pub fn check(inputs: &[PathBuf], pictures: &[Found]) -> Result<()> {
+/// `reframes` says whether the pictures may be cropped or padded, and not only scaled.
+pub fn check(inputs: &[PathBuf], pictures: &[Found], reframes: bool) -> Result<()> {
     let real: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
     // In `set/images/train/a.jpg`, the set is three folders up.
     let sets: BTreeSet<&Path> = real.iter().flat_map(|input| input.ancestors().skip(1).take(3)).collect();
@@ -25,7 +26,7 @@ pub fn check(inputs: &[PathBuf], pictures: &[Found]) -> Result<()> {
         for labels in LABEL_FOLDERS.map(|name| set.join(name)) {
             let is_inside =
                 || real.iter().any(|input| labels.starts_with(input) || input.starts_with(&labels));
-            if labels.is_dir() && !is_inside() && names_any(&labels, pictures) {
+            if labels.is_dir() && !is_inside() && names_any(&labels, pictures, reframes) {
                 let advice = message![
                     "its labels would no longer fit their pictures, so nothing was done; ",
                     format!("name the whole set, {}, or give ", set.display()),
@@ -39,13 +40,15 @@ pub fn check(inputs: &[PathBuf], pictures: &[Found]) -> Result<()> {
 }
 
 /// Whether a file under the folder is named for one of the pictures, or has such a name in it.
-fn names_any(labels: &Path, pictures: &[Found]) -> bool {
+fn names_any(labels: &Path, pictures: &[Found], reframes: bool) -> bool {
     let stems: HashSet<&OsStr> = pictures.iter().filter_map(|found| found.path.file_stem()).collect();
     let spread = pictures.iter().step_by(pictures.len().div_ceil(NAMES_TRIED).max(1));
     let names: Vec<&OsStr> = spread.filter_map(|found| found.path.file_name()).collect();
     for entry in WalkDir::new(labels).into_iter().flatten() {
         let file = entry.path();
-        if !may_be_labels(file) || !file.is_file() {
+        // YOLO's coordinates are normalised, so scaling leaves them true.
+        let stays_true = !reframes && file.extension().is_some_and(|own| own.eq_ignore_ascii_case("txt"));
+        if stays_true || !may_be_labels(file) || !file.is_file() {
             continue;
         }
         if file.file_stem().is_some_and(|stem| stems.contains(stem)) {

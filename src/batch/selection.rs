@@ -81,7 +81,7 @@ impl Batch {
             DataSet::new(&finds.files, photos, self.set.clone(), |relative| self.is_own(relative))?;
         let is_in_place = matches!(self.destination, Destination::InPlace);
         if is_in_place && pipelines[0].moves_pixels() && !options.allows_loss {
-            outside_labels::check(&self.inputs, &finds.files[..photos])?;
+            outside_labels::check(&self.inputs, &finds.files[..photos], pipelines[0].reframes())?;
         }
         // A mask can be replaced only after its photo, so the two share a shard.
         let is_own = |(found, part): (&Found, &Part)| {

@@ -11,6 +11,7 @@ use crate::image::codes::Handling;
 use crate::ops::Step;
 use crate::ops::convert::Convert;
 use crate::ops::mask::Mask;
+use crate::ops::resize::Fit;
 use crate::outcome::warning::Warning;
 use crate::region::lookup::{Lookup, LookupNotes, SourceFile, Subject};
 use crate::region::parameters::Region;
@@ -66,11 +67,14 @@ impl Pipeline {
 
     /// Whether it resizes or crops, so that an image's labels must move with it.
     pub fn moves_pixels(&self) -> bool {
-        self.steps.iter().any(|step| {
-            matches!(
-                step,
-                Step::Resize(_) | Step::Crop(_) | Step::Shadow(_) | Step::Mask(Mask { crop: true, .. })
-            )
+        self.reframes() || self.steps.iter().any(|step| matches!(step, Step::Resize(_)))
+    }
+
+    /// Whether it can crop or pad, so that even labels in normalised coordinates must move.
+    pub(crate) fn reframes(&self) -> bool {
+        self.steps.iter().any(|step| match step {
+            Step::Resize(resize) => matches!(resize.fit, Fit::Cover | Fit::Contain),
+            _ => matches!(step, Step::Crop(_) | Step::Shadow(_) | Step::Mask(Mask { crop: true, .. })),
         })
     }
 

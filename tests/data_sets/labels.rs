@@ -149,12 +149,14 @@ fn labels_beside_the_inputs_stop_a_resize_in_place() {
         let sandbox = Sandbox::new();
         sandbox.write(picture, sandbox.read("in.png"));
         let folder = picture.trim_end_matches("/a.png");
-        let resize = format!("resize {folder} --in-place --size 50%");
+        let resize = format!("resize {folder} --in-place --size 20 --fit cover");
         sandbox.write(labels, text);
         for line in [resize.clone(), resize.replace(folder, picture)] {
             sandbox.run(&line).expect(1, &["name the whole set", "--allow-loss"]);
             assert_eq!(sandbox.read(picture), sandbox.read("in.png"));
         }
+        let only_scaled = sandbox.run(&format!("resize {folder} --in-place --size 50%"));
+        only_scaled.expect(if labels.ends_with(".txt") { 0 } else { 1 }, &[]);
         sandbox.ok(&format!("{resize} --allow-loss"));
         // Another set's labels are no obstacle.
         std::fs::rename(sandbox.path(picture), sandbox.path(folder).join("other.png")).unwrap();

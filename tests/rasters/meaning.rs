@@ -65,7 +65,7 @@ on_both_devices! {
     fn another_depth_keeps_data_and_no_data_apart(sandbox) {
         for (kind, bytes, no_data) in [(FLOAT, 4, "-9999"), (FLOAT, 4, "nan"), (SIGNED, 2, "-9999"), (UNSIGNED, 2, "0")] {
             let heights = Tiff { no_data: Some(no_data), ..Tiff::grey(SIZE, kind, bytes) };
-            let height = |x: usize, y: usize, _| if y < 10 { no_data.parse().unwrap() } else { [500.0, 700.0, 1500.0][x / 30] };
+            let height = |x: usize, y: usize, _| if y < 10 { no_data.parse().unwrap() } else { [500.0, 700.0, 1500.0][(x / 30).min(2)] };
             sandbox.write("heights.tif", heights.of(height));
             sandbox.ok("adjust heights.tif preview.tif --levels auto --depth 8");
             assert_eq!(numbers(sandbox, "preview.tif --op min,median,max,area"), "1 51 255 4800", "{no_data}");
@@ -78,7 +78,7 @@ on_both_devices! {
 
     fn objects_keep_their_numbers_or_are_refused(sandbox) {
         sandbox.write("cells.tif", Tiff::grey(SIZE, UNSIGNED, 1).of(|x, _, _| (x % 2) as f64));
-        let objects = |output: &str| sandbox.run(&format!("threshold cells.tif {output} --level 0 --objects"));
+        let objects = |output: &str| sandbox.run(&format!("threshold --level 0 --objects cells.tif {output}"));
         objects("o.tif --depth f32").expect(0, &[]);
         assert_eq!(numbers(sandbox, "o.tif --op max"), "40");
         objects("o.png --depth 8").expect(1, &["cannot number"]);
