@@ -47,7 +47,9 @@ def decode(
     layout: Layout = "hwc",
     depth: Depth | None = None,
     fit: Fit = "stretch",
+    anchor: str | None = None,
     filter: Filter | None = None,
+    linear: bool = False,
     background: Color | None = None,
     srgb: bool = False,
     frame: int | None = None,
@@ -69,6 +71,7 @@ def decode(
         layout: "hwc" for height, width and channels, or "chw" as PyTorch has them.
         depth: The sample type. By default it is the file's own. A photo's floats run from 0 to 1.
         fit: How an image of other proportions gets the size: stretched, cropped by "cover", or padded by "contain".
+        anchor, filter, linear: As in `resize`.
         background: The colour behind an image that loses its alpha; white by default.
         srgb: Whether to convert the colours to sRGB through the file's profile.
         frame: The frame of an animation or the page of a stack.
@@ -82,7 +85,9 @@ def decode(
     if crop is not None:
         steps.append(("crop", sorted_options({"box": crop}, len(files), {"box": 1})))
     if size is not None:
-        steps.append(("resize", given(size=size_text(size), fit=fit, filter=filter)))
+        steps.append(
+            ("resize", given(size=size_text(size), fit=fit, anchor=anchor, filter=filter, linear=linear))
+        )
         mode = mode or "rgb"
     converting = given(mode=mode, depth=depth, background=background)
     steps.append(("convert", converting))

@@ -71,6 +71,12 @@ def test_decode_warns_that_an_array_has_no_no_data():
         gpublur.decode(file)
 
 
+def test_decode_takes_the_options_of_resize(device, photo):
+    options = {"fit": "cover", "anchor": "left", "filter": "box", "linear": True}
+    decoded = gpublur.decode(saved(photo, "png"), device=device.name, size=40, **options)
+    assert np.abs(host(decoded).astype(int) - gpublur.resize(photo, 40, **options)).max() <= 1
+
+
 def test_encode_takes_a_depth():
     file = gpublur.encode(np.full((2, 2), 0.2, np.float32), "png", depth=8)
     assert np.array_equal(Image.open(io.BytesIO(file)), np.full((2, 2), 51))
