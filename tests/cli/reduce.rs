@@ -109,5 +109,5 @@ fn a_table_of_no_objects_has_its_header() {
     let sandbox = Sandbox::new();
     sandbox.ok("threshold in.png none.png --level 100% --objects");
     let table = sandbox.ok("reduce in.png --mask none.png --per-class --csv --op area");
-    assert_eq!(table.text(), "path,frame,channel,area\n");
+    assert_eq!(table.text(), "path,frame,channel,class,area\n");
 }

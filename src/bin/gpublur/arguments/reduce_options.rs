@@ -115,6 +115,15 @@ impl ReduceOptions {
         self.op.iter().copied().chain(self.sort).chain(self.conditions.iter().map(|test| test.statistic))
     }
 
+    /// Returns the columns that `--op` chooses for CSV or JSON. Only its class tells one entry from the next.
+    pub fn columns(&self) -> Vec<Statistic> {
+        let mut columns = self.op.clone();
+        if self.per_class && !columns.is_empty() && !columns.contains(&Statistic::Class) {
+            columns.insert(0, Statistic::Class);
+        }
+        columns
+    }
+
     /// Whether the classes are the image's own values.
     pub fn reads_own_classes(&self) -> bool {
         self.per_class && self.region.mask.is_none()

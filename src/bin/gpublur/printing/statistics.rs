@@ -149,7 +149,7 @@ impl<'a> Reporter<'a> {
     }
 
     fn csv_header(&self) -> String {
-        styles::csv_header(&self.options.op, self.options.per_class)
+        styles::csv_header(&self.options.columns(), self.options.per_class)
     }
 
     fn print_duplicates(&mut self) -> Result<()> {
@@ -195,10 +195,10 @@ impl<'a> Reporter<'a> {
         let text = if options.json && options.op.is_empty() {
             styles::json(&name, figures, options.histogram)
         } else if options.json {
-            styles::chosen_json(&name, figures, &options.op)
+            styles::chosen_json(&name, figures, &options.columns())
         } else if options.csv {
             let header = if is_first { self.csv_header() } else { String::new() };
-            header + &styles::csv(&name, figures, &options.op)?
+            header + &styles::csv(&name, figures, &options.columns())?
         } else if !options.op.is_empty() && lists_files {
             let numbers = styles::numbers(figures, &options.op);
             format!("{}  {}\n", numbers.trim_end(), styles::title(&name, figures))
