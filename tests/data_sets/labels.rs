@@ -176,3 +176,27 @@ fn what_a_run_leaves_behind_is_named() {
         .run("redact set --in-place --box 1,1,5,5")
         .expect(0, &["videos among the inputs are NOT redacted"]);
 }
+
+#[test]
+fn only_labels_that_would_become_untrue_stop_it() {
+    for (labels, text, status) in [
+        ("set/labels/test/a.txt", "Car 0.0 0 -1.5 587.0 173.3 614.1 200.1\n", 1),
+        ("set/annotations/a.txt", "684,8,273,116,0,0,0,0\n", 1),
+        ("set/annotations/a.png", "", 1),
+        ("set/annotations/boxes.csv", "file,x,y,w,h\na.png,1,1,5,5\n", 1),
+        ("set/annotations.json", r#"{"images": [{"file_name": "test/a.png"}]}"#, 1),
+        ("set/annotations.json", r#"{"images": [{"file_name": "panda.png"}]}"#, 0),
+        ("set/labels/train/a.txt", "Car 0.0 0 -1.5 587.0 173.3 614.1 200.1\n", 0),
+        ("set/labels/classes.csv", "file,label\na.png,cat\n", 0),
+        ("labels/a.txt", "684,8,273,116,0,0,0,0\n", 0),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("set/images/test/a.png", sandbox.read("in.png"));
+        sandbox.write(labels, text);
+        assert_eq!(
+            sandbox.run("resize set/images/test --in-place --size 50%").status,
+            Some(status),
+            "{labels}: {text}"
+        );
+    }
+}
