@@ -56,6 +56,7 @@ settings! {
     Map => "map",
     MaxPixels => "max_pixels",
     KeepMetadata => "metadata" = "keep",
+    NoData => "nodata",
     NoMetadata => "metadata" = "none",
     MinScore => "min_score",
     NoClobber => "no_clobber",

@@ -1,5 +1,6 @@
 //! GDAL's `.aux.xml`, which holds what a picture's own file does not: `dem.tif.aux.xml` for `dem.tif`.
 
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,14 +9,30 @@ use roxmltree::Node;
 use super::atomic::{self, Placing};
 use crate::codec::failure::write_error;
 use crate::codec::file_options::KeepMetadata;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::transform::Transform;
+use crate::message::{Setting, message};
 use crate::{text, xml};
 
 pub fn name(picture: &Path) -> PathBuf {
     let mut name = picture.as_os_str().to_owned();
     name.push(".aux.xml");
     name.into()
+}
+
+pub fn is_one(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b".aux.xml")
+}
+
+/// Clears away the sidecar of a file that an output has replaced, since GDAL would trust its place and its
+/// statistics. If that file was kept under another name, its sidecar goes with it.
+pub fn clear_away(output: &Path, kept_as: Option<&Path>) -> Result<()> {
+    let path = name(output);
+    let result = match kept_as {
+        Some(copy) => fs::rename(&path, name(copy)),
+        None => fs::remove_file(&path),
+    };
+    result.map_err(|error| Error::io("remove this outdated file", &error).about(&path))
 }
 
 /// The text of a sidecar.
@@ -25,8 +42,8 @@ pub struct Sidecar(String);
 pub struct Change {
     pub transform: Transform,
     pub kept: KeepMetadata,
-    /// Whether the output's own file states its no-data value, which the steps may have changed.
-    pub states_no_data: bool,
+    /// Whether the output needs the no-data value from here, and has the same one.
+    pub keeps_no_data: bool,
 }
 
 impl Sidecar {
@@ -36,14 +53,20 @@ impl Sidecar {
         xml::parse(&text).is_ok().then_some(Self(text))
     }
 
-    pub fn no_data(&self) -> Option<f64> {
-        let document = xml::parse(&self.0).ok()?;
-        let element = document.descendants().find(|node| node.has_tag_name("NoDataValue"))?;
-        element.text()?.trim().parse().ok()
+    /// Returns the value that stands for no data in every band.
+    pub fn no_data(&self) -> Result<Option<f64>> {
+        let Ok(document) = xml::parse(&self.0) else { return Ok(None) };
+        let elements = document.descendants().filter(|node| node.has_tag_name("NoDataValue"));
+        let values: Vec<f64> = elements.filter_map(|element| element.text()?.trim().parse().ok()).collect();
+        if values.iter().any(|value| value.total_cmp(&values[0]).is_ne()) {
+            let cause = "its .aux.xml gives the bands different no-data values; choose one with ";
+            return Err(Error::unsupported(message![cause, Setting::NoData]));
+        }
+        Ok(values.first().copied())
     }
 
     /// Puts what is still true of the output beside it. If nothing is, only an existing sidecar is replaced.
-    pub fn write(&self, output: &Path, change: &Change) -> Result<()> {
+    pub fn write(&self, output: &Path, change: &Change, placing: Placing) -> Result<()> {
         let Ok(document) = xml::parse(&self.0) else { return Ok(()) };
         let mut edits = xml::Edits::default();
         let says_anything = edit(document.root_element(), change, &mut edits);
@@ -53,7 +76,7 @@ impl Sidecar {
         }
         let text = edits.applied_to(&self.0).unwrap_or_else(|| self.0.clone());
         let contents = &mut |out: &mut dyn io::Write| out.write_all(text.as_bytes()).map_err(write_error);
-        atomic::write(&path, Placing::default(), contents).map_err(|error| error.about(&path))
+        atomic::write(&path, placing, contents).map_err(|error| error.about(&path))
     }
 }
 
@@ -70,7 +93,7 @@ fn edit(parent: Node, change: &Change, edits: &mut xml::Edits) -> bool {
             "Metadata" => change.kept == KeepMetadata::All,
             "SRS" | "GeoTransform" => keeps_place,
             "GCPList" => keeps_place && change.transform == Transform::SAME,
-            "NoDataValue" => !change.states_no_data,
+            "NoDataValue" => change.keeps_no_data,
             _ => true,
         };
         if !is_kept {

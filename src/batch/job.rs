@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::gdal_sidecar::{Change, Sidecar};
+use super::atomic::Placing;
+use super::gdal_sidecar::{self, Change, Sidecar};
 use super::other_files::drop_embedded_image;
 use super::protection::remove_overviews;
 use super::target::Target;
 use super::world_file;
-use crate::codec::file_options::{FileOptions, KeepMetadata};
+use crate::codec::file_options::FileOptions;
 use crate::codec::format::Format;
 use crate::error::Result;
 use crate::image::metadata::Metadata;
-use crate::image::transform::Transform;
 use crate::outcome::Outcome;
 use crate::outcome::warning::Warning;
 use crate::region::lookup::{LookupNotes, Subject};
@@ -47,7 +47,11 @@ impl<'a> Job<'a> {
             if task.source.input().is_some() {
                 task.options.world = world_file::read(subject.path).map_err(|error| task.blame(error))?;
                 sidecar = Sidecar::of(subject.path);
-                task.options.nodata = options.nodata.or(sidecar.as_ref().and_then(Sidecar::no_data));
+                if let Some(sidecar) = &sidecar
+                    && options.nodata.is_none()
+                {
+                    task.options.nodata = sidecar.no_data().map_err(|error| task.blame(error))?;
+                }
             }
             task.pipeline
                 .look_up(subject, options.max_pixels, &mut notes)
@@ -84,7 +88,7 @@ impl<'a> Job<'a> {
     /// Does what comes after its task has succeeded.
     pub fn conclude(self, mut outcome: Outcome, target: Option<&Target>) -> Result<Outcome> {
         if let Some(target) = target {
-            self.write_sidecars(target, outcome.reframing.transform)?;
+            self.write_sidecars(target, &mut outcome)?;
             if let Some(copy) = target.kept_as.get() {
                 outcome
                     .warnings
@@ -106,37 +110,43 @@ impl<'a> Job<'a> {
         Ok(Outcome { unlabelled: self.notes.unlabelled, shapes, ..outcome })
     }
 
-    /// Gives the output a world file and GDAL's sidecar, if the input has them. The steps have moved the pixels by `transform`.
-    fn write_sidecars(&self, target: &Target, transform: Transform) -> Result<()> {
-        let world = self.task.options.world;
-        let earlier = if self.sidecar.is_none() { Sidecar::of(&target.path) } else { None };
-        if world.is_none() && self.sidecar.is_none() && earlier.is_none() {
+    /// Gives the output a world file and GDAL's sidecar, if the input has them.
+    fn write_sidecars(&self, target: &Target, outcome: &mut Outcome) -> Result<()> {
+        let options = &self.task.options;
+        let has_earlier = gdal_sidecar::name(&target.path).is_file();
+        if has_earlier && !options.no_clobber && !target.replaces_input() {
+            gdal_sidecar::clear_away(&target.path, target.kept_as.get().map(PathBuf::as_path))?;
+        }
+        if options.world.is_none() && self.sidecar.is_none() {
             return Ok(());
         }
         let Sink::File(format, _) = self.sink(Some(target)) else { return Ok(()) };
         if target.is_pipe() {
             return Ok(());
         }
+        let placing = Placing { no_clobber: options.no_clobber, ..Placing::default() };
         let is_tiff = format == Format::Tiff;
         let metadata = Metadata { redacted: self.task.pipeline.redacts(), ..Metadata::default() };
-        let kept = self.task.options.kept_metadata(&metadata, target.replaces_input());
+        let kept = options.kept_metadata(&metadata, target.replaces_input());
+        let transform = outcome.reframing.transform;
         let transform = match &self.task.source {
             // A class mask has been moved before its task.
             Source::Image(image) => image.metadata().transform.then(transform),
             _ => transform,
         };
         if let Some(sidecar) = &self.sidecar {
-            sidecar.write(&target.path, &Change { transform, kept, states_no_data: is_tiff })?;
-        } else if let Some(earlier) = earlier {
-            // It describes the file that the output has replaced, and loses only that file's statistics.
-            let change =
-                Change { transform: Transform::SAME, kept: KeepMetadata::All, states_no_data: false };
-            earlier.write(&target.path, &change)?;
+            // A TIFF states its own no-data value. In another format, other samples may have another.
+            let has_same_samples = options.depth.is_none() && self.task.source.file_format() == Some(format);
+            let keeps_no_data = !is_tiff && has_same_samples;
+            if !is_tiff && !keeps_no_data && !matches!(sidecar.no_data(), Ok(None)) {
+                outcome.warnings.push(Warning::NeedsTiff { format: format.name(), what: "no-data value" });
+            }
+            sidecar.write(&target.path, &Change { transform, kept, keeps_no_data }, placing)?;
         }
-        let Some(world) = world else { return Ok(()) };
+        let Some(world) = options.world else { return Ok(()) };
         let needs_none = is_tiff || !kept.keeps_descriptions();
         let kept_input = if target.replaces_input() { None } else { self.input };
-        world_file::write(&target.path, kept_input, needs_none, world, transform)
+        world_file::write(&target.path, kept_input, needs_none, world, transform, placing)
     }
 
     /// Finds what would stop the run, short of doing its work.

@@ -8,6 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use super::{gdal_sidecar, world_file};
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::pipeline::Pipeline;
 
@@ -44,6 +45,11 @@ impl Ingredients {
         let is_complete = labels.is_some();
         let mut files = labels.unwrap_or_default();
         files.push(SourceFile::now(input.path));
+        for sidecar in world_file::names(input.path).into_iter().chain([gdal_sidecar::name(input.path)]) {
+            if sidecar.exists() {
+                files.push(SourceFile::now(&sidecar));
+            }
+        }
         Self { files, is_complete }
     }
 

@@ -117,8 +117,8 @@ impl Batch {
             set.members[entry.index].new_name = name.map(|name| name.to_string_lossy().into());
         }
         let leaves_labels = !is_in_place && !self.copies_other_files && pipelines[0].moves_pixels();
-        let skipped_labels =
-            finds.others.iter().filter(|found| leaves_labels && may_be_labels(&found.path)).count();
+        let is_labels = |found: &&Found| may_be_labels(&found.path) && !gdal_sidecar::is_one(&found.path);
+        let skipped_labels = if leaves_labels { finds.others.iter().filter(is_labels).count() } else { 0 };
         let copies = self.copies(std::mem::take(&mut finds.others), &entries, pipelines[0].moves_pixels());
         let copied = if is_in_place { &[][..] } else { &copies };
         let protected = Protected::of(&pipelines[0]);
@@ -293,7 +293,7 @@ impl Batch {
             others.retain(|found| !world_files.contains(&found.path));
         }
         // Each picture's own run writes what is still true of its GDAL sidecar.
-        if others.iter().any(|found| found.path.to_string_lossy().ends_with(".aux.xml")) {
+        if others.iter().any(|found| gdal_sidecar::is_one(&found.path)) {
             let sidecars: HashSet<_> =
                 entries.iter().map(|entry| gdal_sidecar::name(&entry.found.path)).collect();
             others.retain(|found| !sidecars.contains(&found.path));

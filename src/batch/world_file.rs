@@ -47,6 +47,7 @@ pub fn write(
     needs_none: bool,
     world: [f64; 6],
     transform: Transform,
+    placing: Placing,
 ) -> Result<()> {
     let inputs_own = kept_input.and_then(|input| names(input).into_iter().find(|path| path.is_file()));
     let mut names = names(output);
@@ -72,5 +73,5 @@ pub fn write(
     ];
     let text: String = moved.iter().map(|number| format!("{number}\n")).collect();
     let contents = &mut |out: &mut dyn io::Write| out.write_all(text.as_bytes()).map_err(write_error);
-    atomic::write(path, Placing::default(), contents).map_err(|error| error.about(path))
+    atomic::write(path, placing, contents).map_err(|error| error.about(path))
 }
