@@ -71,8 +71,10 @@ impl FromStr for Color {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        // CSS's parser would take three digits for hex without its `#`.
-        if let Ok(level) = text.trim().parse() {
+        // CSS's parser would take a short number for hex without its `#`.
+        if (1..6).contains(&text.len()) && text.bytes().all(|digit| digit.is_ascii_digit()) {
+            let level =
+                text.parse().map_err(|_| Error::usage(format!("a grey runs from 0 to 255, not {text}")))?;
             return Ok(Self::rgb(level, level, level));
         }
         let is_bare_triple = text.contains(',') && !text.contains('(');

@@ -4,6 +4,7 @@ use super::abi::NoDataCoding;
 use super::{cpu, cuda};
 use crate::device::{Backend, Buffer};
 use crate::error::Result;
+use crate::image::Depth;
 use crate::image::transform::Transform;
 
 pub struct NoData {
@@ -18,12 +19,16 @@ impl NoData {
         let depth = before.shape().depth;
         let coding = NoDataCoding {
             value: value as f32,
-            // With a power of two, no sample is rounded.
-            scale: if depth.is_float() { 1.0 } else { depth.full_scale() + 1.0 },
+            scale: Self::scale_of(depth),
             is_whole: (holds_integers || !depth.is_float()).into(),
             linear: (linear && !depth.is_float()).into(),
         };
         Self { before, coding }
+    }
+
+    /// Returns the samples of this depth for each 1 of the floats. With a power of two, no sample is rounded.
+    pub fn scale_of(depth: Depth) -> f32 {
+        if depth.is_float() { 1.0 } else { depth.full_scale() + 1.0 }
     }
 
     /// Returns the samples for each 1 of the floats.

@@ -260,10 +260,11 @@ impl<'a> Opened<'a> {
         let pixel_aspect = if let Feed::Stream(stream) = self.feed { stream.pixel_aspect } else { SQUARE };
         let page = self.pages().map(|(_, page)| page);
         let masked_depth = page.and_then(|page| page.metadata.raster.masked_depth());
+        let is_slice = !is_still && page.is_some_and(|page| page.metadata.raster.is_slice);
         let meaning = match page.filter(|page| page.holds_measurements()) {
             Some(page) if page.metadata.raster.nodata.is_some() => Meaning::WithNoData,
+            _ if is_slice => Meaning::Slice,
             Some(_) => Meaning::Measurements,
-            None if !is_still && page.is_some_and(|page| page.metadata.raster.is_slice) => Meaning::Slice,
             None => Meaning::Light,
         };
         move |shape, index| Placement {

@@ -15,3 +15,10 @@ pub fn percentile(percent: f64) -> Result<f64> {
     }
     Ok(percent)
 }
+
+pub fn background(sample: f64) -> Result<f64> {
+    if !sample.is_finite() {
+        return Err(Error::usage(format!("a background must be a finite number, not {sample}")));
+    }
+    Ok(sample)
+}

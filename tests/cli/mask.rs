@@ -81,4 +81,7 @@ fn a_bare_number_is_a_grey_and_not_hex() {
         sandbox.ok(&format!("{step} in.png out.png"));
         assert_eq!(sandbox.open("out.png").pixel(0, 0)[..3], [114.0; 3], "{step}");
     }
+    sandbox.run("redact in.png out.png --box 0,0,2,2 --color 300").expect(2, &["0 to 255"]);
+    sandbox.ok("mask in.png out.png --box 9,9,2,2 --background 000080");
+    assert_eq!(sandbox.open("out.png").pixel(0, 0)[..3], [0.0, 0.0, 128.0]);
 }

@@ -1,6 +1,8 @@
 //! Bands, no-data, masks and wide integers stay what they were.
 
 use gpublur::{Channels, Depth};
+use tiff::encoder::colortype::{ColorType, Gray16, GrayI16};
+use tiff::encoder::{TiffEncoder, TiffValue};
 
 use super::line;
 use crate::support::picture::Picture;
@@ -13,17 +15,19 @@ fn numbers(sandbox: &Sandbox, line: &str) -> String {
     sandbox.ok(&format!("reduce {line}")).text().trim().into()
 }
 
-/// Three white slices of 8×8, which ImageJ's description makes a stack.
-fn described_stack() -> Vec<u8> {
-    use tiff::encoder::{TiffEncoder, colortype::Gray16};
+/// Three flat slices of 8×8, which ImageJ's description makes a stack.
+fn described_stack<Kind: ColorType<Inner: Copy>>(sample: Kind::Inner) -> Vec<u8>
+where
+    [Kind::Inner]: TiffValue,
+{
     let mut file = std::io::Cursor::new(Vec::new());
     let mut encoder = TiffEncoder::new(&mut file).unwrap();
     for _ in 0..3 {
-        let mut page = encoder.new_image::<Gray16>(8, 8).unwrap();
+        let mut page = encoder.new_image::<Kind>(8, 8).unwrap();
         page.encoder()
             .write_tag(tiff::tags::Tag::ImageDescription, "ImageJ=1.54\nimages=3\nslices=3\n")
             .unwrap();
-        page.write_data(&[u16::MAX; 64]).unwrap();
+        page.write_data(&[sample; 64]).unwrap();
     }
     file.into_inner()
 }
@@ -55,6 +59,8 @@ on_both_devices! {
                 sandbox.ok(&format!("resize heights.tif square.tif --size 80 --fit contain --filter box {limit}"));
                 assert_eq!(numbers(sandbox, "square.tif --op min,max,area,pixels"), "515 515 3200 6400");
             }
+            sandbox.ok("resize heights.tif grey.tif --size 80 --fit contain --filter box --background 114");
+            assert_eq!(numbers(sandbox, "grey.tif --op min,max,area"), "114 515 6400");
             if let Some(no_data) = no_data {
                 sandbox.ok(&format!("mask heights.tif round.tif --circle 40,20,15 --background {no_data}"));
                 assert_eq!(numbers(sandbox, "round.tif --op min,max"), "515 515");
@@ -70,6 +76,10 @@ on_both_devices! {
             sandbox.ok("adjust heights.tif preview.tif --levels auto --depth 8");
             assert_eq!(numbers(sandbox, "preview.tif --op min,median,max,area"), "1 51 255 4800", "{no_data}");
         }
+        // These have no value to spare, so their padding is a mask.
+        sandbox.write("bands.tif", Tiff { samples: 5, ..Tiff::grey([80, 40], UNSIGNED, 2) }.of(|_, _, _| 514.0));
+        sandbox.ok("resize bands.tif square.tif --size 80 --fit contain --depth 8");
+        assert_eq!(numbers(sandbox, "square.tif --op max,area"), "2 2 2 2 2 3200");
         let coast = Tiff { no_data: Some("-9999"), ..Tiff::grey(SIZE, FLOAT, 4) };
         sandbox.write("coast.tif", coast.of(|x, y, _| if y < 10 { -9999.0 } else { x as f64 - 9.0 }));
         sandbox.run("convert coast.tif whole.tif --depth 16").expect(0, &["clipped"]);
@@ -87,11 +97,17 @@ on_both_devices! {
     }
 
     fn a_stack_is_cut_and_padded_with_zeros(sandbox) {
-        sandbox.write("stack.tif", described_stack());
+        sandbox.write("stack.tif", described_stack::<Gray16>(u16::MAX));
         sandbox.ok("mask stack.tif cut.tif --box 0,0,4,4");
         assert_eq!(numbers(sandbox, "cut.tif --total --op min,sum"), format!("0 {}", 3 * 16 * 65535));
         sandbox.ok("resize stack.tif wide.tif --size 16x8 --fit contain");
         assert_eq!(numbers(sandbox, "wide.tif --total --op min,sum"), format!("0 {}", 3 * 64 * 65535));
+    }
+
+    fn a_stack_of_signed_samples_is_padded_with_zeros_too(sandbox) {
+        sandbox.write("stack.tif", described_stack::<GrayI16>(-7));
+        sandbox.ok("resize stack.tif wide.tif --size 16x8 --fit contain");
+        assert_eq!(numbers(sandbox, "wide.tif --total --op min,max,area"), "-7 0 384");
     }
 
     fn a_histogram_spans_a_maps_data(sandbox) {
@@ -176,8 +192,14 @@ fn gdal_s_sidecar_gives_the_no_data_and_is_kept_true() {
     sandbox.ok("crop dem.tif part.tif --box 4,2,40,40 --then resize --size 50% --filter box");
     assert_eq!(numbers(&sandbox, "part.tif --op min,max,area"), "515 515 320");
     assert!(sidecar("part.tif").contains("EPSG:32633</SRS><GeoTransform>1040, 20, 0, 4980, 0, -20<"));
-    sandbox.ok("redact dem.tif safe.tif --box 4,2,9,9");
-    assert!(!sandbox.path("safe.tif.aux.xml").exists());
+    // The earlier output's sidecar goes with it.
+    sandbox.ok("redact dem.tif part.tif --box 4,2,9,9");
+    assert!(!sandbox.path("part.tif.aux.xml").exists());
+    sandbox.write("mine.tif.aux.xml", "mine");
+    sandbox.run("convert dem.tif mine.tif --no-clobber").expect(1, &["mine.tif.aux.xml"]);
+    assert_eq!(sidecar("mine.tif"), "mine");
+    sandbox.run("adjust dem.tif preview.png --levels 0,600 --depth 8").expect(0, &["no-data value"]);
+    assert!(!sidecar("preview.png").contains("NoDataValue"));
     sandbox.ok("dem.tif --in-place --radius 1");
     assert!(sidecar("dem.tif").contains("SURVEY") && !sidecar("dem.tif").contains("STATISTICS"));
     assert_eq!(numbers(&sandbox, "dem.tif --op area"), "4800");

@@ -151,6 +151,11 @@ fn fit_raster(
     }
     // GDAL would show the original's overviews from the file that this item names.
     raster.gdal_items = raster.gdal_items.and_then(|items| geotiff::without_items(&items, "OVERVIEW_FILE"));
+    if raster.is_rescaled {
+        for name in ["SCALE", "OFFSET", "UNITTYPE"] {
+            raster.gdal_items = raster.gdal_items.and_then(|items| geotiff::without_items(&items, name));
+        }
+    }
     raster.georeference = raster.georeference.map(|place| Arc::new(geotiff::moved(&place, transform)));
     if let Some(stack) = raster.stack.take().filter(|_| keep != KeepMetadata::None) {
         let has_pages = frames == Some(stack.pages) && shape.channels == stack.shape.channels;

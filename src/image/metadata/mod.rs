@@ -75,6 +75,7 @@ impl Metadata {
             self.is_bare = true;
         }
         raster.numbers_objects = false;
+        raster.is_rescaled |= is_whole;
         // Signed and wide integers are held as floats, and cannot hold fractions.
         if raster.masked_depth().is_none() {
             raster.integers = None;

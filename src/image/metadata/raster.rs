@@ -29,6 +29,8 @@ pub struct Raster {
     pub georeference: Option<Arc<Georeference>>,
     /// GDAL's XML, with the bands' names, units and scales.
     pub gdal_items: Option<String>,
+    /// Whether a step has scaled the samples, which makes those units and scales untrue.
+    pub is_rescaled: bool,
     pub stack: Option<Arc<Stack>>,
     /// Whether it is a page of such a stack. Only the first has the description.
     pub is_slice: bool,

@@ -110,7 +110,9 @@ impl Convert {
             return Err(Error::unsupported(format!("{} samples cannot number the objects", to.depth)));
         }
         if raster.holds_measurements() && to.channels == from.channels {
-            recoding = of_measurements(metadata, from.depth, to.depth);
+            // Integers that are held as floats, to have room for NaN, are still scaled as integers.
+            let own = if from.depth.is_float() { effect.input.stated_depth } else { from.depth };
+            recoding = of_measurements(metadata, own, to.depth);
         } else if from.depth != to.depth {
             let scale = f64::from(to.depth.full_scale()) / f64::from(from.depth.full_scale());
             raster.bits = None;
@@ -143,15 +145,14 @@ fn of_measurements(metadata: &mut Metadata, from: Depth, to: Depth) -> Recoding 
     if is_scaled {
         metadata.is_bare = false;
         metadata.raster.bits = None;
+        metadata.raster.is_rescaled |= gain != 1.0;
     } else {
         metadata.leave_out(Loss::Clipped { format: "that depth", largest: white });
     }
     let raster = &mut metadata.raster;
     let no_data = missing::sample_or_nan(raster.nodata);
-    if no_data.is_nan() && std::mem::take(&mut raster.has_mask) {
-        raster.nodata = None;
-        metadata.leave_out(Loss::TransparencyMask);
-    } else if raster.nodata.is_some() {
+    raster.has_mask = false;
+    if raster.nodata.is_some() {
         let nearest = if no_data.is_nan() { 0.0 } else { (no_data * gain).round().clamp(0.0, white) };
         raster.nodata = Some(nearest.into());
     }

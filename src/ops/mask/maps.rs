@@ -60,25 +60,30 @@ impl Mask {
         Ok(())
     }
 
-    pub(crate) fn filled(
-        &self,
-        source: &Buffer,
-        PlaneContext { backend, effect, role }: PlaneContext,
-    ) -> Result<Buffer> {
-        let shape = source.shape();
+    /// Returns what fills a plane of this depth.
+    pub(crate) fn filling(&self, PlaneContext { effect, role, .. }: PlaneContext, depth: Depth) -> Filling {
         let no_data = missing::sample_or_nan(role.metadata.raster.nodata);
-        let fills_with_no_data =
-            self.sample.is_some_and(|sample| sample.is_nan() || sample as f32 == no_data);
-        let is_hard = self.makes_no_data(effect.input) || fills_with_no_data;
+        let is_hard =
+            self.makes_no_data(effect.input) || self.sample.is_some_and(|sample| sample as f32 == no_data);
         let values = match (self.sample, self.background) {
             (Some(sample), _) => [sample as f32; 3],
-            (None, Some(colour)) if role.index == 0 => role.samples(colour, shape.depth),
+            (None, Some(colour)) if role.index == 0 => role.samples(colour, depth),
             (None, None) if is_hard => [no_data; 3],
             (None, _) => [0.0; 3],
         };
-        let filling = Filling { values, no_data, is_hard: is_hard.into() };
+        Filling { values, no_data, is_hard: is_hard.into() }
+    }
+
+    pub(crate) fn filled(
+        &self,
+        backend: &Backend,
+        source: &Buffer,
+        effect: &Effect,
+        filling: Filling,
+    ) -> Result<Buffer> {
+        let shape = source.shape();
         // No-data cannot fade, so a circle keeps all that lies inside its rim.
-        let feather = if is_hard { Length::Pixels(0.0) } else { self.feather };
+        let feather = if filling.is_hard != 0 { Length::Pixels(0.0) } else { self.feather };
         let plan = Self { feather, region: None, ..*self }.resolve_part(shape, effect)?;
         let window = Window::whole(plan.target).shifted([plan.left, plan.top]);
         let drawing = MaskPlan { target: window.coverage_shape(), ..plan };

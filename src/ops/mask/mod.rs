@@ -23,6 +23,7 @@ use crate::region::length::Length;
 use crate::region::parameters::Region;
 use crate::region::patch::{Grouping, Patch};
 use crate::region::placement::{Meaning, Placement};
+use crate::step::checks;
 use crate::step::example::OwnExample;
 use crate::step::frame::Frames;
 use crate::step::operation::Operation;
@@ -130,10 +131,7 @@ impl Mask {
     /// # Errors
     /// If it is not finite.
     pub fn background_value(self, sample: f64) -> Result<Self> {
-        if !sample.is_finite() {
-            return Err(Error::usage(format!("a background must be a finite number, not {sample}")));
-        }
-        Ok(Self { sample: Some(sample), ..self })
+        Ok(Self { sample: Some(checks::background(sample)?), ..self })
     }
 
     /// Measures the centre, radius and feather in a world where the image is `scale` wide and high,
@@ -307,7 +305,7 @@ impl Operation for Mask {
         Ok(stage.each_plane(frames, |plane, context| {
             let PlaneContext { backend, effect, role } = context;
             *plane = if self.fills_samples(effect.input) {
-                self.filled(plane, context)?
+                self.filled(backend, plane, effect, self.filling(context, plane.shape().depth))?
             } else {
                 self.cut(backend, plane, effect, role)?
             };

@@ -14,7 +14,7 @@ use crate::image::metadata::video::SQUARE;
 use crate::image::transform::Transform;
 use crate::image::window::Window;
 use crate::image::{Depth, Shape};
-use crate::missing::{self, Finite};
+use crate::missing::{self, Finite, NoData};
 use crate::outcome::warning::Warning;
 use crate::region::parameters::Region;
 use crate::region::patch::Patch;
@@ -108,10 +108,13 @@ impl Operation for Resize {
     }
 
     fn handling(&self) -> Handling {
-        if self.filter == ResizeFilter::Nearest && !self.pads() && !self.linear {
-            Handling::Moves
-        } else {
+        let has_background = self.backdrop.is_some() || self.background.is_some() || self.sample.is_some();
+        if self.filter != ResizeFilter::Nearest || self.linear || (self.pads() && has_background) {
             Handling::Computes
+        } else if self.pads() {
+            self.padding().handling()
+        } else {
+            Handling::Moves
         }
     }
 
@@ -133,12 +136,12 @@ impl Resize {
 
     /// Returns the mask that cuts the picture out of its canvas, and so fills the padding.
     fn padding(&self) -> Mask {
-        Mask { background: self.background, ..Mask::region(Region::new()) }
+        Mask { background: self.background, sample: self.sample, ..Mask::region(Region::new()) }
     }
 
-    /// Whether the padding is a map's no-data or a stack's zeros, and neither alpha nor a colour.
+    /// Whether the padding is no-data or a sample value, so that the channels stay as they are.
     fn pads_with_samples(&self, input: Placement) -> bool {
-        self.pads() && self.backdrop.is_none() && self.background.is_none() && input.meaning != Meaning::Light
+        self.pads() && self.backdrop.is_none() && self.padding().fills_samples(input)
     }
 
     fn resized(&self, source: &Buffer, context: PlaneContext, is_finite: bool) -> Result<Buffer> {
@@ -183,9 +186,14 @@ impl Resize {
         if !self.pads_with_samples(effect.input) {
             return self.padding().cut(backend, &padded, cutting, role);
         }
-        // While a step averages, no-data is NaN.
-        let sample = if self.padding().makes_no_data(effect.input) { f64::NAN } else { 0.0 };
-        Mask { sample: Some(sample), ..self.padding() }
-            .filled(&padded, PlaneContext { effect: cutting, ..context })
+        let depth = effect.output.shape.depth;
+        let mut filling = self.padding().filling(context, depth);
+        // A plane with no-data is averaged as scaled floats, in which that is NaN.
+        if filling.is_hard != 0 {
+            filling.values = [f32::NAN; 3];
+        } else if role.metadata.raster.nodata.is_some() {
+            filling.values = filling.values.map(|value| value / NoData::scale_of(depth));
+        }
+        self.padding().filled(backend, &padded, cutting, filling)
     }
 }

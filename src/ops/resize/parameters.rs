@@ -16,6 +16,7 @@ use crate::ops::blur::Blur;
 use crate::region::anchor::Anchor;
 use crate::region::length::Length;
 use crate::region::placement::{Finding, Placement};
+use crate::step::checks;
 
 /// How an image is fitted to a width and a height whose proportions are not its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +53,8 @@ pub struct Resize {
     pub(crate) keeps_detail: bool,
     pub(crate) filter: ResizeFilter,
     pub(crate) background: Option<Color>,
+    /// It pads a map in place of the colour.
+    pub(crate) sample: Option<f64>,
     pub(crate) backdrop: Option<Blur>,
     pub(crate) may_enlarge: bool,
     pub(crate) linear: bool,
@@ -114,6 +117,7 @@ impl Resize {
             keeps_detail: false,
             filter: ResizeFilter::default(),
             background: None,
+            sample: None,
             backdrop: None,
             may_enlarge: true,
             linear: false,
@@ -148,6 +152,15 @@ impl Resize {
     #[must_use]
     pub fn background(self, color: Color) -> Self {
         Self { background: Some(color), ..self }
+    }
+
+    /// Pads with this sample value. A map is otherwise padded with no-data. For a photo, a [`Resize::background`]
+    /// comes first.
+    ///
+    /// # Errors
+    /// If it is not finite.
+    pub fn background_value(self, sample: f64) -> Result<Self> {
+        Ok(Self { sample: Some(checks::background(sample)?), ..self })
     }
 
     /// Fits as [`Fit::Contain`] does, and fills the padding with a copy that covers the size and is blurred by this radius.

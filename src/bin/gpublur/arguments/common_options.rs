@@ -16,7 +16,8 @@ pub struct Common {
     pub paths: Vec<PathBuf>,
     /// The colour behind transparent pixels, such as black, #ff8800 or the grey 114, or none
     ///
-    /// In `mask` it fills what is cut away, and a number is a sample value. In `resize` it fills the padding.
+    /// In `mask` it fills what is cut away, and a number is a sample value. In `resize` it fills the padding,
+    /// and on a map a number is a sample value.
     /// In other commands it shows only if the output's format cannot hold transparency, as JPEG cannot.
     /// The colour is then white by default.
     #[arg(long, value_name = "COLOR", value_parser = values::background, allow_negative_numbers = true, hide_short_help = true)]
@@ -31,6 +32,11 @@ pub struct Common {
 impl Common {
     pub fn background(&self) -> Option<Color> {
         self.background.and_then(|background| background.colour)
+    }
+
+    /// Whether the background is written as one number from 0 to 255.
+    pub fn has_grey_level(&self) -> bool {
+        self.background.is_some_and(|background| background.is_level)
     }
 
     pub fn background_value(&self) -> Option<f64> {

@@ -59,7 +59,11 @@ impl MaskOptions {
         };
         if let Some(value) = self.common.background_value() {
             mask = mask.background_value(value)?;
-        } else if let Some(background) = self.common.background() {
+        }
+        // A grey level is left to be the sample value that it also is.
+        if let Some(background) = self.common.background()
+            && !self.common.has_grey_level()
+        {
             mask = mask.background(background);
         }
         Ok(mask.crop(self.crop))

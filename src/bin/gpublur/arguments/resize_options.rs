@@ -76,6 +76,9 @@ impl ResizeOptions {
         if let Some(background) = self.common.background() {
             resize = resize.background(background);
         }
+        if let Some(value) = self.common.background_value() {
+            resize = resize.background_value(value)?;
+        }
         Ok(resize)
     }
 }

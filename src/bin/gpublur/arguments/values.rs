@@ -282,19 +282,20 @@ pub fn quality(text: &str) -> Parsed<u8> {
 #[derive(Clone, Copy)]
 pub struct Background {
     pub colour: Option<Color>,
-    /// A number from 0 to 255 is both a grey and a sample value.
+    /// Some numbers are colours too: 114 is a grey, and 000080 is hex.
     pub sample: Option<f64>,
+    pub is_level: bool,
 }
 
 pub fn background(text: &str) -> Parsed<Background> {
     if ["none", "transparent"].iter().any(|name| text.trim().eq_ignore_ascii_case(name)) {
-        return Ok(Background { colour: None, sample: None });
+        return Ok(Background { colour: None, sample: None, is_level: false });
     }
-    // Six digits are a colour's hex, without its `#`.
-    let is_hex = text.len() == 6 && text.bytes().all(|digit| digit.is_ascii_digit());
-    match (text.parse::<Color>(), number(text).ok().filter(|_| !is_hex)) {
+    match (text.parse::<Color>(), number(text).ok()) {
         (Err(error), None) => Err(error.to_string()),
-        (colour, sample) => Ok(Background { colour: colour.ok(), sample }),
+        (colour, sample) => {
+            Ok(Background { colour: colour.ok(), sample, is_level: sample.is_some() && text.len() <= 3 })
+        }
     }
 }
 

@@ -60,10 +60,13 @@ impl<'a> Request<'a> {
         for warning in pipeline.label_warnings(run.folders.copy_other_files || run.folders.in_place) {
             run.verbosity.say(format_args!("warning: {}", worded(&warning.message())));
         }
-        for command in commands.iter().filter(|command| !matches!(command, StepCommand::Mask(_))) {
+        for command in commands
+            .iter()
+            .filter(|command| !matches!(command, StepCommand::Mask(_) | StepCommand::Resize(_)))
+        {
             if command.common().background_value().is_some() && command.common().background().is_none() {
                 return Err(usage(
-                    "--background: only `mask` takes a sample value; give a colour, such as black",
+                    "--background: only `mask` and `resize` take a sample value; give a colour, such as black",
                 ));
             }
         }
