@@ -44,7 +44,7 @@ impl<'a> Job<'a> {
         let mut sidecar = None;
         if let Some(subject) = subject {
             let subject = Subject { is_stream: task.source.stream().is_some(), ..subject };
-            if task.source.input().is_some() {
+            if task.source.input().is_some() && options.may_have_sidecars {
                 task.options.world = world_file::read(subject.path).map_err(|error| task.blame(error))?;
                 sidecar = Sidecar::of(subject.path);
                 if let Some(sidecar) = &sidecar

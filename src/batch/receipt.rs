@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use super::{gdal_sidecar, world_file};
+use crate::codec::file_options::FileOptions;
 use crate::region::lookup::{SourceFile, Subject};
 use crate::run::pipeline::Pipeline;
 
@@ -40,15 +41,15 @@ pub struct Ingredients {
 }
 
 impl Ingredients {
-    pub fn now(input: Subject, pipeline: &Pipeline) -> Self {
+    pub fn now(input: Subject, pipeline: &Pipeline, options: &FileOptions) -> Self {
         let labels = pipeline.sources(input);
         let is_complete = labels.is_some();
         let mut files = labels.unwrap_or_default();
         files.push(SourceFile::now(input.path));
-        for sidecar in world_file::names(input.path).into_iter().chain([gdal_sidecar::name(input.path)]) {
-            if sidecar.exists() {
-                files.push(SourceFile::now(&sidecar));
-            }
+        if options.may_have_sidecars {
+            let mut sidecars = world_file::names(input.path);
+            sidecars.push(gdal_sidecar::name(input.path));
+            files.extend(sidecars.iter().filter(|path| path.exists()).map(|path| SourceFile::now(path)));
         }
         Self { files, is_complete }
     }

@@ -63,7 +63,7 @@ impl Batch {
                 "several sizes need an output such as 'web/{dir}/{stem}-{width}.{ext}'",
             ));
         }
-        let options = FileOptions {
+        let mut options = FileOptions {
             format: self.options.format.or(pattern.and_then(Pattern::format)),
             ..self.options.clone()
         };
@@ -77,6 +77,10 @@ impl Batch {
             finds.add(input);
         }
         let photos = self.put_masks_last(&mut finds, &pipelines[0])?;
+        let is_sidecar =
+            |found: &Found| world_file::may_be_one(&found.path) || gdal_sidecar::is_one(&found.path);
+        options.may_have_sidecars =
+            self.inputs.iter().any(|input| !input.is_dir()) || finds.others.iter().any(is_sidecar);
         let (mut set, parts) =
             DataSet::new(&finds.files, photos, self.set.clone(), |relative| self.is_own(relative))?;
         let is_in_place = matches!(self.destination, Destination::InPlace);
@@ -141,8 +145,9 @@ impl Batch {
                 let photo = SourceFile::now(&set.members[photo].path).stamp;
                 settings = Recipe::of((settings, photo, format!("{:?}", self.set)));
             }
-            let is_resumed =
-                |output| self.resume && is_up_to_date(found.subject(), output, &pipelines[variant], settings);
+            let is_resumed = |output| {
+                self.resume && is_up_to_date(found.subject(), output, &pipelines[variant], &options, settings)
+            };
             let status = match (&found.error, &output) {
                 (Some(error), _) | (None, Err(error)) => Status::Failed(error.clone()),
                 (None, Ok(Some(output))) if is_done(output) || is_resumed(output) => Status::UpToDate,
@@ -414,11 +419,17 @@ impl Batch {
     }
 }
 
-fn is_up_to_date(input: Subject, output: &Path, pipeline: &Pipeline, settings: Recipe) -> bool {
+fn is_up_to_date(
+    input: Subject,
+    output: &Path,
+    pipeline: &Pipeline,
+    options: &FileOptions,
+    settings: Recipe,
+) -> bool {
     let Some(made_from) = receipt::read(output).filter(|&recipe| recipe != Recipe::UNKNOWN) else {
         return false;
     };
-    made_from == Ingredients::now(input, pipeline).recipe(settings)
+    made_from == Ingredients::now(input, pipeline, options).recipe(settings)
 }
 
 /// Returns the shard that a file belongs to. Shards that other releases run rely on this never changing.

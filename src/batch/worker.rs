@@ -163,7 +163,7 @@ impl<'a> Shared<'a> {
         let file = &self.files[index];
         let subject = Subject::new(&file.input, &file.relative);
         let pipeline = &self.pipelines[index % self.pipelines.len()];
-        let ingredients = Ingredients::now(subject, pipeline);
+        let ingredients = Ingredients::now(subject, pipeline, self.options);
         if let Part::Mask(photo) = file.part {
             let lease = self.file_budget.admit(0);
             let job =

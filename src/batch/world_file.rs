@@ -22,6 +22,12 @@ pub fn names(picture: &Path) -> Vec<PathBuf> {
         .into()
 }
 
+/// Whether a file has a name that some picture's world file could have.
+pub fn may_be_one(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    extension.ends_with('w') || extension == "wld"
+}
+
 pub fn read(picture: &Path) -> Result<Option<[f64; 6]>> {
     let Some((bytes, path)) = names(picture).into_iter().find_map(|path| Some((fs::read(&path).ok()?, path)))
     else {

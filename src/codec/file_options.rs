@@ -123,6 +123,9 @@ pub struct FileOptions {
     pub(crate) is_mask: bool,
     /// The six numbers of the input's world file.
     pub(crate) world: Option<[f64; 6]>,
+    /// It is false if a listing has shown that no input has a world file or GDAL's sidecar. Looking for those
+    /// would take a tenth of a small file's time.
+    pub(crate) may_have_sidecars: bool,
     pub(crate) to_srgb: bool,
     pub(crate) is_progressive: bool,
     pub(crate) chroma: Option<Chroma>,
@@ -155,6 +158,7 @@ impl Default for FileOptions {
             handling: Handling::Computes,
             is_mask: false,
             world: None,
+            may_have_sidecars: true,
             to_srgb: false,
             is_progressive: false,
             chroma: None,
@@ -351,6 +355,7 @@ impl FileOptions {
             allows_loss: false,
             waits_for_stages: false,
             codecs: None,
+            may_have_sidecars: true,
             ..self.clone()
         }
     }

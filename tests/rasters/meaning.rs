@@ -204,3 +204,25 @@ fn gdal_s_sidecar_gives_the_no_data_and_is_kept_true() {
     assert!(sidecar("dem.tif").contains("SURVEY") && !sidecar("dem.tif").contains("STATISTICS"));
     assert_eq!(numbers(&sandbox, "dem.tif --op area"), "4800");
 }
+
+#[test]
+fn a_folder_finds_its_sidecars_and_resumes_by_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "maps/deep/dem.tif",
+        Tiff::grey(SIZE, FLOAT, 4).of(|_, y, _| if y < 10 { -1.0 } else { 515.0 }),
+    );
+    let area = || {
+        sandbox.run("convert maps out --resume").expect(0, &[]);
+        numbers(&sandbox, "out/deep/dem.tif --op area")
+    };
+    assert_eq!(area(), "5600");
+    let sidecar =
+        r#"<PAMDataset><PAMRasterBand band="1"><NoDataValue>-1</NoDataValue></PAMRasterBand></PAMDataset>"#;
+    sandbox.write("maps/deep/dem.tif.aux.xml", sidecar);
+    assert_eq!(area(), "4800");
+    sandbox.write("scans/a.PNG", sandbox.read("in.png"));
+    sandbox.write("scans/a.PGW", "2\n0\n0\n-2\n1\n-1\n");
+    sandbox.run("convert scans placed").expect(0, &[]);
+    assert_eq!(sandbox.list("placed").len(), 2);
+}
