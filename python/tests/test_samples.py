@@ -42,6 +42,9 @@ def test_the_manual_s_examples_run(photos, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (SAMPLE.parents[1] / "docs/python.md").read_text(), re.DOTALL)
     blocks = [block for block in blocks if "cuda" not in block or not needs_gpu.args[0]]
     assert len(blocks) >= 3
+    blocks += re.findall(r"```python\n(.*?)```", (SAMPLE.parents[1] / "README.md").read_text(), re.DOTALL)
+    shutil.copy(SAMPLE, "a.jpg")
+    gpublur.run("convert", "a.jpg", "b.png")
     names = {}
     for block in blocks:
         exec(block, names)  # noqa: S102
