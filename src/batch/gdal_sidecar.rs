@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use roxmltree::Node;
 
 use super::atomic::{self, Placing};
+use super::world_file;
 use crate::codec::failure::write_error;
 use crate::codec::file_options::KeepMetadata;
 use crate::error::{Error, Result};
@@ -116,15 +117,9 @@ fn edit(parent: Node, change: &Change, edits: &mut xml::Edits) -> bool {
 fn moved_place(numbers: &str, transform: Transform) -> Option<String> {
     let numbers: Vec<f64> = numbers.split(',').map(|word| word.trim().parse().ok()).collect::<Option<_>>()?;
     let [east, east_across, east_down, north, north_across, north_down] = numbers[..] else { return None };
-    let [x, y] = transform.undo([0.0; 2]);
-    let [across, down] = transform.scale;
-    let moved = [
-        east + x * east_across + y * east_down,
-        east_across / across,
-        east_down / down,
-        north + x * north_across + y * north_down,
-        north_across / across,
-        north_down / down,
-    ];
+    let world = [east_across, north_across, east_down, north_down, east, north];
+    let [east_across, north_across, east_down, north_down, east, north] =
+        world_file::moved(world, 0.0, transform);
+    let moved = [east, east_across, east_down, north, north_across, north_down];
     Some(moved.map(|number| number.to_string()).join(", "))
 }

@@ -44,6 +44,22 @@ pub fn read(picture: &Path) -> Result<Option<[f64; 6]>> {
     numbers.map(Some).ok_or_else(damaged)
 }
 
+/// Returns a world file's six numbers for the same ground, once the pixels have moved this way. The last two are the
+/// place of the point that lies `inset` into the first pixel: 0.5 for its centre, and 0 for its corner.
+pub fn moved(world: [f64; 6], inset: f64, transform: Transform) -> [f64; 6] {
+    let [east_across, north_across, east_down, north_down, east, north] = world;
+    let [x, y] = transform.undo([inset; 2]).map(|at| at - inset);
+    let [across, down] = transform.scale;
+    [
+        east_across / across,
+        north_across / across,
+        east_down / down,
+        north_down / down,
+        east + x * east_across + y * east_down,
+        north + x * north_across + y * north_down,
+    ]
+}
+
 /// Writes the world file of an output whose pixels have moved this way. An output that `needs_none`, such as a TIFF,
 /// gets one only in place of an existing file, which would be untrue.
 /// `kept_input` is the input, unless the output has replaced it.
@@ -66,17 +82,7 @@ pub fn write(
         return Ok(());
     }
     let Some(path) = existing.or(names.first()) else { return Ok(()) };
-    let [east_across, north_across, east_down, north_down, east, north] = world;
-    let [x, y] = transform.undo([0.5; 2]).map(|at| at - 0.5);
-    let [across, down] = transform.scale;
-    let moved = [
-        east_across / across,
-        north_across / across,
-        east_down / down,
-        north_down / down,
-        east + x * east_across + y * east_down,
-        north + x * north_across + y * north_down,
-    ];
+    let moved = moved(world, 0.5, transform);
     let text: String = moved.iter().map(|number| format!("{number}\n")).collect();
     let contents = &mut |out: &mut dyn io::Write| out.write_all(text.as_bytes()).map_err(write_error);
     atomic::write(path, placing, contents).map_err(|error| error.about(path))
