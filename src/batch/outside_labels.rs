@@ -10,13 +10,12 @@ use super::find::Found;
 use crate::codec::format::Format;
 use crate::error::{Error, Result};
 use crate::labels::following::dispatch::may_be_labels;
+use crate::labels::following::pictures::PICTURE_FOLDERS;
 use crate::message::{Setting, message};
 use crate::text;
 
 /// The usual names for a set's labels, beside its folder of pictures.
 const LABELS: [&str; 4] = ["labels", "annotations", "Annotations", "annotations.json"];
-/// A set's folder of pictures may hold a folder for each split, if it has one of these names.
-const PICTURE_FOLDERS: [&str; 2] = ["images", "JPEGImages"];
 /// A file of labels for many pictures is searched for the names of so many, since each search reads all of it.
 const NAMES_TRIED: usize = 8;
 
@@ -46,6 +45,7 @@ pub fn check(inputs: &[PathBuf], pictures: &[Found], reframes: bool) -> Result<(
 fn set_of(input: &Path) -> Option<&Path> {
     let folder = if input.is_dir() { input } else { input.parent()? };
     let above = folder.parent()?;
+    // Such a folder holds one folder for each split.
     if PICTURE_FOLDERS.iter().any(|name| above.ends_with(name)) { above.parent() } else { Some(above) }
 }
 

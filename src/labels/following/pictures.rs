@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::labels::index::{Index, parts};
 
 /// Where a set keeps its pictures, beside the folder of their labels.
-const PICTURE_FOLDERS: [&str; 2] = ["images", "JPEGImages"];
+pub const PICTURE_FOLDERS: [&str; 2] = ["images", "JPEGImages"];
 
 pub struct Pictures {
     /// Each one's place in `paths`, by its path without the extension.
