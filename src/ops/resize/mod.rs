@@ -108,8 +108,7 @@ impl Operation for Resize {
     }
 
     fn handling(&self) -> Handling {
-        let has_background = self.backdrop.is_some() || self.background.is_some() || self.sample.is_some();
-        if self.filter != ResizeFilter::Nearest || self.linear || (self.pads() && has_background) {
+        if self.filter != ResizeFilter::Nearest || self.linear || (self.pads() && self.backdrop.is_some()) {
             Handling::Computes
         } else if self.pads() {
             self.padding().handling()
